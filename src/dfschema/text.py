@@ -1,0 +1,28 @@
+"""Makes users' text safe and short enough for a plan, an error or a terminal."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+NAME_LIMIT = 60
+
+
+def printable(text: str, limit: int | None = NAME_LIMIT) -> str:
+    """`text` on one line, with control characters escaped, cut to `limit` characters."""
+    if limit is not None:
+        text = text[: limit + 1]
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    if limit is not None and len(text) > limit:
+        return text[: limit - 1] + "…"
+    return text
+
+
+def quoted(text: str) -> str:
+    """A name as error messages show it."""
+    return f'"{printable(text)}"'
+
+
+def listing(items: Iterable[str], total: int, limit: int = 8) -> str:
+    """The first `limit` of `total` items, and how many were left out."""
+    shown = ", ".join(islice(items, limit))
+    return shown if total <= limit else f"{shown}, … {total - limit:,} more"

@@ -1,65 +1,109 @@
 """The base of expressions and plans."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from operator import attrgetter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from operator import attrgetter, is_
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
-_Class = TypeVar("_Class", bound=type["Node"])
+from dfschema.tree.walk import post_order
+
+_Class = TypeVar("_Class", bound=type)
+_Getter = Callable[[Any], tuple[Any, ...]]
 
 
 class Node:
-    """An immutable tree node. Equality, hashing and pickling never recurse.
+    """A tree node, treated as immutable. Comparing and pickling never recurse.
 
-    Subclasses are declared with `@node(...)`, which names the fields that hold children.
+    Declare a subclass with `@node`. Its `__post_init__` sets `children` and its other properties.
     """
 
-    __slots__ = ("_hash", "children")
+    __slots__ = ("children",)
 
     children: tuple[Any, ...]
-    _hash: int
-    __match_args__: ClassVar[tuple[str, ...]] = ()
-    _child_fields: ClassVar[tuple[int, ...]] = ()
-    _variadic: ClassVar[bool] = False
-    _fields: ClassVar[Callable[[Any], tuple[Any, ...]]]
-    _attributes: ClassVar[Callable[[Any], Hashable]]
-    _children: ClassVar[Callable[[Any], tuple[Any, ...]]]
+
+    # Set by `@node`.
+    _arguments: ClassVar[_Getter]
+    _compared: ClassVar[_Getter]
+    _child_positions: ClassVar[tuple[int, ...]]
+    _variadic: ClassVar[bool]
 
     def with_children(self, children: Sequence[Any]) -> Self:
         """This node over other children, or itself when they are the same objects."""
-        for old, new in zip(self.children, children, strict=not self._variadic):
-            if old is not new:
-                break
-        else:
-            if len(children) == len(self.children):
-                return self
+        if len(children) == len(self.children) and all(map(is_, children, self.children)):
+            return self
         cls = type(self)
-        return _assemble(cls, list(cls._fields(self)), children)  # type: ignore[no-any-return]
+        return cls(*cls._place(cls._arguments(self), children))
 
-    def __hash__(self) -> int:
-        return self._hash
+    @classmethod
+    def _place(cls, arguments: Sequence[Any], children: Sequence[Any]) -> list[Any]:
+        """The constructor's arguments, with `children` in their places."""
+        placed = list(arguments)
+        if cls._variadic:
+            placed[cls._child_positions[0]] = tuple(children)
+        else:
+            for position, child in zip(cls._child_positions, children, strict=True):
+                placed[position] = child
+        return placed
 
-    def __eq__(self, other: object) -> bool:
-        if self is other:
-            return True
-        if not isinstance(other, Node) or hash(self) != hash(other):
-            return False
+    def _equals(self, other: "Node") -> bool:
         pending = [(self, other)]
-        compared: set[tuple[int, int]] = set()
+        seen: set[tuple[int, int]] = set()
         while pending:
             left, right = pending.pop()
-            if left is right or (id(left), id(right)) in compared:
+            if left is right or (id(left), id(right)) in seen:
                 continue
             cls = type(left)
             if (
                 cls is not type(right)
                 or len(left.children) != len(right.children)
-                or cls._attributes(left) != cls._attributes(right)
+                or cls._compared(left) != cls._compared(right)
             ):
                 return False
-            compared.add((id(left), id(right)))
+            seen.add((id(left), id(right)))
             pending.extend(zip(left.children, right.children, strict=True))
         return True
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unflatten, (_flatten(self),)
+        nodes = post_order(self)
+        numbers = {id(each): number for number, each in enumerate(nodes)}
+        records = []
+        for each in nodes:
+            cls = type(each)
+            childless = cls._place(cls._arguments(each), [None] * len(each.children))
+            records.append((cls, childless, [numbers[id(child)] for child in each.children]))
+        return _from_records, (records,)
+
+
+def _from_records(records: list[tuple[type[Node], list[Any], list[int]]]) -> Node:
+    nodes: list[Node] = []
+    for cls, arguments, children in records:
+        nodes.append(cls(*cls._place(arguments, [nodes[number] for number in children])))
+    return nodes[-1]
+
+
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+def node(*children: str) -> Callable[[_Class], _Class]:
+    """Makes a slotted dataclass of a `Node` subclass.
+
+    `children` names the fields that hold one child each, or is `"*name"` for a tuple of them.
+    """
+
+    def declare(plain: _Class) -> _Class:
+        cls: Any = dataclass(slots=True, eq=False, repr=False)(plain)
+        child_names = [name.lstrip("*") for name in children]
+        arguments = [each.name for each in fields(cls) if each.init]
+        cls._arguments = _getter(arguments)
+        cls._compared = _getter(
+            [each.name for each in fields(cls) if each.compare and each.name not in child_names]
+        )
+        cls._child_positions = tuple(map(arguments.index, child_names))
+        cls._variadic = any(name.startswith("*") for name in children)
+        return cls  # type: ignore[no-any-return]
+
+    return declare
+
+
+def _getter(names: Sequence[str]) -> _Getter:
+    if len(names) > 1:
+        return attrgetter(*names)
+    return lambda instance: tuple(getattr(instance, name) for name in names)

@@ -1,0 +1,354 @@
+"""Lists and sets of column ids, stored as runs of consecutive ids.
+
+Costs are in runs: the 100,000 columns of one scan are one run.
+"""
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from libc.stdint cimport int64_t, uint64_t
+from libc.stdlib cimport qsort
+
+# Far beyond any query, and small enough that no sum of ids or lengths overflows.
+cdef int64_t ID_LIMIT = 1LL << 40
+cdef int RUNS_IN_REPR = 8
+
+
+cdef struct Run:
+    int64_t start
+    int64_t stop
+    int64_t offset  # the position of `start` in the list
+
+
+@cython.auto_pickle(False)
+cdef class ColumnList:
+    """An immutable sequence of ids, in any order, with repeats allowed."""
+
+    cdef Run* _runs
+    cdef Py_ssize_t _count
+    cdef Py_ssize_t _capacity
+    cdef int64_t _length
+
+    def __cinit__(self, ids=None):
+        if ids is not None:
+            self._extend(ids)
+
+    def __dealloc__(self):
+        PyMem_Free(self._runs)
+
+    @classmethod
+    def from_runs(cls, runs):
+        """From half-open `(start, stop)` pairs."""
+        cdef ColumnList result = ColumnList.__new__(ColumnList)
+        for start, stop in runs:
+            result._push(start, stop)
+        return result if cls is ColumnList else cls(result)
+
+    @classmethod
+    def concat(cls, parts):
+        """All the ids of `parts`: for lists in order, for sets their union."""
+        cdef ColumnList result = ColumnList.__new__(ColumnList)
+        for part in parts:
+            result._extend(part)
+        return result if cls is ColumnList else cls(result)
+
+    cdef int _extend(self, ids) except -1:
+        cdef ColumnList other
+        cdef Py_ssize_t i
+        cdef int64_t id
+        if isinstance(ids, ColumnList):
+            other = ids
+            for i in range(other._count):
+                self._push(other._runs[i].start, other._runs[i].stop)
+        elif type(ids) is range and ids.step == 1:
+            self._push(ids.start, ids.stop)
+        else:
+            for id in ids:
+                self._push(id, min(id, ID_LIMIT) + 1)
+        return 0
+
+    cdef int _push(self, int64_t start, int64_t stop) except -1:
+        cdef Run* grown
+        if start < 0 or start >= ID_LIMIT or stop > ID_LIMIT:
+            raise ValueError(f"column id {start} is out of range")
+        if start >= stop:
+            return 0
+        if self._count and self._runs[self._count - 1].stop == start:
+            self._runs[self._count - 1].stop = stop
+        else:
+            if self._count == self._capacity:
+                grown = <Run*> PyMem_Realloc(self._runs, (2 * self._capacity + 2) * sizeof(Run))
+                if grown == NULL:
+                    raise MemoryError
+                self._runs = grown
+                self._capacity = 2 * self._capacity + 2
+            self._runs[self._count] = Run(start, stop, self._length)
+            self._count += 1
+        self._length += stop - start
+        return 0
+
+    cdef Py_ssize_t _run_at(self, int64_t position) noexcept:
+        cdef Py_ssize_t low = 0, high = self._count - 1, middle
+        while low < high:
+            middle = (low + high + 1) // 2
+            if self._runs[middle].offset <= position:
+                low = middle
+            else:
+                high = middle - 1
+        return low
+
+    cdef int _copy_positions(self, int64_t start, int64_t stop, ColumnList into) except -1:
+        cdef Py_ssize_t i
+        cdef Run run
+        if stop > self._length:
+            raise IndexError(f"position {stop - 1} is out of range")
+        if start >= stop:
+            return 0
+        for i in range(self._run_at(start), self._count):
+            run = self._runs[i]
+            if run.offset >= stop:
+                break
+            into._push(
+                run.start + max(start - run.offset, 0),
+                min(run.stop, run.start + stop - run.offset),
+            )
+        return 0
+
+    cdef int64_t _find(self, int64_t id) noexcept:
+        cdef Py_ssize_t i
+        for i in range(self._count):
+            if self._runs[i].start <= id < self._runs[i].stop:
+                return self._runs[i].offset + id - self._runs[i].start
+        return -1
+
+    def runs(self):
+        """The half-open `(start, stop)` pairs, in order."""
+        return [(self._runs[i].start, self._runs[i].stop) for i in range(self._count)]
+
+    def index(self, int64_t id):
+        """The first position of `id`."""
+        cdef int64_t position = self._find(id)
+        if position < 0:
+            raise ValueError(f"column id {id} is absent")
+        return position
+
+    def take(self, ColumnList positions not None):
+        """The list of the ids at `positions`."""
+        cdef ColumnList result = ColumnList.__new__(ColumnList)
+        cdef Py_ssize_t i
+        for i in range(positions._count):
+            self._copy_positions(positions._runs[i].start, positions._runs[i].stop, result)
+        return result
+
+    def positions_in(self, ColumnSet ids not None):
+        """The set of the positions that hold one of `ids`."""
+        cdef ColumnSet result = ColumnSet.__new__(ColumnSet)
+        cdef Py_ssize_t i, j
+        cdef Run run
+        for i in range(self._count):
+            run = self._runs[i]
+            for j in range(ids._first_ending_after(run.start), ids._count):
+                if ids._runs[j].start >= run.stop:
+                    break
+                result._push(
+                    run.offset + max(run.start, ids._runs[j].start) - run.start,
+                    run.offset + min(run.stop, ids._runs[j].stop) - run.start,
+                )
+        return result
+
+    def __len__(self):
+        return self._length
+
+    def __contains__(self, int64_t id):
+        return self._find(id) >= 0
+
+    def __iter__(self):
+        cdef Py_ssize_t i
+        cdef int64_t id
+        for i in range(self._count):
+            for id in range(self._runs[i].start, self._runs[i].stop):
+                yield id
+
+    def __getitem__(self, key):
+        cdef ColumnList result
+        cdef int64_t position
+        cdef Run run
+        if isinstance(key, slice):
+            start, stop, step = key.indices(self._length)
+            if step != 1:
+                raise ValueError("column ids are sliced without a step")
+            result = ColumnList.__new__(ColumnList)
+            self._copy_positions(start, stop, result)
+            return result
+        position = key
+        if position < 0:
+            position += self._length
+        if not 0 <= position < self._length:
+            raise IndexError(f"position {key} is out of range")
+        run = self._runs[self._run_at(position)]
+        return run.start + position - run.offset
+
+    def __add__(self, ColumnList other not None):
+        cdef ColumnList result = ColumnList(self)
+        result._extend(other)
+        return result
+
+    def __eq__(self, other):
+        return isinstance(other, ColumnList) and _same_runs(self, other)
+
+    def __hash__(self):
+        cdef uint64_t mixed = 0
+        cdef Py_ssize_t i
+        for i in range(self._count):
+            mixed = (mixed * 1000003 + self._runs[i].start) * 1000003 + self._runs[i].stop
+        return <Py_hash_t> (mixed >> 1)
+
+    def __reduce__(self):
+        return _unpickle, (type(self), self.runs())
+
+    def __repr__(self):
+        parts = []
+        for i in range(min(self._count, RUNS_IN_REPR)):
+            start, last = self._runs[i].start, self._runs[i].stop - 1
+            parts.append(f"{start}" if start == last else f"{start}..{last}")
+        if self._count > RUNS_IN_REPR:
+            parts.append("…")
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class ColumnSet(ColumnList):
+    """An immutable set of ids, which is also the list of them in ascending order."""
+
+    def __cinit__(self, ids=None):
+        cdef Py_ssize_t i
+        for i in range(1, self._count):
+            if self._runs[i].start < self._runs[i - 1].stop:
+                self._sort_and_merge()
+                break
+
+    cdef int _sort_and_merge(self) except -1:
+        cdef Py_ssize_t i, count = self._count
+        qsort(self._runs, count, sizeof(Run), _by_start)
+        # In place: merging never writes ahead of the run being read.
+        self._count = self._length = 0
+        for i in range(count):
+            self._cover(self._runs[i])
+        return 0
+
+    cdef inline int _cover(self, Run run) except -1:
+        """Adds a run that starts no earlier than the last one."""
+        if self._count:
+            return self._push(max(run.start, self._runs[self._count - 1].stop), run.stop)
+        return self._push(run.start, run.stop)
+
+    cdef Py_ssize_t _first_ending_after(self, int64_t id) noexcept:
+        cdef Py_ssize_t low = 0, high = self._count, middle
+        while low < high:
+            middle = (low + high) // 2
+            if self._runs[middle].stop > id:
+                high = middle
+            else:
+                low = middle + 1
+        return low
+
+    cdef int64_t _find(self, int64_t id) noexcept:
+        cdef Py_ssize_t i = self._first_ending_after(id)
+        if i == self._count or self._runs[i].start > id:
+            return -1
+        return self._runs[i].offset + id - self._runs[i].start
+
+    cdef int64_t _position_of_run(self, Run run) noexcept:
+        """Where `run` starts in this set, or -1 unless all of it is here."""
+        cdef Py_ssize_t i = self._first_ending_after(run.start)
+        if i == self._count or self._runs[i].start > run.start or self._runs[i].stop < run.stop:
+            return -1
+        return self._runs[i].offset + run.start - self._runs[i].start
+
+    def positions_of(self, ColumnList ids not None):
+        """The list of the positions of `ids`, which must all be here."""
+        cdef ColumnList result = ColumnList.__new__(ColumnList)
+        cdef Py_ssize_t i
+        cdef int64_t position
+        for i in range(ids._count):
+            position = self._position_of_run(ids._runs[i])
+            if position < 0:
+                raise ValueError(f"{ColumnSet(ids) - self!r} are absent")
+            result._push(position, position + ids._runs[i].stop - ids._runs[i].start)
+        return result
+
+    def issubset(self, ColumnSet other not None):
+        cdef Py_ssize_t i
+        for i in range(self._count):
+            if other._position_of_run(self._runs[i]) < 0:
+                return False
+        return True
+
+    def isdisjoint(self, ColumnSet other not None):
+        cdef Py_ssize_t i, j
+        for i in range(self._count):
+            j = other._first_ending_after(self._runs[i].start)
+            if j < other._count and other._runs[j].start < self._runs[i].stop:
+                return False
+        return True
+
+    def __or__(self, ColumnSet other not None):
+        cdef ColumnSet result = ColumnSet.__new__(ColumnSet)
+        cdef Py_ssize_t i = 0, j = 0
+        while i < self._count or j < other._count:
+            if j == other._count or (
+                i < self._count and self._runs[i].start <= other._runs[j].start
+            ):
+                result._cover(self._runs[i])
+                i += 1
+            else:
+                result._cover(other._runs[j])
+                j += 1
+        return result
+
+    def __and__(self, ColumnSet other not None):
+        cdef ColumnSet result = ColumnSet.__new__(ColumnSet)
+        cdef Py_ssize_t i, j
+        cdef Run run
+        for i in range(self._count):
+            run = self._runs[i]
+            for j in range(other._first_ending_after(run.start), other._count):
+                if other._runs[j].start >= run.stop:
+                    break
+                result._push(
+                    max(run.start, other._runs[j].start), min(run.stop, other._runs[j].stop)
+                )
+        return result
+
+    def __sub__(self, ColumnSet other not None):
+        cdef ColumnSet result = ColumnSet.__new__(ColumnSet)
+        cdef Py_ssize_t i, j
+        cdef int64_t start, stop
+        for i in range(self._count):
+            start, stop = self._runs[i].start, self._runs[i].stop
+            for j in range(other._first_ending_after(start), other._count):
+                if other._runs[j].start >= stop:
+                    break
+                result._push(start, other._runs[j].start)
+                start = other._runs[j].stop
+            result._push(start, stop)
+        return result
+
+
+cdef bint _same_runs(ColumnList left, ColumnList right) noexcept:
+    cdef Py_ssize_t i
+    if left._count != right._count:
+        return False
+    for i in range(left._count):
+        if left._runs[i].start != right._runs[i].start or left._runs[i].stop != right._runs[i].stop:
+            return False
+    return True
+
+
+cdef int _by_start(const void* left, const void* right) noexcept nogil:
+    cdef int64_t gap = (<const Run*> left).start - (<const Run*> right).start
+    return (gap > 0) - (gap < 0)
+
+
+def _unpickle(cls, runs):
+    return cls.from_runs(runs)

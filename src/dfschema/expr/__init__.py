@@ -1,0 +1,1 @@
+"""Typed expressions over column ids: their nodes, functions, coercion and evaluation."""

@@ -1,0 +1,232 @@
+"""Expression nodes. Constructors trust their arguments; `expr.build` checks and coerces them."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import pyarrow as pa
+
+from dfschema._runs import ColumnSet
+from dfschema.tree.node import Node, node
+from dfschema.tree.walk import post_order
+
+BOOLEAN = pa.bool_()
+
+Value: TypeAlias = "pa.Array | pa.Scalar"
+"""What an expression gives for a batch: a value for each row, or one for all."""
+
+
+class Expr(Node):
+    """A typed scalar expression. It never contains a plan."""
+
+    __slots__ = ("_columns", "_hash", "fallible", "type", "volatile")
+
+    children: tuple["Expr", ...]
+    type: pa.DataType
+    volatile: bool
+    """Whether two evaluations on one row may differ."""
+    fallible: bool
+    """Whether some row may make it raise, so that it must not see rows that a guard excludes."""
+    _columns: ColumnSet | None
+    _hash: int
+
+    def _derive(
+        self,
+        tag: Hashable,
+        children: tuple["Expr", ...],
+        volatile: bool = False,
+        fallible: bool = False,
+    ) -> None:
+        hashes: list[Hashable] = [tag]
+        for child in children:
+            hashes.append(child._hash)
+            volatile |= child.volatile
+            fallible |= child.fallible
+        self.children = children
+        self.volatile = volatile
+        self.fallible = fallible
+        self._hash = hash(tuple(hashes))
+        self._columns = None
+
+    @property
+    def columns(self) -> ColumnSet:
+        """The ids that it reads. Found on demand: at every level of a long sum it is quadratic."""
+        if self._columns is None:
+            self._columns = ColumnSet([e.id for e in post_order(self) if type(e) is ColumnRef])
+        return self._columns
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Expr) and self._hash == other._hash and self._equals(other)
+        )
+
+    def __repr__(self) -> str:
+        from dfschema.expr.display import describe
+
+        return describe(self)
+
+
+@node()
+class ColumnRef(Expr):
+    """The column with this id. The name is for display alone."""
+
+    id: int
+    type: pa.DataType = field(compare=False)
+    name: str = field(compare=False)
+
+    def __post_init__(self) -> None:
+        self.children = ()
+        self.volatile = self.fallible = False
+        self._hash = self.id
+        self._columns = None
+
+
+@node()
+class Literal(Expr):
+    """A constant: None, or a hashable value that `pa.scalar(value, type)` takes."""
+
+    value: Any = field(compare=False)
+    type: pa.DataType
+    # Floats compare by their text, which tells the zeros apart and makes NaN equal itself.
+    _identity: Hashable = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._identity = repr(self.value) if type(self.value) is float else self.value
+        self._derive(("literal", self._identity), ())
+
+
+class Signature(NamedTuple):
+    """The types that a call's arguments are cast to, and the type of its result."""
+
+    arguments: Sequence[pa.DataType]
+    result: pa.DataType
+
+
+@dataclass(frozen=True, slots=True)
+class ScalarFunction:
+    """An operator or function: its type rule and its kernel."""
+
+    name: str
+    resolve: Callable[[Sequence[Expr]], Signature | None] = field(compare=False)
+    """The signature for these arguments, or None when it does not take them."""
+    kernel: Callable[[Sequence[Value], pa.DataType], Value] = field(compare=False)
+    """The result, of the given type, for arguments of the signature's types."""
+    strict: bool = True
+    """Whether any NULL argument gives NULL."""
+    fallible: bool = False
+    volatile: bool = False
+
+
+@node("*args")
+class Call(Expr):
+    """An operator or a function. Matches by name: `case Call("=", (left, right))`."""
+
+    __match_args__ = ("name", "args")  # type: ignore[misc]
+
+    function: ScalarFunction
+    args: tuple[Expr, ...]
+    type: pa.DataType
+
+    def __post_init__(self) -> None:
+        function = self.function
+        self._derive(function.name, self.args, function.volatile, function.fallible)
+
+    @property
+    def name(self) -> str:
+        return self.function.name
+
+
+@node("arg")
+class Cast(Expr):
+    """CAST, or with `null_on_error` TRY_CAST. `implicit` marks those that coercion inserted."""
+
+    arg: Expr
+    type: pa.DataType
+    null_on_error: bool = False
+    fallible_cast: bool = field(default=True, compare=False)
+    """False when every value of the argument's type converts."""
+    implicit: bool = field(default=False, compare=False)
+
+    def __post_init__(self) -> None:
+        fallible = self.fallible_cast and not self.null_on_error
+        self._derive(("cast", self.type.id), (self.arg,), fallible=fallible)
+
+
+@node("*args")
+class And(Expr):
+    """Three-valued AND. A fallible argument sees only the rows that those before it left open."""
+
+    args: tuple[Expr, ...]
+
+    def __post_init__(self) -> None:
+        self.type = BOOLEAN
+        self._derive("and", self.args)
+
+
+@node("*args")
+class Or(Expr):
+    """Three-valued OR. A fallible argument sees only the rows that those before it left open."""
+
+    args: tuple[Expr, ...]
+
+    def __post_init__(self) -> None:
+        self.type = BOOLEAN
+        self._derive("or", self.args)
+
+
+@node("*args")
+class Case(Expr):
+    """Searched CASE. `args` alternates conditions and results, and ends with the ELSE result."""
+
+    args: tuple[Expr, ...]
+
+    def __post_init__(self) -> None:
+        self.type = self.args[-1].type
+        self._derive("case", self.args)
+
+
+@node("*args")
+class Coalesce(Expr):
+    """The first argument that is not NULL. Those after it are not evaluated."""
+
+    args: tuple[Expr, ...]
+
+    def __post_init__(self) -> None:
+        self.type = self.args[0].type
+        self._derive("coalesce", self.args)
+
+
+@node("arg")
+class InList(Expr):
+    """Three-valued `arg IN (values)`, for constants of the argument's type, None among them."""
+
+    arg: Expr
+    values: tuple[Any, ...]
+
+    def __post_init__(self) -> None:
+        self.type = BOOLEAN
+        self._derive(("in", len(self.values)), (self.arg,))
+
+
+class SortKey(NamedTuple):
+    column: ColumnRef
+    descending: bool = False
+    nulls_first: bool = False
+
+
+Ordering: TypeAlias = tuple[SortKey, ...]
+
+
+class Computed(NamedTuple):
+    """The definition of a column."""
+
+    column: ColumnRef
+    expr: Expr
+
+
+TRUE = Literal(True, BOOLEAN)
+FALSE = Literal(False, BOOLEAN)
+NULL = Literal(None, pa.null())

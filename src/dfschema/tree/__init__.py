@@ -1,0 +1,1 @@
+"""Immutable trees, and walks over them that never recurse."""

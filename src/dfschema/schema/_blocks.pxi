@@ -1,0 +1,213 @@
+# Blocks: immutable lists of names that schemas share, each with a lazy index and lazy fields.
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.stdint cimport INT32_MAX, int32_t, uint64_t
+
+import pyarrow as pa
+
+cdef object Field = pa.Field
+cdef object DataType = pa.DataType
+
+# An empty slot, and the end of a chain. It exceeds every position, so one comparison ends a walk
+# at the end of the chain or at the end of the slice.
+cdef int32_t END = INT32_MAX
+
+
+@cython.internal
+@cython.no_gc_clear
+cdef class Block:
+    """Names, and the index over them. Subclasses say where the fields come from.
+
+    `slots` is an open-addressed table, at most half full, holding the first position of each
+    case-folded name. `next` chains that name's other positions in field order.
+    """
+
+    cdef tuple names
+    cdef int32_t* slots
+    cdef int32_t* next
+    cdef size_t mask
+    cdef list fields
+    cdef object arrow
+    cdef dict arrow_metadata
+
+    def __init__(self, names):
+        self.names = tuple(names)
+        if len(self.names) >= END:
+            raise OverflowError("too many fields")
+        for name in self.names:
+            check_name(name)
+
+    def __dealloc__(self):
+        PyMem_Free(self.slots)
+
+    @cython.final
+    cdef int build_index(self) except -1:
+        cdef Py_ssize_t at, width = len(self.names)
+        cdef size_t slot, capacity = 2
+        while capacity < 2 * <size_t>width:
+            capacity *= 2
+        cdef int32_t* slots = <int32_t*>PyMem_Malloc((capacity + width) * sizeof(int32_t))
+        if slots == NULL:
+            raise MemoryError()
+        cdef int32_t* next = slots + capacity
+        for slot in range(capacity):
+            slots[slot] = END
+        # Backwards, so that pushing onto the front of a chain leaves it in field order.
+        for at in reversed(range(width)):
+            name = self.names[at]
+            slot = probe(self.names, slots, capacity - 1, name, folded_hash(name))
+            next[at] = slots[slot]
+            slots[slot] = <int32_t>at
+        # Nothing above lets go of the GIL, so another thread sees no index or a complete one.
+        self.mask, self.next, self.slots = capacity - 1, next, slots
+        return 0
+
+    @cython.final
+    cdef inline Py_ssize_t chain_head(self, name, uint64_t name_hash) except -1:
+        """The first position of `name` in any case, or END."""
+        if self.slots == NULL:
+            self.build_index()
+        return self.slots[probe(self.names, self.slots, self.mask, name, name_hash)]
+
+    @cython.final
+    cdef size_t index_bytes(self) noexcept:
+        return 0 if self.slots == NULL else (self.mask + 1 + len(self.names)) * sizeof(int32_t)
+
+    cdef load_field(self, Py_ssize_t at):
+        raise NotImplementedError
+
+    @cython.final
+    cdef field(self, Py_ssize_t at):
+        if self.fields is None:
+            self.fields = [None] * len(self.names)
+        field = self.fields[at]
+        if field is None:
+            field = self.fields[at] = self.load_field(at)
+        return field
+
+    cdef data_type(self, Py_ssize_t at):
+        return self.field(at).type
+
+    @cython.final
+    cdef to_arrow(self, dict metadata):
+        if self.arrow is None:
+            fields = [self.field(at) for at in range(len(self.names))]
+            self.arrow, self.arrow_metadata = pa.schema(fields, metadata or None), metadata
+        if metadata == self.arrow_metadata:
+            return self.arrow
+        return self.arrow.with_metadata(metadata) if metadata else self.arrow.remove_metadata()
+
+
+cdef inline size_t probe(
+    tuple names, int32_t* slots, size_t mask, name, uint64_t name_hash
+) noexcept:
+    """The slot that holds `name`'s chain, or the empty one where it would go."""
+    cdef size_t slot = name_hash & mask
+    while slots[slot] != END and not same_name(names[slots[slot]], name, True):
+        slot = (slot + 1) & mask
+    return slot
+
+
+@cython.final
+@cython.internal
+@cython.no_gc_clear
+cdef class FetchedBlock(Block):
+    """Fields that a callback gives by position."""
+
+    cdef object fetch
+
+    def __init__(self, names, fetch):
+        Block.__init__(self, names)
+        if not callable(fetch):
+            raise TypeError(f"fetch must be callable, not {type(fetch).__name__}")
+        self.fetch = fetch
+
+    cdef load_field(self, Py_ssize_t at):
+        field = self.fetch(at)
+        if not isinstance(field, Field):
+            raise TypeError(f"expected a pyarrow Field, not {type(field).__name__}")
+        return field
+
+
+@cython.final
+@cython.internal
+@cython.no_gc_clear
+cdef class TypedBlock(Block):
+    """Nullable fields of known types."""
+
+    cdef tuple types
+
+    def __init__(self, names, types):
+        Block.__init__(self, names)
+        self.types = tuple(types)
+        if len(self.types) != len(self.names):
+            raise ValueError(f"got {len(self.types)} types for {len(self.names)} names")
+        for data_type in self.types:
+            if not isinstance(data_type, DataType):
+                raise TypeError(f"expected a pyarrow DataType, not {type(data_type).__name__}")
+
+    cdef load_field(self, Py_ssize_t at):
+        return pa.field(self.names[at], self.types[at])
+
+    cdef data_type(self, Py_ssize_t at):
+        return self.types[at]
+
+
+cdef struct Origin:
+    int32_t at
+    bint nullable
+
+
+@cython.final
+@cython.internal
+@cython.no_gc_clear
+cdef class GatheredBlock(Block):
+    """Fields that stay in other blocks until they are asked for.
+
+    A source is never itself gathered, so reading a field takes one hop after any number of
+    compactions.
+    """
+
+    cdef list sources
+    cdef Origin* origins
+
+    def __init__(self, list slices):
+        cdef Slice piece
+        cdef GatheredBlock inner
+        cdef Origin* origin
+        cdef Py_ssize_t at
+        cdef list names = []
+        for piece in slices:
+            for at in range(piece.start, piece.stop):
+                names.append(piece.block.names[at])
+        Block.__init__(self, names)
+        self.sources = []
+        origin = self.origins = <Origin*>PyMem_Malloc(len(names) * sizeof(Origin))
+        if origin == NULL:
+            raise MemoryError()
+        for piece in slices:
+            inner = <GatheredBlock>piece.block if type(piece.block) is GatheredBlock else None
+            for at in range(piece.start, piece.stop):
+                if inner is None:
+                    self.sources.append(piece.block)
+                    origin[0] = Origin(at=at, nullable=False)
+                else:
+                    self.sources.append(inner.sources[at])
+                    origin[0] = inner.origins[at]
+                origin.nullable |= piece.nullable
+                origin += 1
+
+    def __dealloc__(self):
+        PyMem_Free(self.origins)
+
+    cdef load_field(self, Py_ssize_t at):
+        field = (<Block>self.sources[at]).field(self.origins[at].at)
+        return nullable_field(field) if self.origins[at].nullable else field
+
+    cdef data_type(self, Py_ssize_t at):
+        return (<Block>self.sources[at]).data_type(self.origins[at].at)
+
+
+cdef nullable_field(field):
+    return field if field.nullable else field.with_nullable(True)

@@ -1,0 +1,3 @@
+from collections.abc import Iterable
+
+def nearest(name: str, candidates: Iterable[str]) -> list[str]: ...

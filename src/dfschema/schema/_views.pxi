@@ -1,0 +1,174 @@
+# Making schemas, deriving one from another, and reading them by position.
+#
+# A function that has no schema to take the class from is given it as `cls`.
+
+from cpython.number cimport PyNumber_AsSsize_t
+
+import pyarrow as pa
+
+
+cdef SchemaBase assemble(cls, list slices, dict metadata):
+    """A schema that takes ownership of `slices`."""
+    cdef SchemaBase schema = SchemaBase.__new__(cls)
+    cdef Slice piece
+    schema.slices = tuple(compacted(slices))
+    schema.key_values = metadata
+    for piece in schema.slices:
+        piece.offset = schema.width
+        schema.width += piece.stop - piece.start
+    return schema
+
+
+cdef SchemaBase of_slice(cls, Slice piece, dict metadata):
+    return assemble(cls, [piece] if piece.stop else [], metadata)
+
+
+def from_arrow(cls, arrow, qualifier):
+    """One block over a pyarrow Schema, which `to_arrow` gives back as it is."""
+    cdef Block block = FetchedBlock(arrow.names, arrow.field)
+    block.arrow, block.arrow_metadata = arrow, arrow.metadata or NO_METADATA
+    return of_slice(cls, whole(block, as_qualifier(qualifier)), block.arrow_metadata)
+
+
+def from_names(cls, names, fetch, qualifier, metadata):
+    # Arrow checks the keys and values, and encodes them as bytes.
+    encoded = None if metadata is None else pa.schema([], metadata).metadata
+    piece = whole(FetchedBlock(names, fetch), as_qualifier(qualifier))
+    return of_slice(cls, piece, encoded or NO_METADATA)
+
+
+def from_columns(cls, names, types, qualifier):
+    return of_slice(cls, whole(TypedBlock(names, types), as_qualifier(qualifier)), NO_METADATA)
+
+
+def concat(cls, schemas):
+    cdef list slices = []
+    cdef dict metadata = NO_METADATA
+    cdef SchemaBase schema
+    cdef Slice piece
+    for item in schemas:
+        if not isinstance(item, SchemaBase):
+            raise TypeError(f"expected a DFSchema, not {type(item).__name__}")
+        schema = <SchemaBase>item
+        for piece in schema.slices:
+            extend(slices, piece.copy())
+        if schema.key_values and schema.key_values is not metadata:
+            metadata = {**metadata, **schema.key_values} if metadata else schema.key_values
+    return assemble(cls, slices, metadata)
+
+
+def select_runs(SchemaBase schema not None, runs):
+    """The fields in these half-open runs of positions, in the order given. O(runs + slices)."""
+    cdef list slices = []
+    cdef Slice piece
+    cdef Py_ssize_t start, stop, at, count
+    for first, last in runs:
+        start, stop = PyNumber_AsSsize_t(first, IndexError), PyNumber_AsSsize_t(last, IndexError)
+        if not 0 <= start <= stop <= schema.width:
+            raise IndexError(f"run ({start}, {stop}) is out of range for {schema.width} fields")
+        while start < stop:
+            piece = schema.slice_at(start)
+            at = piece.in_block(start)
+            count = min(stop - start, piece.stop - at)
+            extend(slices, piece.cut(at, at + count))
+            start += count
+    return assemble(type(schema), slices, schema.key_values)
+
+
+def as_nullable(SchemaBase schema not None):
+    """The same blocks, with every field reading as nullable. O(slices)."""
+    cdef list slices = []
+    cdef Slice piece
+    for piece in schema.slices:
+        piece = piece.copy()
+        piece.nullable = True
+        extend(slices, piece)
+    return assemble(type(schema), slices, schema.key_values)
+
+
+cdef SchemaBase requalified(SchemaBase schema, TableReference qualifier, tuple qualifiers):
+    cdef list slices = []
+    cdef Slice old, piece
+    for old in schema.slices:
+        piece = old.copy()
+        piece.qualifier, piece.qualifiers = qualifier, qualifiers
+        piece.shift = 0 if qualifiers is None else old.offset - old.start
+        extend(slices, piece)
+    return assemble(type(schema), slices, schema.key_values)
+
+
+def as_one_block(SchemaBase schema not None):
+    """An equal schema over one fresh block, which has no index yet. O(fields)."""
+    return of_slice(type(schema), gathered(list(schema.slices)), schema.key_values)
+
+
+def name_at(SchemaBase schema not None, position):
+    """The name at a position from 0 to the width."""
+    cdef Py_ssize_t i = PyNumber_AsSsize_t(position, IndexError)
+    return schema.name_at(i)
+
+
+def qualifier_at(SchemaBase schema not None, position):
+    """The qualifier at a position from 0 to the width."""
+    cdef Py_ssize_t i = PyNumber_AsSsize_t(position, IndexError)
+    return schema.qualifier_at(i)
+
+
+def type_at(SchemaBase schema not None, position):
+    """The type at a position from 0 to the width, converted once per block."""
+    cdef Py_ssize_t i = PyNumber_AsSsize_t(position, IndexError)
+    cdef Slice piece = schema.slice_at(i)
+    return piece.block.data_type(piece.in_block(i))
+
+
+def all_qualifiers(SchemaBase schema not None):
+    """Every field's qualifier, without converting the fields."""
+    cdef Slice piece
+    cdef Py_ssize_t at
+    return [
+        piece.qualifier_at(at) for piece in schema.slices for at in range(piece.start, piece.stop)
+    ]
+
+
+def qualifier_runs(SchemaBase schema not None, qualifier not None, bint case_sensitive=False):
+    """The runs of positions that `qualifier.*` stands for.
+
+    O(slices), plus the fields of those slices that mix qualifiers.
+    """
+    cdef list runs = []
+    cdef Slice piece
+    cdef Py_ssize_t at, step, position, start = 0, stop = 0
+    check_qualifier(qualifier)
+    for piece in schema.slices:
+        step = piece.stop - piece.start if piece.qualifiers is None else 1
+        at = piece.start
+        while at < piece.stop:
+            if qualifies(qualifier, piece.qualifier_at(at), not case_sensitive):
+                position = piece.in_schema(at)
+                if position != stop:
+                    if start < stop:
+                        runs.append((start, stop))
+                    start = position
+                stop = position + step
+            at += step
+    if start < stop:
+        runs.append((start, stop))
+    return runs
+
+
+def same_types(SchemaBase a not None, SchemaBase b not None):
+    """Whether the types agree position by position. O(slices) where the blocks are shared."""
+    cdef Slice left, right
+    cdef Py_ssize_t i, j, k, count, position = 0
+    if a.width != b.width:
+        return False
+    while position < a.width:
+        left, right = a.slice_at(position), b.slice_at(position)
+        i, j = left.in_block(position), right.in_block(position)
+        count = min(left.stop - i, right.stop - j)
+        if left.block is not right.block or i != j:
+            for k in range(count):
+                if left.block.data_type(i + k) != right.block.data_type(j + k):
+                    return False
+        position += count
+    return True

@@ -1,0 +1,44 @@
+"""A schema as text and as HTML. Both read only the fields that they show."""
+
+from html import escape
+
+from dfschema._index import SchemaBase
+from dfschema.schema.unresolved import column_at
+from dfschema.text import listing, printable
+
+_HTML_HEAD = 20
+_HTML_TAIL = 5
+
+
+def as_text(schema: SchemaBase) -> str:
+    fields = (_describe(schema, position) for position in range(len(schema)))
+    return f"DFSchema({listing(fields, len(schema))})"
+
+
+def as_html(schema: SchemaBase) -> str:
+    width = len(schema)
+    head = min(width, _HTML_HEAD)
+    tail = max(head, width - _HTML_TAIL)
+    rows = [_row("th", "#", "qualifier", "name", "type", "nullable")]
+    rows += [_field_row(schema, position) for position in range(head)]
+    if tail > head:
+        rows.append(f'<tr><td colspan="5">… {tail - head:,} more</td></tr>')
+    rows += [_field_row(schema, position) for position in range(tail, width)]
+    caption = f"DFSchema: {width:,} field{'' if width == 1 else 's'}"
+    return f"<table><caption>{caption}</caption>{''.join(rows)}</table>"
+
+
+def _describe(schema: SchemaBase, position: int) -> str:
+    field = schema.field(position)
+    text = f"{printable(str(column_at(schema, position)))}: {printable(str(field.type))}"
+    return text if field.nullable else f"{text} not null"
+
+
+def _field_row(schema: SchemaBase, position: int) -> str:
+    qualifier, field = schema.qualified_field(position)
+    nullable = "yes" if field.nullable else "no"
+    return _row("td", position, qualifier or "", field.name, field.type, nullable)
+
+
+def _row(tag: str, *cells: object) -> str:
+    return f"<tr>{''.join(f'<{tag}>{escape(printable(str(cell)))}</{tag}>' for cell in cells)}</tr>"

@@ -1,0 +1,64 @@
+"""What the planner needs of a schema beyond its public methods. Not public.
+
+Deriving a schema costs O(slices), never O(fields), and positions run from 0 to the width.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from dfschema import _index
+from dfschema._index import (
+    TableReference,
+    as_nullable,
+    identifier_matches,
+    name_at,
+    qualifier_at,
+    qualifier_runs,
+    same_types,
+    select_runs,
+    type_at,
+)
+from dfschema.schema._spelling import nearest
+from dfschema.schema.dfschema import DFSchema
+from dfschema.schema.unresolved import ambiguous, field_not_found
+
+__all__ = [
+    "ambiguous",
+    "as_nullable",
+    "concat",
+    "field_not_found",
+    "from_columns",
+    "from_names",
+    "identifier_matches",
+    "name_at",
+    "nearest",
+    "qualifier_at",
+    "qualifier_runs",
+    "same_types",
+    "select_runs",
+    "type_at",
+]
+
+
+def concat(schemas: Sequence[DFSchema]) -> DFSchema:
+    """`join` over any number of schemas."""
+    return _index.concat(DFSchema, schemas)
+
+
+def from_columns(
+    names: list[str], types: list[pa.DataType], qualifier: TableReference | None = None
+) -> DFSchema:
+    """Nullable fields of these names and types. No Arrow field is made until it is asked for."""
+    return _index.from_columns(DFSchema, names, types, qualifier)
+
+
+def from_names(
+    names: list[str],
+    fetch: Callable[[int], pa.Field],
+    qualifier: TableReference | None,
+    metadata: Mapping[Any, Any] | None = None,
+) -> DFSchema:
+    """One block whose fields come from `fetch`, each at its first use."""
+    return _index.from_names(DFSchema, names, fetch, qualifier, metadata)

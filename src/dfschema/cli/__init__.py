@@ -1,0 +1,5 @@
+"""The `dfschema` command."""
+
+from dfschema.cli.entry import main
+
+__all__ = ["main"]

@@ -1,0 +1,189 @@
+"""The grammar of the command line. Options come in groups that the commands share."""
+
+import re
+from argparse import (
+    Action,
+    ArgumentParser,
+    ArgumentTypeError,
+    Namespace,
+    RawDescriptionHelpFormatter,
+)
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any, NoReturn
+
+from dfschema.text import printable, quoted
+
+ROW_FORMATS = ("table", "csv", "json", "jsonl")
+DEFAULT_MAX_ROWS = 20
+
+_EXAMPLES = """\
+examples:
+  dfschema query "SELECT id, c9876 FROM t LIMIT 5" -t t=wide.parquet
+  dfschema query -f report.sql -t t=wide.parquet --param n=3 -o report.parquet
+  dfschema explain "SELECT * EXCLUDE (c3) FROM t ORDER BY c2" -t t=wide.parquet
+  dfschema schema wide.parquet
+"""
+_KEYWORDS = {"true": True, "false": False, "null": None}
+# No leading zeros: 007 is a code, and stays text.
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,37})(?P<fraction>\.[0-9]+)?(?P<power>[eE][-+]?[0-9]+)?")
+
+
+class UsageError(Exception):
+    """The arguments parse, but make no sense together."""
+
+
+def parse_arguments(argv: Sequence[str] | None) -> Namespace:
+    """The options of one command. `command` names it and `parser` is its parser."""
+    root = _Parser(
+        prog="dfschema",
+        description="Plan and run SQL over tables of any width.",
+        epilog=_EXAMPLES,
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    root.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    commands = root.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str) -> ArgumentParser:
+        parser = commands.add_parser(name, help=summary, description=summary)
+        parser.set_defaults(parser=parser)
+        return parser
+
+    query = command("query", "run a query")
+    _add_sql(query)
+    _add_session(query)
+    _add_row_output(query)
+
+    explain = command("explain", "show a query's plan, reading no rows")
+    _add_sql(explain)
+    _add_session(explain)
+    explain.add_argument("-o", "--output", metavar="FILE", help="write the plan to FILE")
+
+    schema = command("schema", "list the columns of a file, of the -t tables or of a query")
+    _add_sql(schema, "PATH|SQL", "a data file or a query; omit it to list the -t tables")
+    _add_session(schema)
+    _add_row_output(schema)
+
+    return root.parse_args(argv)
+
+
+def _add_sql(
+    parser: ArgumentParser,
+    metavar: str = "SQL",
+    help: str = "the query, or a .sql file; - or nothing reads standard input",
+) -> None:
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("sql", nargs="?", metavar=metavar, help=help)
+    source.add_argument("-f", "--file", metavar="FILE", help="read the query from FILE")
+    parser.add_argument(
+        "--param",
+        dest="params",
+        metavar="NAME=VALUE",
+        action=_Assign,
+        type=_parameter,
+        default={},
+        help="the value of $NAME: a number, true, false, null or text ('quoted' is always text)",
+    )
+
+
+def _add_session(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-t",
+        "--table",
+        dest="tables",
+        metavar="NAME=PATH",
+        action=_Assign,
+        type=_table,
+        default={},
+        help="register the file at PATH as the table NAME; repeat for more tables",
+    )
+    parser.add_argument(
+        "--partitions", metavar="N", type=_positive, help="parallelism (default: the cores)"
+    )
+    parser.add_argument("--dialect", metavar="NAME", help="the SQL syntax (default: duckdb)")
+
+
+def _add_row_output(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=ROW_FORMATS, help="how to print rows (default: table)")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="write a .parquet, .arrow, .csv, .json or .jsonl file instead of printing",
+    )
+    parser.add_argument(
+        "--max-rows",
+        metavar="N",
+        type=_positive,
+        default=DEFAULT_MAX_ROWS,
+        help="rows in the table on a terminal (default: %(default)s); other output is whole",
+    )
+
+
+def _positive(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text) or int(text) == 0:
+        raise ArgumentTypeError(f"expected a positive integer, not {quoted(text)}")
+    return int(text)
+
+
+def _table(text: str) -> tuple[str, str]:
+    name, _, path = text.partition("=")
+    if not (name and path):
+        raise ArgumentTypeError(f"expected NAME=PATH, not {quoted(text)}")
+    return name, path
+
+
+def _parameter(text: str) -> tuple[str, object]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise ArgumentTypeError(f"expected NAME=VALUE, not {quoted(text)}")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise ArgumentTypeError(f"{quoted(text)} is not UTF-8 text") from None
+    return name.removeprefix("$"), _literal(value)
+
+
+def _literal(text: str) -> object:
+    """The value that `text` would have in SQL, or else the text itself."""
+    if len(text) >= 2 and text[0] == text[-1] == "'":
+        return text[1:-1]
+    if number := _NUMBER.fullmatch(text):
+        if number["power"]:
+            return float(text)
+        return Decimal(text) if number["fraction"] else int(text)
+    return _KEYWORDS.get(text.lower(), text)
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # argparse repeats stray arguments as they came: a whole query, or a terminal escape.
+        super().error(printable(message, 400))
+
+
+class _Assign(Action):
+    """Collects (name, value) pairs in a dictionary, and refuses a name given twice."""
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, pair: Any, flag: str | None = None
+    ) -> None:
+        name, value = pair
+        assigned = getattr(namespace, self.dest)
+        if name in assigned:
+            parser.error(f"{flag} gives {quoted(name)} twice")
+        setattr(namespace, self.dest, {**assigned, name: value})
+
+
+class _ShowVersion(Action):
+    """Looks the version up only when asked, since that searches the installed packages."""
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, values: Any, flag: str | None = None
+    ) -> None:
+        from importlib import metadata
+
+        try:
+            print("dfschema", metadata.version("dfschema"))
+        except metadata.PackageNotFoundError:
+            print("dfschema (not installed)")
+        parser.exit()

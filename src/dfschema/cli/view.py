@@ -1,0 +1,130 @@
+"""Shows the top left corner of a result on a terminal, and says what it left out.
+
+Only the columns that are shown are touched, so the view costs the same at any width.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pyarrow as pa
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from dfschema.cli.text_formats import table_cell
+from dfschema.cli.values import as_text, is_number, spell_columns
+from dfschema.schema import DFSchema
+from dfschema.text import printable
+
+CELL_LIMIT = 40
+TYPE_LIMIT = 24
+# Rows past the view are read only to count them, and only until this many cells have gone by.
+COUNTING_CELLS = 20_000_000
+# A column's padding and the rule to its right.
+_COLUMN_FRAME = 3
+
+
+@dataclass(frozen=True, slots=True)
+class _Head:
+    """The batches that hold a result's first rows, and how many rows were seen."""
+
+    batches: list[pa.RecordBatch]
+    rows_seen: int
+    exhausted: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Column:
+    name: str
+    type: str
+    cells: list[str]
+    numeric: bool
+    cut: bool
+
+    @property
+    def width(self) -> int:
+        return max(map(cell_len, [self.name, self.type, *self.cells]))
+
+
+def show(schema: DFSchema, batches: Iterable[pa.RecordBatch], max_rows: int) -> None:
+    # Cells are Text objects, so nothing in them is read as markup either.
+    console = Console(markup=False, emoji=False, highlight=False)
+    head = _read_head(batches, max_rows)
+    row_count = min(head.rows_seen, max_rows)
+    columns = _columns_that_fit(schema, head.batches, row_count, console.width)
+    summary = [
+        _portion(row_count, head.rows_seen, "row", exact=head.exhausted),
+        _portion(len(columns), len(schema), "column"),
+    ]
+    cut = any(column.cut for column in columns)
+    footer = ", ".join([*summary, "long values cut"] if cut else summary)
+    if cut or row_count < head.rows_seen or len(columns) < len(schema):
+        footer += " (a pipe, --format or -o gives everything)"
+    with console.capture() as capture:
+        console.print(_table(columns))
+        console.print(footer, style="dim")
+    # A terminal that is not Unicode must not turn a result into an error.
+    encoding = console.encoding
+    console.file.write(capture.get().encode(encoding, "replace").decode(encoding))
+    console.file.flush()
+
+
+def _read_head(batches: Iterable[pa.RecordBatch], max_rows: int) -> _Head:
+    kept: list[pa.RecordBatch] = []
+    rows = 0
+    for batch in batches:
+        if rows > max_rows and rows * batch.num_columns > COUNTING_CELLS:
+            return _Head(kept, rows + batch.num_rows, exhausted=False)
+        if rows < max_rows:
+            kept.append(batch)
+        rows += batch.num_rows
+    return _Head(kept, rows, exhausted=True)
+
+
+def _columns_that_fit(
+    schema: DFSchema, batches: list[pa.RecordBatch], row_count: int, screen_width: int
+) -> list[_Column]:
+    # A few columns may share the whole screen; many are each held to CELL_LIMIT.
+    room = screen_width - 1
+    limit = max(room // max(len(schema), 1) - _COLUMN_FRAME, min(CELL_LIMIT, room - _COLUMN_FRAME))
+    columns: list[_Column] = []
+    for position in range(len(schema)):
+        field = schema.field(position)
+        values = pa.chunked_array([batch.column(position) for batch in batches], field.type)
+        column = _column(field, values.slice(0, row_count), max(limit, 2))
+        room -= column.width + _COLUMN_FRAME
+        if room < 0 and columns:
+            break
+        columns.append(column)
+    return columns
+
+
+def _column(field: pa.Field, values: pa.ChunkedArray, limit: int) -> _Column:
+    chunks = spell_columns(as_text, [field.name] * values.num_chunks, values.chunks)
+    texts = [text for chunk in chunks for text in chunk]
+    cells = [table_cell(text, limit) for text in texts]
+    return _Column(
+        name=printable(field.name, limit),
+        type=printable(str(field.type), min(limit, TYPE_LIMIT)),
+        cells=cells,
+        numeric=is_number(field.type),
+        cut=cells != [table_cell(text, limit + 1) for text in texts],
+    )
+
+
+def _table(columns: list[_Column]) -> Table:
+    table = Table(box=box.ROUNDED, header_style="none")
+    for column in columns:
+        header = Text.assemble((column.name, "bold"), "\n", (column.type, "dim"))
+        table.add_column(header, justify="right" if column.numeric else "left", no_wrap=True)
+    for row in zip(*(column.cells for column in columns), strict=True):
+        table.add_row(*(Text(cell, "dim" if cell == "NULL" else "") for cell in row))
+    return table
+
+
+def _portion(shown: int, total: int, noun: str, exact: bool = True) -> str:
+    if shown == total:
+        return f"{total:,} {noun}{'' if total == 1 else 's'}"
+    return f"first {shown:,} of {'' if exact else 'at least '}{total:,} {noun}s"

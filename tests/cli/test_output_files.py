@@ -1,0 +1,125 @@
+"""`-o` writes a whole file or leaves things as they were."""
+
+import json
+import os
+import signal
+import stat
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from dfschema import ExecutionError, Query, SourceError
+from dfschema.cli.output import row_output
+from dfschema.schema import DFSchema
+
+ALL = "SELECT * FROM t"
+ROWS = [{"id": 1, "name": "ann"}, {"id": 2, "name": ""}, {"id": 3, "name": None}]
+READERS = {
+    "out.parquet": lambda path: pq.read_table(path).to_pylist(),
+    "out.ARROW": lambda path: pa.ipc.open_file(path).read_all().to_pylist(),
+    "out.json": lambda path: json.loads(Path(path).read_bytes()),
+    "out.jsonl": lambda path: list(map(json.loads, Path(path).read_bytes().splitlines())),
+}
+
+
+def save(path, *batches):
+    row_output(path, None, 1)(DFSchema.from_arrow(batches[0].schema), batches)
+
+
+@pytest.mark.parametrize("path", READERS)
+def test_the_extension_chooses_the_format(query, path):
+    outcome = query(ALL, "-o", path)
+    assert (outcome.status, outcome.out, outcome.err) == (0, "", "")
+    assert READERS[path](path) == ROWS
+    query("SELECT * FROM t WHERE id > 9", "-o", path)
+    assert READERS[path](path) == []
+
+
+@pytest.mark.parametrize("options", [["out.csv"], ["out.txt", "--format", "csv"]])
+def test_csv(query, options):
+    query(ALL, "-o", *options)
+    assert Path(options[0]).read_bytes() == b'id,name\n1,ann\n2,""\n3,\n'
+
+
+@pytest.mark.parametrize("path", [*READERS, "out.csv"])
+@pytest.mark.parametrize(
+    ("mishap", "status"), [(ExecutionError("overflow"), 1), (KeyboardInterrupt(), 130), (None, 143)]
+)
+def test_failing_midway_leaves_the_old_file(query, monkeypatch, path, mishap, status):
+    to_batches = Query.to_batches
+
+    def fail_after_the_rows(self):
+        yield from to_batches(self)
+        if mishap is None:
+            signal.raise_signal(signal.SIGTERM)
+        raise mishap
+
+    monkeypatch.setattr(Query, "to_batches", fail_after_the_rows)
+    Path(path).write_text("old")
+    assert query(ALL, "-o", path).status == status
+    assert Path(path).read_text() == "old"
+    assert sorted(os.listdir()) == [path, "t.parquet"]
+
+
+def test_a_failed_query_creates_nothing(query):
+    assert query("SELECT CAST(name AS INT) FROM t", "-o", "out.csv").status == 1
+    assert os.listdir() == ["t.parquet"]
+
+
+def test_the_output_may_be_the_input(query):
+    assert query("SELECT * FROM t WHERE id > 1", "-o", "t.parquet").status == 0
+    assert pq.read_table("t.parquet").to_pylist() == ROWS[1:]
+
+
+def test_permissions_follow_the_umask_then_the_old_file(query):
+    previous = os.umask(0o027)
+    try:
+        query(ALL, "-o", "out.csv")
+    finally:
+        os.umask(previous)
+    assert stat.S_IMODE(os.stat("out.csv").st_mode) == 0o640
+    os.chmod("out.csv", 0o604)
+    query(ALL, "-o", "out.csv")
+    assert stat.S_IMODE(os.stat("out.csv").st_mode) == 0o604
+
+
+def test_a_link_stays_a_link(query):
+    os.symlink("real.csv", "link.csv")
+    query("SELECT 1 AS a", "-o", "link.csv")
+    assert os.path.islink("link.csv") and Path("real.csv").read_text() == "a\n1\n"
+
+
+def test_a_named_pipe_is_written_through(query):
+    os.mkfifo("pipe.csv")
+    with open(os.open("pipe.csv", os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        query("SELECT 1 AS a", "-o", "pipe.csv")
+        assert reader.read() == "a\n1\n"
+
+
+@pytest.mark.parametrize("path", ["missing/out.csv", "folder.csv", "t.parquet/out.csv"])
+def test_an_unwritable_output_is_named(query, path):
+    os.mkdir("folder.csv")
+    outcome = query(ALL, "-o", path)
+    assert outcome.status == 1 and outcome.err.startswith(f"error: Cannot write {path}: ")
+
+
+def test_parquet_renames_repeated_columns_and_arrow_keeps_them(query):
+    query("SELECT 1 AS a, 2 AS a", "-o", "out.parquet")
+    assert pq.read_table("out.parquet").to_pylist() == [{"a": 1, "a_1": 2}]
+    query("SELECT 1 AS a, 2 AS a", "-o", "out.arrow")
+    assert pa.ipc.open_file("out.arrow").schema.names == ["a", "a"]
+
+
+def test_small_batches_share_a_row_group():
+    save("out.parquet", *[pa.record_batch({"a": [1]})] * 50)
+    metadata = pq.read_metadata("out.parquet")
+    assert (metadata.num_rows, metadata.num_row_groups) == (50, 1)
+
+
+def test_a_type_that_parquet_lacks_is_refused():
+    batch = pa.record_batch({"a": pa.array([(1, 2, 3)], pa.month_day_nano_interval())})
+    with pytest.raises(SourceError, match=r"out\.parquet.*interval"):
+        save("out.parquet", batch)
+    assert os.listdir() == ["t.parquet"]

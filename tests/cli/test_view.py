@@ -1,0 +1,72 @@
+"""What a terminal is shown."""
+
+import json
+
+import pyarrow as pa
+import pytest
+from rich.cells import cell_len
+
+from dfschema import DFSchema
+from dfschema.cli import view
+
+ALL = "SELECT * FROM t"
+
+
+def test_a_small_result_is_shown_whole(query):
+    assert query(ALL, terminal=True).out.splitlines() == [
+        "╭───────┬────────╮",
+        "│    id │ name   │",
+        "│ int64 │ string │",
+        "├───────┼────────┤",
+        "│     1 │ ann    │",
+        "│     2 │        │",
+        "│     3 │ NULL   │",
+        "╰───────┴────────╯",
+        "3 rows, 2 columns",
+    ]
+
+
+def test_a_large_result_is_bounded_and_says_so(query):
+    table = {f"c{i}": range(50) for i in range(300)}
+    lines = query(ALL, "--max-rows", "5", table=table, terminal=True).out.splitlines()
+    assert max(map(cell_len, lines)) <= 80
+    assert lines[10].startswith("first 5 of 50 rows, first 9 of 300 columns")
+
+
+def test_long_values_are_cut_and_it_says_so(query):
+    out = query(ALL, table={"a": ["語" * 500], "b": [1]}, terminal=True).out
+    assert max(map(cell_len, out.splitlines())) <= 80
+    assert "…" in out and "long values cut" in out
+
+
+def test_no_rows(query):
+    assert query("SELECT * FROM t WHERE id > 9", terminal=True).out.endswith("0 rows, 2 columns\n")
+
+
+def test_an_endless_result_is_not_read_to_its_end(capsys, monkeypatch):
+    monkeypatch.setattr(view, "COUNTING_CELLS", 100)
+    batch = pa.record_batch({"a": range(30)})
+    view.show(DFSchema.from_arrow(batch.schema), iter(lambda: batch, None), max_rows=2)
+    assert "first 2 of at least 150 rows" in capsys.readouterr().out
+
+
+def test_the_view_spells_as_many_columns_at_any_width(query, monkeypatch):
+    spelled = []
+    monkeypatch.setattr(view, "as_text", lambda array: spelled.append(array) or ["1"])
+    query(ALL, table={f"c{i}": [1] for i in range(1000)}, terminal=True)
+    assert len(spelled) == 10
+
+
+@pytest.mark.parametrize("format", ["table", "csv", "json"])
+def test_text_stays_text(query, format):
+    table = {"[/b]\x1b[2J": ["[red]:smile:\x1b]0;x\x07\x9b\r"]}
+    out = query(ALL, "--format", format, table=table, terminal=True).out
+    assert "[/b]" in out and "[red]:smile:" in out
+    assert out.replace("\n", "").isprintable()
+    if format == "json":
+        assert json.loads(out) == pa.table(table).to_pylist()
+
+
+def test_a_terminal_without_unicode(query):
+    outcome = query("SELECT 'é' AS a", terminal=True, encoding="ascii")
+    assert outcome.status == 0 and "| ?" in outcome.out

@@ -1,0 +1,77 @@
+# Every target sets up what it needs, given Python 3.11 or later, make and a C compiler.
+# ARGS goes to the tool: make test ARGS="-k parquet", make bench ARGS="--bench Planning".
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+CYTHON_SOURCES := $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd')
+CYTHON_TESTS := tests/schema tests/compiled
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PRINT_EXTRA := import sys, tomllib; project = tomllib.load(sys.stdin.buffer)["project"]; \
+	print(*project["optional-dependencies"][sys.argv[1]], sep="\n")
+INSTALLED := build/installed.stamp
+CHECKED := build/checked
+
+.PHONY: help demo test test-checked test-install lint format bench plot clean
+.DELETE_ON_ERROR:
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "%-14s%s\n", $$1, $$2 }'
+
+demo: $(INSTALLED) ## Plan and run a query over a 10,240-column Parquet file
+	@$(BIN)/python examples/demo.py
+
+test: $(INSTALLED) $(VENV)/test.txt ## Run the tests, then those of test-checked
+	$(BIN)/python -m pytest -q -n 2 $(ARGS)
+	@$(MAKE) --no-print-directory test-checked
+
+# The build is a whole copy of the package, which shadows the editable one. Its extensions are
+# kept between runs, and its Python files are copied afresh.
+test-checked: $(INSTALLED) $(VENV)/test.txt ## Test the Cython modules with bounds checks on
+	@mkdir -p $(CHECKED)/lib && find $(CHECKED)/lib -name '*.py' -delete
+	DFSCHEMA_BOUNDSCHECK=1 $(BIN)/python setup.py --quiet build \
+		--build-base $(CHECKED) --build-lib $(CHECKED)/lib
+	PYTHONPATH=$(CURDIR)/$(CHECKED)/lib $(BIN)/python -m pytest -q -n 2 $(CYTHON_TESTS)
+
+test-install: ## Install from a wheel and from git, outside the checkout, and run a query
+	PYTHON=$(PYTHON) tests/install.sh
+
+lint: $(INSTALLED) $(VENV)/lint.txt ## Check style, types and import layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/cython-lint $(CYTHON_SOURCES)
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/lint.txt ## Sort imports and format the code
+	$(BIN)/ruff check --select I --fix
+	$(BIN)/ruff format
+
+bench: $(INSTALLED) $(VENV)/bench.txt ## Run the asv suite; results go to .asv/
+	$(BIN)/asv machine --yes > /dev/null
+	ASV_PYTHONPATH=$(CURDIR) $(BIN)/asv run --python=same --show-stderr \
+		--set-commit-hash $$(git rev-parse HEAD) $(ARGS)
+
+plot: $(INSTALLED) $(VENV)/bench.txt ## Time planning beside other engines; draw docs/planning.png
+	$(BIN)/python -m benchmarks.planning $(ARGS)
+
+clean: ## Remove what was built, but not the virtual environment
+	rm -rf build dist .asv .data src/*.egg-info
+	find src -name '*.so' -delete
+
+$(VENV)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "dfschema needs Python 3.11 or later: try make PYTHON=python3.11" >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+
+# Cython does not notice a change of compiler directives, so its old output goes first.
+$(INSTALLED): $(VENV)/pyvenv.cfg pyproject.toml setup.py $(CYTHON_SOURCES)
+	@rm -rf build/cython build/cython-checked $(CHECKED)
+	$(PIP_INSTALL) --editable .
+	@mkdir -p $(@D) && touch $@
+
+# One extra's requirements. Installing ".[extra]" would compile the extensions again each time.
+$(VENV)/%.txt: pyproject.toml $(VENV)/pyvenv.cfg
+	@$(BIN)/python -c '$(PRINT_EXTRA)' $* < pyproject.toml > $@
+	$(PIP_INSTALL) --requirement $@

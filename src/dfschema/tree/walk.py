@@ -23,7 +23,7 @@ def run(call: Recursion[_Result]) -> _Result:
 
     An exception ends the whole call: a frame cannot catch what a frame beneath it raises.
     """
-    frames = []
+    frames: list[Recursion[Any]] = []
     result: Any = None
     while True:
         try:

@@ -1,0 +1,52 @@
+"""The entry point."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from dfschema.config import SessionConfig
+from dfschema.errors import PlanError
+from dfschema.execution.run import record_batches, result_schema
+from dfschema.physical.nodes import PhysicalPlan
+from dfschema.query import Query
+from dfschema.sources.adapt import as_source
+from dfschema.sources.catalog import Catalog, Table
+from dfschema.sql.binder import bind
+from dfschema.sql.parser import Parser
+from dfschema.sql.statement import Parameters
+
+
+class SessionContext:
+    """Registered tables, and the options for planning and running queries over them.
+
+    The keywords are the fields of `SessionConfig`.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self._config = SessionConfig(**options)
+        self._catalog = Catalog()
+        self._parser = Parser(self._config.dialect)
+
+    @property
+    def config(self) -> SessionConfig:
+        return self._config
+
+    def register(self, name: str, source: object) -> None:
+        """Makes `source` a table, in place of any of that name. Costs its width, once.
+
+        It may be a path, a pyarrow Table or Dataset, anything with `__arrow_c_stream__`, a
+        `TableSource`, or a schema alone, to plan without data.
+        """
+        if not isinstance(name, str) or not name:
+            raise PlanError("a table's name must be a string that is not empty")
+        self._catalog.add(Table(name, as_source(name, source)))
+
+    def sql(self, text: str, params: Parameters | None = None) -> Query:
+        """Parses and binds `text`, reading no rows. `params` gives `$name`, or `$1` and `?`."""
+        return Query(bind(text, self._parser, self._catalog, params), self._config)
+
+    def execute(self, plan: PhysicalPlan) -> pa.Table:
+        """Runs a physical plan."""
+        if not isinstance(plan, PhysicalPlan):
+            raise PlanError(f"execute takes a physical plan, not {type(plan).__name__}")
+        return pa.Table.from_batches(record_batches(plan), result_schema(plan))

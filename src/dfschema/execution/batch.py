@@ -1,0 +1,145 @@
+"""Rows in flight."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.errors import ExecutionError
+
+BATCH_ROWS = 1 << 17
+
+Rows: TypeAlias = "npt.NDArray[np.integer[Any]] | pa.Array"
+"""Row numbers. In an Arrow array, a NULL stands for a row of NULLs."""
+
+_take = pc.get_function("array_take").call
+_UNCHECKED = pc.TakeOptions(boundscheck=False)
+
+
+class _Part(NamedTuple):
+    """Some columns of a batch: the `rows` of `arrays`, or all of them when that is None."""
+
+    ids: ColumnSet
+    arrays: Mapping[int, pa.Array]
+    rows: "pa.Array | range | None"
+
+    def read(self, id: int) -> pa.Array:
+        return _select(self.arrays[id], self.rows)
+
+
+def _select(array: pa.Array, rows: "pa.Array | range | None") -> pa.Array:
+    if rows is None:
+        return array
+    if type(rows) is range:
+        return array.slice(rows.start, len(rows))
+    return _take([array, rows], _UNCHECKED)
+
+
+class Batch(Mapping[int, pa.Array]):
+    """Columns by id, and their common length.
+
+    Filtering, sorting and joining only record which rows are meant. A column is gathered when
+    something reads it, so the columns that merely ride along are gathered once, at the end.
+    """
+
+    __slots__ = ("_gathered", "_parts", "length")
+
+    def __init__(self, parts: list[_Part], length: int) -> None:
+        self._parts = parts
+        self._gathered: dict[int, pa.Array] = {}
+        self.length = length
+
+    @staticmethod
+    def of(arrays: Mapping[int, pa.Array], length: int) -> "Batch":
+        return Batch([_Part(ColumnSet(arrays), arrays, None)] if arrays else [], length)
+
+    @staticmethod
+    def nulls(ids: ColumnSet, types: Sequence[pa.DataType], length: int) -> "Batch":
+        arrays = {id: pa.nulls(length, type) for id, type in zip(ids, types, strict=True)}
+        return Batch.of(arrays, length)
+
+    @staticmethod
+    def concat(batches: Sequence["Batch"]) -> "Batch":
+        """The rows of one or more batches with the same columns."""
+        if len(batches) == 1:
+            return batches[0]
+        try:
+            arrays = {
+                id: pa.concat_arrays([each._read(id) for each in batches]) for id in batches[0]
+            }
+        except (pa.ArrowInvalid, pa.ArrowCapacityError) as error:
+            raise ExecutionError(
+                "a string or list column holds more than 2 GB in one partition: "
+                "raise target_partitions, or store it as a large type"
+            ) from error
+        return Batch.of(arrays, sum(each.length for each in batches))
+
+    def __getitem__(self, id: int) -> pa.Array:
+        array = self._gathered.get(id)
+        if array is None:
+            array = self._gathered[id] = self._read(id)
+        return array
+
+    def _read(self, id: int) -> pa.Array:
+        if id in self._gathered:
+            return self._gathered[id]
+        for part in self._parts:
+            if id in part.ids:
+                return part.read(id)
+        raise KeyError(id)
+
+    def __iter__(self) -> Iterator[int]:
+        for part in self._parts:
+            yield from part.ids
+
+    def __len__(self) -> int:
+        return sum(len(part.ids) for part in self._parts)
+
+    def take(self, rows: Rows) -> "Batch":
+        chosen = pa.array(rows) if isinstance(rows, np.ndarray) else rows
+        parts = []
+        for ids, arrays, earlier in self._parts:
+            if earlier is None:
+                composed = chosen
+            elif type(earlier) is range:
+                composed = pc.add(chosen, pa.scalar(earlier.start, pa.int64()))
+            else:
+                composed = _select(earlier, chosen)
+            parts.append(_Part(ids, arrays, composed))
+        return Batch(parts, len(chosen))
+
+    def slice(self, start: int, stop: int | None = None) -> "Batch":
+        rows = range(self.length)[start:stop]
+        if len(rows) == self.length:
+            return self
+        parts = [
+            _Part(ids, arrays, rows if earlier is None else earlier[rows.start : rows.stop])
+            for ids, arrays, earlier in self._parts
+        ]
+        return Batch(parts, len(rows))
+
+    def split(self, size: int = BATCH_ROWS) -> Iterator["Batch"]:
+        """Batches of at most `size` rows, none of them empty."""
+        for start in range(0, self.length, size):
+            yield self.slice(start, start + size)
+
+    def select(self, ids: ColumnSet) -> "Batch":
+        parts = [_Part(part.ids & ids, part.arrays, part.rows) for part in self._parts]
+        return Batch([part for part in parts if part.ids], self.length)
+
+    def beside(self, other: "Batch") -> "Batch":
+        """The columns of both."""
+        return Batch(self._parts + other._parts, self.length)
+
+    def compact(self) -> "Batch":
+        """The same rows, holding on to no others. For operators that keep a batch for long."""
+        return Batch.of({id: self._read(id) for id in self}, self.length)
+
+    def to_arrow(self, ids: ColumnList, schema: pa.Schema) -> pa.RecordBatch:
+        if not ids:
+            return pa.record_batch([pa.nulls(self.length)], names=[""]).select([])
+        return pa.RecordBatch.from_arrays([self[id] for id in ids], schema=schema)

@@ -1,0 +1,1 @@
+"""Algorithms over whole columns. They know nothing of plans, partitions or threads."""

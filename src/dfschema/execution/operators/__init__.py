@@ -1,0 +1,1 @@
+"""Each physical operator as a generator of the batches of one partition."""

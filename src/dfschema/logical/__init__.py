@@ -1,0 +1,1 @@
+"""Logical plans: what a query computes, over column ids."""

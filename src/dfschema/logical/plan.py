@@ -1,0 +1,151 @@
+"""What logical and physical operators have in common: columns, a schema and a text form."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.expr.display import describe
+from dfschema.expr.nodes import ColumnRef, Computed, Ordering
+from dfschema.schema import DFSchema, views
+from dfschema.text import listing, printable
+from dfschema.tree.node import Node
+from dfschema.tree.walk import post_order
+
+NO_COLUMNS = ColumnSet()
+RUNS_SHOWN = 8
+# Past this depth lines stop moving right, or the text of a deep plan would be quadratic.
+INDENT_LIMIT = 100
+
+
+class Fields(NamedTuple):
+    """Column ids, and a field for each in the same order."""
+
+    ids: ColumnSet
+    schema: DFSchema
+
+
+def fields_of(columns: Iterable[ColumnRef]) -> Fields:
+    ordered = sorted(columns, key=lambda column: column.id)
+    schema = views.from_columns([c.name for c in ordered], [c.type for c in ordered])
+    return Fields(ColumnSet([column.id for column in ordered]), schema)
+
+
+class Plan(Node):
+    """An operator and all that is beneath it.
+
+    Its output is a set of column ids. Their order and their final names are presentation,
+    which only the root states, so no rule ever has to restore them.
+    """
+
+    __slots__ = ("_schema", "columns")
+
+    columns: ColumnSet
+    _schema: DFSchema | None
+
+    @property
+    def schema(self) -> DFSchema:
+        """The fields of `columns`, in ascending order of id. Costs the runs beneath it, once."""
+        if self._schema is None:
+            for plan in post_order(self, lambda each: each._schema is None):
+                plan._schema = plan._derive_schema()
+        assert self._schema is not None
+        return self._schema
+
+    def ref(self, id: int) -> ColumnRef:
+        """A reference to the output column with this id."""
+        schema, position = self.schema, self.columns.index(id)
+        return ColumnRef(id, views.type_at(schema, position), views.name_at(schema, position))
+
+    def types(self, ids: ColumnList) -> list[pa.DataType]:
+        schema = self.schema
+        return [views.type_at(schema, position) for position in self.columns.positions_of(ids)]
+
+    def _origins(self) -> Sequence[Fields]:
+        """Where the output's fields come from. The first that has an id supplies its field."""
+        return [Fields(child.columns, child.schema) for child in self.children]
+
+    def _derive_schema(self) -> DFSchema:
+        origins = self._origins()
+        missing = self.columns
+        pieces = []
+        offset = 0
+        for ids, _ in origins:
+            for start, stop in (missing & ids).runs():
+                position = offset + ids.index(start)
+                pieces.append((start, position, position + stop - start))
+            missing -= ids
+            offset += len(ids)
+        whole = views.concat([schema for _, schema in origins])
+        return views.select_runs(whole, [(start, stop) for _, start, stop in sorted(pieces)])
+
+    def details(self) -> str:
+        """What its line says after its name."""
+        return ""
+
+    def headline(self) -> str:
+        return f"{type(self).__name__} {self.details()}".rstrip()
+
+    def __str__(self) -> str:
+        return "\n".join(indent + plan.headline() for indent, plan in outline(self))
+
+    def __repr__(self) -> str:
+        return f"<{self.headline()}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Plan) and self._equals(other)
+
+    def __hash__(self) -> int:
+        return hash((type(self), self.columns))
+
+
+def outline(root: Plan) -> Iterator[tuple[str, Plan]]:
+    """Each operator with its indentation, parents first. A shared input is listed once."""
+    stack = [(0, root)]
+    listed = set()
+    while stack:
+        depth, plan = stack.pop()
+        if id(plan) not in listed:
+            listed.add(id(plan))
+            yield "  " * min(depth, INDENT_LIMIT), plan
+            stack.extend((depth + 1, child) for child in reversed(plan.children))
+
+
+def show_columns(ids: ColumnList, schema: DFSchema) -> str:
+    """`[id#0 … c999#999, x#1000]`, for ids and the schema beside them."""
+
+    def show(position: int) -> str:
+        return f"{printable(views.name_at(schema, position))}#{ids[position]}"
+
+    parts = []
+    position = 0
+    for start, stop in islice(ids.runs(), RUNS_SHOWN):
+        end = position + stop - start
+        if stop - start <= 3:
+            parts.extend(map(show, range(position, end)))
+        else:
+            parts.append(f"{show(position)} … {show(end - 1)}")
+        position = end
+    if position < len(ids):
+        parts.append(f"… {len(ids) - position:,} more")
+    return f"[{', '.join(parts)}]"
+
+
+def show_ids(ids: ColumnList, plan: Plan) -> str:
+    """As `show_columns`, for some of the columns of `plan`."""
+    return show_columns(ids, views.select_runs(plan.schema, plan.columns.positions_of(ids).runs()))
+
+
+def show_computed(computed: Sequence[Computed]) -> str:
+    parts = (f"{describe(expr)} AS {describe(column)}" for column, expr in computed)
+    return f"[{listing(parts, len(computed))}]"
+
+
+def show_ordering(ordering: Ordering) -> str:
+    parts = (
+        describe(key.column) + " DESC" * key.descending + " NULLS FIRST" * key.nulls_first
+        for key in ordering
+    )
+    return f"[{listing(parts, len(ordering))}]"

@@ -1,0 +1,1 @@
+"""One rule a file. A rule is a function that returns the same plan when it declines."""

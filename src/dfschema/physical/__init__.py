@@ -1,0 +1,1 @@
+"""Physical plans: how a query runs."""

@@ -1,0 +1,66 @@
+"""A bound query."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from dfschema.config import SessionConfig
+from dfschema.errors import PlanError
+from dfschema.execution.run import record_batches
+from dfschema.logical.nodes import LogicalPlan, Output
+from dfschema.optimizer.pipeline import optimize
+from dfschema.physical.nodes import PhysicalPlan
+from dfschema.physical.planner import plan_physically
+from dfschema.schema import DFSchema
+
+
+class Query:
+    """What `SessionContext.sql` returns. It is planned once, and runs each time rows are asked."""
+
+    def __init__(self, plan: Output, config: SessionConfig) -> None:
+        self._logical = plan
+        self._config = config
+        self._optimized: LogicalPlan | None = None
+        self._physical: PhysicalPlan | None = None
+
+    @property
+    def schema(self) -> DFSchema:
+        """The columns of the result."""
+        return self._logical.names
+
+    def logical_plan(self) -> LogicalPlan:
+        """The plan as it was bound."""
+        return self._logical
+
+    def optimized_plan(self) -> LogicalPlan:
+        """The logical plan after the optimizer's rules."""
+        if self._optimized is None:
+            self._optimized = optimize(self._logical)
+        return self._optimized
+
+    def physical_plan(self) -> PhysicalPlan:
+        """The plan that runs."""
+        if self._physical is None:
+            self._physical = plan_physically(self.optimized_plan())
+        return self._physical
+
+    def explain(self, format: str = "text") -> str:
+        """The physical plan, one operator a line."""
+        if format != "text":
+            raise PlanError("format must be 'text'")
+        return str(self.physical_plan())
+
+    def to_batches(self) -> Iterator[pa.RecordBatch]:
+        """Runs the query as its batches are consumed."""
+        return record_batches(self.physical_plan())
+
+    def to_arrow(self) -> pa.Table:
+        """Runs the query to its end."""
+        return pa.Table.from_batches(self.to_batches(), self.schema.to_arrow())
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        reader = pa.RecordBatchReader.from_batches(self.schema.to_arrow(), self.to_batches())
+        return reader.__arrow_c_stream__(requested_schema)
+
+    def __repr__(self) -> str:
+        return f"<Query {self._logical.details()}>"

@@ -1,0 +1,1 @@
+"""Where rows come from: the table-source protocol, the built-in sources and the catalog."""

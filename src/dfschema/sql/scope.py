@@ -1,0 +1,86 @@
+"""What a name can mean at one place in a query."""
+
+from dataclasses import dataclass
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.errors import PlanError, TableNotFoundError
+from dfschema.expr.nodes import ColumnRef
+from dfschema.logical.nodes import LogicalPlan
+from dfschema.logical.plan import NO_COLUMNS
+from dfschema.schema import DFSchema, TableReference, views
+from dfschema.text import quoted
+
+
+@dataclass(slots=True)
+class Scope:
+    """A schema and the column ids beside it. The schema is the only resolver of names."""
+
+    schema: DFSchema
+    ids: ColumnList
+    hidden: ColumnSet = NO_COLUMNS
+    """The positions that only a qualified name reaches: the keys that USING merged."""
+
+    def matches(self, name: str, qualifier: TableReference | None = None) -> list[int]:
+        positions = views.identifier_matches(self.schema, name, qualifier)
+        if qualifier is None and self.hidden:
+            return [position for position in positions if position not in self.hidden]
+        return positions
+
+    def find(self, name: str, qualifier: TableReference | None = None) -> int | None:
+        """The position that the name means, or None. Raises if it could mean several."""
+        positions = self.matches(name, qualifier)
+        if len(positions) > 1:
+            raise views.ambiguous(self.schema, name, positions)
+        return positions[0] if positions else None
+
+    def resolve(self, name: str, qualifier: TableReference | None = None) -> int:
+        position = self.find(name, qualifier)
+        if position is None:
+            raise self.not_found(name, qualifier)
+        return position
+
+    def not_found(self, name: str, qualifier: TableReference | None) -> PlanError:
+        return views.field_not_found(self.schema, name, qualifier)
+
+    def ref(self, position: int) -> ColumnRef:
+        schema = self.schema
+        return ColumnRef(
+            self.ids[position], views.type_at(schema, position), views.name_at(schema, position)
+        )
+
+    def star(self, qualifier: TableReference | None = None) -> ColumnSet:
+        """The positions that `*` or `qualifier.*` stands for."""
+        if qualifier is None:
+            return ColumnSet(range(len(self.ids))) - self.hidden
+        runs = views.qualifier_runs(self.schema, qualifier)
+        if not runs:
+            raise TableNotFoundError(f"no table named {quoted(str(qualifier))} in FROM")
+        return ColumnSet.from_runs(runs)
+
+    def select(self, positions: ColumnList) -> "Scope":
+        return Scope(views.select_runs(self.schema, positions.runs()), self.ids.take(positions))
+
+    def aliased(self, table: str, columns: list[str]) -> "Scope":
+        """This scope as `AS table(columns)` shows it. The list may name only the first few."""
+        scope = self.select(self.star()) if self.hidden else self
+        schema, width = scope.schema, len(scope.ids)
+        if columns:
+            if len(columns) > width:
+                raise PlanError(
+                    f"{quoted(table)} has {width} columns, but {len(columns)} names are given"
+                )
+            types = [views.type_at(schema, position) for position in range(len(columns))]
+            rest = views.select_runs(schema, [(len(columns), width)])
+            schema = views.concat([views.from_columns(columns, types), rest])
+        return Scope(schema.replace_qualifier(TableReference(table)), scope.ids)
+
+
+EMPTY_SCOPE = Scope(DFSchema.empty(), ColumnList())
+
+
+@dataclass(slots=True)
+class Relation:
+    """A plan, and the names of those of its columns that can be seen."""
+
+    plan: LogicalPlan
+    scope: Scope

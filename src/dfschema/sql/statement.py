@@ -1,0 +1,44 @@
+"""What every part of the binder shares while it binds one statement."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from sqlglot import exp
+
+from dfschema.errors import PlanError
+from dfschema.expr import build
+from dfschema.expr.nodes import Literal
+from dfschema.logical.ids import ColumnIds
+from dfschema.sources.catalog import Catalog
+from dfschema.sql.syntax import locate
+from dfschema.text import printable
+
+Parameters: TypeAlias = Mapping[str, object] | Sequence[object]
+
+
+@dataclass(slots=True)
+class Statement:
+    text: str
+    catalog: Catalog
+    parameters: Mapping[str, object]
+    ids: ColumnIds = field(default_factory=ColumnIds)
+
+    def parameter(self, name: str) -> Literal:
+        if name not in self.parameters:
+            raise PlanError(f"no value was given for parameter ${printable(name)}")
+        return build.literal(self.parameters[name])
+
+    def locate(self, error: PlanError, node: exp.Expr) -> PlanError:
+        return locate(error, node, self.text)
+
+
+def by_name(parameters: Parameters | None) -> Mapping[str, object]:
+    """A sequence gives `$1`, `$2` and so on."""
+    if parameters is None:
+        return {}
+    if isinstance(parameters, Mapping):
+        return {str(name): value for name, value in parameters.items()}
+    if isinstance(parameters, str | bytes) or not isinstance(parameters, Sequence):
+        raise PlanError(f"params must be a dict or a list, not {type(parameters).__name__}")
+    return {str(number): value for number, value in enumerate(parameters, 1)}

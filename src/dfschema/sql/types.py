@@ -1,0 +1,54 @@
+"""SQL type names as Arrow types."""
+
+import pyarrow as pa
+from sqlglot import exp
+
+from dfschema.errors import PlanError, UnsupportedError
+from dfschema.text import printable
+
+_T = exp.DType
+_STRINGS = (_T.CHAR, _T.NCHAR, _T.NVARCHAR, _T.TEXT, _T.VARCHAR, _T.BPCHAR)
+_TYPES = {
+    _T.BOOLEAN: pa.bool_(),
+    _T.TINYINT: pa.int8(),
+    _T.SMALLINT: pa.int16(),
+    _T.INT: pa.int32(),
+    _T.BIGINT: pa.int64(),
+    _T.INT128: pa.decimal128(38, 0),
+    _T.UTINYINT: pa.uint8(),
+    _T.USMALLINT: pa.uint16(),
+    _T.UINT: pa.uint32(),
+    _T.UBIGINT: pa.uint64(),
+    _T.FLOAT: pa.float32(),
+    _T.DOUBLE: pa.float64(),
+    _T.DECIMAL: pa.decimal128(18, 3),
+    **dict.fromkeys(_STRINGS, pa.string()),
+    **dict.fromkeys((_T.BINARY, _T.BLOB, _T.VARBINARY), pa.binary()),
+    _T.DATE: pa.date32(),
+    _T.TIME: pa.time64("us"),
+    **dict.fromkeys((_T.DATETIME, _T.TIMESTAMP, _T.TIMESTAMPNTZ), pa.timestamp("us")),
+    _T.TIMESTAMP_S: pa.timestamp("s"),
+    _T.TIMESTAMP_MS: pa.timestamp("ms"),
+    _T.TIMESTAMP_NS: pa.timestamp("ns"),
+    _T.TIMESTAMPTZ: pa.timestamp("us", "UTC"),
+    _T.INTERVAL: pa.month_day_nano_interval(),
+}
+
+
+def arrow_type(node: exp.Expr) -> pa.DataType:
+    kind = node.this
+    parameters = [each.name for each in node.expressions]
+    if kind is _T.DECIMAL and parameters:
+        return _decimal(parameters)
+    # As in DuckDB, the length of a string type is no limit.
+    if isinstance(kind, _T) and kind in _TYPES and (not parameters or kind in _STRINGS):
+        return _TYPES[kind]
+    raise UnsupportedError(f"type {printable(node.sql())} is not supported")
+
+
+def _decimal(parameters: list[str]) -> pa.DataType:
+    if len(parameters) <= 2 and all(each.isdecimal() and len(each) < 5 for each in parameters):
+        precision, scale = map(int, [*parameters, "0"][:2])
+        if 1 <= precision <= 38 and scale <= precision:
+            return pa.decimal128(precision, scale)
+    raise PlanError("DECIMAL takes a precision from 1 to 38, and a scale no greater than it")

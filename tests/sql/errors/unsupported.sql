@@ -1,0 +1,20 @@
+-- UnsupportedError: SAMPLE
+SELECT * FROM t USING SAMPLE 3;
+-- UnsupportedError: SAMPLE
+SELECT * FROM t TABLESAMPLE (10 PERCENT);
+-- UnsupportedError: PERCENT
+SELECT * FROM t LIMIT 10 PERCENT;
+-- UnsupportedError: WITH TIES
+SELECT * FROM t ORDER BY k FETCH FIRST 3 ROWS WITH TIES;
+-- UnsupportedError: RECURSIVE
+WITH RECURSIVE r AS (SELECT 1) SELECT * FROM r;
+-- UnsupportedError: INTO
+SELECT * INTO copy FROM t;
+-- UnsupportedError: COLLATE
+SELECT * FROM t ORDER BY s COLLATE nocase;
+-- UnsupportedError: INSERT
+INSERT INTO t VALUES (1);
+-- UnsupportedError: table functions
+SELECT * FROM range(3);
+-- UnsupportedError: UUID
+SELECT CAST(s AS UUID) FROM t;

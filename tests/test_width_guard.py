@@ -1,0 +1,59 @@
+"""Planning runs the same number of Python lines whatever the width of the table."""
+
+import gc
+import sys
+
+import pytest
+
+from tests.support import oracle, tables
+
+STACKED = ", ".join(f"s{k} AS (SELECT *, c{k} + 1 AS x{k} FROM s{k - 1})" for k in range(1, 11))
+QUERIES = [
+    "SELECT * FROM t",
+    "SELECT c5 FROM t",
+    "SELECT q.*, c9 AS again FROM t AS q",
+    "SELECT * EXCLUDE (c3) FROM t WHERE c7 > 1 ORDER BY c2 LIMIT 10",
+    "SELECT * EXCLUDE (c1) REPLACE (c2 * 2 AS c2) RENAME (c900 AS z) FROM t ORDER BY 500",
+    "SELECT * FROM (SELECT * FROM t LIMIT 5) AS q(a, b) WHERE a > b",
+    f"WITH s0 AS (SELECT * FROM t), {STACKED} SELECT * FROM s10",
+]
+
+
+@pytest.fixture(scope="module")
+def contexts():
+    return [
+        oracle.context({"t": tables.wide_schema(width), "u": tables.wide_schema(width, "d")})
+        for width in (1_000, 100_000)
+    ]
+
+
+def lines_run(work):
+    count = 0
+
+    def trace(frame, event, argument):
+        nonlocal count
+        count += event == "line"
+        return trace
+
+    # A collection could run some other test's finalizers.
+    gc.disable()
+    previous = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        work()
+    finally:
+        sys.settrace(previous)
+        gc.enable()
+    return count
+
+
+@pytest.mark.parametrize("sql", QUERIES)
+def test_width_costs_no_lines_and_no_text(sql, contexts):
+    def plan(ctx):
+        query = ctx.sql(sql)
+        return f"{query.logical_plan()}\n{query.physical_plan()}\n{query!r}"
+
+    narrow_text, wide_text = map(plan, contexts)
+    narrow, wide = (lines_run(lambda ctx=ctx: plan(ctx)) for ctx in contexts)
+    assert narrow == wide > 0
+    assert len(wide_text) < 1.5 * len(narrow_text)

@@ -7,7 +7,10 @@ included files; they make one module so that a lookup inlines from the call to t
 
 cimport cython
 from cpython.number cimport PyNumber_AsSsize_t
+from cpython.object cimport PyTypeObject
 from libc.stdint cimport uint64_t
+
+from types import MethodDescriptorType
 
 import pyarrow as pa
 
@@ -19,6 +22,7 @@ include "schema/_views.pxi"
 
 cdef enum:
     SCAN_MAX = 8
+    UNDECIDED = -1
 
 LINEAR_NAME_SCAN_MAX = SCAN_MAX
 
@@ -59,7 +63,7 @@ cdef class SchemaBase:
     # Searching
 
     @cython.final
-    cdef inline int search(self, qualifier, name, int options, Hits* hits, list found) except -1:
+    cdef int search(self, qualifier, name, int options, Hits* hits, list found) except -1:
         """The walk behind every lookup: tallies the matches, and lists them if given a list."""
         check_name(name)
         check_qualifier(qualifier)
@@ -67,11 +71,11 @@ cdef class SchemaBase:
         cdef bint scan = self.width <= SCAN_MAX or options & NO_INDEX
         cdef uint64_t name_hash = 0 if scan else folded_hash(name)
         cdef void* probed = NULL
-        cdef Py_ssize_t at, head = END
+        cdef Py_ssize_t i, at, head = END
         cdef Slice piece
         hits[0] = Hits(0, 0, 0, 0)
-        for item in self.slices:
-            piece = <Slice>item
+        for i in range(len(self.slices)):
+            piece = <Slice>self.slices[i]
             # Neighbours are often cuts of one block, which need one probe between them.
             if not scan and <void*>piece.block != probed:
                 head = piece.block.chain_head(name, name_hash)
@@ -88,6 +92,29 @@ cdef class SchemaBase:
                             found.append(hits.last)
                 at = at + 1 if scan else piece.block.next[at]
         return 0
+
+    @cython.final
+    cdef inline Py_ssize_t shortcut(self, qualifier, name) noexcept:
+        """Settles the usual lookup with one comparison: one indexed slice, and no repeated name.
+
+        Gives the only position with this name in any case, END if there is none, or UNDECIDED.
+        """
+        if len(self.slices) != 1 or not (PyUnicode_Check(name) and is_qualifier(qualifier)):
+            return UNDECIDED
+        cdef Slice piece = <Slice>self.slices[0]
+        if piece.block.slots == NULL:
+            return UNDECIDED
+        cdef Py_ssize_t at = piece.block.likely_head(folded_hash(name))
+        if at == END:
+            return END
+        if (
+            piece.start <= at < piece.stop
+            and piece.block.next[at] == END
+            and same_name(piece.block.names[at], name, False)
+            and (qualifier is None or qualifies(qualifier, piece.qualifier_at(at), False))
+        ):
+            return at - piece.start
+        return UNDECIDED
 
     @cython.final
     cdef list matches(self, qualifier, name, bint case_sensitive):
@@ -111,6 +138,9 @@ cdef class SchemaBase:
     @cython.final
     cdef Py_ssize_t position_of(self, qualifier, name, bint case_sensitive) except -1:
         cdef Hits hits
+        cdef Py_ssize_t only = self.shortcut(qualifier, name)
+        if only != UNDECIDED and only != END:
+            return only
         self.search(qualifier, name, 0 if case_sensitive else IGNORE_CASE, &hits, None)
         if hits.count > 1 and not case_sensitive:
             hits = Hits(0, 0, 0, 0)
@@ -141,6 +171,9 @@ cdef class SchemaBase:
     def index_of_column_by_name(self, qualifier, name, *, bint case_sensitive=True):
         """The first matching position, or None. A qualifier of None matches any."""
         cdef Hits hits
+        cdef Py_ssize_t only = self.shortcut(qualifier, name)
+        if only != UNDECIDED:
+            return None if only == END else <object>only
         if not case_sensitive:
             found = self.matches(qualifier, name, False)
             return found[0] if found else None
@@ -297,6 +330,27 @@ cdef class SchemaBase:
         if len(each) != self.width:
             raise ValueError(f"got {len(each)} qualifiers for {self.width} fields")
         return requalified(self, None, each)
+
+
+cdef extern from "Python.h":
+    ctypedef struct PyMethodDef
+    ctypedef struct PyMethodDescrObject:
+        PyMethodDef* d_method
+    object PyDescr_NewMethod(PyTypeObject* owner, PyMethodDef* method)
+
+
+def adopts_compiled_methods(type cls not None):
+    """Decorates a subclass of SchemaBase, so that the methods it inherits become its own.
+
+    CPython's fast call into a C method requires `self` to be exactly of the method's class.
+    """
+    if not issubclass(cls, SchemaBase):
+        raise TypeError(f"{cls.__name__} does not derive from SchemaBase")
+    for name, member in vars(SchemaBase).items():
+        if type(member) is MethodDescriptorType and name not in vars(cls):
+            own = PyDescr_NewMethod(<PyTypeObject*>cls, (<PyMethodDescrObject*>member).d_method)
+            setattr(cls, name, own)
+    return cls
 
 
 def identifier_matches(SchemaBase schema not None, name, qualifier):

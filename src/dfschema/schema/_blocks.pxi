@@ -2,16 +2,19 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.stdint cimport INT32_MAX, int32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, int32_t, uint32_t, uint64_t
 
 import pyarrow as pa
 
 cdef object Field = pa.Field
 cdef object DataType = pa.DataType
 
-# An empty slot, and the end of a chain. It exceeds every position, so one comparison ends a walk
-# at the end of the chain or at the end of the slice.
-cdef int32_t END = INT32_MAX
+cdef enum:
+    # The end of a chain. It exceeds every position, so one comparison ends a walk at the end of
+    # the chain or at the end of the slice.
+    END = 0x7FFFFFFF
+
+cdef uint32_t EMPTY = UINT32_MAX
 
 
 @cython.internal
@@ -20,13 +23,14 @@ cdef class Block:
     """Names, and the index over them. Subclasses say where the fields come from.
 
     `slots` is an open-addressed table, at most half full, holding the first position of each
-    case-folded name. `next` chains that name's other positions in field order.
+    case-folded name. The bits of a slot above `mask` hold some of the name's hash, so a probe
+    passes other names without reading them. `next` chains a name's positions in field order.
     """
 
     cdef tuple names
-    cdef int32_t* slots
+    cdef uint32_t* slots
     cdef int32_t* next
-    cdef size_t mask
+    cdef uint32_t mask
     cdef list fields
     cdef object arrow
     cdef dict arrow_metadata
@@ -44,23 +48,26 @@ cdef class Block:
     @cython.final
     cdef int build_index(self) except -1:
         cdef Py_ssize_t at, width = len(self.names)
+        cdef uint64_t name_hash
         cdef size_t slot, capacity = 2
         while capacity < 2 * <size_t>width:
             capacity *= 2
-        cdef int32_t* slots = <int32_t*>PyMem_Malloc((capacity + width) * sizeof(int32_t))
+        cdef uint32_t mask = capacity - 1
+        cdef uint32_t* slots = <uint32_t*>PyMem_Malloc((capacity + width) * sizeof(uint32_t))
         if slots == NULL:
             raise MemoryError()
-        cdef int32_t* next = slots + capacity
+        cdef int32_t* next = <int32_t*>(slots + capacity)
         for slot in range(capacity):
-            slots[slot] = END
+            slots[slot] = EMPTY
         # Backwards, so that pushing onto the front of a chain leaves it in field order.
         for at in reversed(range(width)):
             name = self.names[at]
-            slot = probe(self.names, slots, capacity - 1, name, folded_hash(name))
-            next[at] = slots[slot]
-            slots[slot] = <int32_t>at
+            name_hash = folded_hash(name)
+            slot = probe(self.names, slots, mask, name, name_hash)
+            next[at] = position_in(slots[slot], mask)
+            slots[slot] = (name_hash & ~mask) | at
         # Nothing above lets go of the GIL, so another thread sees no index or a complete one.
-        self.mask, self.next, self.slots = capacity - 1, next, slots
+        self.mask, self.next, self.slots = mask, next, slots
         return 0
 
     @cython.final
@@ -68,11 +75,18 @@ cdef class Block:
         """The first position of `name` in any case, or END."""
         if self.slots == NULL:
             self.build_index()
-        return self.slots[probe(self.names, self.slots, self.mask, name, name_hash)]
+        cdef size_t slot = probe(self.names, self.slots, self.mask, name, name_hash)
+        return position_in(self.slots[slot], self.mask)
+
+    @cython.final
+    cdef inline Py_ssize_t likely_head(self, uint64_t name_hash) noexcept:
+        """`chain_head` by the hash alone, once the index is built. Only END is certain."""
+        cdef size_t slot = next_candidate(self.slots, self.mask, name_hash, name_hash)
+        return position_in(self.slots[slot], self.mask)
 
     @cython.final
     cdef size_t index_bytes(self) noexcept:
-        return 0 if self.slots == NULL else (self.mask + 1 + len(self.names)) * sizeof(int32_t)
+        return 0 if self.slots == NULL else (len(self.names) + self.mask + 1) * sizeof(uint32_t)
 
     cdef load_field(self, Py_ssize_t at):
         raise NotImplementedError
@@ -100,13 +114,27 @@ cdef class Block:
 
 
 cdef inline size_t probe(
-    tuple names, int32_t* slots, size_t mask, name, uint64_t name_hash
+    tuple names, uint32_t* slots, uint32_t mask, name, uint64_t name_hash
 ) noexcept:
     """The slot that holds `name`'s chain, or the empty one where it would go."""
-    cdef size_t slot = name_hash & mask
-    while slots[slot] != END and not same_name(names[slots[slot]], name, True):
+    cdef size_t slot = next_candidate(slots, mask, name_hash, name_hash)
+    while slots[slot] != EMPTY and not same_name(names[slots[slot] & mask], name, True):
+        slot = next_candidate(slots, mask, name_hash, slot + 1)
+    return slot
+
+
+cdef inline size_t next_candidate(
+    uint32_t* slots, uint32_t mask, uint64_t name_hash, size_t slot
+) noexcept:
+    """The first slot from `slot` on that is empty or agrees with the hash."""
+    slot &= mask
+    while (slots[slot] ^ name_hash) & ~mask and slots[slot] != EMPTY:
         slot = (slot + 1) & mask
     return slot
+
+
+cdef inline int32_t position_in(uint32_t entry, uint32_t mask) noexcept:
+    return END if entry == EMPTY else <int32_t>(entry & mask)
 
 
 @cython.final

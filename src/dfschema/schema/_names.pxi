@@ -11,7 +11,7 @@ from cpython.unicode cimport (
     PyUnicode_KIND,
     PyUnicode_READ,
 )
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 from os import urandom
@@ -21,9 +21,11 @@ cdef uint64_t SEED = int.from_bytes(urandom(8), "little")
 
 
 cdef inline int check_name(name) except -1:
-    if not PyUnicode_Check(name):
-        raise TypeError(f"a name must be a str, not {type(name).__name__}")
-    return 0
+    return 0 if PyUnicode_Check(name) else reject(name, "a name must be a str")
+
+
+cdef int reject(value, str rule) except -1:
+    raise TypeError(f"{rule}, not {type(value).__name__}")
 
 
 cdef inline Py_UCS4 fold(Py_UCS4 letter) noexcept:
@@ -46,35 +48,58 @@ cdef inline uint64_t mix(uint64_t state) noexcept:
     return state ^ (state >> 32)
 
 
+cdef inline uint64_t last_word(unsigned char* data, Py_ssize_t size) noexcept:
+    """The last eight of `size` bytes, or all of them if fewer. Overlapping loads avoid a loop."""
+    cdef uint64_t word
+    cdef uint32_t front, back
+    if size >= 8:
+        memcpy(&word, data + size - 8, 8)
+        return word
+    if size >= 4:
+        memcpy(&front, data, 4)
+        memcpy(&back, data + size - 4, 4)
+        return <uint64_t>front << 32 | back
+    return data[0] << 16 | data[size >> 1] << 8 | data[size - 1] if size else 0
+
+
 cdef inline uint64_t folded_hash(name) noexcept:
-    cdef Py_ssize_t i, length = PyUnicode_GET_LENGTH(name)
-    cdef int kind = PyUnicode_KIND(name)
     cdef unsigned char* data = <unsigned char*>PyUnicode_DATA(name)
-    cdef uint64_t word, state = SEED + length
+    cdef Py_ssize_t i, size = PyUnicode_GET_LENGTH(name)
+    cdef int kind = PyUnicode_KIND(name)
+    cdef uint64_t word, state = SEED + size
     if kind != PyUnicode_1BYTE_KIND:
-        for i in range(length):
+        for i in range(size):
             state = mix(state ^ <uint64_t>fold(PyUnicode_READ(kind, data, i)))
         return state
-    while length >= 8:
-        memcpy(&word, data, 8)
+    for i in range(0, size - 8, 8):
+        memcpy(&word, data + i, 8)
         state = mix(state ^ fold_word(word))
-        data += 8
-        length -= 8
-    word = 0
-    for i in range(length):
-        word = (word << 8) | data[i]
-    return mix(state ^ fold_word(word))
+    return mix(state ^ fold_word(last_word(data, size)))
 
 
 cdef inline bint same_name(a, b, bint ignore_case) noexcept:
-    if a is b:
-        return True
+    """Small enough to inline, and complete for the common case of two short Latin-1 names."""
+    cdef Py_ssize_t length = PyUnicode_GET_LENGTH(a)
+    if length != PyUnicode_GET_LENGTH(b):
+        return False
+    if PyUnicode_KIND(a) != PyUnicode_1BYTE_KIND or PyUnicode_KIND(b) != PyUnicode_1BYTE_KIND:
+        return same_characters(a, b, ignore_case)
+    # Generated names share their start, so the end is compared first.
+    cdef uint64_t left = last_word(<unsigned char*>PyUnicode_DATA(a), length)
+    cdef uint64_t right = last_word(<unsigned char*>PyUnicode_DATA(b), length)
+    if left != right and not (ignore_case and fold_word(left) == fold_word(right)):
+        return False
+    return length <= 8 or same_characters(a, b, ignore_case)
+
+
+cdef bint same_characters(a, b, bint ignore_case) noexcept:
+    """`same_name` for any two names of one length."""
     cdef Py_ssize_t i, length = PyUnicode_GET_LENGTH(a)
     cdef int kind = PyUnicode_KIND(a)
-    if length != PyUnicode_GET_LENGTH(b) or kind != <int>PyUnicode_KIND(b):
-        return False
     cdef void* left = PyUnicode_DATA(a)
     cdef void* right = PyUnicode_DATA(b)
+    if kind != <int>PyUnicode_KIND(b):
+        return False
     if memcmp(left, right, length * kind) == 0:
         return True
     if not ignore_case:

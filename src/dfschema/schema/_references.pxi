@@ -103,12 +103,14 @@ cdef class Column:
         return f"<Column {printable(str(self))}>"
 
 
+cdef inline bint is_qualifier(value) noexcept:
+    return value is None or type(value) is TableReference or PyUnicode_Check(value)
+
+
 cdef inline int check_qualifier(qualifier) except -1:
-    if not (qualifier is None or type(qualifier) is TableReference or PyUnicode_Check(qualifier)):
-        raise TypeError(
-            f"a qualifier must be a TableReference, a str or None, not {type(qualifier).__name__}"
-        )
-    return 0
+    if is_qualifier(qualifier):
+        return 0
+    return reject(qualifier, "a qualifier must be a TableReference, a str or None")
 
 
 cdef TableReference as_qualifier(qualifier):

@@ -21,6 +21,7 @@ class ArrowSchemaExportable(Protocol):
     def __arrow_c_schema__(self) -> object: ...
 
 
+@_index.adopts_compiled_methods
 class DFSchema(SchemaBase):
     """An immutable, ordered list of Arrow fields, each with an optional qualifier, plus metadata.
 

@@ -119,7 +119,7 @@ def show_columns(ids: ColumnList, schema: DFSchema) -> str:
     def show(position: int) -> str:
         return f"{printable(views.name_at(schema, position))}#{ids[position]}"
 
-    parts = []
+    parts: list[str] = []
     position = 0
     for start, stop in islice(ids.runs(), RUNS_SHOWN):
         end = position + stop - start

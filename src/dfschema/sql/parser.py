@@ -6,7 +6,7 @@ import threading
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError, TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from dfschema.errors import PlanError, SQLSyntaxError
 from dfschema.sql.syntax import JOIN_MARK, NESTING_LIMIT, line_and_column, too_deep

@@ -42,7 +42,7 @@ SELECT k FROM t LIMIT 'many';
 -- PlanError: parameter $n
 SELECT $n;
 -- TypeMismatchError: column 12
-SELECT id, -s FROM t;
+SELECT id, s * s FROM t;
 -- ExecutionError: verflow
 SELECT id + 9223372036854775807 FROM t;
 -- ExecutionError: INT

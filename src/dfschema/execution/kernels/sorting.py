@@ -24,10 +24,10 @@ class SortColumn(NamedTuple):
 
 
 class Codes(NamedTuple):
-    """A number in `range(count)` for each row. They order and tie as the rows do."""
+    """A number in `range(size)` for each row. They order and tie as the rows do."""
 
     values: Words
-    count: int
+    size: int
 
 
 def sort_rows(columns: Iterable[SortColumn], length: int) -> Words:
@@ -49,7 +49,7 @@ def first_rows(columns: Iterable[SortColumn], length: int, count: int) -> Words:
 def order_by_codes(codes: Codes) -> Words:
     length = len(codes.values)
     row_bits = length.bit_length()
-    if codes.count << row_bits > _CODE_LIMIT:
+    if codes.size << row_bits > _CODE_LIMIT:
         codes = _dense(codes.values)
     # With its row number in the low bits a key is unique, so the fastest sort is also stable.
     packed = codes.values << row_bits
@@ -70,14 +70,14 @@ def row_codes(columns: Iterable[SortColumn], length: int) -> Codes:
 
 
 def _append(codes: Codes, digit: Codes) -> Codes:
-    if codes.count == 1 or digit.count == 1:
-        return digit if codes.count == 1 else codes
-    while codes.count * digit.count > _CODE_LIMIT:
-        if codes.count > digit.count:
+    if codes.size == 1 or digit.size == 1:
+        return digit if codes.size == 1 else codes
+    while codes.size * digit.size > _CODE_LIMIT:
+        if codes.size > digit.size:
             codes = _dense(codes.values)
         else:
             digit = _dense(digit.values)
-    return Codes(codes.values * digit.count + digit.values, codes.count * digit.count)
+    return Codes(codes.values * digit.size + digit.values, codes.size * digit.size)
 
 
 def _digits(column: SortColumn) -> Iterator[Codes]:

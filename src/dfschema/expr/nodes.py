@@ -86,10 +86,15 @@ class ColumnRef(Expr):
 
 @node()
 class Literal(Expr):
-    """A constant: None, or a hashable value that `pa.scalar(value, type)` takes."""
+    """A constant: None, or a hashable value that `pa.scalar(value, type)` takes.
+
+    Dates, times, timestamps and durations are Arrow's integers, which `datetime` cannot all hold.
+    """
 
     value: Any = field(compare=False)
     type: pa.DataType
+    written: Expr | None = field(default=None, compare=False)
+    """What it was converted from. Only a literal without this adapts to its neighbour's type."""
     # Floats compare by their text, which tells the zeros apart and makes NaN equal itself.
     _identity: Hashable = field(init=False)
 
@@ -113,7 +118,10 @@ class ScalarFunction:
     resolve: Callable[[Sequence[Expr]], Signature | None] = field(compare=False)
     """The signature for these arguments, or None when it does not take them."""
     kernel: Callable[[Sequence[Value], pa.DataType], Value] = field(compare=False)
-    """The result, of the given type, for arguments of the signature's types."""
+    """The result, of the given type, for arguments of the signature's types.
+
+    At least one argument is an array, and a strict function never gets a NULL scalar.
+    """
     strict: bool = True
     """Whether any NULL argument gives NULL."""
     fallible: bool = False
@@ -124,7 +132,7 @@ class ScalarFunction:
 class Call(Expr):
     """An operator or a function. Matches by name: `case Call("=", (left, right))`."""
 
-    __match_args__ = ("name", "args")  # type: ignore[misc]
+    __match_args__ = ("name", "args")
 
     function: ScalarFunction
     args: tuple[Expr, ...]

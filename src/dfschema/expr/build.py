@@ -1,0 +1,166 @@
+"""Constructors that check their arguments' types and insert the casts that SQL implies."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+
+from dfschema.errors import FunctionNotFoundError, PlanError, TypeMismatchError, UnsupportedError
+from dfschema.expr import types
+from dfschema.expr.casts import can_fail, find_conversion
+from dfschema.expr.functions import FUNCTIONS
+from dfschema.expr.functions.comparison import operand_type
+from dfschema.expr.literals import convert, literal, number
+from dfschema.expr.nodes import (
+    FALSE,
+    NULL,
+    TRUE,
+    And,
+    Call,
+    Case,
+    Cast,
+    Coalesce,
+    Expr,
+    InList,
+    Literal,
+    Or,
+    ScalarFunction,
+)
+from dfschema.expr.types import BOOLEAN, common_type, type_name
+from dfschema.schema.views import nearest
+from dfschema.text import listing, quoted
+
+__all__ = [
+    "apply",
+    "call",
+    "case",
+    "cast",
+    "coalesce",
+    "coerce",
+    "conjoin",
+    "disjoin",
+    "in_list",
+    "literal",
+    "number",
+    "predicate",
+]
+
+
+def cast(expr: Expr, type: pa.DataType, *, null_on_error: bool = False) -> Expr:
+    """CAST, or TRY_CAST. A literal that converts gives a literal."""
+    if not (isinstance(expr, Literal) and expr.value is None):
+        _check_cast(expr.type, type)
+    if isinstance(expr, Literal):
+        converted = convert(expr, type, Cast(expr.written or expr, type, null_on_error))
+        if converted is not None:
+            return converted
+    return Cast(expr, type, null_on_error, can_fail(expr.type, type))
+
+
+def coerce(expr: Expr, type: pa.DataType) -> Expr:
+    """`expr` as `type`. A literal that does not convert fails only if a row reaches it."""
+    if expr.type is type or expr.type == type:
+        return expr
+    if isinstance(expr, Literal):
+        converted = convert(expr, type, expr.written or expr)
+        if converted is not None:
+            return converted
+    _check_cast(expr.type, type)
+    return Cast(expr, type, False, can_fail(expr.type, type), implicit=True)
+
+
+def _check_cast(source: pa.DataType, target: pa.DataType) -> None:
+    if find_conversion(source, target) is not None:
+        return
+    names = f"{type_name(source)} to {type_name(target)}"
+    to_interval = types.is_interval(target) or types.is_duration(target)
+    if (
+        types.is_opaque(source)
+        or types.is_opaque(target)
+        or (to_interval and (types.is_string(source) or types.is_interval(source)))
+    ):
+        raise UnsupportedError(f"Casting {names} is not supported")
+    raise TypeMismatchError(f"Cannot cast {names}")
+
+
+def predicate(expr: Expr) -> Expr:
+    """`expr` as a condition. A number is true unless it is zero."""
+    source = expr.type
+    if types.is_boolean(source):
+        return expr
+    if find_conversion(source, BOOLEAN) is None:
+        raise TypeMismatchError(f"A condition must be BOOLEAN, not {type_name(source)}")
+    return coerce(expr, BOOLEAN)
+
+
+def call(name: str, *args: Expr) -> Expr:
+    """A call of the built-in operator or function with this lower-case name."""
+    function = FUNCTIONS.get(name)
+    if function is None:
+        raise FunctionNotFoundError(
+            f"No function is named {quoted(name)}",
+            suggestions=lambda: nearest(name, [each for each in FUNCTIONS if each.isidentifier()]),
+        )
+    return apply(function, args)
+
+
+def apply(function: ScalarFunction, args: Sequence[Expr]) -> Expr:
+    signature = function.resolve(args)
+    if signature is None:
+        names = listing((type_name(each.type) for each in args), len(args), limit=4)
+        raise TypeMismatchError(f"{quoted(function.name)} does not take ({names})")
+    return Call(function, tuple(map(coerce, args, signature.arguments)), signature.result)
+
+
+def conjoin(exprs: Iterable[Expr]) -> Expr:
+    return _connect(And, exprs, TRUE)
+
+
+def disjoin(exprs: Iterable[Expr]) -> Expr:
+    return _connect(Or, exprs, FALSE)
+
+
+def _connect(connective: type[And] | type[Or], exprs: Iterable[Expr], identity: Expr) -> Expr:
+    terms: list[Expr] = []
+    for each in exprs:
+        if type(each) is connective:
+            terms.extend(each.children)
+        else:
+            terms.append(predicate(each))
+    if len(terms) > 1:
+        return connective(tuple(terms))
+    return terms[0] if terms else identity
+
+
+def case(branches: Sequence[tuple[Expr, Expr]], default: Expr | None = None) -> Expr:
+    """Searched CASE, from pairs of a condition and its result."""
+    if default is None:
+        default = NULL
+    type = common_type([default, *(result for _, result in branches)])
+    args: list[Expr] = []
+    for condition, result in branches:
+        args += predicate(condition), coerce(result, type)
+    return Case((*args, coerce(default, type)))
+
+
+def coalesce(exprs: Sequence[Expr]) -> Expr:
+    if not exprs:
+        raise PlanError("COALESCE needs at least one argument")
+    type = common_type(exprs)
+    return Coalesce(tuple(coerce(each, type) for each in exprs))
+
+
+def in_list(expr: Expr, items: Sequence[Expr]) -> Expr:
+    """`expr IN (items)`. All of them are compared in one type."""
+    if not items:
+        return FALSE
+    type = operand_type([expr, *items], equality=True)
+    expr = coerce(expr, type)
+    items = [coerce(each, type) for each in items]
+    values = [each.value for each in items if isinstance(each, Literal)]
+    if len(values) < len(items):
+        return disjoin([call("=", expr, each) for each in items])
+    if types.is_float(type):
+        # Tuples compare by identity first, so one NaN object lets equal lists be equal.
+        values = [each if each == each else math.nan for each in values]
+    return InList(expr, tuple(values))

@@ -1,0 +1,258 @@
+"""Evaluates expressions over a batch of Arrow arrays."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dfschema.errors import ExecutionError
+from dfschema.expr.buffers import Mask, Rows, from_numpy, rows_equal_to, to_array
+from dfschema.expr.casts import cast_array
+from dfschema.expr.functions.comparison import is_in
+from dfschema.expr.nodes import (
+    And,
+    Call,
+    Case,
+    Cast,
+    Coalesce,
+    ColumnRef,
+    Expr,
+    InList,
+    Literal,
+    Or,
+    Value,
+)
+from dfschema.expr.rewrite import conjuncts
+from dfschema.expr.types import BIGINT
+from dfschema.text import printable
+from dfschema.tree.walk import Recursion, post_order, run
+
+_NARROW_BELOW = 0.2
+"""With this share of the rows left, copying them costs less than testing the others again."""
+
+
+class _Batch:
+    """Some rows of the input, at least one. A column is copied only when it is read."""
+
+    __slots__ = ("_columns", "_taken", "known", "length", "rows")
+
+    def __init__(
+        self, columns: Mapping[int, pa.Array], length: int, rows: Rows | None = None
+    ) -> None:
+        self._columns = columns
+        self._taken: dict[int, pa.Array] = {}
+        self.length = length
+        self.rows = rows
+        """Their numbers in the input, or None when they are all of it."""
+        self.known: dict[int, Value] = {}
+        """The values of shared subexpressions, by `id`."""
+
+    def column(self, id: int) -> pa.Array:
+        if self.rows is None:
+            return self._columns[id]
+        if id not in self._taken:
+            rows = from_numpy(self.rows, BIGINT)
+            self._taken[id] = pc.take(self._columns[id], rows, boundscheck=False)
+        return self._taken[id]
+
+    def at(self, positions: Rows) -> "_Batch":
+        """The rows at these ascending positions."""
+        if len(positions) == self.length:
+            return self
+        rows = positions if self.rows is None else self.rows[positions]
+        return _Batch(self._columns, len(rows), rows)
+
+
+class _Patchwork:
+    """Assembles an array of any type from values that each cover some of its rows."""
+
+    def __init__(self, length: int) -> None:
+        self._length = length
+        self._patches: list[tuple[Rows, Value]] = []
+
+    def add(self, positions: Rows, value: Value) -> None:
+        """A later patch covers an earlier one."""
+        self._patches.append((positions, value))
+
+    def finish(self) -> Value:
+        positions, value = self._patches[-1]
+        if len(positions) == self._length:
+            return value
+        sources = np.empty(self._length, np.int64)
+        arrays, start = [], 0
+        for positions, value in self._patches:
+            array = to_array(value)
+            sources[positions] = np.arange(start, start + len(array))
+            arrays.append(array)
+            start += len(array)
+        return pc.take(pa.concat_arrays(arrays), from_numpy(sources, BIGINT), boundscheck=False)
+
+
+class Evaluator:
+    """Evaluates one operator's expressions, batch after batch, on one thread."""
+
+    def __init__(self) -> None:
+        # Caches go by `id`. Holding the roots keeps every node alive, and so its id its own.
+        self._roots: dict[int, Expr] = {}
+        self._shared: set[int] = set()
+        self._constants: dict[int, Value] = {}
+        self._value_sets: dict[int, pa.Array] = {}
+
+    def evaluate(self, expr: Expr, columns: Mapping[int, pa.Array], length: int) -> pa.Array:
+        """The value of `expr` for each row. `columns` has the arrays that it reads, by id."""
+        if type(expr) is ColumnRef:
+            return columns[expr.id]
+        if not length:
+            return pa.nulls(0, expr.type)
+        self._prepare(expr)
+        with _execution_errors():
+            return to_array(run(self._value(expr, _Batch(columns, length))), length)
+
+    def select(
+        self, predicate: Expr, columns: Mapping[int, pa.Array], length: int
+    ) -> pa.Array | None:
+        """The ascending numbers of the rows where `predicate` is true, or None for all of them."""
+        if not length:
+            return None
+        self._prepare(predicate)
+        batch = _Batch(columns, length)
+        passed: Mask | None = None
+        remaining = length
+        with _execution_errors():
+            for term in conjuncts(predicate):
+                if passed is not None and (
+                    term.fallible or remaining < _NARROW_BELOW * batch.length
+                ):
+                    batch, passed = batch.at(np.flatnonzero(passed)), None
+                true = rows_equal_to(True, run(self._value(term, batch)), batch.length)
+                passed = true if passed is None else passed & true
+                remaining = int(np.count_nonzero(passed))
+                if not remaining:
+                    break
+        if passed is None or remaining == length:
+            return None
+        return from_numpy(
+            np.flatnonzero(passed) if batch.rows is None else batch.rows[passed], BIGINT
+        )
+
+    def _prepare(self, root: Expr) -> None:
+        """Finds the nodes with several parents. Only their values are kept through a batch."""
+        if id(root) not in self._roots:
+            self._roots[id(root)] = root
+            uses = Counter(id(child) for each in post_order(root) for child in each.children)
+            self._shared.update(key for key, count in uses.items() if count > 1)
+
+    def _value(self, expr: Expr, batch: _Batch) -> Recursion[Value]:
+        if type(expr) is ColumnRef:
+            return batch.column(expr.id)
+        key = id(expr)
+        if key in self._constants:
+            return self._constants[key]
+        if key in batch.known:
+            return batch.known[key]
+        match expr:
+            case Literal():
+                value = self._constants[key] = pa.scalar(expr.value, expr.type)
+            case And() | Or():
+                value = yield self._connective(expr, batch)
+            case Case():
+                value = yield self._case(expr, batch)
+            case Coalesce():
+                value = yield self._coalesce(expr, batch)
+            case _:
+                args = []
+                for child in expr.children:
+                    args.append((yield self._value(child, batch)))
+                value = self._apply(expr, args, batch.length)
+        if key in self._shared:
+            batch.known[key] = value
+        return value
+
+    def _apply(self, expr: Expr, args: Sequence[Value], length: int) -> Value:
+        scalars = [each for each in args if isinstance(each, pa.Scalar)]
+        if type(expr) is Call:
+            if expr.function.strict and not all(each.is_valid for each in scalars):
+                return pa.scalar(None, expr.type)
+            if expr.function.volatile:
+                return self._kernel(expr, [to_array(each, length) for each in args])
+        if len(scalars) < len(args):
+            return self._kernel(expr, args)
+        value = to_array(self._kernel(expr, [to_array(each) for each in args]))[0]
+        # A CASE may give a scalar for one batch and not for the next.
+        if all(id(child) in self._constants for child in expr.children):
+            self._constants[id(expr)] = value
+        return value
+
+    def _kernel(self, expr: Expr, args: Sequence[Value]) -> Value:
+        match expr:
+            case Call():
+                return expr.function.kernel(args, expr.type)
+            case Cast():
+                return cast_array(args[0], expr.type, null_on_error=expr.null_on_error)
+            case InList():
+                if id(expr) not in self._value_sets:
+                    self._value_sets[id(expr)] = pa.array(expr.values, expr.arg.type)
+                return is_in(args[0], self._value_sets[id(expr)])
+        raise ExecutionError(f"{type(expr).__name__} cannot be evaluated row by row")
+
+    def _connective(self, expr: And | Or, batch: _Batch) -> Recursion[Value]:
+        decisive = type(expr) is Or
+        combine = pc.or_kleene if decisive else pc.and_kleene
+        result = yield self._value(expr.args[0], batch)
+        for term in expr.args[1:]:
+            if not term.fallible:
+                result = combine(result, (yield self._value(term, batch)))
+                continue
+            undecided = ~rows_equal_to(decisive, result, batch.length)
+            positions = np.flatnonzero(undecided)
+            if not len(positions):
+                break
+            value = yield self._value(term, batch.at(positions))
+            if isinstance(value, pa.Array) and len(positions) < batch.length:
+                # A decided row may take any value: none changes its result.
+                sources = np.zeros(batch.length, np.int64)
+                sources[positions] = np.arange(len(positions))
+                value = value.take(from_numpy(sources, BIGINT))
+            result = combine(result, value)
+        return result
+
+    def _case(self, expr: Case, batch: _Batch) -> Recursion[Value]:
+        result = _Patchwork(batch.length)
+        positions = np.arange(batch.length)
+        for condition, branch in zip(expr.args[:-1:2], expr.args[1::2], strict=True):
+            true = rows_equal_to(True, (yield self._value(condition, batch)), batch.length)
+            taken = np.flatnonzero(true)
+            if not len(taken):
+                continue
+            result.add(positions[taken], (yield self._value(branch, batch.at(taken))))
+            if len(taken) == batch.length:
+                return result.finish()
+            rest = np.flatnonzero(~true)
+            batch, positions = batch.at(rest), positions[rest]
+        result.add(positions, (yield self._value(expr.args[-1], batch)))
+        return result.finish()
+
+    def _coalesce(self, expr: Coalesce, batch: _Batch) -> Recursion[Value]:
+        result = _Patchwork(batch.length)
+        positions = np.arange(batch.length)
+        for arg in expr.args:
+            value = yield self._value(arg, batch)
+            rest = np.flatnonzero(rows_equal_to(True, pc.is_null(value), batch.length))
+            if len(rest) < batch.length or arg is expr.args[-1]:
+                result.add(positions, value)
+            if not len(rest):
+                break
+            batch, positions = batch.at(rest), positions[rest]
+        return result.finish()
+
+
+@contextmanager
+def _execution_errors() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, MemoryError) as error:
+        cause = printable(str(error), 200) or "out of memory"
+        raise ExecutionError(f"Cannot evaluate an expression: {cause}") from error

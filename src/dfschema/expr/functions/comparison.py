@@ -1,0 +1,147 @@
+"""Comparisons. NaN equals itself and is the greatest float, where pyarrow follows IEEE 754."""
+
+import math
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dfschema.expr.buffers import to_array
+from dfschema.expr.casts import cast_array
+from dfschema.expr.literals import survives
+from dfschema.expr.nodes import Expr, Literal, ScalarFunction, Signature, Value
+from dfschema.expr.types import BOOLEAN, adapts_to, comparison_type, is_float, is_null, is_ordered
+
+
+def operand_type(args: Sequence[Expr], equality: bool) -> pa.DataType:
+    """The type in which to compare. Among literals, an operand keeps its own type if it can.
+
+    That spares a cast of every row, and leaves `column < literal` for statistics to answer.
+    """
+    common = comparison_type(args, equality=equality)
+    variables = [each for each in args if type(each) is not Literal]
+    if len(variables) == 1:
+        own = variables[0].type
+        if (
+            own != common
+            and is_ordered(own)
+            and not is_null(own)
+            and all(survives(each, common, own) for each in args if type(each) is Literal)
+        ):
+            return own
+    return common
+
+
+def _comparable(args: Sequence[Expr], equality: bool) -> Signature | None:
+    if len(args) != 2:
+        return None
+    left, right = args
+    if type(left) is not Literal and adapts_to(right, left.type):
+        common = left.type
+    else:
+        common = operand_type(args, equality)
+    return Signature((common, common), BOOLEAN)
+
+
+def _equality(args: Sequence[Expr]) -> Signature | None:
+    return _comparable(args, True)
+
+
+def _ordering(args: Sequence[Expr]) -> Signature | None:
+    return _comparable(args, False)
+
+
+def _may_be_nan(value: Value) -> bool:
+    if not is_float(value.type):
+        return False
+    return isinstance(value, pa.Array) or (value.is_valid and math.isnan(value.as_py()))
+
+
+def _equal(args: Sequence[Value], type: pa.DataType) -> Value:
+    left, right = args
+    result = pc.equal(left, right)
+    if _may_be_nan(left) and _may_be_nan(right):
+        return pc.or_(result, pc.and_(pc.is_nan(left), pc.is_nan(right)))
+    return result
+
+
+def _less(args: Sequence[Value], type: pa.DataType) -> Value:
+    left, right = args
+    result = pc.less(left, right)
+    if _may_be_nan(right):
+        return pc.or_(result, pc.and_not(pc.is_nan(right), pc.is_nan(left)))
+    return result
+
+
+def _less_equal(args: Sequence[Value], type: pa.DataType) -> Value:
+    left, right = args
+    result = pc.less_equal(left, right)
+    return pc.or_(result, pc.is_nan(right)) if _may_be_nan(right) else result
+
+
+def _not_equal(args: Sequence[Value], type: pa.DataType) -> Value:
+    return pc.invert(_equal(args, type))
+
+
+def _greater(args: Sequence[Value], type: pa.DataType) -> Value:
+    return pc.invert(_less_equal(args, type))
+
+
+def _greater_equal(args: Sequence[Value], type: pa.DataType) -> Value:
+    return pc.invert(_less(args, type))
+
+
+def _is_not_distinct_from(args: Sequence[Value], type: pa.DataType) -> Value:
+    return pc.coalesce(_equal(args, type), pc.and_(pc.is_null(args[0]), pc.is_null(args[1])))
+
+
+def _is_distinct_from(args: Sequence[Value], type: pa.DataType) -> Value:
+    return pc.invert(_is_not_distinct_from(args, type))
+
+
+def _first_unless_equal(args: Sequence[Expr]) -> Signature | None:
+    """NULLIF compares in the common type, yet returns its first argument unconverted."""
+    compared = _equality(args)
+    if compared is None:
+        return None
+    return Signature((args[0].type, compared.arguments[1]), args[0].type)
+
+
+def _nullif(args: Sequence[Value], type: pa.DataType) -> Value:
+    value, other = args
+    if isinstance(value, pa.Scalar):
+        value = to_array(value, len(other))
+    equal = _equal((cast_array(value, other.type), other), BOOLEAN)
+    # A filter leaves a NULL for each NULL in its mask, whatever the type of the values.
+    keep = pc.if_else(equal.fill_null(False), pa.scalar(None, BOOLEAN), pa.scalar(True))
+    return value.filter(keep, null_selection_behavior="emit_null")
+
+
+def is_in(array: pa.Array, values: pa.Array) -> pa.Array:
+    """Three-valued IN. pyarrow's matches NULL with NULL, and floats by their bits."""
+    if is_float(array.type):
+        array, values = canonical_floats(array), canonical_floats(values)
+    found = pc.is_in(array, value_set=values, skip_nulls=True)
+    unknown = pa.scalar(None, BOOLEAN)
+    if values.null_count:
+        return pc.if_else(found, found, unknown)
+    return pc.if_else(array.is_valid(), found, unknown) if array.null_count else found
+
+
+def canonical_floats(array: pa.Array) -> pa.Array:
+    """The same floats with one zero and one NaN, so that equal values have equal bits."""
+    unsigned_zeros = pc.add(array, pa.scalar(0.0, array.type))
+    return pc.if_else(pc.is_nan(array), pa.scalar(math.nan, array.type), unsigned_zeros)
+
+
+FUNCTIONS = (
+    ScalarFunction("=", _equality, _equal),
+    ScalarFunction("<>", _equality, _not_equal),
+    ScalarFunction("<", _ordering, _less),
+    ScalarFunction("<=", _ordering, _less_equal),
+    ScalarFunction(">", _ordering, _greater),
+    ScalarFunction(">=", _ordering, _greater_equal),
+    ScalarFunction("is_distinct_from", _equality, _is_distinct_from, strict=False),
+    ScalarFunction("is_not_distinct_from", _equality, _is_not_distinct_from, strict=False),
+    ScalarFunction("nullif", _first_unless_equal, _nullif, strict=False, fallible=True),
+)

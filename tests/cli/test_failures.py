@@ -24,6 +24,7 @@ from dfschema.cli.diagnostics import excerpt
         (["query", "SELECT 1", "-o", "out.parquet", "--format", "csv"], "contradicts"),
         (["query", "SELECT 1", "\x1b[2J"], "\\x1b[2J"),
         (["query"], "give the query"),
+        (["schema", "-t", "\udcff=t.parquet"], "UTF-8"),
         (["schema"], "give a data file"),
     ],
 )
@@ -37,7 +38,7 @@ def test_misuse_exits_with_2(dfschema, argv, complaint):
     ("argv", "complaint"),
     [
         (["query", "SELECT * FROM nowhere"], "nowhere"),
-        (["query", "SELECT 'unclosed"], ""),
+        (["query", "SELECT 'unclosed"], "syntax"),
         (["query", ""], ""),
         (["query", "SELECT $n"], "n"),
         (["query", "SELECT '\udcff'"], "not UTF-8"),

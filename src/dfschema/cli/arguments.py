@@ -130,18 +130,23 @@ def _table(text: str) -> tuple[str, str]:
     name, _, path = text.partition("=")
     if not (name and path):
         raise ArgumentTypeError(f"expected NAME=PATH, not {quoted(text)}")
-    return name, path
+    return _utf8(name), path
 
 
 def _parameter(text: str) -> tuple[str, object]:
     name, equals, value = text.partition("=")
     if not (name and equals):
         raise ArgumentTypeError(f"expected NAME=VALUE, not {quoted(text)}")
+    return name.removeprefix("$"), _literal(_utf8(value))
+
+
+def _utf8(text: str) -> str:
+    """Refuses the surrogates that stand for undecodable bytes in an argument."""
     try:
         text.encode()
     except UnicodeEncodeError:
         raise ArgumentTypeError(f"{quoted(text)} is not UTF-8 text") from None
-    return name.removeprefix("$"), _literal(value)
+    return text
 
 
 def _literal(text: str) -> object:

@@ -1,6 +1,5 @@
 """Prints errors, with the offending line of SQL and a caret where they have a position."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,8 +39,8 @@ def excerpt(text: str, line: int, column: int) -> str:
     """The part of `text` around a 1-based position, above a caret that points at it."""
     from rich.cells import cell_len
 
-    lines = re.split(r"\r\n|\r|\n", text)
-    source = lines[min(line, len(lines)) - 1].replace("\t", " ")
+    lines = text.split("\n")
+    source = lines[min(line, len(lines)) - 1].rstrip("\r").replace("\t", " ")
     at = min(max(column - 1, 0), len(source))
     before = ("…" if at > CONTEXT else "") + printable(source[max(at - CONTEXT, 0) : at], None)
     after = printable(source[at:], CONTEXT)

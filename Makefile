@@ -6,7 +6,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 
 CYTHON_SOURCES := $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd')
-CYTHON_TESTS := tests/schema tests/compiled
+CYTHON_TESTS := tests/schema tests/compiled tests/expr
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PRINT_EXTRA := import sys, tomllib; project = tomllib.load(sys.stdin.buffer)["project"]; \
 	print(*project["optional-dependencies"][sys.argv[1]], sep="\n")
@@ -37,12 +37,13 @@ test-checked: $(INSTALLED) $(VENV)/test.txt ## Test the Cython modules with boun
 test-install: ## Install from a wheel and from git, outside the checkout, and run a query
 	PYTHON=$(PYTHON) tests/install.sh
 
+# cython-lint looks for pycodestyle on the PATH.
 lint: $(INSTALLED) $(VENV)/lint.txt ## Check style, types and import layers
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint $(CYTHON_SOURCES)
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 format: $(VENV)/lint.txt ## Sort imports and format the code
 	$(BIN)/ruff check --select I --fix

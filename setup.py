@@ -19,6 +19,8 @@ setup(
             "initializedcheck": checked,
             "wraparound": False,
             "cdivision": True,
+            # The hints would only ask for the bounds checks to be turned off again.
+            "show_performance_hints": not checked,
         },
     )
 )

@@ -1,0 +1,1 @@
+"""The asv suite: `make bench` runs it."""

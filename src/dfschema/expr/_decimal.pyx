@@ -4,8 +4,8 @@ A loop writes `out`, sets `ok` for each row, and returns whether every row is ok
 of NULLs: any bits are safe to compute on, and the caller discards those rows.
 """
 
-from libc.math cimport fabs, round
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.math cimport fabs, ldexp, round
+from libc.stdint cimport int64_t, uint8_t
 
 
 cdef extern from *:
@@ -42,14 +42,12 @@ ctypedef fused real:
     double
 
 cdef int128 POWERS[39]
-cdef double REAL_POWERS[39]
 
 
 cdef void fill_powers():
     cdef int digits
     for digits in range(39):
         POWERS[digits] = POWERS[digits - 1] * 10 if digits else 1
-        REAL_POWERS[digits] = <double>POWERS[digits]
 
 
 fill_powers()
@@ -166,28 +164,36 @@ def rescale(const int64_t[::1] words, int shift, int precision, int64_t[::1] out
     return all_good
 
 
-cdef inline double as_double(int128 value) noexcept nogil:
-    if fits_word(value):
-        return <double><int64_t>value
-    return <double><uint64_t>value + <double><int64_t>(value >> 64) * 18446744073709551616.0
+cdef void divide_exactly(int128 value, int scale, real *out) noexcept nogil:
+    """The float nearest to value / 10**scale, by long division."""
+    # 10**scale is 5**scale times a power of two. 5**38 has 89 bits, which leaves 38 to shift in.
+    cdef uint128 divisor = <uint128>(POWERS[scale] >> scale)
+    cdef uint128 rest = -<uint128>value if value < 0 else <uint128>value
+    cdef uint128 bits = rest / divisor
+    cdef int exponent = -scale
+    rest -= bits * divisor
+    while rest and not bits >> 60:
+        bits = bits << 38 | (rest << 38) / divisor
+        rest = (rest << 38) % divisor
+        exponent -= 38
+    # The lowest bit records a remainder, so that a value just past a tie does not round as one.
+    bits |= rest != 0
+    out[0] = <real>ldexp(-<real>bits if value < 0 else <real>bits, exponent)
 
 
 def to_real(const int64_t[::1] words, int scale, real[::1] out):
-    """One division of two exact numbers is correctly rounded; a product with 0.01 is not."""
+    """Gives the nearest float. Dividing two exact floats does, where multiplying by 0.01 fails."""
     cdef Py_ssize_t row, rows = out.shape[0]
     cdef const int128 *values = decimals(words, rows)
-    cdef int128 whole, factor = power_of_ten(scale)
-    cdef int128 exact = (<int128>1 << (24 if real is float else 53)) + 1
-    cdef real divisor = <real>REAL_POWERS[scale]
+    cdef real divisor = <real>power_of_ten(scale)
+    cdef int128 exact = <int128>1 << (24 if real is float else 53)
+    cdef bint exact_divisor = POWERS[scale] >> scale < exact
     with nogil:
         for row in range(rows):
-            if within(values[row], exact):
+            if exact_divisor and within(values[row], exact):
                 out[row] = <real><int64_t>values[row] / divisor
             else:
-                whole = values[row] / factor
-                out[row] = (
-                    <real>as_double(whole) + <real>as_double(values[row] - whole * factor) / divisor
-                )
+                divide_exactly(values[row], scale, &out[row])
 
 
 def from_double(

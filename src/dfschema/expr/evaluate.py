@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dfschema.errors import ExecutionError
-from dfschema.expr.buffers import Mask, Rows, from_numpy, rows_equal_to, to_array
+from dfschema.expr.buffers import Mask, Rows, from_mask, from_numpy, rows_equal_to, to_array
 from dfschema.expr.casts import cast_array
 from dfschema.expr.functions.comparison import is_in
 from dfschema.expr.nodes import (
@@ -26,7 +26,7 @@ from dfschema.expr.nodes import (
     Value,
 )
 from dfschema.expr.rewrite import conjuncts
-from dfschema.expr.types import BIGINT
+from dfschema.expr.types import BIGINT, is_numeric
 from dfschema.text import printable
 from dfschema.tree.walk import Recursion, post_order, run
 
@@ -37,25 +37,28 @@ _NARROW_BELOW = 0.2
 class _Batch:
     """Some rows of the input, at least one. A column is copied only when it is read."""
 
-    __slots__ = ("_columns", "_taken", "known", "length", "rows")
+    __slots__ = ("_columns", "_known", "_taken", "length", "rows")
 
     def __init__(
-        self, columns: Mapping[int, pa.Array], length: int, rows: Rows | None = None
+        self,
+        columns: Mapping[int, pa.Array],
+        length: int,
+        rows: Rows | None = None,
+        known: dict[int, tuple[Rows | None, Value]] | None = None,
     ) -> None:
         self._columns = columns
         self._taken: dict[int, pa.Array] = {}
+        # Shared with every other subset of this input.
+        self._known = {} if known is None else known
         self.length = length
         self.rows = rows
         """Their numbers in the input, or None when they are all of it."""
-        self.known: dict[int, Value] = {}
-        """The values of shared subexpressions, by `id`."""
 
     def column(self, id: int) -> pa.Array:
         if self.rows is None:
             return self._columns[id]
         if id not in self._taken:
-            rows = from_numpy(self.rows, BIGINT)
-            self._taken[id] = pc.take(self._columns[id], rows, boundscheck=False)
+            self._taken[id] = _take(self._columns[id], self.rows)
         return self._taken[id]
 
     def at(self, positions: Rows) -> "_Batch":
@@ -63,7 +66,24 @@ class _Batch:
         if len(positions) == self.length:
             return self
         rows = positions if self.rows is None else self.rows[positions]
-        return _Batch(self._columns, len(rows), rows)
+        return _Batch(self._columns, len(rows), rows, self._known)
+
+    def remember(self, expr: Expr, value: Value) -> None:
+        self._known[id(expr)] = self.rows, value
+
+    def recall(self, expr: Expr) -> "Value | None":
+        """The value of `expr`, if it was remembered for rows that include these."""
+        rows, value = self._known.get(id(expr), (None, None))
+        if value is None or rows is self.rows:
+            return value
+        if self.rows is None:
+            return None
+        positions = self.rows
+        if rows is not None:
+            positions = np.searchsorted(rows, self.rows)
+            if not np.array_equal(rows.take(positions, mode="clip"), self.rows):
+                return None
+        return _take(value, positions) if isinstance(value, pa.Array) else value
 
 
 class _Patchwork:
@@ -88,7 +108,7 @@ class _Patchwork:
             sources[positions] = np.arange(start, start + len(array))
             arrays.append(array)
             start += len(array)
-        return pc.take(pa.concat_arrays(arrays), from_numpy(sources, BIGINT), boundscheck=False)
+        return _take(pa.concat_arrays(arrays), sources)
 
 
 class Evaluator:
@@ -151,13 +171,15 @@ class Evaluator:
         key = id(expr)
         if key in self._constants:
             return self._constants[key]
-        if key in batch.known:
-            return batch.known[key]
+        if key in self._shared and (value := batch.recall(expr)) is not None:
+            return value
         match expr:
             case Literal():
                 value = self._constants[key] = pa.scalar(expr.value, expr.type)
             case And() | Or():
                 value = yield self._connective(expr, batch)
+            case Case() if not expr.fallible and is_numeric(expr.type):
+                value = yield self._eager_case(expr, batch)
             case Case():
                 value = yield self._case(expr, batch)
             case Coalesce():
@@ -168,7 +190,7 @@ class Evaluator:
                     args.append((yield self._value(child, batch)))
                 value = self._apply(expr, args, batch.length)
         if key in self._shared:
-            batch.known[key] = value
+            batch.remember(expr, value)
         return value
 
     def _apply(self, expr: Expr, args: Sequence[Value], length: int) -> Value:
@@ -215,8 +237,18 @@ class Evaluator:
                 # A decided row may take any value: none changes its result.
                 sources = np.zeros(batch.length, np.int64)
                 sources[positions] = np.arange(len(positions))
-                value = value.take(from_numpy(sources, BIGINT))
+                value = _take(value, sources)
             result = combine(result, value)
+        return result
+
+    def _eager_case(self, expr: Case, batch: _Batch) -> Recursion[Value]:
+        """Computing harmless branches for every row is quicker than picking each one's rows."""
+        result = yield self._value(expr.args[-1], batch)
+        for position in reversed(range(0, len(expr.args) - 1, 2)):
+            condition = yield self._value(expr.args[position], batch)
+            branch = yield self._value(expr.args[position + 1], batch)
+            true = from_mask(rows_equal_to(True, condition, batch.length))
+            result = pc.if_else(true, branch, result)
         return result
 
     def _case(self, expr: Case, batch: _Batch) -> Recursion[Value]:
@@ -247,6 +279,10 @@ class Evaluator:
                 break
             batch, positions = batch.at(rest), positions[rest]
         return result.finish()
+
+
+def _take(array: pa.Array, rows: Rows) -> pa.Array:
+    return pc.take(array, from_numpy(rows, BIGINT), boundscheck=False)
 
 
 @contextmanager

@@ -134,9 +134,9 @@ def _convert_quickly(source: Literal, type: pa.DataType) -> Any:
     if types.is_exact(source.type):
         if types.is_exact(type):
             return exactly(value, type)
-        # Up to 15 digits, the kernel's division is correctly rounded, as `float` is.
-        if type == DOUBLE and (isinstance(value, int) or source.type.precision <= 15):
-            return float(value)
+        if type == DOUBLE:
+            # A Decimal may be a negative zero, which SQL's decimals lack.
+            return float(value) + 0.0
     elif isinstance(value, str):
         if types.is_string(type):
             return value

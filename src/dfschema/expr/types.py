@@ -212,10 +212,12 @@ _NAMES = {
 
 def type_name(type: pa.DataType) -> str:
     """Its name in SQL, on one short line."""
-    return printable(_name(sql_type(type), depth=3), 100)
+    return printable(_name(type, depth=3), 100)
 
 
 def _name(type: pa.DataType, depth: int) -> str:
+    if not type.num_fields or type.id == _ids.Type_RUN_END_ENCODED:
+        type = sql_type(type)
     id = type.id
     if id in _NAMES:
         return _NAMES[id]
@@ -324,8 +326,10 @@ def _reading_strings(type: pa.DataType) -> pa.DataType:
 
 def _forced(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
     for one, other in (left, right), (right, left):
-        if is_string(other) or (is_boolean(other) and is_numeric(one)):
+        if is_string(other):
             return _reading_strings(one)
+        if is_boolean(other) and is_numeric(one):
+            return wider_number(one, pa.decimal128(1, 0))
     return None
 
 

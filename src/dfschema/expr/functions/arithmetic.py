@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from dfschema.errors import ExecutionError, TypeMismatchError, UnsupportedError
 from dfschema.expr import _decimal, decimals, types
-from dfschema.expr.buffers import rows_equal_to, validity
-from dfschema.expr.casts import value_text
+from dfschema.expr.buffers import rows_equal_to, to_array, validity
+from dfschema.expr.casts import cast_array, value_text
 from dfschema.expr.nodes import Expr, ScalarFunction, Signature, Value
 from dfschema.expr.types import (
     BIGINT,
@@ -131,7 +131,7 @@ def _remainder(args: Sequence[Expr]) -> Signature | None:
     if _has_decimal_result(left, right):
         whole, scale = map(max, decimal_shape(left), decimal_shape(right))
         if whole + scale > MAX_PRECISION:
-            return _uniform(DOUBLE)
+            return Signature(operands, DOUBLE)
     return _uniform(_promoted(left, right))
 
 
@@ -197,6 +197,19 @@ def _divide(args: Sequence[Value], type: pa.DataType) -> Value:
     return pc.divide(*args)
 
 
+_remainder_in_one_type = _Binary("%", "remainder", "remainder", _decimal.remainder)
+
+
+def _take_remainder(args: Sequence[Value], type: pa.DataType) -> Value:
+    if args[0].type == type:
+        return _remainder_in_one_type(args, type)
+    # No decimal holds both operands. They become doubles, yet a zero divisor still fails.
+    rows = max(len(each) for each in args if isinstance(each, pa.Array))
+    doubles = [cast_array(to_array(each, rows), type) for each in args]
+    _checked("divide_checked", "{} % {}", doubles, type)
+    return pc.remainder(*doubles)
+
+
 def _negate(args: Sequence[Value], type: pa.DataType) -> Value:
     if pa.types.is_unsigned_integer(type):
         return _checked("subtract_checked", "{} - {}", (pa.scalar(0, type), args[0]), type)
@@ -222,7 +235,7 @@ FUNCTIONS = (
     _operator("-", _sum, "subtract_checked", "subtract", _decimal.subtract),
     _operator("*", _product, "multiply_checked", "multiply", _decimal.multiply),
     _operator("//", _quotient, "divide_checked", "divide_checked", _decimal.quotient),
-    _operator("%", _remainder, "remainder_checked", "remainder", _decimal.remainder),
+    ScalarFunction("%", _remainder, _take_remainder, fallible=True),
     ScalarFunction("/", _ratio, _divide),
     ScalarFunction("negate", _same_number, _negate, fallible=True),
     ScalarFunction("abs", _same_number, _abs, fallible=True),

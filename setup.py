@@ -1,15 +1,17 @@
-"""Compiles the Cython modules. DFSCHEMA_BOUNDSCHECK=1 turns their bounds checks on."""
+"""Compiles the Cython modules. DFSCHEMA_BOUNDSCHECK=1 turns on bounds checks and asserts."""
 
 import os
 
 from Cython.Build import cythonize
-from setuptools import setup
+from setuptools import Extension, setup
 
 checked = os.environ.get("DFSCHEMA_BOUNDSCHECK") == "1"
+# Cython cannot check the bounds of a C array, so asserts do.
+macros = [] if checked else [("CYTHON_WITHOUT_ASSERTIONS", None)]
 
 setup(
     ext_modules=cythonize(
-        "src/dfschema/**/*.pyx",
+        Extension("*", ["src/dfschema/**/*.pyx"], define_macros=macros),
         build_dir="build/cython-checked" if checked else "build/cython",
         compiler_directives={
             "language_level": 3,

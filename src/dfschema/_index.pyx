@@ -90,7 +90,7 @@ cdef class SchemaBase:
                             return 0
                         if found is not None:
                             found.append(hits.last)
-                at = at + 1 if scan else piece.block.next[at]
+                at = at + 1 if scan else piece.block.next_in_chain(at)
         return 0
 
     @cython.final
@@ -109,7 +109,7 @@ cdef class SchemaBase:
             return END
         if (
             piece.start <= at < piece.stop
-            and piece.block.next[at] == END
+            and piece.block.next_in_chain(at) == END
             and same_name(piece.block.names[at], name, False)
             and (qualifier is None or qualifies(qualifier, piece.qualifier_at(at), False))
         ):

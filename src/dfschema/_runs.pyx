@@ -51,6 +51,11 @@ cdef class ColumnList:
             result._extend(part)
         return result if cls is ColumnList else cls(result)
 
+    @cython.final
+    cdef inline Run _run(self, Py_ssize_t i) noexcept:
+        assert 0 <= i < self._count
+        return self._runs[i]
+
     cdef int _extend(self, ids) except -1:
         cdef ColumnList other
         cdef Py_ssize_t i
@@ -58,7 +63,7 @@ cdef class ColumnList:
         if isinstance(ids, ColumnList):
             other = ids
             for i in range(other._count):
-                self._push(other._runs[i].start, other._runs[i].stop)
+                self._push(other._run(i).start, other._run(i).stop)
         elif type(ids) is range and ids.step == 1:
             self._push(ids.start, ids.stop)
         else:
@@ -72,7 +77,7 @@ cdef class ColumnList:
             raise ValueError(f"column id {start} is out of range")
         if start >= stop:
             return 0
-        if self._count and self._runs[self._count - 1].stop == start:
+        if self._count and self._run(self._count - 1).stop == start:
             self._runs[self._count - 1].stop = stop
         else:
             if self._count == self._capacity:
@@ -81,6 +86,7 @@ cdef class ColumnList:
                     raise MemoryError
                 self._runs = grown
                 self._capacity = 2 * self._capacity + 2
+            assert self._count < self._capacity
             self._runs[self._count] = Run(start, stop, self._length)
             self._count += 1
         self._length += stop - start
@@ -90,7 +96,7 @@ cdef class ColumnList:
         cdef Py_ssize_t low = 0, high = self._count - 1, middle
         while low < high:
             middle = (low + high + 1) // 2
-            if self._runs[middle].offset <= position:
+            if self._run(middle).offset <= position:
                 low = middle
             else:
                 high = middle - 1
@@ -104,7 +110,7 @@ cdef class ColumnList:
         if start >= stop:
             return 0
         for i in range(self._run_at(start), self._count):
-            run = self._runs[i]
+            run = self._run(i)
             if run.offset >= stop:
                 break
             into._push(
@@ -116,13 +122,13 @@ cdef class ColumnList:
     cdef int64_t _find(self, int64_t id) noexcept:
         cdef Py_ssize_t i
         for i in range(self._count):
-            if self._runs[i].start <= id < self._runs[i].stop:
-                return self._runs[i].offset + id - self._runs[i].start
+            if self._run(i).start <= id < self._run(i).stop:
+                return self._run(i).offset + id - self._run(i).start
         return -1
 
     def runs(self):
         """The half-open `(start, stop)` pairs, in order."""
-        return [(self._runs[i].start, self._runs[i].stop) for i in range(self._count)]
+        return [(self._run(i).start, self._run(i).stop) for i in range(self._count)]
 
     def index(self, int64_t id):
         """The first position of `id`."""
@@ -136,7 +142,7 @@ cdef class ColumnList:
         cdef ColumnList result = ColumnList.__new__(ColumnList)
         cdef Py_ssize_t i
         for i in range(positions._count):
-            self._copy_positions(positions._runs[i].start, positions._runs[i].stop, result)
+            self._copy_positions(positions._run(i).start, positions._run(i).stop, result)
         return result
 
     def positions_in(self, ColumnSet ids not None):
@@ -145,13 +151,13 @@ cdef class ColumnList:
         cdef Py_ssize_t i, j
         cdef Run run
         for i in range(self._count):
-            run = self._runs[i]
+            run = self._run(i)
             for j in range(ids._first_ending_after(run.start), ids._count):
-                if ids._runs[j].start >= run.stop:
+                if ids._run(j).start >= run.stop:
                     break
                 result._push(
-                    run.offset + max(run.start, ids._runs[j].start) - run.start,
-                    run.offset + min(run.stop, ids._runs[j].stop) - run.start,
+                    run.offset + max(run.start, ids._run(j).start) - run.start,
+                    run.offset + min(run.stop, ids._run(j).stop) - run.start,
                 )
         return result
 
@@ -165,7 +171,7 @@ cdef class ColumnList:
         cdef Py_ssize_t i
         cdef int64_t id
         for i in range(self._count):
-            for id in range(self._runs[i].start, self._runs[i].stop):
+            for id in range(self._run(i).start, self._run(i).stop):
                 yield id
 
     def __getitem__(self, key):
@@ -184,7 +190,7 @@ cdef class ColumnList:
             position += self._length
         if not 0 <= position < self._length:
             raise IndexError(f"position {key} is out of range")
-        run = self._runs[self._run_at(position)]
+        run = self._run(self._run_at(position))
         return run.start + position - run.offset
 
     def __add__(self, ColumnList other not None):
@@ -199,7 +205,7 @@ cdef class ColumnList:
         cdef uint64_t mixed = 0
         cdef Py_ssize_t i
         for i in range(self._count):
-            mixed = (mixed * 1000003 + self._runs[i].start) * 1000003 + self._runs[i].stop
+            mixed = (mixed * 1000003 + self._run(i).start) * 1000003 + self._run(i).stop
         return <Py_hash_t> (mixed >> 1)
 
     def __reduce__(self):
@@ -208,7 +214,7 @@ cdef class ColumnList:
     def __repr__(self):
         parts = []
         for i in range(min(self._count, RUNS_IN_REPR)):
-            start, last = self._runs[i].start, self._runs[i].stop - 1
+            start, last = self._run(i).start, self._run(i).stop - 1
             parts.append(f"{start}" if start == last else f"{start}..{last}")
         if self._count > RUNS_IN_REPR:
             parts.append("…")
@@ -223,7 +229,7 @@ cdef class ColumnSet(ColumnList):
     def __cinit__(self, ids=None):
         cdef Py_ssize_t i
         for i in range(1, self._count):
-            if self._runs[i].start < self._runs[i - 1].stop:
+            if self._run(i).start < self._run(i - 1).stop:
                 self._sort_and_merge()
                 break
 
@@ -233,20 +239,21 @@ cdef class ColumnSet(ColumnList):
         # In place: merging never writes ahead of the run being read.
         self._count = self._length = 0
         for i in range(count):
+            assert self._count <= i < self._capacity
             self._cover(self._runs[i])
         return 0
 
     cdef inline int _cover(self, Run run) except -1:
         """Adds a run that starts no earlier than the last one."""
         if self._count:
-            return self._push(max(run.start, self._runs[self._count - 1].stop), run.stop)
+            return self._push(max(run.start, self._run(self._count - 1).stop), run.stop)
         return self._push(run.start, run.stop)
 
     cdef Py_ssize_t _first_ending_after(self, int64_t id) noexcept:
         cdef Py_ssize_t low = 0, high = self._count, middle
         while low < high:
             middle = (low + high) // 2
-            if self._runs[middle].stop > id:
+            if self._run(middle).stop > id:
                 high = middle
             else:
                 low = middle + 1
@@ -254,16 +261,16 @@ cdef class ColumnSet(ColumnList):
 
     cdef int64_t _find(self, int64_t id) noexcept:
         cdef Py_ssize_t i = self._first_ending_after(id)
-        if i == self._count or self._runs[i].start > id:
+        if i == self._count or self._run(i).start > id:
             return -1
-        return self._runs[i].offset + id - self._runs[i].start
+        return self._run(i).offset + id - self._run(i).start
 
     cdef int64_t _position_of_run(self, Run run) noexcept:
         """Where `run` starts in this set, or -1 unless all of it is here."""
         cdef Py_ssize_t i = self._first_ending_after(run.start)
-        if i == self._count or self._runs[i].start > run.start or self._runs[i].stop < run.stop:
+        if i == self._count or self._run(i).start > run.start or self._run(i).stop < run.stop:
             return -1
-        return self._runs[i].offset + run.start - self._runs[i].start
+        return self._run(i).offset + run.start - self._run(i).start
 
     def positions_of(self, ColumnList ids not None):
         """The list of the positions of `ids`, which must all be here."""
@@ -271,24 +278,24 @@ cdef class ColumnSet(ColumnList):
         cdef Py_ssize_t i
         cdef int64_t position
         for i in range(ids._count):
-            position = self._position_of_run(ids._runs[i])
+            position = self._position_of_run(ids._run(i))
             if position < 0:
                 raise ValueError(f"{ColumnSet(ids) - self!r} are absent")
-            result._push(position, position + ids._runs[i].stop - ids._runs[i].start)
+            result._push(position, position + ids._run(i).stop - ids._run(i).start)
         return result
 
     def issubset(self, ColumnSet other not None):
         cdef Py_ssize_t i
         for i in range(self._count):
-            if other._position_of_run(self._runs[i]) < 0:
+            if other._position_of_run(self._run(i)) < 0:
                 return False
         return True
 
     def isdisjoint(self, ColumnSet other not None):
         cdef Py_ssize_t i, j
         for i in range(self._count):
-            j = other._first_ending_after(self._runs[i].start)
-            if j < other._count and other._runs[j].start < self._runs[i].stop:
+            j = other._first_ending_after(self._run(i).start)
+            if j < other._count and other._run(j).start < self._run(i).stop:
                 return False
         return True
 
@@ -297,12 +304,12 @@ cdef class ColumnSet(ColumnList):
         cdef Py_ssize_t i = 0, j = 0
         while i < self._count or j < other._count:
             if j == other._count or (
-                i < self._count and self._runs[i].start <= other._runs[j].start
+                i < self._count and self._run(i).start <= other._run(j).start
             ):
-                result._cover(self._runs[i])
+                result._cover(self._run(i))
                 i += 1
             else:
-                result._cover(other._runs[j])
+                result._cover(other._run(j))
                 j += 1
         return result
 
@@ -311,12 +318,12 @@ cdef class ColumnSet(ColumnList):
         cdef Py_ssize_t i, j
         cdef Run run
         for i in range(self._count):
-            run = self._runs[i]
+            run = self._run(i)
             for j in range(other._first_ending_after(run.start), other._count):
-                if other._runs[j].start >= run.stop:
+                if other._run(j).start >= run.stop:
                     break
                 result._push(
-                    max(run.start, other._runs[j].start), min(run.stop, other._runs[j].stop)
+                    max(run.start, other._run(j).start), min(run.stop, other._run(j).stop)
                 )
         return result
 
@@ -325,12 +332,12 @@ cdef class ColumnSet(ColumnList):
         cdef Py_ssize_t i, j
         cdef int64_t start, stop
         for i in range(self._count):
-            start, stop = self._runs[i].start, self._runs[i].stop
+            start, stop = self._run(i).start, self._run(i).stop
             for j in range(other._first_ending_after(start), other._count):
-                if other._runs[j].start >= stop:
+                if other._run(j).start >= stop:
                     break
-                result._push(start, other._runs[j].start)
-                start = other._runs[j].stop
+                result._push(start, other._run(j).start)
+                start = other._run(j).stop
             result._push(start, stop)
         return result
 
@@ -340,7 +347,7 @@ cdef bint _same_runs(ColumnList left, ColumnList right) noexcept:
     if left._count != right._count:
         return False
     for i in range(left._count):
-        if left._runs[i].start != right._runs[i].start or left._runs[i].stop != right._runs[i].stop:
+        if left._run(i).start != right._run(i).start or left._run(i).stop != right._run(i).stop:
             return False
     return True
 

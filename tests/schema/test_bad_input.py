@@ -174,3 +174,9 @@ def test_positions_out_of_range_raise(width):
     for run in [(-1, 0), (0, width + 1), (1, 0), (0, 2**80)]:
         with pytest.raises(IndexError):
             views.select_runs(schema, [run])
+
+
+@pytest.mark.parametrize("exportable", [INT, pa.field("x", INT)])
+def test_a_type_or_a_field_is_no_schema(exportable):
+    with pytest.raises(TypeError, match="expected an Arrow schema"):
+        DFSchema.from_arrow(exportable)

@@ -59,7 +59,9 @@ _LISTS = {
     _ids.Type_LIST_VIEW: pa.list_view,
     _ids.Type_LARGE_LIST_VIEW: pa.large_list_view,
 }
+_LIST_VIEWS = frozenset({_ids.Type_LIST_VIEW, _ids.Type_LARGE_LIST_VIEW})
 _VIEWS = {_ids.Type_STRING_VIEW: VARCHAR, _ids.Type_BINARY_VIEW: BLOB}
+_ENCODED = frozenset({_ids.Type_DICTIONARY, _ids.Type_RUN_END_ENCODED})
 _REPLACED = {**_VIEWS, _ids.Type_HALF_FLOAT: FLOAT, _ids.Type_DATE64: DATE}
 
 
@@ -142,23 +144,34 @@ def sql_type(type: pa.DataType) -> pa.DataType:
         return type
     if id in _REPLACED:
         return _REPLACED[id]
-    if id in (_ids.Type_DICTIONARY, _ids.Type_RUN_END_ENCODED):
+    if id in _ENCODED:
         return sql_type(type.value_type)
     if id in (_ids.Type_DECIMAL32, _ids.Type_DECIMAL64):
         return pa.decimal128(type.precision, type.scale)
-    return _without_views(type)
+    return _plain(type)
 
 
-def _without_views(type: pa.DataType) -> pa.DataType:
-    """pyarrow cannot take rows from an array that holds string views at any depth."""
+def _plain(type: pa.DataType) -> pa.DataType:
+    """The type without views or encodings at any depth.
+
+    pyarrow cannot take rows from views, nor join chunks whose nested dictionaries differ.
+    """
     id = type.id
     if id in _VIEWS:
         return _VIEWS[id]
+    if id in _ENCODED:
+        return _plain(type.value_type)
+    if isinstance(type, pa.BaseExtensionType):
+        storage = _plain(type.storage_type)
+        if storage == type.storage_type:
+            return type
+        # There is no general way to give an extension type another storage.
+        return pa.json_(storage) if isinstance(type, pa.JsonType) else sql_type(storage)
     if id == _ids.Type_MAP:
         fields = [type.key_field, type.item_field]
     else:
         fields = [type.field(position) for position in range(type.num_fields)]
-    plain = [each.with_type(_without_views(each.type)) for each in fields]
+    plain = [each.with_type(_plain(each.type)) for each in fields]
     if plain == fields:
         return type
     if id in _LISTS:
@@ -182,11 +195,31 @@ def conform(array: pa.Array, type: pa.DataType) -> pa.Array:
             rows = np.arange(array.offset, array.offset + len(array))
             runs = np.searchsorted(to_numpy(array.run_ends), rows, side="right")
             return conform(array.values, type).take(from_numpy(runs, BIGINT))
+        if isinstance(source, pa.BaseExtensionType):
+            if isinstance(type, pa.BaseExtensionType):
+                return type.wrap_array(conform(array.storage, type.storage_type))
+            return conform(array.storage, type)
+        if source.num_fields:
+            return _conform_children(array, type)
         # Writers leave times of day in date64, which a safe cast refuses to drop.
         return array.cast(type, safe=source.id != _ids.Type_DATE64)
     except pa.ArrowException as error:
         cause = printable(str(error), 200)
         raise ExecutionError(f"Cannot read a column as {type_name(type)}: {cause}") from error
+
+
+def _conform_children(array: pa.Array, type: pa.DataType) -> pa.Array:
+    """pyarrow's casts do not reach every encoding inside every nested type."""
+    if type.id == _ids.Type_STRUCT:
+        children = [conform(array.field(i), each.type) for i, each in enumerate(type)]
+        nulls = array.is_null() if array.null_count else None
+        return pa.StructArray.from_arrays(children, fields=list(type), mask=nulls)
+    if len(array.values) > len(array) and type.id not in _LIST_VIEWS:
+        # A slice holds all of its parent's values, and a copy only its own.
+        array = pa.concat_arrays([array])
+    values = conform(array.values, type.field(0).type)
+    buffers = array.buffers()[: type.num_buffers]
+    return pa.Array.from_buffers(type, len(array), buffers, offset=array.offset, children=[values])
 
 
 _NAMES = {

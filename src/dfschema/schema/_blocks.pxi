@@ -64,6 +64,7 @@ cdef class Block:
             name = self.names[at]
             name_hash = folded_hash(name)
             slot = probe(self.names, slots, mask, name, name_hash)
+            assert slot < capacity
             next[at] = position_in(slots[slot], mask)
             slots[slot] = (name_hash & ~mask) | at
         # Nothing above lets go of the GIL, so another thread sees no index or a complete one.
@@ -76,13 +77,20 @@ cdef class Block:
         if self.slots == NULL:
             self.build_index()
         cdef size_t slot = probe(self.names, self.slots, self.mask, name, name_hash)
+        assert slot <= self.mask
         return position_in(self.slots[slot], self.mask)
 
     @cython.final
     cdef inline Py_ssize_t likely_head(self, uint64_t name_hash) noexcept:
         """`chain_head` by the hash alone, once the index is built. Only END is certain."""
         cdef size_t slot = next_candidate(self.slots, self.mask, name_hash, name_hash)
+        assert slot <= self.mask
         return position_in(self.slots[slot], self.mask)
+
+    @cython.final
+    cdef inline Py_ssize_t next_in_chain(self, Py_ssize_t at) noexcept:
+        assert self.next != NULL and 0 <= at < len(self.names)
+        return self.next[at]
 
     @cython.final
     cdef size_t index_bytes(self) noexcept:
@@ -127,6 +135,7 @@ cdef inline size_t next_candidate(
     uint32_t* slots, uint32_t mask, uint64_t name_hash, size_t slot
 ) noexcept:
     """The first slot from `slot` on that is empty or agrees with the hash."""
+    assert slots != NULL
     slot &= mask
     while (slots[slot] ^ name_hash) & ~mask and slots[slot] != EMPTY:
         slot = (slot + 1) & mask
@@ -217,10 +226,12 @@ cdef class GatheredBlock(Block):
         for piece in slices:
             inner = <GatheredBlock>piece.block if type(piece.block) is GatheredBlock else None
             for at in range(piece.start, piece.stop):
+                assert origin - self.origins < len(names)
                 if inner is None:
                     self.sources.append(piece.block)
                     origin[0] = Origin(at=at, nullable=False)
                 else:
+                    assert 0 <= at < len(inner.names)
                     self.sources.append(inner.sources[at])
                     origin[0] = inner.origins[at]
                 origin.nullable |= piece.nullable
@@ -230,10 +241,12 @@ cdef class GatheredBlock(Block):
         PyMem_Free(self.origins)
 
     cdef load_field(self, Py_ssize_t at):
+        assert 0 <= at < len(self.names)
         field = (<Block>self.sources[at]).field(self.origins[at].at)
         return nullable_field(field) if self.origins[at].nullable else field
 
     cdef data_type(self, Py_ssize_t at):
+        assert 0 <= at < len(self.names)
         return (<Block>self.sources[at]).data_type(self.origins[at].at)
 
 

@@ -72,7 +72,11 @@ class DFSchema(SchemaBase):
         if not isinstance(schema, pa.Schema):
             if not hasattr(schema, "__arrow_c_schema__"):
                 raise TypeError(f"expected an Arrow schema, not {type(schema).__name__}")
-            schema = pa.schema(schema)
+            try:
+                schema = pa.schema(schema)
+            except pa.ArrowInvalid as error:
+                # Types and fields export themselves by the same method as schemas.
+                raise TypeError(f"expected an Arrow schema, not {type(schema).__name__}") from error
         result = _index.from_arrow(cls, schema, qualifier)
         if qualifiers is None:
             return result

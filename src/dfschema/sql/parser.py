@@ -2,29 +2,33 @@
 
 import logging
 import threading
+from functools import partial
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError, TokenError
-from sqlglot.tokenizer_core import Token, TokenType
 
 from dfschema.errors import PlanError, SQLSyntaxError
-from dfschema.sql.syntax import JOIN_MARK, NESTING_LIMIT, line_and_column, too_deep
+from dfschema.sql.stack import call_with_stack
+from dfschema.sql.syntax import SOURCE_TEXT, line_and_column, too_deep
+from dfschema.sql.tokens import prepare, restore_unary_plus
 from dfschema.text import printable, quoted
 
 LENGTH_LIMIT = 16 * 2**20
 
-_OPENERS = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE}
-_CLOSERS = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END}
-_PREFIXES = {TokenType.NOT, TokenType.DASH, TokenType.PLUS, TokenType.TILDE, TokenType.PARAMETER}
-_NOTABLE = _OPENERS | _CLOSERS | _PREFIXES | {TokenType.JOIN, TokenType.PLACEHOLDER}
+# sqlglot backtracks, at exponential cost on a few forms, and counts every node that it builds.
+_SPARE_NODES = 20_000
+_NODES_PER_TOKEN = 16
+
+# On some malformed input sqlglot trips before it can report.
+_TRIPS = (SqlglotError, AssertionError, AttributeError, LookupError, TypeError, ValueError)
 
 # sqlglot logs a warning for each statement that it cannot parse. We raise for those.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
 class Parser(threading.local):
-    """Parses one dialect. sqlglot's parsers hold state, so each thread has its own."""
+    """Parses one dialect. sqlglot's tokenizers hold state, so each thread has its own."""
 
     def __init__(self, dialect_name: str) -> None:
         try:
@@ -34,24 +38,30 @@ class Parser(threading.local):
         # The dialect chooses the syntax alone. Left as it is, it would also place NULLs.
         dialect.NULL_ORDERING = "nulls_are_last"
         self._tokenizer = dialect.tokenizer()
-        self._parser = dialect.parser()
+        self._dialect = dialect
 
     def parse(self, text: str) -> list[exp.Expr]:
         """The statements of `text`."""
-        if len(text) > LENGTH_LIMIT:
-            raise PlanError(f"the SQL text is longer than {LENGTH_LIMIT:,} characters")
+        _check_text(text)
         try:
-            statements = self._parser.parse(_prepare(self._tokenizer.tokenize(text), text), text)
+            prepared = prepare(self._tokenizer.tokenize(text), text, self._dialect)
+            budget = _SPARE_NODES + _NODES_PER_TOKEN * len(prepared.tokens)
+            parse = partial(self._dialect.parser(max_nodes=budget).parse, prepared.tokens, text)
+            trees = call_with_stack(parse, prepared.depth_bound)
         except TokenError as error:
             raise self._token_error(error, text) from None
         except ParseError as error:
             raise _parse_error(error) from None
         except RecursionError:
-            raise too_deep() from None
-        except (SqlglotError, AttributeError, IndexError, TypeError, ValueError) as error:
-            # On some malformed input sqlglot trips before it can report.
+            raise too_deep().at(1, 1) from None
+        except _TRIPS as error:
             raise SQLSyntaxError("syntax error").at(1, 1) from error
-        return [each for each in statements if each and type(each) is not exp.Semicolon]
+        statements = [each for each in trees if each and type(each) is not exp.Semicolon]
+        for statement in statements:
+            statement.meta[SOURCE_TEXT] = text
+            if prepared.has_unary_plus:
+                restore_unary_plus(statement)
+        return statements
 
     def _token_error(self, error: TokenError, text: str) -> PlanError:
         tokens = self._tokenizer.tokens
@@ -63,47 +73,15 @@ class Parser(threading.local):
         )
 
 
-def _prepare(tokens: list[Token], text: str) -> list[Token]:
-    """Bounds the nesting, and notes in the tokens what sqlglot's tree would forget.
-
-    The compiled parser recurses on the C stack, where too deep a query would end the process.
-    """
-    opened: list[int] = []
-    placeholders: list[int] = []
-    prefixes, last_prefix = 0, -1
-    for index, token in enumerate(tokens):
-        kind = token.token_type
-        if kind not in _NOTABLE:
-            continue
-        if kind in _CLOSERS:
-            del opened[-1:]
-            continue
-        if kind in _OPENERS:
-            opened.append(index)
-        elif kind in _PREFIXES:
-            prefixes = prefixes + 1 if last_prefix == index - 1 else 1
-            last_prefix = index
-        elif kind is TokenType.JOIN:
-            token.comments.append(JOIN_MARK)
-        else:
-            placeholders.append(index)
-        if len(opened) > NESTING_LIMIT or prefixes > NESTING_LIMIT:
-            raise too_deep().at(*line_and_column(text, token.start))
-    return _number_placeholders(tokens, placeholders) if placeholders else tokens
-
-
-def _number_placeholders(tokens: list[Token], placeholders: list[int]) -> list[Token]:
-    """Rewrites each `?` as `$1`, `$2` and so on: the tree does not keep the order of the text."""
-    numbered: list[Token] = []
-    done = 0
-    for number, index in enumerate(placeholders, 1):
-        mark = tokens[index]
-        place = (mark.line, mark.col, mark.start, mark.end)
-        numbered += tokens[done:index]
-        numbered.append(Token(TokenType.PARAMETER, "$", *place))
-        numbered.append(Token(TokenType.NUMBER, str(number), *place))
-        done = index + 1
-    return numbered + tokens[done:]
+def _check_text(text: str) -> None:
+    if len(text) > LENGTH_LIMIT:
+        raise PlanError(f"the SQL text is longer than {LENGTH_LIMIT:,} characters")
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            place = line_and_column(text, error.start)
+            raise PlanError("the SQL text is not valid Unicode").at(*place) from None
 
 
 def _parse_error(error: ParseError) -> PlanError:
@@ -111,8 +89,11 @@ def _parse_error(error: ParseError) -> PlanError:
         return SQLSyntaxError(f"syntax error: {printable(str(error), 100)}").at(1, 1)
     found = error.errors[0]
     near, description = found["highlight"] or "", found["description"] or ""
+    # sqlglot gives the column of the token's last character.
+    place = found["line"] or 1, max(1, (found["col"] or 1) - len(near) + 1)
+    if description.startswith("Maximum number of AST nodes"):
+        return PlanError("the query nests too deeply to be parsed in reasonable time").at(*place)
     message = f"syntax error at or near {quoted(near)}"
     if description.startswith("Expect") and "<" not in description:
         message += f": {printable(description[0].lower() + description[1:], 80)}"
-    # sqlglot gives the column of the token's last character.
-    return SQLSyntaxError(message).at(found["line"] or 1, max(1, found["col"] - len(near) + 1))
+    return SQLSyntaxError(message).at(*place)

@@ -23,11 +23,19 @@ class Statement:
     catalog: Catalog
     parameters: Mapping[str, object]
     ids: ColumnIds = field(default_factory=ColumnIds)
+    _used_parameters: set[str] = field(default_factory=set, init=False)
 
     def parameter(self, name: str) -> Literal:
         if name not in self.parameters:
             raise PlanError(f"no value was given for parameter ${printable(name)}")
+        self._used_parameters.add(name)
         return build.literal(self.parameters[name])
+
+    def check_parameters_used(self) -> None:
+        """Once all is bound, raises if a positional value has no parameter. Names may be spare."""
+        for name in self.parameters:
+            if name.isdecimal() and name not in self._used_parameters:
+                raise PlanError(f"a value was given for ${printable(name)}, which is not used")
 
     def locate(self, error: PlanError, node: exp.Expr) -> PlanError:
         return locate(error, node, self.text)

@@ -7,20 +7,58 @@ from sqlglot import exp
 
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.schema import TableReference
+from dfschema.text import printable
 
 NESTING_LIMIT = 200
-JOIN_MARK = "dfschema.join"
-"""A comment on each JOIN keyword. sqlglot gives `a JOIN b` and `a, b` the same tree."""
+SOURCE_TEXT = "dfschema.text"
+"""The key under which the root of a tree keeps the text that it was parsed from."""
+
+_LIST_ITEMS_SEARCHED = 4
+_KEYWORD_REACH = 40
 
 _CLAUSE_NAMES = {
+    "by_name": "BY NAME",
+    "db": "a qualified name",
+    "except_": "EXCLUDE",
+    "field": "a list",
     "group": "GROUP BY",
     "joins": "JOIN",
     "laterals": "LATERAL",
     "locks": "FOR UPDATE",
     "order": "ORDER BY",
+    "percent": "PERCENT",
     "pivots": "PIVOT",
+    "query": "a subquery",
     "sample": "SAMPLE",
+    "when": "AT",
     "windows": "WINDOW",
+}
+_CONSTRUCT_NAMES: dict[type[exp.Expr], str] = {
+    exp.Alias: "an alias inside an expression",
+    exp.Array: "a list",
+    exp.BitwiseAnd: "the & operator",
+    exp.BitwiseLeftShift: "the << operator",
+    exp.BitwiseNot: "the ~ operator",
+    exp.BitwiseOr: "the | operator",
+    exp.BitwiseRightShift: "the >> operator",
+    exp.Bracket: "a subscript",
+    exp.Dot: "field access",
+    exp.JSONExtract: "the -> operator",
+    exp.JSONExtractScalar: "the ->> operator",
+    exp.Kwarg: "a named argument",
+    exp.Lambda: "a lambda",
+    exp.LimitOptions: "LIMIT",
+    exp.Order: "ORDER BY",
+    exp.Ordered: "ORDER BY",
+    exp.Pow: "the ^ operator",
+    exp.PropertyEQ: "a named argument",
+    exp.RegexpLike: "the ~ operator",
+    exp.Star: "*",
+    exp.Struct: "a struct",
+    exp.Subquery: "a subquery",
+    exp.Table: "FROM",
+    exp.Tuple: "a row value",
+    exp.Window: "OVER",
 }
 
 
@@ -34,31 +72,80 @@ def line_and_column(text: str, offset: int) -> tuple[int, int]:
 
 def locate(error: PlanError, node: exp.Expr, text: str) -> PlanError:
     """Places `error` at the start of `node`, unless it has a place already."""
-    if error.line is None:
-        # Only names and constants know where they stand.
-        starts = [each.meta["start"] for each in node.walk() if each.meta.get("start") is not None]
-        if starts:
-            error.at(*line_and_column(text, min(starts)))
+    if error.line is None and (start := _start_of(node)) is not None:
+        error.at(*line_and_column(text, start))
     return error
+
+
+def _start_of(tree: object) -> int | None:
+    """The offset of the first name or constant: no other node knows where it stands."""
+    starts = []
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, list):
+            pending += node[:_LIST_ITEMS_SEARCHED]
+        elif isinstance(node, exp.Expr):
+            if type(start := node.meta_get("start")) is int:
+                starts.append(start)
+            else:
+                pending += node.args.values()
+    return min(starts, default=None)
 
 
 def unsupported(node: exp.Expr) -> UnsupportedError:
     """The error for a construct that the binder has no case for."""
-    if isinstance(node, exp.Command):
-        name = node.name
-    elif isinstance(node, exp.Func):
-        name = node.sql_name()
-    else:
-        name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(node).__name__)
-    return UnsupportedError(f"{name.upper()[:40]} is not supported")
+    name = _construct_name(node, _text_of(node)) or "this syntax"
+    return UnsupportedError(f"{name} is not supported")
 
 
 def allow_only(node: exp.Expr, handled: Container[str]) -> None:
     """Raises if `node` has any clause or flag besides those that its caller handles."""
     for key, value in node.args.items():
         if value and key not in handled:
-            clause = _CLAUSE_NAMES.get(key) or key.strip("_").replace("_", " ").upper()
-            raise UnsupportedError(f"{clause} is not supported in {node.key.upper()}")
+            raise _unsupported_clause(node, key)
+
+
+def _unsupported_clause(node: exp.Expr, key: str) -> UnsupportedError:
+    text = _text_of(node)
+    clause = _CLAUSE_NAMES.get(key) or _if_written(key.strip("_").replace("_", " "), text)
+    owner = _construct_name(node, text)
+    error = UnsupportedError(
+        f"{clause or 'this syntax'} is not supported" + (f" in {owner}" if owner else "")
+    )
+    start = _start_of(node.args[key])
+    if text and start is not None:
+        before = text[max(0, start - _KEYWORD_REACH) : start]
+        if clause and (keywords := list(_words(clause).finditer(before))):
+            start -= len(before) - keywords[-1].start()
+        error.at(*line_and_column(text, start))
+    return error
+
+
+def _construct_name(node: exp.Expr, text: str) -> str | None:
+    if isinstance(node, exp.Command | exp.Anonymous):
+        return printable(node.name.upper(), 40)
+    if type(node) in _CONSTRUCT_NAMES:
+        return _CONSTRUCT_NAMES[type(node)]
+    spellings = node.sql_names() if isinstance(node, exp.Func) else []
+    for name in *spellings, re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", type(node).__name__):
+        if written := _if_written(name, text):
+            return written
+    return None
+
+
+def _if_written(name: str, text: str) -> str | None:
+    """One of sqlglot's names, provided that it is SQL, which it is if the user wrote it."""
+    return name.upper() if _words(name).search(text) else None
+
+
+def _words(phrase: str) -> re.Pattern[str]:
+    return re.compile(r"\b" + r"\s+".join(map(re.escape, phrase.split())) + r"\b", re.IGNORECASE)
+
+
+def _text_of(node: exp.Expr) -> str:
+    text: str = node.root().meta_get(SOURCE_TEXT, "")
+    return text
 
 
 def identifier(node: object) -> str:

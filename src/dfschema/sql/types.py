@@ -1,10 +1,14 @@
 """SQL type names as Arrow types."""
 
+from itertools import islice
+
 import pyarrow as pa
 from sqlglot import exp
 
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.text import printable
+
+_PRINTED_NODES = 50
 
 _T = exp.DType
 _STRINGS = (_T.CHAR, _T.NCHAR, _T.NVARCHAR, _T.TEXT, _T.VARCHAR, _T.BPCHAR)
@@ -26,6 +30,7 @@ _TYPES = {
     **dict.fromkeys((_T.BINARY, _T.BLOB, _T.VARBINARY), pa.binary()),
     _T.DATE: pa.date32(),
     _T.TIME: pa.time64("us"),
+    _T.TIME_NS: pa.time64("ns"),
     **dict.fromkeys((_T.DATETIME, _T.TIMESTAMP, _T.TIMESTAMPNTZ), pa.timestamp("us")),
     _T.TIMESTAMP_S: pa.timestamp("s"),
     _T.TIMESTAMP_MS: pa.timestamp("ms"),
@@ -37,13 +42,24 @@ _TYPES = {
 
 def arrow_type(node: exp.Expr) -> pa.DataType:
     kind = node.this
-    parameters = [each.name for each in node.expressions]
+    parameters = [_parameter(each) for each in node.expressions]
     if kind is _T.DECIMAL and parameters:
         return _decimal(parameters)
     # As in DuckDB, the length of a string type is no limit.
     if isinstance(kind, _T) and kind in _TYPES and (not parameters or kind in _STRINGS):
         return _TYPES[kind]
-    raise UnsupportedError(f"type {printable(node.sql())} is not supported")
+    raise UnsupportedError(f"type {_spelling(node)} is not supported")
+
+
+def _parameter(node: exp.Expr) -> str:
+    return node.this.name if type(node.this) is exp.Literal else ""
+
+
+def _spelling(node: exp.Expr) -> str:
+    # sqlglot prints by recursion on the C stack, which a deep enough type would overflow.
+    if any(islice(node.walk(), _PRINTED_NODES, None)):
+        return str(getattr(node.this, "name", "INTERVAL"))
+    return printable(node.sql("duckdb", comments=False))
 
 
 def _decimal(parameters: list[str]) -> pa.DataType:

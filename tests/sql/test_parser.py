@@ -10,7 +10,7 @@ from dfschema import PlanError
 from dfschema.sources.catalog import Catalog
 from dfschema.sql.parser import Parser
 from dfschema.sql.statement import Statement, by_name
-from tests.support import oracle
+from tests.support import oracle, tables
 
 
 def parse(sql, dialect="duckdb"):
@@ -120,3 +120,18 @@ def test_unary_plus_stays_in_the_tree():
 def test_a_lone_surrogate_is_refused():
     with pytest.raises(PlanError, match=r"not valid Unicode \(line 1, column 9\)"):
         parse("SELECT '\ud800'")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT x'41', X'00ff5C', x''",
+        "SELECT id FROM t ORDER BY id LIMIT 5 % 3",
+        "SELECT id FROM t ORDER BY id LIMIT 7 % 4 OFFSET 5 % 3",
+        "SELECT id FROM t ORDER BY id OFFSET 1 + 1 ROWS FETCH FIRST 1 + 1 ROWS ONLY",
+    ],
+)
+def test_what_sqlglot_alone_refuses_gives_the_rows_of_duckdb(sql):
+    data = tables.standard()
+    expected = oracle.connect(data).sql(sql).to_arrow_table()
+    oracle.assert_same_rows(oracle.context(data).sql(sql).to_arrow(), expected, ordered=True)

@@ -206,8 +206,10 @@ class _Pass:
             self._insert(index, T.R_PAREN, ")")
 
     def _rows(self, index: int) -> None:
-        self._level.awaits_rows = False
-        self._end_row_count(index)
+        # In DuckDB's dialect, ROW is a spelling of STRUCT.
+        if self._tokens[index].text.upper() != "STRUCT":
+            self._level.awaits_rows = False
+            self._end_row_count(index)
 
     def _percent_sign(self, index: int) -> None:
         if self._is_last_word(index):
@@ -391,7 +393,7 @@ _HANDLERS: dict[T, Callable[[_Pass, int], None]] = {
     **dict.fromkeys(kinds.CLAUSES, _Pass._clause),
     **dict.fromkeys(kinds.SET_OPERATORS, _Pass._set_operator),
     **dict.fromkeys((T.UPDATE, T.RETURNING), _Pass._leave_query),
-    **dict.fromkeys((T.ROW, T.ROWS), _Pass._rows),
+    **dict.fromkeys((T.ROW, T.ROWS, T.STRUCT), _Pass._rows),
     **dict.fromkeys((T.PERCENT, T.FOR), _Pass._end_row_count),
     **dict.fromkeys((T.ASC, T.DESC), _Pass._direction),
     **dict.fromkeys((T.ON, T.USING), _Pass._join_condition),

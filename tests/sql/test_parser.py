@@ -10,6 +10,7 @@ from dfschema import PlanError
 from dfschema.sources.catalog import Catalog
 from dfschema.sql.parser import Parser
 from dfschema.sql.statement import Statement, by_name
+from dfschema.sql.syntax import is_known_function
 from tests.support import oracle, tables
 
 
@@ -135,3 +136,19 @@ def test_what_sqlglot_alone_refuses_gives_the_rows_of_duckdb(sql):
     data = tables.standard()
     expected = oracle.connect(data).sql(sql).to_arrow_table()
     oracle.assert_same_rows(oracle.context(data).sql(sql).to_arrow(), expected, ordered=True)
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["ABS(a)", "LOG(a, b)", "DATE_DIFF('day', a, b)", "COUNT(*)", "SUM(DISTINCT a)", "LEFT(a, 1)"],
+)
+def test_a_call_keeps_its_arguments_as_written(call):
+    (node,) = parse(f"SELECT {call}").expressions
+    assert type(node) is exp.Anonymous
+    assert node.sql(comments=False) == call
+
+
+def test_known_functions():
+    assert is_known_function("Strftime")
+    assert is_known_function("extract")
+    assert not is_known_function("strftme")

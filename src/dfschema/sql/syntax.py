@@ -4,6 +4,7 @@ import re
 from collections.abc import Container
 
 from sqlglot import exp
+from sqlglot.dialects.duckdb import DuckDB
 
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.schema import TableReference
@@ -146,6 +147,12 @@ def _words(phrase: str) -> re.Pattern[str]:
 def _text_of(node: exp.Expr) -> str:
     text: str = node.root().meta_get(SOURCE_TEXT, "")
     return text
+
+
+def is_known_function(name: str) -> bool:
+    """Whether sqlglot's DuckDB dialect knows it, and so whether it is unsupported or unknown."""
+    parser = DuckDB.parser_class
+    return name.upper() in parser.FUNCTIONS or name.upper() in parser.FUNCTION_PARSERS
 
 
 def identifier(node: object) -> str:

@@ -69,6 +69,7 @@ class _Pass:
         self._tokens = [*tokens, Token(T.SEMICOLON, "", start=len(text.rstrip()))]
         self._text = text
         self._dialect = dialect
+        self._functions = dialect.parser_class.FUNCTIONS
         self._level = _Level()
         self._outer: list[_Level] = []
         self._inserted: dict[int, list[Token]] = {}
@@ -138,6 +139,9 @@ class _Pass:
             raise self._unexpected(index)
         self._end_item(index)
         self._level = self._outer.pop()
+        if kind is T.R_PAREN and self._tokens[opener - 1].text.upper() in self._functions:
+            # Otherwise sqlglot reorders, wraps and drops the arguments of the functions it knows.
+            self._tokens[index].comments = [exp.SQLGLOT_ANONYMOUS]
 
     def _semicolon(self, index: int) -> None:
         if self._outer:

@@ -8,10 +8,12 @@ from setuptools import Extension, setup
 checked = os.environ.get("DFSCHEMA_BOUNDSCHECK") == "1"
 # Cython cannot check the bounds of a C array, so asserts do.
 macros = [] if checked else [("CYTHON_WITHOUT_ASSERTIONS", None)]
+# Cython still declares the temporaries of the asserts that it leaves out.
+flags = ["-Wno-unused-variable"]
 
 setup(
     ext_modules=cythonize(
-        Extension("*", ["src/dfschema/**/*.pyx"], define_macros=macros),
+        Extension("*", ["src/dfschema/**/*.pyx"], define_macros=macros, extra_compile_args=flags),
         build_dir="build/cython-checked" if checked else "build/cython",
         compiler_directives={
             "language_level": 3,

@@ -53,7 +53,7 @@ def test_text_is_bounded():
     for expr in [
         reduce(lambda x, _: call("+", x, A), range(5000), A),
         reduce(lambda x, _: call("+", x, x), range(100), A),
-        disjoin([call("=", A, ONE)] * 5000),
+        disjoin([call("=", A, ONE) for _ in range(5000)]),
         in_list(A, [ONE] * 5000),
         literal("\x1b" * 100_000),
         literal(b"\x1b" * 100_000),

@@ -76,7 +76,9 @@ def validity(values: Sequence[Value], ok: Mask | None = None) -> Mask | None:
     """The rows where `ok` holds and no array is NULL. None stands for all of them."""
     for each in values:
         if isinstance(each, pa.Array) and each.null_count:
-            valid = _bits(each.buffers()[0], each)
+            # An array of the null type has no bitmap.
+            all_null = each.null_count == len(each)
+            valid = np.zeros(len(each), np.bool_) if all_null else _bits(each.buffers()[0], each)
             ok = valid if ok is None else ok & valid
     return ok
 

@@ -127,6 +127,8 @@ def _connect(connective: type[And] | type[Or], exprs: Iterable[Expr], identity: 
             terms.extend(each.children)
         else:
             terms.append(predicate(each))
+    # Aliases that each use the last one twice would otherwise double the terms at every step.
+    terms = list({id(term): term for term in terms}.values())
     if len(terms) > 1:
         return connective(tuple(terms))
     return terms[0] if terms else identity

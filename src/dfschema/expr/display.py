@@ -8,16 +8,21 @@ import pyarrow as pa
 from dfschema.expr import types
 from dfschema.expr.casts import value_text
 from dfschema.expr.nodes import (
+    AggregateCall,
     And,
+    Bound,
     Call,
     Case,
     Cast,
     Coalesce,
     ColumnRef,
     Expr,
+    Frame,
     InList,
     Literal,
     Or,
+    Random,
+    WindowCall,
 )
 from dfschema.expr.types import type_name
 from dfschema.text import NAME_LIMIT, listing, printable
@@ -109,6 +114,10 @@ def _pieces(expr: Expr, as_written: bool) -> _Pieces:
             for position in range(0, len(args) - 1, 2):
                 yield from (when, args[position], then, args[position + 1], end)
             yield from (" ELSE ", args[-1], " END")
+        case Random(seed):
+            yield f"random({'' if seed is None else seed})"
+        case AggregateCall():
+            yield from _aggregate(expr, as_written)
         case _:
             yield from _call(expr.__class__.__name__, expr.children, as_written)
 
@@ -123,6 +132,30 @@ def _call(name: str, args: Sequence[Expr], as_written: bool) -> _Pieces:
         yield '"nullif"(' if as_written and name == "nullif" else f"{name}("
         yield from _separated(args, ", ")
         yield ")"
+
+
+def _aggregate(call: AggregateCall, as_written: bool) -> _Pieces:
+    if call.name == "count" and not call.args:
+        yield "count_star()" if as_written else "count(*)"
+    else:
+        yield f"{call.name}({'DISTINCT ' * call.distinct}"
+        yield from _separated(call.args, ", ")
+        yield " IGNORE NULLS)" if isinstance(call, WindowCall) and call.ignore_nulls else ")"
+    if call.filtered:
+        yield from (" FILTER (WHERE ", call.operands[-1], ")")
+    if isinstance(call, WindowCall) and call.frame != Frame():
+        yield f" {call.frame.unit.upper()} BETWEEN "
+        yield _bound(call.frame.start, "PRECEDING")
+        yield " AND "
+        yield _bound(call.frame.end, "FOLLOWING")
+
+
+def _bound(bound: Bound, unbounded: str) -> str | Expr:
+    if bound.rows is None:
+        return bound.value or f"UNBOUNDED {unbounded}"
+    if not bound.rows:
+        return "CURRENT ROW"
+    return f"{abs(bound.rows)} {'FOLLOWING' if bound.rows > 0 else 'PRECEDING'}"
 
 
 def _separated(args: Iterable[Expr], separator: str) -> _Pieces:

@@ -12,6 +12,7 @@ from dfschema.errors import ExecutionError
 from dfschema.expr.buffers import Mask, Rows, from_mask, from_numpy, rows_equal_to, to_array
 from dfschema.expr.casts import cast_array
 from dfschema.expr.functions.comparison import is_in
+from dfschema.expr.literals import value_of
 from dfschema.expr.nodes import (
     And,
     Call,
@@ -23,6 +24,7 @@ from dfschema.expr.nodes import (
     InList,
     Literal,
     Or,
+    Random,
     Value,
 )
 from dfschema.expr.rewrite import conjuncts
@@ -114,7 +116,10 @@ class _Patchwork:
 class Evaluator:
     """Evaluates one operator's expressions, batch after batch, on one thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, run_seed: int = 0, partition: int = 0) -> None:
+        self._run_seed = run_seed
+        self._partition = partition
+        self._generators: dict[int, np.random.Generator] = {}
         # Caches go by `id`. Holding the roots keeps every node alive, and so its id its own.
         self._roots: dict[int, Expr] = {}
         self._shared: set[int] = set()
@@ -176,6 +181,8 @@ class Evaluator:
         match expr:
             case Literal():
                 value = self._constants[key] = pa.scalar(expr.value, expr.type)
+            case Random():
+                value = from_numpy(self._generator(expr).random(batch.length), expr.type)
             case And() | Or():
                 value = yield self._connective(expr, batch)
             case Case() if not expr.fallible and is_numeric(expr.type):
@@ -192,6 +199,12 @@ class Evaluator:
         if key in self._shared:
             batch.remember(expr, value)
         return value
+
+    def _generator(self, call: Random) -> "np.random.Generator":
+        if id(call) not in self._generators:
+            seed = [self._run_seed, call.site] if call.seed is None else [call.seed % 2**64]
+            self._generators[id(call)] = np.random.default_rng([*seed, self._partition])
+        return self._generators[id(call)]
 
     def _apply(self, expr: Expr, args: Sequence[Value], length: int) -> Value:
         scalars = [each for each in args if isinstance(each, pa.Scalar)]
@@ -283,6 +296,13 @@ class Evaluator:
 
 def _take(array: pa.Array, rows: Rows) -> pa.Array:
     return pc.take(array, from_numpy(rows, BIGINT), boundscheck=False)
+
+
+def evaluate_constant(expr: Expr) -> Literal:
+    """The value of an expression that reads no column and is not volatile."""
+    if type(expr) is Literal:
+        return expr
+    return Literal(value_of(Evaluator().evaluate(expr, {}, 1)), expr.type, written=expr)
 
 
 @contextmanager

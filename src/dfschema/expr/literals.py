@@ -76,7 +76,7 @@ def literal(value: object) -> Literal:
         array = _single(value)
         array = types.conform(array, types.sql_type(array.type))
         if not types.is_opaque(array.type):
-            plain = Literal(_value_of(array), array.type)
+            plain = Literal(value_of(array), array.type)
             # The caller chose this type, so it does not adapt.
             return Literal(plain.value, plain.type, written=plain)
     except (pa.ArrowException, DFSchemaError, OverflowError, TypeError, ValueError):
@@ -109,7 +109,8 @@ def _single(value: Any) -> pa.Array:
     return array
 
 
-def _value_of(single: pa.Array) -> Any:
+def value_of(single: pa.Array) -> Any:
+    """The one value of an array, as a literal holds it."""
     if single.null_count:
         return None
     return to_numpy(single).item() if types.is_temporal(single.type) else single[0].as_py()
@@ -122,7 +123,7 @@ def convert(source: Literal, type: pa.DataType, written: Expr) -> Literal | None
     value = _convert_quickly(source, type)
     if value is None:
         try:
-            value = _value_of(cast_array(pa.repeat(pa.scalar(source.value, source.type), 1), type))
+            value = value_of(cast_array(pa.repeat(pa.scalar(source.value, source.type), 1), type))
         except ExecutionError:
             return None
     return Literal(value, type, written)

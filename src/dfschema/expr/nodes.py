@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import pyarrow as pa
 
@@ -219,6 +219,63 @@ class InList(Expr):
         self._derive(("in", len(self.values)), (self.arg,))
 
 
+@node()
+class Random(Expr):
+    """`random()`. A row's value follows from `seed`, its partition and its place in it.
+
+    Without a seed, each run draws one. `site` then tells apart the calls of one query.
+    """
+
+    seed: int | None
+    site: int = 0
+
+    def __post_init__(self) -> None:
+        self.type = pa.float64()
+        self._derive(("random", self.seed, self.site), (), volatile=True)
+
+
+@node("*operands")
+class AggregateCall(Expr):
+    """An aggregate, which only an operator computes. If `filtered`, FILTER is the last operand."""
+
+    name: str
+    operands: tuple[Expr, ...]
+    type: pa.DataType
+    distinct: bool = False
+    filtered: bool = False
+
+    def __post_init__(self) -> None:
+        self._derive(self.name, self.operands)
+
+    @property
+    def args(self) -> tuple[Expr, ...]:
+        return self.operands[:-1] if self.filtered else self.operands
+
+
+class Bound(NamedTuple):
+    """An end of a frame. By default, the end of the partition."""
+
+    rows: int | None = None
+    """How far after the current row, or with GROUPS and RANGE after its group of peers."""
+    value: Expr | None = None
+    """For RANGE with an offset: the value of the ORDER BY key at this end."""
+
+
+class Frame(NamedTuple):
+    unit: str = "range"
+    """`rows`, `range` or `groups`."""
+    start: Bound = Bound()
+    end: Bound = Bound(0)
+
+
+@node("*operands")
+class WindowCall(AggregateCall):
+    """A window function, or an aggregate over each row's frame."""
+
+    frame: Frame = field(default_factory=Frame)
+    ignore_nulls: bool = False
+
+
 class SortKey(NamedTuple):
     column: ColumnRef
     descending: bool = False
@@ -228,11 +285,20 @@ class SortKey(NamedTuple):
 Ordering: TypeAlias = tuple[SortKey, ...]
 
 
-class Computed(NamedTuple):
+if TYPE_CHECKING:
+    # Before Python 3.13, only this one takes a default.
+    import typing_extensions
+
+    _Definition = typing_extensions.TypeVar("_Definition", bound=Expr, default=Expr, covariant=True)
+else:
+    _Definition = TypeVar("_Definition")
+
+
+class Computed(NamedTuple, Generic[_Definition]):
     """The definition of a column."""
 
     column: ColumnRef
-    expr: Expr
+    expr: _Definition
 
 
 TRUE = Literal(True, BOOLEAN)

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from dfschema.expr.nodes import TRUE, And, ColumnRef, Expr
+from dfschema._runs import ColumnSet
+from dfschema.expr.nodes import TRUE, And, Call, ColumnRef, Expr
 from dfschema.tree.walk import transform
 
 
@@ -22,13 +23,37 @@ def conjuncts(expr: Expr) -> tuple[Expr, ...]:
     return tuple(terms)
 
 
+def equated(term: Expr, left: ColumnSet, right: ColumnSet) -> tuple[Expr, Expr] | None:
+    """The operands of an equality between `left` and `right`, in that order: a join key."""
+    match term:
+        case Call("=" | "is_not_distinct_from", (one, other)) if (
+            one.columns and other.columns and not term.volatile
+        ):
+            if one.columns.issubset(left) and other.columns.issubset(right):
+                return one, other
+            if one.columns.issubset(right) and other.columns.issubset(left):
+                return other, one
+    return None
+
+
+def replace(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
+    """`expr` with the largest parts that equal a key of `replacements` replaced."""
+
+    def replace_children(each: Expr) -> Expr:
+        return each.with_children([replacements.get(child, child) for child in each.children])
+
+    if not replacements or expr in replacements:
+        return replacements.get(expr, expr)
+    return transform(expr, replace_children, lambda each: each not in replacements)
+
+
 def substitute(expr: Expr, replacements: Mapping[int, Expr]) -> Expr:
     """`expr` with columns replaced, by id, with expressions of the same types.
 
     The replacements are not searched in turn. What is unchanged keeps its identity.
     """
 
-    def replace(each: Expr) -> Expr:
+    def replace_column(each: Expr) -> Expr:
         return replacements.get(each.id, each) if type(each) is ColumnRef else each
 
-    return transform(expr, replace) if replacements else expr
+    return transform(expr, replace_column) if replacements else expr

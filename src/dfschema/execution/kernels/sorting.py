@@ -69,6 +69,17 @@ def row_codes(columns: Iterable[SortColumn], length: int) -> Codes:
     return codes
 
 
+def order_key(array: pa.Array) -> Words:
+    """One word a row that orders as the values do. That of a NULL is arbitrary."""
+    words = _ordered_words(array)
+    return words[0] if len(words) == 1 else row_codes([SortColumn(array)], len(array)).values
+
+
+def is_sorted(columns: list[SortColumn], length: int) -> bool:
+    codes = row_codes(columns, length).values
+    return bool((codes[:-1] <= codes[1:]).all())
+
+
 def _append(codes: Codes, digit: Codes) -> Codes:
     if codes.size == 1 or digit.size == 1:
         return digit if codes.size == 1 else codes

@@ -1,0 +1,321 @@
+"""Hash tables that number distinct keys in the order in which they first appear.
+
+Nothing here is seeded: a row must hash alike in every process.
+"""
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free, realloc
+from libc.string cimport memcmp, memcpy
+
+import numpy as np
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch" (const void*) noexcept nogil
+
+cdef enum:
+    # Rows are hashed a block at a time, so that their slots are in the cache when they are probed.
+    BLOCK = 64
+    # A string this short is its own word, with its length in the top byte.
+    INLINE_BYTES = 7
+
+cdef int64_t KEY_LIMIT = 2147483647
+cdef int64_t INTERNED = <int64_t> 8 << 56
+
+
+cdef inline uint64_t mix(uint64_t hash, uint64_t word) noexcept nogil:
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15ULL
+    hash = (hash ^ (hash >> 32)) * 0xD6E8FEB86659FD93ULL
+    return hash ^ (hash >> 32)
+
+
+cdef inline uint64_t short_word(const uint8_t* data, int64_t length) noexcept nogil:
+    cdef uint64_t word = <uint64_t> length << 56
+    cdef int64_t i
+    for i in range(length):
+        word |= <uint64_t> data[i] << (8 * i)
+    return word
+
+
+cdef inline uint64_t hash_bytes(const uint8_t* data, int64_t length) noexcept nogil:
+    cdef uint64_t hash = length, word
+    cdef int64_t i = 0
+    if length <= INLINE_BYTES:
+        return short_word(data, length)
+    while i + 8 < length:
+        memcpy(&word, data + i, 8)
+        hash = mix(hash, word)
+        i += 8
+    memcpy(&word, data + length - 8, 8)
+    return mix(hash, word)
+
+
+cdef inline const uint8_t* first_byte(const uint8_t[::1] data) noexcept nogil:
+    return &data[0] if data.shape[0] else NULL
+
+
+cdef int check_offsets(const int64_t[::1] offsets, const uint8_t[::1] data) except -1:
+    if offsets.shape[0] == 0 or offsets[0] < 0 or offsets[offsets.shape[0] - 1] > data.shape[0]:
+        raise ValueError("the offsets do not fit the bytes")
+    return 0
+
+
+cdef void* grown(void* memory, size_t size) except NULL nogil:
+    memory = realloc(memory, size)
+    if memory == NULL:
+        with gil:
+            raise MemoryError
+    return memory
+
+
+cdef struct Slot:
+    uint32_t hash
+    int32_t number  # counted from one, so that zero marks an empty slot
+
+
+@cython.auto_pickle(False)
+cdef class _Slots:
+    """Open addressing, at most half full. Subclasses keep the keys."""
+
+    cdef Slot* slots
+    cdef uint64_t mask
+    cdef readonly int64_t count
+
+    def __cinit__(self):
+        self.resize(1024)
+
+    def __dealloc__(self):
+        free(self.slots)
+
+    cdef int resize(self, uint64_t capacity) except -1 nogil:
+        cdef Slot* slots = <Slot*> calloc(capacity, sizeof(Slot))
+        cdef uint64_t old, new
+        if slots == NULL:
+            with gil:
+                raise MemoryError
+        for old in range(self.mask + 1 if self.slots else 0):
+            if self.slots[old].number:
+                new = self.slots[old].hash & (capacity - 1)
+                while slots[new].number:
+                    new = (new + 1) & (capacity - 1)
+                slots[new] = self.slots[old]
+        free(self.slots)
+        self.slots, self.mask = slots, capacity - 1
+        return 0
+
+    cdef int make_room(self) except -1 nogil:
+        """For one more block of keys."""
+        if self.count + BLOCK > KEY_LIMIT:
+            with gil:
+                raise OverflowError("more than 2,147,483,647 distinct keys in one partition")
+        if 2 * (self.count + BLOCK) > <int64_t> self.mask:
+            self.resize(4 * (self.mask + 1) if self.mask < 1 << 20 else 2 * (self.mask + 1))
+        return 0
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class WordTable(_Slots):
+    """Keys of `width` words. Several threads may `find` at once, when none inserts."""
+
+    cdef int64_t* keys
+    cdef int64_t room
+    cdef readonly Py_ssize_t width
+
+    def __cinit__(self, Py_ssize_t width):
+        if width < 1:
+            raise ValueError("a key has at least one word")
+        self.width = width
+
+    def __dealloc__(self):
+        free(self.keys)
+
+    def insert(self, const int64_t[:, ::1] words):
+        """For keys given as `words[word, row]`: each row's number, and the rows that were new."""
+        numbers = np.empty(words.shape[1], np.int32)
+        new_rows = np.empty(words.shape[1], np.int64)
+        before = self.count
+        self.probe(words, numbers, new_rows, True)
+        return numbers, new_rows[: self.count - before]
+
+    def find(self, const int64_t[:, ::1] words):
+        """Each row's number, or -1."""
+        numbers = np.empty(words.shape[1], np.int32)
+        self.probe(words, numbers, np.empty(0, np.int64), False)
+        return numbers
+
+    def words(self):
+        """The keys, in the layout that `insert` takes."""
+        if not self.count:
+            return np.empty((self.width, 0), np.int64)
+        return np.array(<int64_t[: self.count, : self.width]> self.keys).T
+
+    cdef int probe(
+        self, const int64_t[:, ::1] words, int32_t[::1] numbers, int64_t[::1] new_rows, bint insert
+    ) except -1:
+        cdef Py_ssize_t width = self.width, rows = words.shape[1], start = 0, size, i, word
+        cdef int64_t before = self.count
+        cdef uint64_t hashes[BLOCK]
+        cdef uint64_t at
+        cdef Slot slot
+        if words.shape[0] != width:
+            raise ValueError(f"keys have {width} words, not {words.shape[0]}")
+        with nogil:
+            while start < rows:
+                size = min(<Py_ssize_t> BLOCK, rows - start)
+                if insert:
+                    self.make_room()
+                    if self.count + BLOCK > self.room:
+                        self.keys = <int64_t*> grown(self.keys, (2 * self.room + BLOCK) * width * 8)
+                        self.room = 2 * self.room + BLOCK
+                for i in range(size):
+                    hashes[i] = 0
+                for word in range(width):
+                    for i in range(size):
+                        hashes[i] = mix(hashes[i], words[word, start + i])
+                for i in range(size):
+                    prefetch(self.slots + (<uint32_t> hashes[i] & self.mask))
+                for i in range(size):
+                    at = <uint32_t> hashes[i] & self.mask
+                    while True:
+                        slot = self.slots[at]
+                        if not slot.number:
+                            break
+                        if slot.hash == <uint32_t> hashes[i]:
+                            for word in range(width):
+                                if self.keys[(slot.number - 1) * width + word] != words[
+                                    word, start + i
+                                ]:
+                                    break
+                            else:
+                                break
+                        at = (at + 1) & self.mask
+                    if insert and not slot.number:
+                        for word in range(width):
+                            self.keys[self.count * width + word] = words[word, start + i]
+                        new_rows[self.count - before] = start + i
+                        self.count += 1
+                        slot = self.slots[at] = Slot(<uint32_t> hashes[i], <int32_t> self.count)
+                    numbers[start + i] = slot.number - 1
+                start += size
+        return 0
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class StringTable(_Slots):
+    """Gives each distinct string a word of its own."""
+
+    cdef uint8_t* bytes
+    cdef int64_t* ends  # string n is bytes[ends[n - 1] : ends[n]]
+    cdef int64_t byte_room
+    cdef int64_t end_room
+
+    def __cinit__(self):
+        self.ends = <int64_t*> grown(NULL, 8)
+        self.ends[0] = 0
+        self.end_room = 1
+
+    def __dealloc__(self):
+        free(self.bytes)
+        free(self.ends)
+
+    def words(self, const int64_t[::1] offsets, const uint8_t[::1] data, bint insert):
+        """Without `insert`, the strings that it lacks share a word that no other has."""
+        check_offsets(offsets, data)
+        result = np.empty(offsets.shape[0] - 1, np.int64)
+        cdef int64_t[::1] words = result
+        cdef const uint8_t* text = first_byte(data)
+        cdef Py_ssize_t row
+        cdef int64_t length
+        with nogil:
+            for row in range(words.shape[0]):
+                length = offsets[row + 1] - offsets[row]
+                if length <= INLINE_BYTES:
+                    words[row] = short_word(text + offsets[row], length)
+                else:
+                    words[row] = INTERNED + self.number(text + offsets[row], length, insert)
+        return result
+
+    cdef int64_t number(self, const uint8_t* text, int64_t length, bint insert) except -1 nogil:
+        cdef uint32_t hash = <uint32_t> hash_bytes(text, length)
+        cdef uint64_t at = hash & self.mask
+        cdef int64_t start
+        cdef Slot slot = self.slots[at]
+        while slot.number:
+            if slot.hash == hash:
+                start = self.ends[slot.number - 1]
+                if (
+                    self.ends[slot.number] - start == length
+                    and memcmp(self.bytes + start, text, length) == 0
+                ):
+                    return slot.number
+            at = (at + 1) & self.mask
+            slot = self.slots[at]
+        if not insert:
+            return 0
+        self.store(text, length)
+        self.slots[at] = Slot(hash, <int32_t> self.count)
+        self.make_room()
+        return self.count
+
+    cdef int store(self, const uint8_t* text, int64_t length) except -1 nogil:
+        cdef int64_t start = self.ends[self.count]
+        if start + length > self.byte_room:
+            self.bytes = <uint8_t*> grown(self.bytes, 2 * (start + length))
+            self.byte_room = 2 * (start + length)
+        if self.count + 2 > self.end_room:
+            self.ends = <int64_t*> grown(self.ends, 16 * (self.count + 2))
+            self.end_room = 2 * (self.count + 2)
+        memcpy(self.bytes + start, text, length)
+        self.count += 1
+        self.ends[self.count] = start + length
+        return 0
+
+
+def hash_strings(const int64_t[::1] offsets, const uint8_t[::1] data):
+    """A word for each string. Equal strings have equal words."""
+    check_offsets(offsets, data)
+    result = np.empty(offsets.shape[0] - 1, np.int64)
+    cdef int64_t[::1] words = result
+    cdef const uint8_t* text = first_byte(data)
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(words.shape[0]):
+            words[row] = hash_bytes(text + offsets[row], offsets[row + 1] - offsets[row])
+    return result
+
+
+def partition_numbers(const int64_t[:, ::1] words, uint32_t partitions):
+    """From the hash's high bits, since the tables above use the low ones within a partition."""
+    result = np.empty(words.shape[1], np.int32)
+    cdef int32_t[::1] numbers = result
+    cdef Py_ssize_t row, word
+    cdef uint64_t hash
+    with nogil:
+        for row in range(words.shape[1]):
+            hash = 0
+            for word in range(words.shape[0]):
+                hash = mix(hash, words[word, row])
+            numbers[row] = <int32_t> (((hash >> 32) * partitions) >> 32)
+    return result
+
+
+def rows_by_number(const int32_t[::1] numbers, Py_ssize_t count):
+    """A counting sort: `rows[starts[n] : starts[n + 1]]` are, ascending, the rows numbered `n`."""
+    sorted_rows = np.empty(numbers.shape[0], np.int64)
+    bounds = np.zeros(count + 2, np.int64)
+    cdef int64_t[::1] rows = sorted_rows, starts = bounds
+    cdef Py_ssize_t row, number
+    with nogil:
+        for row in range(numbers.shape[0]):
+            if not 0 <= numbers[row] < count:
+                with gil:
+                    raise IndexError(f"number {numbers[row]} is out of range")
+            starts[numbers[row] + 2] += 1
+        for number in range(2, count + 2):
+            starts[number] += starts[number - 1]
+        for row in range(numbers.shape[0]):
+            rows[starts[numbers[row] + 1]] = row
+            starts[numbers[row] + 1] += 1
+    return sorted_rows, bounds[: count + 1]

@@ -1,0 +1,206 @@
+"""The aggregates, each in three steps: rows to states, states to states, and states to results.
+
+`expr.aggregates` has their types. The state of a bucket without rows merges as nothing.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from dfschema.errors import ExecutionError
+from dfschema.execution.kernels._hashing import rows_by_number
+from dfschema.execution.kernels._reduce import Combiner
+from dfschema.execution.kernels.buckets import Buckets, Groups
+from dfschema.execution.kernels.keys import KeyTable, Numbers
+from dfschema.execution.kernels.sorting import order_key
+from dfschema.expr import types
+from dfschema.expr.aggregates import MOMENTS, exact_total
+from dfschema.expr.buffers import Mask, from_numpy, to_numpy, validity
+from dfschema.expr.casts import cast_array
+from dfschema.expr.nodes import AggregateCall
+from dfschema.expr.types import BIGINT, DOUBLE, type_name
+
+Floats: TypeAlias = NDArray[np.float64]
+Start: TypeAlias = Callable[[Buckets, Sequence[pa.Array], Mask | None], pa.Array]
+
+
+class Aggregator(NamedTuple):
+    start: Start
+    """A state for each bucket, from the arguments of the rows in the mask, or of all rows."""
+    merge: Callable[[Groups, pa.Array], pa.Array]
+    finish: Callable[[pa.Array, pa.DataType], pa.Array]
+
+
+def aggregator(call: AggregateCall) -> Aggregator:
+    plain = _AGGREGATORS[call.name]
+    if not call.distinct:
+        return plain
+    return Aggregator(_collect_distinct, _merge_sets, partial(_finish_sets, plain))
+
+
+def _unchanged(state: pa.Array, type: pa.DataType) -> pa.Array:
+    return state
+
+
+def _self_merging(
+    start: Start, finish: Callable[[pa.Array, pa.DataType], pa.Array] = _unchanged
+) -> Aggregator:
+    """For an aggregate whose states merge as its arguments do."""
+    return Aggregator(start, lambda groups, states: start(groups, [states], None), finish)
+
+
+def _count(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
+    return from_numpy(buckets.count(validity(args, mask)), BIGINT)
+
+
+def _add_counts(groups: Groups, counts: pa.Array) -> pa.Array:
+    # Doubles count exactly up to 2**53.
+    totals = np.bincount(groups.numbers, to_numpy(counts), groups.size)
+    return from_numpy(totals.astype(np.int64), BIGINT)
+
+
+def _sum(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
+    (values,), valid = args, validity(args, mask)
+    if types.is_float(values.type):
+        states = to_numpy(values, np.int64).reshape(-1, 1)
+        return _array(DOUBLE, *buckets.reduce(Combiner.FLOAT_SUM, states, valid))
+    if types.is_decimal(values.type):
+        states = to_numpy(values, np.int64).reshape(-1, 2)
+    else:
+        integers = to_numpy(values)
+        states = np.empty((len(values), 2), np.int64)
+        states[:, 0] = integers
+        states[:, 1] = -1 * (integers < 0)
+    try:
+        return _array(exact_total(values.type), *buckets.reduce(Combiner.EXACT_SUM, states, valid))
+    except OverflowError:
+        raise _overflow(exact_total(values.type)) from None
+
+
+def _finish_sum(total: pa.Array, type: pa.DataType) -> pa.Array:
+    try:
+        if types.is_decimal(type):
+            total.validate(full=True)
+        return total if total.type == type else total.cast(type)
+    except pa.ArrowInvalid:
+        raise _overflow(type) from None
+
+
+def _overflow(type: pa.DataType) -> ExecutionError:
+    return ExecutionError(f"Overflow in sum: the total does not fit {type_name(type)}")
+
+
+def _avg(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
+    return _sum_and_count(_sum(buckets, args, mask), _count(buckets, args, mask))
+
+
+def _merge_avg(groups: Groups, states: pa.Array) -> pa.Array:
+    totals, counts = states.flatten()
+    return _sum_and_count(_sum(groups, [totals], None), _add_counts(groups, counts))
+
+
+def _sum_and_count(totals: pa.Array, counts: pa.Array) -> pa.Array:
+    return pa.StructArray.from_arrays([totals, counts], ["sum", "count"])
+
+
+def _finish_avg(states: pa.Array, type: pa.DataType) -> pa.Array:
+    totals, counts = states.flatten()
+    if not types.is_decimal(totals.type):
+        return pc.divide(totals, counts.cast(DOUBLE))
+    # One division of two whole numbers rounds once, so that equal averages come out equal.
+    units = cast_array(totals.view(types.HUGEINT), DOUBLE)
+    return pc.divide(units, from_numpy(to_numpy(counts) * 10.0**totals.type.scale, DOUBLE))
+
+
+def _extreme(
+    greatest: bool, buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None
+) -> pa.Array:
+    (values,) = args
+    keys = order_key(values)
+    states = np.stack([~keys if greatest else keys, np.arange(len(keys))], axis=1)
+    best, found = buckets.reduce(Combiner.LEAST, states, validity(args, mask))
+    return values.take(from_numpy(best[:, 1].copy(), BIGINT, found))
+
+
+def _moments(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
+    states = np.zeros((len(args[0]), 6))
+    states[:, 0], states[:, 1], states[:, 2] = 1.0, to_numpy(args[0]), to_numpy(args[-1])
+    valid = validity(args, mask)
+    return _array(MOMENTS, *buckets.reduce(Combiner.MOMENTS, states.view(np.int64), valid))
+
+
+def _merge_moments(groups: Groups, states: pa.Array) -> pa.Array:
+    words = to_numpy(states, np.int64).reshape(-1, 6)
+    return _array(MOMENTS, *groups.reduce(Combiner.MOMENTS, words, validity([states])))
+
+
+class _Moments(NamedTuple):
+    rows: Floats
+    mean_x: Floats
+    mean_y: Floats
+    squares_x: Floats
+    squares_y: Floats
+    products: Floats
+
+
+def _statistic(formula: Callable[[_Moments], Floats], least_rows: int) -> Aggregator:
+    def finish(states: pa.Array, type: pa.DataType) -> pa.Array:
+        moments = _Moments(*to_numpy(states, np.float64).reshape(-1, 6).T)
+        with np.errstate(all="ignore"):
+            values = formula(moments)
+        return from_numpy(values, DOUBLE, validity([states], moments.rows >= least_rows))
+
+    return Aggregator(_moments, _merge_moments, finish)
+
+
+def _array(type: pa.DataType, words: NDArray[np.int64], valid: Mask) -> pa.Array:
+    return from_numpy(words, type, None if valid.all() else valid)
+
+
+def _collect_distinct(groups: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
+    assert isinstance(groups, Groups)
+    numbers, valid = groups.numbers, validity(args, mask)
+    values = pa.StructArray.from_arrays(args, [str(i) for i in range(len(args))])
+    if valid is not None:
+        numbers, values = numbers[valid], values.filter(valid)
+    if len(values):
+        _, firsts = KeyTable().insert([pa.array(numbers), *values.flatten()])
+        numbers, values = numbers[firsts], values.take(firsts)
+    rows, offsets = rows_by_number(numbers, groups.size)
+    return pa.LargeListArray.from_arrays(offsets, values.take(rows))
+
+
+def _members(sets: pa.Array) -> tuple[Numbers, list[pa.Array]]:
+    """The members of all the sets, and the set that each is in."""
+    owners = np.repeat(np.arange(len(sets), dtype=np.int32), np.diff(to_numpy(sets.offsets)))
+    return owners, sets.flatten().flatten()
+
+
+def _merge_sets(groups: Groups, sets: pa.Array) -> pa.Array:
+    owners, members = _members(sets)
+    return _collect_distinct(Groups(groups.numbers[owners], groups.size), members, None)
+
+
+def _finish_sets(plain: Aggregator, sets: pa.Array, type: pa.DataType) -> pa.Array:
+    owners, members = _members(sets)
+    return plain.finish(plain.start(Groups(owners, len(sets)), members, None), type)
+
+
+_AGGREGATORS: dict[str, Aggregator] = {
+    "count": Aggregator(_count, _add_counts, _unchanged),
+    "sum": _self_merging(_sum, _finish_sum),
+    "avg": Aggregator(_avg, _merge_avg, _finish_avg),
+    "min": _self_merging(partial(_extreme, False)),
+    "max": _self_merging(partial(_extreme, True)),
+    "bool_and": _self_merging(partial(_extreme, False)),
+    "bool_or": _self_merging(partial(_extreme, True)),
+    "var_pop": _statistic(lambda m: m.squares_x / m.rows, 1),
+    "var_samp": _statistic(lambda m: m.squares_x / (m.rows - 1), 2),
+    "stddev_pop": _statistic(lambda m: np.sqrt(m.squares_x / m.rows), 1),
+    "stddev_samp": _statistic(lambda m: np.sqrt(m.squares_x / (m.rows - 1)), 2),
+}

@@ -1,0 +1,195 @@
+"""The type rules of aggregate and window functions. `execution.kernels` computes them."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import pyarrow as pa
+
+from dfschema.errors import PlanError, TypeMismatchError, UnsupportedError
+from dfschema.expr import types
+from dfschema.expr.build import coerce
+from dfschema.expr.nodes import AggregateCall, Expr, Frame, Signature, WindowCall
+from dfschema.expr.types import BIGINT, BOOLEAN, DOUBLE, MAX_PRECISION, type_name
+from dfschema.text import listing, quoted
+
+TypeRule: TypeAlias = Callable[[Sequence[pa.DataType]], Signature | None]
+
+MOMENTS = pa.binary(48)
+"""Six doubles: the count, the two means, and the sums of squares and products about them."""
+
+
+class AggregateFunction(NamedTuple):
+    resolve: TypeRule
+    state: Callable[[Sequence[pa.DataType]], pa.DataType]
+    """The type of what it knows of a group so far, given the types of its arguments."""
+
+
+def exact_total(type: pa.DataType) -> pa.DataType:
+    """What the running sum of an integer or a decimal is kept in."""
+    return pa.decimal128(MAX_PRECISION, type.scale if types.is_decimal(type) else 0)
+
+
+def _total(given: Sequence[pa.DataType]) -> pa.DataType:
+    return DOUBLE if types.is_float(given[0]) else exact_total(given[0])
+
+
+def _count(given: Sequence[pa.DataType]) -> Signature | None:
+    return Signature(given, BIGINT) if len(given) <= 1 else None
+
+
+def _sum(given: Sequence[pa.DataType]) -> Signature | None:
+    match given:
+        case [type] if types.is_float(type):
+            return Signature([DOUBLE], DOUBLE)
+        case [type] if types.is_decimal(type):
+            return Signature(given, exact_total(type))
+        case [type] if types.is_integer(type):
+            return Signature(given, BIGINT)
+        case [type] if types.is_boolean(type) or types.is_null(type):
+            return Signature([BIGINT], BIGINT)
+    return None
+
+
+def _avg(given: Sequence[pa.DataType]) -> Signature | None:
+    summed = _sum(given)
+    return None if summed is None or types.is_boolean(given[0]) else summed._replace(result=DOUBLE)
+
+
+def _extreme(given: Sequence[pa.DataType]) -> Signature | None:
+    return Signature(given, given[0]) if len(given) == 1 and types.is_ordered(given[0]) else None
+
+
+def _logical(given: Sequence[pa.DataType]) -> Signature | None:
+    takes = len(given) == 1 and (types.is_boolean(given[0]) or types.is_null(given[0]))
+    return Signature([BOOLEAN], BOOLEAN) if takes else None
+
+
+def _statistic(arity: int) -> AggregateFunction:
+    def resolve(given: Sequence[pa.DataType]) -> Signature | None:
+        takes = len(given) == arity and all(types.is_numeric(t) or types.is_null(t) for t in given)
+        return Signature([DOUBLE] * arity, DOUBLE) if takes else None
+
+    return AggregateFunction(resolve, lambda _: MOMENTS)
+
+
+AGGREGATES: dict[str, AggregateFunction] = {
+    "count": AggregateFunction(_count, lambda _: BIGINT),
+    "sum": AggregateFunction(_sum, _total),
+    "avg": AggregateFunction(
+        _avg, lambda given: pa.struct({"sum": _total(given), "count": BIGINT})
+    ),
+    "min": AggregateFunction(_extreme, lambda given: given[0]),
+    "max": AggregateFunction(_extreme, lambda given: given[0]),
+    "bool_and": AggregateFunction(_logical, lambda _: BOOLEAN),
+    "bool_or": AggregateFunction(_logical, lambda _: BOOLEAN),
+    "stddev_pop": _statistic(1),
+    "stddev_samp": _statistic(1),
+    "var_pop": _statistic(1),
+    "var_samp": _statistic(1),
+}
+AGGREGATE_ALIASES = {"mean": "avg", "stddev": "stddev_samp", "variance": "var_samp"}
+
+
+def is_aggregate(name: str) -> bool:
+    return name in AGGREGATES or name in AGGREGATE_ALIASES
+
+
+def state_type(call: AggregateCall) -> pa.DataType:
+    """With DISTINCT, the state is the set of the arguments seen."""
+    given = [each.type for each in call.args]
+    if call.distinct:
+        return pa.large_list(pa.struct({str(i): type for i, type in enumerate(given)}))
+    return AGGREGATES[call.name].state(given)
+
+
+def _ranking(result: pa.DataType) -> TypeRule:
+    return lambda given: None if given else Signature([], result)
+
+
+def _is_count(type: pa.DataType) -> bool:
+    return types.is_integer(type) or types.is_null(type)
+
+
+def _ntile(given: Sequence[pa.DataType]) -> Signature | None:
+    return Signature([BIGINT], BIGINT) if len(given) == 1 and _is_count(given[0]) else None
+
+
+def _shift(given: Sequence[pa.DataType]) -> Signature | None:
+    if not 1 <= len(given) <= 3 or not all(map(_is_count, given[1:2])):
+        return None
+    return Signature([given[0], BIGINT, given[0]][: len(given)], given[0])
+
+
+def _edge_value(given: Sequence[pa.DataType]) -> Signature | None:
+    return Signature(given, given[0]) if len(given) == 1 else None
+
+
+def _nth_value(given: Sequence[pa.DataType]) -> Signature | None:
+    takes = len(given) == 2 and _is_count(given[1])
+    return Signature([given[0], BIGINT], given[0]) if takes else None
+
+
+RANKS = ("row_number", "rank", "dense_rank")
+NAVIGATION: dict[str, TypeRule] = {
+    "lag": _shift,
+    "lead": _shift,
+    "first_value": _edge_value,
+    "last_value": _edge_value,
+    "nth_value": _nth_value,
+}
+WINDOW_FUNCTIONS: dict[str, TypeRule] = {
+    **dict.fromkeys(RANKS, _ranking(BIGINT)),
+    "percent_rank": _ranking(DOUBLE),
+    "cume_dist": _ranking(DOUBLE),
+    "ntile": _ntile,
+    **NAVIGATION,
+}
+
+
+def aggregate_call(
+    name: str, args: Sequence[Expr], *, distinct: bool = False, where: Expr | None = None
+) -> AggregateCall:
+    name = AGGREGATE_ALIASES.get(name, name)
+    operands, type = _typed(name, AGGREGATES[name].resolve, args)
+    # The least of the distinct values is the least of all.
+    distinct = distinct and AGGREGATES[name].resolve not in (_extreme, _logical)
+    if distinct and not (args and all(types.is_ordered(each.type) for each in args)):
+        raise UnsupportedError(f"{name}(DISTINCT {_names(args) or '*'}) is not supported")
+    if where is not None:
+        operands += (where,)
+    return AggregateCall(name, operands, type, distinct, filtered=where is not None)
+
+
+def window_call(
+    name: str,
+    args: Sequence[Expr],
+    frame: Frame,
+    *,
+    distinct: bool = False,
+    where: Expr | None = None,
+    ignore_nulls: bool = False,
+) -> WindowCall:
+    if ignore_nulls and name not in NAVIGATION:
+        raise PlanError(f"{name} does not take IGNORE NULLS")
+    if is_aggregate(name):
+        call = aggregate_call(name, args, distinct=distinct, where=where)
+        return WindowCall(call.name, call.operands, call.type, call.distinct, call.filtered, frame)
+    if distinct or where is not None:
+        raise PlanError(f"{name} takes neither DISTINCT nor FILTER")
+    operands, type = _typed(name, WINDOW_FUNCTIONS[name], args)
+    return WindowCall(name, operands, type, frame=frame, ignore_nulls=ignore_nulls)
+
+
+def _typed(name: str, rule: TypeRule, args: Sequence[Expr]) -> tuple[tuple[Expr, ...], pa.DataType]:
+    signature = rule([each.type for each in args])
+    if signature is not None:
+        return tuple(map(coerce, args, signature.arguments)), signature.result
+    if name in ("avg", "min", "max", "sum") and len(args) == 1:
+        type = args[0].type
+        if (types.is_temporal(type) and name == "avg") or not types.is_ordered(type):
+            raise UnsupportedError(f"{name}({type_name(type)}) is not supported")
+    raise TypeMismatchError(f"{quoted(name)} does not take ({_names(args)})")
+
+
+def _names(args: Sequence[Expr]) -> str:
+    return listing((type_name(each.type) for each in args), len(args), limit=4)

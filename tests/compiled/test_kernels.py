@@ -1,0 +1,72 @@
+"""The compiled hash tables and reducers against plain models."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dfschema.execution.kernels import _hashing, _reduce
+from dfschema.execution.kernels.keys import KeyTable, partition_numbers
+
+seeded = settings(derandomize=True, max_examples=100, deadline=None)
+keys = st.tuples(st.none() | st.integers(-2, 2), st.none() | st.text("a\0é", max_size=9))
+
+
+def columns(rows):
+    return [
+        pa.array(c, t) for c, t in zip(zip(*rows, strict=True), ("int64", "string"), strict=True)
+    ]
+
+
+@seeded
+@given(st.lists(st.lists(keys, min_size=1), max_size=4), st.lists(keys, min_size=1))
+def test_keys_are_numbered_as_they_first_appear(batches, sought):
+    table, model = KeyTable(), {}
+    for rows in batches:
+        new = [i for i, row in enumerate(rows) if row not in model and row not in rows[:i]]
+        numbers, firsts = table.insert(columns(rows))
+        assert numbers.tolist() == [model.setdefault(row, len(model)) for row in rows]
+        assert firsts.tolist() == new
+    assert table.find(columns(sought)).tolist() == [model.get(row, -1) for row in sought]
+
+
+def test_tables_grow():
+    values = np.random.default_rng(0).integers(0, 20_000, 50_000)
+    numbers, firsts = KeyTable().insert([pa.array(np.char.add("long enough ", values.astype(str)))])
+    assert np.array_equal(values[firsts][numbers], values)
+    assert len(firsts) == len(set(values.tolist()))
+
+
+def test_equal_floats_share_a_partition():
+    other_nan = np.array([0xFFF8_0000_0000_0001], np.uint64).view(np.float64)[0]
+    zero, negative_zero, nan, other = partition_numbers(
+        [pa.array([0.0, -0.0, np.nan, other_nan])], 999
+    )
+    assert (zero, nan) == (negative_zero, other)
+
+
+@seeded
+@given(st.lists(st.none() | st.integers(-9, 9), max_size=20), st.data())
+def test_frames_in_any_order(values, data):
+    ends = st.integers(0, len(values))
+    frames = data.draw(
+        st.lists(st.tuples(ends, ends).map(sorted)).map(data.draw(st.sampled_from([list, sorted])))
+    )
+    states = np.array([v or 0 for v in values], np.float64).view(np.int64).reshape(-1, 1)
+    valid = np.array([v is not None for v in values], np.bool_)
+    starts, stops = np.array(frames, np.int64).reshape(-1, 2).T.copy()
+    sums, filled = _reduce.by_frame(_reduce.Combiner.FLOAT_SUM, states, valid, starts, stops)
+    members = [[v for v in values[a:b] if v is not None] for a, b in frames]
+    assert sums.view(np.float64).ravel().tolist() == list(map(sum, members))
+    assert filled.tolist() == list(map(bool, members))
+
+
+def test_numbers_out_of_range_raise():
+    numbers, states = np.array([3], np.int32), np.zeros((1, 1), np.int64)
+    with pytest.raises(IndexError):
+        _hashing.rows_by_number(numbers, 3)
+    with pytest.raises(IndexError):
+        _reduce.by_group(_reduce.Combiner.FLOAT_SUM, states, None, numbers, 3)
+    with pytest.raises(IndexError):
+        _reduce.by_frame(_reduce.Combiner.FLOAT_SUM, states, None, np.array([0]), np.array([2]))

@@ -15,6 +15,13 @@ QUERIES = [
     "SELECT * EXCLUDE (c3) FROM t WHERE c7 > 1 ORDER BY c2 LIMIT 10",
     "SELECT * EXCLUDE (c1) REPLACE (c2 * 2 AS c2) RENAME (c900 AS z) FROM t ORDER BY 500",
     "SELECT * FROM (SELECT * FROM t LIMIT 5) AS q(a, b) WHERE a > b",
+    "SELECT * FROM t JOIN u USING (id)",
+    "SELECT * FROM t FULL JOIN u USING (id) WHERE c1 > d1 ORDER BY id",
+    "SELECT u.*, c2 FROM t LEFT JOIN u ON t.id = u.id + 1 AND c5 < d5",
+    "WITH w AS (SELECT * FROM t) SELECT * FROM w AS a JOIN w AS b USING (id)",
+    "SELECT c1, max(c2), count(DISTINCT c3) FROM t GROUP BY c1 HAVING sum(c4) > 0",
+    "SELECT *, rank() OVER (PARTITION BY c1 ORDER BY c2) AS r FROM t QUALIFY r <= 3",
+    "SELECT * FROM t UNION ALL SELECT * FROM t WHERE c1 > 0 ORDER BY c2",
     f"WITH s0 AS (SELECT * FROM t), {STACKED} SELECT * FROM s10",
 ]
 

@@ -1,19 +1,22 @@
 """The entry point."""
 
+from dataclasses import fields
 from typing import Any
 
 import pyarrow as pa
 
 from dfschema.config import SessionConfig
 from dfschema.errors import PlanError
-from dfschema.execution.run import record_batches, result_schema
+from dfschema.execution.run import to_table
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.query import Query
+from dfschema.schema import views
 from dfschema.sources.adapt import as_source
-from dfschema.sources.catalog import Catalog, Table
+from dfschema.sources.catalog import Catalog, SortedBy, Table
 from dfschema.sql.binder import bind
 from dfschema.sql.parser import Parser
 from dfschema.sql.statement import Parameters
+from dfschema.text import quoted
 
 
 class SessionContext:
@@ -23,6 +26,11 @@ class SessionContext:
     """
 
     def __init__(self, **options: Any) -> None:
+        known = [option.name for option in fields(SessionConfig)]
+        for name in options.keys() - known:
+            raise PlanError(
+                f"no option named {quoted(name)}", suggestions=views.nearest(name, known)
+            )
         self._config = SessionConfig(**options)
         self._catalog = Catalog()
         self._parser = Parser(self._config.dialect)
@@ -31,22 +39,21 @@ class SessionContext:
     def config(self) -> SessionConfig:
         return self._config
 
-    def register(self, name: str, source: object) -> None:
+    def register(self, name: str, source: object, *, sorted_by: SortedBy = ()) -> None:
         """Makes `source` a table, in place of any of that name. Costs its width, once.
 
         It may be a path, a pyarrow Table or Dataset, anything with `__arrow_c_stream__`, a
-        `TableSource`, or a schema alone, to plan without data.
+        `TableSource`, or a schema alone, to plan without data. `sorted_by` declares the order of
+        its rows, in pyarrow's form for sort keys, so that plans can do without a sort.
         """
         if not isinstance(name, str) or not name:
             raise PlanError("a table's name must be a string that is not empty")
-        self._catalog.add(Table(name, as_source(name, source)))
+        self._catalog.add(Table(name, as_source(name, source), sorted_by))
 
     def sql(self, text: str, params: Parameters | None = None) -> Query:
         """Parses and binds `text`, reading no rows. `params` gives `$name`, or `$1` and `?`."""
         return Query(bind(text, self._parser, self._catalog, params), self._config)
 
     def execute(self, plan: PhysicalPlan) -> pa.Table:
-        """Runs a physical plan."""
-        if not isinstance(plan, PhysicalPlan):
-            raise PlanError(f"execute takes a physical plan, not {type(plan).__name__}")
-        return pa.Table.from_batches(record_batches(plan), result_schema(plan))
+        """Runs a physical plan, once `check_plan` has passed it."""
+        return to_table(plan)

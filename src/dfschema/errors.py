@@ -100,6 +100,18 @@ class TypeMismatchError(PlanError):
     code = "type"
 
 
+class GroupingError(PlanError):
+    """A column is not grouped, or an aggregate or a window function is where it cannot be."""
+
+    code = "grouping"
+
+
+class SetArityError(PlanError):
+    """The sides of a set operation have different numbers of columns."""
+
+    code = "arity"
+
+
 class UnsupportedError(PlanError):
     """Valid SQL that dfschema does not implement."""
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from dfschema.analysis import Analysis, analyze
 from dfschema.config import SessionConfig
-from dfschema.errors import PlanError
-from dfschema.execution.run import record_batches
+from dfschema.execution.run import to_batches, to_table
+from dfschema.explain import render
 from dfschema.logical.nodes import LogicalPlan, Output
 from dfschema.optimizer.pipeline import optimize
 from dfschema.physical.nodes import PhysicalPlan
@@ -41,22 +42,24 @@ class Query:
     def physical_plan(self) -> PhysicalPlan:
         """The plan that runs."""
         if self._physical is None:
-            self._physical = plan_physically(self.optimized_plan())
+            self._physical = plan_physically(self.optimized_plan(), self._config)
         return self._physical
 
     def explain(self, format: str = "text") -> str:
-        """The physical plan, one operator a line."""
-        if format != "text":
-            raise PlanError("format must be 'text'")
-        return str(self.physical_plan())
+        """The physical plan: as `text`, one operator a line, or as a `mermaid` or `dot` graph."""
+        return render(self.physical_plan(), format)
+
+    def analyze(self) -> Analysis:
+        """Runs the query, discards its rows, and gives the rows and the time of each operator."""
+        return analyze(self.physical_plan())
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:
         """Runs the query as its batches are consumed."""
-        return record_batches(self.physical_plan())
+        return to_batches(self.physical_plan())
 
     def to_arrow(self) -> pa.Table:
         """Runs the query to its end."""
-        return pa.Table.from_batches(self.to_batches(), self.schema.to_arrow())
+        return to_table(self.physical_plan())
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         reader = pa.RecordBatchReader.from_batches(self.schema.to_arrow(), self.to_batches())

@@ -18,8 +18,10 @@ CASE = re.compile(r"(?P<head>(?P<sql>.*?)\n---- (?P<phase>\w+)(?P<options>[^\n]*
 def replanned(case):
     parts = CASE.fullmatch(case)
     pairs = (option.split("=") for option in parts["options"].split())
-    options = {name: ast.literal_eval(value) for name, value in pairs}
+    options = {"target_partitions": 4, "min_partition_rows": 1}
+    options |= {name: ast.literal_eval(value) for name, value in pairs}
     ctx = oracle.context({**tables.standard(), "wide": tables.wide_schema(1000)}, **options)
+    ctx.register("sorted", tables.standard()["t"].sort_by("k"), sorted_by=["k"])
     return f"{parts['head']}\n{getattr(ctx.sql(parts['sql']), parts['phase'] + '_plan')()}"
 
 

@@ -57,7 +57,7 @@ def test_dictionaries_and_views_are_read_by_value():
 @pytest.mark.parametrize("schema", [TABLE.schema, DFSchema.from_arrow(TABLE.schema, "other")])
 def test_a_schema_alone_plans_but_does_not_run(schema):
     query = oracle.context({"t": schema}).sql("SELECT t.s FROM t")
-    assert "DataSourceExec t [s#1]" in query.explain()
+    assert "DataSourceExec t [s#1] " in query.explain()
     with pytest.raises(SourceError, match="schema alone"):
         query.to_arrow()
 

@@ -3,12 +3,10 @@
 from pathlib import Path
 
 import pytest
-import sqlglot
 
-from tests.support import oracle, tables
-from tests.support.sql_files import statements
-
-SETTINGS = [{}]
+from tests.support import oracle, settings, tables
+from tests.support.claims import verified_rows
+from tests.support.sql_files import ends_in_order_by, statements
 
 
 @pytest.fixture(scope="module")
@@ -18,16 +16,16 @@ def duckdb():
 
 @pytest.fixture(scope="module")
 def contexts():
-    return [oracle.context(tables.standard(), **options) for options in SETTINGS]
+    return [oracle.context(tables.standard(), **options) for options in settings.VARIED]
 
 
 @pytest.mark.parametrize("sql", statements(Path(__file__).parent / "cases"))
 def test_rows_equal_duckdb(sql, duckdb, contexts):
     expected = duckdb.sql(sql).to_arrow_table()
-    ordered = bool(sqlglot.parse(sql, "duckdb")[-1].args.get("order"))
+    ordered = ends_in_order_by(sql)
     for ctx in contexts:
         query = ctx.sql(sql)
-        found = query.to_arrow()
+        found = verified_rows(query.physical_plan())
         found.validate(full=True)
         assert found.schema == query.schema.to_arrow()
         oracle.assert_same_rows(found, expected, ordered=ordered)

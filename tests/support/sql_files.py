@@ -14,3 +14,11 @@ def statements(folder):
             line = text.count("\n", 0, match.end()) + 1
             found.append(pytest.param(match.group()[:-1], id=f"{path.stem}:{line}"))
     return found
+
+
+def ends_in_order_by(sql):
+    """Whether the outermost query of the last statement has one."""
+    outermost = re.sub(r"'[^']*'|--.*", "", sql)
+    while (reduced := re.sub(r"\([^()]*\)", "", outermost)) != outermost:
+        outermost = reduced
+    return bool(re.search(r"order\s+by", outermost, re.IGNORECASE))

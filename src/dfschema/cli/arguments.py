@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 from dfschema.text import printable, quoted
 
 ROW_FORMATS = ("table", "csv", "json", "jsonl")
+PLAN_FORMATS = ("text", "mermaid", "dot")
 DEFAULT_MAX_ROWS = 20
 
 _EXAMPLES = """\
@@ -54,9 +55,15 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     _add_session(query)
     _add_row_output(query)
 
-    explain = command("explain", "show a query's plan, reading no rows")
+    explain = command("explain", "show a query's plan")
     _add_sql(explain)
     _add_session(explain)
+    explain.add_argument(
+        "--format", choices=PLAN_FORMATS, default="text", help="how to show it (default: text)"
+    )
+    explain.add_argument(
+        "--analyze", action="store_true", help="run it, and show each operator's rows and time"
+    )
     explain.add_argument("-o", "--output", metavar="FILE", help="write the plan to FILE")
 
     schema = command("schema", "list the columns of a file, of the -t tables or of a query")

@@ -27,7 +27,8 @@ def run_query(arguments: Namespace) -> None:
 
 def explain_query(arguments: Namespace) -> None:
     with _bound_query(arguments) as query:
-        write_text(arguments.output, query.explain())
+        subject = query.analyze() if arguments.analyze else query
+        write_text(arguments.output, subject.explain(arguments.format))
 
 
 def list_columns(arguments: Namespace) -> None:

@@ -1,7 +1,8 @@
 """Rows in flight."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -10,11 +11,13 @@ import pyarrow.compute as pc
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import ExecutionError
+from dfschema.expr.buffers import from_numpy
+from dfschema.expr.types import BIGINT
 
 BATCH_ROWS = 1 << 17
 
-Rows: TypeAlias = "npt.NDArray[np.integer[Any]] | pa.Array"
-"""Row numbers. In an Arrow array, a NULL stands for a row of NULLs."""
+Rows: TypeAlias = "npt.NDArray[np.int64] | pa.Array"
+"""Row numbers, as 64-bit integers. In an Arrow array, a NULL stands for a row of NULLs."""
 
 _take = pc.get_function("array_take").call
 _UNCHECKED = pc.TakeOptions(boundscheck=False)
@@ -67,16 +70,21 @@ class Batch(Mapping[int, pa.Array]):
         """The rows of one or more batches with the same columns."""
         if len(batches) == 1:
             return batches[0]
+        length = sum(each.length for each in batches)
+        parts = list(_reunited(batches))
+        copied = batches[0].ids - ColumnSet.concat([part.ids for part in parts])
         try:
-            arrays = {
-                id: pa.concat_arrays([each._read(id) for each in batches]) for id in batches[0]
-            }
+            arrays = {id: pa.concat_arrays([each._read(id) for each in batches]) for id in copied}
         except (pa.ArrowInvalid, pa.ArrowCapacityError) as error:
             raise ExecutionError(
                 "a string or list column holds more than 2 GB in one partition: "
                 "raise target_partitions, or store it as a large type"
             ) from error
-        return Batch.of(arrays, sum(each.length for each in batches))
+        return Batch(parts, length).beside(Batch.of(arrays, length))
+
+    @property
+    def ids(self) -> ColumnSet:
+        return ColumnSet.concat([part.ids for part in self._parts])
 
     def __getitem__(self, id: int) -> pa.Array:
         array = self._gathered.get(id)
@@ -100,13 +108,15 @@ class Batch(Mapping[int, pa.Array]):
         return sum(len(part.ids) for part in self._parts)
 
     def take(self, rows: Rows) -> "Batch":
-        chosen = pa.array(rows) if isinstance(rows, np.ndarray) else rows
+        chosen = (
+            from_numpy(np.ascontiguousarray(rows), BIGINT) if isinstance(rows, np.ndarray) else rows
+        )
         parts = []
         for ids, arrays, earlier in self._parts:
             if earlier is None:
                 composed = chosen
             elif type(earlier) is range:
-                composed = pc.add(chosen, pa.scalar(earlier.start, pa.int64()))
+                composed = pc.add(chosen, pa.scalar(earlier.start, BIGINT))
             else:
                 composed = _select(earlier, chosen)
             parts.append(_Part(ids, arrays, composed))
@@ -135,6 +145,11 @@ class Batch(Mapping[int, pa.Array]):
         """The columns of both."""
         return Batch(self._parts + other._parts, self.length)
 
+    def renumbered(self, old: ColumnList, new: ColumnSet) -> "Batch":
+        if old == new:
+            return self.select(new)
+        return Batch.of(dict(zip(new, map(self.__getitem__, old), strict=True)), self.length)
+
     def compact(self) -> "Batch":
         """The same rows, holding on to no others. For operators that keep a batch for long."""
         return Batch.of({id: self._read(id) for id in self}, self.length)
@@ -143,3 +158,22 @@ class Batch(Mapping[int, pa.Array]):
         if not ids:
             return pa.record_batch([pa.nulls(self.length)], names=[""]).select([])
         return pa.RecordBatch.from_arrays([self[id] for id in ids], schema=schema)
+
+
+def _reunited(batches: Sequence[Batch]) -> Iterator[_Part]:
+    """The parts that all the batches take from the same arrays, and that so need no copying."""
+    for parts in zip(*(batch._parts for batch in batches), strict=False):
+        ids, arrays, _ = parts[0]
+        if not all(part.arrays is arrays and part.ids == ids for part in parts):
+            continue
+        rows = [
+            range(batch.length) if part.rows is None else part.rows
+            for batch, part in zip(batches, parts, strict=True)
+        ]
+        if all(type(each) is range for each in rows) and all(
+            before.stop == after.start for before, after in pairwise(rows)
+        ):
+            yield _Part(ids, arrays, range(rows[0].start, rows[-1].stop))
+        else:
+            listed = [pa.arange(r.start, r.stop) if type(r) is range else r for r in rows]
+            yield _Part(ids, arrays, pa.concat_arrays(listed))

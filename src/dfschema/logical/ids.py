@@ -4,6 +4,9 @@ import pyarrow as pa
 
 from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import ColumnRef
+from dfschema.logical.plan import Plan
+from dfschema.logical.shapes import Scanning
+from dfschema.tree.walk import post_order
 
 
 class ColumnIds:
@@ -11,6 +14,14 @@ class ColumnIds:
 
     def __init__(self, first: int = 0) -> None:
         self._next = first
+
+    @staticmethod
+    def after(root: Plan) -> "ColumnIds":
+        """Hands out ids that `root` does not use."""
+        used = (
+            plan.ids if isinstance(plan, Scanning) else plan.columns for plan in post_order(root)
+        )
+        return ColumnIds(max((ids[-1] + 1 for ids in used if ids), default=0))
 
     def take(self, count: int) -> ColumnSet:
         """A contiguous range of fresh ids."""

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.display import describe
-from dfschema.expr.nodes import ColumnRef, Computed, Ordering
+from dfschema.expr.nodes import ColumnRef, Computed, Ordering, SortKey
 from dfschema.schema import DFSchema, views
 from dfschema.text import listing, printable
 from dfschema.tree.node import Node
 from dfschema.tree.walk import post_order
+
+_Plan = TypeVar("_Plan", bound="Plan")
 
 NO_COLUMNS = ColumnSet()
 RUNS_SHOWN = 8
@@ -27,8 +29,12 @@ class Fields(NamedTuple):
     schema: DFSchema
 
 
-def fields_of(columns: Iterable[ColumnRef]) -> Fields:
-    ordered = sorted(columns, key=lambda column: column.id)
+def ids_of(items: Iterable[Computed[Any] | SortKey]) -> ColumnSet:
+    return ColumnSet([item.column.id for item in items])
+
+
+def fields_of(computed: Iterable[Computed[Any]]) -> Fields:
+    ordered = sorted((column for column, _ in computed), key=lambda column: column.id)
     schema = views.from_columns([c.name for c in ordered], [c.type for c in ordered])
     return Fields(ColumnSet([column.id for column in ordered]), schema)
 
@@ -62,6 +68,14 @@ class Plan(Node):
     def types(self, ids: ColumnList) -> list[pa.DataType]:
         schema = self.schema
         return [views.type_at(schema, position) for position in self.columns.positions_of(ids)]
+
+    def fields_at(self, ids: ColumnList) -> DFSchema:
+        """The fields of these output columns, in their order."""
+        return views.select_runs(self.schema, self.columns.positions_of(ids).runs())
+
+    def reads(self) -> ColumnSet:
+        """The columns of its inputs that it looks at, beyond those that it only passes on."""
+        return NO_COLUMNS
 
     def _origins(self) -> Sequence[Fields]:
         """Where the output's fields come from. The first that has an id supplies its field."""
@@ -101,7 +115,7 @@ class Plan(Node):
         return hash((type(self), self.columns))
 
 
-def outline(root: Plan) -> Iterator[tuple[str, Plan]]:
+def outline(root: _Plan) -> Iterator[tuple[str, _Plan]]:
     """Each operator with its indentation, parents first. A shared input is listed once."""
     stack = [(0, root)]
     listed = set()
@@ -135,10 +149,10 @@ def show_columns(ids: ColumnList, schema: DFSchema) -> str:
 
 def show_ids(ids: ColumnList, plan: Plan) -> str:
     """As `show_columns`, for some of the columns of `plan`."""
-    return show_columns(ids, views.select_runs(plan.schema, plan.columns.positions_of(ids).runs()))
+    return show_columns(ids, plan.fields_at(ids))
 
 
-def show_computed(computed: Sequence[Computed]) -> str:
+def show_computed(computed: Sequence[Computed[Any]]) -> str:
     parts = (f"{describe(expr)} AS {describe(column)}" for column, expr in computed)
     return f"[{listing(parts, len(computed))}]"
 

@@ -1,16 +1,34 @@
 """The registered tables of a session."""
 
 import string
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import pyarrow as pa
 
-from dfschema.errors import AmbiguousReferenceError, TableNotFoundError
-from dfschema.expr.types import sql_type
+from dfschema._runs import ColumnSet
+from dfschema.errors import AmbiguousReferenceError, PlanError, TableNotFoundError
+from dfschema.expr.nodes import ColumnRef, Ordering, SortKey
+from dfschema.expr.types import is_ordered, sql_type
 from dfschema.schema import DFSchema, TableReference, views
 from dfschema.sources.protocol import TableSource
 from dfschema.text import quoted
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+UNKNOWN_ROWS = 1_000_000
+"""The guess for a source that does not say: enough to be partitioned, too many to broadcast."""
+
+SortedBy: TypeAlias = Sequence[str | Sequence[str]]
+_DIRECTIONS: dict[tuple[str, ...], tuple[bool, bool]] = {
+    (): (False, False),
+    **{(order,): (order == "descending", False) for order in ("ascending", "descending")},
+    **{
+        (order, nulls): (order == "descending", nulls == "at_start")
+        for order in ("ascending", "descending")
+        for nulls in ("at_start", "at_end")
+    },
+}
 
 
 def fold_case(identifier: str) -> str:
@@ -21,10 +39,45 @@ def fold_case(identifier: str) -> str:
 class Table:
     """A source under a name. Whatever costs its width is paid here, once, and kept."""
 
-    def __init__(self, name: str, source: TableSource) -> None:
+    def __init__(self, name: str, source: TableSource, sorted_by: SortedBy = ()) -> None:
         self.name = name
         self.source = source
         self.schema = _sql_schema(source.schema, TableReference(name))
+        rows = getattr(source, "num_rows", None)
+        self.estimated_rows: float = UNKNOWN_ROWS if rows is None else rows
+        keys = [sorted_by] if isinstance(sorted_by, str) else sorted_by
+        self.sorted_by = [self._sort_key(key) for key in keys]
+        self._parts: dict[int, tuple[TableSource, ...]] = {1: (source,)}
+
+    def _sort_key(self, key: str | Sequence[str]) -> tuple[int, bool, bool]:
+        """The column's position, whether it descends, and whether its NULLs come first."""
+        match [key] if isinstance(key, str) else key:
+            case [str(name), *rest] if tuple(rest) in _DIRECTIONS:
+                position = self.schema.resolve(name)
+                if not is_ordered(views.type_at(self.schema, position)):
+                    raise PlanError(f"column {quoted(name)} has a type without an order")
+                return position, *_DIRECTIONS[tuple(rest)]
+        raise PlanError(
+            "a key of sorted_by is a name, or "
+            "(name, 'ascending' or 'descending'[, 'at_start' or 'at_end'])"
+        )
+
+    def ordering(self, ids: ColumnSet) -> Ordering:
+        """The declared order, over the ids of one scan."""
+        schema = self.schema
+        return tuple(
+            SortKey(
+                ColumnRef(ids[i], views.type_at(schema, i), views.name_at(schema, i)), *direction
+            )
+            for i, *direction in self.sorted_by
+        )
+
+    def parts(self, count: int) -> tuple[TableSource, ...]:
+        """The source in at most `count` pieces."""
+        if count not in self._parts:
+            split = getattr(self.source, "split", None)
+            self._parts[count] = (tuple(split(count)) if split else ()) or (self.source,)
+        return self._parts[count]
 
 
 def _sql_schema(schema: pa.Schema, qualifier: TableReference) -> DFSchema:

@@ -1,26 +1,43 @@
 """Tables that are already in Arrow's hands."""
 
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from typing import Any
 
 import pyarrow as pa
 
 from dfschema.errors import SourceError
-from dfschema.sources.protocol import ScanRequest
+from dfschema.sources.protocol import ScanRequest, even_ranges
 from dfschema.text import quoted
 
 
 class MemorySource:
-    """A pyarrow Table."""
+    """A pyarrow Table, or a range of its rows."""
 
-    def __init__(self, table: pa.Table) -> None:
+    def __init__(self, table: pa.Table, rows: range | None = None) -> None:
         self.schema = table.schema
         self._table = table
+        # Slicing a table costs its width, so it waits until a scan has chosen the columns.
+        self._rows = range(table.num_rows) if rows is None else rows
+        self.num_rows = len(self._rows)
+
+    def split(self, count: int) -> list["MemorySource"]:
+        """Between record batches if there are enough, and else into equal numbers of rows."""
+        table = self._table
+        sizes = [len(chunk) for chunk in table.column(0).chunks] if table.num_columns else []
+        if len(sizes) >= count:
+            before = list(accumulate(sizes, initial=0))
+            cuts = [before[batches.start] for batches in even_ranges(sizes, count)]
+        else:
+            cuts = [self.num_rows * part // count for part in range(count)]
+        return [MemorySource(table, range(*ends)) for ends in pairwise([*cuts, self.num_rows])]
 
     def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
-        table = self._table
+        table, rows = self._table, self._rows[: request.limit]
         if len(request.columns) < table.num_columns:
             table = table.select(request.columns)
+        if len(rows) < table.num_rows:
+            table = table.slice(rows.start, len(rows))
         yield from table.to_reader()
 
 

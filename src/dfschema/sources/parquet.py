@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
 from itertools import accumulate
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dfschema.sources.files import file_error, file_version, reading
-from dfschema.sources.protocol import ScanRequest
+from dfschema.sources.protocol import ScanRequest, even_ranges
 
 BATCH_ROWS = 1 << 17
 # pyarrow's defaults refuse the footers of the widest tables, or of wide ones with many row groups.
@@ -30,14 +31,27 @@ class ParquetSource:
             reader = self._open(None)
             self.schema = reader.schema_arrow
         self._metadata = reader.metadata
+        self._row_groups = range(self._metadata.num_row_groups)
+        self.num_rows: int = self._metadata.num_rows
         # Even with the footer at hand, opening costs time for every column, so readers are kept.
         self._idle_readers = [reader]
+
+    def split(self, count: int) -> list["ParquetSource"]:
+        """By row group. The pieces share the footer and the open readers."""
+        sizes = [self._metadata.row_group(number).num_rows for number in self._row_groups]
+        pieces = []
+        for row_groups in even_ranges(sizes, count):
+            piece = copy(self)
+            piece._row_groups = row_groups
+            piece.num_rows = sum(sizes[row_groups.start : row_groups.stop])
+            pieces.append(piece)
+        return pieces
 
     def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
         leaves = self._leaves(request.columns)
         batch_rows = min(BATCH_ROWS, request.limit or BATCH_ROWS)
         with reading(self._label), self._reader() as reader:
-            for row_group in range(self._metadata.num_row_groups):
+            for row_group in self._row_groups:
                 self._check_unchanged()
                 yield from reader.iter_batches(batch_rows, [row_group], column_indices=leaves)
 

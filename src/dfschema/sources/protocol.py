@@ -1,7 +1,9 @@
 """What the planner and the executor ask of a table."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Protocol, runtime_checkable
 
 import pyarrow as pa
@@ -19,7 +21,11 @@ class ScanRequest:
 
 @runtime_checkable
 class TableSource(Protocol):
-    """A table that can be scanned any number of times, from any thread."""
+    """A table that can be scanned any number of times, from any thread.
+
+    It may also have `num_rows`, an estimate, and `split(count)`, which gives at most `count`
+    sources that hold its rows between them, in order.
+    """
 
     @property
     def schema(self) -> pa.Schema: ...
@@ -27,3 +33,17 @@ class TableSource(Protocol):
     def scan(self, request: ScanRequest) -> Iterable[pa.RecordBatch]:
         """The rows, in batches that hold the requested columns and no others."""
         ...
+
+
+def even_ranges(sizes: Sequence[int], count: int) -> list[range]:
+    """Cuts the positions of `sizes` into `count` ranges of about equal size, or one for each."""
+    count = max(1, min(count, len(sizes)))
+    before = list(accumulate(sizes, initial=0))
+    cuts = [0]
+    for part in range(1, count):
+        target = before[-1] * part / count
+        cut = bisect_left(before, target)
+        if cut and target - before[cut - 1] < before[cut] - target:
+            cut -= 1
+        cuts.append(min(max(cut, cuts[-1] + 1), len(sizes) - (count - part)))
+    return [range(start, stop) for start, stop in pairwise([*cuts, len(sizes)])]

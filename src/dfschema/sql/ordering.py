@@ -4,32 +4,24 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dfschema.errors import ExecutionError, PlanError, UnsupportedError
-from dfschema.expr import build
-from dfschema.expr.display import output_name
-from dfschema.expr.evaluate import Evaluator
-from dfschema.expr.nodes import Expr, Literal
-from dfschema.expr.types import BIGINT, is_ordered, type_name
+from dfschema.errors import PlanError
+from dfschema.expr.types import BIGINT
 from dfschema.logical.nodes import Limit, LogicalPlan
 from dfschema.schema import views
 from dfschema.sql.expressions import ExpressionBinder
 from dfschema.sql.scope import EMPTY_SCOPE, Scope
 from dfschema.sql.statement import Statement
 from dfschema.sql.syntax import allow_only, identifier, without_parentheses
-from dfschema.text import quoted
+from dfschema.sql.windows import OrderTerm, direction_of
 
 
-def order_terms(
-    order: exp.Expr, binder: ExpressionBinder, outputs: Scope
-) -> Iterator[tuple[Expr, bool, bool]]:
-    """Each term's value, whether it descends, and whether NULLs come first."""
+def order_terms(order: exp.Expr, binder: ExpressionBinder, outputs: Scope) -> Iterator[OrderTerm]:
     allow_only(order, ("expressions",))
     for term in order.expressions:
-        allow_only(term, ("this", "desc", "nulls_first"))
-        direction = bool(term.args.get("desc")), bool(term.args.get("nulls_first"))
+        direction = direction_of(term)
         node = without_parentheses(term.this)
-        if type(node) is exp.Var and node.name.upper() == "ALL":
-            yield from ((outputs.ref(i), *direction) for i in range(len(outputs.ids)))
+        if _is_keyword_all(term.this):
+            yield from (OrderTerm(outputs.ref(i), *direction) for i in range(len(outputs.ids)))
             continue
         try:
             position = output_position(node, outputs, "ORDER BY")
@@ -37,14 +29,14 @@ def order_terms(
                 position = _output_named(identifier(node.this), outputs)
         except PlanError as error:
             raise binder.statement.locate(error, node) from None
-        yield (binder.bind(node) if position is None else outputs.ref(position), *direction)
-
-
-def require_ordered(key: Expr, clause: str) -> None:
-    if not is_ordered(key.type):
-        raise UnsupportedError(
-            f"{clause} on {quoted(output_name(key))} of type {type_name(key.type)} is not supported"
+        yield OrderTerm(
+            binder.bind(node) if position is None else outputs.ref(position), *direction
         )
+
+
+def _is_keyword_all(node: exp.Expr) -> bool:
+    is_bare = type(node) is exp.Column and not node.args.get("table")
+    return is_bare and node.name.upper() == "ALL" and not node.this.args.get("quoted")
 
 
 def _output_named(name: str, outputs: Scope) -> int | None:
@@ -58,6 +50,8 @@ def _output_named(name: str, outputs: Scope) -> int | None:
 
 def output_position(node: exp.Expr, outputs: Scope, clause: str) -> int | None:
     """The output that a number such as the 2 of `ORDER BY 2` stands for."""
+    if isinstance(node, exp.Placeholder | exp.Parameter):
+        raise PlanError(f"a parameter in {clause} has no effect: give a column or its position")
     negative = type(node) is exp.Neg
     literal = node.this if negative else node
     if type(literal) is not exp.Literal:
@@ -89,19 +83,8 @@ def limited(plan: LogicalPlan, query: exp.Expr, statement: Statement) -> Logical
 def _row_count(node: exp.Expr, statement: Statement, clause: str) -> int | None:
     if type(node) is exp.Var and node.name.upper() == "ALL":
         return None
-    try:
-        expr = ExpressionBinder(statement, EMPTY_SCOPE).bind(node)
-        if expr.volatile or expr.columns:
-            raise UnsupportedError(f"{clause} is supported only with a constant")
-        value: int | None
-        if type(expr) is Literal and type(expr.value) is int and expr.value < 2**63:
-            value = expr.value
-        else:
-            value = Evaluator().evaluate(build.cast(expr, BIGINT), {}, 1)[0].as_py()
-        if value is not None and value < 0:
-            raise PlanError(f"{clause} cannot be negative")
-        return value
-    except ExecutionError as error:
-        raise statement.locate(PlanError(f"invalid {clause}: {error}"), node) from None
-    except PlanError as error:
-        raise statement.locate(error, node) from None
+    amount = ExpressionBinder(statement, EMPTY_SCOPE).constant(node, clause, BIGINT)
+    count: int | None = amount.value
+    if count is not None and count < 0:
+        raise statement.locate(PlanError(f"{clause} cannot be negative"), node)
+    return count

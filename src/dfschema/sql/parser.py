@@ -37,6 +37,8 @@ class Parser(threading.local):
             raise PlanError(f"unknown SQL dialect {quoted(dialect_name)}") from None
         # The dialect chooses the syntax alone. Left as it is, it would also place NULLs.
         dialect.NULL_ORDERING = "nulls_are_last"
+        # sqlglot would take a column named "all" for the keyword too. The binder tells them apart.
+        dialect.SUPPORTS_ORDER_BY_ALL = False
         self._tokenizer = dialect.tokenizer()
         self._dialect = dialect
 

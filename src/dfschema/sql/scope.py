@@ -1,5 +1,6 @@
 """What a name can mean at one place in a query."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dfschema._runs import ColumnList, ColumnSet
@@ -18,12 +19,25 @@ class Scope:
     schema: DFSchema
     ids: ColumnList
     hidden: ColumnSet = NO_COLUMNS
-    """The positions that only a qualified name reaches: the keys that USING merged."""
+    """The ids that only a qualified name reaches: the keys that USING merged."""
+
+    @staticmethod
+    def of(columns: Sequence[ColumnRef]) -> "Scope":
+        schema = views.from_columns([c.name for c in columns], [c.type for c in columns])
+        return Scope(schema, ColumnList([column.id for column in columns]))
+
+    def beside(self, other: "Scope") -> "Scope":
+        schema = views.concat([self.schema, other.schema])
+        return Scope(schema, self.ids + other.ids, self.hidden | other.hidden)
+
+    def padded(self) -> "Scope":
+        """As the side of an outer join that may be all NULLs."""
+        return Scope(views.as_nullable(self.schema), self.ids, self.hidden)
 
     def matches(self, name: str, qualifier: TableReference | None = None) -> list[int]:
         positions = views.identifier_matches(self.schema, name, qualifier)
         if qualifier is None and self.hidden:
-            return [position for position in positions if position not in self.hidden]
+            return [position for position in positions if self.ids[position] not in self.hidden]
         return positions
 
     def find(self, name: str, qualifier: TableReference | None = None) -> int | None:
@@ -51,7 +65,7 @@ class Scope:
     def star(self, qualifier: TableReference | None = None) -> ColumnSet:
         """The positions that `*` or `qualifier.*` stands for."""
         if qualifier is None:
-            return ColumnSet(range(len(self.ids))) - self.hidden
+            return ColumnSet(range(len(self.ids))) - self.ids.positions_in(self.hidden)
         runs = views.qualifier_runs(self.schema, qualifier)
         if not runs:
             raise TableNotFoundError(f"no table named {quoted(str(qualifier))} in FROM")

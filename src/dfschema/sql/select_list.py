@@ -8,7 +8,7 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError
 from dfschema.expr.display import output_name
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
-from dfschema.schema import DFSchema, TableReference, views
+from dfschema.schema import TableReference, views
 from dfschema.sources.catalog import fold_case
 from dfschema.sql.expressions import ExpressionBinder
 from dfschema.sql.scope import Scope
@@ -148,16 +148,11 @@ class SelectList:
         self._runs += positions[done:].runs()
 
     def _output_scope(self) -> Scope:
-        schema: DFSchema = self._input.schema
-        ids = self._input.ids
-        if self._named:
-            names, types = [c.name for c in self._named], [c.type for c in self._named]
-            schema = views.concat([schema, views.from_columns(names, types)])
-            ids += ColumnList([column.id for column in self._named])
         positions = ColumnList.from_runs(self._runs)
         if not positions:
             raise PlanError("the select list has no columns")
-        return Scope(schema, ids).select(positions)
+        whole = self._input.beside(Scope.of(self._named)) if self._named else self._input
+        return whole.select(positions)
 
 
 def _is_star(item: exp.Expr) -> bool:

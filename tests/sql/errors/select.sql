@@ -55,3 +55,5 @@ SELECT k, 'abc;
 SELEC k;
 -- SQLSyntaxError: no statement
  ;
+-- PlanError: parameter in ORDER BY
+SELECT k FROM t ORDER BY $1;

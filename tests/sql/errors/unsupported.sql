@@ -18,3 +18,5 @@ INSERT INTO t VALUES (1);
 SELECT * FROM range(3);
 -- UnsupportedError: UUID
 SELECT CAST(s AS UUID) FROM t;
+-- UnsupportedError: empty list
+SELECT k IN () FROM t;

@@ -1,1 +1,29 @@
 """Each physical operator as a generator of the batches of one partition."""
+
+from dfschema.execution.operators import aggregate, exchanges, join, rows, scan, sort, window
+from dfschema.execution.partition import Operator
+from dfschema.physical import nodes
+
+OPERATORS: dict[type, Operator] = {
+    nodes.AggregateExec: aggregate.aggregate,
+    nodes.CoalescePartitionsExec: exchanges.coalesce,
+    nodes.CrossJoinExec: join.join,
+    nodes.DataSourceExec: scan.scan,
+    nodes.FilterExec: rows.filter_rows,
+    nodes.GlobalLimitExec: rows.global_limit,
+    nodes.HashJoinExec: join.join,
+    nodes.LocalLimitExec: rows.local_limit,
+    nodes.NestedLoopJoinExec: join.join,
+    nodes.OrderByExec: rows.pass_on,
+    nodes.OutputExec: rows.pass_on,
+    nodes.PlaceholderRowExec: rows.one_row,
+    nodes.ProjectionExec: rows.project,
+    nodes.RepartitionExec: exchanges.repartition,
+    nodes.ReuseExec: rows.reuse,
+    nodes.SortExec: sort.sort,
+    nodes.SortMergeJoinExec: join.join,
+    nodes.SortPreservingMergeExec: exchanges.merge,
+    nodes.UnionExec: rows.union,
+    nodes.WindowExec: window.window,
+    nodes.WindowGroupLimitExec: window.group_limit,
+}

@@ -1,22 +1,30 @@
 """Operators that look at one batch at a time."""
 
-from collections.abc import Iterable, Iterator
-
 from dfschema.execution.batch import Batch
-from dfschema.expr.evaluate import Evaluator
-from dfschema.physical.nodes import FilterExec, ProjectionExec
+from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.streams import limited
+from dfschema.physical import nodes
 
 
-def filter_rows(plan: FilterExec, batches: Iterable[Batch]) -> Iterator[Batch]:
-    evaluator = Evaluator()
-    for batch in batches:
+def one_row(plan: nodes.PlaceholderRowExec, partition: Partition) -> Stream:
+    yield Batch.of({}, 1)
+
+
+def pass_on(plan: nodes.PhysicalPlan, partition: Partition) -> Stream:
+    for batch in partition.read(plan.children[0]):
+        yield batch.select(plan.columns)
+
+
+def filter_rows(plan: nodes.FilterExec, partition: Partition) -> Stream:
+    evaluator = partition.evaluator()
+    for batch in partition.read(plan.input):
         rows = evaluator.select(plan.predicate, batch, batch.length)
         yield batch if rows is None else batch.take(rows)
 
 
-def project(plan: ProjectionExec, batches: Iterable[Batch]) -> Iterator[Batch]:
-    evaluator = Evaluator()
-    for batch in batches:
+def project(plan: nodes.ProjectionExec, partition: Partition) -> Stream:
+    evaluator = partition.evaluator()
+    for batch in partition.read(plan.input):
         computed = {
             column.id: evaluator.evaluate(expr, batch, batch.length)
             for column, expr in plan.computed
@@ -24,15 +32,21 @@ def project(plan: ProjectionExec, batches: Iterable[Batch]) -> Iterator[Batch]:
         yield batch.select(plan.kept).beside(Batch.of(computed, batch.length))
 
 
-def limit(batches: Iterable[Batch], count: int | None, offset: int = 0) -> Iterator[Batch]:
-    """Asks for no batch beyond the last that it needs."""
-    if count == 0:
-        return
-    for batch in batches:
-        wanted = batch.slice(offset, None if count is None else offset + count)
-        offset = max(0, offset - batch.length)
-        yield wanted
-        if count is not None:
-            count -= wanted.length
-            if not count:
-                return
+def global_limit(plan: nodes.GlobalLimitExec, partition: Partition) -> Stream:
+    return limited(partition.read(plan.input), plan.count, plan.offset)
+
+
+def local_limit(plan: nodes.LocalLimitExec, partition: Partition) -> Stream:
+    return limited(partition.read(plan.input), plan.count)
+
+
+def union(plan: nodes.UnionExec, partition: Partition) -> Stream:
+    branch, number = plan.origin(partition.number)
+    for batch in partition.run.open(plan.inputs[branch], number):
+        yield batch.renumbered(plan.sources[branch], plan.columns)
+
+
+def reuse(plan: nodes.ReuseExec, partition: Partition) -> Stream:
+    """The run computes an input that has several readers only once."""
+    for batch in partition.read(plan.input):
+        yield batch.renumbered(plan.source, plan.columns)

@@ -1,22 +1,41 @@
 """Reads a source, and holds it to the schema that it declared."""
 
-from collections.abc import Iterator
-
 import pyarrow as pa
 
 from dfschema.errors import DFSchemaError, SourceError
 from dfschema.execution.batch import Batch
+from dfschema.execution.kernels.sorting import is_sorted
+from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.streams import sort_columns
 from dfschema.expr.types import conform, sql_type, type_name
+from dfschema.logical.plan import ids_of
 from dfschema.physical.nodes import DataSourceExec
-from dfschema.sources.protocol import ScanRequest
+from dfschema.sources.protocol import ScanRequest, TableSource
 from dfschema.text import printable, quoted
 
 
-def scan(plan: DataSourceExec) -> Iterator[Batch]:
-    request = ScanRequest(list(plan.ids.positions_of(plan.columns)))
+def scan(plan: DataSourceExec, partition: Partition) -> Stream:
+    batches = _read(plan, plan.parts[partition.number])
+    return _verified(plan, batches) if plan.properties.ordering else batches
+
+
+def _verified(plan: DataSourceExec, batches: Stream) -> Stream:
+    """The plan has no sort where it counts on the declared order, so a false one must not pass."""
+    ordering = plan.properties.ordering
+    previous: list[Batch] = []
+    for batch in batches:
+        keys = Batch.concat([*previous, batch.select(ids_of(ordering))])
+        if not is_sorted(sort_columns(keys, ordering), keys.length):
+            raise _error(plan, "its rows are not in the order that was declared for it")
+        previous = [keys.slice(keys.length - 1)]
+        yield batch
+
+
+def _read(plan: DataSourceExec, source: TableSource) -> Stream:
+    request = ScanRequest(list(plan.ids.positions_of(plan.columns)), plan.limit)
     conformer = _Conformer(plan)
     try:
-        for data in plan.table.source.scan(request):
+        for data in source.scan(request):
             if data.num_rows:
                 yield from conformer.batch(data).split()
     except DFSchemaError:

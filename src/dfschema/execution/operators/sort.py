@@ -1,34 +1,37 @@
-"""Sorting."""
+"""Sorting: whole, top-k and partial."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from dfschema.execution.batch import Batch
-from dfschema.execution.kernels.sorting import SortColumn, first_rows, sort_rows
+from dfschema.execution.kernels.sorting import first_rows, sort_rows
+from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.streams import limited, sort_columns, whole_runs
 from dfschema.expr.nodes import Ordering
 from dfschema.physical.nodes import SortExec
 
 
-def sort_columns(batch: Batch, ordering: Ordering) -> list[SortColumn]:
-    return [SortColumn(batch[key.column.id], key.descending, key.nulls_first) for key in ordering]
+def sort(plan: SortExec, partition: Partition) -> Stream:
+    batches = partition.read(plan.input)
+    if plan.fetch is not None and not plan.presorted:
+        return _top(batches, plan.ordering, plan.fetch)
+    runs = whole_runs(batches, [key.column.id for key in plan.ordering[: plan.presorted]])
+    return limited(_sort_each(runs, plan.ordering), plan.fetch)
 
 
-def sort(plan: SortExec, batches: Iterable[Batch]) -> Iterator[Batch]:
-    if plan.fetch is not None:
-        yield from _top(batches, plan.ordering, plan.fetch)
-    elif held := list(batches):
-        whole = Batch.concat(held)
-        del held
-        yield from whole.take(sort_rows(sort_columns(whole, plan.ordering), whole.length)).split()
+def _sort_each(batches: Iterable[Batch], ordering: Ordering) -> Stream:
+    for batch in batches:
+        order = sort_rows(sort_columns(batch, ordering), batch.length)
+        yield from batch.take(order).split()
 
 
-def _top(batches: Iterable[Batch], ordering: Ordering, count: int) -> Iterator[Batch]:
+def _top(batches: Iterable[Batch], ordering: Ordering, count: int) -> Stream:
     """The first `count` rows, holding only a few times that many."""
 
     def best(batch: Batch) -> Batch:
         return batch.take(first_rows(sort_columns(batch, ordering), batch.length, count))
 
     held: list[Batch] = []
-    for batch in batches:
+    for batch in batches if count else ():
         held.append(best(batch) if batch.length > count else batch)
         if sum(each.length for each in held) > 2 * count:
             held = [best(Batch.concat(held))]

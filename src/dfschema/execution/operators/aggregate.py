@@ -1,0 +1,164 @@
+"""Aggregation: by a hash table of the keys, or by their runs in sorted input."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from dfschema.execution.batch import Batch
+from dfschema.execution.kernels.aggregates import aggregator
+from dfschema.execution.kernels.buckets import Groups
+from dfschema.execution.kernels.keys import KeyTable, Numbers, run_starts
+from dfschema.execution.kernels.words import Words
+from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.streams import enlarged, whole_runs
+from dfschema.expr.buffers import rows_equal_to
+from dfschema.expr.nodes import AggregateCall
+from dfschema.physical.nodes import AggregateExec, AggregateMode
+
+_UNMERGED_BYTES = 1 << 20
+
+
+def aggregate(plan: AggregateExec, partition: Partition) -> Stream:
+    step = _Step(plan, partition)
+    batches = partition.read(plan.input)
+    if plan.mode is not AggregateMode.FINAL:
+        yield from step.reduce(batches)
+        return
+    # Directly above its partial step, no key comes twice.
+    is_reduced = type(plan.input) is AggregateExec and plan.input.keys == plan.keys
+    found = False
+    for batch in batches if is_reduced else step.reduce(batches):
+        found = True
+        yield step.finish(batch)
+    if not found and not plan.keys:
+        yield step.finish(step.of_no_rows())
+
+
+class _Step:
+    """Turns rows or states into one state for each key."""
+
+    def __init__(self, plan: AggregateExec, partition: Partition) -> None:
+        self._plan = plan
+        self._calls = [call for _, call in plan.aggregates]
+        self._kernels = list(map(aggregator, self._calls))
+        self._evaluator = partition.evaluator()
+
+    def reduce(self, batches: Stream) -> Stream:
+        return self._by_runs(batches) if self._plan.ordering else self._by_hash(batches)
+
+    def _by_runs(self, batches: Stream) -> Stream:
+        keys = self._plan.keys
+        for batch in whole_runs(enlarged(batches), list(keys)):
+            starts = run_starts([batch[id] for id in keys], batch.length)
+            firsts = np.flatnonzero(starts)
+            groups = Groups(np.cumsum(starts, dtype=np.int32) - 1, len(firsts))
+            yield self._with_states(batch.select(keys).take(firsts), self._states(groups, batch))
+
+    def _by_hash(self, batches: Stream) -> Stream:
+        """Reducing costs time for every group, so rows wait until there are as many of them."""
+        keys, table = self._plan.keys, KeyTable()
+        found: list[Batch] = []
+        waiting: list[tuple[Numbers, Batch]] = []
+        states = _States(self)
+        count = waiting_rows = 0
+        read = self._plan.reads()
+        for batch in enlarged(batch.select(read) for batch in batches):
+            numbers, firsts = self._number(table, batch, is_first=not count)
+            if len(firsts):
+                found.append(batch.select(keys).take(firsts).compact())
+                count += len(firsts)
+            if self._kernels:
+                waiting.append((numbers, batch))
+                waiting_rows += batch.length
+                if waiting_rows >= 2 * count:
+                    states.add(self._states_of(waiting, count))
+                    waiting, waiting_rows = [], 0
+        if waiting:
+            states.add(self._states_of(waiting, count))
+        if found:
+            yield from self._with_states(Batch.concat(found), states.merged()).split()
+
+    def _number(self, table: KeyTable, batch: Batch, is_first: bool) -> tuple[Numbers, Words]:
+        if self._plan.keys:
+            return table.insert([batch[id] for id in self._plan.keys])
+        return np.zeros(batch.length, np.int32), np.zeros(int(is_first), np.int64)
+
+    def _states_of(self, waiting: list[tuple[Numbers, Batch]], count: int) -> list[pa.Array]:
+        if len(waiting) == 1:
+            return self._states(Groups(waiting[0][0], count), waiting[0][1])
+        numbers = np.concatenate([numbers for numbers, _ in waiting])
+        read = self._plan.arguments()
+        return self._states(
+            Groups(numbers, count), Batch.concat([b.select(read) for _, b in waiting])
+        )
+
+    def _states(self, groups: Groups, batch: Batch) -> list[pa.Array]:
+        if self._plan.mode is not AggregateMode.PARTIAL:
+            return self.merge(groups, [batch[id] for id in self._plan.states])
+        return [
+            kernel.start(*self._arguments(call, groups, batch), None)
+            for call, kernel in zip(self._calls, self._kernels, strict=True)
+        ]
+
+    def _arguments(
+        self, call: AggregateCall, groups: Groups, batch: Batch
+    ) -> tuple[Groups, list[pa.Array]]:
+        """FILTER comes first, so that it guards the arguments."""
+        if call.filtered:
+            passes = self._evaluator.evaluate(call.operands[-1], batch, batch.length)
+            rows = np.flatnonzero(rows_equal_to(True, passes, batch.length))
+            groups, batch = Groups(groups.numbers[rows], groups.size), batch.take(rows)
+        return groups, [self._evaluator.evaluate(arg, batch, batch.length) for arg in call.args]
+
+    def merge(self, groups: Groups, states: Iterable[pa.Array]) -> list[pa.Array]:
+        return [k.merge(groups, each) for k, each in zip(self._kernels, states, strict=True)]
+
+    def _with_states(self, keys: Batch, states: list[pa.Array]) -> Batch:
+        return keys.beside(Batch.of(dict(zip(self._plan.states, states, strict=True)), keys.length))
+
+    def of_no_rows(self) -> Batch:
+        """The states of the one group that an aggregate without keys has, even over no rows."""
+        nothing = [pa.nulls(0, type) for type in self._plan.input.types(self._plan.states)]
+        states = self.merge(Groups(np.empty(0, np.int32), 1), nothing)
+        return self._with_states(Batch.of({}, 1), states)
+
+    def finish(self, batch: Batch) -> Batch:
+        plan = self._plan
+        results = {
+            column.id: kernel.finish(batch[id], column.type)
+            for (column, _), kernel, id in zip(
+                plan.aggregates, self._kernels, plan.states, strict=True
+            )
+        }
+        return batch.select(plan.keys).beside(Batch.of(results, batch.length))
+
+
+class _States:
+    """Layers of states, each for the groups that were known when it was made.
+
+    They are merged when the later ones outweigh the first, which keeps the work linear.
+    """
+
+    def __init__(self, step: _Step) -> None:
+        self._step = step
+        self._layers: list[list[pa.Array]] = []
+        self._room = 0
+
+    def add(self, layer: list[pa.Array]) -> None:
+        self._layers.append(layer)
+        self._room -= _weight(layer)
+        if self._room < 0:
+            self._room = max(_UNMERGED_BYTES, 2 * _weight(self.merged()))
+
+    def merged(self) -> list[pa.Array]:
+        if len(self._layers) > 1:
+            sizes = [len(layer[0]) for layer in self._layers]
+            numbers = np.concatenate([np.arange(size, dtype=np.int32) for size in sizes])
+            columns = map(pa.concat_arrays, zip(*self._layers, strict=True))
+            self._layers = [self._step.merge(Groups(numbers, sizes[-1]), columns)]
+        return self._layers[0] if self._layers else []
+
+
+def _weight(layer: list[pa.Array]) -> int:
+    return sum(states.get_total_buffer_size() for states in layer)

@@ -1,0 +1,107 @@
+"""What an operator sees of the run that it is part of."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from dfschema.execution.batch import Batch
+from dfschema.execution.threads import Crew
+from dfschema.expr.evaluate import Evaluator
+from dfschema.physical.nodes import PhysicalPlan
+from dfschema.tree.walk import post_order
+
+_Shared = TypeVar("_Shared")
+
+Stream: TypeAlias = Iterator[Batch]
+Operator: TypeAlias = Callable[[Any, "Partition"], Stream]
+Observer: TypeAlias = Callable[[PhysicalPlan, "Partition", Stream], Stream]
+"""Sees the batches of each partition of each operator, and passes them on."""
+
+# Nested generators use the stack of the thread that reads them. A deep plan gets a fresh one.
+_OPERATORS_A_THREAD = 50
+_PENDING = object()
+
+
+class Run:
+    """One execution of a plan."""
+
+    def __init__(
+        self,
+        root: PhysicalPlan,
+        operators: Mapping[type, Operator],
+        crew: Crew,
+        seed: int,
+        observer: Observer | None = None,
+    ) -> None:
+        self.crew = crew
+        self.seed = seed
+        self._operators = operators
+        self._observer = observer
+        self._shared: dict[Hashable, Any] = {}
+        self._read_twice: set[int] = set()
+        self._on_own_thread: set[int] = set()
+        heights: dict[int, int] = {}
+        read = set()
+        for plan in post_order(root):
+            height = heights[id(plan)] = 1 + max([0, *(heights[id(c)] for c in plan.children)])
+            for child in plan.children:
+                if id(child) in read:
+                    self._read_twice.add(id(child))
+                read.add(id(child))
+                if child.children and (
+                    heights[id(child)] // _OPERATORS_A_THREAD < height // _OPERATORS_A_THREAD
+                ):
+                    self._on_own_thread.add(id(child))
+
+    def open(self, plan: PhysicalPlan, number: int) -> Stream:
+        """One partition's batches, none of them empty. Nothing runs until one is asked for."""
+        stream = self._compute(plan, Partition(self, number))
+        if id(plan) in self._on_own_thread:
+            stream = self.crew.gather([stream], ahead=1)
+        if id(plan) in self._read_twice:
+            return self._replay((id(plan), number), stream)
+        return stream
+
+    def _compute(self, plan: PhysicalPlan, partition: "Partition") -> Stream:
+        self.crew.check()
+        stream = self._operators[type(plan)](plan, partition)
+        if self._observer is not None:
+            stream = self._observer(plan, partition, stream)
+        for batch in stream:
+            self.crew.check()
+            if batch.length:
+                yield batch
+
+    def _replay(self, key: Hashable, stream: Stream) -> Stream:
+        yield from self.once(key, lambda: [batch.compact() for batch in stream])
+
+    def once(self, key: Hashable, make: Callable[[], _Shared]) -> _Shared:
+        """What `make` gives. The first thread to ask runs it, and the others wait."""
+        crew = self.crew
+        with crew.changed:
+            while self._shared.get(key) is _PENDING:
+                crew.wait()
+            if key in self._shared:
+                return self._shared[key]  # type: ignore[no-any-return]
+            self._shared[key] = _PENDING
+        value = make()
+        with crew.changed:
+            self._shared[key] = value
+            crew.changed.notify_all()
+        return value
+
+
+@dataclass(slots=True)
+class Partition:
+    run: Run
+    number: int
+
+    def read(self, child: PhysicalPlan) -> Stream:
+        """The child's partition of the same number."""
+        return self.run.open(child, self.number)
+
+    def read_all(self, child: PhysicalPlan) -> list[Stream]:
+        return [self.run.open(child, number) for number in range(child.partitions)]
+
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self.run.seed, self.number)

@@ -1,0 +1,104 @@
+"""Ways to cut and combine streams of batches, which several operators share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from dfschema.execution.batch import BATCH_ROWS, Batch
+from dfschema.execution.kernels.keys import run_starts
+from dfschema.execution.kernels.sorting import SortColumn, sort_rows
+from dfschema.execution.threads import Crew
+from dfschema.expr.nodes import Ordering
+
+
+def sort_columns(batch: Batch, ordering: Ordering) -> list[SortColumn]:
+    return [SortColumn(batch[key.column.id], key.descending, key.nulls_first) for key in ordering]
+
+
+def limited(batches: Iterable[Batch], count: int | None, offset: int = 0) -> Iterator[Batch]:
+    """Asks for no batch beyond the last that it needs."""
+    if count == 0:
+        return
+    for batch in batches:
+        wanted = batch.slice(offset, None if count is None else offset + count)
+        offset = max(0, offset - batch.length)
+        yield wanted
+        if count is not None:
+            count -= wanted.length
+            if not count:
+                return
+
+
+def enlarged(batches: Iterable[Batch], rows: int = BATCH_ROWS // 4) -> Iterator[Batch]:
+    """Joins small batches, since an operator pays a fixed cost for each."""
+    held: list[Batch] = []
+    total = 0
+    for batch in batches:
+        held.append(batch)
+        total += batch.length
+        if total >= rows:
+            yield Batch.concat(held)
+            held, total = [], 0
+    if held:
+        yield Batch.concat(held)
+
+
+def whole_runs(batches: Iterable[Batch], keys: Sequence[int]) -> Iterator[Batch]:
+    """Cuts sorted batches anew, so that rows with equal `keys` are in the same one."""
+    held: list[Batch] = []
+    for batch in batches:
+        starts = run_starts([batch[id] for id in keys], batch.length)
+        last = batch.length - 1 - int(np.argmax(starts[::-1]))
+        if last:
+            yield Batch.concat([*held, batch.slice(0, last)])
+            held = []
+        held.append(batch.slice(last))
+    if held:
+        yield Batch.concat(held)
+
+
+def merged(
+    streams: Sequence[Iterator[Batch]], ordering: Ordering, crew: Crew | None = None
+) -> Iterator[Batch]:
+    """Merges sorted streams, none of whose batches is empty. With a crew, reads them in parallel.
+
+    Each round sorts the rows at hand. Those up to the first that ends some stream's batch are
+    final, as no stream can still give an earlier one.
+    """
+    if len(streams) == 1:
+        yield from streams[0]
+        return
+    held: list[list[Batch]] = [[] for _ in streams]
+    running = set(range(len(streams)))
+
+    def refill(number: int) -> Iterator[tuple[int, Batch | None]]:
+        yield number, next(streams[number], None)
+
+    while True:
+        low = [refill(n) for n in sorted(running) if _rows(held[n]) < BATCH_ROWS // 2]
+        for number, batch in crew.gather(low, len(low)) if crew else map(next, low):
+            if batch is None:
+                running.remove(number)
+            else:
+                held[number].append(batch)
+        if not any(held):
+            return
+        sizes = list(map(_rows, held))
+        whole = Batch.concat([batch for batches in held for batch in batches])
+        order = sort_rows(sort_columns(whole, ordering), whole.length)
+        if not running:
+            yield from whole.take(order).split()
+            return
+        ends = np.cumsum(sizes)
+        is_last = np.zeros(whole.length, np.bool_)
+        is_last[ends[sorted(running)] - 1] = True
+        final = order[: int(np.argmax(is_last[order])) + 1]
+        yield from whole.take(final).split()
+        given = np.bincount(np.searchsorted(ends, final, side="right"), minlength=len(held))
+        for number, (end, size) in enumerate(zip(ends, sizes, strict=True)):
+            rest = whole.slice(int(end - size + given[number]), int(end))
+            held[number] = [rest] if rest.length else []
+
+
+def _rows(batches: list[Batch]) -> int:
+    return sum(batch.length for batch in batches)

@@ -1,0 +1,185 @@
+"""The threads of one run, and how they stop together."""
+
+import atexit
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from itertools import islice
+from queue import SimpleQueue
+from time import perf_counter
+from typing import Generic, TypeVar
+from weakref import WeakSet
+
+_Item = TypeVar("_Item")
+
+
+class Stopped(BaseException):
+    """Unwinds a thread whose run has failed or ended."""
+
+
+class _Clock(threading.local):
+    waited = 0.0
+
+
+class Crew:
+    """Starts threads, and ends them all at the first failure.
+
+    One lock guards all that its threads share, and is never held while rows are worked on.
+    """
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        """How many threads work on the inputs of one gather."""
+        self.changed = threading.Condition()
+        self.error: BaseException | None = None
+        self.stopped = False
+        self.clock = _Clock()
+        self._threads: list[threading.Thread] = []
+        self._requests: SimpleQueue[bool] = SimpleQueue()
+
+    def check(self) -> None:
+        if self.stopped:
+            raise Stopped
+
+    def wait(self) -> None:
+        """Sleeps until shared state changes. The caller holds `changed`."""
+        self.check()
+        began = perf_counter()
+        self.changed.wait()
+        self.clock.waited += perf_counter() - began
+        self.check()
+
+    def fail(self, error: BaseException | None) -> None:
+        with self.changed:
+            if not self.stopped:
+                self.error, self.stopped = error, True
+            self.changed.notify_all()
+
+    def start(self, work: Callable[[], None]) -> None:
+        with self.changed:
+            self.check()
+            self._spawn(work)
+
+    def _spawn(self, work: Callable[[], None]) -> None:
+        def guarded() -> None:
+            try:
+                work()
+            except BaseException as error:
+                self.fail(error)
+
+        # A daemon, or a result that is never read to its end would keep the process from exiting.
+        thread = threading.Thread(target=guarded, name="dfschema", daemon=True)
+        thread.start()
+        self._threads.append(thread)
+
+    def lead(self, items: Iterator[_Item]) -> Iterator[_Item]:
+        """`items`, or the first error of any thread. However it ends, no thread is left working.
+
+        They are computed on a thread of the crew. The caller's only waits on a queue, because
+        Ctrl-C can strike it between taking a lock and the code that would release it.
+        """
+        replies: SimpleQueue[list[_Item]] = SimpleQueue()
+
+        def serve() -> None:
+            try:
+                while self._requests.get():
+                    replies.put(list(islice(items, 1)))
+            except BaseException as error:
+                self.fail(error)
+            replies.put([])
+
+        try:
+            _WORKING.add(self)
+            self._spawn(serve)
+            while True:
+                self._requests.put(True)
+                if not (reply := replies.get()):
+                    break
+                yield reply.pop()
+            if self.error is not None:
+                raise self.error
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        """Stops the threads, and waits for each to finish the batch that it is on."""
+        self.fail(None)
+        self._requests.put(False)
+        threads, self._threads = self._threads, []
+        if threading.current_thread() not in threads:
+            for thread in threads:
+                thread.join()
+
+    def gather(self, streams: Sequence[Iterator[_Item]], ahead: float) -> Generator[_Item]:
+        """The items of all `streams`, in order, computed in parallel up to `ahead` items ahead."""
+        gather = _Gather(self, streams, ahead)
+        try:
+            for _ in range(min(self.width, len(streams))):
+                self.start(gather.produce)
+            yield from gather.consume()
+        finally:
+            with self.changed:
+                gather.abandoned = True
+                self.changed.notify_all()
+
+
+class _Gather(Generic[_Item]):
+    def __init__(self, crew: Crew, streams: Sequence[Iterator[_Item]], ahead: float) -> None:
+        self._crew = crew
+        self._unstarted = deque(enumerate(streams))
+        self._queues: list[deque[_Item]] = [deque() for _ in streams]
+        self._finished = [False] * len(streams)
+        self._room = ahead
+        self._reading = 0
+        self.abandoned = False
+
+    def produce(self) -> None:
+        crew = self._crew
+        while True:
+            with crew.changed:
+                if self.abandoned or not self._unstarted:
+                    return
+                number, stream = self._unstarted.popleft()
+            queue = self._queues[number]
+            for item in stream:
+                with crew.changed:
+                    queue.append(item)
+                    self._room -= 1
+                    crew.changed.notify_all()
+                    # The stream being read must go on, even if later ones took all the room.
+                    while self._room <= 0 and (queue or number > self._reading):
+                        if self.abandoned:
+                            return
+                        crew.wait()
+                    if self.abandoned:
+                        return
+            with crew.changed:
+                self._finished[number] = True
+                crew.changed.notify_all()
+
+    def consume(self) -> Iterator[_Item]:
+        crew = self._crew
+        for number, queue in enumerate(self._queues):
+            while True:
+                with crew.changed:
+                    self._reading = number
+                    crew.changed.notify_all()
+                    while not queue and not self._finished[number]:
+                        crew.wait()
+                    crew.check()
+                    if not queue:
+                        break
+                    item = queue.popleft()
+                    self._room += 1
+                    crew.changed.notify_all()
+                yield item
+
+
+_WORKING: WeakSet[Crew] = WeakSet()
+
+
+@atexit.register
+def _close_all() -> None:
+    """A daemon thread that is still inside pyarrow when the interpreter ends can crash it."""
+    for crew in list(_WORKING):
+        crew.close()

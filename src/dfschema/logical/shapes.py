@@ -1,0 +1,221 @@
+"""What a logical operator and its physical twin share: their columns, fields and text."""
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum, StrEnum
+from typing import Any, NamedTuple, TypeAlias
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.expr.display import describe
+from dfschema.expr.nodes import ColumnRef, Computed, Expr, Ordering, WindowCall
+from dfschema.logical.plan import (
+    Fields,
+    Plan,
+    fields_of,
+    ids_of,
+    show_columns,
+    show_computed,
+    show_ids,
+    show_ordering,
+)
+from dfschema.schema import DFSchema, views
+from dfschema.sources.catalog import Table
+from dfschema.text import listing, printable
+
+
+def read_by(computed: Iterable[Computed[Any]]) -> ColumnSet:
+    return ColumnSet.concat([expr.columns for _, expr in computed])
+
+
+class Scanning(Plan):
+    __slots__ = ()
+
+    table: Table
+    ids: ColumnSet
+    limit: int | None
+
+    def _origins(self) -> Sequence[Fields]:
+        return [Fields(self.ids, self.table.schema)]
+
+    def details(self) -> str:
+        limit = "" if self.limit is None else f" limit={self.limit}"
+        return f"{printable(self.table.name)} {show_ids(self.columns, self)}{limit}"
+
+
+class Filtering(Plan):
+    __slots__ = ()
+
+    predicate: Expr
+
+    def reads(self) -> ColumnSet:
+        return self.predicate.columns
+
+    def details(self) -> str:
+        return describe(self.predicate)
+
+
+class Projecting(Plan):
+    __slots__ = ()
+
+    kept: ColumnSet
+    computed: tuple[Computed, ...]
+
+    def _projected(self) -> ColumnSet:
+        return self.kept | ids_of(self.computed) if self.computed else self.kept
+
+    def _origins(self) -> Sequence[Fields]:
+        return [fields_of(self.computed), *Plan._origins(self)]
+
+    def reads(self) -> ColumnSet:
+        return read_by(self.computed)
+
+    def details(self) -> str:
+        computed = f" compute={show_computed(self.computed)}" if self.computed else ""
+        return f"keep={show_ids(self.kept, self)}{computed}"
+
+
+class Uniting(Plan):
+    __slots__ = ()
+
+    sources: tuple[ColumnList, ...]
+    """For each input, its column for each of `columns`."""
+    fields: DFSchema
+
+    def _origins(self) -> Sequence[Fields]:
+        return [Fields(self.columns, self.fields)]
+
+    def reads(self) -> ColumnSet:
+        return ColumnSet.concat(self.sources)
+
+    def details(self) -> str:
+        return show_columns(self.columns, self.fields)
+
+
+class Reusing(Plan):
+    __slots__ = ()
+
+    source: ColumnSet
+    """The input's column for each of `columns`."""
+
+    def _origins(self) -> Sequence[Fields]:
+        return [Fields(self.columns, self.children[0].fields_at(self.source))]
+
+    def reads(self) -> ColumnSet:
+        return self.source
+
+    def details(self) -> str:
+        if self.source == self.columns:
+            return show_ids(self.columns, self)
+        return f"{show_ids(self.source, self.children[0])} as {show_ids(self.columns, self)}"
+
+
+class Presenting(Plan):
+    __slots__ = ()
+
+    ids: ColumnList
+    names: DFSchema
+
+    def reads(self) -> ColumnSet:
+        return self.columns
+
+    def details(self) -> str:
+        return show_columns(self.ids, self.names)
+
+
+class Side(IntEnum):
+    """An input of a join, by its place among the children."""
+
+    LEFT = 0
+    RIGHT = 1
+
+    @property
+    def other(self) -> "Side":
+        return Side.RIGHT if self is Side.LEFT else Side.LEFT
+
+
+class JoinKind(StrEnum):
+    INNER = "inner"
+    LEFT = "left"
+    RIGHT = "right"
+    FULL = "full"
+    SEMI = "semi"
+    """The left rows that have a match."""
+    ANTI = "anti"
+    """The left rows that have none."""
+
+    def shows(self, side: Side) -> bool:
+        """Whether the output has that side's columns."""
+        return side is Side.LEFT or self not in (JoinKind.SEMI, JoinKind.ANTI)
+
+    def pads(self, side: Side) -> bool:
+        """Whether that side's columns are NULL beside the other's rows that have no match."""
+        return self is JoinKind.FULL or self is (JoinKind.LEFT if side else JoinKind.RIGHT)
+
+    def keeps_unmatched(self, side: Side) -> bool:
+        return self.pads(side.other) or (side is Side.LEFT and self is JoinKind.ANTI)
+
+    def stands_alone(self, side: Side) -> bool:
+        """Whether that side's rows are ever output by themselves, which rules out a broadcast."""
+        return self.pads(side.other) or not self.shows(side.other)
+
+
+class Joining(Plan):
+    __slots__ = ()
+
+    left: Plan
+    right: Plan
+    kind: JoinKind
+
+    def _joined(self) -> ColumnSet:
+        left = self.left.columns
+        return left | self.right.columns if self.kind.shows(Side.RIGHT) else left
+
+    def _origins(self) -> Sequence[Fields]:
+        return [
+            Fields(
+                each.columns,
+                views.as_nullable(each.schema) if self.kind.pads(side) else each.schema,
+            )
+            for side, each in zip(Side, self.children, strict=True)
+        ]
+
+
+class WindowKeys(NamedTuple):
+    partition_by: tuple[ColumnRef, ...]
+    order_by: Ordering
+
+    @property
+    def columns(self) -> ColumnSet:
+        return ColumnSet([column.id for column in self.partition_by]) | ids_of(self.order_by)
+
+    def __str__(self) -> str:
+        partition_by = listing(map(describe, self.partition_by), len(self.partition_by))
+        return f"partition=[{partition_by}] order={show_ordering(self.order_by)}"
+
+
+class RankLimit(NamedTuple):
+    """`function <= most`, for row_number, rank or dense_rank."""
+
+    function: str
+    most: int
+
+    def __str__(self) -> str:
+        return f"{self.function}<={self.most}"
+
+
+WindowCalls: TypeAlias = tuple[Computed[WindowCall], ...]
+
+
+class Windowing(Plan):
+    __slots__ = ()
+
+    window: WindowKeys
+    calls: WindowCalls
+
+    def _origins(self) -> Sequence[Fields]:
+        return [fields_of(self.calls), *Plan._origins(self)]
+
+    def reads(self) -> ColumnSet:
+        return self.window.columns | read_by(self.calls)
+
+    def details(self) -> str:
+        return f"{self.window} compute={show_computed(self.calls)}"

@@ -1,0 +1,46 @@
+"""Keeps only the top rows of each window partition when a filter wants no others."""
+
+from dfschema.expr.aggregates import RANKS
+from dfschema.expr.nodes import Call, ColumnRef, Literal
+from dfschema.expr.rewrite import conjuncts
+from dfschema.logical.nodes import Filter, LogicalPlan, Project, Window
+from dfschema.logical.shapes import RankLimit
+
+_MIRRORED = {"<": ">", "<=": ">=", "=": "=", ">": "<", ">=": "<="}
+
+
+def limit_ranks(node: Filter) -> LogicalPlan:
+    """Filter(rank <= 3, Window(x)) becomes the same over a Window that keeps rank <= 3.
+
+    A rank depends only on earlier rows. Declines when the window has any other function, which
+    may look at later ones.
+    """
+    projections = []
+    window = node.input
+    while type(window) is Project and not any(expr.volatile for _, expr in window.computed):
+        projections.append(window)
+        window = window.input
+    if type(window) is not Window or window.limit or node.predicate.volatile:
+        return node
+    functions = {column.id: call.name for column, call in window.calls}
+    if not all(name in RANKS for name in functions.values()):
+        return node
+
+    limits = []
+    for term in conjuncts(node.predicate):
+        match term:
+            case Call(sign, (ColumnRef(id), Literal(int(bound)))):
+                pass
+            case Call(mirrored, (Literal(int(bound)), ColumnRef(id))):
+                sign = _MIRRORED.get(mirrored, "")
+            case _:
+                continue
+        if id in functions and sign in ("<", "<=", "="):
+            limits.append(RankLimit(functions[id], bound - (sign == "<")))
+    if not limits:
+        return node
+    tightest = min(limits, key=lambda limit: limit.most)
+    plan: LogicalPlan = Window(window.input, window.window, window.calls, tightest)
+    for operator in (*reversed(projections), node):
+        plan = operator.with_children([plan])
+    return plan

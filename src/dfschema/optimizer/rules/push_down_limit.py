@@ -1,0 +1,22 @@
+"""Moves a limit toward the rows that it spares."""
+
+from dfschema.logical.nodes import Limit, LogicalPlan, Project, Scan
+
+
+def push_down_limit(limit: Limit) -> LogicalPlan:
+    """Limit(Project(x)) becomes Project(Limit(x)), and a scan beneath a limit learns of it.
+
+    A projection gives one row for each, in order. Declines at a volatile one, whose values would
+    then fall on other rows.
+    """
+    projections = []
+    plan = limit.input
+    while type(plan) is Project and not any(expr.volatile for _, expr in plan.computed):
+        projections.append(plan)
+        plan = plan.input
+    if type(plan) is Scan and plan.limit is None and limit.count is not None:
+        plan = Scan(plan.table, plan.ids, plan.columns, limit.offset + limit.count)
+    plan = limit.with_children([plan])
+    for projection in reversed(projections):
+        plan = projection.with_children([plan])
+    return plan

@@ -1,0 +1,196 @@
+"""Gives every operator the distribution and the ordering that it needs, in one pass.
+
+A plan is a skeleton, which holds all its meaning, and inserted enforcers, which hold none. Going
+down, the pass drops the enforcers. Coming up, it inserts those that the skeleton needs, and decides
+from the skeleton and the configuration alone. So a second run rebuilds the same plan.
+
+The rule is DataFusion's; the single pass, with choices made at the operator that has the need,
+follows Trino's AddExchanges.
+"""
+
+from collections.abc import Sequence
+from operator import is_
+
+from dfschema._runs import ColumnList
+from dfschema.config import SessionConfig
+from dfschema.errors import PlanError
+from dfschema.expr.nodes import Ordering
+from dfschema.logical.shapes import Side
+from dfschema.physical.nodes import (
+    CoalescePartitionsExec,
+    Enforcer,
+    GlobalLimitExec,
+    JoinExec,
+    LocalLimitExec,
+    OrderByExec,
+    PhysicalPlan,
+    ProjectionExec,
+    RepartitionExec,
+    SortExec,
+    SortPreservingMergeExec,
+    UnionExec,
+)
+from dfschema.physical.properties import Requirement
+from dfschema.tree.walk import Recursion, run
+
+
+def ensure_requirements(plan: PhysicalPlan, config: SessionConfig) -> PhysicalPlan:
+    """`plan` with exactly the exchanges and sorts that its operators need."""
+    if not isinstance(plan, PhysicalPlan):
+        raise PlanError(f"ensure_requirements takes a physical plan, not {type(plan).__name__}")
+    return run(_Pass(config).visit(plan))
+
+
+def skeleton_of(plan: PhysicalPlan) -> PhysicalPlan:
+    """The topmost operator of `plan` that has a meaning, in the form in which it keeps it.
+
+    A sort or an exchange that was placed by hand may have one: a global order is an ORDER BY, and a
+    fetch is a limit at that very place.
+    """
+    while isinstance(plan, Enforcer) and plan.inserted:
+        plan = plan.input
+    match plan:
+        case SortExec(input, ordering, int(fetch), local=True):
+            return LocalLimitExec(input, fetch, ordering)
+        case SortExec(input, ordering, fetch, local=False) | SortPreservingMergeExec(
+            input, ordering, fetch
+        ):
+            if fetch is None:
+                return OrderByExec(input, ordering)
+            return GlobalLimitExec(input, fetch, 0, ordering)
+        case CoalescePartitionsExec(input, int(fetch)):
+            return GlobalLimitExec(input, fetch)
+    return plan
+
+
+def _beneath_reordering(plan: PhysicalPlan) -> PhysicalPlan:
+    """`plan` without the gathers and orders that its reader, which sorts all rows anew, undoes."""
+    while type(top := skeleton_of(plan)) in (CoalescePartitionsExec, OrderByExec):
+        plan = top.children[0]
+    return plan
+
+
+class _Pass:
+    def __init__(self, config: SessionConfig) -> None:
+        self._config = config
+        self._done: dict[int, PhysicalPlan] = {}
+
+    def visit(self, original: PhysicalPlan) -> Recursion[PhysicalPlan]:
+        plan = skeleton_of(original)
+        needs = plan.requirements()
+        inputs = []
+        for child, need in zip(plan.children, needs, strict=True):
+            if need.ordering and type(plan) in (OrderByExec, GlobalLimitExec):
+                child = _beneath_reordering(child)
+            if id(child) not in self._done:
+                self._done[id(child)] = yield self.visit(child)
+            inputs.append(self._done[id(child)])
+
+        # Distribution comes first, because an exchange destroys order.
+        if isinstance(plan, JoinExec) and plan.keys and not plan.broadcast:
+            inputs = self._align(plan, inputs, needs)
+        else:
+            inputs = list(map(self._distribute, inputs, needs))
+        return plan.with_children(list(map(_order, inputs, needs)))
+
+    def _distribute(self, plan: PhysicalPlan, need: Requirement) -> PhysicalPlan:
+        if plan.properties.is_distributed_for(need):
+            return self._spread(plan) if need.parallel else plan
+        if not need.single and self._config.target_partitions > 1:
+            return _shuffle(plan, need.keys, self._config.target_partitions, need.ordering)
+        return _gather(plan, need)
+
+    def _spread(self, plan: PhysicalPlan) -> PhysicalPlan:
+        """Deals out the rows of a lone partition, unless that could lose an order or a layout."""
+        properties = plan.properties
+        count = self._config.partitions_for(properties.rows)
+        if properties.partitions > 1 or count == 1 or properties.ordering:
+            return plan
+        if isinstance(plan, Enforcer | OrderByExec | GlobalLimitExec):
+            return plan
+        return RepartitionExec(plan, count, inserted=True)
+
+    def _align(
+        self, join: JoinExec, inputs: list[PhysicalPlan], needs: Sequence[Requirement]
+    ) -> list[PhysicalPlan]:
+        """Hashes both inputs alike. If one is hashed on some of the keys, only the other moves."""
+        if join.is_aligned(inputs[0].properties, inputs[1].properties):
+            return inputs
+        count, moving = self._config.target_partitions, list(Side)
+        pairs = list(range(len(join.keys)))
+        for side in sorted(Side, key=lambda side: -inputs[side].properties.rows):
+            places = inputs[side].properties.hashed_as(join.key_ids(side))
+            if places and inputs[side].partitions > 1:
+                count, moving = inputs[side].partitions, [side.other]
+                pairs = [first for first, *_ in places]
+                break
+        if count == 1:
+            return list(map(_gather, inputs, needs))
+        aligned = list(inputs)
+        for side in moving:
+            keys = ColumnList([join.keys[pair].column(side).id for pair in pairs])
+            aligned[side] = _shuffle(inputs[side], keys, count, needs[side].ordering)
+        return aligned
+
+
+def _shuffle(plan: PhysicalPlan, keys: ColumnList, count: int, wanted: Ordering) -> PhysicalPlan:
+    """A hash exchange, which keeps the order of its input if that saves a sort."""
+    kept = wanted if plan.properties.is_sorted_by(wanted) else ()
+    return RepartitionExec(plan, count, keys, kept, inserted=True)
+
+
+def _gather(plan: PhysicalPlan, need: Requirement) -> PhysicalPlan:
+    """One partition. Ordered rows are sorted in parallel first, and always merged."""
+    if plan.partitions == 1:
+        return plan
+    if not need.ordering:
+        return CoalescePartitionsExec(plan, need.fetch, inserted=True)
+    return SortPreservingMergeExec(_order(plan, need), need.ordering, need.fetch, inserted=True)
+
+
+def _order(plan: PhysicalPlan, need: Requirement) -> PhysicalPlan:
+    if plan.properties.is_sorted_by(need.ordering):
+        return plan
+    return run(_sink_sort(plan, need.ordering, need.fetch)) or _sort(
+        plan, need.ordering, need.fetch
+    )
+
+
+def _sort(plan: PhysicalPlan, ordering: Ordering, fetch: int | None) -> PhysicalPlan:
+    presorted = plan.properties.presorted(ordering)
+    if presorted == len(ordering):
+        return plan
+    return SortExec(plan, ordering, fetch, local=True, presorted=presorted, inserted=True)
+
+
+def _sink_sort(
+    plan: PhysicalPlan, ordering: Ordering, fetch: int | None
+) -> Recursion[PhysicalPlan | None]:
+    """`plan` with a local sort further down, or None if it is no cheaper there.
+
+    It crosses only operators that keep each partition to itself, so the exchange above it stays
+    right. It is cheaper beneath a projection that it spares rows, and beneath a union of which
+    some input is sorted already.
+    """
+    match plan:
+        case ProjectionExec(input) if not plan.volatile:
+            beneath = plan.ordering_beneath(ordering)
+            if beneath is None:
+                return None
+            sunk = yield _sink_sort(input, beneath, fetch)
+            if sunk is None and fetch is not None and plan.computed:
+                sunk = _sort(input, beneath, fetch)
+            inputs = [sunk]
+        case UnionExec():
+            inputs = [
+                _sort(each, plan.ordering_beneath(ordering, branch), None)
+                for branch, each in enumerate(plan.inputs)
+            ]
+            if not any(map(is_, inputs, plan.inputs)):
+                return None
+        case _:
+            return None
+    if inputs[0] is None:
+        return None
+    rebuilt = plan.with_children(inputs)
+    return rebuilt if rebuilt.properties.is_sorted_by(ordering) else None

@@ -1,0 +1,62 @@
+"""The physical operators. Each states what it needs of its inputs and knows of its output."""
+
+from dfschema.physical.nodes.base import Enforcer, PhysicalPlan
+from dfschema.physical.nodes.enforcers import (
+    CoalescePartitionsExec,
+    RepartitionExec,
+    SortExec,
+    SortPreservingMergeExec,
+)
+from dfschema.physical.nodes.grouping import (
+    AggregateExec,
+    AggregateMode,
+    WindowExec,
+    WindowGroupLimitExec,
+)
+from dfschema.physical.nodes.joins import (
+    CrossJoinExec,
+    HashJoinExec,
+    JoinExec,
+    JoinKey,
+    NestedLoopJoinExec,
+    SortMergeJoinExec,
+)
+from dfschema.physical.nodes.limits import GlobalLimitExec, LocalLimitExec, OrderByExec
+from dfschema.physical.nodes.rows import (
+    DataSourceExec,
+    FilterExec,
+    OutputExec,
+    PlaceholderRowExec,
+    ProjectionExec,
+    ReuseExec,
+    UnionExec,
+)
+
+__all__ = [
+    "AggregateExec",
+    "AggregateMode",
+    "CoalescePartitionsExec",
+    "CrossJoinExec",
+    "DataSourceExec",
+    "Enforcer",
+    "FilterExec",
+    "GlobalLimitExec",
+    "HashJoinExec",
+    "JoinExec",
+    "JoinKey",
+    "LocalLimitExec",
+    "NestedLoopJoinExec",
+    "OrderByExec",
+    "OutputExec",
+    "PhysicalPlan",
+    "PlaceholderRowExec",
+    "ProjectionExec",
+    "RepartitionExec",
+    "ReuseExec",
+    "SortExec",
+    "SortMergeJoinExec",
+    "SortPreservingMergeExec",
+    "UnionExec",
+    "WindowExec",
+    "WindowGroupLimitExec",
+]

@@ -1,0 +1,53 @@
+"""The base of the physical operators."""
+
+from collections.abc import Sequence
+
+from dfschema._runs import ColumnSet
+from dfschema.logical.plan import Plan
+from dfschema.physical.properties import ANYTHING, Properties, Requirement
+
+
+class PhysicalPlan(Plan):
+    """An operator that gives its rows in one or more partitions."""
+
+    __slots__ = ("properties",)
+
+    children: tuple["PhysicalPlan", ...]
+    properties: Properties
+
+    def _derive(
+        self, columns: ColumnSet, properties: Properties, *children: "PhysicalPlan"
+    ) -> None:
+        self.columns = columns
+        self.properties = properties
+        self.children = children
+        self._schema = None
+
+    @property
+    def partitions(self) -> int:
+        return self.properties.partitions
+
+    def requirements(self) -> Sequence[Requirement]:
+        """What it needs of each input. This depends on the operator alone, never on the inputs."""
+        return [ANYTHING] * len(self.children)
+
+
+class Enforcer(PhysicalPlan):
+    """A sort or an exchange: it moves rows about, and drops none unless it has a `fetch`."""
+
+    __slots__ = ()
+
+    input: PhysicalPlan
+    inserted: bool
+    """Whether a rule put it there, in which case the plan means the same without it."""
+
+
+def show_fetch(fetch: int | None) -> str:
+    return "" if fetch is None else f" fetch={fetch}"
+
+
+def at_most(properties: Properties, rows: int | None) -> Properties:
+    """For an operator that keeps at most `rows` of each partition."""
+    if rows is None:
+        return properties
+    return properties._replace(rows=min(properties.rows, rows * properties.partitions))

@@ -1,0 +1,120 @@
+"""Aggregates and windows."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.expr.aggregates import state_type
+from dfschema.expr.nodes import AggregateCall, Computed, Ordering, SortKey
+from dfschema.logical import shapes
+from dfschema.logical.plan import (
+    Fields,
+    Plan,
+    fields_of,
+    ids_of,
+    show_computed,
+    show_ids,
+    show_ordering,
+)
+from dfschema.physical.nodes.base import PhysicalPlan
+from dfschema.physical.properties import Requirement, grouped_by
+from dfschema.schema import views
+from dfschema.tree.node import node
+
+
+class AggregateMode(StrEnum):
+    PARTIAL = "Partial"
+    """Rows to states: one for each key in each partition."""
+    FINAL = "Final"
+    """States to results."""
+
+
+@node("input")
+class AggregateExec(PhysicalPlan):
+    """One step of an aggregation. `states` has an id for the state of each of `aggregates`.
+
+    It finds groups in a hash table or, given an `ordering` by all its keys, as runs of its input.
+    """
+
+    input: PhysicalPlan
+    mode: AggregateMode
+    keys: ColumnSet
+    aggregates: tuple[Computed[AggregateCall], ...]
+    states: ColumnSet
+    ordering: Ordering = ()
+
+    def __post_init__(self) -> None:
+        given = self.input.properties._replace(ordering=self.ordering).within(self.keys)
+        properties = given if self.keys else given._replace(rows=given.partitions)
+        self._derive(self.keys | self.outputs, properties, self.input)
+
+    @property
+    def outputs(self) -> ColumnSet:
+        """The ids that it gives besides its keys."""
+        return ids_of(self.aggregates) if self.mode is AggregateMode.FINAL else self.states
+
+    def requirements(self) -> Sequence[Requirement]:
+        if self.mode is AggregateMode.FINAL:
+            return [grouped_by(self.keys, self.ordering)]
+        return [Requirement(ordering=self.ordering, parallel=True)]
+
+    def arguments(self) -> ColumnSet:
+        """The ids that it reads besides its keys."""
+        return (
+            shapes.read_by(self.aggregates) if self.mode is AggregateMode.PARTIAL else self.states
+        )
+
+    def reads(self) -> ColumnSet:
+        return self.keys | self.arguments()
+
+    def _origins(self) -> Sequence[Fields]:
+        if self.mode is AggregateMode.FINAL:
+            return [fields_of(self.aggregates), *Plan._origins(self)]
+        names = [column.name for column, _ in self.aggregates]
+        types = [state_type(call) for _, call in self.aggregates]
+        return [Fields(self.states, views.from_columns(names, types)), *Plan._origins(self)]
+
+    def details(self) -> str:
+        text = f"mode={self.mode} keys={show_ids(self.keys, self)}"
+        if self.ordering:
+            text += f" sorted={show_ordering(self.ordering)}"
+        return text + (f" compute={show_computed(self.aggregates)}" if self.aggregates else "")
+
+
+class _OverWindow(PhysicalPlan):
+    __slots__ = ()
+
+    window: shapes.WindowKeys
+
+    def requirements(self) -> Sequence[Requirement]:
+        partition_by, order_by = self.window
+        keys = ColumnList([column.id for column in partition_by])
+        return [grouped_by(keys, (*map(SortKey, partition_by), *order_by))]
+
+
+@node("input")
+class WindowExec(shapes.Windowing, _OverWindow):
+    input: PhysicalPlan
+    window: shapes.WindowKeys
+    calls: shapes.WindowCalls
+
+    def __post_init__(self) -> None:
+        self._derive(self.input.columns | ids_of(self.calls), self.input.properties, self.input)
+
+
+@node("input")
+class WindowGroupLimitExec(_OverWindow):
+    """Keeps the rows of each window partition whose rank is at most `limit.most`."""
+
+    input: PhysicalPlan
+    window: shapes.WindowKeys
+    limit: shapes.RankLimit
+
+    def __post_init__(self) -> None:
+        self._derive(self.input.columns, self.input.properties, self.input)
+
+    def reads(self) -> ColumnSet:
+        return self.window.columns
+
+    def details(self) -> str:
+        return f"{self.window} keep={self.limit}"

@@ -1,0 +1,140 @@
+"""Joins."""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.expr.display import describe
+from dfschema.expr.nodes import ColumnRef, Expr, SortKey
+from dfschema.logical import shapes
+from dfschema.logical.plan import NO_COLUMNS
+from dfschema.logical.shapes import JoinKind, Side
+from dfschema.physical.nodes.base import PhysicalPlan
+from dfschema.physical.properties import NO_KEYS, SINGLE, Properties, Requirement
+from dfschema.text import listing
+from dfschema.tree.node import node
+
+
+class JoinKey(NamedTuple):
+    """Two columns of one type that must be equal."""
+
+    left: ColumnRef
+    right: ColumnRef
+    nulls_match: bool = False
+
+    def column(self, side: Side) -> ColumnRef:
+        return self.left if side is Side.LEFT else self.right
+
+    def __str__(self) -> str:
+        sign = "IS NOT DISTINCT FROM" if self.nulls_match else "="
+        return f"{describe(self.left)} {sign} {describe(self.right)}"
+
+
+@node("left", "right")
+class JoinExec(shapes.Joining, PhysicalPlan):
+    """Holds the `build` side in memory, and streams the other past it, keeping that one's order.
+
+    With `broadcast`, every partition of the streamed side meets the whole build side. Otherwise
+    each meets the build side's partition of the same number, so the two must be aligned.
+    """
+
+    left: PhysicalPlan
+    right: PhysicalPlan
+    kind: JoinKind
+    keys: tuple[JoinKey, ...] = ()
+    residual: Expr | None = None
+    """What a pair of rows must satisfy besides the keys."""
+    build: Side = Side.RIGHT
+    broadcast: bool = False
+
+    needs_sorted_inputs: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        self._derive(self._joined(), self._properties(), self.left, self.right)
+
+    def key_ids(self, side: Side) -> list[int]:
+        return [key.column(side).id for key in self.keys]
+
+    def requirements(self) -> Sequence[Requirement]:
+        if self.broadcast:
+            streamed = Requirement(parallel=True)
+            return [streamed, SINGLE] if self.build is Side.RIGHT else [SINGLE, streamed]
+        return [self._partitioned(side) for side in Side]
+
+    def _partitioned(self, side: Side) -> Requirement:
+        sorted_by = [SortKey(key.column(side)) for key in self.keys if self.needs_sorted_inputs]
+        keys = ColumnList(self.key_ids(side))
+        return Requirement(single=not keys, keys=keys, ordering=tuple(sorted_by))
+
+    def is_aligned(self, left: Properties, right: Properties) -> bool:
+        """Whether inputs laid out so have equal keys in partitions of the same number."""
+        if left.partitions != right.partitions:
+            return False
+        if left.partitions == 1:
+            return True
+        ours, theirs = (
+            left.hashed_as(self.key_ids(Side.LEFT)),
+            right.hashed_as(self.key_ids(Side.RIGHT)),
+        )
+        if ours is None or theirs is None or len(ours) != len(theirs):
+            return False
+        return all(set(one) & set(other) for one, other in zip(ours, theirs, strict=True))
+
+    def _properties(self) -> Properties:
+        kind, streamed = self.kind, self.build.other
+        inputs = left, right = self.left.properties, self.right.properties
+        facts = left.equivalences.padded() if kind.pads(Side.LEFT) else left.equivalences
+        if kind.shows(Side.RIGHT):
+            padded = kind.pads(Side.RIGHT)
+            facts = facts.beside(right.equivalences.padded() if padded else right.equivalences)
+        if kind is JoinKind.INNER and self.keys:
+            facts = facts.adding((key.left.id, key.right.id) for key in self.keys)
+
+        # A padded side has NULLs in every partition, and anywhere in the order.
+        intact = [
+            side for side in (streamed, self.build) if kind.shows(side) and not kind.pads(side)
+        ]
+        hashed = [side for side in intact if side is streamed or not self.broadcast]
+        return Properties(
+            inputs[streamed].partitions,
+            max(left.rows, right.rows) if self.keys else left.rows * max(right.rows, 1),
+            inputs[hashed[0]].hash_keys if hashed else NO_KEYS,
+            inputs[streamed].ordering if streamed in intact else (),
+            facts,
+        )
+
+    def reads(self) -> ColumnSet:
+        keys = ColumnSet(self.key_ids(Side.LEFT) + self.key_ids(Side.RIGHT))
+        return keys | (NO_COLUMNS if self.residual is None else self.residual.columns)
+
+    def details(self) -> str:
+        text = f"{self.kind} mode={'Broadcast' if self.broadcast else 'Partitioned'}"
+        text += f" build={self.build.name.lower()}"
+        if self.keys:
+            text += f" on=[{listing(map(str, self.keys), len(self.keys))}]"
+        return text + ("" if self.residual is None else f" filter={describe(self.residual)}")
+
+
+class HashJoinExec(JoinExec):
+    """Finds the rows with equal keys in a hash table."""
+
+    __slots__ = ()
+
+
+class SortMergeJoinExec(JoinExec):
+    """Finds the rows with equal keys by advancing through both sorted inputs."""
+
+    __slots__ = ()
+    needs_sorted_inputs = True
+
+
+class NestedLoopJoinExec(JoinExec):
+    """Has no keys, and tries every pair."""
+
+    __slots__ = ()
+
+
+class CrossJoinExec(JoinExec):
+    """Has no condition at all."""
+
+    __slots__ = ()

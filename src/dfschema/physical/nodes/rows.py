@@ -1,0 +1,184 @@
+"""The operators that need nothing of their inputs."""
+
+from bisect import bisect_right
+from dataclasses import field
+from itertools import accumulate
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.expr.nodes import Call, ColumnRef, Computed, Expr, Literal, Ordering, SortKey
+from dfschema.expr.rewrite import conjuncts
+from dfschema.logical import shapes
+from dfschema.logical.plan import NO_COLUMNS
+from dfschema.physical.equivalences import Equivalences
+from dfschema.physical.nodes.base import PhysicalPlan, at_most
+from dfschema.physical.properties import Properties
+from dfschema.schema import DFSchema
+from dfschema.sources.catalog import Table
+from dfschema.sources.protocol import TableSource
+from dfschema.tree.node import node
+
+
+@node()
+class DataSourceExec(shapes.Scanning, PhysicalPlan):
+    """Reads each of `parts` as a partition. A part may stop once it has given `limit` rows."""
+
+    table: Table
+    ids: ColumnSet
+    columns: ColumnSet
+    parts: tuple[TableSource, ...]
+    limit: int | None = None
+
+    def __post_init__(self) -> None:
+        properties = Properties(len(self.parts), self.table.estimated_rows)
+        if self.table.sorted_by:
+            properties = properties._replace(ordering=self.table.ordering(self.ids))
+            properties = properties.within(self.columns)
+        self._derive(self.columns, at_most(properties, self.limit))
+
+    def details(self) -> str:
+        return f"{shapes.Scanning.details(self)} partitions={self.partitions}"
+
+
+@node()
+class PlaceholderRowExec(PhysicalPlan):
+    """One row of no columns."""
+
+    def __post_init__(self) -> None:
+        self._derive(NO_COLUMNS, Properties(1, 1))
+
+
+@node("input")
+class FilterExec(shapes.Filtering, PhysicalPlan):
+    input: PhysicalPlan
+    predicate: Expr
+
+    def __post_init__(self) -> None:
+        given = self.input.properties
+        properties = given._replace(equivalences=_learn(given.equivalences, self.predicate))
+        self._derive(self.input.columns, properties, self.input)
+
+
+def _learn(facts: Equivalences, predicate: Expr) -> Equivalences:
+    pairs, constants = [], []
+    for term in conjuncts(predicate):
+        match term:
+            case Call("=" | "is_not_distinct_from", operands):
+                ids = [each.id for each in operands if type(each) is ColumnRef]
+                if len(ids) == 2:
+                    pairs.append((ids[0], ids[1]))
+                elif Literal in map(type, operands):
+                    constants += ids
+            case Call("is_null", (ColumnRef(id),)):
+                constants.append(id)
+    return facts.adding(pairs, constants) if pairs or constants else facts
+
+
+@node("input")
+class ProjectionExec(shapes.Projecting, PhysicalPlan):
+    """Passes `kept` on as it is, and adds `computed`."""
+
+    input: PhysicalPlan
+    kept: ColumnSet
+    computed: tuple[Computed, ...] = ()
+
+    def __post_init__(self) -> None:
+        columns = self._projected()
+        properties = self.input.properties
+        copies = [(column.id, e.id) for column, e in self.computed if type(e) is ColumnRef]
+        constants = [column.id for column, e in self.computed if type(e) is Literal]
+        if copies or constants:
+            facts = properties.equivalences.adding(copies, constants)
+            properties = properties._replace(equivalences=facts)
+        if len(self.kept) < len(self.input.columns):
+            properties = properties.within(columns)
+        self._derive(columns, properties, self.input)
+
+    @property
+    def volatile(self) -> bool:
+        return any(expr.volatile for _, expr in self.computed)
+
+    def ordering_beneath(self, ordering: Ordering) -> Ordering | None:
+        """`ordering` over the input's columns, or None if a key is computed here."""
+        copied = {column.id: expr for column, expr in self.computed}
+        keys = []
+        for key in ordering:
+            source = copied.get(key.column.id, key.column)
+            if type(source) is not ColumnRef:
+                return None
+            keys.append(key._replace(column=source))
+        return tuple(keys)
+
+
+@node("*inputs")
+class UnionExec(shapes.Uniting, PhysicalPlan):
+    """The partitions of all its inputs, one input after another."""
+
+    inputs: tuple[PhysicalPlan, ...]
+    sources: tuple[ColumnList, ...]
+    columns: ColumnSet
+    fields: DFSchema = field(compare=False)
+    _firsts: list[int] = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        self._firsts = list(accumulate((each.partitions for each in self.inputs), initial=0))
+        properties = Properties(
+            self._firsts[-1],
+            sum(each.properties.rows for each in self.inputs),
+            ordering=self._common_ordering(),
+        )
+        self._derive(self.columns, properties, *self.inputs)
+
+    def origin(self, partition: int) -> tuple[int, int]:
+        """The input that a partition comes from, and its number there."""
+        branch = bisect_right(self._firsts, partition) - 1
+        return branch, partition - self._firsts[branch]
+
+    def ordering_beneath(self, ordering: Ordering, branch: int) -> Ordering:
+        return _renumbered(ordering, self.columns, self.sources[branch])
+
+    def _common_ordering(self) -> Ordering:
+        """The longest ordering of any input, cut to what all have, each by its own equivalences."""
+        orderings = [each.properties.ordering for each in self.inputs]
+        best = max(range(len(orderings)), key=lambda branch: len(orderings[branch]))
+        if not orderings[best]:
+            return ()
+        visible = self.inputs[best].properties.within(ColumnSet(self.sources[best])).ordering
+        ordering = _renumbered(visible, self.sources[best], self.columns)
+        for branch, each in enumerate(self.inputs):
+            ordering = ordering[
+                : each.properties.presorted(self.ordering_beneath(ordering, branch))
+            ]
+        return ordering
+
+
+def _renumbered(ordering: Ordering, old: ColumnList, new: ColumnList) -> Ordering:
+    return tuple(
+        SortKey(ColumnRef(new[old.index(column.id)], column.type, column.name), *direction)
+        for column, *direction in ordering
+    )
+
+
+@node("input")
+class ReuseExec(shapes.Reusing, PhysicalPlan):
+    """One reader of an input that several share, and that is computed once."""
+
+    input: PhysicalPlan
+    source: ColumnSet
+    columns: ColumnSet
+
+    def __post_init__(self) -> None:
+        given = self.input.properties
+        self._derive(self.columns, Properties(given.partitions, given.rows), self.input)
+
+
+@node("input")
+class OutputExec(shapes.Presenting, PhysicalPlan):
+    """The root: the columns in the order, and under the names, that the user sees."""
+
+    input: PhysicalPlan
+    ids: ColumnList
+    names: DFSchema = field(compare=False)
+
+    def __post_init__(self) -> None:
+        columns = ColumnSet(self.ids)
+        self._derive(columns, self.input.properties.within(columns), self.input)

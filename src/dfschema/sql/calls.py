@@ -1,0 +1,128 @@
+"""Binds calls: of scalar functions, of aggregates and of window functions."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from dfschema.errors import FunctionNotFoundError, PlanError, UnsupportedError
+from dfschema.expr import aggregates, build
+from dfschema.expr.functions import FUNCTIONS
+from dfschema.expr.nodes import Expr, Literal, Random
+from dfschema.schema import views
+from dfschema.sources.catalog import fold_case
+from dfschema.sql.syntax import allow_only, is_known_function
+from dfschema.text import quoted
+
+if TYPE_CHECKING:
+    from dfschema.sql.expressions import ExpressionBinder
+
+# The functions that sqlglot gives nodes of their own, and the keys of their arguments.
+SPECIAL_CALLS: dict[type[exp.Expr], tuple[str, tuple[str, ...]]] = {
+    exp.Abs: ("abs", ("this",)),
+    exp.Max: ("max", ("this",)),
+    exp.Min: ("min", ("this",)),
+}
+
+
+@dataclass(slots=True)
+class CallSyntax:
+    """A call, with the modifiers that sqlglot wraps around it or around its first argument."""
+
+    name: str = ""
+    args: list[exp.Expr] = field(default_factory=list)
+    distinct: bool = False
+    where: exp.Expr | None = None
+    ignore_nulls: bool = False
+
+    @property
+    def has_modifiers(self) -> bool:
+        return self.distinct or self.ignore_nulls or self.where is not None
+
+
+def read_call(node: exp.Expr) -> CallSyntax:
+    call = CallSyntax()
+    node = _unwrap(node, call)
+    if type(node) is exp.Anonymous:
+        call.name, args = fold_case(node.name), node.expressions
+    elif type(node) in SPECIAL_CALLS:
+        call.name, keys = SPECIAL_CALLS[type(node)]
+        allow_only(node, keys)
+        args = [node.args[key] for key in keys if node.args.get(key) is not None]
+    else:
+        raise UnsupportedError(f"{node.key.upper()} is not supported with FILTER or OVER")
+    if args and type(args[0]) is exp.Distinct:
+        call.distinct, args = True, [*args[0].expressions, *args[1:]]
+    call.args = [_unwrap(arg, call) if type(arg) is not exp.Filter else arg for arg in args]
+    if any(type(arg) is exp.Order for arg in call.args):
+        raise UnsupportedError(f"ORDER BY is not supported inside {quoted(call.name)}")
+    if call.name == "count" and len(args) == 1 and type(args[0]) is exp.Star:
+        allow_only(args[0], ())
+        call.args = []
+    return call
+
+
+def _unwrap(node: exp.Expr, call: CallSyntax) -> exp.Expr:
+    while isinstance(node, exp.Filter | exp.IgnoreNulls | exp.RespectNulls):
+        if type(node) is exp.Filter:
+            call.where = node.expression.this
+        call.ignore_nulls |= type(node) is exp.IgnoreNulls
+        node = node.this
+    return node
+
+
+def bind_call(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
+    call = read_call(node)
+    if aggregates.is_aggregate(call.name):
+        return binder.grouping.bind_aggregate(call, binder)
+    if call.name in aggregates.WINDOW_FUNCTIONS:
+        raise PlanError(f"{call.name} needs an OVER clause")
+    if call.name not in FUNCTIONS and call.name not in _FORMS:
+        raise unknown_function(call.name)
+    if call.has_modifiers:
+        raise PlanError(
+            f"{call.name} is no aggregate, so takes no DISTINCT, FILTER or IGNORE NULLS"
+        )
+    args = [binder.bind(arg) for arg in call.args]
+    if call.name in _FORMS:
+        return _FORMS[call.name](binder, args)
+    return build.call(call.name, *args)
+
+
+def unknown_function(name: str) -> PlanError:
+    if is_known_function(name):
+        return UnsupportedError(f"function {quoted(name)} is not supported")
+    known = [*FUNCTIONS, *_FORMS, *aggregates.AGGREGATES, *aggregates.WINDOW_FUNCTIONS]
+    return FunctionNotFoundError(
+        f"no function named {quoted(name)}",
+        suggestions=lambda: views.nearest(name, list(filter(str.isidentifier, known))),
+    )
+
+
+def _random(binder: "ExpressionBinder", args: list[Expr]) -> Expr:
+    match args:
+        case []:
+            return Random(None, site=binder.statement.ids.take(1)[0])
+        case [Literal(int(seed))]:
+            return Random(seed)
+    raise PlanError("random takes no argument, or a constant integer as its seed")
+
+
+def _ifnull(binder: "ExpressionBinder", args: list[Expr]) -> Expr:
+    if len(args) != 2:
+        raise PlanError("ifnull takes two arguments")
+    return build.coalesce(args)
+
+
+def _unary_plus(binder: "ExpressionBinder", args: list[Expr]) -> Expr:
+    build.call("negate", *args)
+    return args[0]
+
+
+# What is written as a call, and is not one.
+_FORMS = {
+    "coalesce": lambda _, args: build.coalesce(args),
+    "ifnull": _ifnull,
+    "random": _random,
+    "unary_plus": _unary_plus,
+}

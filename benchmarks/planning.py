@@ -11,11 +11,11 @@ import argparse
 import os
 import platform
 import sys
-from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
 from benchmarks.engines import ENGINES
+from benchmarks.report import print_table, significant
 from benchmarks.shapes import MIN_WIDTH, SHAPES
 from benchmarks.stopwatch import TIMED_OUT, Missing, Timing, time_shapes
 
@@ -126,19 +126,8 @@ def print_causes(timings: Timings) -> None:
         print("", *causes, sep="\n")
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    print()
-    for label, *cells in (header, *rows):
-        print(label.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="   ", flush=True)
-
-
 def spell(timing: Timing) -> str:
     return timing.reason if isinstance(timing, Missing) else significant(timing * 1000)
-
-
-def significant(number: float) -> str:
-    return f"{number:,.0f}" if number >= 99.95 else f"{number:#.3g}"
 
 
 if __name__ == "__main__":

@@ -1,0 +1,30 @@
+"""Timing rivals side by side, and printing the figures."""
+
+import time
+from collections.abc import Callable, Sequence
+
+
+def best_seconds(rivals: Sequence[Callable[[], object]], rounds: int = 5) -> list[float]:
+    """The least time of each. They take turns, so that a noisy moment hits them all."""
+    best = [float("inf")] * len(rivals)
+    for _ in range(rounds):
+        for number, rival in enumerate(rivals):
+            began = time.perf_counter()
+            rival()
+            best[number] = min(best[number], time.perf_counter() - began)
+    return best
+
+
+def milliseconds(seconds: float) -> str:
+    return significant(seconds * 1000)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    print()
+    for label, *cells in (header, *rows):
+        print(label.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="   ", flush=True)
+
+
+def significant(number: float) -> str:
+    return f"{number:,.0f}" if number >= 99.95 else f"{number:#.3g}"

@@ -9,6 +9,7 @@ from dfschema._runs import ColumnList
 from dfschema.expr.nodes import SortKey
 from dfschema.physical import (
     CoalescePartitionsExec,
+    GlobalLimitExec,
     RepartitionExec,
     SortExec,
     SortPreservingMergeExec,
@@ -115,6 +116,16 @@ def test_hand_built_shapes(shape):
         assert not any(type(op) is SortExec and not op.local for op in post_order(settled))
 
 
+@pytest.mark.parametrize("partitions", [1, 4])
+def test_an_enforcer_that_lost_its_reader_keeps_its_meaning(partitions):
+    ctx = session(partitions)
+    orphan = ctx.sql("SELECT id FROM t ORDER BY id LIMIT 3").physical_plan().input.input
+    assert_settled_and_right(orphan, ctx, "SELECT id FROM t ORDER BY id LIMIT 3", ordered=True)
+    for count, expected in ((2, 2), (5, 3)):
+        sql = f"SELECT id FROM t ORDER BY id LIMIT {expected}"
+        assert_settled_and_right(GlobalLimitExec(orphan, count), ctx, sql, ordered=True)
+
+
 def test_a_gather_under_a_sort_becomes_parallel_sorts():
     ctx = session(4)
     (scan,) = ctx.sql("SELECT id FROM t").physical_plan().children
@@ -174,6 +185,7 @@ def with_right(join, count, keys):
             ),
             "cannot broadcast the left side",
         ),
+        (lambda j: SortExec(j.left, (), fetch=-1, local=True), "negative fetch"),
         (lambda j: j.with_children([j.right, j.left]), "invalid plan"),
         (lambda j: SortExec(j.left, (SortKey(j.keys[0].right),), local=True), "lacks"),
     ],

@@ -22,6 +22,9 @@ def _faults(plan: PhysicalPlan) -> Iterator[str]:
     yield from column_faults(plan)
     if plan.partitions < 1:
         yield "has no partitions"
+    for name in ("count", "offset", "fetch"):
+        if (getattr(plan, name, None) or 0) < 0:
+            yield f"has a negative {name}"
     if isinstance(plan, JoinExec):
         yield from _join_faults(plan)
     for child, need in zip(plan.children, plan.requirements(), strict=True):

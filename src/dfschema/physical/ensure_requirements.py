@@ -30,7 +30,7 @@ from dfschema.physical.nodes import (
     SortPreservingMergeExec,
     UnionExec,
 )
-from dfschema.physical.properties import Requirement
+from dfschema.physical.properties import ANYTHING, Requirement
 from dfschema.tree.walk import Recursion, run
 
 
@@ -38,17 +38,17 @@ def ensure_requirements(plan: PhysicalPlan, config: SessionConfig) -> PhysicalPl
     """`plan` with exactly the exchanges and sorts that its operators need."""
     if not isinstance(plan, PhysicalPlan):
         raise PlanError(f"ensure_requirements takes a physical plan, not {type(plan).__name__}")
-    return run(_Pass(config).visit(plan))
+    return run(_Pass(config).visit(plan, ANYTHING))
 
 
-def skeleton_of(plan: PhysicalPlan) -> PhysicalPlan:
+def _skeleton(plan: PhysicalPlan, need: Requirement) -> PhysicalPlan:
     """The topmost operator of `plan` that has a meaning, in the form in which it keeps it.
 
     A sort or an exchange that was placed by hand may have one: a global order is an ORDER BY, and a
-    fetch is a limit at that very place.
+    fetch is a limit at that very place. So may an inserted one that has lost its reader.
     """
-    while isinstance(plan, Enforcer) and plan.inserted:
-        plan = plan.input
+    while _only_serves(plan, need):
+        plan = plan.children[0]
     match plan:
         case SortExec(input, ordering, int(fetch), local=True):
             return LocalLimitExec(input, fetch, ordering)
@@ -63,9 +63,18 @@ def skeleton_of(plan: PhysicalPlan) -> PhysicalPlan:
     return plan
 
 
-def _beneath_reordering(plan: PhysicalPlan) -> PhysicalPlan:
+def _only_serves(plan: PhysicalPlan, need: Requirement) -> bool:
+    """Whether `plan` was inserted, and does nothing that `need` would not bring back."""
+    if not (isinstance(plan, Enforcer) and plan.inserted):
+        return False
+    if isinstance(plan, SortExec | SortPreservingMergeExec) and not need.ordering:
+        return False
+    return getattr(plan, "fetch", None) in (None, need.fetch)
+
+
+def _beneath_reordering(plan: PhysicalPlan, need: Requirement) -> PhysicalPlan:
     """`plan` without the gathers and orders that its reader, which sorts all rows anew, undoes."""
-    while type(top := skeleton_of(plan)) in (CoalescePartitionsExec, OrderByExec):
+    while type(top := _skeleton(plan, need)) in (CoalescePartitionsExec, OrderByExec):
         plan = top.children[0]
     return plan
 
@@ -75,15 +84,17 @@ class _Pass:
         self._config = config
         self._done: dict[int, PhysicalPlan] = {}
 
-    def visit(self, original: PhysicalPlan) -> Recursion[PhysicalPlan]:
-        plan = skeleton_of(original)
+    def visit(self, original: PhysicalPlan, wanted: Requirement) -> Recursion[PhysicalPlan]:
+        """`wanted` is the nearest requirement above, whose sort may have sunk this far."""
+        plan = _skeleton(original, wanted)
         needs = plan.requirements()
         inputs = []
         for child, need in zip(plan.children, needs, strict=True):
             if need.ordering and type(plan) in (OrderByExec, GlobalLimitExec):
-                child = _beneath_reordering(child)
+                child = _beneath_reordering(child, need)
             if id(child) not in self._done:
-                self._done[id(child)] = yield self.visit(child)
+                lets_sorts_sink = isinstance(plan, ProjectionExec | UnionExec)
+                self._done[id(child)] = yield self.visit(child, wanted if lets_sorts_sink else need)
             inputs.append(self._done[id(child)])
 
         # Distribution comes first, because an exchange destroys order.

@@ -45,7 +45,7 @@ class Table:
         self.schema = _sql_schema(source.schema, TableReference(name))
         rows = getattr(source, "num_rows", None)
         self.estimated_rows: float = UNKNOWN_ROWS if rows is None else rows
-        keys = [sorted_by] if isinstance(sorted_by, str) else sorted_by
+        keys = sorted_by if isinstance(sorted_by, list | tuple) else [sorted_by]
         self.sorted_by = [self._sort_key(key) for key in keys]
         self._parts: dict[int, tuple[TableSource, ...]] = {1: (source,)}
 

@@ -40,6 +40,10 @@ class Scope:
             return [position for position in positions if self.ids[position] not in self.hidden]
         return positions
 
+    def is_merged(self, name: str) -> bool:
+        """Whether USING has made one column of several with this name."""
+        return len(self.matches(name)) < len(views.identifier_matches(self.schema, name, None))
+
     def find(self, name: str, qualifier: TableReference | None = None) -> int | None:
         """The position that the name means, or None. Raises if it could mean several."""
         positions = self.matches(name, qualifier)

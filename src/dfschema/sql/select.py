@@ -56,7 +56,9 @@ class _Block:
         order = clauses.get("order")
         terms = list(order_terms(order, binder, self._outputs.scope)) if order else []
 
-        self._is_grouped = bool(group or having or binder.grouping.has_aggregates)
+        # GROUP BY ALL may find no key, and then by itself groups nothing.
+        has_groups = bool(binder.grouping.keys or (group and group.expressions))
+        self._is_grouped = has_groups or having is not None or binder.grouping.has_aggregates
         if self._is_grouped:
             plan = binder.grouping.plan(plan)
         if having is not None:

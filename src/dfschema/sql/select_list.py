@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.errors import PlanError
+from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr.display import output_name
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
 from dfschema.schema import TableReference, views
@@ -123,7 +123,10 @@ class SelectList:
                 column = entry.unalias()
                 if type(column) is not exp.Column:
                     raise PlanError("EXCLUDE and RENAME take column names")
-                name, qualifier = identifier(column.this), qualifier_of(column) or qualifier
+                name = identifier(column.this)
+                if qualifier is None and qualifier_of(column) and self._input.is_merged(name):
+                    raise UnsupportedError(f"name the USING column {quoted(name)} without a table")
+                qualifier = qualifier_of(column) or qualifier
             found = [each for each in self._input.matches(name, qualifier) if each in positions]
             if not found:
                 raise self._input.select(positions).not_found(name, qualifier)

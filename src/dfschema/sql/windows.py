@@ -118,11 +118,17 @@ class Windows:
         return result
 
     def plan(self, input: LogicalPlan, prepare: Callable[[Expr, exp.Expr], Expr]) -> LogicalPlan:
-        """One operator for each distinct window, in the order of the text."""
+        """One operator for each distinct window, in the order of the text.
+
+        `OVER ()` comes first, so that it sees the rows before another window has sorted them.
+        """
         keys = KeyColumns(self._statement.ids, "A window")
         windows: dict[WindowKeys, list[Computed[WindowCall]]] = {}
+        partitionings: dict[frozenset[ColumnRef], tuple[ColumnRef, ...]] = {}
         for result, call, partition_by, order_by, node in self._uses:
-            columns = dict.fromkeys(keys.column(prepare(key, node)) for key in partition_by)
+            listed = dict.fromkeys(keys.column(prepare(key, node)) for key in partition_by)
+            # PARTITION BY a, b and b, a can share a sort.
+            columns = partitionings.setdefault(frozenset(listed), tuple(listed))
             ordering = tuple(
                 SortKey(keys.column(prepare(key, node)), *rest) for key, *rest in order_by
             )
@@ -139,12 +145,10 @@ class Windows:
                 frame,
                 call.ignore_nulls,
             )
-            windows.setdefault(WindowKeys(tuple(columns), ordering), []).append(
-                Computed(result, call)
-            )
+            windows.setdefault(WindowKeys(columns, ordering), []).append(Computed(result, call))
         plan = keys.add_to(input)
-        for window, calls in windows.items():
-            plan = Window(plan, window, tuple(calls))
+        for window in sorted(windows, key=any):
+            plan = Window(plan, window, tuple(windows[window]))
         return plan
 
 

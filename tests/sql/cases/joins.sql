@@ -61,3 +61,4 @@ WITH w AS (SELECT k, sum(i) AS n FROM t GROUP BY k) SELECT * FROM w AS a JOIN w 
 WITH w AS (SELECT * FROM t) SELECT a.s, b.m FROM w AS a JOIN w AS b ON a.id = b.k;
 WITH w AS MATERIALIZED (SELECT id, random() AS r FROM t) SELECT count(*) FROM w AS a JOIN w AS b USING (id, r);
 WITH w AS (SELECT * FROM t), unused AS (SELECT * FROM w) SELECT id FROM w;
+SELECT a.id FROM t AS a SEMI JOIN t AS z ON a.b = z.b AND a.id = z.id + z.k;

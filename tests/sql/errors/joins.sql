@@ -14,3 +14,5 @@ SELECT k FROM t UNION ALL SELECT d FROM t;
 SELECT 1 FROM t ASOF JOIN u ON t.k >= u.k;
 -- UnsupportedError: POSITIONAL
 SELECT 1 FROM t POSITIONAL JOIN u;
+-- UnsupportedError: without a table
+SELECT * EXCLUDE (t.k) FROM t JOIN v USING (k);

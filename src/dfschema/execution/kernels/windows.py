@@ -1,6 +1,7 @@
 """Window functions, over rows that are sorted and hold whole window partitions."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 from dfschema.errors import ExecutionError
 from dfschema.execution.kernels.aggregates import aggregator
 from dfschema.execution.kernels.buckets import Frames, Groups, counts_before
-from dfschema.execution.kernels.keys import run_starts
+from dfschema.execution.kernels.keys import KeyTable, run_starts
 from dfschema.execution.kernels.ranges import chunks, expand
 from dfschema.execution.kernels.sorting import SortColumn, row_codes
 from dfschema.execution.kernels.words import Words
@@ -49,11 +50,14 @@ class Window:
         partition_by: Sequence[pa.Array],
         order_by: Callable[[], Sequence[SortColumn]],
         evaluate: Callable[[Expr], pa.Array],
+        check: Callable[[], None],
     ) -> None:
         self.rows = np.arange(length)
         self.partitions = _Runs(run_starts(partition_by, length))
         self._order_by = order_by
         self._evaluate = evaluate
+        self._check = check
+        """Raises if the run has been stopped."""
 
     @cached_property
     def peers(self) -> _Runs:
@@ -151,6 +155,10 @@ class Window:
         )
         firsts = distinct.bounds[:-1]
         frames = Frames(frames.starts[firsts], frames.stops[firsts])
+        if call.distinct and Bound() in (call.frame.start, call.frame.end):
+            # A frame that reaches an end of the partition has a value if it has its nearest use.
+            mask = self._first_uses(args, mask, from_end=call.frame.start != Bound())
+            call = replace(call, distinct=False)
         kernel = aggregator(call)
         if not call.distinct:
             results = kernel.finish(kernel.start(frames, args, mask), call.type)
@@ -158,6 +166,7 @@ class Window:
             # Sets do not slide, so each frame's rows are listed.
             pieces, sizes = [], frames.count(None)
             for chunk in chunks(sizes, _EXPANDED_ROWS):
+                self._check()
                 owners, rows = expand(frames.starts[chunk], sizes[chunk])
                 groups = Groups(owners.astype(np.int32), chunk.stop - chunk.start)
                 listed = [each.take(rows) for each in args]
@@ -165,6 +174,15 @@ class Window:
                 pieces.append(kernel.finish(states, call.type))
             results = pa.concat_arrays(pieces)
         return results if len(firsts) == len(self.rows) else results.take(distinct.numbers)
+
+    def _first_uses(self, args: list[pa.Array], mask: Mask | None, from_end: bool) -> Mask:
+        rows = self.rows if mask is None else np.flatnonzero(mask)
+        rows = rows[::-1].copy() if from_end else rows
+        uses = np.zeros(len(self.rows), np.bool_)
+        if len(rows):
+            keys = [each.take(rows) for each in (pa.array(self.partitions.numbers), *args)]
+            uses[rows[KeyTable().insert(keys)[1]]] = True
+        return uses
 
     def _frames(self, frame: Frame) -> Frames:
         starts = self._edge(frame.unit, frame.start, is_end=False)

@@ -12,10 +12,12 @@ from dfschema.execution.kernels.ranges import chunks, expand
 from dfschema.execution.kernels.words import Words
 from dfschema.execution.partition import Partition, Stream
 from dfschema.execution.streams import enlarged
-from dfschema.expr.buffers import from_numpy, to_numpy, validity
+from dfschema.expr.buffers import Mask, from_numpy, to_numpy, validity
 from dfschema.expr.types import BIGINT
 from dfschema.logical.shapes import JoinKind, Side
 from dfschema.physical.nodes import JoinExec, PhysicalPlan
+
+_FIRST_CANDIDATES = 8
 
 
 class _Built(NamedTuple):
@@ -78,12 +80,19 @@ class _Joiner:
         elif plan.build is Side.LEFT:
             self._mark(batch, starts, counts)
         else:
-            found = counts > 0
-            if plan.residual is not None:
-                found[:] = False
-                for _, rows, _ in self._pairs(batch, starts, counts):
-                    found[rows] = True
+            found = counts > 0 if plan.residual is None else self._search(batch, starts, counts)
             yield batch.take(np.flatnonzero(found if plan.kind is JoinKind.SEMI else ~found))
+
+    def _search(self, batch: Batch, starts: Words, counts: Words) -> Mask:
+        """Which streamed rows have a match. Tries ever more candidates of those without one yet."""
+        found = np.zeros(batch.length, np.bool_)
+        width = _FIRST_CANDIDATES
+        while counts.any():
+            for _, rows, _ in self._pairs(batch, starts, np.minimum(counts, width)):
+                found[rows] = True
+            starts, counts = starts + width, np.maximum(counts - width, 0) * ~found
+            width *= 4
+        return found
 
     def _pairs(
         self, batch: Batch, starts: Words, counts: Words

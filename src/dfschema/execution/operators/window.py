@@ -8,6 +8,7 @@ from dfschema.execution.batch import Batch
 from dfschema.execution.kernels.windows import Window
 from dfschema.execution.partition import Partition, Stream
 from dfschema.execution.streams import sort_columns, whole_runs
+from dfschema.execution.threads import Crew
 from dfschema.expr.evaluate import Evaluator
 from dfschema.logical.shapes import WindowKeys
 from dfschema.physical.nodes import WindowExec, WindowGroupLimitExec
@@ -31,13 +32,14 @@ def _windows(
     evaluator = partition.evaluator()
     keys = [column.id for column in plan.window.partition_by]
     for batch in whole_runs(partition.read(plan.input), keys):
-        yield batch, _window(batch, plan.window, evaluator)
+        yield batch, _window(batch, plan.window, evaluator, partition.run.crew)
 
 
-def _window(batch: Batch, keys: WindowKeys, evaluator: Evaluator) -> Window:
+def _window(batch: Batch, keys: WindowKeys, evaluator: Evaluator, crew: Crew) -> Window:
     return Window(
         batch.length,
         [batch[column.id] for column in keys.partition_by],
         lambda: sort_columns(batch, keys.order_by),
         lambda expr: evaluator.evaluate(expr, batch, batch.length),
+        crew.check,
     )

@@ -1,23 +1,31 @@
-"""Rows and time for each operator of a run."""
+"""Rows, time and shuffled bytes of one run."""
 
-import threading
 from dataclasses import dataclass
 from time import perf_counter
 
-from dfschema.execution.partition import Partition, Stream
-from dfschema.execution.run import to_batches
+from dfschema.config import SessionConfig
+from dfschema.execution.execute import Measurements, stream
 from dfschema.explain import render
 from dfschema.logical.plan import outline
-from dfschema.physical.nodes import PhysicalPlan
+from dfschema.physical.nodes import NetworkShuffleExec, PhysicalPlan
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class OperatorMetrics:
     operator: PhysicalPlan
-    rows: int = 0
+    rows: int
     """How many it gave, over all its partitions."""
-    seconds: float = 0.0
+    seconds: float
     """Its own time, summed over its threads: without its inputs' time, and without waiting."""
+
+
+@dataclass(frozen=True, slots=True)
+class StageMetrics:
+    stage: int
+    tasks: int
+    shuffle_rows: int
+    shuffle_bytes: int
+    """The Arrow buffers that it sent into a network shuffle. Zero if it ends in anything else."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -27,18 +35,31 @@ class Analysis:
     plan: PhysicalPlan
     operators: tuple[OperatorMetrics, ...]
     """In the order of the plan's lines."""
+    stages: tuple[StageMetrics, ...]
+    """In the order of their numbers. Empty when the plan did not run as tasks."""
     seconds: float
 
     @property
     def rows(self) -> int:
         return self.operators[0].rows
 
+    @property
+    def shuffle_rows(self) -> int:
+        return sum(stage.shuffle_rows for stage in self.stages)
+
+    @property
+    def shuffle_bytes(self) -> int:
+        return sum(stage.shuffle_bytes for stage in self.stages)
+
     def explain(self, format: str = "text") -> str:
         """As `Query.explain`, with each operator's figures."""
-        notes = {
-            id(each.operator): f"rows={each.rows:,} time={each.seconds * 1000:.2f}ms"
-            for each in self.operators
-        }
+        sent = {each.stage: each.shuffle_bytes for each in self.stages}
+        notes = {}
+        for each in self.operators:
+            operator = each.operator
+            notes[id(operator)] = f"rows={each.rows:,} time={each.seconds * 1000:.2f}ms"
+            if type(operator) is NetworkShuffleExec:
+                notes[id(operator)] += f" bytes={sent[operator.stage]:,}"
         return render(self.plan, format, notes)
 
     def __str__(self) -> str:
@@ -47,30 +68,27 @@ class Analysis:
     __repr__ = __str__
 
 
-def analyze(plan: PhysicalPlan) -> Analysis:
-    meter = _Meter(plan)
+def analyze(plan: PhysicalPlan, config: SessionConfig) -> Analysis:
+    measured = Measurements()
     began = perf_counter()
-    for _ in to_batches(plan, meter.observe):
+    for _ in stream(plan, config, measured):
         pass
-    return Analysis(plan, tuple(meter.metrics.values()), perf_counter() - began)
+    seconds = perf_counter() - began
+
+    operators = []
+    for _, operator in outline(plan):
+        costs = measured.costs.get(id(operator), [])
+        rows, own_seconds = sum(c.rows for c in costs), sum(c.seconds for c in costs)
+        operators.append(OperatorMetrics(operator, rows, own_seconds))
+    return Analysis(plan, tuple(operators), _stage_metrics(measured), seconds)
 
 
-class _Meter:
-    def __init__(self, root: PhysicalPlan) -> None:
-        self.metrics = {id(plan): OperatorMetrics(plan) for _, plan in outline(root)}
-        self._lock = threading.Lock()
-
-    def observe(self, plan: PhysicalPlan, partition: Partition, stream: Stream) -> Stream:
-        """To its reader, an operator's whole time counts as time spent waiting."""
-        clock, metrics = partition.run.crew.clock, self.metrics[id(plan)]
-        while True:
-            began, waited = perf_counter(), clock.waited
-            batch = next(stream, None)
-            elapsed = perf_counter() - began
-            with self._lock:
-                metrics.seconds += elapsed - (clock.waited - waited)
-                metrics.rows += 0 if batch is None else batch.length
-            clock.waited = waited + elapsed
-            if batch is None:
-                return
-            yield batch
+def _stage_metrics(measured: Measurements) -> tuple[StageMetrics, ...]:
+    totals: dict[int, list[int]] = {}
+    for task, report in measured.reports:
+        total = totals.setdefault(task.stage.number, [0, 0, 0])
+        total[0] += 1
+        if type(task.stage.boundary) is NetworkShuffleExec:
+            total[1] += report.rows_sent
+            total[2] += report.bytes_sent
+    return tuple(StageMetrics(number, *totals[number]) for number in sorted(totals))

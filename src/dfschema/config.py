@@ -1,9 +1,15 @@
 """A session's options."""
 
 import os
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING
 
-from dfschema.errors import PlanError
+from dfschema.errors import ExecutionError, PlanError
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 PARTITION_LIMIT = 10_000
 
@@ -12,6 +18,23 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def worker_threads(client: "Client") -> list[int]:
+    try:
+        return list(client.nthreads().values())
+    except (AttributeError, OSError, RuntimeError) as error:
+        raise ExecutionError("the Dask client is closed, or has lost its scheduler") from error
+
+
+def _is_blocking_client(client: object) -> bool:
+    # Whoever holds a client has imported its module, which is slow to import.
+    distributed = sys.modules.get("distributed")
+    return (
+        distributed is not None
+        and isinstance(client, distributed.Client)
+        and not client.asynchronous
+    )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,6 +48,9 @@ class SessionConfig:
     prefer_sort_merge_join: bool = False
     push_down_local_sort: bool = True
     push_down_local_sort_through_reducers: bool = False
+    partitions_per_task: int | None = None
+    partial_reduce: str = "auto"
+    client: "Client | None" = None
     dialect: str = "duckdb"
 
     def __post_init__(self) -> None:
@@ -40,6 +66,24 @@ class SessionConfig:
             raise PlanError("min_partition_rows must be at least 1")
         if self.broadcast_join_rows < 0:
             raise PlanError("broadcast_join_rows cannot be negative")
+        size = self.partitions_per_task
+        if size is not None and (type(size) is not int or size < 1):
+            raise PlanError("partitions_per_task must be None, or an integer of at least 1")
+        if self.partial_reduce not in ("auto", "on", "off"):
+            raise PlanError("partial_reduce must be 'auto', 'on' or 'off'")
+        if self.client is not None and not _is_blocking_client(self.client):
+            raise PlanError("client must be a distributed.Client that is not asynchronous")
+
+    @property
+    def has_tasks(self) -> bool:
+        return self.client is not None or self.partitions_per_task is not None
+
+    def task_size(self) -> Callable[[int], int]:
+        """How many partitions a task runs, in a stage of so many. May ask the cluster its size."""
+        if (size := self.partitions_per_task) is not None:
+            return lambda partitions: size
+        workers = 1 if self.client is None else max(1, len(worker_threads(self.client)))
+        return lambda partitions: -(-max(partitions, self.target_partitions) // workers)
 
     def partitions_for(self, rows: float) -> int:
         """How many partitions an input of so many rows is worth."""

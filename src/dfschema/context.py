@@ -1,13 +1,13 @@
 """The entry point."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import pyarrow as pa
 
-from dfschema.config import SessionConfig
+from dfschema.config import PARTITION_LIMIT, SessionConfig, worker_threads
 from dfschema.errors import PlanError
-from dfschema.execution.run import to_table
+from dfschema.execution.execute import collect
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.query import Query
 from dfschema.schema import views
@@ -32,6 +32,9 @@ class SessionContext:
                 f"no option named {quoted(name)}", suggestions=views.nearest(name, known)
             )
         self._config = SessionConfig(**options)
+        if self._config.client is not None and "target_partitions" not in options:
+            threads = sum(worker_threads(self._config.client)) or self._config.target_partitions
+            self._config = replace(self._config, target_partitions=min(threads, PARTITION_LIMIT))
         self._catalog = Catalog()
         self._parser = Parser(self._config.dialect)
 
@@ -56,4 +59,4 @@ class SessionContext:
 
     def execute(self, plan: PhysicalPlan) -> pa.Table:
         """Runs a physical plan, once `check_plan` has passed it."""
-        return to_table(plan)
+        return collect(plan, self._config)

@@ -6,13 +6,15 @@ import pyarrow as pa
 
 from dfschema.analysis import Analysis, analyze
 from dfschema.config import SessionConfig
-from dfschema.execution.run import to_batches, to_table
+from dfschema.execution.execute import Measurements, collect, stream
+from dfschema.execution.metrics import Progress
 from dfschema.explain import render
 from dfschema.logical.nodes import LogicalPlan, Output
 from dfschema.optimizer.pipeline import optimize
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.physical.planner import plan_physically
 from dfschema.schema import DFSchema
+from dfschema.stages.pipeline import plan_stages
 
 
 class Query:
@@ -42,7 +44,8 @@ class Query:
     def physical_plan(self) -> PhysicalPlan:
         """The plan that runs."""
         if self._physical is None:
-            self._physical = plan_physically(self.optimized_plan(), self._config)
+            partitioned = plan_physically(self.optimized_plan(), self._config)
+            self._physical = plan_stages(partitioned, self._config)
         return self._physical
 
     def explain(self, format: str = "text") -> str:
@@ -51,15 +54,19 @@ class Query:
 
     def analyze(self) -> Analysis:
         """Runs the query, discards its rows, and gives the rows and the time of each operator."""
-        return analyze(self.physical_plan())
+        return analyze(self.physical_plan(), self._config)
 
-    def to_batches(self) -> Iterator[pa.RecordBatch]:
-        """Runs the query as its batches are consumed."""
-        return to_batches(self.physical_plan())
+    def to_batches(self, *, progress: Progress | None = None) -> Iterator[pa.RecordBatch]:
+        """Runs the query as its batches are consumed.
+
+        `progress` is called, from any thread, with an estimate from 0 to 1 of the share done.
+        """
+        measurements = None if progress is None else Measurements(progress)
+        return stream(self.physical_plan(), self._config, measurements)
 
     def to_arrow(self) -> pa.Table:
         """Runs the query to its end."""
-        return to_table(self.physical_plan())
+        return collect(self.physical_plan(), self._config)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         reader = pa.RecordBatchReader.from_batches(self.schema.to_arrow(), self.to_batches())

@@ -26,6 +26,8 @@ def test_rows_equal_duckdb(sql, duckdb, contexts):
     for ctx in contexts:
         query = ctx.sql(sql)
         found = verified_rows(query.physical_plan())
+        if ctx.config.has_tasks:
+            oracle.assert_same_rows(query.to_arrow(), expected, ordered=ordered)
         found.validate(full=True)
         assert found.schema == query.schema.to_arrow()
         oracle.assert_same_rows(found, expected, ordered=ordered)

@@ -4,7 +4,9 @@ import math
 from collections import defaultdict
 from itertools import pairwise
 
-from dfschema.execution.run import to_table
+import pyarrow as pa
+
+from dfschema.execution.run import result_schema, to_batches
 from dfschema.logical.plan import outline
 
 
@@ -19,7 +21,7 @@ def verified_rows(plan):
             seen[id(operator), partition.number].append(batch)
             yield batch
 
-    result = to_table(plan, record)
+    result = pa.Table.from_batches(to_batches(plan, record), result_schema(plan))
     for _, operator in outline(plan):
         _verify(operator, [seen[id(operator), number] for number in range(operator.partitions)])
     return result

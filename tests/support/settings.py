@@ -5,6 +5,7 @@ VARIED = [
     {"target_partitions": 1},
     {**SPREAD, "target_partitions": 3},
     {**SPREAD, "target_partitions": 8, "broadcast_join_rows": 0},
+    {**SPREAD, "target_partitions": 5, "partitions_per_task": 2, "partial_reduce": "on"},
     {
         **SPREAD,
         "target_partitions": 2,

@@ -107,6 +107,11 @@ def _add_session(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--partitions", metavar="N", type=_positive, help="parallelism (default: the cores)"
     )
+    cluster = parser.add_mutually_exclusive_group()
+    cluster.add_argument(
+        "--workers", metavar="N", type=_positive, help="run on N Dask workers on this machine"
+    )
+    cluster.add_argument("--scheduler", metavar="ADDRESS", help="run on an existing Dask cluster")
     parser.add_argument("--dialect", metavar="NAME", help="the SQL syntax (default: duckdb)")
 
 

@@ -2,15 +2,18 @@
 
 import os
 import re
+import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pyarrow as pa
 
 from dfschema.cli.arguments import UsageError
+from dfschema.cli.cluster import connected
 from dfschema.cli.diagnostics import pointing_into
 from dfschema.cli.output import row_output, write_text
+from dfschema.cli.progress import batches_with_progress
 from dfschema.cli.sql_text import names_sql_file, read_sql
 from dfschema.context import SessionContext
 from dfschema.query import Query
@@ -21,8 +24,11 @@ _STARTS_LIKE_SQL = re.compile(r"\s*(\(|--|/\*|(select|with|from|values)[\s(*])",
 
 def run_query(arguments: Namespace) -> None:
     write = row_output(arguments.output, arguments.format, arguments.max_rows)
+    prints_rows = arguments.output in (None, "-") and bool(sys.stdout and sys.stdout.isatty())
     with _bound_query(arguments) as query:
-        write(query.schema, query.to_batches())
+        batches = batches_with_progress(query, prints_rows)
+        with closing(batches):
+            write(query.schema, batches)
 
 
 def explain_query(arguments: Namespace) -> None:
@@ -59,13 +65,18 @@ COMMANDS: dict[str, Callable[[Namespace], None]] = {
 def _bound_query(arguments: Namespace) -> Iterator[Query]:
     """The command's query. Errors raised while it is in use point into its text."""
     sql = read_sql(arguments.sql, arguments.file)
-    context = _open_session(arguments)
-    with pointing_into(sql):
-        yield context.sql(sql.text, params=arguments.params)
+    with connected(arguments.workers, arguments.scheduler) as client:
+        context = _open_session(arguments, client)
+        with pointing_into(sql):
+            yield context.sql(sql.text, params=arguments.params)
 
 
-def _open_session(arguments: Namespace) -> SessionContext:
-    options = {"target_partitions": arguments.partitions, "dialect": arguments.dialect}
+def _open_session(arguments: Namespace, client: object) -> SessionContext:
+    options = {
+        "target_partitions": arguments.partitions,
+        "dialect": arguments.dialect,
+        "client": client,
+    }
     context = SessionContext(**{key: value for key, value in options.items() if value is not None})
     for name, path in arguments.tables.items():
         context.register(name, path)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
+import pyarrow as pa
+
 from dfschema.execution.batch import Batch
 from dfschema.execution.threads import Crew
 from dfschema.expr.evaluate import Evaluator
@@ -32,9 +34,12 @@ class Run:
         crew: Crew,
         seed: int,
         observer: Observer | None = None,
+        received: Mapping[Any, pa.Table] | None = None,
     ) -> None:
         self.crew = crew
         self.seed = seed
+        self.received = received or {}
+        """For a task: its share of earlier stages, by their numbers and partitions."""
         self._operators = operators
         self._observer = observer
         self._shared: dict[Hashable, Any] = {}
@@ -74,6 +79,13 @@ class Run:
 
     def _replay(self, key: Hashable, stream: Stream) -> Stream:
         yield from self.once(key, lambda: [batch.compact() for batch in stream])
+
+    def until_done(self, items: Iterator[_Shared]) -> Iterator[_Shared]:
+        """`items`. Then frees what operators shared, which refers back to us and would linger."""
+        try:
+            yield from items
+        finally:
+            self._shared = {}
 
     def once(self, key: Hashable, make: Callable[[], _Shared]) -> _Shared:
         """What `make` gives. The first thread to ask runs it, and the others wait."""

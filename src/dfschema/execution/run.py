@@ -1,6 +1,5 @@
-"""Runs a plan on local threads."""
+"""Runs a whole plan as one task, on local threads."""
 
-import math
 import secrets
 from collections.abc import Iterator
 from typing import TypeVar
@@ -10,7 +9,7 @@ import pyarrow as pa
 from dfschema.config import available_cores
 from dfschema.errors import ExecutionError
 from dfschema.execution.operators import OPERATORS
-from dfschema.execution.partition import Observer, Partition, Run
+from dfschema.execution.partition import Observer, Partition, Run, Stream
 from dfschema.execution.threads import Crew
 from dfschema.physical.check_plan import check_plan
 from dfschema.physical.nodes import OutputExec, PhysicalPlan
@@ -18,31 +17,31 @@ from dfschema.text import printable
 
 _Item = TypeVar("_Item")
 
-_BATCHES_AHEAD = 8
+BATCHES_AHEAD = 8
 
 
 def result_schema(plan: PhysicalPlan) -> pa.Schema:
     return (plan.names if type(plan) is OutputExec else plan.schema).to_arrow()
 
 
-def to_table(plan: PhysicalPlan, observer: Observer | None = None) -> pa.Table:
-    return pa.Table.from_batches(to_batches(plan, observer, math.inf), result_schema(plan))
+def result_batches(
+    plan: PhysicalPlan, stream: Stream, schema: pa.Schema
+) -> Iterator[pa.RecordBatch]:
+    ids = plan.ids if type(plan) is OutputExec else plan.columns
+    return (batch.to_arrow(ids, schema) for batch in stream)
 
 
 def to_batches(
-    plan: PhysicalPlan, observer: Observer | None = None, ahead: float = _BATCHES_AHEAD
+    plan: PhysicalPlan, observer: Observer | None = None, ahead: float = BATCHES_AHEAD
 ) -> Iterator[pa.RecordBatch]:
     """The partitions one after another, computed in parallel as they are consumed."""
     check_plan(plan)
     crew = Crew(available_cores())
     run = Run(plan, OPERATORS, crew, secrets.randbits(64), observer)
-    ids = plan.ids if type(plan) is OutputExec else plan.columns
     schema = result_schema(plan)
-    streams = [
-        (batch.to_arrow(ids, schema) for batch in stream)
-        for stream in Partition(run, 0).read_all(plan)
-    ]
-    return supervised(crew, streams[0] if len(streams) == 1 else crew.gather(streams, ahead))
+    streams = [result_batches(plan, each, schema) for each in Partition(run, 0).read_all(plan)]
+    batches = streams[0] if len(streams) == 1 else crew.gather(streams, ahead)
+    return supervised(crew, run.until_done(batches))
 
 
 def supervised(crew: Crew, items: Iterator[_Item]) -> Iterator[_Item]:

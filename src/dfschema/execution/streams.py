@@ -75,7 +75,7 @@ def merged(
         yield number, next(streams[number], None)
 
     while True:
-        low = [refill(n) for n in sorted(running) if _rows(held[n]) < BATCH_ROWS // 2]
+        low = [refill(n) for n in sorted(running) if row_count(held[n]) < BATCH_ROWS // 2]
         for number, batch in crew.gather(low, len(low)) if crew else map(next, low):
             if batch is None:
                 running.remove(number)
@@ -83,7 +83,7 @@ def merged(
                 held[number].append(batch)
         if not any(held):
             return
-        sizes = list(map(_rows, held))
+        sizes = list(map(row_count, held))
         whole = Batch.concat([batch for batches in held for batch in batches])
         order = sort_rows(sort_columns(whole, ordering), whole.length)
         if not running:
@@ -100,5 +100,5 @@ def merged(
             held[number] = [rest] if rest.length else []
 
 
-def _rows(batches: list[Batch]) -> int:
+def row_count(batches: list[Batch]) -> int:
     return sum(batch.length for batch in batches)

@@ -27,7 +27,8 @@ class Crew:
     One lock guards all that its threads share, and is never held while rows are worked on.
     """
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, is_cancelled: Callable[[], bool] = bool) -> None:
+        self._is_cancelled = is_cancelled
         self.width = width
         """How many threads work on the inputs of one gather."""
         self.changed = threading.Condition()
@@ -38,6 +39,8 @@ class Crew:
         self._requests: SimpleQueue[bool] = SimpleQueue()
 
     def check(self) -> None:
+        if self._is_cancelled():
+            self.fail(None)
         if self.stopped:
             raise Stopped
 

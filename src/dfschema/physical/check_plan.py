@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from dfschema.errors import PlanError
 from dfschema.logical.plan import show_ids, show_ordering
 from dfschema.logical.validate import column_faults
-from dfschema.physical.nodes import JoinExec, PhysicalPlan
+from dfschema.physical.nodes import (
+    AggregateExec,
+    JoinExec,
+    NetworkShuffleExec,
+    PhysicalPlan,
+    RepartitionExec,
+)
 from dfschema.tree.walk import post_order
 
 
@@ -27,6 +33,8 @@ def _faults(plan: PhysicalPlan) -> Iterator[str]:
             yield f"has a negative {name}"
     if isinstance(plan, JoinExec):
         yield from _join_faults(plan)
+    if type(plan) is NetworkShuffleExec and not _completes_its_exchange(plan):
+        yield "is not above a repartition of each task by the same keys"
     for child, need in zip(plan.children, plan.requirements(), strict=True):
         if not child.properties.is_distributed_for(need):
             if need.single:
@@ -35,6 +43,13 @@ def _faults(plan: PhysicalPlan) -> Iterator[str]:
                 yield f"needs its input partitioned by {show_ids(need.keys, child)}"
         if not child.properties.is_sorted_by(need.ordering):
             yield f"needs its input sorted by {show_ordering(need.ordering)}"
+
+
+def _completes_its_exchange(shuffle: NetworkShuffleExec) -> bool:
+    exchange = shuffle.input.input if type(shuffle.input) is AggregateExec else shuffle.input
+    if type(exchange) is not RepartitionExec:
+        return False
+    return (exchange.count, exchange.keys) == (shuffle.task_size, shuffle.keys)
 
 
 def _join_faults(join: JoinExec) -> Iterator[str]:

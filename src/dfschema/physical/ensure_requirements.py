@@ -17,6 +17,8 @@ from dfschema.errors import PlanError
 from dfschema.expr.nodes import Ordering
 from dfschema.logical.shapes import Side
 from dfschema.physical.nodes import (
+    AggregateExec,
+    AggregateMode,
     CoalescePartitionsExec,
     Enforcer,
     GlobalLimitExec,
@@ -50,6 +52,8 @@ def _skeleton(plan: PhysicalPlan, need: Requirement) -> PhysicalPlan:
     while _only_serves(plan, need):
         plan = plan.children[0]
     match plan:
+        case RepartitionExec(input, count, keys, ordering, task_size=int()):
+            return RepartitionExec(input, count, keys, ordering)
         case SortExec(input, ordering, int(fetch), local=True):
             return LocalLimitExec(input, fetch, ordering)
         case SortExec(input, ordering, fetch, local=False) | SortPreservingMergeExec(
@@ -65,6 +69,8 @@ def _skeleton(plan: PhysicalPlan, need: Requirement) -> PhysicalPlan:
 
 def _only_serves(plan: PhysicalPlan, need: Requirement) -> bool:
     """Whether `plan` was inserted, and does nothing that `need` would not bring back."""
+    if type(plan) is AggregateExec:
+        return plan.mode is AggregateMode.PARTIAL_REDUCE
     if not (isinstance(plan, Enforcer) and plan.inserted):
         return False
     if isinstance(plan, SortExec | SortPreservingMergeExec) and not need.ordering:
@@ -119,7 +125,9 @@ class _Pass:
             return plan
         if isinstance(plan, Enforcer | OrderByExec | GlobalLimitExec):
             return plan
-        return RepartitionExec(plan, count, inserted=True)
+        # Only over the threads of one task: raw rows are not worth sending anywhere.
+        count = min(count, self._config.task_size()(count))
+        return plan if count == 1 else RepartitionExec(plan, count, inserted=True)
 
     def _align(
         self, join: JoinExec, inputs: list[PhysicalPlan], needs: Sequence[Requirement]

@@ -14,14 +14,16 @@ from dfschema.text import quoted
 
 def as_source(name: str, given: object) -> TableSource:
     if isinstance(given, str | os.PathLike):
-        from dfschema.sources.parquet import ParquetSource
+        from dfschema.sources.parquet import ParquetFile, ParquetSource
 
-        return ParquetSource(os.fsdecode(given))
+        return ParquetSource(ParquetFile(os.fsdecode(given)))
     if isinstance(given, pa.Table):
         return MemorySource(given)
     # Whoever holds a Dataset has imported its module, which is slow to import.
     datasets = sys.modules.get("pyarrow.dataset")
     if datasets is not None and isinstance(given, datasets.Dataset):
+        if type(given) is datasets.InMemoryDataset:
+            return MemorySource(given.to_table())
         return DatasetSource(given)
     if hasattr(given, "__arrow_c_stream__"):
         # A stream can be read only once, and a table any number of times.

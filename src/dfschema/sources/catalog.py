@@ -2,7 +2,7 @@
 
 import string
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
@@ -45,7 +45,7 @@ class Table:
         self.schema = _sql_schema(source.schema, TableReference(name))
         rows = getattr(source, "num_rows", None)
         self.estimated_rows: float = UNKNOWN_ROWS if rows is None else rows
-        keys = sorted_by if isinstance(sorted_by, list | tuple) else [sorted_by]
+        keys: Sequence[Any] = sorted_by if isinstance(sorted_by, list | tuple) else [sorted_by]
         self.sorted_by = [self._sort_key(key) for key in keys]
         self._parts: dict[int, tuple[TableSource, ...]] = {1: (source,)}
 
@@ -71,6 +71,16 @@ class Table:
             )
             for i, *direction in self.sorted_by
         )
+
+    def narrowed(self, source: TableSource, positions: list[int]) -> "Table":
+        """This table with only the columns at `positions`, which are those of `source`."""
+        table = Table(self.name, source)
+        table.estimated_rows = self.estimated_rows
+        for position, descending, nulls_first in self.sorted_by:
+            if position not in positions:
+                break
+            table.sorted_by.append((positions.index(position), descending, nulls_first))
+        return table
 
     def parts(self, count: int) -> tuple[TableSource, ...]:
         """The source in at most `count` pieces."""

@@ -1,13 +1,14 @@
 """Tables that are already in Arrow's hands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
 
 import pyarrow as pa
 
 from dfschema.errors import SourceError
-from dfschema.sources.protocol import ScanRequest, even_ranges
+from dfschema.sources.protocol import ScanRequest, TableSource, even_ranges
 from dfschema.text import quoted
 
 
@@ -48,12 +49,39 @@ class DatasetSource:
         self.schema = dataset.schema
         self._dataset = dataset
 
+    def split(self, count: int) -> list["DatasetSource"]:
+        """By file."""
+        import pyarrow.dataset as ds
+
+        whole = self._dataset
+        # Building a dataset anew would lose a filter that was set on it.
+        if type(whole) is not ds.FileSystemDataset or whole._scan_options:
+            return [self]
+        files = list(whole.get_fragments())
+        pieces = (files[each.start : each.stop] for each in even_ranges([1] * len(files), count))
+        return [
+            DatasetSource(ds.FileSystemDataset(each, self.schema, whole.format, whole.filesystem))
+            for each in pieces
+        ]
+
     def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
         import pyarrow.compute as pc
 
         # As a list of strings, a name with a dot would be read as a path into a struct.
         names = (self.schema.field(position).name for position in request.columns)
         yield from self._dataset.to_batches(columns={name: pc.field(name) for name in names})
+
+
+class SelectedSource:
+    """Some columns of another source. A scan reads them all."""
+
+    def __init__(self, source: TableSource, positions: list[int], schema: pa.Schema) -> None:
+        self.schema = schema
+        self._source = source
+        self._positions = positions
+
+    def scan(self, request: ScanRequest) -> Iterable[pa.RecordBatch]:
+        return self._source.scan(replace(request, columns=self._positions))
 
 
 class SchemaSource:

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dfschema.sources.files import file_error, file_version, reading
+from dfschema.sources.files import FileVersion, file_error, file_version, reading
 from dfschema.sources.protocol import ScanRequest, even_ranges
 
 BATCH_ROWS = 1 << 17
@@ -19,39 +18,59 @@ THRIFT_LIMIT = 2**31 - 1
 
 
 class ParquetSource:
-    """One file. Its footer is read once, here."""
+    """Some row groups of one file, or by default all."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, file: "ParquetFile", row_groups: range | None = None) -> None:
+        self._file = file
+        self._row_groups = range(file.metadata.num_row_groups) if row_groups is None else row_groups
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._file.schema
+
+    @property
+    def num_rows(self) -> int:
+        return sum(self._sizes())
+
+    def _sizes(self) -> list[int]:
+        return [self._file.metadata.row_group(number).num_rows for number in self._row_groups]
+
+    def split(self, count: int) -> list["ParquetSource"]:
+        return [
+            ParquetSource(self._file, self._row_groups[each.start : each.stop])
+            for each in even_ranges(self._sizes(), count)
+        ]
+
+    def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
+        return self._file.read(self._row_groups, request)
+
+
+class ParquetFile:
+    """An open file. Its footer is read once in each process."""
+
+    def __init__(self, path: str, expected: FileVersion | None = None) -> None:
         self._path = os.path.abspath(path)
         self._label = path
         with reading(path):
-            self._version = file_version(self._path)
+            self._version = expected or file_version(self._path)
+            self._check_unchanged()
             if self._version.size == 0:
                 raise file_error(path, "the file is empty")
             reader = self._open(None)
             self.schema = reader.schema_arrow
-        self._metadata = reader.metadata
-        self._row_groups = range(self._metadata.num_row_groups)
-        self.num_rows: int = self._metadata.num_rows
+        self.metadata = reader.metadata
         # Even with the footer at hand, opening costs time for every column, so readers are kept.
         self._idle_readers = [reader]
 
-    def split(self, count: int) -> list["ParquetSource"]:
-        """By row group. The pieces share the footer and the open readers."""
-        sizes = [self._metadata.row_group(number).num_rows for number in self._row_groups]
-        pieces = []
-        for row_groups in even_ranges(sizes, count):
-            piece = copy(self)
-            piece._row_groups = row_groups
-            piece.num_rows = sum(sizes[row_groups.start : row_groups.stop])
-            pieces.append(piece)
-        return pieces
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker reads the file itself, and refuses any other version than the registered one."""
+        return _reopen, (self._path, self._version)
 
-    def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
+    def read(self, row_groups: range, request: ScanRequest) -> Iterator[pa.RecordBatch]:
         leaves = self._leaves(request.columns)
         batch_rows = min(BATCH_ROWS, request.limit or BATCH_ROWS)
         with reading(self._label), self._reader() as reader:
-            for row_group in self._row_groups:
+            for row_group in row_groups:
                 self._check_unchanged()
                 yield from reader.iter_batches(batch_rows, [row_group], column_indices=leaves)
 
@@ -77,7 +96,7 @@ class ParquetSource:
         try:
             reader = self._idle_readers.pop()
         except IndexError:
-            reader = self._open(self._metadata)
+            reader = self._open(self.metadata)
         try:
             yield reader
         finally:
@@ -85,7 +104,7 @@ class ParquetSource:
 
     def _leaves(self, columns: Sequence[int]) -> list[int]:
         """Parquet numbers the leaves of nested columns, where Arrow numbers the columns."""
-        if self._metadata.num_columns == len(self.schema):
+        if self.metadata.num_columns == len(self.schema):
             return list(columns)
         first = self._first_leaves
         return [leaf for column in columns for leaf in range(first[column], first[column + 1])]
@@ -93,6 +112,11 @@ class ParquetSource:
     @cached_property
     def _first_leaves(self) -> list[int]:
         return list(accumulate(map(_leaf_count, self.schema.types), initial=0))
+
+
+@lru_cache(maxsize=32)
+def _reopen(path: str, version: FileVersion) -> ParquetFile:
+    return ParquetFile(path, version)
 
 
 def _leaf_count(type: pa.DataType) -> int:

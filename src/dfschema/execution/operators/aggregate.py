@@ -11,15 +11,21 @@ from dfschema.execution.kernels.buckets import Groups
 from dfschema.execution.kernels.keys import KeyTable, Numbers, run_starts
 from dfschema.execution.kernels.words import Words
 from dfschema.execution.partition import Partition, Stream
-from dfschema.execution.streams import enlarged, whole_runs
+from dfschema.execution.streams import enlarged, row_count, whole_runs
 from dfschema.expr.buffers import rows_equal_to
 from dfschema.expr.nodes import AggregateCall
-from dfschema.physical.nodes import AggregateExec, AggregateMode
+from dfschema.physical.nodes import AggregateExec, AggregateMode, RepartitionExec
 
 _UNMERGED_BYTES = 1 << 20
+_SAMPLE_ROWS = 2_000
+_WORTHWHILE_SHARE = 0.8
+"""PartialReduce goes on if it leaves at most this share of the sampled states."""
 
 
 def aggregate(plan: AggregateExec, partition: Partition) -> Stream:
+    if plan.adaptive:
+        yield from _reduce_if_worthwhile(plan, partition)
+        return
     step = _Step(plan, partition)
     batches = partition.read(plan.input)
     if plan.mode is not AggregateMode.FINAL:
@@ -33,6 +39,39 @@ def aggregate(plan: AggregateExec, partition: Partition) -> Stream:
         yield step.finish(batch)
     if not found and not plan.keys:
         yield step.finish(step.of_no_rows())
+
+
+def _reduce_if_worthwhile(plan: AggregateExec, partition: Partition) -> Stream:
+    """The task's first partitions are a fair sample of its keys, and decide for all the others."""
+    run, exchange = partition.run, plan.input
+    assert type(exchange) is RepartitionExec
+    first = partition.number - partition.number % exchange.count
+
+    def given(number: int) -> list[Batch]:
+        return run.once((id(plan), "given", number), lambda: list(run.open(exchange, number)))
+
+    def reduced(number: int) -> list[Batch]:
+        return list(_Step(plan, partition).reduce(iter(given(number))))
+
+    def sample() -> tuple[dict[int, list[Batch]], bool]:
+        sampled = {}
+        before = after = 0
+        for number in range(first, first + exchange.count):
+            sampled[number] = reduced(number)
+            before += row_count(given(number))
+            after += row_count(sampled[number])
+            if before >= _SAMPLE_ROWS:
+                break
+        return sampled, after <= before * _WORTHWHILE_SHARE
+
+    # Before waiting for the decision, this thread helps to fill the exchange.
+    states = given(partition.number)
+    sampled, is_worthwhile = run.once((id(plan), "sample", first), sample)
+    if partition.number in sampled:
+        yield from sampled.pop(partition.number)
+    else:
+        yield from reduced(partition.number) if is_worthwhile else states
+    states.clear()
 
 
 class _Step:

@@ -9,7 +9,15 @@ from dfschema.execution.kernels._hashing import rows_by_number
 from dfschema.execution.kernels.keys import partition_numbers
 from dfschema.execution.partition import Partition, Stream
 from dfschema.execution.streams import enlarged, limited, merged
-from dfschema.physical.nodes import CoalescePartitionsExec, RepartitionExec, SortPreservingMergeExec
+from dfschema.expr.nodes import Ordering
+from dfschema.physical.nodes import (
+    CoalescePartitionsExec,
+    NetworkCoalesceExec,
+    NetworkShuffleExec,
+    RepartitionExec,
+    SortPreservingMergeExec,
+    StageInputExec,
+)
 
 _BATCHES_AHEAD = 32
 
@@ -32,12 +40,32 @@ def merge(plan: SortPreservingMergeExec, partition: Partition) -> Stream:
 def repartition(plan: RepartitionExec, partition: Partition) -> Stream:
     def connect() -> Exchange:
         deal = _by_hash if plan.keys else _in_turn
-        inputs = enumerate(partition.read_all(plan.input))
-        return Exchange(partition.run.crew, [deal(plan, *input) for input in inputs])
+        return Exchange(run.crew, [deal(plan, n, run.open(plan.input, n)) for n in sources])
 
-    streams = partition.run.once(id(plan), connect).streams(partition.number)
-    if plan.ordering:
-        return merged(list(map(enlarged, streams)), plan.ordering)
+    run, sources = partition.run, plan.sources(partition.number)
+    exchange = run.once((id(plan), sources), connect)
+    return _combined(exchange.streams(partition.number % plan.count), plan.ordering)
+
+
+def network_shuffle(plan: NetworkShuffleExec, partition: Partition) -> Stream:
+    streams = [partition.run.open(plan.input, n) for n in plan.sources(partition.number)]
+    return _combined(streams, plan.ordering)
+
+
+def network_coalesce(plan: NetworkCoalesceExec, partition: Partition) -> Stream:
+    return limited(partition.read(plan.input), plan.fetch)
+
+
+def stage_input(plan: StageInputExec, partition: Partition) -> Stream:
+    table = partition.run.received.get((plan.stage, partition.number))
+    for data in () if table is None else table.to_batches():
+        # Not strict: rows without columns travel with a column that stands in.
+        yield Batch.of(dict(zip(plan.columns, data.columns, strict=False)), data.num_rows)
+
+
+def _combined(streams: list[Stream], ordering: Ordering) -> Stream:
+    if ordering:
+        return merged(list(map(enlarged, streams)), ordering)
     return enlarged(chain.from_iterable(streams))
 
 

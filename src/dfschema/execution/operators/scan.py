@@ -1,5 +1,7 @@
 """Reads a source, and holds it to the schema that it declared."""
 
+from collections.abc import Iterator
+
 import pyarrow as pa
 
 from dfschema.errors import DFSchemaError, SourceError
@@ -32,12 +34,16 @@ def _verified(plan: DataSourceExec, batches: Stream) -> Stream:
 
 
 def _read(plan: DataSourceExec, source: TableSource) -> Stream:
-    request = ScanRequest(list(plan.ids.positions_of(plan.columns)), plan.limit)
     conformer = _Conformer(plan)
+    for data in record_batches(plan, source):
+        yield from conformer.batch(data).split()
+
+
+def record_batches(plan: DataSourceExec, source: TableSource) -> Iterator[pa.RecordBatch]:
+    """The scan's columns of one part, as the source gives them."""
+    request = ScanRequest(list(plan.ids.positions_of(plan.columns)), plan.limit)
     try:
-        for data in source.scan(request):
-            if data.num_rows:
-                yield from conformer.batch(data).split()
+        yield from (data for data in source.scan(request) if data.num_rows)
     except DFSchemaError:
         raise
     except Exception as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dfschema.execution.batch import Batch
 from dfschema.execution.kernels.sorting import first_rows, sort_rows
 from dfschema.execution.partition import Partition, Stream
-from dfschema.execution.streams import limited, sort_columns, whole_runs
+from dfschema.execution.streams import limited, row_count, sort_columns, whole_runs
 from dfschema.expr.nodes import Ordering
 from dfschema.physical.nodes import SortExec
 
@@ -33,7 +33,7 @@ def _top(batches: Iterable[Batch], ordering: Ordering, count: int) -> Stream:
     held: list[Batch] = []
     for batch in batches if count else ():
         held.append(best(batch) if batch.length > count else batch)
-        if sum(each.length for each in held) > 2 * count:
+        if row_count(held) > 2 * count:
             held = [best(Batch.concat(held))]
     if held:
         yield from best(Batch.concat(held)).split()

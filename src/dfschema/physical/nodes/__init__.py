@@ -22,6 +22,13 @@ from dfschema.physical.nodes.joins import (
     SortMergeJoinExec,
 )
 from dfschema.physical.nodes.limits import GlobalLimitExec, LocalLimitExec, OrderByExec
+from dfschema.physical.nodes.network import (
+    Boundary,
+    NetworkBroadcastExec,
+    NetworkCoalesceExec,
+    NetworkShuffleExec,
+    StageInputExec,
+)
 from dfschema.physical.nodes.rows import (
     DataSourceExec,
     FilterExec,
@@ -35,6 +42,7 @@ from dfschema.physical.nodes.rows import (
 __all__ = [
     "AggregateExec",
     "AggregateMode",
+    "Boundary",
     "CoalescePartitionsExec",
     "CrossJoinExec",
     "DataSourceExec",
@@ -46,6 +54,9 @@ __all__ = [
     "JoinKey",
     "LocalLimitExec",
     "NestedLoopJoinExec",
+    "NetworkBroadcastExec",
+    "NetworkCoalesceExec",
+    "NetworkShuffleExec",
     "OrderByExec",
     "OutputExec",
     "PhysicalPlan",
@@ -56,6 +67,7 @@ __all__ = [
     "SortExec",
     "SortMergeJoinExec",
     "SortPreservingMergeExec",
+    "StageInputExec",
     "UnionExec",
     "WindowExec",
     "WindowGroupLimitExec",

@@ -90,6 +90,7 @@ class RepartitionExec(Enforcer):
     """Deals the rows into `count` partitions: by the hash of `keys`, or without any, in turn.
 
     With an `ordering`, which its input must have, each output merges what it gets to keep it.
+    With a `task_size`, each task deals out only so many inputs, into `count` outputs of its own.
     """
 
     input: PhysicalPlan
@@ -97,15 +98,23 @@ class RepartitionExec(Enforcer):
     keys: ColumnList = NO_KEYS
     ordering: Ordering = ()
     inserted: bool = False
+    task_size: int | None = None
 
     def __post_init__(self) -> None:
         given = self.input.properties
+        tasks = -(-given.partitions // (self.task_size or given.partitions))
         properties = given._replace(
-            partitions=self.count,
-            hash_keys=self.keys,
+            partitions=tasks * self.count,
+            hash_keys=self.keys if tasks == 1 else NO_KEYS,
             ordering=given.ordering if given.partitions == 1 else self.ordering,
         )
         self._derive(self.input.columns, properties, self.input)
+
+    def sources(self, partition: int) -> range:
+        """The partitions of its input that one of its own takes rows from."""
+        size = self.task_size or self.input.partitions
+        first = partition // self.count * size
+        return range(self.input.partitions)[first : first + size]
 
     def requirements(self) -> Sequence[Requirement]:
         return [Requirement(ordering=self.ordering)]
@@ -116,4 +125,5 @@ class RepartitionExec(Enforcer):
     def details(self) -> str:
         scheme = f"hash={show_ids(self.keys, self)}" if self.keys else "round-robin"
         order = f" preserve_order={show_ordering(self.ordering)}" if self.ordering else ""
-        return f"{scheme} partitions={self.count}{order}"
+        scope = "" if self.task_size is None else " per task"
+        return f"{scheme} partitions={self.count}{scope}{order}"

@@ -25,6 +25,8 @@ from dfschema.tree.node import node
 class AggregateMode(StrEnum):
     PARTIAL = "Partial"
     """Rows to states: one for each key in each partition."""
+    PARTIAL_REDUCE = "PartialReduce"
+    """States to states: one for each key in each partition."""
     FINAL = "Final"
     """States to results."""
 
@@ -42,6 +44,8 @@ class AggregateExec(PhysicalPlan):
     aggregates: tuple[Computed[AggregateCall], ...]
     states: ColumnSet
     ordering: Ordering = ()
+    adaptive: bool = False
+    """For PartialReduce: pass the states on as they are if the first show that few merge."""
 
     def __post_init__(self) -> None:
         given = self.input.properties._replace(ordering=self.ordering).within(self.keys)
@@ -56,7 +60,7 @@ class AggregateExec(PhysicalPlan):
     def requirements(self) -> Sequence[Requirement]:
         if self.mode is AggregateMode.FINAL:
             return [grouped_by(self.keys, self.ordering)]
-        return [Requirement(ordering=self.ordering, parallel=True)]
+        return [Requirement(ordering=self.ordering, parallel=self.mode is AggregateMode.PARTIAL)]
 
     def arguments(self) -> ColumnSet:
         """The ids that it reads besides its keys."""
@@ -76,6 +80,8 @@ class AggregateExec(PhysicalPlan):
 
     def details(self) -> str:
         text = f"mode={self.mode} keys={show_ids(self.keys, self)}"
+        if self.adaptive:
+            text += " adaptive"
         if self.ordering:
             text += f" sorted={show_ordering(self.ordering)}"
         return text + (f" compute={show_computed(self.aggregates)}" if self.aggregates else "")

@@ -1,0 +1,175 @@
+"""Queries on a real cluster of two processes."""
+
+import logging
+import os
+import signal
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from distributed import Client, LocalCluster
+
+from dfschema import ExecutionError, SourceError
+from dfschema.cli import main
+from dfschema.execution.kernels.keys import partition_numbers
+from tests.support import oracle, tables
+from tests.support.counting import Counting
+from tests.support.sql_files import ends_in_order_by, statements
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+TABLES = tables.standard()
+DUCKDB = oracle.connect(TABLES)
+CASES = [case.values[0] for case in statements(Path(__file__).parents[1] / "sql" / "cases")]
+SPREAD = {"target_partitions": 4, "min_partition_rows": 1}
+
+
+@contextmanager
+def two_workers(**options):
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            protocol="tcp://",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+            **options,
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client():
+    with two_workers() as client:
+        yield client
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def assert_nothing_is_left(client):
+    def held(dask_worker):
+        return len(dask_worker.data) + dask_worker.state.executing_count
+
+    eventually(lambda: not client.cluster.scheduler.tasks and not any(client.run(held).values()))
+
+
+@pytest.mark.parametrize("sql", CASES[::6], ids=range(len(CASES[::6])))
+def test_rows_equal_the_local_runs_and_duckdbs(sql, client):
+    options = {**SPREAD, "broadcast_join_rows": len(sql) % 2 * 100}
+    found = oracle.context(TABLES, client=client, **options).sql(sql).to_arrow()
+    local = oracle.context(TABLES, partitions_per_task=2, **options).sql(sql).to_arrow()
+    assert found.schema == local.schema
+    oracle.assert_same_rows(found, local, ordered=True)
+    oracle.assert_same_rows(found, DUCKDB.sql(sql).to_arrow_table(), ordered=ends_in_order_by(sql))
+
+
+def test_keys_hash_alike_in_every_process(client):
+    keys = [column.combine_chunks() for column in TABLES["t"].columns]
+
+    def partitions():
+        return [partition_numbers([key], 1000).tolist() for key in keys]
+
+    assert list(client.run(partitions).values()) == [partitions()] * 2
+
+
+def test_both_schedulers_count_the_same_shuffle(client):
+    sql = "SELECT s, count(*) FROM t GROUP BY s"
+    remote = oracle.context(TABLES, client=client, **SPREAD).sql(sql).analyze()
+    local = oracle.context(TABLES, partitions_per_task=2, **SPREAD).sql(sql).analyze()
+    assert remote.stages == local.stages
+    assert remote.shuffle_rows > 0
+    assert [each.rows for each in remote.operators] == [each.rows for each in local.operators]
+
+
+def test_workers_read_their_own_files_and_only_their_share(client, tmp_path):
+    path, rows = tmp_path / "t.parquet", 400_000
+    pq.write_table(pa.table({"n": range(rows)}), path, row_group_size=rows // 8)
+    options = {"target_partitions": 8, "partitions_per_task": 1, "min_partition_rows": 1}
+    ctx = oracle.context({"t": path}, client=client, **options)
+
+    def received(dask_worker):
+        return sum(transfer["total"] for transfer in dask_worker.transfer_incoming_log)
+
+    before = sum(client.run(received).values())
+    analysis = ctx.sql("SELECT count(*) FROM (SELECT DISTINCT n FROM t)").analyze()
+    assert analysis.shuffle_bytes == rows * 8
+    assert 0 < sum(client.run(received).values()) - before < 0.9 * analysis.shuffle_bytes
+
+    pq.write_table(pa.table({"n": [1]}), path)
+    with pytest.raises(SourceError, match=r"t\.parquet: .*changed"):
+        ctx.sql("SELECT sum(n) FROM t").to_arrow()
+
+
+def test_a_workers_error_is_our_own_and_leaves_nothing(client):
+    ctx = oracle.context(TABLES, client=client, **SPREAD)
+    with pytest.raises(ExecutionError, match="verflow") as raised:
+        ctx.sql("SELECT k, sum(id + 9000000000000000000) FROM t GROUP BY k").to_arrow()
+    assert_nothing_is_left(client)
+    assert "cluster" not in str(raised.value)
+
+
+def test_a_cancelled_query_stops_and_leaves_nothing(client):
+    options = {**SPREAD, "partitions_per_task": 1}
+    ctx = oracle.context({"t": Counting(range(10**15))}, client=client, **options)
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 1.0)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            ctx.sql("SELECT n % 2, count(*) FROM t GROUP BY 1").to_arrow()
+    finally:
+        signal.signal(signal.SIGALRM, handler)
+    assert_nothing_is_left(client)
+
+
+def test_what_cannot_be_sent_is_refused(client):
+    source = Counting(range(8), hook=(each for each in ()))
+    with pytest.raises(SourceError, match="cannot be sent"):
+        oracle.context({"t": source}, client=client).sql("SELECT n FROM t").to_arrow()
+
+
+def test_the_command_joins_a_cluster(client, capfd):
+    assert (
+        main(["query", "SELECT 7 AS n", "--format", "csv", "--scheduler", client.scheduler.address])
+        == 0
+    )
+    assert capfd.readouterr().out == "n\n7\n"
+
+
+def test_a_killed_worker_loses_and_doubles_no_row(client, tmp_path):
+    rows, marker = 80_000, tmp_path / "killed"
+
+    def die_once(part):
+        # By the last part, this worker holds the output of earlier tasks.
+        if part.stop == rows and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    options = {"target_partitions": 8, "partitions_per_task": 2, "min_partition_rows": 1}
+    ctx = oracle.context({"t": Counting(range(rows), die_once)}, client=client, **options)
+    found = ctx.sql("SELECT n % 100, count(*), sum(n) FROM t GROUP BY 1 ORDER BY 1").to_arrow()
+    assert marker.exists()
+    assert oracle.rows_of(found) == [(k, 800, sum(range(k, rows, 100))) for k in range(100)]
+    client.wait_for_workers(2)
+
+
+def test_a_shuffle_larger_than_memory_completes(tmp_path):
+    rows, limit = 4_800_000, 450 * 2**20
+    with two_workers(memory_limit=limit, local_directory=str(tmp_path)) as client:
+        options = {"target_partitions": 32, "partitions_per_task": 1, "min_partition_rows": 1}
+        ctx = oracle.context({"t": Counting(range(rows))}, client=client, **options)
+        sql = "SELECT count(load), sum(r) FROM (SELECT load, rank() OVER (PARTITION BY n) r FROM t)"
+        assert oracle.rows_of(ctx.sql(sql).to_arrow()) == [(rows, rows)]
+    assert rows * 208 > 2 * limit

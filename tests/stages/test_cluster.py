@@ -7,6 +7,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import dask
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -166,8 +167,10 @@ def test_a_killed_worker_loses_and_doubles_no_row(client, tmp_path):
 
 
 def test_a_shuffle_larger_than_memory_completes(tmp_path):
-    rows, limit = 4_800_000, 450 * 2**20
-    with two_workers(memory_limit=limit, local_directory=str(tmp_path)) as client:
+    rows, limit = 5_400_000, 520 * 2**20
+    # Dask's default share suits workers of which the interpreter is not a third.
+    spill_early = dask.config.set({"distributed.worker.memory.target": 0.15})
+    with spill_early, two_workers(memory_limit=limit, local_directory=str(tmp_path)) as client:
         options = {"target_partitions": 32, "partitions_per_task": 1, "min_partition_rows": 1}
         ctx = oracle.context({"t": Counting(range(rows))}, client=client, **options)
         sql = "SELECT count(load), sum(r) FROM (SELECT load, rank() OVER (PARTITION BY n) r FROM t)"

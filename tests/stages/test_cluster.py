@@ -9,6 +9,7 @@ from pathlib import Path
 
 import dask
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
@@ -133,6 +134,14 @@ def test_a_cancelled_query_stops_and_leaves_nothing(client):
     finally:
         signal.signal(signal.SIGALRM, handler)
     assert_nothing_is_left(client)
+
+
+def test_a_relative_path_means_the_callers_file(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pq.write_table(pa.table({"n": [1, 2, 3]}), "t.parquet")
+    for source in ("t.parquet", ds.dataset("t.parquet"), ds.dataset(tmp_path / "t.parquet")):
+        ctx = oracle.context({"t": source}, client=client)
+        assert oracle.rows_of(ctx.sql("SELECT sum(n) FROM t").to_arrow()) == [(6,)]
 
 
 def test_what_cannot_be_sent_is_refused(client):

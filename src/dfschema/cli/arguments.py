@@ -107,6 +107,9 @@ def _add_session(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--partitions", metavar="N", type=_positive, help="parallelism (default: the cores)"
     )
+    parser.add_argument(
+        "--partitions-per-task", metavar="N", type=_positive, help="the size of a cluster's tasks"
+    )
     cluster = parser.add_mutually_exclusive_group()
     cluster.add_argument(
         "--workers", metavar="N", type=_positive, help="run on N Dask workers on this machine"

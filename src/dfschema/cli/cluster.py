@@ -1,11 +1,12 @@
 """The Dask cluster that `--workers` starts or `--scheduler` joins."""
 
 import logging
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from dfschema.config import available_cores
+from dfschema.config import available_cores, worker_threads
 from dfschema.errors import DFSchemaError
 from dfschema.text import printable
 
@@ -51,4 +52,6 @@ def connected(workers: int | None, scheduler: str | None) -> Iterator["Client | 
         except (OSError, RuntimeError, ValueError) as error:
             action = "start the workers" if workers else f"reach {printable(scheduler or '')}"
             raise DFSchemaError(f"Cannot {action}: {printable(str(error), 200)}") from error
+        if not worker_threads(client):
+            print("The cluster has no workers. Waiting for one.", file=sys.stderr)
         yield client

@@ -74,6 +74,7 @@ def _bound_query(arguments: Namespace) -> Iterator[Query]:
 def _open_session(arguments: Namespace, client: object) -> SessionContext:
     options = {
         "target_partitions": arguments.partitions,
+        "partitions_per_task": arguments.partitions_per_task,
         "dialect": arguments.dialect,
         "client": client,
     }

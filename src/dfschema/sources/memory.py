@@ -1,5 +1,6 @@
 """Tables that are already in Arrow's hands."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import accumulate, pairwise
@@ -14,6 +15,8 @@ from dfschema.text import quoted
 
 class MemorySource:
     """A pyarrow Table, or a range of its rows."""
+
+    is_portable = False
 
     def __init__(self, table: pa.Table, rows: range | None = None) -> None:
         self.schema = table.schema
@@ -49,14 +52,26 @@ class DatasetSource:
         self.schema = dataset.schema
         self._dataset = dataset
 
+    @property
+    def _is_plain_files(self) -> bool:
+        """Building a dataset anew, or pickling it, would lose a filter that was set on it."""
+        return hasattr(self._dataset, "files") and not self._dataset._scan_options
+
+    @property
+    def is_portable(self) -> bool:
+        """A relative path may mean another file to a worker."""
+        return self._is_plain_files and (
+            self._dataset.filesystem.type_name != "local"
+            or all(map(os.path.isabs, self._dataset.files))
+        )
+
     def split(self, count: int) -> list["DatasetSource"]:
         """By file."""
         import pyarrow.dataset as ds
 
-        whole = self._dataset
-        # Building a dataset anew would lose a filter that was set on it.
-        if type(whole) is not ds.FileSystemDataset or whole._scan_options:
+        if not self._is_plain_files:
             return [self]
+        whole = self._dataset
         files = list(whole.get_fragments())
         pieces = (files[each.start : each.stop] for each in even_ranges([1] * len(files), count))
         return [

@@ -24,7 +24,8 @@ class TableSource(Protocol):
     """A table that can be scanned any number of times, from any thread.
 
     It may also have `num_rows`, an estimate, and `split(count)`, which gives at most `count`
-    sources that hold its rows between them, in order.
+    sources that hold its rows between them, in order. If `is_portable` is false, it is read
+    where the query is made, and its rows are sent to a cluster in its place.
     """
 
     @property

@@ -114,7 +114,7 @@ def _shipped(task: Task, seed: int) -> bytes:
     job = replace(job, fragment=transform(job.fragment, narrow))
     try:
         shipped: bytes = cloudpickle.dumps(job)
-    except (pickle.PicklingError, TypeError, AttributeError) as error:
+    except Exception as error:
         cause = printable(str(error), 300)
         raise SourceError(
             f"a source or a function cannot be sent to the workers: {cause}"
@@ -129,11 +129,12 @@ def _narrowed(scan: DataSourceExec, read: set[int]) -> DataSourceExec:
 
     def shippable(number: int) -> TableSource:
         part = scan.parts[number]
-        if not isinstance(part, MemorySource):
+        if getattr(part, "is_portable", True):
             return SelectedSource(part, positions, unread.schema)
+        batches = record_batches(scan, part)
         if not positions:
-            return MemorySource(pa.table({"": pa.nulls(part.num_rows)}))
-        return MemorySource(detached(record_batches(scan, part)) or unread.schema.empty_table())
+            return MemorySource(pa.table({"": pa.nulls(sum(map(len, batches)))}))
+        return MemorySource(detached(batches) or unread.schema.empty_table())
 
     parts = tuple(shippable(n) if n in read else unread for n in range(scan.partitions))
     table = scan.table.narrowed(unread, positions)

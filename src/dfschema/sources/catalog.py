@@ -11,7 +11,7 @@ from dfschema.errors import AmbiguousReferenceError, PlanError, TableNotFoundErr
 from dfschema.expr.nodes import ColumnRef, Ordering, SortKey
 from dfschema.expr.types import is_ordered, sql_type
 from dfschema.schema import DFSchema, TableReference, views
-from dfschema.sources.protocol import TableSource
+from dfschema.sources.protocol import ColumnStatistics, TableSource
 from dfschema.text import quoted
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -48,6 +48,7 @@ class Table:
         keys: Sequence[Any] = sorted_by if isinstance(sorted_by, list | tuple) else [sorted_by]
         self.sorted_by = [self._sort_key(key) for key in keys]
         self._parts: dict[int, tuple[TableSource, ...]] = {1: (source,)}
+        self._statistics: dict[int, ColumnStatistics] = {}
 
     def _sort_key(self, key: str | Sequence[str]) -> tuple[int, bool, bool]:
         """The column's position, whether it descends, and whether its NULLs come first."""
@@ -88,6 +89,13 @@ class Table:
             split = getattr(self.source, "split", None)
             self._parts[count] = (tuple(split(count)) if split else ()) or (self.source,)
         return self._parts[count]
+
+    def statistics(self, position: int) -> ColumnStatistics:
+        """What the source knows of one column, which may be nothing. It is asked once."""
+        if position not in self._statistics:
+            ask = getattr(self.source, "statistics", None)
+            self._statistics[position] = ask(position) if ask else ColumnStatistics()
+        return self._statistics[position]
 
 
 def _sql_schema(schema: pa.Schema, qualifier: TableReference) -> DFSchema:

@@ -4,9 +4,31 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import pyarrow as pa
+
+Operator: TypeAlias = Literal["=", "<", "<=", ">", ">=", "in", "is_null", "is_not_null"]
+
+
+class ColumnFilter(NamedTuple):
+    """A test of one column, with SQL's meaning: NaN is the greatest value, and -0.0 equals 0.0."""
+
+    position: int
+    operator: Operator
+    value: "pa.Scalar | pa.Array | None" = None
+    """Of the column's SQL type, and never NULL: an array for `in`, None for the tests of NULL."""
+
+
+class ColumnStatistics(NamedTuple):
+    """What is known of a column's values. It feeds estimates, and never decides a result."""
+
+    minimum: float | None = None
+    """Of numbers, and of dates and timestamps in their ticks. Finite, as `maximum` is."""
+    maximum: float | None = None
+    distinct: float | None = None
+    """How many different values it has, NULL aside."""
+    null_share: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,15 +39,18 @@ class ScanRequest:
     """The positions to read, ascending. Empty when only the number of rows matters."""
     limit: int | None = None
     """The source may stop after this many rows."""
+    filters: tuple[ColumnFilter, ...] = ()
+    """The source may leave out rows that fail any of these. They never come with a limit."""
 
 
 @runtime_checkable
 class TableSource(Protocol):
     """A table that can be scanned any number of times, from any thread.
 
-    It may also have `num_rows`, an estimate, and `split(count)`, which gives at most `count`
-    sources that hold its rows between them, in order. If `is_portable` is false, it is read
-    where the query is made, and its rows are sent to a cluster in its place.
+    It may also have `num_rows`, an estimate; `statistics(position)`, which gives a column's
+    `ColumnStatistics`; and `split(count)`, which gives at most `count` sources that hold its rows
+    between them, in order. If `is_portable` is false, it is read where the query is made, and its
+    rows are sent to a cluster in its place.
     """
 
     @property

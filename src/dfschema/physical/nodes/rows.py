@@ -27,6 +27,8 @@ class DataSourceExec(shapes.Scanning, PhysicalPlan):
     columns: ColumnSet
     parts: tuple[TableSource, ...]
     limit: int | None = None
+    predicate: Expr | None = None
+    """What an operator above keeps of the rows. A part may skip those that it knows to fail."""
 
     def __post_init__(self) -> None:
         properties = Properties(len(self.parts), self.table.estimated_rows)

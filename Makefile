@@ -13,7 +13,7 @@ PRINT_EXTRA := import sys, tomllib; project = tomllib.load(sys.stdin.buffer)["pr
 INSTALLED := build/installed.stamp
 CHECKED := build/checked
 
-.PHONY: help demo test test-checked test-install lint format bench plot clean
+.PHONY: help demo test test-checked test-install conformance lint format bench plot clean
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -36,6 +36,12 @@ test-checked: $(INSTALLED) $(VENV)/test.txt ## Test the Cython modules with boun
 
 test-install: ## Install from a wheel and from git, outside the checkout, and run a query
 	PYTHON=$(PYTHON) tests/install.sh
+
+# The folder's name says which data its queries read, unless SUITE does: tpch or tpcds.
+conformance: SUITE ?= $(notdir $(abspath $(QUERIES)))
+conformance: $(INSTALLED) $(VENV)/test.txt ## Compare the TPC queries in QUERIES=folder with DuckDB
+	$(if $(QUERIES),,$(error Name a folder of .sql files: make conformance QUERIES=path/to/tpch))
+	$(BIN)/python -m tests.conformance.run $(SUITE) $(QUERIES) $(ARGS)
 
 # cython-lint looks for pycodestyle on the PATH.
 lint: $(INSTALLED) $(VENV)/lint.txt ## Check style, types and import layers

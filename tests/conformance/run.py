@@ -1,0 +1,105 @@
+"""Runs a folder of TPC-H or TPC-DS queries, unedited, and compares the rows with DuckDB's."""
+
+import argparse
+import re
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+import duckdb
+
+from benchmarks import tpc_data
+from dfschema.cli.cluster import connected
+from tests.conformance.reference import Reference
+from tests.support import oracle
+
+SCALES = {"tpch": 0.05, "tpcds": 0.1}
+_FOUR = {"target_partitions": 4, "min_partition_rows": 1}
+SETTINGS = {
+    "one": {"target_partitions": 1},
+    "four": _FOUR,
+    "staged": {**_FOUR, "partitions_per_task": 2},
+    "dask": _FOUR,
+}
+
+
+def main(argv=None):
+    arguments = _parse(argv)
+    files = tpc_data.tables(arguments.suite, arguments.scale or SCALES[arguments.suite])
+    connection = _duckdb_over(files)
+    reference = cache(lambda script: Reference(connection, script))
+    passed = 0
+    for setting in arguments.settings:
+        try:
+            with connected(2 if setting == "dask" else None, None) as client:
+                ctx = oracle.context(files, client=client, **SETTINGS[setting])
+                passed += _run_all(setting, ctx, arguments.queries, reference)
+        except Exception as error:
+            print(f"{setting:<7}{_failure(error)}")
+    failed = len(arguments.settings) * len(arguments.queries) - passed
+    print(f"{passed} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+def _run_all(setting, ctx, queries, reference):
+    """Returns how many pass. The times are ours alone, from SQL text to Arrow."""
+    passed, total = 0, 0.0
+    for path in queries:
+        seconds = 0.0
+        try:
+            script = path.read_text(encoding="utf-8")
+            started = time.perf_counter()
+            try:
+                result = ctx.sql(script).to_arrow()
+            finally:
+                seconds = time.perf_counter() - started
+            reference(script).check(oracle.rows_of(result))
+            verdict = f"ok, {result.num_rows} rows"
+            passed += 1
+        except Exception as error:
+            verdict = _failure(error)
+        total += seconds
+        print(f"{setting:<7}{path.stem:<6}{seconds:7.2f} s  {verdict}", flush=True)
+    print(f"{setting:<7}{'total':<6}{total:7.2f} s\n", flush=True)
+    return passed
+
+
+def _failure(error):
+    return f"FAILED {type(error).__name__}: {' '.join(str(error).split())[:600]}"
+
+
+def _duckdb_over(files):
+    """On one thread, so that sums of floats round alike on each run."""
+    connection = duckdb.connect(config={"threads": 1})
+    for name, path in files.items():
+        connection.read_parquet(str(path)).create_view(name)
+    return connection
+
+
+def _parse(argv):
+    parser = argparse.ArgumentParser("python -m tests.conformance.run", description=__doc__)
+    parser.add_argument("suite", choices=SCALES)
+    parser.add_argument("folder", type=Path, help="holds a .sql file for each query")
+    parser.add_argument("--scale", type=float, help="0.05 for tpch and 0.1 for tpcds by default")
+    parser.add_argument(
+        "--settings", nargs="+", choices=SETTINGS, default=["one", "four", "staged"]
+    )
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="file names without .sql")
+    arguments = parser.parse_args(argv)
+    paths = {path.stem: path for path in arguments.folder.glob("*.sql")}
+    names = arguments.only or sorted(paths, key=_natural_order)
+    if not paths:
+        parser.error(f"{arguments.folder} has no .sql files")
+    if missing := [name for name in names if name not in paths]:
+        parser.error(f"{arguments.folder} has no {missing[0]}.sql")
+    arguments.queries = [paths[name] for name in names]
+    return arguments
+
+
+def _natural_order(name):
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(9), name)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

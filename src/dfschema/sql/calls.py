@@ -20,8 +20,17 @@ if TYPE_CHECKING:
 # The functions that sqlglot gives nodes of their own, and the keys of their arguments.
 SPECIAL_CALLS: dict[type[exp.Expr], tuple[str, tuple[str, ...]]] = {
     exp.Abs: ("abs", ("this",)),
+    exp.ArgMax: ("arg_max", ("this", "expression", "count")),
+    exp.ArgMin: ("arg_min", ("this", "expression", "count")),
+    exp.Ceil: ("ceil", ("this", "decimals")),
+    exp.Floor: ("floor", ("this", "decimals")),
     exp.Max: ("max", ("this",)),
     exp.Min: ("min", ("this",)),
+    exp.PercentileCont: ("quantile_cont", ("this", "expression")),
+    exp.PercentileDisc: ("quantile_disc", ("this", "expression")),
+    exp.Quantile: ("quantile_disc", ("this", "quantile")),
+    exp.StrPosition: ("position", ("this", "substr")),
+    exp.Substring: ("substring", ("this", "start", "length")),
 }
 
 

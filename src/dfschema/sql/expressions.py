@@ -11,6 +11,7 @@ from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import BOOLEAN, FALSE, NULL, TRUE, Expr, Literal
 from dfschema.schema import TableReference
+from dfschema.sql import function_syntax, temporal_syntax
 from dfschema.sql.calls import SPECIAL_CALLS, bind_call
 from dfschema.sql.grouping import Grouping
 from dfschema.sql.scope import Scope
@@ -223,6 +224,8 @@ def _negated(predicate: Expr) -> Expr:
 _HANDLERS: dict[type[exp.Expr], Callable[[ExpressionBinder, Any], Expr]] = {
     **dict.fromkeys(_OPERATORS, ExpressionBinder._operator),
     **dict.fromkeys((*SPECIAL_CALLS, exp.Anonymous, exp.Filter, exp.IgnoreNulls), bind_call),
+    **temporal_syntax.HANDLERS,
+    **function_syntax.HANDLERS,
     exp.And: ExpressionBinder._connective,
     exp.Between: ExpressionBinder._between,
     exp.Boolean: lambda _, node: TRUE if node.this else FALSE,

@@ -1,6 +1,6 @@
 """The built-in operators and functions, by name. Each family declares its own in one module."""
 
-from dfschema.expr.functions import arithmetic, comparison, logic, strings
+from dfschema.expr.functions import arithmetic, comparison, like, logic, rounding, strings, structs
 from dfschema.expr.nodes import ScalarFunction
 
 FUNCTIONS: dict[str, ScalarFunction] = {
@@ -8,8 +8,11 @@ FUNCTIONS: dict[str, ScalarFunction] = {
     for family in (
         arithmetic.FUNCTIONS,
         comparison.FUNCTIONS,
+        like.FUNCTIONS,
         logic.FUNCTIONS,
+        rounding.FUNCTIONS,
         strings.FUNCTIONS,
+        structs.FUNCTIONS,
     )
     for function in family
 }

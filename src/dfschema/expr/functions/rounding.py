@@ -1,0 +1,100 @@
+"""round, trunc, floor and ceil. Decimals are rounded exactly, and halves away from zero."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dfschema.errors import ExecutionError, UnsupportedError
+from dfschema.expr import types
+from dfschema.expr.buffers import dtype_of, from_numpy, to_array, to_numpy, validity
+from dfschema.expr.functions.loops import per_setting
+from dfschema.expr.functions.signatures import converts
+from dfschema.expr.literals import convert
+from dfschema.expr.nodes import Expr, Literal, ScalarFunction, Signature, Value
+from dfschema.expr.types import BIGINT, DOUBLE, HUGEINT, INTEGER, MAX_PRECISION
+
+_NEAREST = "half_towards_infinity"
+
+
+def _whole(args: Sequence[Expr]) -> Signature | None:
+    if len(args) != 1:
+        return None
+    type = args[0].type
+    if types.is_decimal(type):
+        return Signature((type,), pa.decimal128(type.precision, 0))
+    if types.is_integer(type) or types.is_null(type):
+        type = DOUBLE
+    return Signature((type,), type) if types.is_float(type) else None
+
+
+def _to_digits(mode: str, args: Sequence[Expr]) -> Signature | None:
+    if len(args) not in (1, 2) or not all(converts(each, INTEGER) for each in args[1:]):
+        return None
+    type = BIGINT if types.is_null(args[0].type) else args[0].type
+    if mode == _NEAREST and pa.types.is_unsigned_integer(type):
+        type = HUGEINT if type == pa.uint64() else BIGINT
+    result = type
+    if types.is_decimal(type):
+        digits = _constant_digits(args[1]) if len(args) == 2 else 0
+        # Without a fraction to drop, there is no spare digit for 99 to become 100.
+        carries = mode == _NEAREST and digits < 0 and not type.scale
+        precision = min(type.precision + carries, MAX_PRECISION)
+        result = pa.decimal128(precision, max(0, min(digits, type.scale)))
+    return Signature((type, INTEGER)[: len(args)], result) if types.is_numeric(type) else None
+
+
+def _constant_digits(digits: Expr) -> int:
+    """The scale of a decimal result depends on it, so it must be known while planning."""
+    literal = convert(digits, INTEGER, digits) if type(digits) is Literal else None
+    if literal is None:
+        raise UnsupportedError(
+            "Rounding a decimal is supported only to a constant number of digits"
+        )
+    return int(literal.value or 0)
+
+
+def _round(mode: str, args: Sequence[Value], type: pa.DataType) -> Value:
+    if not types.is_float(type):
+        return per_setting(partial(_round_exact, mode, type), args, type)
+    if len(args) == 1:
+        return pc.round(args[0], round_mode=mode)
+    values, digits = (to_numpy(to_array(each)).astype(np.float64) for each in args)
+    with np.errstate(all="ignore"):
+        unit = 10.0 ** np.abs(digits)
+        shifted = np.where(digits < 0, values / unit, values * unit)
+        whole = to_numpy(pc.round(from_numpy(shifted, DOUBLE), round_mode=mode))
+        result = np.where(digits < 0, whole * unit, whole / unit).astype(dtype_of(type))
+    # Where the shift overflows, either every digit is dropped or none is.
+    fallback = np.where(np.isinf(unit) & (digits < 0) & np.isfinite(values), 0, values)
+    result = np.where(np.isfinite(result), result, fallback).astype(dtype_of(type))
+    return from_numpy(result, type, validity(args))
+
+
+def _round_exact(mode: str, type: pa.DataType, array: pa.Array, digits: int = 0) -> pa.Array:
+    whole, scale = types.decimal_shape(array.type)
+    if digits >= scale:
+        return array
+    # pyarrow rounds within the argument's precision, and only at a digit that this holds.
+    precision = whole + scale + 2
+    roomy = (pa.decimal128 if precision <= MAX_PRECISION else pa.decimal256)(precision, scale)
+    rounded = pc.round(array.cast(roomy), max(digits, -whole - 1), round_mode=mode)
+    try:
+        return rounded.cast(type)
+    except pa.ArrowInvalid:
+        raise ExecutionError(
+            f"Rounding to {digits} digits overflows {types.type_name(type)}"
+        ) from None
+
+
+FUNCTIONS = (
+    ScalarFunction(
+        "round", partial(_to_digits, _NEAREST), partial(_round, _NEAREST), fallible=True
+    ),
+    ScalarFunction("trunc", partial(_to_digits, "towards_zero"), partial(_round, "towards_zero")),
+    ScalarFunction("floor", _whole, partial(_round, "down")),
+    ScalarFunction("ceil", _whole, partial(_round, "up")),
+    ScalarFunction("ceiling", _whole, partial(_round, "up")),
+)

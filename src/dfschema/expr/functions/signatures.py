@@ -1,0 +1,51 @@
+"""The type rule of a function whose parameters have fixed types."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from dfschema.expr import types
+from dfschema.expr.nodes import Expr, Signature
+from dfschema.expr.types import DOUBLE, VARCHAR
+
+
+@dataclass(frozen=True, slots=True)
+class Takes:
+    """Accepts what converts implicitly to `parameters`, the last `optional` of which may be absent.
+
+    VARCHAR stands for Arrow's large strings too, if any argument is one.
+    """
+
+    parameters: tuple[pa.DataType, ...]
+    result: pa.DataType
+    optional: int = 0
+
+    def __call__(self, args: Sequence[Expr]) -> Signature | None:
+        if not 0 <= len(self.parameters) - len(args) <= self.optional:
+            return None
+        if not all(map(converts, args, self.parameters)):
+            return None
+        text = text_type(args)
+        *arguments, result = (
+            text if each == VARCHAR else each
+            for each in (*self.parameters[: len(args)], self.result)
+        )
+        return Signature(arguments, result)
+
+
+def converts(arg: Expr, target: pa.DataType) -> bool:
+    """Whether `arg` may be passed as `target` without a CAST."""
+    source = arg.type
+    if source == target or types.is_null(source):
+        return True
+    if types.is_string(source):
+        return types.is_string(target) or types.is_bare(arg)
+    if types.is_integer(source) and types.is_integer(target):
+        return types.adapts_to(arg, target) or bool(types.wider_number(target, source) == target)
+    return target == DOUBLE and types.is_numeric(source)
+
+
+def text_type(args: Sequence[Expr]) -> pa.DataType:
+    large = pa.large_string()
+    return large if any(each.type == large for each in args) else VARCHAR

@@ -12,6 +12,7 @@ from dfschema.errors import DFSchemaError, ExecutionError, PlanError, SQLSyntaxE
 from dfschema.expr import types
 from dfschema.expr.buffers import to_numpy
 from dfschema.expr.casts import cast_array
+from dfschema.expr.casts.temporal import MICROS_PER_DAY
 from dfschema.expr.nodes import FALSE, NULL, TRUE, Expr, Literal
 from dfschema.expr.types import BIGINT, DOUBLE, HUGEINT, INTEGER, INTEGER_RANGES, MAX_PRECISION
 from dfschema.text import printable, quoted
@@ -113,6 +114,8 @@ def value_of(single: pa.Array) -> Any:
     """The one value of an array, as a literal holds it."""
     if single.null_count:
         return None
+    if types.is_interval(single.type):
+        return tuple(single[0].as_py())
     return to_numpy(single).item() if types.is_temporal(single.type) else single[0].as_py()
 
 
@@ -138,6 +141,9 @@ def _convert_quickly(source: Literal, type: pa.DataType) -> Any:
         if type == DOUBLE:
             # A Decimal may be a negative zero, which SQL's decimals lack.
             return float(value) + 0.0
+    elif types.is_date(source.type):
+        if type == types.TIMESTAMP and abs(value) < 2**63 // MICROS_PER_DAY:
+            return value * MICROS_PER_DAY
     elif isinstance(value, str):
         if types.is_string(type):
             return value

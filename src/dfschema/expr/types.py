@@ -30,6 +30,7 @@ TIME = pa.time64("us")
 TIMESTAMP = pa.timestamp("us")
 TIMESTAMPTZ = pa.timestamp("us", "UTC")
 INTERVAL = pa.month_day_nano_interval()
+DURATION = pa.duration("us")
 
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -307,6 +308,9 @@ def common_type(exprs: Sequence[Expr]) -> pa.DataType:
 def comparison_type(exprs: Sequence[Expr], *, equality: bool) -> pa.DataType:
     """The type in which these are compared. Equality alone reads a string column as a number."""
     common = _meet(exprs, forced=equality, keep_scale=True)
+    if is_interval(common):
+        # A month equals 30 days, so it is their lengths that are compared, hashed and listed.
+        return DURATION
     if not is_ordered(common):
         raise UnsupportedError(f"Comparing values of type {type_name(common)} is not supported")
     # pyarrow has no kernels for the null type, and any other gives the same answers.

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from dfschema.errors import ExecutionError
 from dfschema.expr import decimals, types
-from dfschema.expr.casts import numeric, parsing, printing, temporal
+from dfschema.expr.casts import interval_text, intervals, numeric, parsing, printing, temporal
 from dfschema.expr.types import type_name
 from dfschema.text import printable
 
@@ -44,6 +44,8 @@ _CONVERSIONS: tuple[tuple[_Family, _Family, Conversion], ...] = (
     (types.is_string, types.is_date, parsing.to_date),
     (types.is_string, types.is_timestamp, parsing.to_timestamp),
     (types.is_string, types.is_time, parsing.to_time),
+    (types.is_string, types.is_interval, interval_text.parse),
+    (types.is_string, types.is_duration, interval_text.parse),
     (types.is_string, types.is_integer, parsing.to_integer),
     (types.is_string, types.is_decimal, parsing.to_decimal),
     (types.is_string, types.is_float, parsing.to_float),
@@ -66,7 +68,8 @@ _CONVERSIONS: tuple[tuple[_Family, _Family, Conversion], ...] = (
     (types.is_timestamp, types.is_time, temporal.timestamp_to_time),
     (types.is_time, types.is_time, temporal.change_unit),
     (types.is_duration, types.is_duration, temporal.change_unit),
-    (types.is_duration, types.is_interval, temporal.duration_to_interval),
+    (types.is_duration, types.is_interval, intervals.from_duration),
+    (types.is_interval, types.is_duration, intervals.to_duration),
 )
 
 

@@ -56,10 +56,3 @@ def timestamp_to_time(array: pa.Array, type: pa.DataType) -> pa.Array:
         array = change_unit(array, pa.timestamp(type.unit))
     per_day = ticks_per_day(array.type)
     return from_ticks(ticks(array) % per_day, per_day, type, validity([array]))
-
-
-def duration_to_interval(array: pa.Array, type: pa.DataType) -> pa.Array:
-    nanos = change_unit(array, pa.duration("ns"))
-    intervals = np.zeros(len(array), INTERVAL_FIELDS)
-    intervals["nanos"] = ticks(nanos)
-    return from_numpy(intervals.view(np.int64), type, validity([nanos]))

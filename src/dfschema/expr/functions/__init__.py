@@ -1,6 +1,16 @@
 """The built-in operators and functions, by name. Each family declares its own in one module."""
 
-from dfschema.expr.functions import arithmetic, comparison, like, logic, rounding, strings, structs
+from dfschema.expr.functions import (
+    arithmetic,
+    comparison,
+    date_parts,
+    intervals,
+    like,
+    logic,
+    rounding,
+    strings,
+    structs,
+)
 from dfschema.expr.nodes import ScalarFunction
 
 FUNCTIONS: dict[str, ScalarFunction] = {
@@ -8,6 +18,8 @@ FUNCTIONS: dict[str, ScalarFunction] = {
     for family in (
         arithmetic.FUNCTIONS,
         comparison.FUNCTIONS,
+        date_parts.FUNCTIONS,
+        intervals.FUNCTIONS,
         like.FUNCTIONS,
         logic.FUNCTIONS,
         rounding.FUNCTIONS,

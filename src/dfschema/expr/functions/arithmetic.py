@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +11,8 @@ from dfschema.errors import ExecutionError, TypeMismatchError, UnsupportedError
 from dfschema.expr import _decimal, decimals, types
 from dfschema.expr.buffers import rows_equal_to, to_array, validity
 from dfschema.expr.casts import cast_array, value_text
+from dfschema.expr.functions import date_arithmetic
+from dfschema.expr.functions.overloads import Overloads
 from dfschema.expr.nodes import Expr, ScalarFunction, Signature, Value
 from dfschema.expr.types import (
     BIGINT,
@@ -56,8 +58,7 @@ def _adapted(operand: Expr, other: Expr) -> pa.DataType:
 def _refuse_unsupported(args: Sequence[Expr]) -> None:
     for each in args:
         type = each.type
-        wide = pa.types.is_decimal(type) and not is_decimal(type)
-        if wide or types.is_temporal(type) or types.is_interval(type):
+        if pa.types.is_decimal(type) and not is_decimal(type):
             raise UnsupportedError(f"Arithmetic on {type_name(type)} is not supported")
 
 
@@ -230,13 +231,49 @@ def _operator(
     return ScalarFunction(symbol, resolve, _Binary(symbol, integers, floats, loop), fallible=True)
 
 
+@dataclass(frozen=True)
+class _NumericOrTemporal:
+    """An operator of numbers that has forms for dates, times and intervals too."""
+
+    numeric: ScalarFunction
+    temporal: Overloads
+
+    def resolve(self, args: Sequence[Expr]) -> Signature | None:
+        signature = self.numeric.resolve(args)
+        if signature is None and any(_is_temporal(each.type) for each in args):
+            return self.temporal.resolve(args)
+        return signature
+
+    def run(self, args: Sequence[Value], type: pa.DataType) -> Value:
+        if _is_temporal(args[0].type) or _is_temporal(type):
+            return self.temporal.run(args, type)
+        return self.numeric.kernel(args, type)
+
+
+def _is_temporal(type: pa.DataType) -> bool:
+    return types.is_temporal(type) or types.is_interval(type)
+
+
+def _extended(numeric: ScalarFunction, temporal: Overloads) -> ScalarFunction:
+    both = _NumericOrTemporal(numeric, temporal)
+    return replace(numeric, resolve=both.resolve, kernel=both.run)
+
+
 FUNCTIONS = (
-    _operator("+", _sum, "add_checked", "add", _decimal.add),
-    _operator("-", _sum, "subtract_checked", "subtract", _decimal.subtract),
-    _operator("*", _product, "multiply_checked", "multiply", _decimal.multiply),
+    _extended(_operator("+", _sum, "add_checked", "add", _decimal.add), date_arithmetic.ADD),
+    _extended(
+        _operator("-", _sum, "subtract_checked", "subtract", _decimal.subtract),
+        date_arithmetic.SUBTRACT,
+    ),
+    _extended(
+        _operator("*", _product, "multiply_checked", "multiply", _decimal.multiply),
+        date_arithmetic.MULTIPLY,
+    ),
     _operator("//", _quotient, "divide_checked", "divide_checked", _decimal.quotient),
     ScalarFunction("%", _remainder, _take_remainder, fallible=True),
-    ScalarFunction("/", _ratio, _divide),
-    ScalarFunction("negate", _same_number, _negate, fallible=True),
+    _extended(ScalarFunction("/", _ratio, _divide), date_arithmetic.DIVIDE),
+    _extended(
+        ScalarFunction("negate", _same_number, _negate, fallible=True), date_arithmetic.NEGATE
+    ),
     ScalarFunction("abs", _same_number, _abs, fallible=True),
 )

@@ -8,9 +8,20 @@ import pyarrow.compute as pc
 
 from dfschema.expr.buffers import to_array
 from dfschema.expr.casts import cast_array
+from dfschema.expr.functions.date_arithmetic import is_constant_midnight
 from dfschema.expr.literals import survives
 from dfschema.expr.nodes import Expr, Literal, ScalarFunction, Signature, Value
-from dfschema.expr.types import BOOLEAN, adapts_to, comparison_type, is_float, is_null, is_ordered
+from dfschema.expr.types import (
+    BOOLEAN,
+    DATE,
+    TIMESTAMP,
+    adapts_to,
+    comparison_type,
+    is_date,
+    is_float,
+    is_null,
+    is_ordered,
+)
 
 
 def operand_type(args: Sequence[Expr], equality: bool) -> pa.DataType:
@@ -19,6 +30,12 @@ def operand_type(args: Sequence[Expr], equality: bool) -> pa.DataType:
     That spares a cast of every row, and leaves `column < literal` for statistics to answer.
     """
     common = comparison_type(args, equality=equality)
+    if (
+        common == TIMESTAMP
+        and any(is_date(each.type) for each in args)
+        and all(is_date(each.type) or is_constant_midnight(each) for each in args)
+    ):
+        return DATE
     variables = [each for each in args if type(each) is not Literal]
     if len(variables) == 1:
         own = variables[0].type

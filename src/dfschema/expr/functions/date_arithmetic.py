@@ -1,0 +1,153 @@
+"""The forms that the arithmetic operators take for dates, times and intervals."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dfschema.expr import types
+from dfschema.expr.casts.intervals import Intervals, Ints, truncated
+from dfschema.expr.casts.temporal import MICROS_PER_DAY, NANOS_PER_DAY, SECONDS_PER_DAY
+from dfschema.expr.casts.units import DAYS_PER_MONTH, MICROS_PER_SECOND
+from dfschema.expr.functions import calendar
+from dfschema.expr.functions.overloads import (
+    TIMESTAMP_NS,
+    TIMESTAMPTZ_NS,
+    Overload,
+    Overloads,
+    checked_difference,
+    checked_integers,
+    checked_product,
+    checked_sum,
+    require,
+)
+from dfschema.expr.nodes import Call, Expr, Literal
+from dfschema.expr.types import (
+    BIGINT,
+    DATE,
+    DOUBLE,
+    INTEGER,
+    INTERVAL,
+    TIME,
+    TIMESTAMP,
+    TIMESTAMPTZ,
+)
+
+
+def _shift(per_day: int, instants: Ints, by: Intervals) -> Ints:
+    """Months come first, then days, then the time."""
+    days = by.days
+    if by.months.any():
+        start = instants // per_day
+        days = days + calendar.add_months(start, by.months) - start
+    time = by.micros * (per_day // MICROS_PER_DAY)
+    # Two halves, since the distance between two timestamps may not fit where both of them do.
+    for half in days // 2, days - days // 2:
+        instants = checked_sum(instants, checked_product(half, per_day))
+    return checked_sum(instants, time)
+
+
+def _shift_time(times: Ints, by: Intervals) -> Ints:
+    return (times + by.micros) % MICROS_PER_DAY
+
+
+def _combine(days: Ints, times: Ints) -> Ints:
+    return checked_sum(checked_product(days, MICROS_PER_DAY), times)
+
+
+def _add_intervals(left: Intervals, right: Intervals) -> Intervals:
+    return Intervals(*map(operator.add, left, right))
+
+
+def _elapsed(end: Ints, start: Ints) -> Intervals:
+    micros = checked_difference(end, start)
+    days = truncated(micros, MICROS_PER_DAY)
+    return Intervals(np.zeros_like(days), days, micros - days * MICROS_PER_DAY)
+
+
+def _repeat(intervals: Intervals, count: Ints) -> Intervals:
+    return Intervals(*(checked_product(count, each) for each in intervals))
+
+
+def _multiply(intervals: Intervals, factor: NDArray[np.float64]) -> Intervals:
+    return _spill(*(each * factor for each in intervals))
+
+
+def _divide(intervals: Intervals, divisor: NDArray[np.float64]) -> Intervals:
+    require(divisor != 0, "divides by zero")
+    return _spill(*(each / divisor for each in intervals))
+
+
+def _spill(
+    months: NDArray[np.float64], days: NDArray[np.float64], micros: NDArray[np.float64]
+) -> Intervals:
+    """Fractions of months become days, and fractions of days time, each kept to six digits."""
+    month_fraction, months = np.modf(months)
+    day_fraction, days = np.modf(days)
+    spilled = np.round(month_fraction * DAYS_PER_MONTH, 6)
+    seconds = np.round((day_fraction + spilled - np.trunc(spilled)) * SECONDS_PER_DAY, 6)
+    carried = np.trunc(seconds / SECONDS_PER_DAY)
+    micros = np.rint(micros + (seconds - carried * SECONDS_PER_DAY) * MICROS_PER_SECOND)
+    return Intervals(*map(checked_integers, (months, days + np.trunc(spilled) + carried, micros)))
+
+
+def _swapped(kernel: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    return kernel(right, left)
+
+
+def _negated(kernel: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    return kernel(left, -right)
+
+
+def _either_way(*forms: Overload) -> list[Overload]:
+    return [
+        *forms,
+        *(Overload(each[0][::-1], each.result, partial(_swapped, each.kernel)) for each in forms),
+    ]
+
+
+_SHIFTS = (
+    Overload((DATE, INTEGER), DATE, operator.add),
+    Overload((TIMESTAMP, INTERVAL), TIMESTAMP, partial(_shift, MICROS_PER_DAY)),
+    Overload((TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, partial(_shift, MICROS_PER_DAY)),
+    Overload((TIMESTAMP_NS, INTERVAL), TIMESTAMP_NS, partial(_shift, NANOS_PER_DAY)),
+    Overload((TIMESTAMPTZ_NS, INTERVAL), TIMESTAMPTZ_NS, partial(_shift, NANOS_PER_DAY)),
+    Overload((TIME, INTERVAL), TIME, _shift_time),
+    Overload((INTERVAL, INTERVAL), INTERVAL, _add_intervals),
+)
+
+ADD = Overloads("+", *_either_way(*_SHIFTS, Overload((DATE, TIME), TIMESTAMP, _combine)))
+SUBTRACT = Overloads(
+    "-",
+    *(each._replace(kernel=partial(_negated, each.kernel)) for each in _SHIFTS),
+    Overload((DATE, DATE), BIGINT, operator.sub),
+    Overload((TIMESTAMP, TIMESTAMP), INTERVAL, _elapsed),
+)
+MULTIPLY = Overloads(
+    "*",
+    *_either_way(
+        Overload((INTERVAL, BIGINT), INTERVAL, _repeat),
+        Overload((INTERVAL, DOUBLE), INTERVAL, _multiply),
+    ),
+)
+DIVIDE = Overloads("/", Overload((INTERVAL, DOUBLE), INTERVAL, _divide))
+NEGATE = Overloads("-", Overload((INTERVAL,), INTERVAL, operator.neg))
+
+
+def is_constant_midnight(expr: Expr) -> bool:
+    """Whether it is a timestamp literal at midnight, plus or minus whole days and months."""
+    while type(expr) is Call and expr.name in ("+", "-"):
+        expr, step = expr.args
+        if type(step) is not Literal or not types.is_interval(step.type):
+            return False
+        if step.value is None or step.value[-1]:
+            return False
+    return (
+        type(expr) is Literal
+        and expr.type == TIMESTAMP
+        and expr.value is not None
+        and expr.value % MICROS_PER_DAY == 0
+    )

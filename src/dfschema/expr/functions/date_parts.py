@@ -1,0 +1,126 @@
+"""The parts of dates, times and intervals: EXTRACT, `date_part`, `year` and their kin."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dfschema.expr.casts.intervals import Intervals, Ints, truncated
+from dfschema.expr.casts.temporal import MICROS_PER_DAY, SECONDS_PER_DAY, ticks_per_day
+from dfschema.expr.casts.units import DAYS_PER_MONTH, MICROS_IN, MICROS_PER_SECOND, MONTHS_IN, PARTS
+from dfschema.expr.functions import calendar
+from dfschema.expr.functions.overloads import TIME_NS, TIMESTAMP_NS, Overload, Overloads
+from dfschema.expr.functions.part_functions import part_function
+from dfschema.expr.nodes import ScalarFunction
+from dfschema.expr.types import BIGINT, DATE, DOUBLE, INTERVAL, TIME, TIMESTAMP
+
+_JULIAN_EPOCH = 2_440_588
+_SECONDS_PER_YEAR = 365.25 * SECONDS_PER_DAY
+
+
+def _ordinal(days: Ints, length: int) -> Ints:
+    """Centuries and millennia count from 1 in both directions, and the year 0 is 1 BC."""
+    years = calendar.year(days)
+    return np.where(years > 0, (years - 1) // length + 1, -(-years // length) - 1)
+
+
+def _year_week(days: Ints) -> Ints:
+    years = calendar.iso_year(days)
+    return years * 100 + np.where(years > 0, 1, -1) * calendar.iso_week(days)
+
+
+_OF_DAYS: dict[str, Callable[[Ints], Ints]] = {
+    "era": lambda days: (calendar.year(days) > 0).astype(np.int64),
+    "millennium": lambda days: _ordinal(days, 1_000),
+    "century": lambda days: _ordinal(days, 100),
+    "decade": lambda days: truncated(calendar.year(days), 10),
+    "year": calendar.year,
+    "quarter": lambda days: (calendar.month_of_year(days) + 2) // 3,
+    "month": calendar.month_of_year,
+    "day": calendar.day_of_month,
+    "dayofyear": calendar.day_of_year,
+    "dayofweek": calendar.days_since_sunday,
+    "isodow": lambda days: calendar.days_since_monday(days) + 1,
+    "isoyear": calendar.iso_year,
+    "week": calendar.iso_week,
+    "yearweek": _year_week,
+}
+_ZONE_PARTS = ("timezone", "timezone_hour", "timezone_minute")
+
+
+def _calendar_part(part: str, per_day: int, ticks: Ints) -> Ints:
+    return _OF_DAYS[part](ticks if per_day == 1 else ticks // per_day)
+
+
+def _clock_part(part: str, micros: Ints) -> Ints:
+    """Milliseconds and microseconds include the seconds."""
+    if part != "hour":
+        micros = np.fmod(micros, MICROS_IN["hour" if part == "minute" else "minute"])
+    return truncated(micros, MICROS_IN[part])
+
+
+def _clock_part_of_ticks(part: str, type: pa.DataType, ticks: Ints) -> Ints:
+    per_day = ticks_per_day(type)
+    # A time of day may be 24:00:00.
+    time = ticks if pa.types.is_time(type) else ticks % per_day
+    return _clock_part(part, time // max(per_day // MICROS_PER_DAY, 1))
+
+
+def _interval_part(part: str, intervals: Intervals) -> Ints:
+    if part in MICROS_IN:
+        return _clock_part(part, intervals.micros)
+    if part == "day":
+        return intervals.days
+    if part == "month":
+        return np.fmod(intervals.months, 12)
+    if part == "quarter":
+        return truncated(np.fmod(intervals.months, 12), 3) + 1
+    return truncated(intervals.months, MONTHS_IN[part])
+
+
+def _epoch(per_day: int, ticks: Ints) -> Any:
+    return ticks * float(SECONDS_PER_DAY) if per_day == 1 else ticks / (per_day // SECONDS_PER_DAY)
+
+
+def _interval_epoch(intervals: Intervals) -> Any:
+    years = truncated(intervals.months, 12)
+    days = (intervals.months - 12 * years) * DAYS_PER_MONTH + intervals.days
+    return years * _SECONDS_PER_YEAR + days * SECONDS_PER_DAY + intervals.micros / MICROS_PER_SECOND
+
+
+def _julian(per_day: int, ticks: Ints) -> Any:
+    days, time = np.divmod(ticks, per_day)
+    return days + _JULIAN_EPOCH + time / per_day
+
+
+def _forms(part: str) -> Iterator[Overload]:
+    for type in DATE, TIMESTAMP, TIMESTAMP_NS, TIME, TIME_NS:
+        per_day, has_date = ticks_per_day(type), type in (DATE, TIMESTAMP)
+        if part in MICROS_IN:
+            yield Overload((type,), BIGINT, partial(_clock_part_of_ticks, part, type))
+        elif part in _OF_DAYS and has_date:
+            yield Overload((type,), BIGINT, partial(_calendar_part, part, per_day))
+        elif part in _ZONE_PARTS and type != DATE:
+            yield Overload((type,), BIGINT, np.zeros_like)
+        elif part == "epoch":
+            yield Overload((type,), DOUBLE, partial(_epoch, per_day))
+        elif part == "julian" and has_date:
+            yield Overload((type,), DOUBLE, partial(_julian, per_day))
+    if part == "epoch":
+        yield Overload((INTERVAL,), DOUBLE, _interval_epoch)
+    elif part in MONTHS_IN or part in MICROS_IN or part == "day":
+        yield Overload((INTERVAL,), BIGINT, partial(_interval_part, part))
+
+
+def _named(name: str) -> ScalarFunction:
+    return Overloads(name, *_forms(PARTS[name])).function(fallible=False)
+
+
+FUNCTIONS = (
+    part_function("date_part", _forms, fallible=False),
+    part_function("datepart", _forms, fallible=False),
+    *map(_named, (*_OF_DAYS, *MICROS_IN, *_ZONE_PARTS, "epoch", "julian")),
+    *map(_named, ("dayofmonth", "weekday", "weekofyear")),
+)

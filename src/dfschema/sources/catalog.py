@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -93,8 +94,12 @@ class Table:
     def statistics(self, position: int) -> ColumnStatistics:
         """What the source knows of one column, which may be nothing. It is asked once."""
         if position not in self._statistics:
-            ask = getattr(self.source, "statistics", None)
-            self._statistics[position] = ask(position) if ask else ColumnStatistics()
+            found = None
+            # Estimates can do without, and a scan reports what is wrong with a source.
+            with suppress(Exception):
+                ask = getattr(self.source, "statistics", None)
+                found = ask(position) if ask else None
+            self._statistics[position] = found or ColumnStatistics()
         return self._statistics[position]
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from dfschema.errors import SourceError
-from dfschema.sources.protocol import ScanRequest, TableSource, even_ranges
+from dfschema.sources.protocol import ColumnStatistics, ScanRequest, TableSource, even_ranges
+from dfschema.sources.statistics import measured
 from dfschema.text import quoted
 
 
@@ -24,6 +25,9 @@ class MemorySource:
         # Slicing a table costs its width, so it waits until a scan has chosen the columns.
         self._rows = range(table.num_rows) if rows is None else rows
         self.num_rows = len(self._rows)
+
+    def statistics(self, position: int) -> ColumnStatistics:
+        return measured(self._table.column(position).slice(self._rows.start, self.num_rows))
 
     def split(self, count: int) -> list["MemorySource"]:
         """Between record batches if there are enough, and else into equal numbers of rows."""
@@ -96,7 +100,11 @@ class SelectedSource:
         self._positions = positions
 
     def scan(self, request: ScanRequest) -> Iterable[pa.RecordBatch]:
-        return self._source.scan(replace(request, columns=self._positions))
+        positions = self._positions
+        filters = tuple(
+            each._replace(position=positions[each.position]) for each in request.filters
+        )
+        return self._source.scan(replace(request, columns=positions, filters=filters))
 
 
 class SchemaSource:

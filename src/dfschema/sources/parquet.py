@@ -9,8 +9,10 @@ from itertools import accumulate
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dfschema.expr.types import sql_type
 from dfschema.sources.files import FileVersion, file_error, file_version, reading
-from dfschema.sources.protocol import ScanRequest, even_ranges
+from dfschema.sources.protocol import ColumnFilter, ColumnStatistics, ScanRequest, even_ranges
+from dfschema.sources.zones import Zone, may_pass, read_zone, zone_statistics
 
 BATCH_ROWS = 1 << 17
 # pyarrow's defaults refuse the footers of the widest tables, or of wide ones with many row groups.
@@ -35,6 +37,10 @@ class ParquetSource:
     def _sizes(self) -> list[int]:
         return [self._file.metadata.row_group(number).num_rows for number in self._row_groups]
 
+    def statistics(self, position: int) -> ColumnStatistics:
+        zones = [self._file.zone(number, position) for number in self._row_groups]
+        return zone_statistics(zones, sql_type(self.schema.field(position).type))
+
     def split(self, count: int) -> list["ParquetSource"]:
         return [
             ParquetSource(self._file, self._row_groups[each.start : each.stop])
@@ -42,7 +48,14 @@ class ParquetSource:
         ]
 
     def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
-        return self._file.read(self._row_groups, request)
+        return self._file.read(self._worth_reading(request.filters), request)
+
+    def _worth_reading(self, filters: Sequence[ColumnFilter]) -> Sequence[int]:
+        numbers: Sequence[int] = self._row_groups
+        for each in filters:
+            test = may_pass(each)
+            numbers = [number for number in numbers if test(self._file.zone(number, each.position))]
+        return numbers
 
 
 class ParquetFile:
@@ -61,15 +74,28 @@ class ParquetFile:
         self.metadata = reader.metadata
         # Even with the footer at hand, opening costs time for every column, so readers are kept.
         self._idle_readers = [reader]
+        self._zones: dict[tuple[int, int], Zone] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         """A worker reads the file itself, and refuses any other version than the registered one."""
         return _reopen, (self._path, self._version)
 
-    def read(self, row_groups: range, request: ScanRequest) -> Iterator[pa.RecordBatch]:
+    def zone(self, row_group: int, position: int) -> Zone:
+        if (row_group, position) not in self._zones:
+            type = sql_type(self.schema.field(position).type)
+            with reading(self._label):
+                found = read_zone(
+                    self.metadata.row_group(row_group), self._leaves([position])[0], type
+                )
+            self._zones[row_group, position] = found
+        return self._zones[row_group, position]
+
+    def read(self, row_groups: Sequence[int], request: ScanRequest) -> Iterator[pa.RecordBatch]:
         leaves = self._leaves(request.columns)
         batch_rows = min(BATCH_ROWS, request.limit or BATCH_ROWS)
         with reading(self._label), self._reader() as reader:
+            # Even if no row group is left to read: the footer that ruled them out may be stale.
+            self._check_unchanged()
             for row_group in row_groups:
                 self._check_unchanged()
                 yield from reader.iter_batches(batch_rows, [row_group], column_indices=leaves)

@@ -12,7 +12,7 @@ from dfschema.execution.streams import sort_columns
 from dfschema.expr.types import conform, sql_type, type_name
 from dfschema.logical.plan import ids_of
 from dfschema.physical.nodes import DataSourceExec
-from dfschema.sources.protocol import ScanRequest, TableSource
+from dfschema.sources.protocol import TableSource
 from dfschema.text import printable, quoted
 
 
@@ -41,7 +41,7 @@ def _read(plan: DataSourceExec, source: TableSource) -> Stream:
 
 def record_batches(plan: DataSourceExec, source: TableSource) -> Iterator[pa.RecordBatch]:
     """The scan's columns of one part, as the source gives them."""
-    request = ScanRequest(list(plan.ids.positions_of(plan.columns)), plan.limit)
+    request = plan.request()
     try:
         yield from (data for data in source.scan(request) if data.num_rows)
     except DFSchemaError:

@@ -138,7 +138,7 @@ def _narrowed(scan: DataSourceExec, read: set[int]) -> DataSourceExec:
 
     parts = tuple(shippable(n) if n in read else unread for n in range(scan.partitions))
     table = scan.table.narrowed(unread, positions)
-    return DataSourceExec(table, scan.columns, scan.columns, parts, scan.limit)
+    return DataSourceExec(table, scan.columns, scan.columns, parts, scan.limit, scan.predicate)
 
 
 def _run_on_worker(job: bytes, *shares: dict[tuple[int, int], pa.Table]) -> Result:

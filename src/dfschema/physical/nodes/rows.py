@@ -5,6 +5,7 @@ from dataclasses import field
 from itertools import accumulate
 
 from dfschema._runs import ColumnList, ColumnSet
+from dfschema.expr.display import describe
 from dfschema.expr.nodes import Call, ColumnRef, Computed, Expr, Literal, Ordering, SortKey
 from dfschema.expr.rewrite import conjuncts
 from dfschema.logical import shapes
@@ -14,7 +15,9 @@ from dfschema.physical.nodes.base import PhysicalPlan, at_most
 from dfschema.physical.properties import Properties
 from dfschema.schema import DFSchema
 from dfschema.sources.catalog import Table
-from dfschema.sources.protocol import TableSource
+from dfschema.sources.filters import column_filters, testable_terms
+from dfschema.sources.protocol import ScanRequest, TableSource
+from dfschema.text import listing, printable
 from dfschema.tree.node import node
 
 
@@ -37,8 +40,20 @@ class DataSourceExec(shapes.Scanning, PhysicalPlan):
             properties = properties.within(self.columns)
         self._derive(self.columns, at_most(properties, self.limit))
 
+    def request(self) -> ScanRequest:
+        """A limit counts rows before the predicate does, so with one nothing may be skipped."""
+        positions = list(self.ids.positions_of(self.columns))
+        if self.predicate is None or self.limit is not None:
+            return ScanRequest(positions, self.limit)
+        return ScanRequest(positions, None, column_filters(self.predicate, self.columns, self.ids))
+
     def details(self) -> str:
-        return f"{shapes.Scanning.details(self)} partitions={self.partitions}"
+        line = f"{shapes.Scanning.details(self)} partitions={self.partitions}"
+        if self.predicate is None or self.limit is not None:
+            return line
+        terms = testable_terms(self.predicate, self.columns)
+        shown = listing((printable(describe(each), 60) for each in terms), len(terms), limit=3)
+        return f"{line} hints=[{shown}]" if terms else line
 
 
 @node()

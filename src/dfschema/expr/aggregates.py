@@ -8,7 +8,9 @@ import pyarrow as pa
 from dfschema.errors import PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import types
 from dfschema.expr.build import coerce
-from dfschema.expr.nodes import AggregateCall, Expr, Frame, Signature, WindowCall
+from dfschema.expr.evaluate import Evaluator
+from dfschema.expr.literals import value_of
+from dfschema.expr.nodes import AggregateCall, Expr, Frame, Literal, Signature, WindowCall
 from dfschema.expr.types import BIGINT, BOOLEAN, DOUBLE, MAX_PRECISION, type_name
 from dfschema.text import listing, quoted
 
@@ -72,6 +74,62 @@ def _statistic(arity: int) -> AggregateFunction:
     return AggregateFunction(resolve, lambda _: MOMENTS)
 
 
+def _count_if(given: Sequence[pa.DataType]) -> Signature | None:
+    return Signature([BOOLEAN], BIGINT) if _logical(given) else None
+
+
+def _any_value(given: Sequence[pa.DataType]) -> Signature | None:
+    return Signature(given, given[0]) if len(given) == 1 else None
+
+
+def _at_extreme(given: Sequence[pa.DataType]) -> Signature | None:
+    return Signature(given, given[0]) if len(given) == 2 and types.is_ordered(given[1]) else None
+
+
+def _value_and_key(given: Sequence[pa.DataType]) -> pa.DataType:
+    return pa.struct({"value": given[0], "key": given[1]})
+
+
+def _interpolated(type: pa.DataType) -> pa.DataType | None:
+    """The type of a point between two values of `type`, if there are such points."""
+    if types.is_integer(type) or types.is_null(type):
+        return DOUBLE
+    if types.is_date(type):
+        return types.TIMESTAMP
+    if types.is_time(type) and type.unit != "ns":
+        return types.TIME
+    if types.is_duration(type) and type.unit != "ns":
+        return pa.duration("us")
+    if types.is_timestamp(type) and type.tz is not None:
+        return pa.timestamp("us", type.tz)
+    return type if types.is_numeric(type) or types.is_temporal(type) else None
+
+
+def _median(given: Sequence[pa.DataType]) -> Signature | None:
+    return Signature(given, _interpolated(given[0]) or given[0]) if _extreme(given) else None
+
+
+def _quantile_disc(given: Sequence[pa.DataType]) -> Signature | None:
+    return Signature(given, given[0]) if len(given) == 2 and types.is_ordered(given[0]) else None
+
+
+def _quantile_cont(given: Sequence[pa.DataType]) -> Signature | None:
+    result = _interpolated(given[0]) if len(given) == 2 else None
+    if result is None:
+        return None
+    is_naive = types.is_timestamp(result) and result.tz is None
+    return Signature(given, types.TIMESTAMP if is_naive else result)
+
+
+def _collected(given: Sequence[pa.DataType]) -> pa.DataType:
+    return pa.large_list(pa.struct({str(i): type for i, type in enumerate(given)}))
+
+
+QUANTILES: dict[str, AggregateFunction] = {
+    "median": AggregateFunction(_median, _collected),
+    "quantile_cont": AggregateFunction(_quantile_cont, lambda given: _collected(given[:1])),
+    "quantile_disc": AggregateFunction(_quantile_disc, lambda given: _collected(given[:1])),
+}
 AGGREGATES: dict[str, AggregateFunction] = {
     "count": AggregateFunction(_count, lambda _: BIGINT),
     "sum": AggregateFunction(_sum, _total),
@@ -86,8 +144,25 @@ AGGREGATES: dict[str, AggregateFunction] = {
     "stddev_samp": _statistic(1),
     "var_pop": _statistic(1),
     "var_samp": _statistic(1),
+    "covar_pop": _statistic(2),
+    "covar_samp": _statistic(2),
+    "corr": _statistic(2),
+    "count_if": AggregateFunction(_count_if, lambda _: exact_total(BIGINT)),
+    "any_value": AggregateFunction(_any_value, lambda given: given[0]),
+    "arg_min": AggregateFunction(_at_extreme, _value_and_key),
+    "arg_max": AggregateFunction(_at_extreme, _value_and_key),
+    **QUANTILES,
 }
-AGGREGATE_ALIASES = {"mean": "avg", "stddev": "stddev_samp", "variance": "var_samp"}
+AGGREGATE_ALIASES = {
+    "mean": "avg",
+    "stddev": "stddev_samp",
+    "variance": "var_samp",
+    "quantile": "quantile_disc",
+    "countif": "count_if",
+    **dict.fromkeys(("argmin", "min_by"), "arg_min"),
+    **dict.fromkeys(("argmax", "max_by"), "arg_max"),
+}
+_BLIND_TO_REPEATS = (_extreme, _logical, _any_value, _at_extreme)
 
 
 def is_aggregate(name: str) -> bool:
@@ -97,9 +172,21 @@ def is_aggregate(name: str) -> bool:
 def state_type(call: AggregateCall) -> pa.DataType:
     """With DISTINCT, the state is the set of the arguments seen."""
     given = [each.type for each in call.args]
-    if call.distinct:
-        return pa.large_list(pa.struct({str(i): type for i, type in enumerate(given)}))
-    return AGGREGATES[call.name].state(given)
+    return _collected(given) if call.distinct else AGGREGATES[call.name].state(given)
+
+
+def quantile_fraction(call: AggregateCall) -> float:
+    """A negative one counts from the greatest value."""
+    if call.name == "median":
+        return 0.5
+    fraction = call.args[1]
+    assert type(fraction) is Literal
+    return float(fraction.value)
+
+
+def interpolates(call: AggregateCall) -> bool:
+    """Whether a quantile may lie between two values. The median of strings is one of them."""
+    return call.name != "quantile_disc" and _interpolated(call.args[0].type) is not None
 
 
 def _ranking(result: pa.DataType) -> TypeRule:
@@ -120,10 +207,6 @@ def _shift(given: Sequence[pa.DataType]) -> Signature | None:
     return Signature([given[0], BIGINT, given[0]][: len(given)], given[0])
 
 
-def _edge_value(given: Sequence[pa.DataType]) -> Signature | None:
-    return Signature(given, given[0]) if len(given) == 1 else None
-
-
 def _nth_value(given: Sequence[pa.DataType]) -> Signature | None:
     takes = len(given) == 2 and _is_count(given[1])
     return Signature([given[0], BIGINT], given[0]) if takes else None
@@ -133,8 +216,8 @@ RANKS = ("row_number", "rank", "dense_rank")
 NAVIGATION: dict[str, TypeRule] = {
     "lag": _shift,
     "lead": _shift,
-    "first_value": _edge_value,
-    "last_value": _edge_value,
+    "first_value": _any_value,
+    "last_value": _any_value,
     "nth_value": _nth_value,
 }
 WINDOW_FUNCTIONS: dict[str, TypeRule] = {
@@ -150,14 +233,28 @@ def aggregate_call(
     name: str, args: Sequence[Expr], *, distinct: bool = False, where: Expr | None = None
 ) -> AggregateCall:
     name = AGGREGATE_ALIASES.get(name, name)
+    if name in ("quantile_cont", "quantile_disc") and len(args) == 2:
+        args = [args[0], _fraction(name, args[1])]
     operands, type = _typed(name, AGGREGATES[name].resolve, args)
     # The least of the distinct values is the least of all.
-    distinct = distinct and AGGREGATES[name].resolve not in (_extreme, _logical)
+    distinct = distinct and AGGREGATES[name].resolve not in _BLIND_TO_REPEATS
     if distinct and not (args and all(types.is_ordered(each.type) for each in args)):
         raise UnsupportedError(f"{name}(DISTINCT {_names(args) or '*'}) is not supported")
     if where is not None:
         operands += (where,)
     return AggregateCall(name, operands, type, distinct, filtered=where is not None)
+
+
+def _fraction(name: str, given: Expr) -> Literal:
+    if given.type.num_fields:
+        raise UnsupportedError(f"{name} with a list of fractions is not supported")
+    if given.columns or given.volatile or not types.is_numeric(given.type):
+        raise PlanError(f"the fraction of {name} must be a constant number")
+    if type(given) is not Literal:
+        given = Literal(value_of(Evaluator().evaluate(given, {}, 1)), given.type, written=given)
+    if given.value is None or not -1 <= given.value <= 1:
+        raise PlanError(f"the fraction of {name} must be between -1 and 1")
+    return given
 
 
 def window_call(
@@ -184,7 +281,9 @@ def _typed(name: str, rule: TypeRule, args: Sequence[Expr]) -> tuple[tuple[Expr,
     signature = rule([each.type for each in args])
     if signature is not None:
         return tuple(map(coerce, args, signature.arguments)), signature.result
-    if name in ("avg", "min", "max", "sum") and len(args) == 1:
+    if name in ("arg_min", "arg_max") and len(args) in (2, 3):
+        raise UnsupportedError(f"{name}({_names(args)}) is not supported")
+    if name in ("avg", "min", "max", "sum", "median") and len(args) == 1:
         type = args[0].type
         if (types.is_temporal(type) and name == "avg") or not types.is_ordered(type):
             raise UnsupportedError(f"{name}({type_name(type)}) is not supported")

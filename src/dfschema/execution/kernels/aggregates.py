@@ -13,13 +13,21 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dfschema.errors import ExecutionError
+from dfschema.execution.kernels import quantiles
 from dfschema.execution.kernels._hashing import rows_by_number
 from dfschema.execution.kernels._reduce import Combiner
 from dfschema.execution.kernels.buckets import Buckets, Groups
 from dfschema.execution.kernels.keys import KeyTable, Numbers
 from dfschema.execution.kernels.sorting import order_key
+from dfschema.execution.kernels.words import Words
 from dfschema.expr import types
-from dfschema.expr.aggregates import MOMENTS, exact_total
+from dfschema.expr.aggregates import (
+    MOMENTS,
+    QUANTILES,
+    exact_total,
+    interpolates,
+    quantile_fraction,
+)
 from dfschema.expr.buffers import Mask, from_numpy, to_numpy, validity
 from dfschema.expr.casts import cast_array
 from dfschema.expr.nodes import AggregateCall
@@ -27,6 +35,7 @@ from dfschema.expr.types import BIGINT, DOUBLE, type_name
 
 Floats: TypeAlias = NDArray[np.float64]
 Start: TypeAlias = Callable[[Buckets, Sequence[pa.Array], Mask | None], pa.Array]
+Compute: TypeAlias = Callable[[Buckets, Sequence[pa.Array], Mask | None, pa.DataType], pa.Array]
 
 
 class Aggregator(NamedTuple):
@@ -34,13 +43,23 @@ class Aggregator(NamedTuple):
     """A state for each bucket, from the arguments of the rows in the mask, or of all rows."""
     merge: Callable[[Groups, pa.Array], pa.Array]
     finish: Callable[[pa.Array, pa.DataType], pa.Array]
+    direct: Compute | None = None
+    """Rows to results, for an aggregate whose states are as large as its buckets."""
+
+    def compute(
+        self, buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None, type: pa.DataType
+    ) -> pa.Array:
+        """The results, where all the rows of each bucket are at hand."""
+        if self.direct:
+            return self.direct(buckets, args, mask, type)
+        return self.finish(self.start(buckets, args, mask), type)
 
 
 def aggregator(call: AggregateCall) -> Aggregator:
-    plain = _AGGREGATORS[call.name]
+    plain = _quantile(call) if call.name in QUANTILES else _AGGREGATORS[call.name]
     if not call.distinct:
         return plain
-    return Aggregator(_collect_distinct, _merge_sets, partial(_finish_sets, plain))
+    return _collecting(partial(_collect, distinct=True), plain.compute)
 
 
 def _unchanged(state: pa.Array, type: pa.DataType) -> pa.Array:
@@ -120,11 +139,43 @@ def _finish_avg(states: pa.Array, type: pa.DataType) -> pa.Array:
 def _extreme(
     greatest: bool, buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None
 ) -> pa.Array:
+    return args[0].take(_extreme_rows(greatest, buckets, args, mask))
+
+
+def _extreme_rows(
+    greatest: bool, buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None
+) -> pa.Array:
+    """By the last argument."""
+    keys = order_key(args[-1])
+    return _least_rows(buckets, ~keys if greatest else keys, validity(args, mask))
+
+
+def _least_rows(buckets: Buckets, keys: Words, valid: Mask | None) -> pa.Array:
+    """Each bucket's first row with its least key, or NULL."""
+    states = np.stack([keys, np.arange(len(keys))], axis=1)
+    best, found = buckets.reduce(Combiner.LEAST, states, valid)
+    return from_numpy(best[:, 1].copy(), BIGINT, found)
+
+
+def _any_value(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
     (values,) = args
-    keys = order_key(values)
-    states = np.stack([~keys if greatest else keys, np.arange(len(keys))], axis=1)
-    best, found = buckets.reduce(Combiner.LEAST, states, validity(args, mask))
-    return values.take(from_numpy(best[:, 1].copy(), BIGINT, found))
+    return values.take(_least_rows(buckets, np.zeros(len(values), np.int64), validity(args, mask)))
+
+
+def _at_extreme(greatest: bool) -> Aggregator:
+    def start(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
+        rows = _extreme_rows(greatest, buckets, args, mask)
+        return pa.StructArray.from_arrays([each.take(rows) for each in args], ["value", "key"])
+
+    return Aggregator(
+        start,
+        lambda groups, states: start(groups, states.flatten(), None),
+        lambda states, _: states.flatten()[0],
+    )
+
+
+def _count_if(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
+    return _sum(buckets, [args[0].cast(BIGINT)], mask)
 
 
 def _moments(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
@@ -147,6 +198,15 @@ class _Moments(NamedTuple):
     squares_y: Floats
     products: Floats
 
+    def covariance(self, divisor: Floats) -> Floats:
+        # One row has no products to show that it is not finite.
+        finite = np.isfinite(self.mean_x) & np.isfinite(self.mean_y)
+        return np.where(finite, self.products / divisor, np.nan)
+
+    def correlation(self) -> Floats:
+        spreads: Floats = np.sqrt(self.squares_x / self.rows) * np.sqrt(self.squares_y / self.rows)
+        return self.covariance(self.rows) / spreads
+
 
 def _statistic(formula: Callable[[_Moments], Floats], least_rows: int) -> Aggregator:
     def finish(states: pa.Array, type: pa.DataType) -> pa.Array:
@@ -162,39 +222,65 @@ def _array(type: pa.DataType, words: NDArray[np.int64], valid: Mask) -> pa.Array
     return from_numpy(words, type, None if valid.all() else valid)
 
 
-def _collect_distinct(groups: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
+def _collecting(collect: Start, compute: Compute) -> Aggregator:
+    """For an aggregate whose state is a list of its arguments, to `compute` from at the end."""
+
+    def merge(groups: Groups, lists: pa.Array) -> pa.Array:
+        owners, members = _members(lists)
+        return collect(Groups(groups.numbers[owners], groups.size), members, None)
+
+    def finish(lists: pa.Array, type: pa.DataType) -> pa.Array:
+        owners, members = _members(lists)
+        return compute(Groups(owners, len(lists)), members, None, type)
+
+    return Aggregator(collect, merge, finish)
+
+
+def _collect(
+    groups: Buckets, args: Sequence[pa.Array], mask: Mask | None, distinct: bool = False
+) -> pa.Array:
     assert isinstance(groups, Groups)
     numbers, valid = groups.numbers, validity(args, mask)
     values = pa.StructArray.from_arrays(args, [str(i) for i in range(len(args))])
     if valid is not None:
         numbers, values = numbers[valid], values.filter(valid)
-    if len(values):
+    if distinct and len(values):
         _, firsts = KeyTable().insert([pa.array(numbers), *values.flatten()])
         numbers, values = numbers[firsts], values.take(firsts)
     rows, offsets = rows_by_number(numbers, groups.size)
     return pa.LargeListArray.from_arrays(offsets, values.take(rows))
 
 
-def _members(sets: pa.Array) -> tuple[Numbers, list[pa.Array]]:
-    """The members of all the sets, and the set that each is in."""
-    owners = np.repeat(np.arange(len(sets), dtype=np.int32), np.diff(to_numpy(sets.offsets)))
-    return owners, sets.flatten().flatten()
+def _members(lists: pa.Array) -> tuple[Numbers, list[pa.Array]]:
+    """The members of all the lists, and the list that each is in."""
+    owners = np.repeat(np.arange(len(lists), dtype=np.int32), np.diff(to_numpy(lists.offsets)))
+    return owners, lists.flatten().flatten()
 
 
-def _merge_sets(groups: Groups, sets: pa.Array) -> pa.Array:
-    owners, members = _members(sets)
-    return _collect_distinct(Groups(groups.numbers[owners], groups.size), members, None)
+def _quantile(call: AggregateCall) -> Aggregator:
+    fraction, is_continuous = quantile_fraction(call), interpolates(call)
 
+    def collect(groups: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
+        return _collect(groups, args[:1], mask)
 
-def _finish_sets(plain: Aggregator, sets: pa.Array, type: pa.DataType) -> pa.Array:
-    owners, members = _members(sets)
-    return plain.finish(plain.start(Groups(owners, len(sets)), members, None), type)
+    def compute(
+        buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None, type: pa.DataType
+    ) -> pa.Array:
+        if is_continuous:
+            return quantiles.continuous(fraction, buckets, args[0], mask, type)
+        return quantiles.discrete(fraction, buckets, args[0], mask)
+
+    return _collecting(collect, compute)._replace(direct=compute)
 
 
 _AGGREGATORS: dict[str, Aggregator] = {
     "count": Aggregator(_count, _add_counts, _unchanged),
     "sum": _self_merging(_sum, _finish_sum),
     "avg": Aggregator(_avg, _merge_avg, _finish_avg),
+    "count_if": _self_merging(_sum, _finish_sum)._replace(start=_count_if),
+    "any_value": _self_merging(_any_value),
+    "arg_min": _at_extreme(False),
+    "arg_max": _at_extreme(True),
     "min": _self_merging(partial(_extreme, False)),
     "max": _self_merging(partial(_extreme, True)),
     "bool_and": _self_merging(partial(_extreme, False)),
@@ -203,4 +289,7 @@ _AGGREGATORS: dict[str, Aggregator] = {
     "var_samp": _statistic(lambda m: m.squares_x / (m.rows - 1), 2),
     "stddev_pop": _statistic(lambda m: np.sqrt(m.squares_x / m.rows), 1),
     "stddev_samp": _statistic(lambda m: np.sqrt(m.squares_x / (m.rows - 1)), 2),
+    "covar_pop": _statistic(lambda m: m.covariance(m.rows), 1),
+    "covar_samp": _statistic(lambda m: m.covariance(m.rows - 1), 2),
+    "corr": _statistic(_Moments.correlation, 1),
 }

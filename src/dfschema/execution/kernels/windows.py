@@ -161,7 +161,7 @@ class Window:
             call = replace(call, distinct=False)
         kernel = aggregator(call)
         if not call.distinct:
-            results = kernel.finish(kernel.start(frames, args, mask), call.type)
+            results = kernel.compute(frames, args, mask, call.type)
         else:
             # Sets do not slide, so each frame's rows are listed.
             pieces, sizes = [], frames.count(None)
@@ -170,8 +170,8 @@ class Window:
                 owners, rows = expand(frames.starts[chunk], sizes[chunk])
                 groups = Groups(owners.astype(np.int32), chunk.stop - chunk.start)
                 listed = [each.take(rows) for each in args]
-                states = kernel.start(groups, listed, None if mask is None else mask[rows])
-                pieces.append(kernel.finish(states, call.type))
+                passing = None if mask is None else mask[rows]
+                pieces.append(kernel.compute(groups, listed, passing, call.type))
             results = pa.concat_arrays(pieces)
         return results if len(firsts) == len(self.rows) else results.take(distinct.numbers)
 

@@ -35,15 +35,21 @@ _Pieces: TypeAlias = Iterator[str | Expr]
 _INFIX = {
     **{name: name for name in ("+", "-", "*", "/", "//", "%", "||")},
     **{name: name for name in ("=", "<>", "<", "<=", ">", ">=")},
+    **{name: name for name in ("**", "&", "|", "<<", ">>", "~~", "~~*")},
     "is_distinct_from": "IS DISTINCT FROM",
     "is_not_distinct_from": "IS NOT DISTINCT FROM",
 }
 _AROUND = {
     "negate": ("-(", ")"),
+    "~": ("~(", ")"),
     "not": ("NOT ", ""),
     "is_null": ("", " IS NULL"),
     "is_not_null": ("", " IS NOT NULL"),
 }
+_IN_PLANS = {**_INFIX, "~~": "LIKE", "~~*": "ILIKE"}
+_IN_OUTPUT_NAMES = {**_INFIX, "<>": "!="}
+_KEYWORDS = {"left", "nullif", "position", "replace", "right", "substring", "trim"}
+"""The functions whose names are quoted in an output's name."""
 
 
 def describe(expr: Expr) -> str:
@@ -124,12 +130,12 @@ def _pieces(expr: Expr, as_written: bool) -> _Pieces:
 
 def _call(name: str, args: Sequence[Expr], as_written: bool) -> _Pieces:
     if name in _INFIX:
-        yield from _separated(args, " != " if as_written and name == "<>" else f" {_INFIX[name]} ")
+        yield from _separated(args, f" {(_IN_OUTPUT_NAMES if as_written else _IN_PLANS)[name]} ")
     elif name in _AROUND:
         before, after = _AROUND[name]
         yield from (before, args[0], after)
     else:
-        yield '"nullif"(' if as_written and name == "nullif" else f"{name}("
+        yield f'"{name}"(' if as_written and name in _KEYWORDS else f"{name}("
         yield from _separated(args, ", ")
         yield ")"
 

@@ -132,6 +132,7 @@ def _unary_plus(binder: "ExpressionBinder", args: list[Expr]) -> Expr:
 _FORMS = {
     "coalesce": lambda _, args: build.coalesce(args),
     "ifnull": _ifnull,
+    "mod": lambda _, args: build.call("%", *args),
     "random": _random,
     "unary_plus": _unary_plus,
 }

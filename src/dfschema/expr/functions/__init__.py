@@ -2,11 +2,15 @@
 
 from dfschema.expr.functions import (
     arithmetic,
+    bitwise,
     comparison,
     date_parts,
+    generic,
     intervals,
     like,
     logic,
+    mathematics,
+    regex,
     rounding,
     strings,
     structs,
@@ -17,11 +21,15 @@ FUNCTIONS: dict[str, ScalarFunction] = {
     function.name: function
     for family in (
         arithmetic.FUNCTIONS,
+        bitwise.FUNCTIONS,
         comparison.FUNCTIONS,
         date_parts.FUNCTIONS,
         intervals.FUNCTIONS,
+        generic.FUNCTIONS,
         like.FUNCTIONS,
         logic.FUNCTIONS,
+        mathematics.FUNCTIONS,
+        regex.FUNCTIONS,
         rounding.FUNCTIONS,
         strings.FUNCTIONS,
         structs.FUNCTIONS,

@@ -50,9 +50,7 @@ def _constant_digits(digits: Expr) -> int:
     """The scale of a decimal result depends on it, so it must be known while planning."""
     literal = convert(digits, INTEGER, digits) if type(digits) is Literal else None
     if literal is None:
-        raise UnsupportedError(
-            "Rounding a decimal is supported only to a constant number of digits"
-        )
+        raise UnsupportedError("A decimal can be rounded only to a constant number of digits")
     return int(literal.value or 0)
 
 

@@ -1,12 +1,13 @@
-"""The type rule of a function whose parameters have fixed types."""
+"""Declares functions whose parameters have fixed types."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dfschema.expr import types
-from dfschema.expr.nodes import Expr, Signature
+from dfschema.expr.nodes import Expr, ScalarFunction, Signature, Value
 from dfschema.expr.types import DOUBLE, VARCHAR
 
 
@@ -49,3 +50,17 @@ def converts(arg: Expr, target: pa.DataType) -> bool:
 def text_type(args: Sequence[Expr]) -> pa.DataType:
     large = pa.large_string()
     return large if any(each.type == large for each in args) else VARCHAR
+
+
+def named(
+    names: str,
+    resolve: Callable[[Sequence[Expr]], Signature | None],
+    kernel: Callable[[Sequence[Value], pa.DataType], Value],
+) -> list[ScalarFunction]:
+    """One function under each of its names."""
+    return [ScalarFunction(name, resolve, kernel) for name in names.split()]
+
+
+def arrow_kernel(function: str, args: Sequence[Value], type: pa.DataType) -> Value:
+    """The kernel of a function on which pyarrow and SQL agree."""
+    return pc.call_function(function, args)

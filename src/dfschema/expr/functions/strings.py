@@ -1,6 +1,6 @@
 """Functions of strings. Lengths and positions count code points, from 1."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -19,7 +19,7 @@ from dfschema.expr.buffers import (
 )
 from dfschema.expr.functions import _text
 from dfschema.expr.functions.loops import per_setting, row_count, run_loop
-from dfschema.expr.functions.signatures import Takes, converts, text_type
+from dfschema.expr.functions.signatures import Takes, converts, named, text_type
 from dfschema.expr.nodes import Expr, ScalarFunction, Signature, Value
 from dfschema.expr.types import BIGINT, BLOB, BOOLEAN, INTEGER, VARCHAR, is_binary
 
@@ -202,16 +202,6 @@ def _chr(args: Sequence[Value], type: pa.DataType) -> Value:
     return from_text_buffers(offsets, np.frombuffer(data, np.uint8), type, validity(args))
 
 
-def _named(
-    names: str,
-    resolve: Callable[[Sequence[Expr]], Signature | None],
-    kernel: Callable[[Sequence[Value], pa.DataType], Value],
-    fallible: bool = False,
-) -> list[ScalarFunction]:
-    """One function under each of its names."""
-    return [ScalarFunction(name, resolve, kernel, fallible=fallible) for name in names.split()]
-
-
 _TO_TEXT = Takes((VARCHAR,), VARCHAR)
 _MEASURE = Takes((VARCHAR,), BIGINT)
 _SEARCH = Takes((VARCHAR, VARCHAR), BOOLEAN)
@@ -223,18 +213,18 @@ FUNCTIONS = (
     ScalarFunction("||", _concatenation, _concatenate),
     ScalarFunction("concat", _all_as_text, _concat, strict=False),
     ScalarFunction("concat_ws", _separator_and_parts, _concat_ws, strict=False),
-    *_named("length len char_length character_length", _MEASURE, _length),
+    *named("length len char_length character_length", _MEASURE, _length),
     ScalarFunction("strlen", _MEASURE, _strlen),
     ScalarFunction("bit_length", _MEASURE, _bit_length),
     ScalarFunction("contains", _SEARCH, contains),
-    *_named("starts_with prefix", _SEARCH, partial(run_loop, _text.starts_with)),
-    *_named("ends_with suffix", _SEARCH, partial(run_loop, _text.ends_with)),
-    *_named(
+    *named("starts_with prefix", _SEARCH, partial(run_loop, _text.starts_with)),
+    *named("ends_with suffix", _SEARCH, partial(run_loop, _text.ends_with)),
+    *named(
         "position strpos instr",
         Takes((VARCHAR, VARCHAR), BIGINT),
         partial(run_loop, _text.position),
     ),
-    *_named("substring substr", Takes((VARCHAR, BIGINT, BIGINT), VARCHAR, optional=1), _substring),
+    *named("substring substr", Takes((VARCHAR, BIGINT, BIGINT), VARCHAR, optional=1), _substring),
     ScalarFunction("left", _COUNTED, _left),
     ScalarFunction("right", _COUNTED, _right),
     ScalarFunction("trim", _TRIM, partial(_trim, "utf8_trim")),
@@ -251,10 +241,10 @@ FUNCTIONS = (
     ScalarFunction("repeat", _COUNTED, _repeat, fallible=True),
     ScalarFunction("lpad", _PAD, partial(_pad, "lpad"), fallible=True),
     ScalarFunction("rpad", _PAD, partial(_pad, "rpad"), fallible=True),
-    *_named("lower lcase", _TO_TEXT, _lower),
-    *_named("upper ucase", _TO_TEXT, _upper),
+    *named("lower lcase", _TO_TEXT, _lower),
+    *named("upper ucase", _TO_TEXT, _upper),
     ScalarFunction("reverse", _TO_TEXT, _reverse, fallible=True),
     ScalarFunction("ascii", Takes((VARCHAR,), INTEGER), partial(_code_point, 0)),
-    *_named("unicode ord", Takes((VARCHAR,), INTEGER), partial(_code_point, -1)),
+    *named("unicode ord", Takes((VARCHAR,), INTEGER), partial(_code_point, -1)),
     ScalarFunction("chr", Takes((INTEGER,), VARCHAR), _chr, fallible=True),
 )

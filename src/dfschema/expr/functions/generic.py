@@ -1,0 +1,55 @@
+"""Functions that take values of any type: greatest, least and typeof."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dfschema.errors import UnsupportedError
+from dfschema.expr import types
+from dfschema.expr.functions import comparison
+from dfschema.expr.nodes import Expr, ScalarFunction, Signature, Value
+from dfschema.expr.types import BOOLEAN, VARCHAR, type_name
+
+_COMPARISONS = {each.name: each for each in comparison.FUNCTIONS}
+
+
+def _comparable(args: Sequence[Expr]) -> Signature | None:
+    if not args:
+        return None
+    type = types.common_type(args)
+    if types.is_opaque(type):
+        raise UnsupportedError(f"Comparing values of type {type_name(type)} is not supported")
+    return Signature([type] * len(args), type)
+
+
+def _extreme(beats: str, args: Sequence[Value], type: pa.DataType) -> Value:
+    """Skips NULLs. pyarrow's own kernels would skip NaN too."""
+    if types.is_null(type):
+        return args[0]
+    best = args[0]
+    for each in args[1:]:
+        wins = pc.coalesce(_COMPARISONS[beats].kernel((each, best), BOOLEAN), pc.is_null(best))
+        best = pc.if_else(wins, each, best)
+    return best
+
+
+def _nameable(args: Sequence[Expr]) -> Signature | None:
+    if len(args) != 1:
+        return None
+    if types.is_opaque(type := args[0].type):
+        raise UnsupportedError(f"typeof is not supported on {type_name(type)}")
+    return Signature((type,), VARCHAR)
+
+
+def _typeof(args: Sequence[Value], type: pa.DataType) -> Value:
+    given = args[0].type
+    return pa.scalar('"NULL"' if types.is_null(given) else type_name(given), type)
+
+
+FUNCTIONS = (
+    ScalarFunction("greatest", _comparable, partial(_extreme, ">"), strict=False),
+    ScalarFunction("least", _comparable, partial(_extreme, "<"), strict=False),
+    ScalarFunction("typeof", _nameable, _typeof, strict=False),
+)

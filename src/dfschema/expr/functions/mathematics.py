@@ -1,0 +1,84 @@
+"""Powers, logarithms and trigonometry. Outside its domain a function gives NaN or an infinity."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dfschema.errors import UnsupportedError
+from dfschema.expr import types
+from dfschema.expr.buffers import from_numpy, to_numpy, validity
+from dfschema.expr.functions.signatures import Takes, arrow_kernel, named
+from dfschema.expr.nodes import Expr, ScalarFunction, Signature, Value
+from dfschema.expr.types import BIGINT, BOOLEAN, DOUBLE
+
+_UNARY = Takes((DOUBLE,), DOUBLE)
+_BINARY = Takes((DOUBLE, DOUBLE), DOUBLE)
+
+_SAME_IN_ARROW = (
+    *("sqrt", "exp", "ln", "log2", "log10"),
+    *("sin", "cos", "tan", "asin", "acos", "atan"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+)
+
+
+def _cbrt(args: Sequence[Value], type: pa.DataType) -> Value:
+    with np.errstate(invalid="ignore"):
+        return from_numpy(np.cbrt(to_numpy(args[0])), type, validity(args))
+
+
+def _log(args: Sequence[Value], type: pa.DataType) -> Value:
+    """`log(x)` is to base 10, and `log(base, x)` to any."""
+    logarithm = pc.log10(args[-1])
+    return pc.divide(logarithm, pc.log10(args[0])) if len(args) == 2 else logarithm
+
+
+def _cot(args: Sequence[Value], type: pa.DataType) -> Value:
+    return pc.divide(1.0, pc.tan(args[0]))
+
+
+def _scale(factor: float, args: Sequence[Value], type: pa.DataType) -> Value:
+    return pc.multiply(args[0], factor)
+
+
+def _pi(args: Sequence[Value], type: pa.DataType) -> Value:
+    return pa.scalar(math.pi)
+
+
+def _signed(args: Sequence[Expr]) -> Signature | None:
+    if len(args) != 1:
+        return None
+    type = BIGINT if types.is_null(args[0].type) else args[0].type
+    return Signature((type,), pa.int8()) if types.is_numeric(type) else None
+
+
+def _sign(args: Sequence[Value], type: pa.DataType) -> Value:
+    """NaN is neither above zero nor below it."""
+    zero = pa.scalar(0, args[0].type)
+    return pc.subtract(pc.greater(args[0], zero).cast(type), pc.less(args[0], zero).cast(type))
+
+
+def _classified(args: Sequence[Expr]) -> Signature | None:
+    if any(types.is_temporal(each.type) for each in args):
+        raise UnsupportedError("Infinite dates and timestamps are not supported")
+    return Takes((DOUBLE,), BOOLEAN)(args)
+
+
+FUNCTIONS = (
+    *(ScalarFunction(name, _UNARY, partial(arrow_kernel, name)) for name in _SAME_IN_ARROW),
+    *named("** pow power", _BINARY, partial(arrow_kernel, "power")),
+    ScalarFunction("cbrt", _UNARY, _cbrt),
+    ScalarFunction("log", Takes((DOUBLE, DOUBLE), DOUBLE, optional=1), _log),
+    ScalarFunction("cot", _UNARY, _cot),
+    ScalarFunction("atan2", _BINARY, partial(arrow_kernel, "atan2")),
+    ScalarFunction("degrees", _UNARY, partial(_scale, 180 / math.pi)),
+    ScalarFunction("radians", _UNARY, partial(_scale, math.pi / 180)),
+    ScalarFunction("pi", Takes((), DOUBLE), _pi),
+    ScalarFunction("sign", _signed, _sign),
+    ScalarFunction("isnan", _classified, partial(arrow_kernel, "is_nan")),
+    ScalarFunction("isinf", _classified, partial(arrow_kernel, "is_inf")),
+    ScalarFunction("isfinite", _classified, partial(arrow_kernel, "is_finite")),
+)

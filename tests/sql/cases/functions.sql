@@ -1,0 +1,20 @@
+SELECT s LIKE 'a%', s NOT LIKE '%str%ze', s ILIKE '%A', s NOT ILIKE '_', s ~~ s, s !~~* 'É' FROM t;
+SELECT s || '%' LIKE 'a$%' ESCAPE '$', s || '_' NOT ILIKE 'A$_' ESCAPE '$' FROM t;
+SELECT t.id, u.id FROM t JOIN u ON t.s LIKE u.s || '%' AND t.k = u.k;
+SELECT s SIMILAR TO 'a.', s NOT SIMILAR TO 'a', s ~ 'b', s !~ '^a', s ~* 'A$', s !~* 'É' FROM t;
+SELECT regexp_replace(s, '(\w+) (\w+)', '\2 \1'), regexp_extract(s, 'of (\w+)', 1) FROM t;
+SELECT id FROM t WHERE CASE WHEN k > 9 THEN regexp_matches(s, '(' || s) ELSE s ^@ 'a' END;
+SELECT substring(s FROM 2 FOR k), substring(s FOR 2), substring(s FROM i), substr(s, i, k) FROM t;
+SELECT trim(LEADING 'a' FROM s), trim(TRAILING 'eh' FROM s), trim('a' FROM s), trim(s, 'a ') FROM t;
+SELECT position('s' IN s), instr(s, 'b'), chr(i + 70), len(s), ucase(s), suffix(s, 'e') FROM t;
+SELECT concat(s, k, NULL, m, d), concat_ws('-', NULL, s, b), concat_ws(s, k, i) FROM t;
+SELECT concat(s, k), concat_ws(',', s, k), upper(s), lpad(s, 3, 'x'), repeat(s, k) FROM blanks;
+SELECT upper(s), s LIKE 'a%', round(m, 1) FROM nothing;
+SELECT upper(NULL), NULL LIKE 'a', concat(NULL), round(NULL), greatest(NULL, NULL), NULL & 1;
+SELECT upper(left(s, 1)), round(avg(x), 2), round(sum(m), 1) FROM t GROUP BY upper(left(s, 1));
+SELECT floor(m), ceil(m), ceiling(x), trunc(m, 1), round(x / 3, i), round(m, -1), sign(f) FROM t;
+SELECT 2 ** 3 ** 2, -k ^ 2, 2 * k ^ 2, pi() * k, mod(i, 3), log(2, k), sqrt('4') FROM t;
+SELECT i & k, i | 1 & k, xor(i, 5), ~i, 1 + ~i, (~i) + 1, k << 1 + 1, i >> k FROM t;
+SELECT greatest(k, i, m), least(f, x, NULL), greatest(s, 'ab'), least(d, ts), typeof(m) FROM t;
+-- names
+SELECT s LIKE 'a%', k & 1, ~k, k ** 2, left(s, 1), trim(s), substr(s, 2), round(m, 1), pi() FROM t;

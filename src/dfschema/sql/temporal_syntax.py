@@ -1,17 +1,21 @@
-"""Binds the syntax that is particular to dates and times: INTERVAL and EXTRACT."""
+"""Binds the syntax that is particular to dates and times: INTERVAL, EXTRACT and the clock."""
 
 import re
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
 from sqlglot import exp
 
-from dfschema.errors import SQLSyntaxError, UnsupportedError
+from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.casts.units import PARTS, UNITS
 from dfschema.expr.functions.intervals import interval_literal, interval_of
-from dfschema.expr.nodes import Expr
-from dfschema.expr.types import DOUBLE, INTERVAL
+from dfschema.expr.nodes import Expr, Literal
+from dfschema.expr.types import DATE, DOUBLE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
+from dfschema.sql.calls import bind_call
+from dfschema.sql.syntax import allow_only
 from dfschema.text import quoted
 
 if TYPE_CHECKING:
@@ -19,11 +23,28 @@ if TYPE_CHECKING:
 
 _WHOLE_NUMBER = re.compile(r"-?\d{1,18}", re.ASCII)
 
+_NOW = "dfschema.now"
+"""The key under which the root of a tree keeps the one instant that all of its query sees."""
+_CLOCK_KEYWORDS: dict[type[exp.Expr], pa.DataType] = {
+    exp.CurrentDate: DATE,
+    exp.CurrentTimestamp: TIMESTAMPTZ,
+    exp.Localtime: TIME,
+    exp.Localtimestamp: TIMESTAMP,
+}
+_CLOCK_CALLS = {
+    **dict.fromkeys(("now", "get_current_timestamp", "transaction_timestamp"), TIMESTAMPTZ),
+    **dict.fromkeys(("current_date", "today"), DATE),
+}
+
 
 def _interval(binder: "ExpressionBinder", node: exp.Interval) -> Expr:
     count, unit_node = node.this, node.args.get("unit")
     if count is None:
         raise SQLSyntaxError("syntax error: INTERVAL needs a value")
+    if _lacks_its_keyword(node):
+        raise UnsupportedError(
+            "an interval is supported only with its own INTERVAL keyword and unit"
+        )
     if unit_node is None:
         return build.cast(binder.bind(count), INTERVAL)
     if type(unit_node) is exp.IntervalSpan:
@@ -42,13 +63,49 @@ def _interval(binder: "ExpressionBinder", node: exp.Interval) -> Expr:
     return interval_of(build.coerce(binder.bind(count), DOUBLE), unit)
 
 
+def _lacks_its_keyword(node: exp.Interval) -> bool:
+    """sqlglot takes any constant after an interval for another, and sums the two before all else.
+
+    So `d - INTERVAL 1 DAY + '1 hour'` would subtract the hour, and `+ 2` would add two seconds.
+    """
+    count, sum = node.this, node.parent
+    if type(count) is exp.Literal and not node.unit and count.meta_get("start") is None:
+        return True
+    if type(sum) is not exp.Add or type(sum.this) is not exp.Interval or sum.this is node:
+        return False
+    if type(sum.parent) in (exp.Add, exp.Sub):
+        return sum.arg_key == "expression"
+    return type(sum.parent) in (exp.Mul, exp.Div, exp.Neg)
+
+
 def _extract(binder: "ExpressionBinder", node: exp.Extract) -> Expr:
     if type(node.this) not in (exp.Var, exp.Literal):
         raise SQLSyntaxError("syntax error: EXTRACT takes the name of a part before FROM")
     return build.call("date_part", build.literal(node.name.lower()), binder.bind(node.expression))
 
 
+def _clock_keyword(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
+    allow_only(node, ())
+    return _now(node, _CLOCK_KEYWORDS[type(node)])
+
+
+def _call(binder: "ExpressionBinder", node: exp.Anonymous) -> Expr:
+    type = _CLOCK_CALLS.get(node.name.lower())
+    if type is None:
+        return bind_call(binder, node)
+    if node.expressions:
+        raise PlanError(f"{node.name.lower()} takes no argument")
+    return _now(node, type)
+
+
+def _now(node: exp.Expr, type: pa.DataType) -> Expr:
+    micros = node.root().meta.setdefault(_NOW, time.time_ns() // 1_000)
+    return build.coerce(Literal(micros, TIMESTAMPTZ), type)
+
+
 HANDLERS: dict[type[exp.Expr], Callable[["ExpressionBinder", Any], Expr]] = {
+    **dict.fromkeys(_CLOCK_KEYWORDS, _clock_keyword),
+    exp.Anonymous: _call,
     exp.Extract: _extract,
     exp.Interval: _interval,
 }

@@ -3,10 +3,9 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from dfschema.expr.buffers import Mask, rows_equal_to, to_numpy
-from dfschema.expr.casts.intervals import MAX_MICROS, Intervals, to_duration
+from dfschema.expr.casts.intervals import MAX_MICROS, Floats, Intervals, Ints, to_duration
 from dfschema.expr.casts.temporal import MICROS_PER_DAY
 from dfschema.expr.casts.units import (
     DAYS_IN,
@@ -72,7 +71,7 @@ def _read_terms(terms: pa.Array) -> tuple[Intervals, Mask]:
     return Intervals(*(sign * (exact + _spread(fraction, *lengths)))), ok
 
 
-def _spread(fraction: NDArray[np.float64], *lengths: NDArray[np.int64]) -> NDArray[np.int64]:
+def _spread(fraction: Floats, *lengths: Ints) -> Ints:
     """A fraction of a unit in months, days and microseconds.
 
     Years round to months and quarters to days. Smaller units spill down to the microsecond.
@@ -85,5 +84,5 @@ def _spread(fraction: NDArray[np.float64], *lengths: NDArray[np.int64]) -> NDArr
     return np.array([months, days, micros]).astype(np.int64)
 
 
-def _rounded(values: NDArray[np.float64], where: Mask) -> NDArray[np.float64]:
+def _rounded(values: Floats, where: Mask) -> Floats:
     return np.where(where, np.floor(values + 0.5), values)

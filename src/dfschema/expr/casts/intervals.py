@@ -18,6 +18,7 @@ from dfschema.expr.casts.units import DAYS_PER_MONTH
 from dfschema.expr.types import INTERVAL
 
 Ints: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
 
 MAX_INT64 = 2**63 - 1
 MAX_MICROS = MAX_INT64 // 1_000

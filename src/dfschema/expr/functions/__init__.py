@@ -5,6 +5,7 @@ from dfschema.expr.functions import (
     bitwise,
     comparison,
     date_parts,
+    dates,
     generic,
     intervals,
     like,
@@ -12,7 +13,9 @@ from dfschema.expr.functions import (
     mathematics,
     regex,
     rounding,
+    strftime,
     strings,
+    strptime,
     structs,
 )
 from dfschema.expr.nodes import ScalarFunction
@@ -24,6 +27,9 @@ FUNCTIONS: dict[str, ScalarFunction] = {
         bitwise.FUNCTIONS,
         comparison.FUNCTIONS,
         date_parts.FUNCTIONS,
+        dates.FUNCTIONS,
+        strftime.FUNCTIONS,
+        strptime.FUNCTIONS,
         intervals.FUNCTIONS,
         generic.FUNCTIONS,
         like.FUNCTIONS,

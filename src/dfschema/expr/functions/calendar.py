@@ -5,9 +5,12 @@ pyarrow's own functions wrap around past the year 32,767, and none of them adds 
 
 import numpy as np
 
+from dfschema.expr.buffers import Mask
 from dfschema.expr.casts.intervals import Ints
 
 EPOCH_YEAR = 1970
+_YEAR_LIMIT = 6_000_000
+"""Beyond every date, and far from an overflow."""
 
 
 def month_of(days: Ints) -> Ints:
@@ -26,6 +29,14 @@ def _recount(counts: Ints, unit: str, new_unit: str) -> Ints:
             span = np.arange(least, greatest + 1, dtype=np.int64)
             return _recount(span, unit, new_unit)[counts - least]
     return counts.view(f"M8[{unit}]").astype(f"M8[{new_unit}]").view(np.int64)
+
+
+def from_fields(years: Ints, months: Ints, days: Ints) -> tuple[Ints, Mask]:
+    """The day with this year, month and day of the month, and whether there is one."""
+    ok = (years > -_YEAR_LIMIT) & (years < _YEAR_LIMIT) & (months >= 1) & (months <= 12)
+    month = np.where(ok, (years - EPOCH_YEAR) * 12 + months - 1, 0)
+    start = first_day(month)
+    return start + days - 1, ok & (days >= 1) & (days <= first_day(month + 1) - start)
 
 
 def add_months(days: Ints, count: Ints) -> Ints:

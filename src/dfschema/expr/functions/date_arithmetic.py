@@ -6,10 +6,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dfschema.expr import types
-from dfschema.expr.casts.intervals import Intervals, Ints, truncated
+from dfschema.expr.casts.intervals import Floats, Intervals, Ints, truncated
 from dfschema.expr.casts.temporal import MICROS_PER_DAY, NANOS_PER_DAY, SECONDS_PER_DAY
 from dfschema.expr.casts.units import DAYS_PER_MONTH, MICROS_PER_SECOND
 from dfschema.expr.functions import calendar
@@ -72,18 +71,16 @@ def _repeat(intervals: Intervals, count: Ints) -> Intervals:
     return Intervals(*(checked_product(count, each) for each in intervals))
 
 
-def _multiply(intervals: Intervals, factor: NDArray[np.float64]) -> Intervals:
+def _multiply(intervals: Intervals, factor: Floats) -> Intervals:
     return _spill(*(each * factor for each in intervals))
 
 
-def _divide(intervals: Intervals, divisor: NDArray[np.float64]) -> Intervals:
+def _divide(intervals: Intervals, divisor: Floats) -> Intervals:
     require(divisor != 0, "divides by zero")
     return _spill(*(each / divisor for each in intervals))
 
 
-def _spill(
-    months: NDArray[np.float64], days: NDArray[np.float64], micros: NDArray[np.float64]
-) -> Intervals:
+def _spill(months: Floats, days: Floats, micros: Floats) -> Intervals:
     """Fractions of months become days, and fractions of days time, each kept to six digits."""
     month_fraction, months = np.modf(months)
     day_fraction, days = np.modf(days)

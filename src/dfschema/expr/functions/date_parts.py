@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from dfschema.expr.casts.intervals import Intervals, Ints, truncated
+from dfschema.expr.casts.intervals import Floats, Intervals, Ints, truncated
 from dfschema.expr.casts.temporal import MICROS_PER_DAY, SECONDS_PER_DAY, ticks_per_day
 from dfschema.expr.casts.units import DAYS_PER_MONTH, MICROS_IN, MICROS_PER_SECOND, MONTHS_IN, PARTS
 from dfschema.expr.functions import calendar
@@ -80,17 +79,17 @@ def _interval_part(part: str, intervals: Intervals) -> Ints:
     return truncated(intervals.months, MONTHS_IN[part])
 
 
-def _epoch(per_day: int, ticks: Ints) -> Any:
+def _epoch(per_day: int, ticks: Ints) -> Floats:
     return ticks * float(SECONDS_PER_DAY) if per_day == 1 else ticks / (per_day // SECONDS_PER_DAY)
 
 
-def _interval_epoch(intervals: Intervals) -> Any:
+def _interval_epoch(intervals: Intervals) -> Floats:
     years = truncated(intervals.months, 12)
     days = (intervals.months - 12 * years) * DAYS_PER_MONTH + intervals.days
     return years * _SECONDS_PER_YEAR + days * SECONDS_PER_DAY + intervals.micros / MICROS_PER_SECOND
 
 
-def _julian(per_day: int, ticks: Ints) -> Any:
+def _julian(per_day: int, ticks: Ints) -> Floats:
     days, time = np.divmod(ticks, per_day)
     return days + _JULIAN_EPOCH + time / per_day
 

@@ -3,9 +3,8 @@
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dfschema.expr.casts.intervals import MAX_MICROS, Intervals, Ints
+from dfschema.expr.casts.intervals import MAX_MICROS, Floats, Intervals, Ints
 from dfschema.expr.casts.units import DAYS_IN, MICROS_IN, MONTHS_IN, UNITS
 from dfschema.expr.functions.overloads import (
     Overload,
@@ -28,11 +27,11 @@ def _whole(unit: str, counts: Ints) -> Intervals:
     return Intervals(*(checked_product(counts, each) for each in _lengths(unit)))
 
 
-def _fractional(unit: str, counts: NDArray[np.float64]) -> Intervals:
+def _fractional(unit: str, counts: Floats) -> Intervals:
     return _whole("microsecond", checked_integers(np.rint(counts * MICROS_IN[unit])))
 
 
-def _truncating(unit: str, counts: NDArray[np.float64]) -> Intervals:
+def _truncating(unit: str, counts: Floats) -> Intervals:
     return _whole(unit, checked_integers(counts))
 
 

@@ -22,7 +22,7 @@ from dfschema.expr.buffers import (
     validity,
 )
 from dfschema.expr.casts import value_text
-from dfschema.expr.casts.intervals import MAX_INT64, Intervals, Ints
+from dfschema.expr.casts.intervals import MAX_INT64, Floats, Intervals, Ints
 from dfschema.expr.nodes import Expr, ScalarFunction, Signature, Value
 from dfschema.expr.types import (
     BIGINT,
@@ -195,7 +195,7 @@ def checked_product(values: Ints, factor: int | Ints) -> Ints:
     return values * factor
 
 
-def checked_integers(values: "np.ndarray[Any, np.dtype[np.float64]]") -> Ints:
+def checked_integers(values: Floats) -> Ints:
     """Floats cut toward zero."""
     require(np.abs(values) < 2.0**63)
     return values.astype(np.int64)

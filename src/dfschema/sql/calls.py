@@ -86,22 +86,22 @@ def bind_call(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
         return binder.grouping.bind_aggregate(call, binder)
     if call.name in aggregates.WINDOW_FUNCTIONS:
         raise PlanError(f"{call.name} needs an OVER clause")
-    if call.name not in FUNCTIONS and call.name not in _FORMS:
+    if call.name not in FUNCTIONS and call.name not in FORMS:
         raise unknown_function(call.name)
     if call.has_modifiers:
         raise PlanError(
             f"{call.name} is no aggregate, so takes no DISTINCT, FILTER or IGNORE NULLS"
         )
     args = [binder.bind(arg) for arg in call.args]
-    if call.name in _FORMS:
-        return _FORMS[call.name](binder, args)
+    if call.name in FORMS:
+        return FORMS[call.name](binder, args)
     return build.call(call.name, *args)
 
 
 def unknown_function(name: str) -> PlanError:
     if is_known_function(name):
         return UnsupportedError(f"function {quoted(name)} is not supported")
-    known = [*FUNCTIONS, *_FORMS, *aggregates.AGGREGATES, *aggregates.WINDOW_FUNCTIONS]
+    known = [*FUNCTIONS, *FORMS, *aggregates.AGGREGATES, *aggregates.WINDOW_FUNCTIONS]
     return FunctionNotFoundError(
         f"no function named {quoted(name)}",
         suggestions=lambda: views.nearest(name, list(filter(str.isidentifier, known))),
@@ -129,7 +129,7 @@ def _unary_plus(binder: "ExpressionBinder", args: list[Expr]) -> Expr:
 
 
 # What is written as a call, and is not one.
-_FORMS = {
+FORMS = {
     "coalesce": lambda _, args: build.coalesce(args),
     "ifnull": _ifnull,
     "mod": lambda _, args: build.call("%", *args),

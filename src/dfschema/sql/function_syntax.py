@@ -39,6 +39,9 @@ def _infix(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
     chain = []
     while type(node) in _INFIXES:
         allow_only(node, ("this", "expression"))
+        if type(node) is exp.StartsWith and type(node.expression) is exp.DPipe:
+            # It means `(a ^@ b) || c`, and sqlglot reads `a ^@ (b || c)`.
+            raise UnsupportedError("^@ before || is supported only with parentheses")
         chain.append(node)
         node = node.this
     result = binder.bind(node)

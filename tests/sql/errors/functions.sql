@@ -38,3 +38,7 @@ SELECT lpad(s, 5, '') FROM t;
 SELECT round(CAST(127 AS TINYINT), -1);
 -- ExecutionError: 1 << 31 is out of range for INTEGER
 SELECT 1 << 31;
+-- UnsupportedError: parentheses
+SELECT s ^@ 'a' || 'b' FROM t;
+-- UnsupportedError: INTERVAL
+SELECT greatest(INTERVAL 1 DAY, ts - ts) FROM t;

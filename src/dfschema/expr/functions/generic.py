@@ -19,8 +19,8 @@ def _comparable(args: Sequence[Expr]) -> Signature | None:
     if not args:
         return None
     type = types.common_type(args)
-    if types.is_opaque(type):
-        raise UnsupportedError(f"Comparing values of type {type_name(type)} is not supported")
+    if not types.is_ordered(type):
+        raise UnsupportedError(f"greatest and least are not supported on {type_name(type)}")
     return Signature([type] * len(args), type)
 
 

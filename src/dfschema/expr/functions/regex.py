@@ -85,7 +85,7 @@ def _two_groups_later(reference: re.Match[str]) -> str:
 
 def _extract(text: pa.Array, pattern: str, group: int | str = 0, options: str = "") -> pa.Array:
     if isinstance(group, str):
-        group, options = 0, group
+        return _extract(text, pattern, 0, options=group)
     if not 0 <= group <= _LAST_GROUP:
         raise ExecutionError(f"The group of regexp_extract must be from 0 to {_LAST_GROUP}")
     regex = _compile(pattern, options, "k")

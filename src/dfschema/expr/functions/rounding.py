@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from dfschema.errors import ExecutionError, UnsupportedError
 from dfschema.expr import types
@@ -16,7 +18,11 @@ from dfschema.expr.literals import convert
 from dfschema.expr.nodes import Expr, Literal, ScalarFunction, Signature, Value
 from dfschema.expr.types import BIGINT, DOUBLE, HUGEINT, INTEGER, MAX_PRECISION
 
+_Doubles: TypeAlias = NDArray[np.float64]
+
 _NEAREST = "half_towards_infinity"
+_POWERS_OF_TEN = np.array([*(10.0**exponent for exponent in range(309)), np.inf])
+_LAST_EXACT_POWER = 22
 
 
 def _whole(args: Sequence[Expr]) -> Signature | None:
@@ -59,16 +65,39 @@ def _round(mode: str, args: Sequence[Value], type: pa.DataType) -> Value:
         return per_setting(partial(_round_exact, mode, type), args, type)
     if len(args) == 1:
         return pc.round(args[0], round_mode=mode)
-    values, digits = (to_numpy(to_array(each)).astype(np.float64) for each in args)
+    values, digits = (to_numpy(to_array(each)) for each in args)
     with np.errstate(all="ignore"):
-        unit = 10.0 ** np.abs(digits)
-        shifted = np.where(digits < 0, values / unit, values * unit)
-        whole = to_numpy(pc.round(from_numpy(shifted, DOUBLE), round_mode=mode))
-        result = np.where(digits < 0, whole * unit, whole / unit).astype(dtype_of(type))
-    # Where the shift overflows, either every digit is dropped or none is.
-    fallback = np.where(np.isinf(unit) & (digits < 0) & np.isfinite(values), 0, values)
-    result = np.where(np.isfinite(result), result, fallback).astype(dtype_of(type))
-    return from_numpy(result, type, validity(args))
+        rounded = _round_doubles(mode, values.astype(np.float64), digits.astype(np.int64))
+        result = rounded.astype(dtype_of(type))
+    return from_numpy(np.where(np.isfinite(result), result, values), type, validity(args))
+
+
+def _round_doubles(mode: str, values: _Doubles, digits: NDArray[np.int64]) -> _Doubles:
+    """Not finite wherever shifting the point overflows."""
+    unit = _POWERS_OF_TEN.take(np.abs(digits), mode="clip")
+    shifted = np.where(digits < 0, values / unit, values * unit)
+    whole = np.trunc(shifted)
+    if mode == _NEAREST:
+        fraction = np.abs(shifted - whole)
+        # The double 0.35 is a little less than that, yet ten times it is 3.5.
+        short = _product_error(np.abs(values), unit) < 0
+        false_tie = (fraction == 0.5) & short & (digits > 0) & (digits <= _LAST_EXACT_POWER)
+        whole += np.copysign((fraction >= 0.5) & ~false_tie, shifted)
+    rounded = np.where(digits < 0, whole * unit, whole / unit)
+    vanishes = (mode == _NEAREST) & (digits < 0) & np.isinf(unit) & np.isfinite(values)
+    return np.where(vanishes, 0.0, rounded)
+
+
+def _product_error(left: _Doubles, right: _Doubles) -> _Doubles:
+    """The exact product less the rounded one, by Dekker's method: halves multiply exactly."""
+
+    def halves(values: _Doubles) -> tuple[_Doubles, _Doubles]:
+        spread = values * (2.0**27 + 1)
+        high = spread - (spread - values)
+        return high, values - high
+
+    (a, b), (c, d) = halves(left), halves(right)
+    return a * c - left * right + a * d + b * c + b * d
 
 
 def _round_exact(mode: str, type: pa.DataType, array: pa.Array, digits: int = 0) -> pa.Array:

@@ -22,6 +22,13 @@ QUERIES = [
     "SELECT c1, max(c2), count(DISTINCT c3) FROM t GROUP BY c1 HAVING sum(c4) > 0",
     "SELECT *, rank() OVER (PARTITION BY c1 ORDER BY c2) AS r FROM t QUALIFY r <= 3",
     "SELECT * FROM t UNION ALL SELECT * FROM t WHERE c1 > 0 ORDER BY c2",
+    "SELECT * FROM t, u, t AS z WHERE t.id = u.id AND z.c1 = u.d1 AND (z.c2 = 1 OR d2 > 1 + 1)",
+    "SELECT * FROM t WHERE c1 IN (SELECT d1 FROM u) AND EXISTS (SELECT * FROM u WHERE d2 = c2)",
+    "SELECT *, (SELECT max(d1) FROM u WHERE d2 < c2), c3 > ALL (SELECT d3 FROM u) FROM t",
+    "SELECT c1, grouping(c2), sum(c1) FROM t GROUP BY ROLLUP (c1, c2)",
+    "SELECT DISTINCT ON (c1) * FROM t ORDER BY c2",
+    "SELECT * FROM (FROM t UNION ALL BY NAME FROM t) WHERE c1 > 0 LIMIT 3",
+    "CREATE OR REPLACE VIEW w AS SELECT * FROM t; SELECT * FROM w WHERE c1 > 0",
     f"WITH s0 AS (SELECT * FROM t), {STACKED} SELECT * FROM s10",
 ]
 

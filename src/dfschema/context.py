@@ -13,8 +13,8 @@ from dfschema.query import Query
 from dfschema.schema import views
 from dfschema.sources.adapt import as_source
 from dfschema.sources.catalog import Catalog, SortedBy, Table
-from dfschema.sql.binder import bind
 from dfschema.sql.parser import Parser
+from dfschema.sql.script import bind
 from dfschema.sql.statement import Parameters
 from dfschema.text import quoted
 

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from dfschema.logical.validate import validate
+from dfschema.optimizer.pipeline import passes
 from tests.support import oracle, settings, tables
 from tests.support.claims import verified_rows
 from tests.support.sql_files import ends_in_order_by, statements
@@ -25,6 +27,8 @@ def test_rows_equal_duckdb(sql, duckdb, contexts):
     ordered = ends_in_order_by(sql)
     for ctx in contexts:
         query = ctx.sql(sql)
+        for _, plan in passes(query.logical_plan()):
+            validate(plan)
         found = verified_rows(query.physical_plan())
         if ctx.config.has_tasks:
             oracle.assert_same_rows(query.to_arrow(), expected, ordered=ordered)

@@ -21,6 +21,7 @@ from dfschema.expr.nodes import (
     InList,
     Literal,
     Or,
+    OuterRef,
     Random,
     WindowCall,
 )
@@ -94,6 +95,8 @@ def _pieces(expr: Expr, as_written: bool) -> _Pieces:
     match expr:
         case ColumnRef(id, _, name):
             yield _identifier(name) if as_written else f"{printable(name)}#{id}"
+        case OuterRef(id, _, name):
+            yield _identifier(name) if as_written else f"outer({printable(name)}#{id})"
         case Literal(value, type, written):
             yield written if as_written and written else _constant(value, type)
         case Call(name, args):

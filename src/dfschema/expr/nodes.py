@@ -19,7 +19,7 @@ Value: TypeAlias = "pa.Array | pa.Scalar"
 class Expr(Node):
     """A typed scalar expression. It never contains a plan."""
 
-    __slots__ = ("_columns", "_hash", "fallible", "type", "volatile")
+    __slots__ = ("_columns", "_hash", "correlated", "fallible", "type", "volatile")
 
     children: tuple["Expr", ...]
     type: pa.DataType
@@ -27,6 +27,8 @@ class Expr(Node):
     """Whether two evaluations on one row may differ."""
     fallible: bool
     """Whether some row may make it raise, so that it must not see rows that a guard excludes."""
+    correlated: bool
+    """Whether it reads a column of an enclosing query."""
     _columns: ColumnSet | None
     _hash: int
 
@@ -38,11 +40,14 @@ class Expr(Node):
         fallible: bool = False,
     ) -> None:
         hashes: list[Hashable] = [tag]
+        correlated = False
         for child in children:
+            correlated |= child.correlated
             hashes.append(child._hash)
             volatile |= child.volatile
             fallible |= child.fallible
         self.children = children
+        self.correlated = correlated
         self.volatile = volatile
         self.fallible = fallible
         self._hash = hash(tuple(hashes))
@@ -79,9 +84,22 @@ class ColumnRef(Expr):
 
     def __post_init__(self) -> None:
         self.children = ()
-        self.volatile = self.fallible = False
+        self.volatile = self.fallible = self.correlated = False
         self._hash = self.id
         self._columns = None
+
+
+@node()
+class OuterRef(Expr):
+    """In a subquery, a column of an enclosing query. To the subquery it is a constant."""
+
+    id: int
+    type: pa.DataType = field(compare=False)
+    name: str = field(compare=False)
+
+    def __post_init__(self) -> None:
+        self._derive(("outer", self.id), ())
+        self.correlated = True
 
 
 @node()

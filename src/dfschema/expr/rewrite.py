@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from dfschema._runs import ColumnSet
-from dfschema.expr.nodes import TRUE, And, Call, ColumnRef, Expr
-from dfschema.tree.walk import transform
+from dfschema.expr.nodes import TRUE, And, Call, Cast, ColumnRef, Expr
+from dfschema.expr.types import is_string
+from dfschema.tree.walk import post_order, transform
 
 
 def conjuncts(expr: Expr) -> tuple[Expr, ...]:
@@ -57,3 +58,11 @@ def substitute(expr: Expr, replacements: Mapping[int, Expr]) -> Expr:
         return replacements.get(each.id, each) if type(each) is ColumnRef else each
 
     return transform(expr, replace_column) if replacements else expr
+
+
+def parses_text(expr: Expr) -> bool:
+    """Whether it casts a string and may fail, which queries expect their other terms to guard."""
+    return expr.fallible and any(
+        type(each) is Cast and not each.null_on_error and is_string(each.arg.type)
+        for each in post_order(expr, lambda each: each.fallible)
+    )

@@ -1,11 +1,13 @@
 """The logical operators."""
 
-from collections.abc import Sequence
-from dataclasses import field
+from collections.abc import Callable, Sequence
+from dataclasses import field, replace
+from operator import is_
+from typing import Any
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.display import describe
-from dfschema.expr.nodes import TRUE, AggregateCall, Computed, Expr, Ordering
+from dfschema.expr.nodes import TRUE, AggregateCall, ColumnRef, Computed, Expr, Ordering
 from dfschema.logical import shapes
 from dfschema.logical.plan import (
     NO_COLUMNS,
@@ -38,6 +40,28 @@ class LogicalPlan(Plan):
         self.columns = columns
         self.children = children
         self._schema = None
+
+    def expressions(self) -> Sequence[Expr]:
+        """Those that it evaluates itself."""
+        return ()
+
+    def with_expressions(self, exprs: Sequence[Any]) -> "LogicalPlan":
+        return self
+
+    def map_expressions(self, rewrite: Callable[[Expr], Expr]) -> "LogicalPlan":
+        old = self.expressions()
+        new = list(map(rewrite, old))
+        return self if all(map(is_, old, new)) else self.with_expressions(new)
+
+
+def _definitions(computed: Sequence[Computed[Any]]) -> list[Expr]:
+    return [expr for _, expr in computed]
+
+
+def _redefined(
+    computed: Sequence[Computed[Any]], exprs: Sequence[Any]
+) -> tuple[Computed[Any], ...]:
+    return tuple(Computed(each.column, expr) for each, expr in zip(computed, exprs, strict=True))
 
 
 @node()
@@ -72,6 +96,12 @@ class Filter(shapes.Filtering, LogicalPlan):
     def __post_init__(self) -> None:
         self._derive(self.input.columns, self.input)
 
+    def expressions(self) -> Sequence[Expr]:
+        return (self.predicate,)
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        return Filter(self.input, *exprs)
+
 
 @node("input")
 class Project(shapes.Projecting, LogicalPlan):
@@ -84,6 +114,12 @@ class Project(shapes.Projecting, LogicalPlan):
     def __post_init__(self) -> None:
         self._derive(self._projected(), self.input)
 
+    def expressions(self) -> Sequence[Expr]:
+        return _definitions(self.computed)
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        return Project(self.input, self.kept, _redefined(self.computed, exprs))
+
 
 @node("left", "right")
 class Join(shapes.Joining, LogicalPlan):
@@ -91,15 +127,79 @@ class Join(shapes.Joining, LogicalPlan):
     right: LogicalPlan
     kind: JoinKind
     condition: Expr = TRUE
+    mark: ColumnRef | None = None
+    test: Expr | None = None
+    """For IN: `left value = right value`. The mark is its three-valued OR over the matches."""
 
     def __post_init__(self) -> None:
         self._derive(self._joined(), self.left, self.right)
 
     def reads(self) -> ColumnSet:
-        return self.condition.columns
+        return self.condition.columns | (NO_COLUMNS if self.test is None else self.test.columns)
+
+    def expressions(self) -> Sequence[Expr]:
+        return (self.condition, *(() if self.test is None else self.test.children))
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        test = self.test and self.test.with_children(exprs[1:])
+        return Join(self.left, self.right, self.kind, exprs[0], self.mark, test)
 
     def details(self) -> str:
-        return f"{self.kind} on={describe(self.condition)}"
+        return f"{self.kind} on={describe(self.condition)}{_show_mark(self.mark, self.test)}"
+
+
+def _show_mark(mark: ColumnRef | None, test: Expr | None) -> str:
+    shown = {"mark": mark, "test": test}
+    return "".join(f" {name}={describe(expr)}" for name, expr in shown.items() if expr is not None)
+
+
+@node("input", "subquery")
+class Apply(LogicalPlan):
+    """Adds to each row what `subquery` gives for it, whose `OuterRef`s read that row.
+
+    That is either `results`, from the subquery's only row, or a `mark` as in a join.
+    """
+
+    input: LogicalPlan
+    subquery: LogicalPlan
+    results: tuple[Computed, ...] = ()
+    mark: ColumnRef | None = None
+    test: Expr | None = None
+
+    def __post_init__(self) -> None:
+        self._derive(self.input.columns | self._added().ids, self.input, self.subquery)
+
+    def _added(self) -> Fields:
+        return fields_of(self.results if self.mark is None else [Computed(self.mark, self.mark)])
+
+    def _origins(self) -> Sequence[Fields]:
+        return [self._added(), *Plan._origins(self)]
+
+    def reads(self) -> ColumnSet:
+        return shapes.read_by(self.results) if self.test is None else self.test.columns
+
+    def expressions(self) -> Sequence[Expr]:
+        """The operands of the test, which must stay an equality."""
+        return () if self.test is None else self.test.children
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        return self if self.test is None else replace(self, test=self.test.with_children(exprs))
+
+    def details(self) -> str:
+        return _show_mark(self.mark, self.test).lstrip() or f"compute={show_computed(self.results)}"
+
+
+@node("input")
+class Expand(shapes.Expanding, LogicalPlan):
+    """Gives each row once for each grouping set."""
+
+    input: LogicalPlan
+    sets: tuple[ColumnSet, ...]
+    set_number: ColumnRef
+    is_row: ColumnRef | None = None
+
+    def __post_init__(self) -> None:
+        self._derive(self.input.columns | self._added().ids, self.input)
 
 
 @node("input")
@@ -119,6 +219,12 @@ class Aggregate(LogicalPlan):
     def reads(self) -> ColumnSet:
         return self.keys | shapes.read_by(self.aggregates)
 
+    def expressions(self) -> Sequence[Expr]:
+        return _definitions(self.aggregates)
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        return Aggregate(self.input, self.keys, _redefined(self.aggregates, exprs))
+
     def details(self) -> str:
         computed = f" compute={show_computed(self.aggregates)}" if self.aggregates else ""
         return f"keys={show_ids(self.keys, self)}{computed}"
@@ -135,6 +241,12 @@ class Window(shapes.Windowing, LogicalPlan):
 
     def __post_init__(self) -> None:
         self._derive(self.input.columns | ids_of(self.calls), self.input)
+
+    def expressions(self) -> Sequence[Expr]:
+        return _definitions(self.calls)
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        return Window(self.input, self.window, _redefined(self.calls, exprs), self.limit)
 
     def details(self) -> str:
         return shapes.Windowing.details(self) + (f" keep={self.limit}" if self.limit else "")
@@ -211,9 +323,8 @@ class Output(shapes.Presenting, LogicalPlan):
         self._derive(ColumnSet(self.ids), self.input)
 
 
-KINDS: dict[type[LogicalPlan], int] = {
-    kind: 1 << bit
-    for bit, kind in enumerate(
-        (Scan, OneRow, Filter, Project, Join, Aggregate, Window, Union, Sort, Limit, Reuse, Output)
-    )
-}
+_OPERATORS = (
+    *(Scan, OneRow, Filter, Project, Join, Apply, Expand, Aggregate),
+    *(Window, Union, Sort, Limit, Reuse, Output),
+)
+KINDS: dict[type[LogicalPlan], int] = {kind: 1 << bit for bit, kind in enumerate(_OPERATORS)}

@@ -141,17 +141,24 @@ class JoinKind(StrEnum):
     """The left rows that have a match."""
     ANTI = "anti"
     """The left rows that have none."""
+    MARK = "mark"
+    """Every left row, with a column that says whether it has a match."""
+    SINGLE = "single"
+    """As LEFT, but a second match is an error."""
 
     def shows(self, side: Side) -> bool:
         """Whether the output has that side's columns."""
-        return side is Side.LEFT or self not in (JoinKind.SEMI, JoinKind.ANTI)
+        return side is Side.LEFT or self not in (JoinKind.SEMI, JoinKind.ANTI, JoinKind.MARK)
 
     def pads(self, side: Side) -> bool:
         """Whether that side's columns are NULL beside the other's rows that have no match."""
-        return self is JoinKind.FULL or self is (JoinKind.LEFT if side else JoinKind.RIGHT)
+        one_sided = (JoinKind.LEFT, JoinKind.SINGLE) if side else (JoinKind.RIGHT,)
+        return self is JoinKind.FULL or self in one_sided
 
     def keeps_unmatched(self, side: Side) -> bool:
-        return self.pads(side.other) or (side is Side.LEFT and self is JoinKind.ANTI)
+        return self.pads(side.other) or (
+            side is Side.LEFT and self in (JoinKind.ANTI, JoinKind.MARK)
+        )
 
     def stands_alone(self, side: Side) -> bool:
         """Whether that side's rows are ever output by themselves, which rules out a broadcast."""
@@ -164,12 +171,17 @@ class Joining(Plan):
     left: Plan
     right: Plan
     kind: JoinKind
+    mark: ColumnRef | None
 
     def _joined(self) -> ColumnSet:
         left = self.left.columns
+        if self.mark is not None:
+            return left | ColumnSet([self.mark.id])
         return left | self.right.columns if self.kind.shows(Side.RIGHT) else left
 
     def _origins(self) -> Sequence[Fields]:
+        if self.mark is not None:
+            return [fields_of([Computed(self.mark, self.mark)]), *Plan._origins(self)]
         return [
             Fields(
                 each.columns,
@@ -177,6 +189,40 @@ class Joining(Plan):
             )
             for side, each in zip(Side, self.children, strict=True)
         ]
+
+
+class Expanding(Plan):
+    __slots__ = ()
+
+    sets: tuple[ColumnSet, ...]
+    """For each copy of a row, the keys that it keeps. The keys of only other sets become NULL."""
+    set_number: ColumnRef
+    is_row: ColumnRef | None
+    """An empty set has a group even without rows. This is false on the row that stands in."""
+
+    @property
+    def keys(self) -> ColumnSet:
+        return ColumnSet.concat(self.sets)
+
+    @property
+    def untouched(self) -> ColumnSet:
+        """The columns of its input that it makes NULL in no copy."""
+        given: ColumnSet = self.children[0].columns
+        return given - ColumnSet.concat(self.keys - each for each in self.sets)
+
+    def _added(self) -> Fields:
+        return fields_of(Computed(c, c) for c in (self.set_number, self.is_row) if c is not None)
+
+    def _origins(self) -> Sequence[Fields]:
+        (input,) = self.children
+        return [self._added(), Fields(input.columns, views.as_nullable(input.schema))]
+
+    def reads(self) -> ColumnSet:
+        return self.keys
+
+    def details(self) -> str:
+        sets = listing((show_ids(each, self) for each in self.sets), len(self.sets))
+        return f"sets=[{sets}] number={describe(self.set_number)}"
 
 
 class WindowKeys(NamedTuple):

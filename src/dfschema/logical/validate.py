@@ -1,10 +1,33 @@
 """Checks that a plan, logical or physical, uses only the columns that it has."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from dfschema._runs import ColumnSet
+from dfschema.errors import PlanError
+from dfschema.expr.nodes import ColumnRef
 from dfschema.logical import shapes
+from dfschema.logical.nodes import LogicalPlan
 from dfschema.logical.plan import Plan
+from dfschema.tree.walk import post_order
+
+
+def validate(root: LogicalPlan) -> None:
+    """Raises `PlanError` if an operator reads a column that its input lacks, or as another type."""
+    for plan in post_order(root):
+        for fault in chain(column_faults(plan), _type_faults(plan)):
+            raise PlanError(f"invalid plan: {type(plan).__name__} {fault}")
+
+
+def _type_faults(plan: LogicalPlan) -> Iterator[str]:
+    for expr in plan.expressions():
+        for ref in (each for each in post_order(expr) if type(each) is ColumnRef):
+            child = next(child for child in plan.children if ref.id in child.columns)
+            if child.ref(ref.id).type != ref.type:
+                yield f"reads {ref!r} as the wrong type"
+    for column, expr in plan.computed if isinstance(plan, shapes.Projecting) else ():
+        if column.type != expr.type:
+            yield f"computes {column!r} as the wrong type"
 
 
 def column_faults(plan: Plan) -> Iterator[str]:

@@ -1,13 +1,34 @@
-"""Guesses how many rows a logical plan gives."""
+"""Guesses how many rows a logical plan gives, from row counts and the sources' statistics."""
 
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+from dfschema.expr.nodes import And, Call, Cast, ColumnRef, Expr, InList, Literal, Or
 from dfschema.expr.rewrite import conjuncts, equated
 from dfschema.logical import nodes
 from dfschema.logical.nodes import LogicalPlan
-from dfschema.logical.shapes import Side
+from dfschema.logical.shapes import JoinKind, Side
+from dfschema.optimizer.predicates import COMPARISONS
+from dfschema.sources.protocol import ColumnStatistics
 from dfschema.tree.walk import post_order
 
-_FILTER_SELECTIVITY = 0.3
-_GROUPS_A_ROW = 0.2
+UNKNOWN_SHARE = 0.3
+_EQUALITY_SHARE = 0.1
+_DEPTH_JUDGED = 4
+_KEYS_JUDGED = 16
+_ROW_LIMIT = 1e30
+
+
+class Origin(NamedTuple):
+    """What is known of a column where it is made."""
+
+    rows: float
+    statistics: ColumnStatistics | None = None
+
+    @property
+    def distinct(self) -> float | None:
+        return None if self.statistics is None else self.statistics.distinct
 
 
 class Estimates:
@@ -15,27 +36,137 @@ class Estimates:
 
     def __init__(self) -> None:
         self._rows: dict[int, tuple[LogicalPlan, float]] = {}
+        self._origins: dict[int, Origin] = {}
 
     def rows(self, root: LogicalPlan) -> float:
         for plan in post_order(root, lambda each: id(each) not in self._rows):
             inputs = [self._rows[id(child)][1] for child in plan.children]
-            self._rows[id(plan)] = plan, _rows(plan, inputs)
+            self._rows[id(plan)] = plan, min(max(self._estimate(plan, inputs), 1), _ROW_LIMIT)
         return self._rows[id(root)][1]
 
+    def _estimate(self, plan: LogicalPlan, inputs: list[float]) -> float:
+        match plan:
+            case nodes.Scan(table):
+                return table.estimated_rows
+            case nodes.Filter(input, predicate):
+                return inputs[0] * self._share_of_all(conjuncts(predicate), input, _DEPTH_JUDGED)
+            case nodes.Aggregate(input, keys):
+                origins = (self._origin(key, input) for key in keys[:_KEYS_JUDGED])
+                return min(inputs[0], prod(each.distinct or each.rows / 4 for each in origins))
+            case nodes.Limit(_, int(count)):
+                return min(inputs[0], count)
+            case nodes.Expand():
+                return inputs[0] * len(plan.sets)
+            case nodes.Join():
+                return self._joined(plan, inputs)
+        return sum(inputs)
 
-def _rows(plan: LogicalPlan, inputs: list[float]) -> float:
-    match plan:
-        case nodes.Scan(table):
-            return table.estimated_rows
-        case nodes.Filter():
-            return inputs[0] * _FILTER_SELECTIVITY
-        case nodes.Aggregate(_, keys):
-            return inputs[0] * _GROUPS_A_ROW if keys else 1
-        case nodes.Limit(_, int(count)):
-            return min(inputs[0], count)
-        case nodes.Join(left, right, kind, condition):
-            if not kind.shows(Side.RIGHT):
-                return inputs[0]
-            has_keys = any(equated(t, left.columns, right.columns) for t in conjuncts(condition))
-            return max(inputs) if has_keys else inputs[0] * inputs[1]
-    return sum(inputs) if inputs else 1
+    def _joined(self, join: nodes.Join, inputs: list[float]) -> float:
+        kind, (left, right) = join.kind, inputs
+        if kind in (JoinKind.MARK, JoinKind.SINGLE):
+            return left
+        pairs = left * right * self.join_share(conjuncts(join.condition), join.left, join.right)
+        if not kind.shows(Side.RIGHT):
+            return min(left, pairs) if kind is JoinKind.SEMI else left / 2
+        return max(pairs, *(inputs[side] * kind.keeps_unmatched(side) for side in Side))
+
+    def join_share(self, terms: Sequence[Expr], left: LogicalPlan, right: LogicalPlan) -> float:
+        """The share of all pairs that meet `terms`.
+
+        Keys are taken to be independent, but to have no more values together than the smaller
+        table has rows, as when they are its primary key.
+        """
+        share, values, widest, smaller_table = 1.0, 1.0, 1.0, 1.0
+        for term in terms:
+            operands = equated(term, left.columns, right.columns)
+            if operands is None:
+                share *= UNKNOWN_SHARE
+                continue
+            one, other = map(self._origin_of, operands, (left, right))
+            rows = min(one.rows, other.rows)
+            distinct = (
+                max(one.distinct, other.distinct) if one.distinct and other.distinct else rows
+            )
+            values, widest = min(values * distinct, _ROW_LIMIT), max(widest, distinct)
+            smaller_table = max(smaller_table, rows)
+        return share / max(widest, min(values, smaller_table))
+
+    def _origin_of(self, expr: Expr, plan: LogicalPlan) -> Origin:
+        if len(expr.columns) == 1:
+            return self._origin(expr.columns[0], plan)
+        return Origin(self.rows(plan))
+
+    def _origin(self, id: int, plan: LogicalPlan) -> Origin:
+        if id not in self._origins:
+            self._origins[id] = self._trace(id, plan)
+        return self._origins[id]
+
+    def _trace(self, id: int, plan: LogicalPlan) -> Origin:
+        while True:
+            match plan:
+                case nodes.Scan(table, ids):
+                    return Origin(max(table.estimated_rows, 1), table.statistics(ids.index(id)))
+                case nodes.Reuse(input, source, columns):
+                    id, plan = source[columns.index(id)], input
+                    continue
+                case nodes.Union(inputs, sources, columns):
+                    id, plan = sources[0][columns.index(id)], inputs[0]
+                    continue
+            child = next((child for child in plan.children if id in child.columns), None)
+            if child is None:
+                return Origin(self.rows(plan))
+            plan = child
+
+    def _share_of_all(self, terms: Sequence[Expr], plan: LogicalPlan, depth: int) -> float:
+        """The two ends of a range are not independent, so they are judged together."""
+        share = 1.0
+        ranges: dict[int, list[float]] = {}
+        for term in terms:
+            bound = self._bound(term, plan)
+            if bound is None:
+                share *= self._share(term, plan, depth)
+            else:
+                id, is_upper, place = bound
+                ends = ranges.setdefault(id, [0.0, 1.0])
+                ends[is_upper] = (min if is_upper else max)(ends[is_upper], place)
+        return share * prod(max(high - low, 0.001) for low, high in ranges.values())
+
+    def _bound(self, term: Expr, plan: LogicalPlan) -> tuple[int, bool, float] | None:
+        """For `column < constant` and its kin: the column, the end, and its place from 0 to 1."""
+        match term:
+            case Call("<" | "<=" | ">" | ">=" as sign, (ColumnRef(id), Literal(value))):
+                name: str = sign
+            case Call("<" | "<=" | ">" | ">=" as mirrored, (Literal(value), ColumnRef(id))):
+                name = COMPARISONS[mirrored]
+            case _:
+                return None
+        known = self._origin(id, plan).statistics
+        if known is None or known.minimum is None or known.maximum is None or value is None:
+            return None
+        if not known.minimum < known.maximum:
+            return None
+        place = (float(value) - known.minimum) / (known.maximum - known.minimum)
+        return (id, name.startswith("<"), place) if place == place else None
+
+    def _share(self, term: Expr, plan: LogicalPlan, depth: int) -> float:
+        match term:
+            case And(args) if depth:
+                return self._share_of_all(args, plan, depth - 1)
+            case Or(args) if depth:
+                return min(1.0, sum(self._share_of_all([arg], plan, depth - 1) for arg in args))
+            case Call("not", (operand,)) if depth:
+                return max(1 - self._share(operand, plan, depth - 1), _EQUALITY_SHARE)
+            case Call("=", (subject, Literal()) | (Literal(), subject)):
+                return self._share_of_values(subject, 1, plan)
+            case InList(subject, values):
+                return self._share_of_values(subject, len(values), plan)
+            case Call("<>" | "is_not_null"):
+                return 1 - _EQUALITY_SHARE
+            case Call("=" | "is_null"):
+                return _EQUALITY_SHARE
+        return UNKNOWN_SHARE
+
+    def _share_of_values(self, subject: Expr, count: int, plan: LogicalPlan) -> float:
+        subject = subject.arg if type(subject) is Cast else subject
+        distinct = self._origin(subject.id, plan).distinct if type(subject) is ColumnRef else None
+        return min(count / distinct, 1.0) if distinct else min(count * _EQUALITY_SHARE / 2, 0.5)

@@ -1,39 +1,69 @@
 """The rules, in the order in which they run."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import wraps
+from typing import Any, TypeAlias
 
-from dfschema.logical.nodes import KINDS, Filter, Limit, LogicalPlan, Reuse, Sort, Window
+from dfschema.logical.nodes import (
+    KINDS,
+    Apply,
+    Filter,
+    Join,
+    Limit,
+    LogicalPlan,
+    Reuse,
+    Sort,
+    Window,
+)
+from dfschema.optimizer.rules.decorrelate import decorrelate
 from dfschema.optimizer.rules.drop_unseen_sorts import drop_unseen_sorts
 from dfschema.optimizer.rules.inline_single_readers import inline_single_readers
 from dfschema.optimizer.rules.limit_ranks import limit_ranks
+from dfschema.optimizer.rules.order_joins import order_joins
 from dfschema.optimizer.rules.prune_columns import prune_columns
+from dfschema.optimizer.rules.push_down_filters import push_down_filters
 from dfschema.optimizer.rules.push_down_limit import push_down_limit
+from dfschema.optimizer.rules.simplify import simplify
 from dfschema.tree.walk import transform
 
-Pass = Callable[[LogicalPlan], LogicalPlan]
+Pass: TypeAlias = Callable[[LogicalPlan], LogicalPlan]
+
+_ANY = -1
 
 
 def _at_each(kind: type[LogicalPlan], rule: Callable[[Any], LogicalPlan]) -> Pass:
     """Applies a rule to every operator of one kind, from the leaves up."""
     bit = KINDS[kind]
-    return lambda root: transform(
-        root, lambda plan: rule(plan) if type(plan) is kind else plan, lambda plan: plan.kinds & bit
-    )
+
+    @wraps(rule)
+    def apply(root: LogicalPlan) -> LogicalPlan:
+        return transform(root, lambda p: rule(p) if type(p) is kind else p, lambda p: p.kinds & bit)
+
+    return apply
 
 
-# Each pass, with the kind of operator without which it has nothing to do.
-_PASSES: list[tuple[type[LogicalPlan] | None, Pass]] = [
-    (Reuse, inline_single_readers),
-    (Sort, drop_unseen_sorts),
-    (Window, _at_each(Filter, limit_ranks)),
-    (Limit, _at_each(Limit, push_down_limit)),
-    (None, prune_columns),
+# Each pass, with the kinds of operator without which it has nothing to do.
+_PASSES: list[tuple[int, Pass]] = [
+    (KINDS[Reuse], inline_single_readers),
+    (_ANY, simplify),
+    (KINDS[Apply], decorrelate),
+    (KINDS[Sort], drop_unseen_sorts),
+    (KINDS[Filter] | KINDS[Join], push_down_filters),
+    (KINDS[Join], order_joins),
+    (KINDS[Window], _at_each(Filter, limit_ranks)),
+    (KINDS[Limit], _at_each(Limit, push_down_limit)),
+    (_ANY, prune_columns),
 ]
 
 
-def optimize(plan: LogicalPlan) -> LogicalPlan:
-    for kind, rewrite in _PASSES:
-        if kind is None or plan.kinds & KINDS[kind]:
+def passes(plan: LogicalPlan) -> Iterator[tuple[str, LogicalPlan]]:
+    """The name of each rule that runs, and the plan after it."""
+    for kinds, rewrite in _PASSES:
+        if plan.kinds & kinds:
             plan = rewrite(plan)
-    return plan
+            yield rewrite.__name__, plan
+
+
+def optimize(plan: LogicalPlan) -> LogicalPlan:
+    *_, (_, optimized) = passes(plan)
+    return optimized

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from dfschema.errors import PlanError
 from dfschema.logical.plan import show_ids, show_ordering
+from dfschema.logical.shapes import JoinKind, Side
 from dfschema.logical.validate import column_faults
 from dfschema.physical.nodes import (
     AggregateExec,
@@ -58,7 +59,11 @@ def _join_faults(join: JoinExec) -> Iterator[str]:
             yield f"has the sides of {key} the wrong way round"
         elif join.left.ref(key.left.id).type != join.right.ref(key.right.id).type:
             yield f"compares different types in {key}"
+    if join.kind in (JoinKind.MARK, JoinKind.SINGLE) and join.build is not Side.RIGHT:
+        yield f"must build the right side of a {join.kind} join"
     if not join.broadcast:
+        if join.null_aware and join.partitions > 1:
+            yield "needs the whole subquery of IN in every partition"
         if not join.is_aligned(join.left.properties, join.right.properties):
             yield "has inputs that are not partitioned alike"
     elif join.needs_sorted_inputs:

@@ -3,6 +3,7 @@
 The choices that depend on estimates are all made here, so that EnsureRequirements has none to make.
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 from dfschema.config import SessionConfig
@@ -50,7 +51,10 @@ class _Planner:
             case logical.Project(_, kept, computed):
                 return physical.ProjectionExec(inputs[0], kept, computed)
             case logical.Filter(_, predicate):
-                return physical.FilterExec(inputs[0], predicate)
+                input = inputs[0]
+                if type(input) is physical.DataSourceExec:
+                    input = replace(input, predicate=predicate)
+                return physical.FilterExec(input, predicate)
             case logical.Output(_, ids, names):
                 return physical.OutputExec(inputs[0], ids, names)
             case logical.Join():
@@ -69,6 +73,8 @@ class _Planner:
                 if limit is not None:
                     input = physical.WindowGroupLimitExec(input, window, limit)
                 return physical.WindowExec(input, window, calls)
+            case logical.Expand(_, sets, set_number, is_row):
+                return physical.ExpandExec(inputs[0], sets, set_number, is_row)
             case logical.Union(_, sources, columns, fields):
                 return physical.UnionExec(tuple(inputs), sources, columns, fields)
             case logical.Reuse(_, source, columns):
@@ -113,13 +119,26 @@ class _Planner:
                 keys.append(
                     JoinKey(one, other, nulls_match=type(term) is Call and term.name != "=")
                 )
+        if plan.test is not None:
+            one, other = map(self._as_column, plan.test.children, computed)
+            keys.append(JoinKey(one, other))
         left, right = (
             physical.ProjectionExec(input, input.columns, tuple(added)) if added else input
             for input, added in zip(inputs, computed, strict=True)
         )
         operator, build, broadcast = self._join_strategy(plan, bool(keys), bool(rest))
         residual = conjoin(rest) if rest else None
-        return operator(left, right, plan.kind, tuple(keys), residual, build, broadcast)
+        return operator(
+            left,
+            right,
+            plan.kind,
+            tuple(keys),
+            residual,
+            build,
+            broadcast,
+            plan.mark,
+            plan.test is not None,
+        )
 
     def _as_column(self, expr: Expr, computed: list[Computed]) -> ColumnRef:
         """Keys are computed beneath the exchange: the hash of `k` says nothing of `CAST(k)`."""
@@ -132,11 +151,16 @@ class _Planner:
         self, plan: logical.Join, has_keys: bool, has_residual: bool
     ) -> tuple[type[physical.JoinExec], Side, bool]:
         """The operator, the side to build, and whether to broadcast it."""
+        if plan.test is not None:
+            # Whether a row is NOT IN depends on the NULLs of the whole subquery.
+            return physical.HashJoinExec, Side.RIGHT, True
         if has_keys and self._config.prefer_sort_merge_join:
             build = Side.LEFT if plan.kind is JoinKind.RIGHT else Side.RIGHT
             return physical.SortMergeJoinExec, build, False
         rows = [self._estimates.rows(each) for each in plan.children]
         smaller = Side.LEFT if rows[Side.LEFT] < rows[Side.RIGHT] else Side.RIGHT
+        if plan.kind in (JoinKind.MARK, JoinKind.SINGLE):
+            smaller = Side.RIGHT
         copyable = [side for side in (smaller, smaller.other) if not plan.kind.stands_alone(side)]
         if not has_keys:
             is_cross = plan.kind is JoinKind.INNER and not has_residual

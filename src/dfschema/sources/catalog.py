@@ -3,6 +3,7 @@
 import string
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -115,25 +116,52 @@ def _sql_schema(schema: pa.Schema, qualifier: TableReference) -> DFSchema:
     return views.from_names(schema.names, fetch, qualifier)
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class View:
+    name: str
+    columns: list[str]
+    query: Any
+    """The syntax tree, which only the binder reads."""
+    text: str
+
+
 class Catalog:
+    """Tables and views, in one namespace."""
+
     def __init__(self) -> None:
-        self._tables: dict[str, dict[str, Table]] = {}
+        # The inner dicts are replaced and never changed, so that copies can share them.
+        self._entries: dict[str, dict[str, Table | View]] = {}
 
-    def add(self, table: Table) -> None:
-        self._tables.setdefault(fold_case(table.name), {})[table.name] = table
+    def copy(self) -> "Catalog":
+        copy = Catalog()
+        copy._entries = dict(self._entries)
+        return copy
 
-    def lookup(self, name: str) -> Table:
+    def adopt(self, copy: "Catalog") -> None:
+        self._entries = copy._entries
+
+    def add(self, entry: Table | View) -> None:
+        folded = fold_case(entry.name)
+        self._entries[folded] = {**self._entries.get(folded, {}), entry.name: entry}
+
+    def remove(self, entry: Table | View) -> None:
+        folded = fold_case(entry.name)
+        self._entries[folded] = {n: e for n, e in self._entries[folded].items() if e is not entry}
+
+    def find(self, name: str) -> Table | View | None:
         """Ignores case, unless that leaves a choice: then only the exact spelling will do."""
-        spellings = self._tables.get(fold_case(name))
-        if not spellings:
-            known = [each for group in self._tables.values() for each in group]
-            raise TableNotFoundError(
-                f"no table named {quoted(name)}", suggestions=lambda: views.nearest(name, known)
-            )
-        if name in spellings:
-            return spellings[name]
-        if len(spellings) > 1:
+        spellings = self._entries.get(fold_case(name), {})
+        if name not in spellings and len(spellings) > 1:
             raise AmbiguousReferenceError(
                 f"table name {quoted(name)} is ambiguous", suggestions=list(spellings)[:3]
             )
-        return next(iter(spellings.values()))
+        return spellings.get(name) or next(iter(spellings.values()), None)
+
+    def lookup(self, name: str) -> Table | View:
+        entry = self.find(name)
+        if entry is None:
+            known = [each for group in self._entries.values() for each in group]
+            raise TableNotFoundError(
+                f"no table named {quoted(name)}", suggestions=lambda: views.nearest(name, known)
+            )
+        return entry

@@ -1,7 +1,8 @@
 """Binds scalar expressions."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import reduce
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from sqlglot import exp
@@ -9,13 +10,13 @@ from sqlglot import exp
 from dfschema.errors import ExecutionError, GroupingError, PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
-from dfschema.expr.nodes import BOOLEAN, FALSE, NULL, TRUE, Expr, Literal
+from dfschema.expr.nodes import BOOLEAN, FALSE, NULL, TRUE, ColumnRef, Expr, Literal, OuterRef
 from dfschema.schema import TableReference
 from dfschema.sql import function_syntax, temporal_syntax
 from dfschema.sql.calls import SPECIAL_CALLS, bind_call
 from dfschema.sql.grouping import Grouping
 from dfschema.sql.scope import Scope
-from dfschema.sql.statement import Statement
+from dfschema.sql.subqueries import Subqueries
 from dfschema.sql.syntax import (
     allow_only,
     identifier,
@@ -25,6 +26,9 @@ from dfschema.sql.syntax import (
 )
 from dfschema.sql.types import arrow_type
 from dfschema.sql.windows import Windows
+
+if TYPE_CHECKING:
+    from dfschema.sql.binder import QueryBinder
 
 _OPERATORS: dict[type[exp.Expr], str] = {
     exp.Add: "+",
@@ -49,9 +53,11 @@ class ExpressionBinder:
     """Binds the expressions of one query block, against the scope of its FROM clause."""
 
     def __init__(
-        self, statement: Statement, scope: Scope, named_windows: Sequence[exp.Expr] = ()
+        self, queries: "QueryBinder", scope: Scope, named_windows: Sequence[exp.Expr] = ()
     ) -> None:
-        self.statement = statement
+        self.queries = queries
+        statement = self.statement = queries.statement
+        self.subqueries = Subqueries(self)
         self.scope = scope
         self.grouping = Grouping(statement)
         self.windows = Windows(statement, named_windows)
@@ -91,10 +97,17 @@ class ExpressionBinder:
         if self.windows.is_windowed(expr):
             raise GroupingError(f"a window function is not allowed in {place}")
 
+    def derive(self, column: ColumnRef, operand: Expr) -> None:
+        """Notes that `column` can be computed no earlier than `operand`."""
+        if self.grouping.is_aggregated(operand):
+            self.grouping.results.add(column.id)
+        if self.windows.is_windowed(operand):
+            self.windows.results.add(column.id)
+
     def constant(self, node: exp.Expr, what: str, as_type: pa.DataType | None = None) -> Literal:
         try:
             expr = self.bind(node)
-            if expr.volatile or expr.columns:
+            if expr.volatile or expr.columns or expr.correlated:
                 raise UnsupportedError(f"{what} is supported only as a constant")
             return evaluate_constant(expr if as_type is None else build.cast(expr, as_type))
         except ExecutionError as error:
@@ -105,18 +118,49 @@ class ExpressionBinder:
     def _column(self, node: exp.Column) -> Expr:
         if type(node.this) is exp.Star:
             return self._star(node)
-        return self._named(identifier(node.this), qualifier_of(node))
+        name, qualifier = identifier(node.this), qualifier_of(node)
+        if (found := self._named(name, qualifier)) is not None:
+            return found
+        # In `a.b.c`, the longest prefix that names a column does, and the rest are its fields.
+        parts = list(map(identifier, node.parts))
+        for size in range(len(parts) - 1, 0, -1):
+            table = TableReference(*reversed(parts[: size - 1])) if size > 1 else None
+            found = self._named(parts[size - 1], table)
+            if found is not None and pa.types.is_struct(found.type):
+                return reduce(_field, parts[size:], found)
+        raise self.scope.not_found(name, qualifier)
 
-    def _named(self, name: str, qualifier: TableReference | None) -> Expr:
+    def _named(self, name: str, qualifier: TableReference | None) -> Expr | None:
         position = self.scope.find(name, qualifier)
         may_be_alias = qualifier is None and (position is None or self._yields_to_alias(position))
         if may_be_alias and (aliased := self.find_alias(name)) is not None:
             return aliased
         if position is not None:
             return self.scope.ref(position)
-        if qualifier is not None and self.scope.matches(qualifier.table):
-            raise UnsupportedError("access to the fields of a struct is not supported")
-        raise self.scope.not_found(name, qualifier)
+        for scope in self.queries.outer:
+            if (position := scope.find(name, qualifier)) is not None:
+                column = scope.ref(position)
+                return OuterRef(column.id, column.type, column.name)
+        return None
+
+    def _dot(self, node: exp.Dot) -> Expr:
+        if type(node.expression) is not exp.Identifier:
+            raise UnsupportedError("only the name of a field is supported after a dot")
+        return _field(self.bind(node.this), identifier(node.expression))
+
+    def _bracket(self, node: exp.Bracket) -> Expr:
+        subject, keys = self.bind(node.this), node.expressions
+        if not (pa.types.is_struct(subject.type) and len(keys) == 1 and keys[0].is_string):
+            raise UnsupportedError("a subscript is supported only as struct['field']")
+        return _field(subject, keys[0].name)
+
+    def _call(self, node: exp.Anonymous) -> Expr:
+        name = node.name.lower()
+        if name in ("grouping", "grouping_id"):
+            return self.grouping.bind_indicator([self.bind(each) for each in node.expressions])
+        if name == "exists" and len(node.expressions) == 1:
+            return self.subqueries.exists(node.expressions[0])
+        return bind_call(self, node)
 
     def _yields_to_alias(self, position: int) -> bool:
         grouping = self.grouping
@@ -144,8 +188,14 @@ class ExpressionBinder:
 
     def _operator(self, node: exp.Expr) -> Expr:
         """Loops down the left operands: a long sum is a tree as deep as it is long."""
+        if quantifier := _quantifier(node.expression):
+            query = node.expression.expressions or [node.expression.this]
+            if len(query) > 1 or not isinstance(query[0], exp.Query | exp.Values):
+                raise UnsupportedError("ANY and ALL are supported only with a subquery")
+            bind = self.subqueries.all if quantifier == "all" else self.subqueries.any
+            return bind(_OPERATORS[type(node)], node.this, query[0])
         chain = []
-        while type(node) in _OPERATORS:
+        while type(node) in _OPERATORS and not _quantifier(node.expression):
             chain.append(node)
             node = without_parentheses(node.this)
         result = self.bind(node)
@@ -188,7 +238,11 @@ class ExpressionBinder:
         return build.conjoin([build.call(">=", operand, low), build.call("<=", operand, high)])
 
     def _in(self, node: exp.In) -> Expr:
-        allow_only(node, ("this", "expressions"))
+        allow_only(node, ("this", "expressions", "query"))
+        listed = node.expressions
+        is_values = len(listed) == 1 and type(listed[0]) is exp.Values
+        if query := listed[0] if is_values else node.args.get("query"):
+            return self.subqueries.any("=", node.this, query)
         if not node.expressions:
             raise UnsupportedError("IN is not supported with an empty list")
         return build.in_list(self.bind(node.this), [self.bind(each) for each in node.expressions])
@@ -217,22 +271,36 @@ class ExpressionBinder:
         return None if node is None else self.bind(node)
 
 
+def _quantifier(node: exp.Expr) -> str | None:
+    """sqlglot takes one for a function when its subquery starts with a parenthesis."""
+    name = node.name.lower() if type(node) is exp.Anonymous else node.key
+    return name if name in ("all", "any", "some") else None
+
+
+def _field(struct: Expr, name: str) -> Expr:
+    return build.call("struct_extract", struct, build.literal(name))
+
+
 def _negated(predicate: Expr) -> Expr:
     return build.call("not", predicate)
 
 
 _HANDLERS: dict[type[exp.Expr], Callable[[ExpressionBinder, Any], Expr]] = {
     **dict.fromkeys(_OPERATORS, ExpressionBinder._operator),
-    **dict.fromkeys((*SPECIAL_CALLS, exp.Anonymous, exp.Filter, exp.IgnoreNulls), bind_call),
+    **dict.fromkeys((*SPECIAL_CALLS, exp.Filter, exp.IgnoreNulls), bind_call),
     **temporal_syntax.HANDLERS,
     **function_syntax.HANDLERS,
     exp.And: ExpressionBinder._connective,
+    exp.Anonymous: ExpressionBinder._call,
     exp.Between: ExpressionBinder._between,
     exp.Boolean: lambda _, node: TRUE if node.this else FALSE,
     exp.ByteString: lambda _, node: build.literal(node.this),
+    exp.Bracket: ExpressionBinder._bracket,
     exp.Case: ExpressionBinder._case,
     exp.Cast: ExpressionBinder._cast,
     exp.Column: ExpressionBinder._column,
+    exp.Dot: ExpressionBinder._dot,
+    exp.Exists: lambda binder, node: binder.subqueries.exists(node.this),
     exp.If: ExpressionBinder._if,
     exp.In: ExpressionBinder._in,
     exp.Is: ExpressionBinder._is,
@@ -245,6 +313,7 @@ _HANDLERS: dict[type[exp.Expr], Callable[[ExpressionBinder, Any], Expr]] = {
     exp.Placeholder: ExpressionBinder._parameter,
     exp.RawString: lambda _, node: build.literal(node.this),
     exp.Star: ExpressionBinder._star,
+    exp.Subquery: lambda binder, node: binder.subqueries.scalar(node),
     exp.TryCast: ExpressionBinder._cast,
     exp.Window: lambda binder, node: binder.windows.bind(node, binder),
 }

@@ -1,17 +1,21 @@
 """Binds GROUP BY and the aggregates of one query block."""
 
+from dataclasses import replace as replace_fields
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
 from dfschema._runs import ColumnSet
-from dfschema.errors import GroupingError, PlanError
+from dfschema.errors import GroupingError, PlanError, UnsupportedError
+from dfschema.expr import build
 from dfschema.expr.aggregates import aggregate_call
 from dfschema.expr.display import output_name
 from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Literal
-from dfschema.expr.rewrite import replace
-from dfschema.logical.nodes import Aggregate, LogicalPlan
+from dfschema.expr.rewrite import replace, substitute
+from dfschema.expr.types import BIGINT, BOOLEAN
+from dfschema.logical.nodes import Aggregate, Expand, LogicalPlan, Project
 from dfschema.logical.plan import NO_COLUMNS
+from dfschema.logical.shapes import read_by
 from dfschema.sql.keys import KeyColumns
 from dfschema.sql.statement import Statement
 from dfschema.text import quoted
@@ -27,15 +31,18 @@ class Grouping:
     def __init__(self, statement: Statement) -> None:
         self._statement = statement
         self._aggregates: dict[AggregateCall, ColumnRef] = {}
-        self._results: set[int] = set()
+        self.results: set[int] = set()
         self._keys = KeyColumns(statement.ids, "GROUP BY")
+        self._indicators: list[tuple[ColumnRef, list[Expr]]] = []
+        self._key_exprs: list[Expr] = []
         self.keys = NO_COLUMNS
+        self.sets: list[ColumnSet] = []
         self.depth = 0
         """How many aggregates the expression that is being bound is inside."""
 
     @property
     def has_aggregates(self) -> bool:
-        return bool(self._aggregates)
+        return bool(self.results)
 
     def bind_aggregate(self, call: "CallSyntax", binder: "ExpressionBinder") -> ColumnRef:
         if call.ignore_nulls:
@@ -48,21 +55,90 @@ class Grouping:
             self.depth -= 1
         bound = aggregate_call(call.name, args, distinct=call.distinct, where=where)
         binder.require_plain(bound, "an aggregate")
+        if bound.correlated and not bound.columns:
+            raise UnsupportedError(
+                "an aggregate of only an enclosing query's columns is not supported"
+            )
         if bound not in self._aggregates:
             column = self._statement.ids.column(bound.type, output_name(bound))
             self._aggregates[bound] = column
-            self._results.add(column.id)
+            self.results.add(column.id)
         return self._aggregates[bound]
 
-    def is_aggregated(self, expr: Expr) -> bool:
-        return bool(self._results) and not self._results.isdisjoint(expr.columns)
+    def bind_indicator(self, args: list[Expr]) -> ColumnRef:
+        """`grouping(a, b)`: a bit for each key that a row's grouping set lacks."""
+        if not 0 < len(args) < 64:
+            raise PlanError("grouping takes from 1 to 63 keys")
+        name = f"GROUPING({', '.join(map(output_name, args[:8]))})"
+        column = self._statement.ids.column(BIGINT, name)
+        self._indicators.append((column, args))
+        self.results.add(column.id)
+        return column
 
-    def add_key(self, expr: Expr) -> None:
-        self.keys |= ColumnSet([self._keys.column(expr).id])
+    def is_aggregated(self, expr: Expr) -> bool:
+        return bool(self.results) and not self.results.isdisjoint(expr.columns)
+
+    def add_key(self, expr: Expr) -> ColumnSet:
+        key = ColumnSet([self._keys.column(expr).id])
+        self.keys |= key
+        self._key_exprs.append(expr)
+        return key
+
+    def expressions(self) -> list[Expr]:
+        """All that is computed from the rows, before they are grouped."""
+        return [*self._key_exprs, *self._aggregates]
 
     def plan(self, input: LogicalPlan) -> LogicalPlan:
+        plan = self._keys.add_to(input)
         aggregates = tuple(Computed(column, call) for call, column in self._aggregates.items())
-        return Aggregate(self._keys.add_to(input), self.keys, aggregates)
+        number = None
+        if len(self.sets) > 1:
+            number = self._statement.ids.column(BIGINT, "grouping_set")
+            plan = self._by_sets(plan, aggregates, number)
+        else:
+            plan = Aggregate(plan, self.keys, aggregates)
+        indicators = [Computed(c, self._indicator(args, number)) for c, args in self._indicators]
+        return Project(plan, plan.columns, tuple(indicators)) if indicators else plan
+
+    def _by_sets(
+        self, plan: LogicalPlan, aggregates: tuple[Computed[AggregateCall], ...], number: ColumnRef
+    ) -> LogicalPlan:
+        """The keys keep their ids through the NULLs, so aggregates read copies of them."""
+        ids = self._statement.ids
+        shared = [plan.ref(id) for id in read_by(aggregates) & self.keys]
+        copies = {key.id: ids.column(key.type, key.name) for key in shared}
+        if copies:
+            plan = Project(plan, plan.columns, tuple(map(Computed, copies.values(), shared)))
+        is_row = None if all(self.sets) else ids.column(BOOLEAN, "is_row")
+        rewritten = []
+        for column, call in aggregates:
+            operands = [substitute(operand, copies) for operand in call.operands]
+            if is_row is not None:
+                operands.append(
+                    build.conjoin([is_row, operands.pop()]) if call.filtered else is_row
+                )
+            filtered = call.filtered or is_row is not None
+            rewritten.append(
+                Computed(column, replace_fields(call, operands=tuple(operands), filtered=filtered))
+            )
+        expanded = Expand(plan, tuple(self.sets), number, is_row)
+        return Aggregate(expanded, self.keys | ColumnSet([number.id]), tuple(rewritten))
+
+    def _indicator(self, args: list[Expr], number: ColumnRef | None) -> Expr:
+        keys = [
+            key.id for key in map(self.lift, args) if type(key) is ColumnRef and key.id in self.keys
+        ]
+        if len(keys) < len(args):
+            raise GroupingError("the arguments of grouping must be in GROUP BY")
+        if number is None:
+            return Literal(0, BIGINT)
+        branches = []
+        for position, present in enumerate(self.sets):
+            bits = sum((id not in present) << bit for bit, id in enumerate(reversed(keys)))
+            branches.append(
+                (build.call("=", number, Literal(position, BIGINT)), Literal(bits, BIGINT))
+            )
+        return build.case(branches)
 
     def lift(self, expr: Expr) -> Expr:
         """`expr` over the groups: each part that is a computed key becomes that key's column."""

@@ -1,5 +1,7 @@
 """Binds a join of two relations."""
 
+from typing import TYPE_CHECKING
+
 from sqlglot import exp
 
 from dfschema._runs import ColumnList, ColumnSet
@@ -14,6 +16,9 @@ from dfschema.sql.scope import Relation, Scope
 from dfschema.sql.statement import Statement
 from dfschema.sql.syntax import allow_only, identifier
 
+if TYPE_CHECKING:
+    from dfschema.sql.binder import QueryBinder
+
 _JOIN_PARTS = ("on", "using", "side", "kind", "method")
 
 
@@ -25,14 +30,21 @@ def cross_join(left: Relation, right: Relation) -> Relation:
     return Relation(Join(left.plan, right.plan, JoinKind.INNER), left.scope.beside(right.scope))
 
 
-def bind_join(statement: Statement, node: exp.Expr, left: Relation, right: Relation) -> Relation:
+def bind_join(queries: "QueryBinder", node: exp.Expr, left: Relation, right: Relation) -> Relation:
+    statement = queries.statement
     allow_only(node, ("this", *_JOIN_PARTS))
     kind = _kind(node)
     shared = _shared_columns(node, left.scope, right.scope, statement)
     condition: Expr = TRUE
     if on := node.args.get("on"):
-        binder = ExpressionBinder(statement, left.scope.beside(right.scope))
+        binder = ExpressionBinder(queries, left.scope.beside(right.scope))
         condition = binder.plain_predicate(on, "ON")
+        if binder.subqueries.reads_any(condition):
+            if kind is not JoinKind.INNER:
+                raise UnsupportedError("a subquery in ON is supported only in an inner join")
+            return Relation(
+                binder.subqueries.filter(cross_join(left, right).plan, condition), binder.scope
+            )
     elif shared:
         pairs = ((left.scope.ref(one), right.scope.ref(other)) for one, other in shared)
         condition = build.conjoin(build.call("=", *pair) for pair in pairs)

@@ -1,18 +1,22 @@
 """Binds ORDER BY, LIMIT and OFFSET."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
 from dfschema.errors import PlanError
+from dfschema.expr.nodes import Expr
 from dfschema.expr.types import BIGINT
 from dfschema.logical.nodes import Limit, LogicalPlan
 from dfschema.schema import views
 from dfschema.sql.expressions import ExpressionBinder
 from dfschema.sql.scope import EMPTY_SCOPE, Scope
-from dfschema.sql.statement import Statement
 from dfschema.sql.syntax import allow_only, identifier, without_parentheses
 from dfschema.sql.windows import OrderTerm, direction_of
+
+if TYPE_CHECKING:
+    from dfschema.sql.binder import QueryBinder
 
 
 def order_terms(order: exp.Expr, binder: ExpressionBinder, outputs: Scope) -> Iterator[OrderTerm]:
@@ -23,15 +27,17 @@ def order_terms(order: exp.Expr, binder: ExpressionBinder, outputs: Scope) -> It
         if _is_keyword_all(term.this):
             yield from (OrderTerm(outputs.ref(i), *direction) for i in range(len(outputs.ids)))
             continue
-        try:
-            position = output_position(node, outputs, "ORDER BY")
-            if position is None and type(node) is exp.Column and not node.args.get("table"):
-                position = _output_named(identifier(node.this), outputs)
-        except PlanError as error:
-            raise binder.statement.locate(error, node) from None
-        yield OrderTerm(
-            binder.bind(node) if position is None else outputs.ref(position), *direction
-        )
+        yield OrderTerm(output_or_input(node, binder, outputs, "ORDER BY"), *direction)
+
+
+def output_or_input(node: exp.Expr, binder: ExpressionBinder, outputs: Scope, clause: str) -> Expr:
+    try:
+        position = output_position(node, outputs, clause)
+        if position is None and type(node) is exp.Column and not node.args.get("table"):
+            position = _output_named(identifier(node.this), outputs)
+    except PlanError as error:
+        raise binder.statement.locate(error, node) from None
+    return binder.bind(node) if position is None else outputs.ref(position)
 
 
 def _is_keyword_all(node: exp.Expr) -> bool:
@@ -64,7 +70,7 @@ def output_position(node: exp.Expr, outputs: Scope, clause: str) -> int | None:
     return int(digits) - 1
 
 
-def limited(plan: LogicalPlan, query: exp.Expr, statement: Statement) -> LogicalPlan:
+def limited(plan: LogicalPlan, query: exp.Expr, queries: "QueryBinder") -> LogicalPlan:
     """`plan` under the LIMIT, FETCH and OFFSET of `query`."""
     limit, offset = query.args.get("limit"), query.args.get("offset")
     count = skipped = None
@@ -73,18 +79,18 @@ def limited(plan: LogicalPlan, query: exp.Expr, statement: Statement) -> Logical
         if options := limit.args.get("limit_options"):
             allow_only(options, ("rows",))
         amount = limit.args.get("count") or limit.expression
-        count = 1 if amount is None else _row_count(amount, statement, "LIMIT")
+        count = 1 if amount is None else _row_count(amount, queries, "LIMIT")
     if offset is not None:
         allow_only(offset, ("expression",))
-        skipped = _row_count(offset.expression, statement, "OFFSET")
+        skipped = _row_count(offset.expression, queries, "OFFSET")
     return plan if count is None and not skipped else Limit(plan, count, skipped or 0)
 
 
-def _row_count(node: exp.Expr, statement: Statement, clause: str) -> int | None:
+def _row_count(node: exp.Expr, queries: "QueryBinder", clause: str) -> int | None:
     if type(node) is exp.Var and node.name.upper() == "ALL":
         return None
-    amount = ExpressionBinder(statement, EMPTY_SCOPE).constant(node, clause, BIGINT)
+    amount = ExpressionBinder(queries, EMPTY_SCOPE).constant(node, clause, BIGINT)
     count: int | None = amount.value
     if count is not None and count < 0:
-        raise statement.locate(PlanError(f"{clause} cannot be negative"), node)
+        raise queries.statement.locate(PlanError(f"{clause} cannot be negative"), node)
     return count

@@ -1,21 +1,31 @@
 """Binds the clauses of one SELECT, in the order in which they take effect."""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
 from sqlglot import exp
 
 from dfschema._runs import ColumnSet
 from dfschema.errors import GroupingError, PlanError, UnsupportedError
-from dfschema.expr.nodes import ColumnRef, Computed, Expr, SortKey
+from dfschema.expr import build
+from dfschema.expr.aggregates import window_call
+from dfschema.expr.nodes import ColumnRef, Computed, Expr, Frame, SortKey
 from dfschema.expr.rewrite import replace
-from dfschema.logical.nodes import Aggregate, Filter, LogicalPlan, Project, Sort
-from dfschema.logical.plan import ids_of
+from dfschema.logical.correlation import correlation
+from dfschema.logical.nodes import Apply, Filter, LogicalPlan, Project, Sort, Window
+from dfschema.logical.shapes import WindowKeys
 from dfschema.sql.expressions import ExpressionBinder
+from dfschema.sql.grouping_sets import grouping_sets
 from dfschema.sql.keys import KeyColumns
-from dfschema.sql.ordering import limited, order_terms, output_position
+from dfschema.sql.ordering import limited, order_terms, output_or_input, output_position
 from dfschema.sql.scope import Relation
 from dfschema.sql.select_list import SelectList
-from dfschema.sql.statement import Statement
+from dfschema.sql.set_operations import distinct
 from dfschema.sql.syntax import allow_only, without_parentheses
 from dfschema.sql.windows import OrderTerm
+
+if TYPE_CHECKING:
+    from dfschema.sql.binder import QueryBinder
 
 SELECT_CLAUSES = frozenset(
     {"distinct", "expressions", "where", "group", "having", "windows", "qualify"}
@@ -23,73 +33,79 @@ SELECT_CLAUSES = frozenset(
 
 
 def bind_select(
-    statement: Statement, node: exp.Expr, items: list[exp.Expr], source: Relation
+    queries: "QueryBinder", node: exp.Expr, items: list[exp.Expr], source: Relation
 ) -> Relation:
     """`items` and the clauses of `node`, over `source`, which its FROM clause gave."""
-    return _Block(statement, node, items, source).relation()
+    binder = ExpressionBinder(queries, source.scope, node.args.get("windows") or ())
+    outputs = SelectList(binder, items)
+    plan = _Block(binder, node, outputs).plan(source.plan)
+    return Relation(limited(plan, node, queries), outputs.scope)
 
 
 class _Block:
     """Binds every expression first, since any of them may add an aggregate or a window."""
 
-    def __init__(
-        self, statement: Statement, node: exp.Expr, items: list[exp.Expr], source: Relation
-    ) -> None:
-        self._statement = statement
+    def __init__(self, binder: ExpressionBinder, node: exp.Expr, outputs: SelectList) -> None:
+        self._binder = binder
+        self._statement = binder.statement
         self._node = node
-        self._source = source.plan
-        binder = self._binder = ExpressionBinder(
-            statement, source.scope, node.args.get("windows") or ()
-        )
-        self._outputs = SelectList(binder, items)
-        self._is_grouped = False
+        self._outputs = outputs
+        # A set operation has a flag of the same name.
+        self._distinct = node.args.get("distinct") if type(node) is exp.Select else None
+        self._ungrouped: LogicalPlan | None = None
+        """In a block that groups, once it has: the rows that it grouped."""
 
-    def relation(self) -> Relation:
+    def plan(self, plan: LogicalPlan) -> LogicalPlan:
         binder, clauses = self._binder, self._node.args
-        plan = self._source
+        grouping, subqueries = binder.grouping, binder.subqueries
         if where := clauses.get("where"):
-            plan = Filter(plan, binder.plain_predicate(where.this, "WHERE"))
+            plan = subqueries.filter(plan, binder.plain_predicate(where.this, "WHERE"))
         if group := clauses.get("group"):
             self._bind_group_by(group)
         having = self._bind_having(clauses.get("having"))
         qualify = binder.predicate(clauses["qualify"].this) if clauses.get("qualify") else None
         order = clauses.get("order")
         terms = list(order_terms(order, binder, self._outputs.scope)) if order else []
+        distinct_on = self._bind_distinct_on(self._distinct)
 
         # GROUP BY ALL may find no key, and then by itself groups nothing.
-        has_groups = bool(binder.grouping.keys or (group and group.expressions))
-        self._is_grouped = has_groups or having is not None or binder.grouping.has_aggregates
-        if self._is_grouped:
-            plan = binder.grouping.plan(plan)
+        if grouping.keys or grouping.sets or having is not None or grouping.has_aggregates:
+            self._ungrouped = subqueries.apply_to(plan, grouping.expressions())
+            plan = grouping.plan(self._ungrouped)
         if having is not None:
-            plan = Filter(plan, self._prepare(having, clauses["having"]))
+            plan = self._filter(plan, having, clauses["having"])
         if binder.windows:
+            plan = self._with_subqueries(plan, binder.windows.expressions())
             plan = binder.windows.plan(plan, self._prepare)
         if qualify is not None:
             if not binder.windows:
                 error = PlanError("QUALIFY needs a window function, in itself or the select list")
                 raise self._statement.locate(error, clauses["qualify"])
-            plan = Filter(plan, self._prepare(qualify, clauses["qualify"]))
-        plan = self._select_and_sort(plan, terms)
-        return Relation(limited(plan, self._node, self._statement), self._outputs.scope)
+            plan = self._filter(plan, qualify, clauses["qualify"])
+        return self._select_and_sort(plan, terms, distinct_on)
 
     def _bind_group_by(self, group: exp.Expr) -> None:
         allow_only(group, ("expressions", "all"))
         binder, outputs = self._binder, self._outputs
-        if group.args.get("all"):
-            for key in map(outputs.expr, range(len(outputs.scope.ids))):
-                if key.columns and not binder.grouping.is_aggregated(key):
-                    binder.require_plain(key, "GROUP BY")
-                    binder.grouping.add_key(key)
-        for item in map(without_parentheses, group.expressions):
-            for node in item.expressions if type(item) is exp.Tuple else [item]:
-                try:
-                    position = output_position(node, outputs.scope, "GROUP BY")
-                    key = binder.bind(node) if position is None else outputs.expr(position)
-                    binder.require_plain(key, "GROUP BY")
-                    binder.grouping.add_key(key)
-                except PlanError as error:
-                    raise self._statement.locate(error, node) from None
+
+        def add_key(key: Expr) -> ColumnSet:
+            binder.require_plain(key, "GROUP BY")
+            return binder.grouping.add_key(key)
+
+        def bind_key(node: exp.Expr) -> ColumnSet:
+            try:
+                position = output_position(node, outputs.scope, "GROUP BY")
+                return add_key(binder.bind(node) if position is None else outputs.expr(position))
+            except PlanError as error:
+                raise self._statement.locate(error, node) from None
+
+        if not group.args.get("all"):
+            binder.grouping.sets = grouping_sets(group.expressions, bind_key)
+            return
+        allow_only(group, ("all",))
+        for key in map(outputs.expr, range(len(outputs.scope.ids))):
+            if key.columns and not binder.grouping.is_aggregated(key):
+                add_key(key)
 
     def _bind_having(self, clause: exp.Expr | None) -> Expr | None:
         if clause is None:
@@ -103,43 +119,81 @@ class _Block:
             raise self._statement.locate(error, clause)
         return predicate
 
+    def _bind_distinct_on(self, clause: exp.Expr | None) -> list[Expr]:
+        if clause is None:
+            return []
+        allow_only(clause, ("on",))
+        nodes = map(
+            without_parentheses, clause.args["on"].expressions if clause.args.get("on") else ()
+        )
+        return [output_or_input(n, self._binder, self._outputs.scope, "DISTINCT ON") for n in nodes]
+
     def _prepare(self, expr: Expr, node: exp.Expr) -> Expr:
         """`expr` as it is computed after any grouping."""
-        if self._is_grouped:
-            grouping = self._binder.grouping
-            expr = grouping.lift(expr)
-            grouping.require_grouped(expr.columns, self._source, node)
+        if self._ungrouped is not None:
+            expr = self._binder.grouping.lift(expr)
+            self._require_grouped(expr.columns, node)
         return expr
 
-    def _select_and_sort(self, plan: LogicalPlan, terms: list[OrderTerm]) -> LogicalPlan:
-        node, outputs = self._node, ColumnSet(self._outputs.scope.ids)
+    def _require_grouped(self, columns: ColumnSet, node: exp.Expr) -> None:
+        if self._ungrouped is not None:
+            self._binder.grouping.require_grouped(columns, self._ungrouped, node)
+
+    def _prepare_subquery(self, apply: Apply) -> Apply:
+        if self._ungrouped is None:
+            return apply
+        outer = ColumnSet([ref.id for ref in correlation(apply.subquery)])
+        self._require_grouped(outer, self._node)
+        if apply.test is None:
+            return apply
+        probe, value = apply.test.children
+        test = apply.test.with_children([self._prepare(probe, self._node), value])
+        return Apply(apply.input, apply.subquery, apply.results, apply.mark, test)
+
+    def _with_subqueries(self, plan: LogicalPlan, exprs: Iterable[Expr]) -> LogicalPlan:
+        return self._binder.subqueries.apply_to(plan, exprs, self._prepare_subquery)
+
+    def _filter(self, plan: LogicalPlan, predicate: Expr, node: exp.Expr) -> LogicalPlan:
+        predicate = self._prepare(predicate, node)
+        return self._binder.subqueries.filter(plan, predicate, self._prepare_subquery)
+
+    def _select_and_sort(
+        self, plan: LogicalPlan, terms: list[OrderTerm], distinct_on: list[Expr]
+    ) -> LogicalPlan:
+        node, scope, ids = self._node, self._outputs.scope, self._statement.ids
+        outputs = ColumnSet(scope.ids)
+        self._require_grouped(outputs, node)
         computed = [
             Computed(column, self._prepare(expr, node))
             for column, expr in self._outputs.computed.values()
         ]
-        if self._is_grouped:
-            self._binder.grouping.require_grouped(outputs, self._source, node)
         values = [self._prepare(term.value, node.args["order"]) for term in terms]
-        if distinct := node.args.get("distinct"):
-            allow_only(distinct, ())
-            plan = self._distinct(_project(plan, outputs, computed))
+        distinct_on = [self._prepare(key, node) for key in distinct_on]
+        used = (*self._outputs.named, *(expr for _, expr in computed), *values, *distinct_on)
+        plan = self._with_subqueries(plan, used)
+        if self._distinct and not distinct_on:
+            plan = distinct(
+                Relation(_project(plan, outputs, computed), scope), ids, "DISTINCT"
+            ).plan
             values = [_over_outputs(value, computed, outputs) for value in values]
             computed = []
 
-        keys = KeyColumns(self._statement.ids, "ORDER BY")
+        keys = KeyColumns(ids, "ORDER BY")
         ordering = tuple(
             SortKey(keys.column(v), *t[1:]) for v, t in zip(values, terms, strict=True)
         )
+        window = WindowKeys(tuple(map(keys.column, distinct_on)), ordering)
         computed += [Computed(column, key) for key, column in keys.computed.items()]
-        plan = _project(plan, outputs | ids_of(ordering), computed)
+        plan = _project(plan, outputs | window.columns, computed)
+        if distinct_on:
+            plan = self._first_of_each(plan, window)
         return Sort(plan, ordering) if ordering else plan
 
-    def _distinct(self, plan: LogicalPlan) -> LogicalPlan:
-        keys = KeyColumns(self._statement.ids, "DISTINCT")
-        scope = self._outputs.scope
-        for position in range(len(scope.ids)):
-            keys.column(scope.ref(position))
-        return Aggregate(plan, plan.columns)
+    def _first_of_each(self, plan: LogicalPlan, window: WindowKeys) -> LogicalPlan:
+        call = window_call("row_number", [], Frame())
+        number = self._statement.ids.column(call.type, call.name)
+        numbered = Window(plan, window, (Computed(number, call),))
+        return Filter(numbered, build.call("=", number, build.number("1")))
 
 
 def _project(plan: LogicalPlan, needed: ColumnSet, computed: list[Computed]) -> LogicalPlan:

@@ -25,7 +25,7 @@ class SelectList:
         self.computed: dict[int, Computed] = {}
         # Each output is a position: in the input or, past its end, among the newly named columns.
         self._runs: list[tuple[int, int]] = []
-        self._named: list[ColumnRef] = []
+        self.named: list[ColumnRef] = []
         self._forwarded: set[int] = set()
         self._starred = ColumnSet()
 
@@ -50,7 +50,7 @@ class SelectList:
 
     def _find_alias(self, name: str) -> Expr | None:
         folded = fold_case(name)
-        for column in reversed(self._named):
+        for column in reversed(self.named):
             if fold_case(column.name) == folded:
                 expr = self._definition(column)
                 if expr.volatile:
@@ -78,8 +78,8 @@ class SelectList:
         else:
             column = self._binder.statement.ids.column(expr.type, name)
             self.computed[column.id] = Computed(column, expr)
-        position = len(self._input.ids) + len(self._named)
-        self._named.append(column)
+        position = len(self._input.ids) + len(self.named)
+        self.named.append(column)
         self._runs.append((position, position + 1))
 
     def _forward(self, id: int) -> bool:
@@ -154,7 +154,7 @@ class SelectList:
         positions = ColumnList.from_runs(self._runs)
         if not positions:
             raise PlanError("the select list has no columns")
-        whole = self._input.beside(Scope.of(self._named)) if self._named else self._input
+        whole = self._input.beside(Scope.of(self.named)) if self.named else self._input
         return whole.select(positions)
 
 

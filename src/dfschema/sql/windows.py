@@ -1,6 +1,6 @@
 """Binds the window functions of one query block."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlglot import exp
@@ -62,7 +62,7 @@ class Windows:
     def __init__(self, statement: Statement, definitions: Sequence[exp.Expr] = ()) -> None:
         self._statement = statement
         self._uses: list[_Use] = []
-        self._results: set[int] = set()
+        self.results: set[int] = set()
         self._named: dict[str, dict[str, Any]] = {}
         for definition in definitions:
             name = identifier(definition.this)
@@ -75,8 +75,12 @@ class Windows:
     def __bool__(self) -> bool:
         return bool(self._uses)
 
+    def expressions(self) -> Iterator[Expr]:
+        for use in self._uses:
+            yield from (use.call, *use.partition_by, *(term.value for term in use.order_by))
+
     def is_windowed(self, expr: Expr) -> bool:
-        return bool(self._results) and not self._results.isdisjoint(expr.columns)
+        return bool(self.results) and not self.results.isdisjoint(expr.columns)
 
     def _parts(self, node: exp.Expr) -> dict[str, Any]:
         """The parts of a window, with those of the named one that it builds on."""
@@ -114,7 +118,7 @@ class Windows:
             raise GroupingError("window functions cannot be nested")
         result = self._statement.ids.column(call.type, _name(call, partition_by, order_by))
         self._uses.append(_Use(result, call, partition_by, order_by, node))
-        self._results.add(result.id)
+        self.results.add(result.id)
         return result
 
     def plan(self, input: LogicalPlan, prepare: Callable[[Expr, exp.Expr], Expr]) -> LogicalPlan:

@@ -9,6 +9,7 @@ OPERATORS: dict[type, Operator] = {
     nodes.CoalescePartitionsExec: exchanges.coalesce,
     nodes.CrossJoinExec: join.join,
     nodes.DataSourceExec: scan.scan,
+    nodes.ExpandExec: rows.expand,
     nodes.FilterExec: rows.filter_rows,
     nodes.GlobalLimitExec: rows.global_limit,
     nodes.HashJoinExec: join.join,

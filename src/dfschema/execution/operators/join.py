@@ -6,22 +6,24 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from dfschema.errors import ExecutionError
 from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.kernels import matching
 from dfschema.execution.kernels.ranges import chunks, expand
 from dfschema.execution.kernels.words import Words
 from dfschema.execution.partition import Partition, Stream
 from dfschema.execution.streams import enlarged
-from dfschema.expr.buffers import Mask, from_numpy, to_numpy, validity
+from dfschema.expr.buffers import Mask, from_mask, from_numpy, to_numpy, validity
 from dfschema.expr.types import BIGINT
 from dfschema.logical.shapes import JoinKind, Side
-from dfschema.physical.nodes import JoinExec, PhysicalPlan
+from dfschema.physical.nodes import JoinExec, JoinKey, PhysicalPlan
 
 _FIRST_CANDIDATES = 8
 
 
 class _Built(NamedTuple):
     batch: Batch
+    keys: tuple[JoinKey, ...]
     matcher: matching.Matcher
 
 
@@ -32,21 +34,48 @@ def join(plan: JoinExec, partition: Partition) -> Stream:
     else:
         built = _build(plan, partition.read(input))
     streamed = plan.build.other
-    if not built.batch.length and not plan.kind.keeps_unmatched(streamed):
+    if not built[0].batch.length and not plan.kind.keeps_unmatched(streamed):
         return
-    joiner = _Joiner(plan, built, partition)
+    joiner, *doubters = (_Joiner(plan, each, partition) for each in built)
     for batch in enlarged(partition.read(plan.children[streamed])):
-        yield from joiner.probe(batch)
+        if plan.mark is None:
+            yield from joiner.probe(batch)
+        else:
+            marks = _marks(plan, batch, joiner, doubters)
+            yield batch.beside(Batch.of({plan.mark.id: marks}, batch.length))
     yield from joiner.finish()
 
 
-def _build(plan: JoinExec, batches: Stream) -> _Built:
+def _build(plan: JoinExec, batches: Stream) -> list[_Built]:
+    """The build side by its keys. For IN also it, and its NULLs, by all keys but the test."""
     held = [batch.compact() for batch in batches]
-    batch = Batch.concat(held) if held else _nulls(plan.children[plan.build], 0)
-    keys = [batch[id] for id in plan.key_ids(plan.build)]
-    if not keys or not held:
-        return _Built(batch, matching.EveryRow(batch.length))
-    return _Built(batch, (matching.Merged if plan.needs_sorted_inputs else matching.Hashed)(keys))
+    whole = Batch.concat(held) if held else _nulls(plan.children[plan.build], 0)
+
+    def index(batch: Batch, keys: tuple[JoinKey, ...]) -> _Built:
+        if not keys or not batch.length:
+            return _Built(batch, keys, matching.EveryRow(batch.length))
+        method = matching.Merged if plan.needs_sorted_inputs else matching.Hashed
+        return _Built(batch, keys, method([batch[key.column(plan.build).id] for key in keys]))
+
+    if not plan.null_aware:
+        return [index(whole, plan.keys)]
+    nulls = whole.take(np.flatnonzero(_is_null(whole[plan.keys[-1].right.id])))
+    return [index(whole, plan.keys), index(whole, plan.keys[:-1]), index(nulls, plan.keys[:-1])]
+
+
+def _marks(plan: JoinExec, batch: Batch, joiner: "_Joiner", doubters: list["_Joiner"]) -> pa.Array:
+    """Without a match, IN is unknown if it met a NULL, or is of a NULL and met any value."""
+    found = joiner.has_match(batch)
+    if not doubters:
+        return from_mask(found)
+    any_value, a_null = (each.has_match(batch) for each in doubters)
+    unknown = a_null | (any_value & _is_null(batch[plan.keys[-1].left.id]))
+    return from_mask(found, found | ~unknown)
+
+
+def _is_null(array: pa.Array) -> Mask:
+    valid = validity([array])
+    return np.zeros(len(array), np.bool_) if valid is None else ~valid
 
 
 def _nulls(plan: PhysicalPlan, length: int) -> Batch:
@@ -59,32 +88,40 @@ class _Joiner:
     def __init__(self, plan: JoinExec, built: _Built, partition: Partition) -> None:
         self._plan = plan
         self._streamed = plan.build.other
-        self._build, self._matcher = built
+        self._build, self._keys, self._matcher = built
         self._evaluator = partition.evaluator()
         self._check = partition.run.crew.check
         tracks = plan.kind.stands_alone(plan.build)
         self._matched = np.zeros(self._build.length if tracks else 0, np.bool_)
 
-    def probe(self, batch: Batch) -> Stream:
-        plan = self._plan
-        keys = [batch[id] for id in plan.key_ids(self._streamed)]
+    def _ranges(self, batch: Batch) -> tuple[Words, Words]:
+        keys = [batch[key.column(self._streamed).id] for key in self._keys]
         starts, counts = self._matcher.ranges(keys, batch.length)
         rejecting = [
-            array for array, key in zip(keys, plan.keys, strict=True) if not key.nulls_match
+            array for array, key in zip(keys, self._keys, strict=True) if not key.nulls_match
         ]
         if (valid := validity(rejecting)) is not None:
             counts *= valid
+        return starts, counts
+
+    def probe(self, batch: Batch) -> Stream:
+        plan = self._plan
         if plan.kind.shows(Side.RIGHT):
-            for chunk, rows, matches in self._pairs(batch, starts, counts):
+            for chunk, rows, matches in self._pairs(batch, *self._ranges(batch)):
+                if plan.kind is JoinKind.SINGLE and (rows[1:] == rows[:-1]).any():
+                    raise ExecutionError("a subquery used as a value gave more than one row")
                 yield from self._paired(batch, chunk, rows, matches).split()
         elif plan.build is Side.LEFT:
-            self._mark(batch, starts, counts)
+            self._mark(batch, *self._ranges(batch))
         else:
-            found = counts > 0 if plan.residual is None else self._search(batch, starts, counts)
+            found = self.has_match(batch)
             yield batch.take(np.flatnonzero(found if plan.kind is JoinKind.SEMI else ~found))
 
-    def _search(self, batch: Batch, starts: Words, counts: Words) -> Mask:
-        """Which streamed rows have a match. Tries ever more candidates of those without one yet."""
+    def has_match(self, batch: Batch) -> Mask:
+        """Under a residual, tries ever more candidates of the rows that have no match yet."""
+        starts, counts = self._ranges(batch)
+        if self._plan.residual is None:
+            return counts > 0
         found = np.zeros(batch.length, np.bool_)
         width = _FIRST_CANDIDATES
         while counts.any():

@@ -1,5 +1,7 @@
 """Operators that look at one batch at a time."""
 
+import pyarrow as pa
+
 from dfschema.execution.batch import Batch
 from dfschema.execution.partition import Partition, Stream
 from dfschema.execution.streams import limited
@@ -30,6 +32,23 @@ def project(plan: nodes.ProjectionExec, partition: Partition) -> Stream:
             for column, expr in plan.computed
         }
         yield batch.select(plan.kept).beside(Batch.of(computed, batch.length))
+
+
+def expand(plan: nodes.ExpandExec, partition: Partition) -> Stream:
+    def copy(batch: Batch, number: int, is_row: bool) -> Batch:
+        dropped = plan.keys - plan.sets[number]
+        labels = {plan.set_number: number} | ({plan.is_row: is_row} if plan.is_row else {})
+        added = {c.id: pa.repeat(pa.scalar(v, c.type), batch.length) for c, v in labels.items()}
+        nulls = Batch.nulls(dropped, plan.types(dropped), batch.length)
+        return batch.select(columns - dropped).beside(nulls).beside(Batch.of(added, batch.length))
+
+    columns, has_rows = plan.input.columns, False
+    for batch in map(Batch.compact, partition.read(plan.input)):
+        has_rows = True
+        yield from (copy(batch, number, True) for number in range(len(plan.sets)))
+    for number, keys in enumerate(plan.sets):
+        if not has_rows and not keys:
+            yield copy(Batch.nulls(columns, plan.types(columns), 1), number, False)
 
 
 def global_limit(plan: nodes.GlobalLimitExec, partition: Partition) -> Stream:

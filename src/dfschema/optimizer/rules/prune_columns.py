@@ -6,6 +6,7 @@ from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import Computed, Expr
 from dfschema.logical.nodes import (
     Aggregate,
+    Expand,
     Join,
     Limit,
     LogicalPlan,
@@ -22,7 +23,7 @@ from dfschema.tree.walk import post_order
 _Expr = TypeVar("_Expr", bound=Expr)
 
 # These hold their input in memory, or have it sent between partitions.
-_HOLDERS = (Join, Limit, Reuse, Sort, Window)
+_HOLDERS = (Expand, Join, Limit, Reuse, Sort, Window)
 
 
 def prune_columns(root: LogicalPlan) -> LogicalPlan:

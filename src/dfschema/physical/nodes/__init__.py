@@ -10,6 +10,7 @@ from dfschema.physical.nodes.enforcers import (
 from dfschema.physical.nodes.grouping import (
     AggregateExec,
     AggregateMode,
+    ExpandExec,
     WindowExec,
     WindowGroupLimitExec,
 )
@@ -47,6 +48,7 @@ __all__ = [
     "CrossJoinExec",
     "DataSourceExec",
     "Enforcer",
+    "ExpandExec",
     "FilterExec",
     "GlobalLimitExec",
     "HashJoinExec",

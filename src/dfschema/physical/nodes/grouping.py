@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.aggregates import state_type
-from dfschema.expr.nodes import AggregateCall, Computed, Ordering, SortKey
+from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Ordering, SortKey
 from dfschema.logical import shapes
 from dfschema.logical.plan import (
     Fields,
@@ -17,7 +17,7 @@ from dfschema.logical.plan import (
     show_ordering,
 )
 from dfschema.physical.nodes.base import PhysicalPlan
-from dfschema.physical.properties import Requirement, grouped_by
+from dfschema.physical.properties import Properties, Requirement, grouped_by
 from dfschema.schema import views
 from dfschema.tree.node import node
 
@@ -85,6 +85,21 @@ class AggregateExec(PhysicalPlan):
         if self.ordering:
             text += f" sorted={show_ordering(self.ordering)}"
         return text + (f" compute={show_computed(self.aggregates)}" if self.aggregates else "")
+
+
+@node("input")
+class ExpandExec(shapes.Expanding, PhysicalPlan):
+    """Gives each row once for each grouping set. Its NULLs void all that was known of the rows."""
+
+    input: PhysicalPlan
+    sets: tuple[ColumnSet, ...]
+    set_number: ColumnRef
+    is_row: ColumnRef | None = None
+
+    def __post_init__(self) -> None:
+        given = self.input.properties
+        properties = Properties(given.partitions, given.rows * len(self.sets))
+        self._derive(self.input.columns | self._added().ids, properties, self.input)
 
 
 class _OverWindow(PhysicalPlan):

@@ -46,6 +46,9 @@ class JoinExec(shapes.Joining, PhysicalPlan):
     """What a pair of rows must satisfy besides the keys."""
     build: Side = Side.RIGHT
     broadcast: bool = False
+    mark: ColumnRef | None = None
+    null_aware: bool = False
+    """For the mark of IN: the last key is the test, and a NULL in it leaves the mark unknown."""
 
     needs_sorted_inputs: ClassVar[bool] = False
 
@@ -112,6 +115,8 @@ class JoinExec(shapes.Joining, PhysicalPlan):
         text += f" build={self.build.name.lower()}"
         if self.keys:
             text += f" on=[{listing(map(str, self.keys), len(self.keys))}]"
+        if self.mark is not None:
+            text += f" mark={describe(self.mark)}" + " null_aware" * self.null_aware
         return text + ("" if self.residual is None else f" filter={describe(self.residual)}")
 
 

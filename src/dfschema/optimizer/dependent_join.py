@@ -1,0 +1,186 @@
+"""The general way to decorrelate, after Neumann and Kemper's "Unnesting Arbitrary Queries".
+
+The distinct outer values are joined in at the bottom of the subquery. Each operator above is then
+made to work for every value apart, and passes a copy of the values up.
+"""
+
+from collections.abc import Container, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.errors import UnsupportedError
+from dfschema.expr import build
+from dfschema.expr.aggregates import window_call
+from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Frame, Ordering, OuterRef
+from dfschema.expr.types import is_ordered, type_name
+from dfschema.logical import nodes
+from dfschema.logical.ids import ColumnIds
+from dfschema.logical.nodes import LogicalPlan
+from dfschema.logical.shapes import JoinKind, Side, WindowKeys
+from dfschema.schema import views
+from dfschema.tree.walk import Recursion, run, transform
+
+Copies: TypeAlias = list[ColumnRef]
+"""The columns of a plan that hold the outer values, in the order of the outer references."""
+
+
+def localize(expr: Expr, columns: ColumnSet) -> Expr:
+    """`expr` for a place where those of its outer references that are in `columns` are at hand."""
+
+    def plain(each: Expr) -> Expr:
+        if type(each) is OuterRef and each.id in columns:
+            return ColumnRef(each.id, each.type, each.name)
+        return each
+
+    return transform(expr, plain, lambda each: each.correlated)
+
+
+def same_values(left: Sequence[Expr], right: Sequence[Expr]) -> Expr:
+    pairs = zip(left, right, strict=True)
+    return build.conjoin(build.call("is_not_distinct_from", *pair) for pair in pairs)
+
+
+def over_no_rows(column: ColumnRef, call: AggregateCall) -> Expr:
+    """An aggregate's result, where an outer join has put NULL for a group without rows."""
+    return build.coalesce([column, build.number("0")]) if call.name == "count" else column
+
+
+class DependentJoin:
+    def __init__(
+        self, left: LogicalPlan, outer: list[OuterRef], dependent: Container[int], ids: ColumnIds
+    ) -> None:
+        for ref in outer:
+            if not is_ordered(ref.type):
+                raise UnsupportedError(
+                    f"this subquery is not supported with an outer column of {type_name(ref.type)}"
+                )
+        self._outer = outer
+        self._dependent = dependent
+        self._ids = ids
+        source, copies = ColumnSet([ref.id for ref in outer]), self._fresh()
+        self._domain_ids = _ids(copies)
+        self._domain = nodes.Aggregate(
+            nodes.Reuse(left, source, self._domain_ids), self._domain_ids
+        )
+        self._shared: dict[int, tuple[LogicalPlan, Copies]] = {}
+
+    def compute(self, subquery: LogicalPlan) -> tuple[LogicalPlan, Copies]:
+        """The subquery's rows for every outer value, each beside a copy of that value."""
+        return run(self._push(subquery))
+
+    def _fresh(self) -> Copies:
+        return [self._ids.column(ref.type, ref.name) for ref in self._outer]
+
+    def _values(self) -> tuple[LogicalPlan, Copies]:
+        copies = self._fresh()
+        return nodes.Reuse(self._domain, self._domain_ids, _ids(copies)), copies
+
+    def _reading(self, copies: Copies, plan: LogicalPlan) -> LogicalPlan:
+        """`plan`, with its own expressions reading `copies` in place of the outer columns."""
+        replacements: dict[Expr, Expr] = dict(zip(self._outer, copies, strict=True))
+
+        def rewrite(expr: Expr) -> Expr:
+            return transform(expr, lambda e: replacements.get(e, e), lambda e: e.correlated)
+
+        return plan.map_expressions(rewrite)
+
+    def _push(self, plan: LogicalPlan) -> Recursion[tuple[LogicalPlan, Copies]]:
+        if id(plan) not in self._dependent:
+            values, copies = self._values()
+            return nodes.Join(plan, values, JoinKind.INNER), copies
+        match plan:
+            case nodes.Join():
+                return (yield from self._join(plan))
+            case nodes.Union():
+                return (yield from self._union(plan))
+            case nodes.Reuse(input, source, columns):
+                if id(input) not in self._shared:
+                    self._shared[id(input)] = yield self._push(input)
+                input, given = self._shared[id(input)]
+                copies = self._fresh()
+                return nodes.Reuse(input, source | _ids(given), columns | _ids(copies)), copies
+            case nodes.Limit(nodes.Sort(input, ordering)):
+                return self._limit(plan, ordering, *(yield self._push(input)))
+
+        input, copies = yield self._push(plan.children[0])
+        plan = self._reading(copies, plan).with_children([input])
+        match plan:
+            case nodes.Project():
+                plan = replace(plan, kept=plan.kept | _ids(copies))
+            case nodes.Window(window=(partition_by, order_by)):
+                plan = replace(plan, window=WindowKeys((*copies, *partition_by), order_by))
+            case nodes.Limit():
+                return self._limit(plan, (), input, copies)
+            case nodes.Aggregate(_, keys) if keys:
+                plan = replace(plan, keys=keys | _ids(copies))
+            case nodes.Aggregate():
+                return self._total(plan, copies)
+            case nodes.Expand(is_row=ColumnRef()):
+                raise UnsupportedError("an empty grouping set is not supported in this subquery")
+        return plan, copies
+
+    def _total(self, plan: nodes.Aggregate, given: Copies) -> tuple[LogicalPlan, Copies]:
+        """An aggregate without keys has a row even for an outer value that has no rows."""
+        inner = [Computed(self._ids.column(c.type, c.name), call) for c, call in plan.aggregates]
+        values, copies = self._values()
+        grouped = nodes.Aggregate(plan.input, _ids(given), tuple(inner))
+        joined = nodes.Join(values, grouped, JoinKind.LEFT, same_values(copies, given))
+        results = (
+            Computed(column, over_no_rows(*each))
+            for (column, _), each in zip(plan.aggregates, inner, strict=True)
+        )
+        return nodes.Project(joined, values.columns, tuple(results)), copies
+
+    def _limit(
+        self, limit: nodes.Limit, ordering: Ordering, input: LogicalPlan, copies: Copies
+    ) -> tuple[LogicalPlan, Copies]:
+        call = window_call("row_number", [], Frame())
+        number = self._ids.column(call.type, call.name)
+        numbered = nodes.Window(
+            input, WindowKeys(tuple(copies), ordering), (Computed(number, call),)
+        )
+        bounds = [build.call(">", number, build.literal(limit.offset))]
+        if limit.count is not None:
+            bounds.append(build.call("<=", number, build.literal(limit.offset + limit.count)))
+        return nodes.Filter(numbered, build.conjoin(bounds)), copies
+
+    def _union(self, plan: nodes.Union) -> Recursion[tuple[LogicalPlan, Copies]]:
+        inputs, sources = [], []
+        for branch, ids in zip(plan.inputs, plan.sources, strict=True):
+            input, given = yield self._push(branch)
+            inputs.append(input)
+            sources.append(ids + ColumnList([copy.id for copy in given]))
+        copies = self._fresh()
+        added = views.from_columns([c.name for c in copies], [c.type for c in copies])
+        fields = views.concat([plan.fields, added])
+        return nodes.Union(
+            tuple(inputs), tuple(sources), plan.columns | _ids(copies), fields
+        ), copies
+
+    def _join(self, plan: nodes.Join) -> Recursion[tuple[LogicalPlan, Copies]]:
+        """A side needs the values if it reads them, or if its rows can stand alone."""
+        sides = [
+            side
+            for side, child in zip(Side, plan.children, strict=True)
+            if id(child) in self._dependent or plan.kind.stands_alone(side)
+        ] or [Side.LEFT]
+        inputs, given = list(plan.children), {}
+        for side in sides:
+            inputs[side], given[side] = yield self._push(inputs[side])
+        copies = given[Side.RIGHT if plan.kind is JoinKind.RIGHT else sides[0]]
+        joined = self._reading(copies, plan).with_children(inputs)
+        assert type(joined) is nodes.Join
+        if len(sides) == 1:
+            return joined, copies
+        condition = build.conjoin([same_values(*given.values()), joined.condition])
+        joined = replace(joined, condition=condition)
+        if plan.kind is not JoinKind.FULL:
+            return joined, copies
+        copies = self._fresh()
+        either = map(Computed, copies, map(build.coalesce, zip(*given.values(), strict=True)))
+        return nodes.Project(joined, joined.columns, tuple(either)), copies
+
+
+def _ids(copies: Copies) -> ColumnSet:
+    return ColumnSet([copy.id for copy in copies])

@@ -1,0 +1,72 @@
+"""What can be concluded from a predicate."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from dfschema._runs import ColumnSet
+from dfschema.expr import build
+from dfschema.expr.nodes import And, Call, Cast, ColumnRef, Expr, InList, Literal, Or
+from dfschema.expr.rewrite import conjuncts, substitute
+from dfschema.tree.walk import fold
+
+COMPARISONS = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+"""Each comparison, and the one that says the same with its operands swapped."""
+
+
+def rejects_nulls(predicate: Expr, columns: ColumnSet) -> bool:
+    """Whether it cannot be true of a row in which all `columns` are NULL."""
+
+    def judge(expr: Expr, operands: list[tuple[bool, bool]]) -> tuple[bool, bool]:
+        """Whether `expr` is then NULL, and whether it is then not true."""
+        nulls = [is_null for is_null, _ in operands]
+        match expr:
+            case And():
+                return all(nulls), any(untrue for _, untrue in operands)
+            case Or():
+                return all(nulls), all(untrue for _, untrue in operands)
+            case Call("is_not_null"):
+                return False, nulls[0]
+            case Cast() | InList():
+                return nulls[0], nulls[0]
+            case Call() if expr.function.strict:
+                return any(nulls), any(nulls)
+        is_null = type(expr) is ColumnRef and expr.id in columns
+        return is_null, is_null
+
+    return not predicate.columns.isdisjoint(columns) and fold(predicate, judge)[1]
+
+
+def implied_within(term: Expr, columns: ColumnSet) -> Expr | None:
+    """`(a1 AND b1) OR (a2 AND b2)` implies `a1 OR a2`, which reads only the columns of `a`."""
+    if type(term) is not Or or term.volatile:
+        return None
+    branches = []
+    for branch in term.args:
+        parts = [
+            part
+            for part in conjuncts(branch)
+            if part.columns and part.columns.issubset(columns) and not part.fallible
+        ]
+        if not parts:
+            return None
+        branches.append(build.conjoin(parts))
+    return build.disjoin(dict.fromkeys(branches))
+
+
+def carried_over(terms: Sequence[Expr], known: Iterable[Expr]) -> Iterator[Expr]:
+    """With `a = b` among `terms`, a comparison of `a` with constants in `known` holds of `b`."""
+    equal: dict[int, list[Expr]] = {}
+    for term in terms:
+        match term:
+            case Call("=", (one, other)) if type(one) is type(other) is ColumnRef:
+                equal.setdefault(one.id, []).append(other)
+                equal.setdefault(other.id, []).append(one)
+    for term in known if equal else ():
+        match term:
+            case Call(name, (ColumnRef(id), Literal())) if name in COMPARISONS:
+                pass
+            case InList(ColumnRef(id)):
+                pass
+            case _:
+                continue
+        if not term.correlated:
+            yield from (substitute(term, {id: other}) for other in equal.get(id, ()))

@@ -1,0 +1,120 @@
+"""Turns every subquery into a join. No plan runs without it; `simplify` first helps it."""
+
+from dfschema.expr import build
+from dfschema.expr.nodes import FALSE, TRUE, ColumnRef, Computed, Expr
+from dfschema.expr.rewrite import substitute
+from dfschema.logical.correlation import correlations
+from dfschema.logical.ids import ColumnIds
+from dfschema.logical.nodes import (
+    KINDS,
+    Aggregate,
+    Apply,
+    Join,
+    Limit,
+    LogicalPlan,
+    OneRow,
+    Project,
+    Reuse,
+    Sort,
+)
+from dfschema.logical.shapes import JoinKind
+from dfschema.optimizer.dependent_join import DependentJoin, localize, same_values
+from dfschema.optimizer.pull_up import PulledUp, pull_up
+from dfschema.tree.walk import transform
+
+_APPLY = KINDS[Apply]
+
+
+def decorrelate(root: LogicalPlan) -> LogicalPlan:
+    """Apply(x, Filter(y.a = outer x.a, y)) becomes Join(x, y) on y.a = x.a.
+
+    Where the correlation lies only in filters, they become the join's condition. Otherwise the
+    subquery is computed for all the distinct outer values at once, and joined on those. Inner
+    subqueries go first. It never declines.
+    """
+    if not root.kinds & _APPLY:
+        return root
+    ids = ColumnIds.after(root)
+    return transform(
+        root,
+        lambda plan: _join(plan, ids) if type(plan) is Apply else plan,
+        lambda plan: plan.kinds & _APPLY,
+    )
+
+
+def _join(apply: Apply, ids: ColumnIds) -> LogicalPlan:
+    left, subquery = apply.input, apply.subquery
+    if apply.mark is not None and apply.test is None:
+        subquery = _only_whether_empty(subquery)
+    # What it reads of queries further out is as good as constant until their turn comes.
+    found = correlations(subquery)
+    outer = [ref for ref in found[id(subquery)] if ref.id in left.columns]
+    outer.sort(key=lambda ref: ref.id)
+    dependent = {key for key, refs in found.items() if not refs.isdisjoint(outer)}
+
+    pulled = pull_up(subquery, left.columns, dependent, ids)
+    if pulled is not None and (joined := _join_pulled_up(apply, pulled, ids)) is not None:
+        return joined
+    left = Reuse(left, left.columns, left.columns)
+    right, copies = DependentJoin(left.input, outer, dependent, ids).compute(subquery)
+    condition = same_values([localize(ref, left.columns) for ref in outer], copies)
+    joined = _join_pulled_up(
+        apply.with_children([left, subquery]), PulledUp(right, (condition,)), ids
+    )
+    assert joined is not None
+    return joined
+
+
+def _only_whether_empty(plan: LogicalPlan) -> LogicalPlan:
+    while True:
+        match plan:
+            case Project(input) | Sort(input):
+                plan = input
+            case Aggregate(input, keys) if keys:
+                plan = input
+            case Limit(input, count, 0) if count != 0:
+                plan = input
+            case _:
+                return plan
+
+
+def _join_pulled_up(apply: Apply, pulled: PulledUp, ids: ColumnIds) -> LogicalPlan | None:
+    left, right = apply.input, pulled.plan
+    condition = build.conjoin(pulled.conditions)
+    values = [Computed(column, substitute(expr, pulled.values)) for column, expr in apply.results]
+    test = None if apply.test is None else substitute(apply.test, pulled.values)
+
+    if pulled.survives is not None or (not pulled.conditions and _has_one_row(right)):
+        # There is one row for each outer row, though a HAVING may then drop it.
+        survives = pulled.survives or TRUE
+        if apply.mark is not None:
+            values = [Computed(apply.mark, _where(survives, test or TRUE, FALSE))]
+        else:
+            values = [Computed(column, _where(survives, expr, None)) for column, expr in values]
+        kind = JoinKind.INNER if pulled.survives is None else JoinKind.LEFT
+        return Project(Join(left, right, kind, condition), left.columns, tuple(values))
+
+    if apply.mark is not None:
+        if test is not None and not test.children[1].columns.issubset(right.columns):
+            return None
+        return Join(left, right, JoinKind.MARK, condition, apply.mark, test)
+
+    if all(type(expr) is ColumnRef and expr.id in right.columns for _, expr in values):
+        return Project(Join(left, right, JoinKind.SINGLE, condition), left.columns, tuple(values))
+    # Computed above the join, a value sees no row of the subquery that the join discards.
+    matched = ids.column(TRUE.type, "matched")
+    right = Project(right, right.columns, (Computed(matched, TRUE),))
+    values = [Computed(column, _where(matched, expr, None)) for column, expr in values]
+    return Project(Join(left, right, JoinKind.SINGLE, condition), left.columns, tuple(values))
+
+
+def _where(condition: Expr, value: Expr, otherwise: Expr | None) -> Expr:
+    if condition is TRUE:
+        return value
+    return build.coerce(build.case([(condition, value)], otherwise), value.type)
+
+
+def _has_one_row(plan: LogicalPlan) -> bool:
+    while type(plan) is Project:
+        plan = plan.input
+    return type(plan) is OneRow or (type(plan) is Aggregate and not plan.keys)

@@ -49,6 +49,13 @@ def _shift(per_day: int, instants: Ints, by: Intervals) -> Ints:
     return checked_sum(instants, time)
 
 
+def _shift_zoned(per_day: int, instants: Ints, by: Intervals) -> Ints:
+    """With a zone, months come last if the time goes backward."""
+    late, zeros = np.where(by.micros < 0, by.months, 0), np.zeros_like(by.months)
+    instants = _shift(per_day, instants, by._replace(months=by.months - late))
+    return _shift(per_day, instants, Intervals(late, zeros, zeros))
+
+
 def _shift_time(times: Ints, by: Intervals) -> Ints:
     return (times + by.micros) % MICROS_PER_DAY
 
@@ -102,16 +109,19 @@ def _negated(kernel: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
 def _either_way(*forms: Overload) -> list[Overload]:
     return [
         *forms,
-        *(Overload(each[0][::-1], each.result, partial(_swapped, each.kernel)) for each in forms),
+        *(
+            Overload(each.parameters[::-1], each.result, partial(_swapped, each.kernel))
+            for each in forms
+        ),
     ]
 
 
 _SHIFTS = (
     Overload((DATE, INTEGER), DATE, operator.add),
     Overload((TIMESTAMP, INTERVAL), TIMESTAMP, partial(_shift, MICROS_PER_DAY)),
-    Overload((TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, partial(_shift, MICROS_PER_DAY)),
+    Overload((TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, partial(_shift_zoned, MICROS_PER_DAY)),
     Overload((TIMESTAMP_NS, INTERVAL), TIMESTAMP_NS, partial(_shift, NANOS_PER_DAY)),
-    Overload((TIMESTAMPTZ_NS, INTERVAL), TIMESTAMPTZ_NS, partial(_shift, NANOS_PER_DAY)),
+    Overload((TIMESTAMPTZ_NS, INTERVAL), TIMESTAMPTZ_NS, partial(_shift_zoned, NANOS_PER_DAY)),
     Overload((TIME, INTERVAL), TIME, _shift_time),
     Overload((INTERVAL, INTERVAL), INTERVAL, _add_intervals),
 )

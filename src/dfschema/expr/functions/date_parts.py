@@ -7,7 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from dfschema.expr.casts.intervals import Floats, Intervals, Ints, truncated
-from dfschema.expr.casts.temporal import MICROS_PER_DAY, SECONDS_PER_DAY, ticks_per_day
+from dfschema.expr.casts.temporal import (
+    MICROS_PER_DAY,
+    NANOS_PER_DAY,
+    SECONDS_PER_DAY,
+    ticks_per_day,
+)
 from dfschema.expr.casts.units import DAYS_PER_MONTH, MICROS_IN, MICROS_PER_SECOND, MONTHS_IN, PARTS
 from dfschema.expr.functions import calendar
 from dfschema.expr.functions.overloads import TIME_NS, TIMESTAMP_NS, Overload, Overloads
@@ -15,6 +20,7 @@ from dfschema.expr.functions.part_functions import part_function
 from dfschema.expr.nodes import ScalarFunction
 from dfschema.expr.types import BIGINT, DATE, DOUBLE, INTERVAL, TIME, TIMESTAMP
 
+_TYPES = (DATE, TIMESTAMP, TIMESTAMP_NS, TIME, TIME_NS)
 _JULIAN_EPOCH = 2_440_588
 _SECONDS_PER_YEAR = 365.25 * SECONDS_PER_DAY
 
@@ -22,7 +28,7 @@ _SECONDS_PER_YEAR = 365.25 * SECONDS_PER_DAY
 def _ordinal(days: Ints, length: int) -> Ints:
     """Centuries and millennia count from 1 in both directions, and the year 0 is 1 BC."""
     years = calendar.year(days)
-    return np.where(years > 0, (years - 1) // length + 1, -(-years // length) - 1)
+    return ((years - 1) // length + (years > 0)).astype(np.int64)
 
 
 def _year_week(days: Ints) -> Ints:
@@ -80,7 +86,9 @@ def _interval_part(part: str, intervals: Intervals) -> Ints:
 
 
 def _epoch(per_day: int, ticks: Ints) -> Floats:
-    return ticks * float(SECONDS_PER_DAY) if per_day == 1 else ticks / (per_day // SECONDS_PER_DAY)
+    if per_day == 1:
+        return ticks.astype(np.float64) * SECONDS_PER_DAY
+    return ticks // (per_day // MICROS_PER_DAY) / MICROS_PER_SECOND
 
 
 def _interval_epoch(intervals: Intervals) -> Floats:
@@ -90,13 +98,12 @@ def _interval_epoch(intervals: Intervals) -> Floats:
 
 
 def _julian(per_day: int, ticks: Ints) -> Floats:
-    days, time = np.divmod(ticks, per_day)
-    return days + _JULIAN_EPOCH + time / per_day
+    return ticks % per_day / per_day + (ticks // per_day + _JULIAN_EPOCH)
 
 
 def _forms(part: str) -> Iterator[Overload]:
-    for type in DATE, TIMESTAMP, TIMESTAMP_NS, TIME, TIME_NS:
-        per_day, has_date = ticks_per_day(type), type in (DATE, TIMESTAMP)
+    for type in _TYPES:
+        per_day, has_date = ticks_per_day(type), not pa.types.is_time(type)
         if part in MICROS_IN:
             yield Overload((type,), BIGINT, partial(_clock_part_of_ticks, part, type))
         elif part in _OF_DAYS and has_date:
@@ -113,6 +120,15 @@ def _forms(part: str) -> Iterator[Overload]:
         yield Overload((INTERVAL,), BIGINT, partial(_interval_part, part))
 
 
+def _nanosecond(type: pa.DataType, ticks: Ints) -> Ints:
+    per_day = ticks_per_day(type)
+    return ticks % per_day * (NANOS_PER_DAY // per_day) % (60 * 10**9)
+
+
+def _interval_nanosecond(intervals: Intervals) -> Ints:
+    return _clock_part("microsecond", intervals.micros) * 1_000
+
+
 def _named(name: str) -> ScalarFunction:
     return Overloads(name, *_forms(PARTS[name])).function(fallible=False)
 
@@ -122,4 +138,9 @@ FUNCTIONS = (
     part_function("datepart", _forms, fallible=False),
     *map(_named, (*_OF_DAYS, *MICROS_IN, *_ZONE_PARTS, "epoch", "julian")),
     *map(_named, ("dayofmonth", "weekday", "weekofyear")),
+    Overloads(
+        "nanosecond",
+        *(Overload((each,), BIGINT, partial(_nanosecond, each)) for each in _TYPES),
+        Overload((INTERVAL,), BIGINT, _interval_nanosecond),
+    ).function(fallible=False),
 )

@@ -47,6 +47,7 @@ _UNIT_OF = {
 """The unit in which each part of a date advances."""
 
 _EPOCH_MONTH = calendar.EPOCH_YEAR * 12
+_MILLIS_PER_DAY = MICROS_PER_DAY // 1_000
 
 
 def _periods(unit: str, days: Ints) -> Ints:
@@ -98,6 +99,8 @@ def _difference(unit: str, per_day: int, start: Ints, end: Ints) -> Ints:
         return truncated(end - start, DAYS_IN[unit])
     if unit == "isoyear":
         return calendar.iso_year(end) - calendar.iso_year(start)
+    if unit == "quarter":
+        return truncated(_periods("month", end), 3) - truncated(_periods("month", start), 3)
     return _periods(unit, end) - _periods(unit, start)
 
 
@@ -105,6 +108,34 @@ def _differences(part: str) -> Iterator[Overload]:
     if unit := _UNIT_OF.get(part):
         for type in (DATE, TIMESTAMP, TIME) if unit in MICROS_IN else (DATE, TIMESTAMP):
             yield Overload((type, type), BIGINT, partial(_difference, unit, ticks_per_day(type)))
+
+
+def _whole_units(unit: str, start: Ints, end: Ints) -> Ints:
+    if unit in MICROS_IN or unit in DAYS_IN:
+        length = MICROS_IN.get(unit) or DAYS_IN[unit] * MICROS_PER_DAY
+        return truncated(checked_difference(end, start), length)
+    first, first_time = np.divmod(np.minimum(start, end), MICROS_PER_DAY)
+    last, last_time = np.divmod(np.maximum(start, end), MICROS_PER_DAY)
+    months = calendar.month_of(last) - calendar.month_of(first)
+    months -= calendar.add_months(first, months) + (first_time > last_time) > last
+    return truncated(np.where(start > end, -months, months), MONTHS_IN.get(unit, 12))
+
+
+def _completions(part: str) -> Iterator[Overload]:
+    if unit := _UNIT_OF.get(part):
+        for type in (TIMESTAMP, TIME) if unit in MICROS_IN else (TIMESTAMP,):
+            yield Overload((type, type), BIGINT, partial(_whole_units, unit))
+
+
+def _age(end: Ints, start: Ints) -> Intervals:
+    """Subtracts field by field. A borrowed month is as long as the earlier timestamp's."""
+    first, first_time = np.divmod(np.minimum(start, end), MICROS_PER_DAY)
+    last, last_time = np.divmod(np.maximum(start, end), MICROS_PER_DAY)
+    borrowed_day, micros = np.divmod(last_time - first_time, MICROS_PER_DAY)
+    days = calendar.day_of_month(last) - calendar.day_of_month(first) + borrowed_day
+    months = calendar.month_of(last) - calendar.month_of(first) - (days < 0)
+    days += (days < 0) * calendar.day_of_month(_last_day(1, first))
+    return Intervals(*(np.where(start > end, -each, each) for each in (months, days, micros)))
 
 
 def _last_day(per_day: int, ticks: Ints) -> Ints:
@@ -119,12 +150,13 @@ def _make_date(year: Ints, month: Ints, day: Ints) -> Ints:
 
 def _make_time(hour: Ints, minute: Ints, seconds: Floats) -> Ints:
     fraction, second = np.modf(seconds)
-    micros = (hour * 60 + minute) * MICROS_IN["minute"] + second.astype(np.int64) * 10**6
-    micros = micros + np.floor(fraction * MICROS_PER_SECOND + 0.5).astype(np.int64)
+    whole = (hour * 60 + minute) * 60 + second.astype(np.int64)
+    rest = np.floor(fraction * MICROS_PER_SECOND + 0.5).astype(np.int64)
+    micros: Ints = whole * MICROS_PER_SECOND + rest
     # A leap second is allowed, and so is 24:00:00.
     exists = (hour >= 0) & (hour < 24) & (minute >= 0) & (minute < 60) & (seconds >= 0)
     end_of_day = (hour == 24) & (minute == 0) & (seconds == 0)
-    require((exists & (seconds < 61)) | end_of_day, "is not a time")
+    require((exists & (seconds < 61) & (micros <= MICROS_PER_DAY)) | end_of_day, "is not a time")
     return micros
 
 
@@ -140,25 +172,32 @@ def _from_seconds(seconds: Floats) -> Ints:
 
 
 def _recounted(per_day: int, new_per_day: int, ticks: Ints) -> Ints:
-    """Ticks in another unit. A coarser one rounds halves away from zero."""
     if new_per_day >= per_day:
         return checked_product(ticks, new_per_day // per_day)
-    return truncated(truncated(ticks, per_day // new_per_day // 2) + np.sign(ticks), 2)
+    return ticks // (per_day // new_per_day)
+
+
+def _rounded_millis(micros: Ints) -> Ints:
+    halves = truncated(micros, 500)
+    return halves - truncated(halves, 2)
 
 
 def _interval_length(per_day: int, intervals: Intervals) -> Ints:
     months, days, micros = intervals
     whole = checked_product(months * DAYS_PER_MONTH + days, per_day)
-    return checked_sum(whole, _recounted(MICROS_PER_DAY, per_day, micros))
+    time = _recounted(MICROS_PER_DAY, per_day, np.abs(micros))
+    return checked_sum(whole, np.where(micros < 0, -time, time))
 
 
 def _epoch_forms(per_day: int) -> Iterator[Overload]:
     for type in DATE, TIMESTAMP, TIMESTAMP_NS, TIME, TIME_NS:
-        yield Overload((type,), BIGINT, partial(_recounted, ticks_per_day(type), per_day))
+        if type == TIMESTAMP and per_day == _MILLIS_PER_DAY:
+            yield Overload((type,), BIGINT, _rounded_millis)
+        else:
+            yield Overload((type,), BIGINT, partial(_recounted, ticks_per_day(type), per_day))
     yield Overload((INTERVAL,), BIGINT, partial(_interval_length, per_day))
 
 
-_MILLIS_PER_DAY = MICROS_PER_DAY // 1_000
 _FROM_MILLIS = Overload((BIGINT,), TIMESTAMP, partial(checked_product, factor=1_000))
 
 FUNCTIONS = (
@@ -166,6 +205,9 @@ FUNCTIONS = (
     part_function("datetrunc", _truncations),
     part_function("date_diff", _differences),
     part_function("datediff", _differences),
+    part_function("date_sub", _completions),
+    part_function("datesub", _completions),
+    Overloads("age", Overload((TIMESTAMP, TIMESTAMP), INTERVAL, _age)).function(fallible=False),
     Overloads("date_add", *date_arithmetic.ADD.forms).function(),
     Overloads(
         "last_day",

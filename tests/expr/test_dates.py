@@ -239,9 +239,11 @@ def test_a_date_column_stays_a_date_beside_midnight(bound, is_cast):
 
 
 def test_the_clock_is_read_once_for_a_query():
+    ctx = SessionContext()
+    ctx.sql("CREATE VIEW earlier AS SELECT now() AS a; SELECT * FROM earlier")
     before = datetime.now(UTC)
-    query = SessionContext().sql(
-        "WITH earlier AS (SELECT now() AS a) SELECT a, current_timestamp AS b,"
+    query = ctx.sql(
+        "SELECT a, current_timestamp AS b,"
         " localtimestamp AS c, current_date AS d, today() AS e FROM earlier"
     )
     (row,) = query.to_arrow().to_pylist()

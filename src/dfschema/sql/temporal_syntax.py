@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -14,7 +15,7 @@ from dfschema.expr.casts.units import PARTS, UNITS
 from dfschema.expr.functions.intervals import interval_literal, interval_of
 from dfschema.expr.nodes import Expr, Literal
 from dfschema.expr.types import DATE, DOUBLE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
-from dfschema.sql.calls import bind_call
+from dfschema.logical.ids import ColumnIds
 from dfschema.sql.syntax import allow_only
 from dfschema.text import quoted
 
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 
 _WHOLE_NUMBER = re.compile(r"-?\d{1,18}", re.ASCII)
 
-_NOW = "dfschema.now"
-"""The key under which the root of a tree keeps the one instant that all of its query sees."""
 _CLOCK_KEYWORDS: dict[type[exp.Expr], pa.DataType] = {
     exp.CurrentDate: DATE,
     exp.CurrentTimestamp: TIMESTAMPTZ,
@@ -86,21 +85,26 @@ def _extract(binder: "ExpressionBinder", node: exp.Extract) -> Expr:
 
 def _clock_keyword(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
     allow_only(node, ())
-    return _now(node, _CLOCK_KEYWORDS[type(node)])
+    return _now(binder, _CLOCK_KEYWORDS[type(node)])
 
 
 def _call(binder: "ExpressionBinder", node: exp.Anonymous) -> Expr:
     type = _CLOCK_CALLS.get(node.name.lower())
     if type is None:
-        return bind_call(binder, node)
+        return binder._call(node)
     if node.expressions:
         raise PlanError(f"{node.name.lower()} takes no argument")
-    return _now(node, type)
+    return _now(binder, type)
 
 
-def _now(node: exp.Expr, type: pa.DataType) -> Expr:
-    micros = node.root().meta.setdefault(_NOW, time.time_ns() // 1_000)
-    return build.coerce(Literal(micros, TIMESTAMPTZ), type)
+def _now(binder: "ExpressionBinder", type: pa.DataType) -> Expr:
+    return build.coerce(_instant(binder.statement.ids), type)
+
+
+@lru_cache(maxsize=1_024)
+def _instant(query: ColumnIds) -> Literal:
+    """Reads the clock once for a query. Its ids identify it, since its views share them."""
+    return Literal(time.time_ns() // 1_000, TIMESTAMPTZ)
 
 
 HANDLERS: dict[type[exp.Expr], Callable[["ExpressionBinder", Any], Expr]] = {

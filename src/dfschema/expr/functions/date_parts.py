@@ -28,7 +28,7 @@ _SECONDS_PER_YEAR = 365.25 * SECONDS_PER_DAY
 def _ordinal(days: Ints, length: int) -> Ints:
     """Centuries and millennia count from 1 in both directions, and the year 0 is 1 BC."""
     years = calendar.year(days)
-    return np.where(years > 0, years + length - 1, years - 1) // length
+    return truncated(np.where(years > 0, years + length - 1, years - length), length)
 
 
 def _year_week(days: Ints) -> Ints:

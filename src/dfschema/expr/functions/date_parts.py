@@ -33,7 +33,8 @@ def _ordinal(days: Ints, length: int) -> Ints:
 
 def _year_week(days: Ints) -> Ints:
     years = calendar.iso_year(days)
-    return years * 100 + np.where(years > 0, 1, -1) * calendar.iso_week(days)
+    weeks = calendar.iso_week(days)
+    return np.where(years > 0, years * 100 + weeks, years * 100 - weeks)
 
 
 _OF_DAYS: dict[str, Callable[[Ints], Ints]] = {

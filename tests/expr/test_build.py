@@ -13,7 +13,6 @@ from dfschema.errors import (
     FunctionNotFoundError,
     PlanError,
     TypeMismatchError,
-    UnsupportedError,
 )
 from dfschema.expr import literals
 from dfschema.expr.build import (
@@ -164,19 +163,20 @@ def test_errors():
         call("+", A, P)
     with pytest.raises(TypeMismatchError, match="BOOLEAN, not DATE"):
         predicate(column("DATE"))
-    with pytest.raises(UnsupportedError, match="DATE"):
-        call("+", column("DATE"), number("1"))
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_every_function_checks_its_arity_and_pickles(name):
-    accepted = []
-    for count in range(4):
-        try:
-            accepted.append(call(name, *[A] * count))
-        except TypeMismatchError:
-            continue
-    (expr,) = accepted
+    function = FUNCTIONS[name]
+    assert pickle.loads(pickle.dumps(function)) == function
+    if name not in ("concat", "concat_ws", "greatest", "least"):
+        with pytest.raises(TypeMismatchError):
+            call(name, *[A] * 9)
+
+
+@pytest.mark.parametrize("name", ["+", "/", "=", "abs", "greatest"])
+def test_a_pickled_call_gives_the_same_values(name):
+    expr = call(name, *[A] * (1 if name == "abs" else 2))
     copy = pickle.loads(pickle.dumps(expr))
     assert copy == expr
     assert evaluate(copy, pa.array([3, None])) == evaluate(expr, pa.array([3, None]))

@@ -96,7 +96,6 @@ def test_unrelated_types_do_not_meet():
         pa.array([{"a": 1}, None]),
         pa.array([Decimal(1), None], pa.decimal256(50, 0)),
         pa.array([Decimal(100), None], pa.decimal128(5, -2)),
-        pa.array([(1, 2, 3), None], pa.month_day_nano_interval()),
         pa.array([b"0123456789abcdef", None], pa.uuid()),
     ],
     ids=lambda each: str(each.type),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -109,6 +110,8 @@ def apply(function: ScalarFunction, args: Sequence[Expr]) -> Expr:
     if signature is None:
         names = listing((type_name(each.type) for each in args), len(args), limit=4)
         raise TypeMismatchError(f"{quoted(function.name)} does not take ({names})")
+    if signature.fallible and not function.fallible:
+        function = replace(function, fallible=True)
     return Call(function, tuple(map(coerce, args, signature.arguments)), signature.result)
 
 

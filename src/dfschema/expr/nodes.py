@@ -126,6 +126,8 @@ class Signature(NamedTuple):
 
     arguments: Sequence[pa.DataType]
     result: pa.DataType
+    fallible: bool = False
+    """For a function that can fail only on some of the types that it takes."""
 
 
 @dataclass(frozen=True, slots=True)

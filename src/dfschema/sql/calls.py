@@ -1,14 +1,17 @@
 """Binds calls: of scalar functions, of aggregates and of window functions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
+import pyarrow as pa
 from sqlglot import exp
 
 from dfschema.errors import FunctionNotFoundError, PlanError, UnsupportedError
 from dfschema.expr import aggregates, build
 from dfschema.expr.functions import FUNCTIONS
 from dfschema.expr.nodes import Expr, Literal, Random
+from dfschema.expr.types import DATE, TIMESTAMPTZ
 from dfschema.schema import views
 from dfschema.sources.catalog import fold_case
 from dfschema.sql.syntax import allow_only, is_known_function
@@ -128,8 +131,21 @@ def _unary_plus(binder: "ExpressionBinder", args: list[Expr]) -> Expr:
     return args[0]
 
 
+def _clock(type: pa.DataType) -> "Form":
+    def read(binder: "ExpressionBinder", args: list[Expr]) -> Expr:
+        if args:
+            raise PlanError("a function of the clock takes no argument")
+        return build.coerce(binder.statement.now(), type)
+
+    return read
+
+
+Form: TypeAlias = Callable[["ExpressionBinder", list[Expr]], Expr]
+
 # What is written as a call, and is not one.
-FORMS = {
+FORMS: dict[str, Form] = {
+    **dict.fromkeys(("now", "get_current_timestamp", "transaction_timestamp"), _clock(TIMESTAMPTZ)),
+    **dict.fromkeys(("current_date", "today"), _clock(DATE)),
     "coalesce": lambda _, args: build.coalesce(args),
     "ifnull": _ifnull,
     "mod": lambda _, args: build.call("%", *args),

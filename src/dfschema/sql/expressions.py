@@ -289,6 +289,7 @@ _HANDLERS: dict[type[exp.Expr], Callable[[ExpressionBinder, Any], Expr]] = {
     **dict.fromkeys(_OPERATORS, ExpressionBinder._operator),
     **dict.fromkeys((*SPECIAL_CALLS, exp.Filter, exp.IgnoreNulls), bind_call),
     **function_syntax.HANDLERS,
+    **temporal_syntax.HANDLERS,
     exp.And: ExpressionBinder._connective,
     exp.Anonymous: ExpressionBinder._call,
     exp.Between: ExpressionBinder._between,
@@ -315,5 +316,4 @@ _HANDLERS: dict[type[exp.Expr], Callable[[ExpressionBinder, Any], Expr]] = {
     exp.Subquery: lambda binder, node: binder.subqueries.scalar(node),
     exp.TryCast: ExpressionBinder._cast,
     exp.Window: lambda binder, node: binder.windows.bind(node, binder),
-    **temporal_syntax.HANDLERS,  # Last: it sees every call first, for the sake of now().
 }

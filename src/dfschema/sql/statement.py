@@ -1,5 +1,6 @@
 """What every part of the binder shares while it binds one statement."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -9,6 +10,7 @@ from sqlglot import exp
 from dfschema.errors import PlanError
 from dfschema.expr import build
 from dfschema.expr.nodes import Literal
+from dfschema.expr.types import TIMESTAMPTZ
 from dfschema.logical.ids import ColumnIds
 from dfschema.sources.catalog import Catalog
 from dfschema.sql.syntax import locate
@@ -23,7 +25,12 @@ class Statement:
     catalog: Catalog
     parameters: Mapping[str, object]
     ids: ColumnIds = field(default_factory=ColumnIds)
+    began_ns: int = field(default_factory=time.time_ns)
     _used_parameters: set[str] = field(default_factory=set, init=False)
+
+    def now(self) -> Literal:
+        """One instant for the whole statement."""
+        return Literal(self.began_ns // 1_000, TIMESTAMPTZ)
 
     def parameter(self, name: str) -> Literal:
         if name not in self.parameters:

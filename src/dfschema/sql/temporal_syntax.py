@@ -1,21 +1,18 @@
 """Binds the syntax that is particular to dates and times: INTERVAL, EXTRACT and the clock."""
 
 import re
-import time
 from collections.abc import Callable
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from sqlglot import exp
 
-from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
+from dfschema.errors import SQLSyntaxError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.casts.units import PARTS, UNITS
 from dfschema.expr.functions.intervals import interval_literal, interval_of
-from dfschema.expr.nodes import Expr, Literal
+from dfschema.expr.nodes import Expr
 from dfschema.expr.types import DATE, DOUBLE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
-from dfschema.logical.ids import ColumnIds
 from dfschema.sql.syntax import allow_only
 from dfschema.text import quoted
 
@@ -29,10 +26,6 @@ _CLOCK_KEYWORDS: dict[type[exp.Expr], pa.DataType] = {
     exp.CurrentTimestamp: TIMESTAMPTZ,
     exp.Localtime: TIME,
     exp.Localtimestamp: TIMESTAMP,
-}
-_CLOCK_CALLS = {
-    **dict.fromkeys(("now", "get_current_timestamp", "transaction_timestamp"), TIMESTAMPTZ),
-    **dict.fromkeys(("current_date", "today"), DATE),
 }
 
 
@@ -85,31 +78,11 @@ def _extract(binder: "ExpressionBinder", node: exp.Extract) -> Expr:
 
 def _clock_keyword(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
     allow_only(node, ())
-    return _now(binder, _CLOCK_KEYWORDS[type(node)])
-
-
-def _call(binder: "ExpressionBinder", node: exp.Anonymous) -> Expr:
-    type = _CLOCK_CALLS.get(node.name.lower())
-    if type is None:
-        return binder._call(node)
-    if node.expressions:
-        raise PlanError(f"{node.name.lower()} takes no argument")
-    return _now(binder, type)
-
-
-def _now(binder: "ExpressionBinder", type: pa.DataType) -> Expr:
-    return build.coerce(_instant(binder.statement.ids), type)
-
-
-@lru_cache(maxsize=1_024)
-def _instant(query: ColumnIds) -> Literal:
-    """Reads the clock once for a query. Its ids identify it, since its views share them."""
-    return Literal(time.time_ns() // 1_000, TIMESTAMPTZ)
+    return build.coerce(binder.statement.now(), _CLOCK_KEYWORDS[type(node)])
 
 
 HANDLERS: dict[type[exp.Expr], Callable[["ExpressionBinder", Any], Expr]] = {
     **dict.fromkeys(_CLOCK_KEYWORDS, _clock_keyword),
-    exp.Anonymous: _call,
     exp.Extract: _extract,
     exp.Interval: _interval,
 }

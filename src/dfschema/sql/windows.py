@@ -202,7 +202,8 @@ def _frame(spec: exp.Expr, order_by: list[OrderTerm], binder: "ExpressionBinder"
 
 def _offset(unit: str, amount: Literal, sign: int, order_by: list[OrderTerm]) -> Bound:
     is_number = types.is_numeric(amount.type)
-    if amount.value is None or (is_number and not amount.value >= 0):
+    parts = amount.value if types.is_interval(amount.type) else [amount.value] * is_number
+    if amount.value is None or not all(part >= 0 for part in parts):
         raise PlanError("a frame's offset cannot be negative or NULL")
     if unit != "range":
         if not types.is_integer(amount.type):

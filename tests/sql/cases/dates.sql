@@ -19,3 +19,4 @@ SELECT id, make_date(2024, k, 29), make_timestamp(2024, k, 1, k, 30, 1.5), make_
 SELECT id, strptime(strftime(ts, '%d %B %Y, %H:%M'), '%d %B %Y, %H:%M'), try_strptime(s, '%Y') FROM t;
 SELECT id, count(*) OVER (ORDER BY d RANGE BETWEEN INTERVAL 1 MONTH PRECEDING AND CURRENT ROW) FROM t;
 SELECT year(d), d + INTERVAL 1 DAY, strftime(ts, '%c') FROM nothing;
+SELECT id FROM (SELECT id, i, ts - TIMESTAMP '2000-01-01' AS span FROM t) WHERE i <> 0 AND span / i > INTERVAL 1 DAY;

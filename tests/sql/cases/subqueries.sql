@@ -23,3 +23,4 @@ SELECT id FROM t WHERE EXISTS (SELECT 1 FROM u WHERE u.k = t.k AND EXISTS (SELEC
 SELECT id, (WITH w AS (SELECT * FROM u WHERE u.k = t.k) SELECT count(*) FROM w AS a JOIN w AS z ON a.id < z.id) FROM t;
 SELECT t.id, vid FROM t JOIN v ON t.k = v.k AND vid IN (SELECT i FROM u);
 SELECT id FROM t WHERE k = (SELECT id FROM u WHERE id = t.k) AND s = '1' AND s::INT > 0;
+SELECT id FROM t WHERE EXISTS (SELECT 1 FROM v WHERE CASE WHEN v.k IN (SELECT t.k FROM u WHERE v.vid >= u.i) THEN y > 0 END);

@@ -50,3 +50,5 @@ SELECT ntile(0) OVER () FROM t;
 SELECT sum(k) OVER (ROWS 1 PRECEDING EXCLUDE CURRENT ROW) FROM t;
 -- UnsupportedError: ORDER BY
 SELECT sum(k ORDER BY i) FROM t;
+-- PlanError: negative
+SELECT count(*) OVER (ORDER BY d RANGE INTERVAL '-1' DAY PRECEDING) FROM t;

@@ -241,7 +241,8 @@ class _NumericOrTemporal:
     def resolve(self, args: Sequence[Expr]) -> Signature | None:
         signature = self.numeric.resolve(args)
         if signature is None and any(_is_temporal(each.type) for each in args):
-            return self.temporal.resolve(args)
+            signature = self.temporal.resolve(args)
+            return signature and signature._replace(fallible=True)
         return signature
 
     def run(self, args: Sequence[Value], type: pa.DataType) -> Value:

@@ -95,8 +95,15 @@ def _join_pulled_up(apply: Apply, pulled: PulledUp, ids: ColumnIds) -> LogicalPl
         return Project(Join(left, right, kind, condition), left.columns, tuple(values))
 
     if apply.mark is not None:
-        if test is not None and not test.children[1].columns.issubset(right.columns):
-            return None
+        if test is not None:
+            probe, value = test.children
+            if not value.columns.issubset(right.columns):
+                return None
+            if value.correlated:
+                # What it reads from further out must later come to it through the right side.
+                column = ids.column(value.type, "value")
+                right = Project(right, right.columns, (Computed(column, value),))
+                test = test.with_children([probe, column])
         return Join(left, right, JoinKind.MARK, condition, apply.mark, test)
 
     if all(type(expr) is ColumnRef and expr.id in right.columns for _, expr in values):

@@ -170,7 +170,9 @@ def test_every_function_checks_its_arity_and_pickles(name):
     function = FUNCTIONS[name]
     assert pickle.loads(pickle.dumps(function)) == function
     if name not in ("concat", "concat_ws", "greatest", "least"):
-        with pytest.raises(TypeMismatchError):
+        with pytest.raises(
+            (TypeMismatchError, UnsupportedError), match=r"does not take|supports only"
+        ):
             call(name, *[A] * 9)
 
 

@@ -131,10 +131,10 @@ def _unary_plus(binder: "ExpressionBinder", args: list[Expr]) -> Expr:
     return args[0]
 
 
-def _clock(type: pa.DataType) -> "Form":
+def _clock(name: str, type: pa.DataType) -> "Form":
     def read(binder: "ExpressionBinder", args: list[Expr]) -> Expr:
         if args:
-            raise PlanError("a function of the clock takes no argument")
+            raise PlanError(f"{name} takes no argument")
         return build.coerce(binder.statement.now(), type)
 
     return read
@@ -144,8 +144,11 @@ Form: TypeAlias = Callable[["ExpressionBinder", list[Expr]], Expr]
 
 # What is written as a call, and is not one.
 FORMS: dict[str, Form] = {
-    **dict.fromkeys(("now", "get_current_timestamp", "transaction_timestamp"), _clock(TIMESTAMPTZ)),
-    **dict.fromkeys(("current_date", "today"), _clock(DATE)),
+    **{
+        name: _clock(name, TIMESTAMPTZ)
+        for name in ("now", "get_current_timestamp", "transaction_timestamp")
+    },
+    **{name: _clock(name, DATE) for name in ("current_date", "today")},
     "coalesce": lambda _, args: build.coalesce(args),
     "ifnull": _ifnull,
     "mod": lambda _, args: build.call("%", *args),

@@ -13,6 +13,7 @@ from dfschema.errors import (
     FunctionNotFoundError,
     PlanError,
     TypeMismatchError,
+    UnsupportedError,
 )
 from dfschema.expr import literals
 from dfschema.expr.build import (

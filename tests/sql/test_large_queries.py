@@ -55,3 +55,9 @@ def test_twice_the_size_is_about_twice_the_planning(shape, ctx):
         lines_run(lambda n=n: ctx.sql(text(n)).physical_plan()) for n in (size // 2, size)
     )
     assert whole < 2.7 * half
+
+
+def test_estimates_of_many_cross_joins_stay_finite():
+    ctx = oracle.context({"t": pa.table({"a": range(100)})}, target_partitions=2)
+    sql = f"SELECT count(*) FROM {', '.join(f't AS t{i}' for i in range(170))}"
+    assert ctx.sql(sql).explain().count("CrossJoinExec") == 169

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.errors import PlanError, TableNotFoundError
+from dfschema.errors import PlanError, TableNotFoundError, UnsupportedError
 from dfschema.expr.nodes import ColumnRef
 from dfschema.logical.nodes import LogicalPlan
 from dfschema.logical.plan import NO_COLUMNS
@@ -71,6 +71,8 @@ class Scope:
         if qualifier is None:
             return ColumnSet(range(len(self.ids))) - self.ids.positions_in(self.hidden)
         runs = views.qualifier_runs(self.schema, qualifier)
+        if not runs and self.matches(qualifier.table):
+            raise UnsupportedError(f"{qualifier}.* is not supported on a column")
         if not runs:
             raise TableNotFoundError(f"no table named {quoted(str(qualifier))} in FROM")
         return ColumnSet.from_runs(runs)

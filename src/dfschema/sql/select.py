@@ -86,6 +86,8 @@ class _Block:
 
     def _bind_group_by(self, group: exp.Expr) -> None:
         allow_only(group, ("expressions", "all"))
+        if group.args.get("all") is False:
+            raise UnsupportedError("GROUP BY DISTINCT is not supported")
         binder, outputs = self._binder, self._outputs
 
         def add_key(key: Expr) -> ColumnSet:

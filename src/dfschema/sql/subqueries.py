@@ -10,7 +10,7 @@ from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.aggregates import aggregate_call
 from dfschema.expr.nodes import BOOLEAN, FALSE, NULL, ColumnRef, Computed, Expr
-from dfschema.expr.rewrite import conjuncts, parses_text
+from dfschema.expr.rewrite import conjuncts, wants_guard
 from dfschema.logical.nodes import Aggregate, Apply, Filter, LogicalPlan
 from dfschema.logical.plan import NO_COLUMNS, ids_of
 
@@ -112,8 +112,12 @@ class Subqueries:
         if not self.reads_any(predicate):
             return Filter(plan, predicate)
         terms = conjuncts(predicate)
-        later = [t for i, t in enumerate(terms) if self.reads_any(t) or (i and parses_text(t))]
-        if earlier := [term for term in terms if not any(term is each for each in later)]:
+        earlier: list[Expr] = []
+        later: list[Expr] = []
+        for term in terms:
+            waits = self.reads_any(term) or (later and wants_guard(term))
+            (later if waits else earlier).append(term)
+        if earlier:
             plan = Filter(plan, build.conjoin(earlier))
         for term in later:
             plan = Filter(self.apply_to(plan, [term], prepare), term)

@@ -58,6 +58,7 @@ _CONSTRUCT_NAMES: dict[type[exp.Expr], str] = {
     exp.Struct: "a struct",
     exp.Subquery: "a subquery",
     exp.Table: "FROM",
+    exp.GroupConcat: "STRING_AGG",
     exp.Tuple: "a row value",
     exp.Window: "OVER",
 }

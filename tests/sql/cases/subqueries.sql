@@ -24,3 +24,8 @@ SELECT id, (WITH w AS (SELECT * FROM u WHERE u.k = t.k) SELECT count(*) FROM w A
 SELECT t.id, vid FROM t JOIN v ON t.k = v.k AND vid IN (SELECT i FROM u);
 SELECT id FROM t WHERE k = (SELECT id FROM u WHERE id = t.k) AND s = '1' AND s::INT > 0;
 SELECT id FROM t WHERE EXISTS (SELECT 1 FROM v WHERE CASE WHEN v.k IN (SELECT t.k FROM u WHERE v.vid >= u.i) THEN y > 0 END);
+SELECT id FROM (SELECT id, i, i + 0 AS copy FROM t) WHERE copy < 10 AND i * 100000000 > 0;
+SELECT id FROM t WHERE i < (SELECT max(vid) FROM v) AND i * 100000000 > 0;
+SELECT i FROM (SELECT i FROM t GROUP BY i HAVING max(i) < 10) WHERE i * 100000000 > 0;
+SELECT id FROM t WHERE i IN (SELECT vid FROM v) AND i * 100000000 > 0;
+SELECT any_value(id) FROM (SELECT id FROM t ORDER BY id DESC);

@@ -20,3 +20,7 @@ SELECT * FROM range(3);
 SELECT CAST(s AS UUID) FROM t;
 -- UnsupportedError: empty list
 SELECT k IN () FROM t;
+-- UnsupportedError: GROUP BY DISTINCT
+SELECT k FROM t GROUP BY DISTINCT ROLLUP (k), ROLLUP (k);
+-- UnsupportedError: STRING_AGG
+SELECT string_agg(s, ',') FROM t;

@@ -19,13 +19,16 @@ def drop_unseen_sorts(root: LogicalPlan) -> LogicalPlan:
     """Sort[a](Project(Sort[b](x))) becomes Sort[a](Project(x)).
 
     Sorts, joins, aggregates and ordered windows promise nothing that depends on the order of their
-    input. Declines at a limit, which picks its rows by that order, and at a volatile expression.
+    input. Declines at a limit, which picks its rows by that order, at `any_value`, which
+    people use so too, and at a volatile expression.
     """
     return transform(root, _without_input_order, lambda plan: plan.kinds & _SORT)
 
 
 def _without_input_order(plan: LogicalPlan) -> LogicalPlan:
     match plan:
+        case Aggregate(_, _, aggregates) if any(call.name == "any_value" for _, call in aggregates):
+            return plan
         case Sort() | Join() | Aggregate() | Window(window=(_, (_, *_))):
             return plan.with_children(list(map(_unordered, plan.children)))
     return plan

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dfschema.expr.build import conjoin
 from dfschema.expr.nodes import Expr
-from dfschema.expr.rewrite import conjuncts, equated, parses_text
+from dfschema.expr.rewrite import conjuncts, equated
 from dfschema.logical.nodes import KINDS, Join, LogicalPlan
 from dfschema.logical.shapes import JoinKind
 from dfschema.optimizer.estimates import Estimates
@@ -76,13 +76,13 @@ class _Link:
 
 def _greedy(inputs: list[LogicalPlan], terms: list[Expr], estimates: Estimates) -> LogicalPlan:
     parts = [_Part(plan, estimates.rows(plan)) for plan in inputs]
-    # The parts that each waiting term reads. One that parses text waits for all its guards.
+    # The parts that each waiting term reads. One that pushdown held back waits for the last join.
     reads = {
         term: [part for part in parts if not term.columns.isdisjoint(part.plan.columns)]
         for term in terms
     }
-    for term, read in reads.items():
-        if len(read) < 2 or (len(read) > 2 and parses_text(term)):
+    for read in reads.values():
+        if len(read) < 2:
             read[:] = parts
     links: dict[tuple[_Part, _Part], _Link] = {}
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from dfschema._runs import ColumnSet
 from dfschema.expr.build import conjoin
 from dfschema.expr.nodes import FALSE, TRUE, Call, ColumnRef, Computed, Expr, Literal
-from dfschema.expr.rewrite import conjuncts, parses_text, substitute
+from dfschema.expr.rewrite import conjuncts, parses_text, substitute, wants_guard
 from dfschema.logical import nodes
 from dfschema.logical.nodes import KINDS, Filter, Join, LogicalPlan, Project
 from dfschema.logical.shapes import JoinKind, Side
@@ -32,7 +32,7 @@ def push_down_filters(root: LogicalPlan) -> LogicalPlan:
     A term crosses an operator that treats alike the rows that it keeps and drops. On the way it
     makes a cross join inner, an outer join inner if it rejects the padding, and a mark join semi or
     anti. Terms keep their order. They stop at limits, shared plans and anything volatile, and one
-    that parses text stays behind whatever may be guarding it.
+    that can fail stays behind whatever may be guarding it.
     """
     return run(_Pass().push(root, []))
 
@@ -47,7 +47,7 @@ def _split(terms: Terms, can_cross: Callable[[Expr], object]) -> tuple[Terms, Te
     crossing: Terms = []
     staying: Terms = []
     for term in terms:
-        crosses = can_cross(term) and not (staying and parses_text(term))
+        crosses = can_cross(term) and not (staying and wants_guard(term))
         (crossing if crosses else staying).append(term)
     return crossing, staying
 
@@ -137,10 +137,17 @@ class _Pass:
 
 
 def _split_for(side: LogicalPlan, terms: Terms) -> tuple[Terms, Terms]:
-    """The terms for one side of a join, with what the others imply of it, and those others."""
-    crossing, staying = _split(
-        terms, lambda t: t.columns.issubset(side.columns) and not parses_text(t)
-    )
+    """The terms for one side of a join, with what the others imply of it, and those others.
+
+    Here only an earlier term on the same columns counts as a guard, or hardly any would cross.
+    """
+    crossing: Terms = []
+    staying: Terms = []
+    for term in terms:
+        crosses = term.columns.issubset(side.columns) and not parses_text(term)
+        if crosses and wants_guard(term):
+            crosses = all(term.columns.isdisjoint(earlier.columns) for earlier in staying)
+        (crossing if crosses else staying).append(term)
     implied = (implied_within(term, side.columns) for term in staying if not parses_text(term))
     return [*crossing, *filter(None, implied)], staying
 

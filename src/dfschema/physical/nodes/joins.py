@@ -14,6 +14,8 @@ from dfschema.physical.properties import NO_KEYS, SINGLE, Properties, Requiremen
 from dfschema.text import listing
 from dfschema.tree.node import node
 
+_MOST_ROWS = 1e18
+
 
 class JoinKey(NamedTuple):
     """Two columns of one type that must be equal."""
@@ -100,11 +102,16 @@ class JoinExec(shapes.Joining, PhysicalPlan):
         hashed = [side for side in intact if side is streamed or not self.broadcast]
         return Properties(
             inputs[streamed].partitions,
-            max(left.rows, right.rows) if self.keys else left.rows * max(right.rows, 1),
+            self._rows(left.rows, right.rows),
             inputs[hashed[0]].hash_keys if hashed else NO_KEYS,
             inputs[streamed].ordering if streamed in intact else (),
             facts,
         )
+
+    def _rows(self, left: float, right: float) -> float:
+        if self.kind is JoinKind.SINGLE or not self.kind.shows(Side.RIGHT):
+            return left
+        return max(left, right) if self.keys else min(left * max(right, 1), _MOST_ROWS)
 
     def reads(self) -> ColumnSet:
         keys = ColumnSet(self.key_ids(Side.LEFT) + self.key_ids(Side.RIGHT))

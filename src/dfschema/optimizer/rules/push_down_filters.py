@@ -127,7 +127,8 @@ class _Pass:
                 pushed[side], condition = _split_for(child, condition)
                 pushed[side] += filter(_within(child.columns), derived)
             if kind.shows(side) and not kind.pads(side):
-                from_above, terms = _split_for(child, terms)
+                guards = condition if kind in (JoinKind.SEMI, JoinKind.ANTI) else []
+                from_above, terms = _split_for(child, terms, guards)
                 pushed[side] += from_above
 
         left = yield self.push(plan.left, pushed[Side.LEFT])
@@ -136,7 +137,7 @@ class _Pass:
         return _filtered(joined, terms)
 
 
-def _split_for(side: LogicalPlan, terms: Terms) -> tuple[Terms, Terms]:
+def _split_for(side: LogicalPlan, terms: Terms, guards: Iterable[Expr] = ()) -> tuple[Terms, Terms]:
     """The terms for one side of a join, with what the others imply of it, and those others.
 
     Here only an earlier term on the same columns counts as a guard, or hardly any would cross.
@@ -146,7 +147,9 @@ def _split_for(side: LogicalPlan, terms: Terms) -> tuple[Terms, Terms]:
     for term in terms:
         crosses = term.columns.issubset(side.columns) and not parses_text(term)
         if crosses and wants_guard(term):
-            crosses = all(term.columns.isdisjoint(earlier.columns) for earlier in staying)
+            crosses = all(
+                term.columns.isdisjoint(earlier.columns) for earlier in (*guards, *staying)
+            )
         (crossing if crosses else staying).append(term)
     implied = (implied_within(term, side.columns) for term in staying if not parses_text(term))
     return [*crossing, *filter(None, implied)], staying

@@ -65,6 +65,8 @@ def lines_run(work):
 def test_width_costs_no_lines_and_no_text(sql, contexts):
     def plan(ctx):
         query = ctx.sql(sql)
+        assert ctx.check(sql) == []
+        assert query.lineage().direct(0)
         return f"{query.logical_plan()}\n{query.physical_plan()}\n{query!r}"
 
     narrow_text, wide_text = map(plan, contexts)

@@ -18,12 +18,15 @@ if TYPE_CHECKING:
     from dfschema.context import SessionContext
     from dfschema.query import Query
     from dfschema.schema import Column, DFSchema, TableReference
+    from dfschema.sources import TableSource
+    from dfschema.sql.check import Diagnostic
 
 __all__ = [
     "AmbiguousReferenceError",
     "Column",
     "DFSchema",
     "DFSchemaError",
+    "Diagnostic",
     "ExecutionError",
     "FieldNotFoundError",
     "PlanError",
@@ -32,6 +35,7 @@ __all__ = [
     "SessionContext",
     "SourceError",
     "TableReference",
+    "TableSource",
     "UnsupportedError",
 ]
 
@@ -39,10 +43,12 @@ __all__ = [
 _HOMES = {
     "Column": "schema",
     "DFSchema": "schema",
+    "Diagnostic": "sql.check",
     "Query": "query",
     "SessionConfig": "config",
     "SessionContext": "context",
     "TableReference": "schema",
+    "TableSource": "sources",
 }
 
 if not TYPE_CHECKING:

@@ -1,5 +1,6 @@
 """The entry point."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -8,11 +9,17 @@ import pyarrow as pa
 from dfschema.config import PARTITION_LIMIT, SessionConfig, worker_threads
 from dfschema.errors import PlanError
 from dfschema.execution.execute import collect
+from dfschema.expr.user_functions import user_function
+from dfschema.logical import LogicalPlan, Output, PlanBuilder, builder
+from dfschema.logical.validate import validate
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.query import Query
+from dfschema.rules import UserRule
 from dfschema.schema import views
 from dfschema.sources.adapt import as_source
-from dfschema.sources.catalog import Catalog, SortedBy, Table
+from dfschema.sources.catalog import Catalog, SortedBy, Table, fold_case
+from dfschema.sql.calls import is_built_in
+from dfschema.sql.check import Diagnostic, check
 from dfschema.sql.parser import Parser
 from dfschema.sql.script import bind
 from dfschema.sql.statement import Parameters
@@ -36,6 +43,7 @@ class SessionContext:
             threads = sum(worker_threads(self._config.client)) or self._config.target_partitions
             self._config = replace(self._config, target_partitions=min(threads, PARTITION_LIMIT))
         self._catalog = Catalog()
+        self._rules: tuple[UserRule, ...] = ()
         self._parser = Parser(self._config.dialect)
 
     @property
@@ -55,7 +63,56 @@ class SessionContext:
 
     def sql(self, text: str, params: Parameters | None = None) -> Query:
         """Parses and binds `text`, reading no rows. `params` gives `$name`, or `$1` and `?`."""
-        return Query(bind(text, self._parser, self._catalog, params), self._config)
+        return Query(bind(text, self._parser, self._catalog, params), self._config, self._rules)
+
+    def check(self, sql: str) -> list[Diagnostic]:
+        """Every independent fault of `sql`. It may declare tables, and changes nothing."""
+        if not isinstance(sql, str):
+            raise PlanError(f"SQL must be a string, not {type(sql).__name__}")
+        return check(sql, self._parser, self._catalog.copy())
+
+    def scan(self, name: str) -> PlanBuilder:
+        """The start of a plan that is built without SQL."""
+        table = self._catalog.lookup(str(name))
+        if not isinstance(table, Table):
+            raise PlanError(f"{quoted(name)} is a view, which only SQL can read")
+        return builder.scan(table)
+
+    def query(self, plan: LogicalPlan) -> Query:
+        """The query of a logical plan that was built or rewritten by hand."""
+        if not isinstance(plan, LogicalPlan):
+            raise PlanError(f"query takes a logical plan, not {type(plan).__name__}")
+        validate(plan)
+        output = plan if type(plan) is Output else Output(plan, plan.columns, plan.schema)
+        return Query(output, self._config, self._rules)
+
+    def add_rule(
+        self, rule: Callable[[Any], Any], *, physical: bool = False, once: bool = False
+    ) -> None:
+        """Applies `rule` to later queries. It takes an operator, and returns it or a replacement.
+
+        It is offered every operator until it changes none, or with `once` for a single pass.
+        """
+        if not callable(rule):
+            raise PlanError(f"a rule must be a function, not {type(rule).__name__}")
+        self._rules += (UserRule(rule, physical, once),)
+
+    def register_function(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        arguments: Sequence[pa.DataType],
+        returns: pa.DataType,
+        *,
+        volatile: bool = False,
+    ) -> None:
+        """Makes `function`, which takes a pyarrow Array for each argument, callable from SQL."""
+        if not isinstance(name, str) or not name.isidentifier():
+            raise PlanError("a function's name must be an identifier")
+        name = fold_case(name)
+        if is_built_in(name):
+            raise PlanError(f"{quoted(name)} is a built-in function")
+        self._catalog.functions[name] = user_function(name, function, arguments, returns, volatile)
 
     def execute(self, plan: PhysicalPlan) -> pa.Table:
         """Runs a physical plan, once `check_plan` has passed it."""

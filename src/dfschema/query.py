@@ -1,28 +1,32 @@
 """A bound query."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import pyarrow as pa
 
 from dfschema.analysis import Analysis, analyze
 from dfschema.config import SessionConfig
+from dfschema.errors import PlanError
 from dfschema.execution.execute import Measurements, collect, stream
 from dfschema.execution.metrics import Progress
 from dfschema.explain import render
+from dfschema.logical.lineage import Lineage
 from dfschema.logical.nodes import LogicalPlan, Output
-from dfschema.optimizer.pipeline import optimize
 from dfschema.physical.nodes import PhysicalPlan
-from dfschema.physical.planner import plan_physically
+from dfschema.planning import logical_steps, physical_steps
+from dfschema.rules import UserRule
 from dfschema.schema import DFSchema
-from dfschema.stages.pipeline import plan_stages
+from dfschema.text import printable
 
 
 class Query:
     """What `SessionContext.sql` returns. It is planned once, and runs each time rows are asked."""
 
-    def __init__(self, plan: Output, config: SessionConfig) -> None:
+    def __init__(self, plan: Output, config: SessionConfig, rules: Sequence[UserRule]) -> None:
         self._logical = plan
         self._config = config
+        self._rules = rules
         self._optimized: LogicalPlan | None = None
         self._physical: PhysicalPlan | None = None
 
@@ -38,19 +42,33 @@ class Query:
     def optimized_plan(self) -> LogicalPlan:
         """The logical plan after the optimizer's rules."""
         if self._optimized is None:
-            self._optimized = optimize(self._logical)
+            *_, (_, self._optimized) = logical_steps(self._logical, self._rules)
         return self._optimized
 
     def physical_plan(self) -> PhysicalPlan:
         """The plan that runs."""
         if self._physical is None:
-            partitioned = plan_physically(self.optimized_plan(), self._config)
-            self._physical = plan_stages(partitioned, self._config)
+            steps = physical_steps(self.optimized_plan(), self._rules, self._config)
+            *_, (_, self._physical) = steps
         return self._physical
 
-    def explain(self, format: str = "text") -> str:
-        """The physical plan: as `text`, one operator a line, or as a `mermaid` or `dot` graph."""
-        return render(self.physical_plan(), format)
+    def explain(self, format: str = "text", *, verbose: bool = False) -> str:
+        """The physical plan: as `text`, one operator a line, or as a `mermaid` or `dot` graph.
+
+        With `verbose`, the text has the bound plan, and the plan after each rule that changed it.
+        """
+        if not verbose:
+            return render(self.physical_plan(), format)
+        if format != "text":
+            raise PlanError("only the text format can be verbose")
+        logical = [("binding", self._logical), *logical_steps(self._logical, self._rules)]
+        steps = [*logical, *physical_steps(logical[-1][1], self._rules, self._config)]
+        changed = [steps[0], *(step for before, step in pairwise(steps) if step[1] != before[1])]
+        return "\n\n".join(f"-- after {printable(name)}\n{plan}" for name, plan in changed)
+
+    def lineage(self) -> Lineage:
+        """Which source columns each output is computed from, and which only steer the rows."""
+        return Lineage(self._logical)
 
     def analyze(self) -> Analysis:
         """Runs the query, discards its rows, and gives the rows and the time of each operator."""

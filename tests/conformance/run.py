@@ -51,6 +51,7 @@ def _run_all(setting, ctx, queries, reference):
             script = path.read_text(encoding="utf-8")
             started = time.perf_counter()
             try:
+                assert not (faults := ctx.check(script)), faults[0]
                 result = ctx.sql(script).to_arrow()
             finally:
                 seconds = time.perf_counter() - started

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from dfschema.logical.validate import validate
 from dfschema.optimizer.pipeline import passes
 from dfschema.optimizer.rules.decorrelate import decorrelate
-from dfschema.physical.planner import plan_physically
+from dfschema.planning import physical_steps
 from tests.fuzz import data
 from tests.fuzz.queries import random_query
 from tests.fuzz.scope import Dice
@@ -121,7 +121,7 @@ def _our_answers(sql, ctx):
             validate(plan)
         except Exception as error:
             raise AssertionError(f"invalid plan after {name}: {error}") from error
-    unoptimized = plan_physically(decorrelate(query.logical_plan()), ctx.config)
+    *_, (_, unoptimized) = physical_steps(decorrelate(query.logical_plan()), (), ctx.config)
     return {"optimizer off": ctx.execute(unoptimized), "optimizer on": query.to_arrow()}
 
 

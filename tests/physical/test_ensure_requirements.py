@@ -15,9 +15,9 @@ from dfschema.physical import (
     SortPreservingMergeExec,
     check_plan,
     ensure_requirements,
+    push_down_local_sort,
 )
 from dfschema.physical.nodes import Enforcer, HashJoinExec, JoinExec
-from dfschema.physical.planner import run_physical_rules
 from dfschema.tree.walk import post_order, transform
 from tests.support import oracle, tables
 from tests.support.claims import verified_rows
@@ -142,7 +142,7 @@ def test_random_plans(seed):
     ctx = session(rng.choice([1, 2, 3, rng.randint(4, 64)]), **options)
     ctx.register("u", TABLES["u"].sort_by([("k", "descending")]), sorted_by=[("k", "descending")])
     plan = ctx.sql(sql).physical_plan()
-    assert run_physical_rules(plan, ctx.config) == plan
+    assert push_down_local_sort(ensure_requirements(plan, ctx.config), ctx.config) == plan
     settled = assert_settled_and_right(plan, ctx, sql, ordered, reruns=2)
     assert stripped(settled) == stripped(plan)
     if settled != plan:

@@ -17,6 +17,7 @@ from distributed import Client, LocalCluster
 from dfschema import ExecutionError, SourceError
 from dfschema.cli import main
 from dfschema.execution.kernels.keys import partition_numbers
+from dfschema.physical import CustomExec, Operator
 from tests.support import oracle, tables
 from tests.support.counting import Counting
 from tests.support.sql_files import ends_in_order_by, statements
@@ -142,6 +143,18 @@ def test_a_relative_path_means_the_callers_file(client, tmp_path, monkeypatch):
     for source in ("t.parquet", ds.dataset("t.parquet"), ds.dataset(tmp_path / "t.parquet")):
         ctx = oracle.context({"t": source}, client=client)
         assert oracle.rows_of(ctx.sql("SELECT sum(n) FROM t").to_arrow()) == [(6,)]
+
+
+def test_a_users_function_and_operator_run_on_the_workers(client):
+    class Odd(Operator):
+        def execute(self, batches):
+            return (batch.filter(batch["n"].to_numpy() % 2 == 1) for batch in batches)
+
+    ctx = oracle.context({"t": Counting(range(8))}, client=client, **SPREAD)
+    ctx.register_function("pid", lambda n: [os.getpid()] * len(n), [pa.int64()], pa.int64())
+    ctx.add_rule(lambda p: p if p.children else CustomExec(p, Odd()), physical=True, once=True)
+    found = ctx.sql("SELECT sum(n) FROM t WHERE pid(n) <> $here", {"here": os.getpid()})
+    assert oracle.rows_of(found.to_arrow()) == [(1 + 3 + 5 + 7,)]
 
 
 def test_what_cannot_be_sent_is_refused(client):

@@ -75,7 +75,7 @@ def test_the_reducer_stands_between_the_repartition_and_the_shuffle():
         "RepartitionExec hash=[often#0]",
         "AggregateExec mode=Partial",
     ]
-    assert partial_reduce(plan, "on") is plan
+    assert partial_reduce(plan, session(partial_reduce="on").config) is plan
 
 
 @pytest.mark.parametrize(

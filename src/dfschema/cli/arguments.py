@@ -58,18 +58,37 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     explain = command("explain", "show a query's plan")
     _add_sql(explain)
     _add_session(explain)
-    explain.add_argument(
-        "--format", choices=PLAN_FORMATS, default="text", help="how to show it (default: text)"
-    )
+    _add_report_output(explain, PLAN_FORMATS)
     explain.add_argument(
         "--analyze", action="store_true", help="run it, and show each operator's rows and time"
     )
-    explain.add_argument("-o", "--output", metavar="FILE", help="write the plan to FILE")
+    explain.add_argument(
+        "--verbose", action="store_true", help="show the plan after each rule that changed it"
+    )
 
     schema = command("schema", "list the columns of a file, of the -t tables or of a query")
     _add_sql(schema, "PATH|SQL", "a data file or a query; omit it to list the -t tables")
     _add_session(schema)
     _add_row_output(schema)
+
+    check = command("check", "report every fault of SQL files, reading no rows")
+    check.add_argument("files", nargs="*", metavar="FILE", help="- or nothing reads standard input")
+    check.add_argument(
+        "--schema",
+        dest="schemas",
+        metavar="PATH",
+        action="extend",
+        nargs="+",
+        default=[],
+        help="a .sql file of CREATE TABLE statements, or a data file",
+    )
+    _add_tables(check)
+    _add_report_output(check, ("text", "json"))
+
+    lineage = command("lineage", "show which source columns each output comes from")
+    _add_sql(lineage)
+    _add_session(lineage)
+    _add_report_output(lineage, ("text", "json", "mermaid"))
 
     return root.parse_args(argv)
 
@@ -93,7 +112,12 @@ def _add_sql(
     )
 
 
-def _add_session(parser: ArgumentParser) -> None:
+def _add_report_output(parser: ArgumentParser, formats: Sequence[str]) -> None:
+    parser.add_argument("--format", choices=formats, default="text", help="(default: text)")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write to FILE instead of printing")
+
+
+def _add_tables(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-t",
         "--table",
@@ -104,6 +128,11 @@ def _add_session(parser: ArgumentParser) -> None:
         default={},
         help="register the file at PATH as the table NAME; repeat for more tables",
     )
+    parser.add_argument("--dialect", metavar="NAME", help="the SQL syntax (default: duckdb)")
+
+
+def _add_session(parser: ArgumentParser) -> None:
+    _add_tables(parser)
     parser.add_argument(
         "--partitions", metavar="N", type=_positive, help="parallelism (default: the cores)"
     )
@@ -115,7 +144,6 @@ def _add_session(parser: ArgumentParser) -> None:
         "--workers", metavar="N", type=_positive, help="run on N Dask workers on this machine"
     )
     cluster.add_argument("--scheduler", metavar="ADDRESS", help="run on an existing Dask cluster")
-    parser.add_argument("--dialect", metavar="NAME", help="the SQL syntax (default: duckdb)")
 
 
 def _add_row_output(parser: ArgumentParser) -> None:

@@ -10,8 +10,10 @@ from contextlib import closing, contextmanager
 import pyarrow as pa
 
 from dfschema.cli.arguments import UsageError
+from dfschema.cli.check import check_files
 from dfschema.cli.cluster import connected
 from dfschema.cli.diagnostics import pointing_into
+from dfschema.cli.lineage import render_lineage
 from dfschema.cli.output import row_output, write_text
 from dfschema.cli.progress import batches_with_progress
 from dfschema.cli.sql_text import names_sql_file, read_sql
@@ -32,9 +34,18 @@ def run_query(arguments: Namespace) -> None:
 
 
 def explain_query(arguments: Namespace) -> None:
+    if arguments.analyze and arguments.verbose:
+        raise UsageError("give --analyze or --verbose, and not both")
     with _bound_query(arguments) as query:
-        subject = query.analyze() if arguments.analyze else query
-        write_text(arguments.output, subject.explain(arguments.format))
+        if arguments.analyze:
+            write_text(arguments.output, query.analyze().explain(arguments.format))
+        else:
+            write_text(arguments.output, query.explain(arguments.format, verbose=arguments.verbose))
+
+
+def show_lineage(arguments: Namespace) -> None:
+    with _bound_query(arguments) as query:
+        write_text(arguments.output, render_lineage(query, arguments.format))
 
 
 def list_columns(arguments: Namespace) -> None:
@@ -58,6 +69,8 @@ COMMANDS: dict[str, Callable[[Namespace], None]] = {
     "query": run_query,
     "explain": explain_query,
     "schema": list_columns,
+    "check": check_files,
+    "lineage": show_lineage,
 }
 
 

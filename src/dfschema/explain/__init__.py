@@ -20,14 +20,17 @@ def _text(root: Plan, notes: Notes) -> Iterator[str]:
         yield indent + plan.headline() + (f"  ({notes[id(plan)]})" if id(plan) in notes else "")
 
 
-def _mermaid(root: Plan, notes: Notes) -> Iterator[str]:
-    def escape(text: str) -> str:
-        # Mermaid reads labels as HTML and Markdown, so only what is plainly inert stays as it is.
-        return "".join(c if c.isalnum() or c in " .,=" else f"#{ord(c)};" for c in text)
+def mermaid_text(text: str) -> str:
+    """Mermaid reads labels as HTML and Markdown, so only what is plainly inert stays as it is."""
+    return "".join(c if c.isalnum() or c in " .,=" else f"#{ord(c)};" for c in text) or " "
 
+
+def _mermaid(root: Plan, notes: Notes) -> Iterator[str]:
     labels, edges = _graph(root, notes)
     yield "flowchart BT"
-    yield from (f'  n{i}["{"<br/>".join(map(escape, lines))}"]' for i, lines in enumerate(labels))
+    yield from (
+        f'  n{i}["{"<br/>".join(map(mermaid_text, lines))}"]' for i, lines in enumerate(labels)
+    )
     yield from (f"  n{child} --> n{parent}" for child, parent in edges)
 
 

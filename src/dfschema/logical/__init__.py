@@ -1,1 +1,46 @@
 """Logical plans: what a query computes, over column ids."""
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.logical.builder import PlanBuilder
+from dfschema.logical.ids import new_column
+from dfschema.logical.nodes import (
+    Aggregate,
+    Apply,
+    Expand,
+    Filter,
+    Join,
+    Limit,
+    LogicalPlan,
+    OneRow,
+    Output,
+    Project,
+    Reuse,
+    Scan,
+    Sort,
+    Union,
+    Window,
+)
+from dfschema.logical.shapes import JoinKind
+
+__all__ = [
+    "Aggregate",
+    "Apply",
+    "ColumnList",
+    "ColumnSet",
+    "Expand",
+    "Filter",
+    "Join",
+    "JoinKind",
+    "Limit",
+    "LogicalPlan",
+    "OneRow",
+    "Output",
+    "PlanBuilder",
+    "Project",
+    "Reuse",
+    "Scan",
+    "Sort",
+    "Union",
+    "Window",
+    "new_column",
+]

@@ -8,6 +8,8 @@ from dfschema.logical.plan import Plan
 from dfschema.logical.shapes import Scanning
 from dfschema.tree.walk import post_order
 
+_PLANNED = ColumnSet(range(10**10))
+
 
 class ColumnIds:
     __slots__ = ("_next",)
@@ -18,16 +20,24 @@ class ColumnIds:
     @staticmethod
     def after(root: Plan) -> "ColumnIds":
         """Hands out ids that `root` does not use."""
-        used = (
-            plan.ids if isinstance(plan, Scanning) else plan.columns for plan in post_order(root)
-        )
-        return ColumnIds(max((ids[-1] + 1 for ids in used if ids), default=0))
+        used = (p.ids if isinstance(p, Scanning) else p.columns for p in post_order(root))
+        planned = (ids & _PLANNED for ids in used)
+        return ColumnIds(max((ids[-1] + 1 for ids in planned if ids), default=0))
 
     def take(self, count: int) -> ColumnSet:
         """A contiguous range of fresh ids."""
-        self._next += count
-        return ColumnSet(range(self._next - count, self._next))
+        first, self._next = self._next, self._next + count
+        return ColumnSet(range(first, first + count))
 
     def column(self, type: pa.DataType, name: str) -> ColumnRef:
-        self._next += 1
-        return ColumnRef(self._next - 1, type, name)
+        id, self._next = self._next, self._next + 1
+        return ColumnRef(id, type, name)
+
+
+BY_HAND = ColumnIds(len(_PLANNED))
+"""For plans and rules that users write. No query counts that far, so these clash with none."""
+
+
+def new_column(type: pa.DataType, name: str) -> ColumnRef:
+    """A column that no plan has yet, for a rule or an operator to compute."""
+    return BY_HAND.column(type, name)

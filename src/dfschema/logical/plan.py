@@ -9,7 +9,7 @@ import pyarrow as pa
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import ColumnRef, Computed, Ordering, SortKey
-from dfschema.schema import DFSchema, views
+from dfschema.schema import DFSchema, TableReference, views
 from dfschema.text import listing, printable
 from dfschema.tree.node import Node
 from dfschema.tree.walk import post_order
@@ -64,6 +64,10 @@ class Plan(Node):
         """A reference to the output column with this id."""
         schema, position = self.schema, self.columns.index(id)
         return ColumnRef(id, views.type_at(schema, position), views.name_at(schema, position))
+
+    def column(self, name: str, qualifier: TableReference | str | None = None) -> ColumnRef:
+        """A reference to the output column of this name, as `schema.resolve` finds it."""
+        return self.ref(self.columns[self.schema.resolve(name, qualifier)])
 
     def types(self, ids: ColumnList) -> list[pa.DataType]:
         schema = self.schema

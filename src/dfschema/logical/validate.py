@@ -2,32 +2,54 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import TypeVar
 
 from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError
-from dfschema.expr.nodes import ColumnRef
+from dfschema.expr.nodes import AggregateCall, ColumnRef
+from dfschema.expr.types import is_boolean
 from dfschema.logical import shapes
-from dfschema.logical.nodes import LogicalPlan
+from dfschema.logical.nodes import Aggregate, Join, Limit, LogicalPlan, Window
 from dfschema.logical.plan import Plan
 from dfschema.tree.walk import post_order
 
+_Plan = TypeVar("_Plan", bound=Plan)
 
-def validate(root: LogicalPlan) -> None:
+
+def validate(root: Plan) -> None:
     """Raises `PlanError` if an operator reads a column that its input lacks, or as another type."""
     for plan in post_order(root):
-        for fault in chain(column_faults(plan), _type_faults(plan)):
-            raise PlanError(f"invalid plan: {type(plan).__name__} {fault}")
+        validate_operator(plan)
 
 
-def _type_faults(plan: LogicalPlan) -> Iterator[str]:
-    for expr in plan.expressions():
-        for ref in (each for each in post_order(expr) if type(each) is ColumnRef):
-            child = next(child for child in plan.children if ref.id in child.columns)
-            if child.ref(ref.id).type != ref.type:
-                yield f"reads {ref!r} as the wrong type"
-    for column, expr in plan.computed if isinstance(plan, shapes.Projecting) else ():
-        if column.type != expr.type:
-            yield f"computes {column!r} as the wrong type"
+def validate_operator(plan: _Plan) -> _Plan:
+    for fault in chain(column_faults(plan), _expression_faults(plan)):
+        raise PlanError(f"invalid plan: {type(plan).__name__} {fault}")
+    return plan
+
+
+def _expression_faults(plan: Plan) -> Iterator[str]:
+    exprs = plan.expressions() if isinstance(plan, LogicalPlan) else ()
+    for expr in exprs:
+        if isinstance(expr, AggregateCall) != isinstance(plan, Aggregate | Window):
+            yield f"cannot compute {expr!r}"
+        for each in post_order(expr):
+            if isinstance(each, AggregateCall) and each is not expr:
+                yield f"cannot compute {expr!r}"
+            if type(each) is ColumnRef:
+                child = next(child for child in plan.children if each.id in child.columns)
+                if child.ref(each.id).type != each.type:
+                    yield f"reads {each!r} as the wrong type"
+    match plan:
+        case shapes.Filtering(predicate=condition) | Join(condition=condition):
+            if not is_boolean(condition.type):
+                yield "has a condition that is not BOOLEAN"
+        case shapes.Projecting(computed=computed):
+            yield from (
+                f"computes {c!r} as the wrong type" for c, e in computed if c.type != e.type
+            )
+        case Limit(_, count, offset) if min(count or 0, offset) < 0:
+            yield "has a negative count or offset"
 
 
 def column_faults(plan: Plan) -> Iterator[str]:

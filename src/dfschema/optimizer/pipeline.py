@@ -62,8 +62,3 @@ def passes(plan: LogicalPlan) -> Iterator[tuple[str, LogicalPlan]]:
         if plan.kinds & kinds:
             plan = rewrite(plan)
             yield rewrite.__name__, plan
-
-
-def optimize(plan: LogicalPlan) -> LogicalPlan:
-    *_, (_, optimized) = passes(plan)
-    return optimized

@@ -22,14 +22,13 @@ from dfschema.physical.nodes import AggregateMode, JoinKey, PhysicalPlan
 from dfschema.physical.push_down_local_sort import push_down_local_sort
 from dfschema.tree.walk import fold
 
+PHYSICAL_RULES = (ensure_requirements, push_down_local_sort)
+"""Idempotent as a whole, so they can be run again over a plan that has changed."""
 
-def plan_physically(plan: logical.LogicalPlan, config: SessionConfig) -> PhysicalPlan:
-    return run_physical_rules(fold(plan, _Planner(plan, config).lower), config)
 
-
-def run_physical_rules(plan: PhysicalPlan, config: SessionConfig) -> PhysicalPlan:
-    """Idempotent as a whole, so it can be run again over a plan that has changed."""
-    return push_down_local_sort(ensure_requirements(plan, config), config)
+def choose_operators(plan: logical.LogicalPlan, config: SessionConfig) -> PhysicalPlan:
+    """The skeleton: a physical plan that has no exchanges or sorts yet."""
+    return fold(plan, _Planner(plan, config).lower)
 
 
 class _Planner:

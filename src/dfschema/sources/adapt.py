@@ -25,12 +25,14 @@ def as_source(name: str, given: object) -> TableSource:
         if type(given) is datasets.InMemoryDataset:
             return MemorySource(given.to_table())
         return DatasetSource(given)
+    if isinstance(given, TableSource):
+        if not isinstance(given.schema, pa.Schema):
+            raise SourceError(f"the schema of table {quoted(name)} must be a pyarrow Schema")
+        return given
     if hasattr(given, "__arrow_c_stream__"):
         # A stream can be read only once, and a table any number of times.
         with reading(f"table {quoted(name)}"):
             return MemorySource(pa.RecordBatchReader.from_stream(given).read_all())
-    if isinstance(given, TableSource):
-        return given
     if hasattr(given, "__arrow_c_schema__"):
         with reading(f"table {quoted(name)}"):
             return SchemaSource(name, pa.schema(given))

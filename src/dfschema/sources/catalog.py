@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from dfschema._runs import ColumnSet
 from dfschema.errors import AmbiguousReferenceError, PlanError, TableNotFoundError
-from dfschema.expr.nodes import ColumnRef, Ordering, SortKey
+from dfschema.expr.nodes import ColumnRef, Ordering, ScalarFunction, SortKey
 from dfschema.expr.types import is_ordered, sql_type
 from dfschema.schema import DFSchema, TableReference, views
 from dfschema.sources.protocol import ColumnStatistics, TableSource
@@ -40,6 +40,9 @@ def fold_case(identifier: str) -> str:
 
 class Table:
     """A source under a name. Whatever costs its width is paid here, once, and kept."""
+
+    is_registered = True
+    """False for the rows of a VALUES."""
 
     def __init__(self, name: str, source: TableSource, sorted_by: SortedBy = ()) -> None:
         self.name = name
@@ -131,10 +134,13 @@ class Catalog:
     def __init__(self) -> None:
         # The inner dicts are replaced and never changed, so that copies can share them.
         self._entries: dict[str, dict[str, Table | View]] = {}
+        self.functions: dict[str, ScalarFunction] = {}
+        """Those that the user has registered."""
 
     def copy(self) -> "Catalog":
         copy = Catalog()
         copy._entries = dict(self._entries)
+        copy.functions = self.functions
         return copy
 
     def adopt(self, copy: "Catalog") -> None:

@@ -12,7 +12,7 @@ from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.logical.nodes import OneRow, Reuse, Scan
 from dfschema.sources.catalog import View, fold_case
 from dfschema.sql.joins import bind_join, cross_join, is_comma
-from dfschema.sql.scope import EMPTY_SCOPE, Relation, Scope
+from dfschema.sql.scope import EMPTY_SCOPE, Relation, Scope, unknown_scope
 from dfschema.sql.select import SELECT_CLAUSES, bind_select
 from dfschema.sql.set_operations import SetOperator, combine
 from dfschema.sql.statement import Statement
@@ -76,7 +76,8 @@ class QueryBinder:
                 return bind_select(binder, node, [exp.Star()], inner)
             return inner
         except PlanError as error:
-            raise self.statement.locate(error, node) from None
+            self.statement.report(error, node)
+            return Relation(OneRow(), unknown_scope())
 
     def _set_operation(self, node: exp.Expr) -> Relation:
         """Loops down the left branches: a long union is a tree as deep as it is long."""
@@ -92,7 +93,10 @@ class QueryBinder:
         result = self.query(left)
         for operator, links in groupby(reversed(chain), SetOperator.of):
             others = [self.query(link.expression) for link in links]
-            result = combine(operator, [result, *others], self.statement.ids)
+            if any(branch.scope.unknown for branch in (result, *others)):
+                result = Relation(OneRow(), unknown_scope())
+            else:
+                result = combine(operator, [result, *others], self.statement.ids)
         return result
 
     def _with(self, clause: exp.Expr) -> "QueryBinder":
@@ -118,7 +122,8 @@ class QueryBinder:
             try:
                 items[-1] = bind_join(self, join, items[-1], right)
             except PlanError as error:
-                raise self.statement.locate(error, join) from None
+                self.statement.report(error, join)
+                items[-1] = cross_join(items[-1], right)
         return reduce(cross_join, items)
 
     def _table(self, node: exp.Expr) -> Relation:
@@ -130,9 +135,10 @@ class QueryBinder:
                 relation = _aliased(self._table(node.this), node)
             else:
                 relation = _aliased(self.query(node), node, default="unnamed_subquery")
-            return self._joined(relation, node)
         except PlanError as error:
-            raise self.statement.locate(error, node) from None
+            self.statement.report(error, node)
+            relation = Relation(OneRow(), unknown_scope(node.alias_or_name))
+        return self._joined(relation, node)
 
     def _named_table(self, node: exp.Table) -> Relation:
         allow_only(node, ("this", "alias", "db", "catalog", "joins"))
@@ -157,7 +163,9 @@ class QueryBinder:
         """A view reads the tables as they are now, and sees nothing of the query that reads it."""
         if view not in self.views:
             self.views[view] = None
-            statement = replace(self.statement, text=view.text, parameters={})
+            # A check has reported a view's own faults where it was created.
+            quiet: list[PlanError] | None = None if self.statement.errors is None else []
+            statement = replace(self.statement, text=view.text, parameters={}, errors=quiet)
             try:
                 relation = QueryBinder(statement, views=self.views).query(view.query)
                 relation.scope = relation.scope.aliased(view.name, view.columns)
@@ -178,7 +186,9 @@ class QueryBinder:
         columns = self.statement.ids.take(len(source)) if shared.is_read else source
         shared.is_read = True
         ids = columns.take(source.positions_of(scope.ids))
-        return Relation(Reuse(plan, source, columns), Scope(scope.schema, ids))
+        return Relation(
+            Reuse(plan, source, columns), Scope(scope.schema, ids, unknown=scope.unknown)
+        )
 
 
 def table_name(node: exp.Table) -> str:

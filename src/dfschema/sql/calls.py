@@ -1,6 +1,6 @@
 """Binds calls: of scalar functions, of aggregates and of window functions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -10,7 +10,7 @@ from sqlglot import exp
 from dfschema.errors import FunctionNotFoundError, PlanError, UnsupportedError
 from dfschema.expr import aggregates, build
 from dfschema.expr.functions import FUNCTIONS
-from dfschema.expr.nodes import Expr, Literal, Random
+from dfschema.expr.nodes import NULL, Expr, Literal, Random
 from dfschema.expr.types import DATE, TIMESTAMPTZ
 from dfschema.schema import views
 from dfschema.sources.catalog import fold_case
@@ -89,8 +89,14 @@ def bind_call(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
         return binder.grouping.bind_aggregate(call, binder)
     if call.name in aggregates.WINDOW_FUNCTIONS:
         raise PlanError(f"{call.name} needs an OVER clause")
-    if call.name not in FUNCTIONS and call.name not in FORMS:
-        raise unknown_function(call.name)
+    registered = binder.statement.catalog.functions
+    if not (call.name in FUNCTIONS or call.name in FORMS or call.name in registered):
+        binder.statement.report(unknown_function(call.name, registered), node)
+        # Only a check comes this far, and the arguments may have faults of their own.
+        for arg in call.args:
+            if type(arg) is not exp.Star:
+                binder.bind(arg)
+        return NULL
     if call.has_modifiers:
         raise PlanError(
             f"{call.name} is no aggregate, so takes no DISTINCT, FILTER or IGNORE NULLS"
@@ -98,13 +104,20 @@ def bind_call(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
     args = [binder.bind(arg) for arg in call.args]
     if call.name in FORMS:
         return FORMS[call.name](binder, args)
+    if call.name in registered:
+        return build.apply(registered[call.name], args)
     return build.call(call.name, *args)
 
 
-def unknown_function(name: str) -> PlanError:
+def is_built_in(name: str) -> bool:
+    tables = (FUNCTIONS, FORMS, aggregates.WINDOW_FUNCTIONS, ("exists", "grouping", "grouping_id"))
+    return aggregates.is_aggregate(name) or any(name in table for table in tables)
+
+
+def unknown_function(name: str, registered: Iterable[str] = ()) -> PlanError:
     if is_known_function(name):
         return UnsupportedError(f"function {quoted(name)} is not supported")
-    known = [*FUNCTIONS, *FORMS, *aggregates.AGGREGATES, *aggregates.WINDOW_FUNCTIONS]
+    known = [*registered, *FUNCTIONS, *FORMS, *aggregates.AGGREGATES, *aggregates.WINDOW_FUNCTIONS]
     return FunctionNotFoundError(
         f"no function named {quoted(name)}",
         suggestions=lambda: views.nearest(name, list(filter(str.isidentifier, known))),

@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 from sqlglot import exp
 
-from dfschema.errors import ExecutionError, GroupingError, PlanError, UnsupportedError
+from dfschema.errors import (
+    ExecutionError,
+    GroupingError,
+    PlanError,
+    TypeMismatchError,
+    UnsupportedError,
+)
 from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import BOOLEAN, FALSE, NULL, TRUE, ColumnRef, Expr, Literal, OuterRef
@@ -16,6 +22,7 @@ from dfschema.sql import function_syntax, temporal_syntax
 from dfschema.sql.calls import SPECIAL_CALLS, bind_call
 from dfschema.sql.grouping import Grouping
 from dfschema.sql.scope import Scope
+from dfschema.sql.statement import Consequence
 from dfschema.sql.subqueries import Subqueries
 from dfschema.sql.syntax import (
     allow_only,
@@ -67,6 +74,7 @@ class ExpressionBinder:
         """Looks among the select list's aliases, for a name that no column has."""
 
     def bind(self, node: exp.Expr) -> Expr:
+        faults = self.statement.faults
         try:
             node = without_parentheses(node)
             handler = _HANDLERS.get(type(node))
@@ -74,13 +82,21 @@ class ExpressionBinder:
                 raise unsupported(node)
             return handler(self, node)
         except PlanError as error:
-            raise self.statement.locate(error, node) from None
+            return self._stand_in(error, node, faults)
+
+    def _stand_in(self, error: PlanError, node: exp.Expr, faults_before: int) -> Expr:
+        """Raises. A check goes on with NULL, which goes with any type, and blames no type on it."""
+        has_stand_in = self.statement.faults > faults_before
+        is_about_types = isinstance(error, TypeMismatchError | UnsupportedError)
+        self.statement.report(Consequence() if has_stand_in and is_about_types else error, node)
+        return NULL
 
     def predicate(self, node: exp.Expr) -> Expr:
+        faults = self.statement.faults
         try:
             return build.predicate(self.bind(node))
         except PlanError as error:
-            raise self.statement.locate(error, node) from None
+            return build.predicate(self._stand_in(error, node, faults))
 
     def plain_predicate(self, node: exp.Expr, clause: str) -> Expr:
         """A condition on single rows."""
@@ -88,7 +104,7 @@ class ExpressionBinder:
         try:
             self.require_plain(predicate, clause)
         except PlanError as error:
-            raise self.statement.locate(error, node) from None
+            self.statement.report(error, node)
         return predicate
 
     def require_plain(self, expr: Expr, place: str) -> None:
@@ -128,6 +144,8 @@ class ExpressionBinder:
             found = self._named(parts[size - 1], table)
             if found is not None and pa.types.is_struct(found.type):
                 return reduce(_field, parts[size:], found)
+        if any(scope.may_have(qualifier) for scope in self.queries.outer):
+            raise Consequence
         raise self.scope.not_found(name, qualifier)
 
     def _named(self, name: str, qualifier: TableReference | None) -> Expr | None:
@@ -194,13 +212,17 @@ class ExpressionBinder:
                 raise UnsupportedError("ANY and ALL are supported only with a subquery")
             bind = self.subqueries.all if quantifier == "all" else self.subqueries.any
             return bind(_OPERATORS[type(node)], node.this, query[0])
-        chain = []
+        chain, faults = [], self.statement.faults
         while type(node) in _OPERATORS and not _quantifier(node.expression):
             chain.append(node)
             node = without_parentheses(node.this)
         result = self.bind(node)
         for link in reversed(chain):
-            result = build.call(_OPERATORS[type(link)], result, self.bind(link.expression))
+            operand = self.bind(link.expression)
+            try:
+                result = build.call(_OPERATORS[type(link)], result, operand)
+            except PlanError as error:
+                result = self._stand_in(error, link, faults)
         return result
 
     def _connective(self, node: exp.Connector) -> Expr:

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from dfschema.sql.calls import CallSyntax
     from dfschema.sql.expressions import ExpressionBinder
 
+_UNGROUPED_REPORTED = 10
+
 
 class Grouping:
     """An aggregate binds to the column that will hold its result. Equal ones share a column."""
@@ -149,10 +151,10 @@ class Grouping:
 
     def require_grouped(self, columns: ColumnSet, input: LogicalPlan, node: exp.Expr) -> None:
         """Raises if any of `columns` belongs to the rows of `input`, and is no key."""
-        if ungrouped := (columns & input.columns) - self.keys:
-            name = input.ref(ungrouped[0]).name
+        for id in ((columns & input.columns) - self.keys)[:_UNGROUPED_REPORTED]:
+            name = input.ref(id).name
             error = GroupingError(f"column {quoted(name)} must be in GROUP BY or in an aggregate")
-            raise self._statement.locate(error, _mention(node, name))
+            self._statement.report(error, _mention(node, name))
 
 
 def _mention(node: exp.Expr, name: str) -> exp.Expr:
@@ -162,6 +164,9 @@ def _mention(node: exp.Expr, name: str) -> exp.Expr:
         for each in node.dfs()
         if type(each) is exp.Column and each.name.lower() == name.lower()
     ]
-    return next(
-        (each for each in uses if not each.find_ancestor(exp.Func)), uses[0] if uses else node
+    outside = (
+        each
+        for each in uses
+        if not each.find_ancestor(exp.AggFunc, exp.Anonymous, exp.Where, exp.Join)
     )
+    return next(outside, uses[0] if uses else node)

@@ -81,14 +81,14 @@ def _shared_columns(
     if node.text("method"):
         names = (views.name_at(left.schema, position) for position in left.star())
         pairs = {left.resolve(name): right.resolve(name) for name in names if right.matches(name)}
-        if not pairs:
+        if not pairs and not (left.unknown or right.unknown):
             raise PlanError("the sides of a NATURAL JOIN have no column in common")
     for column in node.args.get("using") or ():
         try:
             name = identifier(column)
             pairs[left.resolve(name)] = right.resolve(name)
         except PlanError as error:
-            raise statement.locate(error, column) from None
+            statement.report(error, column)
     return list(pairs.items())
 
 
@@ -117,4 +117,4 @@ def _merge_shared(
         ColumnList.from_runs(runs)
     )
     plan: LogicalPlan = Project(join, join.columns, tuple(merged))
-    return Relation(plan, Scope(scope.schema, scope.ids, hidden))
+    return Relation(plan, Scope(scope.schema, scope.ids, hidden, scope.unknown))

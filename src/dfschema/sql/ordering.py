@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from dfschema.errors import PlanError
-from dfschema.expr.nodes import Expr
+from dfschema.expr.nodes import NULL, Expr
 from dfschema.expr.types import BIGINT
 from dfschema.logical.nodes import Limit, LogicalPlan
 from dfschema.schema import views
 from dfschema.sql.expressions import ExpressionBinder
 from dfschema.sql.scope import EMPTY_SCOPE, Scope
+from dfschema.sql.statement import Consequence
 from dfschema.sql.syntax import allow_only, identifier, without_parentheses
 from dfschema.sql.windows import OrderTerm, direction_of
 
@@ -36,7 +37,8 @@ def output_or_input(node: exp.Expr, binder: ExpressionBinder, outputs: Scope, cl
         if position is None and type(node) is exp.Column and not node.args.get("table"):
             position = _output_named(identifier(node.this), outputs)
     except PlanError as error:
-        raise binder.statement.locate(error, node) from None
+        binder.statement.report(error, node)
+        return NULL
     return binder.bind(node) if position is None else outputs.ref(position)
 
 
@@ -65,6 +67,8 @@ def output_position(node: exp.Expr, outputs: Scope, clause: str) -> int | None:
     digits = literal.name
     if literal.is_string or not digits.isdecimal():
         raise PlanError(f"a constant in {clause} has no effect: give a column or its position")
+    if outputs.unknown:
+        raise Consequence
     if negative or len(digits) > 18 or not 1 <= int(digits) <= len(outputs.ids):
         raise PlanError(f"a position in {clause} must be between 1 and {len(outputs.ids)}")
     return int(digits) - 1
@@ -92,5 +96,5 @@ def _row_count(node: exp.Expr, queries: "QueryBinder", clause: str) -> int | Non
     amount = ExpressionBinder(queries, EMPTY_SCOPE).constant(node, clause, BIGINT)
     count: int | None = amount.value
     if count is not None and count < 0:
-        raise queries.statement.locate(PlanError(f"{clause} cannot be negative"), node)
+        queries.statement.report(PlanError(f"{clause} cannot be negative"), node)
     return count

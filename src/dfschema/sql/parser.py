@@ -2,11 +2,14 @@
 
 import logging
 import threading
+from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError, TokenError
+from sqlglot.tokenizer_core import TokenType
 
 from dfschema.errors import PlanError, SQLSyntaxError
 from dfschema.sql.stack import call_with_stack
@@ -64,6 +67,17 @@ class Parser(threading.local):
             if prepared.has_unary_plus:
                 restore_unary_plus(statement)
         return statements
+
+    def split(self, text: str) -> Iterator[str]:
+        """Each statement, behind as much blank space as keeps its lines and columns."""
+        try:
+            tokens = self._tokenizer.tokenize(text) if len(text) <= LENGTH_LIMIT else []
+        except (TokenError, UnicodeError):
+            tokens = self._tokenizer.tokens
+        ends = [token.end + 1 for token in tokens if token.token_type is TokenType.SEMICOLON]
+        for start, stop in pairwise([0, *ends, len(text)]):
+            line, column = line_and_column(text, start)
+            yield "\n" * (line - 1) + " " * (column - 1) + text[start:stop]
 
     def _token_error(self, error: TokenError, text: str) -> PlanError:
         tokens = self._tokenizer.tokens

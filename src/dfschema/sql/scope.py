@@ -9,6 +9,7 @@ from dfschema.expr.nodes import ColumnRef
 from dfschema.logical.nodes import LogicalPlan
 from dfschema.logical.plan import NO_COLUMNS
 from dfschema.schema import DFSchema, TableReference, views
+from dfschema.sql.statement import Consequence
 from dfschema.text import quoted
 
 
@@ -20,6 +21,8 @@ class Scope:
     ids: ColumnList
     hidden: ColumnSet = NO_COLUMNS
     """The ids that only a qualified name reaches: the keys that USING merged."""
+    unknown: frozenset[str] = frozenset()
+    """In a check: the tables, in lower case, whose columns an error has left unknown."""
 
     @staticmethod
     def of(columns: Sequence[ColumnRef]) -> "Scope":
@@ -28,11 +31,13 @@ class Scope:
 
     def beside(self, other: "Scope") -> "Scope":
         schema = views.concat([self.schema, other.schema])
-        return Scope(schema, self.ids + other.ids, self.hidden | other.hidden)
+        return Scope(
+            schema, self.ids + other.ids, self.hidden | other.hidden, self.unknown | other.unknown
+        )
 
     def padded(self) -> "Scope":
         """As the side of an outer join that may be all NULLs."""
-        return Scope(views.as_nullable(self.schema), self.ids, self.hidden)
+        return Scope(views.as_nullable(self.schema), self.ids, self.hidden, self.unknown)
 
     def matches(self, name: str, qualifier: TableReference | None = None) -> list[int]:
         positions = views.identifier_matches(self.schema, name, qualifier)
@@ -58,7 +63,13 @@ class Scope:
         return position
 
     def not_found(self, name: str, qualifier: TableReference | None) -> PlanError:
+        if self.may_have(qualifier):
+            return Consequence()
         return views.field_not_found(self.schema, name, qualifier)
+
+    def may_have(self, qualifier: TableReference | None) -> bool:
+        """Whether a name that it lacks may belong to a table whose columns are unknown."""
+        return bool(self.unknown) and (qualifier is None or qualifier.table.lower() in self.unknown)
 
     def ref(self, position: int) -> ColumnRef:
         schema = self.schema
@@ -73,15 +84,18 @@ class Scope:
         runs = views.qualifier_runs(self.schema, qualifier)
         if not runs and self.matches(qualifier.table):
             raise UnsupportedError(f"{qualifier}.* is not supported on a column")
-        if not runs:
+        if not runs and not self.may_have(qualifier):
             raise TableNotFoundError(f"no table named {quoted(str(qualifier))} in FROM")
         return ColumnSet.from_runs(runs)
 
     def select(self, positions: ColumnList) -> "Scope":
-        return Scope(views.select_runs(self.schema, positions.runs()), self.ids.take(positions))
+        schema = views.select_runs(self.schema, positions.runs())
+        return Scope(schema, self.ids.take(positions), unknown=self.unknown)
 
     def aliased(self, table: str, columns: list[str]) -> "Scope":
         """This scope as `AS table(columns)` shows it. The list may name only the first few."""
+        if self.unknown:
+            return unknown_scope(table)
         scope = self.select(self.star()) if self.hidden else self
         schema, width = scope.schema, len(scope.ids)
         if columns:
@@ -96,6 +110,10 @@ class Scope:
 
 
 EMPTY_SCOPE = Scope(DFSchema.empty(), ColumnList())
+
+
+def unknown_scope(table: str = "") -> Scope:
+    return Scope(DFSchema.empty(), ColumnList(), unknown=frozenset({table.lower()}))
 
 
 @dataclass(slots=True)

@@ -8,8 +8,9 @@ from dfschema._runs import ColumnList
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.logical.nodes import Limit, OneRow, Output
 from dfschema.schema import DFSchema
-from dfschema.sources.catalog import Catalog, View
+from dfschema.sources.catalog import Catalog, Table, View
 from dfschema.sql.binder import QueryBinder, table_name
+from dfschema.sql.declarations import declare_table
 from dfschema.sql.parser import Parser
 from dfschema.sql.statement import Parameters, Statement, by_name
 from dfschema.sql.syntax import allow_only, identifier, too_deep
@@ -28,7 +29,7 @@ def bind(text: str, parser: Parser, catalog: Catalog, parameters: Parameters | N
     result = None
     for node in nodes:
         try:
-            result = _bind_statement(node, statement) or result
+            result = bind_statement(node, statement) or result
             if node is nodes[-1]:
                 statement.check_parameters_used()
         except RecursionError:
@@ -40,11 +41,16 @@ def bind(text: str, parser: Parser, catalog: Catalog, parameters: Parameters | N
     return result or Output(Limit(OneRow(), 0), ColumnList(), DFSchema.empty())
 
 
-def _bind_statement(node: exp.Expr, statement: Statement) -> Output | None:
+def bind_statement(node: exp.Expr, statement: Statement) -> Output | None:
     if isinstance(node, exp.Create | exp.Drop):
-        if (kind := node.text("kind").upper()) != "VIEW":
+        kind = node.text("kind").upper()
+        # A check needs only a table's schema. A session would need its rows.
+        if kind != "VIEW" and (kind != "TABLE" or statement.errors is None):
             raise UnsupportedError(f"{node.key.upper()} {printable(kind)} is not supported")
-        (_create_view if isinstance(node, exp.Create) else _drop_views)(node, statement)
+        if isinstance(node, exp.Drop):
+            _drop(node, View if kind == "VIEW" else Table, statement)
+        else:
+            (_create_view if kind == "VIEW" else declare_table)(node, statement)
         return None
     if isinstance(node, exp.Condition | exp.Alias) and not isinstance(node, exp.Query):
         raise SQLSyntaxError("syntax error: expected a query")
@@ -77,12 +83,12 @@ def _create_view(node: exp.Expr, statement: Statement) -> None:
     statement.catalog.add(view)
 
 
-def _drop_views(node: exp.Expr, statement: Statement) -> None:
+def _drop(node: exp.Expr, kind: type[Table | View], statement: Statement) -> None:
     allow_only(node, ("tables", "kind", "exists", "restrict"))
     catalog = statement.catalog
     for name in map(table_name, node.args["tables"]):
         found = catalog.find(name) if node.args.get("exists") else catalog.lookup(name)
-        if isinstance(found, View):
+        if isinstance(found, kind):
             catalog.remove(found)
         elif found is not None:
-            raise PlanError(f"{quoted(name)} is a table, and not a view")
+            raise PlanError(f"{quoted(name)} is a {type(found).__name__.lower()}")

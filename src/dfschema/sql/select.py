@@ -13,6 +13,7 @@ from dfschema.expr.nodes import ColumnRef, Computed, Expr, Frame, SortKey
 from dfschema.expr.rewrite import replace
 from dfschema.logical.correlation import correlation
 from dfschema.logical.nodes import Apply, Filter, LogicalPlan, Project, Sort, Window
+from dfschema.logical.plan import NO_COLUMNS
 from dfschema.logical.shapes import WindowKeys
 from dfschema.sql.expressions import ExpressionBinder
 from dfschema.sql.grouping_sets import grouping_sets
@@ -52,6 +53,7 @@ class _Block:
         self._outputs = outputs
         # A set operation has a flag of the same name.
         self._distinct = node.args.get("distinct") if type(node) is exp.Select else None
+        self._knows_keys = True
         self._ungrouped: LogicalPlan | None = None
         """In a block that groups, once it has: the rows that it grouped."""
 
@@ -61,7 +63,9 @@ class _Block:
         if where := clauses.get("where"):
             plan = subqueries.filter(plan, binder.plain_predicate(where.this, "WHERE"))
         if group := clauses.get("group"):
+            faults = self._statement.faults
             self._bind_group_by(group)
+            self._knows_keys = self._statement.faults == faults
         having = self._bind_having(clauses.get("having"))
         qualify = binder.predicate(clauses["qualify"].this) if clauses.get("qualify") else None
         order = clauses.get("order")
@@ -80,7 +84,7 @@ class _Block:
         if qualify is not None:
             if not binder.windows:
                 error = PlanError("QUALIFY needs a window function, in itself or the select list")
-                raise self._statement.locate(error, clauses["qualify"])
+                self._statement.report(error, clauses["qualify"])
             plan = self._filter(plan, qualify, clauses["qualify"])
         return self._select_and_sort(plan, terms, distinct_on)
 
@@ -99,7 +103,8 @@ class _Block:
                 position = output_position(node, outputs.scope, "GROUP BY")
                 return add_key(binder.bind(node) if position is None else outputs.expr(position))
             except PlanError as error:
-                raise self._statement.locate(error, node) from None
+                self._statement.report(error, node)
+                return NO_COLUMNS
 
         if not group.args.get("all"):
             binder.grouping.sets = grouping_sets(group.expressions, bind_key)
@@ -118,7 +123,7 @@ class _Block:
         binder.prefers_aliases = False
         if binder.windows.is_windowed(predicate):
             error = GroupingError("a window function is not allowed in HAVING")
-            raise self._statement.locate(error, clause)
+            self._statement.report(error, clause)
         return predicate
 
     def _bind_distinct_on(self, clause: exp.Expr | None) -> list[Expr]:
@@ -138,7 +143,7 @@ class _Block:
         return expr
 
     def _require_grouped(self, columns: ColumnSet, node: exp.Expr) -> None:
-        if self._ungrouped is not None:
+        if self._ungrouped is not None and self._knows_keys:
             self._binder.grouping.require_grouped(columns, self._ungrouped, node)
 
     def _prepare_subquery(self, apply: Apply) -> Apply:

@@ -30,15 +30,23 @@ class SelectList:
         self._starred = ColumnSet()
 
         binder.find_alias = self._find_alias
-        stars = {id(item): self._star_positions(item) for item in items if _is_star(item)}
+        self._is_incomplete = False
+        stars = {}
+        for item in filter(_is_star, items):
+            try:
+                stars[id(item)] = self._star_positions(item)
+            except PlanError as error:
+                binder.statement.report(error, item)
+                self._is_incomplete = True
         for item in items:
             try:
                 if id(item) in stars:
                     self._add_star(item, *stars[id(item)])
-                else:
+                elif not _is_star(item):
                     self._add_item(item)
             except PlanError as error:
-                raise binder.statement.locate(error, item) from None
+                binder.statement.report(error, item)
+                self._is_incomplete = True
         self.scope = self._output_scope()
 
     def expr(self, position: int) -> Expr:
@@ -64,9 +72,9 @@ class SelectList:
             return
         if type(item) is exp.Column:
             # By position, so that the field keeps its metadata and nullability.
-            position = self._input.find(identifier(item.this), qualifier_of(item))
-            if position is not None and self._forward(self._input.ids[position]):
-                self._runs.append((position, position + 1))
+            positions = self._input.matches(identifier(item.this), qualifier_of(item))
+            if len(positions) == 1 and self._forward(self._input.ids[positions[0]]):
+                self._runs.append((positions[0], positions[0] + 1))
                 return
         expr = self._binder.bind(item)
         is_alias = type(item) is exp.Column and type(expr) is not ColumnRef
@@ -94,9 +102,10 @@ class SelectList:
         star, qualifier = (
             (item, None) if type(item) is exp.Star else (item.this, qualifier_of(item))
         )
+        self._is_incomplete |= self._input.may_have(qualifier)
         try:
             allow_only(star, ("except_", "replace", "rename"))
-            if not self._input.ids:
+            if not self._input.ids and not self._input.unknown:
                 raise PlanError("* needs a FROM clause with at least one column")
             positions = self._input.star(qualifier)
             edits: dict[int, exp.Expr] = {}
@@ -135,7 +144,8 @@ class SelectList:
                 raise views.ambiguous(self._input.schema, name, found)
             return found
         except PlanError as error:
-            raise self._binder.statement.locate(error, entry) from None
+            self._binder.statement.report(error, entry)
+            return []
 
     def _add_star(self, item: exp.Expr, positions: ColumnSet, edits: dict[int, exp.Expr]) -> None:
         done = 0
@@ -152,10 +162,12 @@ class SelectList:
 
     def _output_scope(self) -> Scope:
         positions = ColumnList.from_runs(self._runs)
-        if not positions:
+        if not positions and not self._is_incomplete:
             raise PlanError("the select list has no columns")
         whole = self._input.beside(Scope.of(self.named)) if self.named else self._input
-        return whole.select(positions)
+        scope = whole.select(positions)
+        scope.unknown = frozenset({""} if self._is_incomplete else ())
+        return scope
 
 
 def _is_star(item: exp.Expr) -> bool:

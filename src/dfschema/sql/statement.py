@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from dfschema.errors import PlanError
 from dfschema.expr import build
-from dfschema.expr.nodes import Literal
+from dfschema.expr.nodes import NULL, Literal
 from dfschema.expr.types import TIMESTAMPTZ
 from dfschema.logical.ids import ColumnIds
 from dfschema.sources.catalog import Catalog
@@ -19,13 +19,24 @@ from dfschema.text import printable
 Parameters: TypeAlias = Mapping[str, object] | Sequence[object]
 
 
+class Consequence(PlanError):
+    """In a check: what cannot be judged because of a fault that has been reported already."""
+
+    def __init__(self) -> None:
+        super().__init__("an earlier error leaves this unknown")
+
+
 @dataclass(slots=True)
 class Statement:
     text: str
     catalog: Catalog
     parameters: Mapping[str, object]
     ids: ColumnIds = field(default_factory=ColumnIds)
+    errors: list[PlanError] | None = None
+    """In a check, the faults found so far. Otherwise None, and the first is raised."""
     began_ns: int = field(default_factory=time.time_ns)
+    faults: int = field(default=0, init=False)
+    """How often a check has gone on past something that it could not bind."""
     _used_parameters: set[str] = field(default_factory=set, init=False)
 
     def now(self) -> Literal:
@@ -33,6 +44,8 @@ class Statement:
         return Literal(self.began_ns // 1_000, TIMESTAMPTZ)
 
     def parameter(self, name: str) -> Literal:
+        if self.errors is not None:
+            return NULL
         if name not in self.parameters:
             raise PlanError(f"no value was given for parameter ${printable(name)}")
         self._used_parameters.add(name)
@@ -43,6 +56,15 @@ class Statement:
         for name in self.parameters:
             if name.isdecimal() and name not in self._used_parameters:
                 raise PlanError(f"a value was given for ${printable(name)}, which is not used")
+
+    def report(self, error: PlanError, node: exp.Expr) -> None:
+        """Raises `error`. A check notes it instead, and its caller goes on with a stand-in."""
+        self.locate(error, node)
+        if self.errors is None:
+            raise error from None
+        self.faults += 1
+        if not isinstance(error, Consequence):
+            self.errors.append(error)
 
     def locate(self, error: PlanError, node: exp.Expr) -> PlanError:
         return locate(error, node, self.text)

@@ -13,6 +13,7 @@ from dfschema.expr.nodes import BOOLEAN, FALSE, NULL, ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts, wants_guard
 from dfschema.logical.nodes import Aggregate, Apply, Filter, LogicalPlan
 from dfschema.logical.plan import NO_COLUMNS, ids_of
+from dfschema.sql.statement import Consequence
 
 if TYPE_CHECKING:
     from dfschema.sql.expressions import ExpressionBinder
@@ -83,6 +84,8 @@ class Subqueries:
 
     def _one_column(self, node: exp.Expr) -> tuple[LogicalPlan, ColumnRef]:
         relation = self._binder.queries.inside(self._binder.scope).query(node)
+        if relation.scope.unknown:
+            raise Consequence
         if len(relation.scope.ids) != 1:
             raise PlanError(f"the subquery gives {len(relation.scope.ids)} columns, and not one")
         return relation.plan, relation.scope.ref(0)

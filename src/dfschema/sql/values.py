@@ -34,6 +34,7 @@ def bind_values(queries: "QueryBinder", node: exp.Expr) -> Relation:
     if all(len(values) == len(rows) for values in constants):
         arrays = [pa.array(v, column[0].type) for v, column in zip(constants, columns, strict=True)]
         table = Table("VALUES", MemorySource(pa.table(arrays, names)))
+        table.is_registered = False
         scanned = ids.take(len(names))
         return Relation(Scan(table, scanned, scanned), Scope(table.schema, scanned))
 

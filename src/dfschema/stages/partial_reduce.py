@@ -1,6 +1,7 @@
 """Merges a task's aggregate states before it sends them. The rule is datafusion-distributed's."""
 
 from dfschema._runs import ColumnSet
+from dfschema.config import SessionConfig
 from dfschema.physical.nodes import (
     AggregateExec,
     AggregateMode,
@@ -11,7 +12,7 @@ from dfschema.physical.nodes import (
 from dfschema.tree.walk import transform
 
 
-def partial_reduce(plan: PhysicalPlan, mode: str) -> PhysicalPlan:
+def partial_reduce(plan: PhysicalPlan, config: SessionConfig) -> PhysicalPlan:
     """Shuffle(Repartition(Partial)) becomes Shuffle(PartialReduce(Repartition(Partial))).
 
     Each of a task's partitions has its own state for a key. The task's repartition brings those
@@ -20,7 +21,8 @@ def partial_reduce(plan: PhysicalPlan, mode: str) -> PhysicalPlan:
     Declines when a task has only one partition, when the exchange is not by the aggregate's keys,
     and when it promises an order. Once applied it no longer matches, so it is idempotent.
     """
-    if mode == "off":
+    mode = config.partial_reduce
+    if mode == "off" or not config.has_tasks:
         return plan
     return transform(plan, lambda each: _reduce_beneath(each, adaptive=mode == "auto"))
 

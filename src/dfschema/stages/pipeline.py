@@ -5,9 +5,11 @@ from dfschema.physical.nodes import PhysicalPlan
 from dfschema.stages.partial_reduce import partial_reduce
 from dfschema.stages.split import split_into_stages
 
+STAGE_RULES = (split_into_stages, partial_reduce)
+
 
 def plan_stages(plan: PhysicalPlan, config: SessionConfig) -> PhysicalPlan:
     """Idempotent. Without a client or a task size, the plan is one task and stays as it is."""
-    if not config.has_tasks:
-        return plan
-    return partial_reduce(split_into_stages(plan, config.task_size()), config.partial_reduce)
+    for rule in STAGE_RULES:
+        plan = rule(plan, config)
+    return plan

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import TypeAlias
 
+from dfschema.config import SessionConfig
 from dfschema.physical.nodes import (
     Boundary,
     CoalescePartitionsExec,
@@ -22,8 +23,11 @@ TaskSize: TypeAlias = Callable[[int], int]
 """How many partitions a task runs, in a stage of so many."""
 
 
-def split_into_stages(plan: PhysicalPlan, task_size: TaskSize) -> PhysicalPlan:
+def split_into_stages(plan: PhysicalPlan, config: SessionConfig) -> PhysicalPlan:
     """Declines when the plan has its boundaries already, or fits in one task."""
+    if not config.has_tasks:
+        return plan
+    task_size = config.task_size()
     operators = post_order(plan)
     if any(isinstance(each, Boundary) for each in operators):
         return plan

@@ -1,6 +1,15 @@
 """Each physical operator as a generator of the batches of one partition."""
 
-from dfschema.execution.operators import aggregate, exchanges, join, rows, scan, sort, window
+from dfschema.execution.operators import (
+    aggregate,
+    custom,
+    exchanges,
+    join,
+    rows,
+    scan,
+    sort,
+    window,
+)
 from dfschema.execution.partition import Operator
 from dfschema.physical import nodes
 
@@ -8,6 +17,7 @@ OPERATORS: dict[type, Operator] = {
     nodes.AggregateExec: aggregate.aggregate,
     nodes.CoalescePartitionsExec: exchanges.coalesce,
     nodes.CrossJoinExec: join.join,
+    nodes.CustomExec: custom.custom,
     nodes.DataSourceExec: scan.scan,
     nodes.ExpandExec: rows.expand,
     nodes.FilterExec: rows.filter_rows,

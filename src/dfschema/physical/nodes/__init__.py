@@ -1,6 +1,7 @@
 """The physical operators. Each states what it needs of its inputs and knows of its output."""
 
 from dfschema.physical.nodes.base import Enforcer, PhysicalPlan
+from dfschema.physical.nodes.custom import CustomExec, Operator
 from dfschema.physical.nodes.enforcers import (
     CoalescePartitionsExec,
     RepartitionExec,
@@ -46,6 +47,7 @@ __all__ = [
     "Boundary",
     "CoalescePartitionsExec",
     "CrossJoinExec",
+    "CustomExec",
     "DataSourceExec",
     "Enforcer",
     "ExpandExec",
@@ -59,6 +61,7 @@ __all__ = [
     "NetworkBroadcastExec",
     "NetworkCoalesceExec",
     "NetworkShuffleExec",
+    "Operator",
     "OrderByExec",
     "OutputExec",
     "PhysicalPlan",

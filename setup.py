@@ -9,9 +9,10 @@ checked = os.environ.get("DFSCHEMA_BOUNDSCHECK") == "1"
 # Cython cannot check the bounds of a C array, so asserts do.
 macros = [] if checked else [("CYTHON_WITHOUT_ASSERTIONS", None)]
 # Cython still declares the temporaries of the asserts that it leaves out.
-flags = ["-Wno-unused-variable"]
+flags = ["-Wno-unused-variable", "-g0"]
 
 setup(
+    options={"build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(
         Extension("*", ["src/dfschema/**/*.pyx"], define_macros=macros, extra_compile_args=flags),
         build_dir="build/cython-checked" if checked else "build/cython",
@@ -26,5 +27,5 @@ setup(
             # The hints would only ask for the bounds checks to be turned off again.
             "show_performance_hints": not checked,
         },
-    )
+    ),
 )

@@ -40,7 +40,7 @@ def ctx():
         ("SELECT k, i, x, sum(f) FROM t WHERE max(k) > 1 GROUP BY k", "grouping " * 3),
         ("SELECT k, count(*) FROM t GROUP BY kk", "unknown-column"),
         ("SELECT k FROM t, u WHERE t.k IN (SELECT 1, 2)", "ambiguous invalid"),
-        ("SELECT 1, nope UNION SELECT 2", "arity unknown-column"),
+        ("SELECT 1, nope UNION SELECT 2", "unknown-column arity"),
         (
             "SELECT nope; SELEC 1; FROM t USING SAMPLE 1; SELECT 'x",
             "unknown-column syntax unsupported syntax",
@@ -50,6 +50,8 @@ def ctx():
             "CREATE TABLE n (a INT, z UUID, PRIMARY KEY (a)); SELECT a + $p, z FROM n LIMIT $n",
             "",
         ),
+        ("SELECT k FROM t WHERE sum(i) > 1 AND d > $day - 1", "grouping"),
+        ("BEGIN; CREATE INDEX i ON t (k); CREATE TABLE n (LIKE t); COMMIT", "unsupported"),
         ("DROP TABLE t; FROM t", "unknown-table"),
     ],
 )
@@ -84,9 +86,9 @@ def test_the_command(tmp_path, monkeypatch, capfd):
     Path("ddl.sql").write_text("CREATE TABLE orders (total INT)")
     Path("good.sql").write_text("CREATE VIEW w AS SELECT total, y FROM orders, v")
     Path("bad.sql").write_text("SELECT 1;\nSELECT totl FROM orders; FROM w")
-    schemas = ["--schema", "ddl.sql", "v.parquet"]
+    schemas = ["--schema", "ddl.sql", "--schema", "v.parquet"]
     assert main(["check", "good.sql", *schemas]) == 0
-    assert main(["check", "good.sql", "bad.sql", *schemas]) == 1
+    assert main(["check", *schemas, "good.sql", "bad.sql"]) == 1
     lines = capfd.readouterr().out.splitlines()
     assert lines[0].startswith("bad.sql:2:8: unknown-column ")
     assert lines[2].index("^") == lines[1].index("totl")

@@ -136,12 +136,28 @@ def test_an_operator_is_served_and_never_crossed(ctx):
 
 
 def test_an_operator_that_breaks_its_word_is_named(ctx):
-    class Dropper(Operator):
+    class Swapper(Operator):
         def execute(self, batches):
-            return (batch.select([0]) for batch in batches)
+            return (batch.select([1, 0]) for batch in batches)
 
-    with pytest.raises(ExecutionError, match="operator Dropper failed"):
-        ctx.execute(CustomExec(ctx.sql("FROM t").physical_plan().input, Dropper()))
+    with pytest.raises(ExecutionError, match="operator Swapper failed"):
+        ctx.execute(CustomExec(ctx.sql("SELECT id, k FROM t").physical_plan().input, Swapper()))
+
+
+def test_a_wrapped_query_keeps_its_names_and_order(ctx):
+    bound = ctx.sql("SELECT y AS z, vid FROM v ORDER BY vid").logical_plan()
+    found = ctx.query(Limit(bound, 2)).to_arrow()
+    assert found.column_names == ["z", "vid"]
+    assert_rows(found, "SELECT y, vid FROM v ORDER BY vid LIMIT 2", ordered=True)
+
+
+def test_a_registered_function_serves_a_hand_built_plan(ctx):
+    negated, v = (
+        ctx.register_function("negated", pc.negate, [pa.int64()], pa.int64()),
+        ctx.scan("v"),
+    )
+    plan = v.filter(call(">", v["k"], 2)).select(v["vid"], n=negated(v["k"])).build()
+    assert_rows(ctx.query(plan).to_arrow(), "SELECT vid, -k FROM v WHERE k > 2")
 
 
 def test_functions(ctx):

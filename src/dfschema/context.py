@@ -9,8 +9,9 @@ import pyarrow as pa
 from dfschema.config import PARTITION_LIMIT, SessionConfig, worker_threads
 from dfschema.errors import PlanError
 from dfschema.execution.execute import collect
+from dfschema.expr import Expr, build
 from dfschema.expr.user_functions import user_function
-from dfschema.logical import LogicalPlan, Output, PlanBuilder, builder
+from dfschema.logical import LogicalPlan, PlanBuilder, builder
 from dfschema.logical.validate import validate
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.query import Query
@@ -83,8 +84,7 @@ class SessionContext:
         if not isinstance(plan, LogicalPlan):
             raise PlanError(f"query takes a logical plan, not {type(plan).__name__}")
         validate(plan)
-        output = plan if type(plan) is Output else Output(plan, plan.columns, plan.schema)
-        return Query(output, self._config, self._rules)
+        return Query(builder.rooted(plan), self._config, self._rules)
 
     def add_rule(
         self, rule: Callable[[Any], Any], *, physical: bool = False, once: bool = False
@@ -105,14 +105,19 @@ class SessionContext:
         returns: pa.DataType,
         *,
         volatile: bool = False,
-    ) -> None:
-        """Makes `function`, which takes a pyarrow Array for each argument, callable from SQL."""
+    ) -> Callable[..., Expr]:
+        """Makes `function`, which takes a pyarrow Array for each argument, callable from SQL.
+
+        Returns what makes a call of it from expressions, for rules and plans built by hand.
+        """
         if not isinstance(name, str) or not name.isidentifier():
             raise PlanError("a function's name must be an identifier")
         name = fold_case(name)
         if is_built_in(name):
             raise PlanError(f"{quoted(name)} is a built-in function")
-        self._catalog.functions[name] = user_function(name, function, arguments, returns, volatile)
+        registered = user_function(name, function, arguments, returns, volatile)
+        self._catalog.functions[name] = registered
+        return lambda *args: build.apply(registered, list(map(build.as_expr, args)))
 
     def execute(self, plan: PhysicalPlan) -> pa.Table:
         """Runs a physical plan, once `check_plan` has passed it."""

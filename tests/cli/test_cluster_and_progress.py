@@ -3,6 +3,7 @@ import pty
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 from dfschema.cli import cluster, main
 
@@ -42,7 +43,8 @@ print(*(batch[0][0] for batch in progress.batches_with_progress(query, False)))
 """
 
 
-def test_only_a_terminal_gets_a_progress_bar():
+def test_only_a_terminal_gets_a_progress_bar(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2])
     command, environment = [sys.executable, "-c", SLOW_QUERY], {**os.environ, "TERM": "xterm"}
     screen, terminal = pty.openpty()
     shown = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, env=environment)

@@ -49,9 +49,9 @@ def _run_all(setting, ctx, queries, reference):
         seconds = 0.0
         try:
             script = path.read_text(encoding="utf-8")
+            assert not (faults := ctx.check(script)), faults[0]
             started = time.perf_counter()
             try:
-                assert not (faults := ctx.check(script)), faults[0]
                 result = ctx.sql(script).to_arrow()
             finally:
                 seconds = time.perf_counter() - started

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -101,7 +102,12 @@ def test_a_result_that_is_never_finished_lets_the_process_exit():
         "batches = session().sql('SELECT n + 1 FROM t').to_batches()\n"
         "print(next(batches).num_rows)"
     )
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    done = subprocess.run(
+        [sys.executable, "-c", program],
+        capture_output=True,
+        timeout=60,
+        cwd=Path(__file__).parents[2],
+    )
     assert (done.returncode, done.stdout, done.stderr) == (0, b"50000\n", b"")
 
 

@@ -58,6 +58,10 @@ def test_parameters():
     assert run("SELECT $2 AS p, $1 AS q", ["'; --", None]) == {"p": [None], "q": ["'; --"]}
     sql = "SELECT a + ? AS a FROM t WHERE a > ? LIMIT ?"
     assert run(sql, (10, 1, 1), a=[1, 2, 3]) == {"a": [12]}
+    assert run("SELECT coalesce($p,$q) AS n, $$x$$ AS s", {"p": None, "q": 2}) == {
+        "n": [2],
+        "s": ["x"],
+    }
     with pytest.raises(PlanError, match="dict or a list"):
         run("SELECT $1", "x")
 

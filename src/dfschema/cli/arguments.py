@@ -77,10 +77,9 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
         "--schema",
         dest="schemas",
         metavar="PATH",
-        action="extend",
-        nargs="+",
+        action="append",
         default=[],
-        help="a .sql file of CREATE TABLE statements, or a data file",
+        help="a .sql file of CREATE TABLE statements, or a data file; repeat for more",
     )
     _add_tables(check)
     _add_report_output(check, ("text", "json"))

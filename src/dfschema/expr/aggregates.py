@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import pyarrow as pa
 
-from dfschema.errors import PlanError, TypeMismatchError, UnsupportedError
+from dfschema.errors import FunctionNotFoundError, PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import types
 from dfschema.expr.build import coerce
 from dfschema.expr.evaluate import Evaluator
@@ -233,6 +233,8 @@ def aggregate_call(
     name: str, args: Sequence[Expr], *, distinct: bool = False, where: Expr | None = None
 ) -> AggregateCall:
     name = AGGREGATE_ALIASES.get(name, name)
+    if name not in AGGREGATES:
+        raise FunctionNotFoundError(f"no aggregate named {quoted(name)}")
     if name in ("quantile_cont", "quantile_disc") and len(args) == 2:
         args = [args[0], _fraction(name, args[1])]
     operands, type = _typed(name, AGGREGATES[name].resolve, args)

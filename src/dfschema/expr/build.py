@@ -33,6 +33,7 @@ from dfschema.text import listing, quoted
 
 __all__ = [
     "apply",
+    "as_expr",
     "call",
     "case",
     "cast",
@@ -94,15 +95,22 @@ def predicate(expr: Expr) -> Expr:
     return coerce(expr, BOOLEAN)
 
 
-def call(name: str, *args: Expr) -> Expr:
-    """A call of the built-in operator or function with this lower-case name."""
+def call(name: str, *args: object) -> Expr:
+    """A call of the built-in operator or function with this lower-case name.
+
+    An argument that is no expression is taken as a literal.
+    """
     function = FUNCTIONS.get(name)
     if function is None:
         raise FunctionNotFoundError(
             f"No function is named {quoted(name)}",
             suggestions=lambda: nearest(name, [each for each in FUNCTIONS if each.isidentifier()]),
         )
-    return apply(function, args)
+    return apply(function, list(map(as_expr, args)))
+
+
+def as_expr(value: object) -> Expr:
+    return value if isinstance(value, Expr) else literal(value)
 
 
 def apply(function: ScalarFunction, args: Sequence[Expr]) -> Expr:
@@ -155,8 +163,9 @@ def coalesce(exprs: Sequence[Expr]) -> Expr:
     return Coalesce(tuple(coerce(each, type) for each in exprs))
 
 
-def in_list(expr: Expr, items: Sequence[Expr]) -> Expr:
-    """`expr IN (items)`. All of them are compared in one type."""
+def in_list(expr: Expr, listed: Sequence[object]) -> Expr:
+    """`expr IN (listed)`. All of them are compared in one type."""
+    items = list(map(as_expr, listed))
     if not items:
         return FALSE
     type = operand_type([expr, *items], equality=True)

@@ -16,9 +16,9 @@ from dfschema.logical.shapes import JoinKind, Side
 from dfschema.logical.validate import validate_operator
 from dfschema.schema import Column, DFSchema, views
 from dfschema.sources.catalog import Table
-from dfschema.text import quoted
+from dfschema.text import printable, quoted
 
-Name: TypeAlias = str | Column
+Name: TypeAlias = str | Column | ColumnRef
 _Expr = TypeVar("_Expr", bound=Expr)
 
 
@@ -41,6 +41,10 @@ class PlanBuilder:
     def _position(self, name: Name) -> int:
         if isinstance(name, Column):
             return self.schema.index_of_column(name)
+        if isinstance(name, ColumnRef) and name.id in self._ids:
+            return self._ids.index(name.id)
+        if not isinstance(name, str):
+            raise PlanError(f"expected one of the plan's columns, not {printable(repr(name))}")
         return self.schema.resolve(name)
 
     def _over(self, plan: LogicalPlan) -> "PlanBuilder":
@@ -96,11 +100,18 @@ class PlanBuilder:
         return PlanBuilder(validate_operator(nodes.Union(plans, sources, ids, schema)), ids, schema)
 
     def sort(self, *keys: Name | SortKey) -> "PlanBuilder":
-        ordering = tuple(key if isinstance(key, SortKey) else SortKey(self[key]) for key in keys)
+        ordering = tuple(
+            key._replace(column=self[key.column])
+            if isinstance(key, SortKey)
+            else SortKey(self[key])
+            for key in keys
+        )
         _require_ordered(key.column for key in ordering)
         return self._over(nodes.Sort(self._plan, ordering))
 
     def limit(self, count: int | None, offset: int = 0) -> "PlanBuilder":
+        if not (isinstance(count, int | None) and isinstance(offset, int)):
+            raise PlanError("a limit's count and offset must be integers")
         return self._over(nodes.Limit(self._plan, count, offset))
 
     def build(self) -> LogicalPlan:
@@ -122,6 +133,16 @@ class PlanBuilder:
 def scan(table: Table) -> PlanBuilder:
     ids = BY_HAND.take(len(table.schema))
     return PlanBuilder(nodes.Scan(table, ids, ids), ids, table.schema)
+
+
+def rooted(plan: LogicalPlan) -> nodes.Output:
+    """`plan` under a root. A filter, sort or limit of a whole query keeps its names."""
+    beneath = plan
+    while isinstance(beneath, nodes.Filter | nodes.Sort | nodes.Limit):
+        beneath = beneath.input
+    if type(beneath) is not nodes.Output:
+        return nodes.Output(plan, plan.columns, plan.schema)
+    return beneath if beneath is plan else nodes.Output(plan, beneath.ids, beneath.names)
 
 
 def _expr(given: _Expr) -> _Expr:

@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from dfschema._runs import ColumnSet
-from dfschema.errors import AmbiguousReferenceError, PlanError, TableNotFoundError
+from dfschema.errors import AmbiguousReferenceError, PlanError, SourceError, TableNotFoundError
 from dfschema.expr.nodes import ColumnRef, Ordering, ScalarFunction, SortKey
 from dfschema.expr.types import is_ordered, sql_type
 from dfschema.schema import DFSchema, TableReference, views
 from dfschema.sources.protocol import ColumnStatistics, TableSource
-from dfschema.text import quoted
+from dfschema.text import printable, quoted
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -92,7 +92,11 @@ class Table:
         """The source in at most `count` pieces."""
         if count not in self._parts:
             split = getattr(self.source, "split", None)
-            self._parts[count] = (tuple(split(count)) if split else ()) or (self.source,)
+            try:
+                self._parts[count] = (tuple(split(count)) if split else ()) or (self.source,)
+            except Exception as error:
+                cause = printable(f"{type(error).__name__}: {error}", 300)
+                raise SourceError(f"cannot split table {quoted(self.name)}: {cause}") from error
         return self._parts[count]
 
     def statistics(self, position: int) -> ColumnStatistics:

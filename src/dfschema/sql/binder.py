@@ -8,7 +8,7 @@ from itertools import groupby
 from sqlglot import exp
 
 from dfschema._runs import ColumnSet
-from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
+from dfschema.errors import PlanError, SetArityError, SQLSyntaxError, UnsupportedError
 from dfschema.logical.nodes import OneRow, Reuse, Scan
 from dfschema.sources.catalog import View, fold_case
 from dfschema.sql.joins import bind_join, cross_join, is_comma
@@ -92,12 +92,26 @@ class QueryBinder:
             left = left.this
         result = self.query(left)
         for operator, links in groupby(reversed(chain), SetOperator.of):
-            others = [self.query(link.expression) for link in links]
+            others = [self._branch(link.expression, operator, result) for link in links]
             if any(branch.scope.unknown for branch in (result, *others)):
                 result = Relation(OneRow(), unknown_scope())
             else:
                 result = combine(operator, [result, *others], self.statement.ids)
         return result
+
+    def _branch(self, node: exp.Expr, operator: SetOperator, first: Relation) -> Relation:
+        branch = self.query(node)
+        widths = len(first.scope.ids), len(branch.scope.ids)
+        if (
+            widths[0] == widths[1]
+            or operator.by_name
+            or first.scope.unknown
+            or branch.scope.unknown
+        ):
+            return branch
+        message = f"the sides of {operator.name} have {widths[0]} and {widths[1]} columns"
+        self.statement.report(SetArityError(message), node)
+        return Relation(OneRow(), unknown_scope())
 
     def _with(self, clause: exp.Expr) -> "QueryBinder":
         allow_only(clause, ("expressions",))

@@ -14,7 +14,7 @@ from dfschema.expr.nodes import NULL, Expr, Literal, Random
 from dfschema.expr.types import DATE, TIMESTAMPTZ
 from dfschema.schema import views
 from dfschema.sources.catalog import fold_case
-from dfschema.sql.syntax import allow_only, is_known_function
+from dfschema.sql.syntax import allow_only, has_own_syntax, is_known_function
 from dfschema.text import quoted
 
 if TYPE_CHECKING:
@@ -111,7 +111,11 @@ def bind_call(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
 
 def is_built_in(name: str) -> bool:
     tables = (FUNCTIONS, FORMS, aggregates.WINDOW_FUNCTIONS, ("exists", "grouping", "grouping_id"))
-    return aggregates.is_aggregate(name) or any(name in table for table in tables)
+    return (
+        has_own_syntax(name)
+        or aggregates.is_aggregate(name)
+        or any(name in table for table in tables)
+    )
 
 
 def unknown_function(name: str, registered: Iterable[str] = ()) -> PlanError:

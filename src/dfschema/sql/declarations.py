@@ -17,6 +17,8 @@ def declare_table(node: exp.Expr, statement: Statement) -> None:
     """Constraints, defaults and options say nothing of what a query may do, and are passed over."""
     target, catalog = node.this, statement.catalog
     if type(target) is exp.Schema and node.expression is None:
+        if any(isinstance(each, exp.Identifier | exp.LikeProperty) for each in target.expressions):
+            raise UnsupportedError("CREATE TABLE is supported only with a type for each column")
         columns = [each for each in target.expressions if type(each) is exp.ColumnDef]
         schema, target = _schema(columns), target.this
     elif type(target) is exp.Table and node.expression is not None:

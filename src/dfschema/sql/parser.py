@@ -1,6 +1,7 @@
 """Text to syntax trees, through sqlglot."""
 
 import logging
+import re
 import threading
 from collections.abc import Iterator
 from functools import partial
@@ -9,7 +10,7 @@ from itertools import pairwise
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError, TokenError
-from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from dfschema.errors import PlanError, SQLSyntaxError
 from dfschema.sql.stack import call_with_stack
@@ -18,6 +19,8 @@ from dfschema.sql.tokens import prepare, restore_unary_plus
 from dfschema.text import printable, quoted
 
 LENGTH_LIMIT = 16 * 2**20
+
+_TWO_PARAMETERS = re.compile(r"\$\w+[^\w\s$][^\s$]*\$")
 
 # sqlglot backtracks, at exponential cost on a few forms, and counts every node that it builds.
 _SPARE_NODES = 20_000
@@ -42,14 +45,14 @@ class Parser(threading.local):
         dialect.NULL_ORDERING = "nulls_are_last"
         # sqlglot would take a column named "all" for the keyword too. The binder tells them apart.
         dialect.SUPPORTS_ORDER_BY_ALL = False
-        self._tokenizer = dialect.tokenizer()
+        self._tokenizer = self._usual_tokenizer = dialect.tokenizer()
         self._dialect = dialect
 
     def parse(self, text: str) -> list[exp.Expr]:
         """The statements of `text`."""
         _check_text(text)
         try:
-            prepared = prepare(self._tokenizer.tokenize(text), text, self._dialect)
+            prepared = prepare(self._tokenize(text), text, self._dialect)
             budget = _SPARE_NODES + _NODES_PER_TOKEN * len(prepared.tokens)
             parse = partial(self._dialect.parser(max_nodes=budget).parse, prepared.tokens, text)
             trees = call_with_stack(parse, prepared.depth_bound)
@@ -68,10 +71,18 @@ class Parser(threading.local):
                 restore_unary_plus(statement)
         return statements
 
+    def _tokenize(self, text: str) -> list[Token]:
+        """In `$a,$b`, sqlglot would take `$a,$` for the start of a dollar-quoted string."""
+        self._tokenizer = usual = self._usual_tokenizer
+        if usual.HEREDOC_STRINGS and "$" in text and _TWO_PARAMETERS.search(text):
+            quotes = {"HEREDOC_STRINGS": [], "RAW_STRINGS": [*usual.RAW_STRINGS, "$$"]}
+            self._tokenizer = type("Untagged", (type(usual),), quotes)(self._dialect)
+        return self._tokenizer.tokenize(text)
+
     def split(self, text: str) -> Iterator[str]:
         """Each statement, behind as much blank space as keeps its lines and columns."""
         try:
-            tokens = self._tokenizer.tokenize(text) if len(text) <= LENGTH_LIMIT else []
+            tokens = self._tokenize(text) if len(text) <= LENGTH_LIMIT else []
         except (TokenError, UnicodeError):
             tokens = self._tokenizer.tokens
         ends = [token.end + 1 for token in tokens if token.token_type is TokenType.SEMICOLON]

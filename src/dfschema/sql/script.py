@@ -42,6 +42,8 @@ def bind(text: str, parser: Parser, catalog: Catalog, parameters: Parameters | N
 
 
 def bind_statement(node: exp.Expr, statement: Statement) -> Output | None:
+    if statement.errors is not None and _changes_no_schema(node):
+        return None
     if isinstance(node, exp.Create | exp.Drop):
         kind = node.text("kind").upper()
         # A check needs only a table's schema. A session would need its rows.
@@ -56,6 +58,12 @@ def bind_statement(node: exp.Expr, statement: Statement) -> Output | None:
         raise SQLSyntaxError("syntax error: expected a query")
     relation = QueryBinder(statement).query(node)
     return Output(relation.plan, relation.scope.ids, relation.scope.schema)
+
+
+def _changes_no_schema(node: exp.Expr) -> bool:
+    """What a dump of a database's schema holds besides its tables and views."""
+    is_index = isinstance(node, exp.Create) and node.text("kind").upper() == "INDEX"
+    return is_index or isinstance(node, exp.Comment | exp.Commit | exp.Transaction)
 
 
 def _create_view(node: exp.Expr, statement: Statement) -> None:

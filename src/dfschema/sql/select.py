@@ -9,7 +9,7 @@ from dfschema._runs import ColumnSet
 from dfschema.errors import GroupingError, PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.aggregates import window_call
-from dfschema.expr.nodes import ColumnRef, Computed, Expr, Frame, SortKey
+from dfschema.expr.nodes import TRUE, ColumnRef, Computed, Expr, Frame, SortKey
 from dfschema.expr.rewrite import replace
 from dfschema.logical.correlation import correlation
 from dfschema.logical.nodes import Apply, Filter, LogicalPlan, Project, Sort, Window
@@ -60,8 +60,12 @@ class _Block:
     def plan(self, plan: LogicalPlan) -> LogicalPlan:
         binder, clauses = self._binder, self._node.args
         grouping, subqueries = binder.grouping, binder.subqueries
+        condition: Expr = TRUE
         if where := clauses.get("where"):
-            plan = subqueries.filter(plan, binder.plain_predicate(where.this, "WHERE"))
+            condition = binder.plain_predicate(where.this, "WHERE")
+            plan = subqueries.filter(plan, condition)
+        # A check goes on past an aggregate in WHERE, which is no sign that the query groups.
+        self._knows_keys = bool(clauses.get("group")) or not grouping.is_aggregated(condition)
         if group := clauses.get("group"):
             faults = self._statement.faults
             self._bind_group_by(group)
@@ -82,7 +86,7 @@ class _Block:
             plan = self._with_subqueries(plan, binder.windows.expressions())
             plan = binder.windows.plan(plan, self._prepare)
         if qualify is not None:
-            if not binder.windows:
+            if not binder.windows and not self._statement.faults:
                 error = PlanError("QUALIFY needs a window function, in itself or the select list")
                 self._statement.report(error, clauses["qualify"])
             plan = self._filter(plan, qualify, clauses["qualify"])

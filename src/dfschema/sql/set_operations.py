@@ -8,7 +8,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.errors import SetArityError, UnsupportedError
+from dfschema.errors import UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.aggregates import window_call
 from dfschema.expr.nodes import NULL, ColumnRef, Computed, Frame
@@ -113,11 +113,6 @@ def _with_common_types(branches: Sequence[Relation], ids: ColumnIds) -> Sequence
     """Costs the width only if the schemas differ."""
     first = branches[0].scope.schema
     schemas = [branch.scope.schema for branch in branches]
-    for schema in schemas:
-        if len(schema) != len(first):
-            raise SetArityError(
-                f"the sides of a set operation have {len(first)} and {len(schema)} columns"
-            )
     if all(views.same_types(first, schema) for schema in schemas):
         return branches
     types = [

@@ -45,6 +45,8 @@ class Statement:
 
     def parameter(self, name: str) -> Literal:
         if self.errors is not None:
+            # Its type is unknown, so no fault of types is to be blamed on it.
+            self.faults += 1
             return NULL
         if name not in self.parameters:
             raise PlanError(f"no value was given for parameter ${printable(name)}")

@@ -150,6 +150,12 @@ def _text_of(node: exp.Expr) -> str:
     return text
 
 
+def has_own_syntax(name: str) -> bool:
+    """Whether sqlglot reads a call of this name into a node of its own."""
+    parser = DuckDB.parser_class
+    return name.upper() in (*parser.FUNCTION_PARSERS, *parser.NO_PAREN_FUNCTION_PARSERS)
+
+
 def is_known_function(name: str) -> bool:
     """Whether sqlglot's DuckDB dialect knows it, and so whether it is unsupported or unknown."""
     parser = DuckDB.parser_class

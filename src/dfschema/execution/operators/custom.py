@@ -1,5 +1,7 @@
 """Runs a user's operator, and holds it to the columns that it declared."""
 
+import pyarrow as pa
+
 from dfschema._runs import ColumnList
 from dfschema.errors import DFSchemaError, ExecutionError
 from dfschema.execution.batch import Batch
@@ -13,10 +15,12 @@ def custom(plan: CustomExec, partition: Partition) -> Stream:
     schema = input.schema.to_arrow()
     given = (batch.to_arrow(input.columns, schema) for batch in partition.read(input))
     ids = input.columns + ColumnList([column.id for column in plan.operator.adds])
-    types = plan.types(ids)
+    names, types = list(plan.fields_at(ids).names), plan.types(ids)
     try:
         for data in plan.operator.execute(given):
-            if data.schema.types != types:
+            if not isinstance(data, pa.RecordBatch):
+                raise TypeError(f"it must give record batches, not {type(data).__name__}")
+            if (data.schema.names, data.schema.types) != (names, types):
                 raise TypeError(
                     "its columns must be those of its input, and then those that it adds"
                 )

@@ -12,7 +12,7 @@ from dfschema.errors import PlanError, SetArityError, SQLSyntaxError, Unsupporte
 from dfschema.logical.nodes import OneRow, Reuse, Scan
 from dfschema.sources.catalog import View, fold_case
 from dfschema.sql.joins import bind_join, cross_join, is_comma
-from dfschema.sql.scope import EMPTY_SCOPE, Relation, Scope, unknown_scope
+from dfschema.sql.scope import EMPTY_SCOPE, Enclosing, Relation, Scope, unknown_scope
 from dfschema.sql.select import SELECT_CLAUSES, bind_select
 from dfschema.sql.set_operations import SetOperator, combine
 from dfschema.sql.statement import Statement
@@ -39,13 +39,13 @@ class QueryBinder:
 
     statement: Statement
     ctes: ChainMap[str, _Shared] = field(default_factory=ChainMap)
-    outer: tuple[Scope, ...] = ()
+    outer: tuple[Enclosing, ...] = ()
     """The scopes of the enclosing queries, the nearest first."""
     views: dict[View, _Shared | None] = field(default_factory=dict)
     """Those that the statement has read. None marks one that is being bound."""
 
-    def inside(self, scope: Scope) -> "QueryBinder":
-        return replace(self, outer=(scope, *self.outer))
+    def inside(self, *scopes: Enclosing) -> "QueryBinder":
+        return replace(self, outer=(*scopes, *self.outer))
 
     def query(self, node: exp.Expr) -> Relation:
         try:
@@ -129,7 +129,10 @@ class QueryBinder:
         """`first` with the joins of `node`. A comma binds less tightly than any JOIN."""
         items = [first]
         for join in node.args.get("joins") or ():
-            right = self._table(join.this)
+            binder = self
+            if type(join.this) is not exp.Table:
+                binder = self.inside(*(Enclosing(item.scope, is_lateral=True) for item in items))
+            right = binder._table(join.this)
             if is_comma(join):
                 items.append(right)
                 continue

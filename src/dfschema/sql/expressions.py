@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 from sqlglot import exp
 
+from dfschema._runs import ColumnSet
 from dfschema.errors import (
     ExecutionError,
     GroupingError,
@@ -21,7 +22,7 @@ from dfschema.schema import TableReference
 from dfschema.sql import function_syntax, temporal_syntax
 from dfschema.sql.calls import SPECIAL_CALLS, bind_call
 from dfschema.sql.grouping import Grouping
-from dfschema.sql.scope import Scope
+from dfschema.sql.scope import Enclosing, Relation, Scope
 from dfschema.sql.statement import Consequence
 from dfschema.sql.subqueries import Subqueries
 from dfschema.sql.syntax import (
@@ -33,6 +34,7 @@ from dfschema.sql.syntax import (
 )
 from dfschema.sql.types import arrow_type
 from dfschema.sql.windows import Windows
+from dfschema.tree.walk import transform
 
 if TYPE_CHECKING:
     from dfschema.sql.binder import QueryBinder
@@ -144,7 +146,7 @@ class ExpressionBinder:
             found = self._named(parts[size - 1], table)
             if found is not None and pa.types.is_struct(found.type):
                 return reduce(_field, parts[size:], found)
-        if any(scope.may_have(qualifier) for scope in self.queries.outer):
+        if any(each.scope.may_have(qualifier) for each in self.queries.outer):
             raise Consequence
         raise self.scope.not_found(name, qualifier)
 
@@ -155,11 +157,23 @@ class ExpressionBinder:
             return aliased
         if position is not None:
             return self.scope.ref(position)
-        for scope in self.queries.outer:
+        for scope, find_alias, is_lateral in self.queries.outer:
+            if is_lateral and scope.matches(name, qualifier):
+                raise UnsupportedError(
+                    "LATERAL is not supported: this reads an earlier item of FROM"
+                )
             if (position := scope.find(name, qualifier)) is not None:
-                column = scope.ref(position)
-                return OuterRef(column.id, column.type, column.name)
+                return _from_outside(scope.ref(position))
+            if qualifier is None and (aliased := find_alias(name)) is not None:
+                if not aliased.columns.issubset(ColumnSet(scope.ids)):
+                    raise UnsupportedError(
+                        "in a subquery, the alias of an aggregate or a window is not supported"
+                    )
+                return transform(aliased, _from_outside)
         return None
+
+    def subquery(self, node: exp.Expr) -> Relation:
+        return self.queries.inside(Enclosing(self.scope, self.find_alias)).query(node)
 
     def _dot(self, node: exp.Dot) -> Expr:
         if type(node.expression) is not exp.Identifier:
@@ -291,6 +305,10 @@ class ExpressionBinder:
 
     def _optional(self, node: exp.Expr | None) -> Expr | None:
         return None if node is None else self.bind(node)
+
+
+def _from_outside(expr: Expr) -> Expr:
+    return OuterRef(expr.id, expr.type, expr.name) if type(expr) is ColumnRef else expr
 
 
 def _quantifier(node: exp.Expr) -> str | None:

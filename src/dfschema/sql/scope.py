@@ -1,11 +1,12 @@
 """What a name can mean at one place in a query."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError, TableNotFoundError, UnsupportedError
-from dfschema.expr.nodes import ColumnRef
+from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.logical.nodes import LogicalPlan
 from dfschema.logical.plan import NO_COLUMNS
 from dfschema.schema import DFSchema, TableReference, views
@@ -114,6 +115,15 @@ EMPTY_SCOPE = Scope(DFSchema.empty(), ColumnList())
 
 def unknown_scope(table: str = "") -> Scope:
     return Scope(DFSchema.empty(), ColumnList(), unknown=frozenset({table.lower()}))
+
+
+class Enclosing(NamedTuple):
+    """A scope around the query that is being bound."""
+
+    scope: Scope
+    find_alias: Callable[[str], Expr | None] = lambda name: None
+    is_lateral: bool = False
+    """Whether it is of an earlier item of the same FROM clause."""
 
 
 @dataclass(slots=True)

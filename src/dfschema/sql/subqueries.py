@@ -43,7 +43,7 @@ class Subqueries:
         self._pending: dict[int, _Pending] = {}
 
     def exists(self, node: exp.Expr) -> Expr:
-        plan = self._binder.queries.inside(self._binder.scope).query(node).plan
+        plan = self._binder.subquery(node).plan
         return self._marked(plan, "EXISTS", None)
 
     def scalar(self, node: exp.Expr) -> Expr:
@@ -83,7 +83,7 @@ class Subqueries:
         return build.case([(is_empty, FALSE)], build.disjoin([*passes, has_null]))
 
     def _one_column(self, node: exp.Expr) -> tuple[LogicalPlan, ColumnRef]:
-        relation = self._binder.queries.inside(self._binder.scope).query(node)
+        relation = self._binder.subquery(node)
         if relation.scope.unknown:
             raise Consequence
         if len(relation.scope.ids) != 1:

@@ -19,7 +19,7 @@ def partial_reduce(plan: PhysicalPlan, config: SessionConfig) -> PhysicalPlan:
     together, so above it they merge into one, and no row changes its partition.
 
     Declines when a task has only one partition, when the exchange is not by the aggregate's keys,
-    and when it promises an order. Once applied it no longer matches, so it is idempotent.
+    and when it promises an order. Its own result does not match, so it is idempotent.
     """
     mode = config.partial_reduce
     if mode == "off" or not config.has_tasks:

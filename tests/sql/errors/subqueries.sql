@@ -24,3 +24,7 @@ SELECT 1 FROM t LEFT JOIN u ON u.k IN (SELECT k FROM v);
 SELECT (SELECT sum(t.k)) FROM t;
 -- UnsupportedError: LATERAL
 SELECT * FROM t, LATERAL (SELECT t.k);
+-- UnsupportedError: LATERAL
+SELECT * FROM t, (SELECT y FROM v WHERE v.k = t.k);
+-- UnsupportedError: alias of an aggregate
+SELECT count(*) AS n, (SELECT n) FROM t;

@@ -5,8 +5,7 @@ from dfschema.expr.nodes import Call, ColumnRef, Literal
 from dfschema.expr.rewrite import conjuncts
 from dfschema.logical.nodes import Filter, LogicalPlan, Project, Window
 from dfschema.logical.shapes import RankLimit
-
-_MIRRORED = {"<": ">", "<=": ">=", "=": "=", ">": "<", ">=": "<="}
+from dfschema.optimizer.predicates import COMPARISONS
 
 
 def limit_ranks(node: Filter) -> LogicalPlan:
@@ -32,7 +31,7 @@ def limit_ranks(node: Filter) -> LogicalPlan:
             case Call(sign, (ColumnRef(id), Literal(int(bound)))):
                 pass
             case Call(mirrored, (Literal(int(bound)), ColumnRef(id))):
-                sign = _MIRRORED.get(mirrored, "")
+                sign = COMPARISONS.get(mirrored, "")
             case _:
                 continue
         if id in functions and sign in ("<", "<=", "="):

@@ -123,7 +123,11 @@ class RepartitionExec(Enforcer):
         return ColumnSet(self.keys) | ids_of(self.ordering)
 
     def details(self) -> str:
-        scheme = f"hash={show_ids(self.keys, self)}" if self.keys else "round-robin"
-        order = f" preserve_order={show_ordering(self.ordering)}" if self.ordering else ""
         scope = "" if self.task_size is None else " per task"
-        return f"{scheme} partitions={self.count}{scope}{order}"
+        return show_exchange(self, self.keys, f"{self.count}{scope}", self.ordering)
+
+
+def show_exchange(plan: PhysicalPlan, keys: ColumnList, partitions: str, ordering: Ordering) -> str:
+    scheme = f"hash={show_ids(keys, plan)}" if keys else "round-robin"
+    order = f" preserve_order={show_ordering(ordering)}" if ordering else ""
+    return f"{scheme} partitions={partitions}{order}"

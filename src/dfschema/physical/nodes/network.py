@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.nodes import Ordering
-from dfschema.logical.plan import Fields, ids_of, show_ids, show_ordering
+from dfschema.logical.plan import Fields, ids_of
 from dfschema.physical.nodes.base import Enforcer, PhysicalPlan, at_most, show_fetch
+from dfschema.physical.nodes.enforcers import show_exchange
 from dfschema.physical.properties import SINGLE, Properties, Requirement
 from dfschema.schema import DFSchema
 from dfschema.tree.node import node
@@ -58,9 +59,8 @@ class NetworkShuffleExec(Boundary):
         return ColumnSet(self.keys) | ids_of(self.ordering)
 
     def details(self) -> str:
-        scheme = f"hash={show_ids(self.keys, self)}" if self.keys else "round-robin"
-        order = f" preserve_order={show_ordering(self.ordering)}" if self.ordering else ""
-        return f"{Boundary.details(self)} {scheme} partitions={self.partitions}{order}"
+        exchange = show_exchange(self, self.keys, str(self.partitions), self.ordering)
+        return f"{Boundary.details(self)} {exchange}"
 
 
 @node("input")

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -19,6 +20,39 @@ class FileVersion(NamedTuple):
 def file_version(path: str) -> FileVersion:
     status = os.stat(path)
     return FileVersion(status.st_size, status.st_mtime_ns)
+
+
+@dataclass(frozen=True, slots=True)
+class StoredFile:
+    """One version of a file. It pickles, so that a worker can open the same one."""
+
+    path: str
+    """Absolute, or whatever names the file within `filesystem`."""
+    label: str
+    """How errors name it."""
+    version: FileVersion
+    filesystem: Any = None
+    """A pyarrow FileSystem, or None for the local one."""
+
+    @classmethod
+    def local(cls, path: str) -> "StoredFile":
+        with reading(path):
+            return cls(os.path.abspath(path), path, file_version(path))
+
+    def open(self) -> pa.NativeFile:
+        """For random access, and to the bytes as they are stored."""
+        if self.filesystem is None:
+            return pa.OSFile(self.path)
+        return self.filesystem.open_input_file(self.path)
+
+    def check_unchanged(self) -> None:
+        if self.filesystem is None:
+            now = file_version(self.path)
+        else:
+            info = self.filesystem.get_file_info(self.path)
+            now = FileVersion(info.size, info.mtime_ns)
+        if now != self.version:
+            raise file_error(self.label, "the file has changed since it was registered")
 
 
 def file_error(path: str, cause: str) -> SourceError:

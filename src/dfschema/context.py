@@ -51,16 +51,31 @@ class SessionContext:
     def config(self) -> SessionConfig:
         return self._config
 
-    def register(self, name: str, source: object, *, sorted_by: SortedBy = ()) -> None:
+    def register(
+        self,
+        name: str,
+        source: object,
+        *,
+        sorted_by: SortedBy = (),
+        filesystem: Any = None,
+        format: str | None = None,
+        **text_options: Any,
+    ) -> None:
         """Makes `source` a table, in place of any of that name. Costs its width, once.
 
-        It may be a path, a pyarrow Table or Dataset, anything with `__arrow_c_stream__`, a
-        `TableSource`, or a schema alone, to plan without data. `sorted_by` declares the order of
-        its rows, in pyarrow's form for sort keys, so that plans can do without a sort.
+        It may be a file, a folder, a glob or a list of them, a pyarrow Table or Dataset, anything
+        with `__arrow_c_stream__`, a `TableSource`, or a schema alone, to plan without data.
+        `sorted_by` declares the order of its rows, in pyarrow's form for sort keys, so that plans
+        can do without a sort.
+
+        Paths are in `filesystem`, a pyarrow FileSystem, if that is given. `format` is "parquet",
+        "arrow", "csv" or "jsonl", where names and contents do not tell. `text_options` say how to
+        read the last two.
         """
         if not isinstance(name, str) or not name:
             raise PlanError("a table's name must be a string that is not empty")
-        self._catalog.add(Table(name, as_source(name, source), sorted_by))
+        opened = as_source(name, source, filesystem=filesystem, format=format, **text_options)
+        self._catalog.add(Table(name, opened, sorted_by))
 
     def sql(self, text: str, params: Parameters | None = None) -> Query:
         """Parses and binds `text`, reading no rows. `params` gives `$name`, or `$1` and `?`."""

@@ -2,21 +2,31 @@
 
 import os
 import sys
+from typing import Any
 
 import pyarrow as pa
 
-from dfschema.errors import SourceError
+from dfschema.errors import PlanError, SourceError
 from dfschema.sources.files import reading
 from dfschema.sources.memory import DatasetSource, MemorySource, SchemaSource
+from dfschema.sources.paths import check_option_names, open_path
 from dfschema.sources.protocol import TableSource
 from dfschema.text import quoted
 
 
-def as_source(name: str, given: object) -> TableSource:
-    if isinstance(given, str | os.PathLike):
-        from dfschema.sources.parquet import ParquetFile, ParquetSource
-
-        return ParquetSource(ParquetFile(os.fsdecode(given)))
+def as_source(name: str, given: Any, **options: Any) -> TableSource:
+    """`options` are those of files. One that is None has not been given."""
+    check_option_names(options)
+    options = {key: value for key, value in options.items() if value is not None}
+    paths = given if isinstance(given, list | tuple) else [given]
+    if not paths:
+        raise SourceError(f"cannot register an empty list as table {quoted(name)}")
+    if all(isinstance(each, str | os.PathLike) for each in paths):
+        return open_path(given, options)
+    for option in options:
+        raise PlanError(
+            f"the option {quoted(option)} applies to files, not to a {type(given).__name__}"
+        )
     if isinstance(given, pa.Table):
         return MemorySource(given)
     # Whoever holds a Dataset has imported its module, which is slow to import.

@@ -1,15 +1,19 @@
 """What all file sources share: errors that name the file, and noticing that it has changed."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from dfschema.errors import SourceError
 from dfschema.text import printable
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class FileVersion(NamedTuple):
@@ -31,7 +35,7 @@ class StoredFile:
     label: str
     """How errors name it."""
     version: FileVersion
-    filesystem: Any = None
+    filesystem: Any = field(default=None, hash=False)
     """A pyarrow FileSystem, or None for the local one."""
 
     @classmethod
@@ -42,21 +46,37 @@ class StoredFile:
     def open(self) -> pa.NativeFile:
         """For random access, and to the bytes as they are stored."""
         if self.filesystem is None:
-            return pa.OSFile(self.path)
+            return pa.OSFile(os.fsencode(self.path))
         return self.filesystem.open_input_file(self.path)
 
     def check_unchanged(self) -> None:
-        if self.filesystem is None:
-            now = file_version(self.path)
-        else:
-            info = self.filesystem.get_file_info(self.path)
-            now = FileVersion(info.size, info.mtime_ns)
+        with reading(self.label):
+            if self.filesystem is None:
+                now = file_version(self.path)
+            else:
+                info = self.filesystem.get_file_info(self.path)
+                if not info.is_file:
+                    raise file_error(self.label, "No such file or directory")
+                now = FileVersion(info.size, info.mtime_ns)
         if now != self.version:
             raise file_error(self.label, "the file has changed since it was registered")
 
 
+def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """In order. Of several failures it raises the first, so the same file is always blamed."""
+    if len(items) < 2:
+        return list(map(work, items))
+    with ThreadPoolExecutor(pa.io_thread_count(), "dfschema-files") as pool:
+        return list(pool.map(work, items))
+
+
+def shown(path: str) -> str:
+    """A path for an error. A long one loses its start, since its end tells files apart."""
+    return printable(path if len(path) <= 200 else "…" + path[-199:], None)
+
+
 def file_error(path: str, cause: str) -> SourceError:
-    return SourceError(f"cannot read {printable(path, 400)}: {printable(cause.strip(), 300)}")
+    return SourceError(f"cannot read {shown(path)}: {printable(cause.strip(), 500)}")
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from dfschema.errors import SourceError
+from dfschema.sources.folder import FolderSource
 from dfschema.sources.protocol import ColumnStatistics, ScanRequest, TableSource, even_ranges
 from dfschema.sources.statistics import measured
 from dfschema.text import quoted
@@ -96,6 +97,8 @@ class SelectedSource:
 
     def __init__(self, source: TableSource, positions: list[int], schema: pa.Schema) -> None:
         self.schema = schema
+        if isinstance(source, FolderSource):
+            source, positions = source.select(positions), list(range(len(positions)))
         self._source = source
         self._positions = positions
 

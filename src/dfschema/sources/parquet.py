@@ -1,132 +1,168 @@
 """A Parquet file."""
 
-import os
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from itertools import accumulate
+from weakref import WeakKeyDictionary
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dfschema.expr.types import sql_type
-from dfschema.sources.files import FileVersion, file_error, file_version, reading
+from dfschema.sources.files import StoredFile, file_error, reading
 from dfschema.sources.protocol import ColumnFilter, ColumnStatistics, ScanRequest, even_ranges
 from dfschema.sources.zones import Zone, may_pass, read_zone, zone_statistics
 
 BATCH_ROWS = 1 << 17
-# pyarrow's defaults refuse the footers of the widest tables, or of wide ones with many row groups.
-THRIFT_LIMIT = 2**31 - 1
+# A footer takes about ten times its size in memory.
+FOOTER_BYTES_LIMIT = 512 << 20
+ENTRY_LIMIT = 1_000_000
+"""Of columns, each nested field counted, and of row groups."""
+OPEN_FILE_LIMIT = 32
+"""How many files stay open between scans, in the whole process."""
+
+
+def open_parquet(file: StoredFile) -> "ParquetSource":
+    footer = ParquetFile(file)
+    groups = map(footer.metadata.row_group, range(footer.metadata.num_row_groups))
+    return ParquetSource(file, dict(enumerate(each.num_rows for each in groups)), footer)
 
 
 class ParquetSource:
-    """Some row groups of one file, or by default all."""
+    """Some row groups of one file: the number of each, and its rows."""
 
-    def __init__(self, file: "ParquetFile", row_groups: range | None = None) -> None:
+    def __init__(
+        self, file: StoredFile, sizes: dict[int, int], footer: "ParquetFile | None" = None
+    ) -> None:
         self._file = file
-        self._row_groups = range(file.metadata.num_row_groups) if row_groups is None else row_groups
-
-    @property
-    def schema(self) -> pa.Schema:
-        return self._file.schema
-
-    @property
-    def num_rows(self) -> int:
-        return sum(self._sizes())
-
-    def _sizes(self) -> list[int]:
-        return [self._file.metadata.row_group(number).num_rows for number in self._row_groups]
-
-    def statistics(self, position: int) -> ColumnStatistics:
-        zones = [self._file.zone(number, position) for number in self._row_groups]
-        return zone_statistics(zones, sql_type(self.schema.field(position).type))
-
-    def split(self, count: int) -> list["ParquetSource"]:
-        return [
-            ParquetSource(self._file, self._row_groups[each.start : each.stop])
-            for each in even_ranges(self._sizes(), count)
-        ]
-
-    def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
-        return self._file.read(self._worth_reading(request.filters), request)
-
-    def _worth_reading(self, filters: Sequence[ColumnFilter]) -> Sequence[int]:
-        numbers: Sequence[int] = self._row_groups
-        for each in filters:
-            test = may_pass(each)
-            numbers = [number for number in numbers if test(self._file.zone(number, each.position))]
-        return numbers
-
-
-class ParquetFile:
-    """An open file. Its footer is read once in each process."""
-
-    def __init__(self, path: str, expected: FileVersion | None = None) -> None:
-        self._path = os.path.abspath(path)
-        self._label = path
-        with reading(path):
-            self._version = expected or file_version(self._path)
-            self._check_unchanged()
-            if self._version.size == 0:
-                raise file_error(path, "the file is empty")
-            reader = self._open(None)
-            self.schema = reader.schema_arrow
-        self.metadata = reader.metadata
-        # Even with the footer at hand, opening costs time for every column, so readers are kept.
-        self._idle_readers = [reader]
-        self._zones: dict[tuple[int, int], Zone] = {}
+        self._sizes = sizes
+        self._kept = footer
+        self.num_rows = sum(sizes.values())
 
     def __reduce__(self) -> tuple[object, ...]:
         """A worker reads the file itself, and refuses any other version than the registered one."""
-        return _reopen, (self._path, self._version)
+        return ParquetSource if self._kept is None else _Shipped, (self._file, self._sizes)
+
+    def _footer(self) -> "ParquetFile":
+        return self._kept or ParquetFile(self._file)
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._footer().schema
+
+    @property
+    def footer_bytes(self) -> int:
+        return int(self._footer().metadata.serialized_size)
+
+    def without_footer(self) -> "ParquetSource":
+        """The same rows, from a source that holds next to nothing and reads the footer to scan."""
+        return ParquetSource(self._file, self._sizes)
+
+    def statistics(self, position: int) -> ColumnStatistics:
+        footer = self._footer()
+        zones = [footer.zone(number, position) for number in self._sizes]
+        return zone_statistics(zones, sql_type(footer.schema.field(position).type))
+
+    def split(self, count: int) -> list["ParquetSource"]:
+        groups = list(self._sizes.items())
+        return [
+            ParquetSource(self._file, dict(groups[each.start : each.stop]), self._kept)
+            for each in even_ranges(list(self._sizes.values()), count)
+        ]
+
+    def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
+        footer = self._footer()
+        return footer.read(footer.worth_reading(list(self._sizes), request.filters), request)
+
+
+class _Shipped(ParquetSource):
+    """On a worker, where a footer that is worth keeping outlives the task."""
+
+    def _footer(self) -> "ParquetFile":
+        return _reopen(self._file)
+
+
+class ParquetFile:
+    """A file whose footer has been read."""
+
+    def __init__(self, file: StoredFile) -> None:
+        self._file = file
+        file.check_unchanged()
+        with reading(file.label):
+            reader = self._open(None)
+            self.schema = reader.schema_arrow
+        self.metadata = reader.metadata
+        self._zones: dict[tuple[int, int], Zone] = {}
+        _IDLE.put(self, reader)
 
     def zone(self, row_group: int, position: int) -> Zone:
         if (row_group, position) not in self._zones:
             type = sql_type(self.schema.field(position).type)
-            with reading(self._label):
+            with reading(self._file.label):
                 found = read_zone(
                     self.metadata.row_group(row_group), self._leaves([position])[0], type
                 )
             self._zones[row_group, position] = found
         return self._zones[row_group, position]
 
+    def worth_reading(self, row_groups: list[int], filters: Sequence[ColumnFilter]) -> list[int]:
+        for each in filters:
+            test = may_pass(each)
+            row_groups = [number for number in row_groups if test(self.zone(number, each.position))]
+        return row_groups
+
     def read(self, row_groups: Sequence[int], request: ScanRequest) -> Iterator[pa.RecordBatch]:
         leaves = self._leaves(request.columns)
         batch_rows = min(BATCH_ROWS, request.limit or BATCH_ROWS)
-        with reading(self._label), self._reader() as reader:
-            # Even if no row group is left to read: the footer that ruled them out may be stale.
-            self._check_unchanged()
+        # Even if no row group is left to read: the footer that ruled them out may be stale.
+        self._file.check_unchanged()
+        with reading(self._file.label), self._reader() as reader:
             for row_group in row_groups:
-                self._check_unchanged()
                 yield from reader.iter_batches(batch_rows, [row_group], column_indices=leaves)
-
-    def _check_unchanged(self) -> None:
-        if file_version(self._path) != self._version:
-            raise file_error(self._label, "the file has changed since it was registered")
+                self._file.check_unchanged()
 
     def _open(self, metadata: pq.FileMetaData | None) -> pq.ParquetReader:
+        stream = self._file.open()
+        if metadata is None:
+            self._check_footer_size(stream)
         reader = pq.ParquetReader()
-        reader.open(
-            pa.OSFile(self._path),
-            metadata=metadata,
-            thrift_string_size_limit=THRIFT_LIMIT,
-            thrift_container_size_limit=THRIFT_LIMIT,
-            page_checksum_verification=True,
-            arrow_extensions_enabled=True,
-        )
+        try:
+            reader.open(
+                stream,
+                metadata=metadata,
+                thrift_string_size_limit=FOOTER_BYTES_LIMIT,
+                thrift_container_size_limit=ENTRY_LIMIT + 1,  # The schema's root is an entry too.
+                page_checksum_verification=True,
+                arrow_extensions_enabled=True,
+            )
+        except OSError as error:
+            if "Exceeded size limit" not in str(error):
+                raise
+            cause = f"it is corrupt, or past the limit of {ENTRY_LIMIT:,} columns or row groups"
+            raise file_error(self._file.label, cause) from error
         return reader
+
+    def _check_footer_size(self, stream: pa.NativeFile) -> None:
+        size = self._file.version.size
+        ending = stream.read_at(8, size - 8) if size > FOOTER_BYTES_LIMIT else b""
+        length = int.from_bytes(ending[:4], "little")
+        if ending.endswith(b"PAR1") and length > FOOTER_BYTES_LIMIT:
+            raise file_error(
+                self._file.label,
+                f"its footer takes {length >> 20:,} MiB, past the limit of "
+                f"{FOOTER_BYTES_LIMIT >> 20} MiB. Write it with fewer row groups",
+            )
 
     @contextmanager
     def _reader(self) -> Iterator[pq.ParquetReader]:
         """A reader that no other thread is using."""
-        try:
-            reader = self._idle_readers.pop()
-        except IndexError:
-            reader = self._open(self.metadata)
+        reader = _IDLE.take(self) or self._open(self.metadata)
         try:
             yield reader
         finally:
-            self._idle_readers.append(reader)
+            _IDLE.put(self, reader)
 
     def _leaves(self, columns: Sequence[int]) -> list[int]:
         """Parquet numbers the leaves of nested columns, where Arrow numbers the columns."""
@@ -140,9 +176,36 @@ class ParquetFile:
         return list(accumulate(map(_leaf_count, self.schema.types), initial=0))
 
 
+class _IdleReaders:
+    """Those of the files that were used last.
+
+    Even with the footer at hand, opening costs time for every column, so readers are worth
+    keeping. But each holds a file descriptor.
+    """
+
+    def __init__(self) -> None:
+        self._readers: WeakKeyDictionary[ParquetFile, list[pq.ParquetReader]] = WeakKeyDictionary()
+        # Reentrant: the collector may close an abandoned scan on a thread that holds the lock.
+        self._lock = threading.RLock()
+
+    def take(self, file: ParquetFile) -> pq.ParquetReader | None:
+        with self._lock:
+            readers = self._readers.get(file)
+            return readers.pop() if readers else None
+
+    def put(self, file: ParquetFile, reader: pq.ParquetReader) -> None:
+        with self._lock:
+            self._readers[file] = [*self._readers.pop(file, ()), reader]
+            for oldest in list(self._readers)[:-OPEN_FILE_LIMIT]:
+                self._readers.pop(oldest, None)
+
+
+_IDLE = _IdleReaders()
+
+
 @lru_cache(maxsize=32)
-def _reopen(path: str, version: FileVersion) -> ParquetFile:
-    return ParquetFile(path, version)
+def _reopen(file: StoredFile) -> ParquetFile:
+    return ParquetFile(file)
 
 
 def _leaf_count(type: pa.DataType) -> int:

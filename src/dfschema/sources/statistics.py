@@ -1,6 +1,7 @@
 """Makes the statistics of a column, from figures about it or from its values."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -37,6 +38,25 @@ def summarised(
     if bounds is None or not all(map(math.isfinite, bounds)):
         return ColumnStatistics(None, None, distinct, null_share)
     return ColumnStatistics(float(bounds[0]), float(bounds[1]), distinct, null_share)
+
+
+def combined(
+    type: pa.DataType, sample: Sequence[tuple[int, ColumnStatistics]], rows: int
+) -> ColumnStatistics:
+    """Of a column of `rows` rows, from the rows and the statistics of some of its pieces."""
+    seen = sum(count for count, _ in sample)
+    if not seen:
+        return ColumnStatistics()
+    nulls = sum(count * each.null_share for count, each in sample) * rows / seen
+    ends = [end for _, each in sample for end in (each.minimum, each.maximum) if end is not None]
+    bounds = (min(ends), max(ends)) if ends else None
+    counts = [each.distinct for _, each in sample if each.distinct]
+    distinct = None
+    if counts:
+        # The more often values repeat within a piece, the more they are taken to between pieces.
+        unique_share = min(sum(counts) / seen, 1)
+        distinct = max(counts) + max(unique_share * rows - max(counts), 0) * unique_share
+    return summarised(type, rows, nulls, bounds, distinct)
 
 
 def measured(column: pa.ChunkedArray) -> ColumnStatistics:

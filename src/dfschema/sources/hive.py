@@ -1,0 +1,113 @@
+"""Makes columns of `key=value` folders."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dfschema.expr import types
+from dfschema.sources.catalog import fold_case
+from dfschema.sources.files import file_error, reading, shown
+from dfschema.sources.listing import Listed
+from dfschema.sources.protocol import ColumnFilter
+from dfschema.text import listing, quoted
+
+NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
+_PADDED = re.compile(r"[0-9]{1,3}")
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+# Here a leading zero is padding. Anywhere else it is part of a code, such as zip=01234.
+_CALENDAR_KEY = re.compile(r"(.*_)?(quarter|month|week|day|hour|minute|second|mm|dd|hh)", re.I)
+_COMPARISONS = {
+    "=": pc.equal,
+    "<": pc.less,
+    "<=": pc.less_equal,
+    ">": pc.greater,
+    ">=": pc.greater_equal,
+}
+
+
+def partition_texts(files: Sequence[Listed]) -> dict[str, list[str | None]]:
+    """For each key, its value at each file. All files must have the same keys."""
+    found = [_keys(each) for each in files]
+    first = found[0]
+    for each, keys in zip(files, found, strict=True):
+        if keys.keys() != first.keys():
+            raise file_error(
+                each.file.label,
+                f"its folders give {_described(keys)}, "
+                f"but those of {shown(files[0].file.label)} give {_described(first)}",
+            )
+    return {name: [keys[key][1] for keys in found] for key, (name, _) in first.items()}
+
+
+def _keys(listed: Listed) -> dict[str, tuple[str, str | None]]:
+    """Each key's name and value, by its folded name."""
+    keys: dict[str, tuple[str, str | None]] = {}
+    for folder in listed.partitions:
+        with reading(listed.file.label):
+            name, value = (_decoded(each) for each in folder.split("=", 1))
+        if fold_case(name) in keys:
+            raise file_error(listed.file.label, f"its folders give the key {quoted(name)} twice")
+        keys[fold_case(name)] = name, None if value == NULL_VALUE else value
+    return keys
+
+
+def _decoded(text: str) -> str:
+    """Raises for a folder whose name is not UTF-8. An escape that is not stays as it is."""
+    text.encode()
+    try:
+        return unquote(text, errors="strict")
+    except UnicodeDecodeError:
+        return text
+
+
+def _described(keys: dict[str, tuple[str, str | None]]) -> str:
+    names = listing((quoted(name) for name, _ in keys.values()), len(keys), limit=4)
+    return f"the partition keys {names}" if keys else "no partition keys"
+
+
+def inferred(name: str, texts: list[str | None]) -> pa.Array:
+    """Integers or dates if all of the values are, and otherwise strings."""
+    array = pa.array(texts, pa.string())
+    values = {each for each in texts if each is not None}
+    integer = _PADDED if _CALENDAR_KEY.fullmatch(name) else _INTEGER
+    with suppress(pa.ArrowInvalid):
+        if values and all(_INTEGER.fullmatch(each) or integer.fullmatch(each) for each in values):
+            return array.cast(types.BIGINT)
+        if values and all(map(_DATE.fullmatch, values)):
+            return array.cast(types.DATE)
+    return array
+
+
+def parsed(
+    name: str, texts: list[str | None], type: pa.DataType, files: Sequence[Listed]
+) -> pa.Array:
+    """The values of a key that files also store, in the type that they give it."""
+    values = {}
+    for text, each in zip(texts, files, strict=True):
+        try:
+            if text not in values:
+                values[text] = pa.array([text], pa.string()).cast(type)
+        except pa.ArrowException as error:
+            raise file_error(
+                each.file.label,
+                f"column {quoted(name)} is {types.type_name(type)} in the files, "
+                f"but its folder gives it the value {quoted(str(text))}",
+            ) from error
+    return pa.concat_arrays([values[text] for text in texts])
+
+
+def may_pass(values: pa.Array, filter: ColumnFilter) -> list[bool]:
+    """For each file, whether the value of its key can pass the filter."""
+    # pyarrow compares NaN and -0.0 in other ways than SQL does.
+    if filter.value is None or types.is_float(values.type):
+        passes = values.is_null() if filter.operator == "is_null" else values.is_valid()
+    elif filter.operator == "in":
+        passes = pc.is_in(values, filter.value)
+    else:
+        passes = _COMPARISONS[filter.operator](values, filter.value)
+    return list(map(bool, passes.to_pylist()))

@@ -1,0 +1,108 @@
+"""Looks at files and folders: local ones through `os`, and others through pyarrow."""
+
+import os
+import re
+import stat
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from dfschema.errors import PlanError
+from dfschema.sources.files import FileVersion, StoredFile, file_error, reading
+
+is_uri = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://").match
+
+
+class Entry(NamedTuple):
+    name: str
+    is_folder: bool
+    version: FileVersion | None = None
+    """Of a file, if listing its folder has told it."""
+
+
+class LocalStore:
+    """Spares the import of `pyarrow.fs`, which also knows nothing of symbolic links."""
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path or ".")
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(path)
+
+    def entries(self, folder: str) -> list[Entry]:
+        with os.scandir(folder or ".") as found:
+            return [Entry(each.name, each.is_dir()) for each in found]
+
+    def identity(self, folder: str) -> Hashable:
+        """The same for every path that leads to this folder."""
+        return os.path.realpath(folder)
+
+    def file(self, path: str, label: str, version: FileVersion | None = None) -> StoredFile:
+        with reading(label):
+            status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise file_error(label, "it is a pipe or a device, and a table is read more than once")
+        # Not `abspath`, which takes `link/..` for the folder that holds the link.
+        absolute = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+        return StoredFile(absolute, label, FileVersion(status.st_size, status.st_mtime_ns))
+
+
+class ArrowStore:
+    def __init__(self, filesystem: Any) -> None:
+        self._filesystem = filesystem
+
+    def is_folder(self, path: str) -> bool:
+        return not path or self._filesystem.get_file_info(path).type.name == "Directory"
+
+    def exists(self, path: str) -> bool:
+        return bool(self._filesystem.get_file_info(path).type.name != "NotFound")
+
+    def entries(self, folder: str) -> list[Entry]:
+        from pyarrow.fs import FileSelector
+
+        return [
+            Entry(each.base_name, each.type.name == "Directory", _version(each))
+            for each in self._filesystem.get_file_info(FileSelector(folder))
+        ]
+
+    def identity(self, folder: str) -> Hashable:
+        return folder
+
+    def file(self, path: str, label: str, version: FileVersion | None = None) -> StoredFile:
+        with reading(label):
+            version = version or _version(self._filesystem.get_file_info(path))
+        if version is None:
+            raise file_error(label, "No such file or directory")
+        return StoredFile(path, label, version, self._filesystem)
+
+
+Store = LocalStore | ArrowStore
+
+
+def store_of(given: str, filesystem: Any) -> tuple[Store, str]:
+    """The store that a user's path or URI is in, and the path within it."""
+    if filesystem is None and not is_uri(given):
+        return LocalStore(), _local(given)
+    from pyarrow import fs
+
+    path = given
+    if filesystem is None:
+        with reading(given):
+            filesystem, path = fs.FileSystem.from_uri(quote(given, safe="%/:?&=@+*,;$!'()~"))
+    elif not isinstance(filesystem, fs.FileSystem):
+        raise PlanError(f"filesystem must be a pyarrow FileSystem, not {type(filesystem).__name__}")
+    elif is_uri(given):
+        raise PlanError("give a URI or a filesystem, and not both")
+    if type(filesystem) is fs.LocalFileSystem:
+        return LocalStore(), _local(path)
+    return ArrowStore(filesystem), path.rstrip("/") or path
+
+
+def _local(path: str) -> str:
+    if path.startswith("~") and not os.path.lexists(path):
+        path = os.path.expanduser(path)
+    return path.replace(os.sep, "/")
+
+
+def _version(info: Any) -> FileVersion | None:
+    return FileVersion(info.size, info.mtime_ns) if info.is_file else None

@@ -116,6 +116,19 @@ def test_workers_read_their_own_files_and_only_their_share(client, tmp_path):
         ctx.sql("SELECT sum(n) FROM t").to_arrow()
 
 
+def test_workers_read_a_drifting_partitioned_folder(client, tmp_path):
+    for day in range(6):
+        (tmp_path / f"day={day}").mkdir()
+        columns = {"x": [day + 0.5], "y": [1]} if day % 2 else {"x": [day]}
+        pq.write_table(pa.table(columns), tmp_path / f"day={day}" / "part.parquet")
+    ctx = oracle.context({"t": tmp_path}, client=client, **SPREAD)
+    query = ctx.sql("SELECT sum(x), count(y), sum(day) FROM t WHERE day > 1 AND x < 5")
+    assert oracle.rows_of(query.to_arrow()) == [(9.5, 1, 9)]
+    (tmp_path / "day=4" / "part.parquet").unlink()
+    with pytest.raises(SourceError, match=r"day=4/part\.parquet: No such file"):
+        query.to_arrow()
+
+
 def test_a_workers_error_is_our_own_and_leaves_nothing(client):
     ctx = oracle.context(TABLES, client=client, **SPREAD)
     with pytest.raises(ExecutionError, match="verflow") as raised:

@@ -23,7 +23,8 @@ class Variant(NamedTuple):
     """A schema, and the files that have it."""
 
     schema: DFSchema
-    labels: list[str]
+    files: list[int]
+    """Their numbers, ascending."""
 
 
 class Occurrence(NamedTuple):
@@ -62,13 +63,19 @@ class Layout:
 class Drift:
     """The columns of several variants, matched by name. Costs the sum of their widths."""
 
-    def __init__(self, variants: Sequence[Variant]) -> None:
+    def __init__(
+        self, variants: Sequence[Variant], labels: list[str], has_guessed_types: bool
+    ) -> None:
         self.variants = variants
+        self.labels = labels
+        """Of each file."""
+        self.has_guessed_types = has_guessed_types
+        """As in CSV, where a column whose guesses conflict is text."""
         try:
             self.names, self.positions = match_names([list(each.schema.names) for each in variants])
         except RepeatedName as error:
             raise file_error(
-                variants[error.number].labels[0],
+                labels[variants[error.number].files[0]],
                 f"it has two columns named {quoted(error.name)}, "
                 "so they cannot be matched with those of files that have other columns",
             ) from None
@@ -124,7 +131,7 @@ class Drift:
         names = [type_name(each.field.type) for each in pair]
         if names[0] == names[1] or "…" in "".join(names):
             names = [printable(str(each.field.type), 150) for each in pair]
-        one, other = (shown(self.variants[each.variants[0]].labels[0]) for each in pair)
+        one, other = (shown(self.labels[self.variants[each.variants[0]].files[0]]) for each in pair)
         return SourceError(
             f"column {quoted(self.names[position])} is {names[0]} in {one} "
             f"but {names[1]} in {other}, and no type holds both"

@@ -1,6 +1,7 @@
 """What all file sources share: errors that name the file, and noticing that it has changed."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
-from dfschema.errors import SourceError
+from dfschema.errors import DFSchemaError, SourceError
 from dfschema.text import printable
 
 _Item = TypeVar("_Item")
@@ -72,11 +73,17 @@ def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> lis
 
 def shown(path: str) -> str:
     """A path for an error. A long one loses its start, since its end tells files apart."""
+    path = _without_password(path)
     return printable(path if len(path) <= 200 else "…" + path[-199:], None)
 
 
+def _without_password(text: str) -> str:
+    return re.sub(r"(?<=://)([^/:@\s]+):[^@\s]+@", r"\1:…@", text)
+
+
 def file_error(path: str, cause: str) -> SourceError:
-    return SourceError(f"cannot read {shown(path)}: {printable(cause.strip(), 500)}")
+    cause = printable(_without_password(cause.strip()), 500)
+    return SourceError(f"cannot read {shown(path)}: {cause}")
 
 
 @contextmanager
@@ -91,3 +98,7 @@ def reading(path: str) -> Iterator[None]:
         if "magic bytes" in cause or "smaller than the minimum file footer" in cause:
             cause = "it has no Parquet footer, so it is truncated or not a Parquet file"
         raise file_error(path, cause) from error
+    except (DFSchemaError, MemoryError):
+        raise
+    except Exception as error:  # A filesystem that is written in Python may raise anything.
+        raise file_error(path, f"{type(error).__name__}: {error}") from error

@@ -68,7 +68,7 @@ class FolderSource:
                 pieces += [(number, member._replace(source=each)) for each in cuts]
             else:
                 pieces.append((number, member))
-        parts = []
+        parts: list[FolderSource] = []
         for each in even_ranges([member.source.num_rows for _, member in pieces], count):
             numbers, members = zip(*pieces[each.start : each.stop], strict=True)
             keys = {position: values.take(list(numbers)) for position, values in self.keys.items()}

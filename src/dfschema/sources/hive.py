@@ -86,7 +86,7 @@ def inferred(name: str, texts: list[str | None]) -> pa.Array:
 def parsed(
     name: str, texts: list[str | None], type: pa.DataType, files: Sequence[Listed]
 ) -> pa.Array:
-    """The values of a key that files also store, in the type that they give it."""
+    """The values of a key whose type the files or the user give."""
     values = {}
     for text, each in zip(texts, files, strict=True):
         try:
@@ -95,7 +95,7 @@ def parsed(
         except pa.ArrowException as error:
             raise file_error(
                 each.file.label,
-                f"column {quoted(name)} is {types.type_name(type)} in the files, "
+                f"column {quoted(name)} is {types.type_name(type)}, "
                 f"but its folder gives it the value {quoted(str(text))}",
             ) from error
     return pa.concat_arrays([values[text] for text in texts])

@@ -51,7 +51,8 @@ class IpcSource:
         with _reader(self.file, request.columns or range(len(self.schema))[:1]) as reader:
             for batch in reader if self.batches is None else map(reader.get_batch, self.batches):
                 # The format has no checksums, and kernels trust the offsets that they are given.
-                batch.validate(full=True)
+                for column in batch.columns:
+                    column.validate(full=not pa.types.is_primitive(column.type))
                 yield batch if request.columns else batch.select([])
         self.file.check_unchanged()
 

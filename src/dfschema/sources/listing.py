@@ -13,6 +13,7 @@ from dfschema.sources.patterns import Pattern, has_wildcard, is_hidden
 from dfschema.sources.stores import LocalStore, Store, store_of
 
 DEPTH_LIMIT = 100
+_TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
 
 class Listed(NamedTuple):
@@ -101,6 +102,9 @@ def _walk(store: Store, root: str, pattern: Pattern, passed_over: list[str]) -> 
         with reading(folder):
             entries = sorted(store.entries(folder), key=lambda each: _natural(each.name))
         for name, is_folder, version in entries:
+            if name in _TABLE_LOGS and not pattern.segments:
+                cause = f"it is a {_TABLE_LOGS[name]} table, whose files may hold deleted rows"
+                raise file_error(folder, f"{cause}. A glob reads them regardless")
             path = posixpath.join(folder, name)
             rest = pattern.after(name, is_hidden(name, is_folder))
             if rest and is_folder:

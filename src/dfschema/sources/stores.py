@@ -88,7 +88,7 @@ def store_of(given: str, filesystem: Any) -> tuple[Store, str]:
     path = given
     if filesystem is None:
         with reading(given):
-            filesystem, path = fs.FileSystem.from_uri(quote(given, safe="%/:?&=@+*,;$!'()~"))
+            filesystem, path = fs.FileSystem.from_uri(_escaped(given))
     elif not isinstance(filesystem, fs.FileSystem):
         raise PlanError(f"filesystem must be a pyarrow FileSystem, not {type(filesystem).__name__}")
     elif is_uri(given):
@@ -96,6 +96,11 @@ def store_of(given: str, filesystem: Any) -> tuple[Store, str]:
     if type(filesystem) is fs.LocalFileSystem:
         return LocalStore(), _local(path)
     return ArrowStore(filesystem), path.rstrip("/") or path
+
+
+def _escaped(uri: str) -> str:
+    """With wildcards and spaces as a URI must spell them. A `?` before `key=` starts options."""
+    return re.sub(r"\?(?!\w+=)", "%3F", quote(uri, safe="%/:?&=@+*,;$!'()~"))
 
 
 def _local(path: str) -> str:

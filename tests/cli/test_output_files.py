@@ -68,9 +68,32 @@ def test_a_failed_query_creates_nothing(query):
     assert os.listdir() == ["t.parquet"]
 
 
-def test_the_output_may_be_the_input(query):
-    assert query("SELECT * FROM t WHERE id > 1", "-o", "t.parquet").status == 0
-    assert pq.read_table("t.parquet").to_pylist() == ROWS[1:]
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [
+        ("t.parquet", "t.parquet"),
+        ("t.parquet", "link.parquet"),
+        ("link.parquet", "data/../t.parquet"),
+        ("data", "data/new.csv"),
+        ("data", "t.parquet"),
+        ("data/", "door/new.parquet"),
+        ("**/*.parquet", "data/new.parquet"),
+    ],
+)
+def test_inputs_are_never_written_to(dfschema, folder, source, output):
+    os.mkdir("data")
+    os.symlink("t.parquet", "link.parquet")
+    os.symlink("../t.parquet", "data/a.parquet")
+    os.symlink("data", "door")
+    for command in ("query", ALL), ("schema",):
+        outcome = dfschema(*command, "-t", f"t={source}", "-o", output)
+        assert outcome.status == 1 and "the input" in outcome.err
+    assert dfschema("check", ALL, "--schema", source, "-o", output).status == 1
+    assert pq.read_table("t.parquet").to_pylist() == ROWS and os.listdir("data") == ["a.parquet"]
+
+
+def test_the_output_may_be_beside_the_inputs(dfschema):
+    assert dfschema("query", ALL, "-t", "t=*.parquet", "-o", "out.csv").status == 0
 
 
 def test_permissions_follow_the_umask_then_the_old_file(query):

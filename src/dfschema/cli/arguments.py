@@ -23,7 +23,8 @@ examples:
   dfschema query "SELECT id, c9876 FROM t LIMIT 5" -t t=wide.parquet
   dfschema query -f report.sql -t t=wide.parquet --param n=3 -o report.parquet
   dfschema explain "SELECT * EXCLUDE (c3) FROM t ORDER BY c2" -t t=wide.parquet
-  dfschema schema wide.parquet
+  dfschema schema wide.parquet --match '^c99'
+  dfschema schema exports/ --drift
 """
 _KEYWORDS = {"true": True, "false": False, "null": None}
 # No leading zeros: 007 is a code, and stays text.
@@ -67,9 +68,21 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     )
 
     schema = command("schema", "list the columns of a file, of the -t tables or of a query")
-    _add_sql(schema, "PATH|SQL", "a data file or a query; omit it to list the -t tables")
+    _add_sql(schema, "PATH|SQL", "a file, folder, glob or query; omit it to list the -t tables")
     _add_session(schema)
     _add_row_output(schema)
+    schema.add_argument(
+        "--drift", action="store_true", help="show the columns that differ between the files"
+    )
+    schema.add_argument(
+        "--match", metavar="REGEX", type=_utf8, help="only columns whose names contain a match"
+    )
+    schema.add_argument(
+        "--type",
+        metavar="TYPE",
+        type=_utf8,
+        help="only columns of a type, or of a family such as numeric, string, temporal or nested",
+    )
 
     check = command("check", "report every fault of SQL files, reading no rows")
     check.add_argument("files", nargs="*", metavar="FILE", help="- or nothing reads standard input")
@@ -79,7 +92,7 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
         metavar="PATH",
         action="append",
         default=[],
-        help="a .sql file of CREATE TABLE statements, or a data file; repeat for more",
+        help="a .sql file of CREATE TABLE statements, or data files; repeat for more",
     )
     _add_tables(check)
     _add_report_output(check, ("text", "json"))
@@ -125,7 +138,16 @@ def _add_tables(parser: ArgumentParser) -> None:
         action=_Assign,
         type=_table,
         default={},
-        help="register the file at PATH as the table NAME; repeat for more tables",
+        help="register a file, folder or glob as the table NAME; repeat for more tables",
+    )
+    parser.add_argument(
+        "--read",
+        dest="reads",
+        metavar="[NAME.]KEY=VALUE",
+        action=_Assign,
+        type=_read_option,
+        default={},
+        help="how to read every table, or the table NAME: format=csv, delimiter=';' and so on",
     )
     parser.add_argument("--dialect", metavar="NAME", help="the SQL syntax (default: duckdb)")
 
@@ -173,6 +195,13 @@ def _table(text: str) -> tuple[str, str]:
     if not (name and path):
         raise ArgumentTypeError(f"expected NAME=PATH, not {quoted(text)}")
     return _utf8(name), path
+
+
+def _read_option(text: str) -> tuple[str, str]:
+    key, equals, value = _utf8(text).partition("=")
+    if not (key and equals):
+        raise ArgumentTypeError(f"expected KEY=VALUE or NAME.KEY=VALUE, not {quoted(text)}")
+    return key, value
 
 
 def _parameter(text: str) -> tuple[str, object]:

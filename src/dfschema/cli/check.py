@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from dfschema.cli.diagnostics import excerpt
+from dfschema.cli.inputs import protect, read_options
 from dfschema.cli.output import write_text
 from dfschema.cli.sql_text import SQLText, read_sql
 from dfschema.config import SessionConfig
-from dfschema.sources.adapt import as_source
 from dfschema.sources.catalog import Catalog, Table
+from dfschema.sources.paths import open_path
+from dfschema.sources.patterns import has_wildcard
 from dfschema.sql.check import Diagnostic, check
 from dfschema.sql.parser import Parser
 from dfschema.text import printable, quoted
@@ -22,16 +24,20 @@ _SQL_EXTENSIONS = (".sql", ".ddl")
 def check_files(arguments: Namespace) -> None:
     """Each file is checked by itself, against the schemas alone."""
     parser, catalog = Parser(arguments.dialect or SessionConfig().dialect), Catalog()
+    data = {given: _name_and_path(given) for given in arguments.schemas if not _is_script(given)}
+    options = read_options(arguments, [*arguments.tables, *(name for name, _ in data.values())])
+    paths = [data[given][1] if given in data else given for given in arguments.schemas]
+    protect([*arguments.tables.values(), *paths, *arguments.files], arguments.output)
     for name, path in arguments.tables.items():
-        catalog.add(Table(name, as_source(name, path)))
+        catalog.add(Table(name, open_path(path, options[name])))
     found: list[tuple[SQLText, Diagnostic]] = []
     for given in arguments.schemas:
-        if given.lower().endswith(_SQL_EXTENSIONS):
+        if given in data:
+            name, path = data[given]
+            catalog.add(Table(name, open_path(path, options[name])))
+        else:
             sql = read_sql(None, given)
             found += [(sql, each) for each in check(sql.text, parser, catalog)]
-        else:
-            name, path = _name_and_path(given)
-            catalog.add(Table(name, as_source(name, path)))
     for given in arguments.files or [None]:
         is_text = given is not None and not os.path.exists(given) and len(given.split()) > 1
         sql = read_sql(given, None) if is_text else read_sql(None, given)
@@ -46,12 +52,23 @@ def check_files(arguments: Namespace) -> None:
         raise SystemExit(1)
 
 
+def _is_script(given: str) -> bool:
+    return given.lower().endswith(_SQL_EXTENSIONS)
+
+
 def _name_and_path(given: str) -> tuple[str, str]:
-    """A data file is the table of its own name, unless it is given as NAME=PATH."""
+    """A file or a folder is the table of its own name, unless it is given as NAME=PATH.
+
+    A glob or a partition has the name of the folder that holds it.
+    """
     name, equals, path = given.partition("=")
-    if equals and not os.path.exists(given):
+    exists = os.path.exists(given)
+    if equals and not exists and "/" not in name:
         return name, path
-    return os.path.basename(os.path.normpath(given)).partition(".")[0] or given, given
+    *folders, last = os.path.normpath(given).split(os.sep)
+    while folders and ("=" in last or (has_wildcard(last) and not exists)):
+        last = folders.pop()
+    return last.partition(".")[0] or given, given
 
 
 def _origin(sql: SQLText) -> str:

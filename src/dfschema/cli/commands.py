@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 import pyarrow as pa
@@ -12,7 +12,9 @@ import pyarrow as pa
 from dfschema.cli.arguments import UsageError
 from dfschema.cli.check import check_files
 from dfschema.cli.cluster import connected
+from dfschema.cli.columns import Search, describe, describe_drift
 from dfschema.cli.diagnostics import pointing_into
+from dfschema.cli.inputs import protect, read_options
 from dfschema.cli.lineage import render_lineage
 from dfschema.cli.output import row_output, write_text
 from dfschema.cli.progress import batches_with_progress
@@ -20,6 +22,8 @@ from dfschema.cli.sql_text import names_sql_file, read_sql
 from dfschema.context import SessionContext
 from dfschema.query import Query
 from dfschema.schema import DFSchema
+from dfschema.sources.catalog import Table
+from dfschema.sources.paths import drift_at, open_path
 
 _STARTS_LIKE_SQL = re.compile(r"\s*(\(|--|/\*|(select|with|from|values)[\s(*])", re.IGNORECASE)
 
@@ -50,19 +54,35 @@ def show_lineage(arguments: Namespace) -> None:
 
 def list_columns(arguments: Namespace) -> None:
     write = row_output(arguments.output, arguments.format, arguments.max_rows)
-    subject = arguments.sql
-    if subject is None and arguments.file is None:
-        if not arguments.tables:
-            raise UsageError("give a data file, a query or -t NAME=PATH")
-        listing = pa.concat_tables(_describe_tables(arguments.tables.items()))
-    elif subject in arguments.tables:
-        listing = _describe(_file_schema(arguments.tables[subject]))
-    elif subject is None or _is_sql(subject):
-        with _bound_query(arguments) as query:
-            listing = _describe(query.schema)
-    else:
-        listing = _describe(_file_schema(subject))
+    listing = _column_listing(arguments, Search.of(arguments.match, arguments.type))
     write(DFSchema.from_arrow(listing.schema), listing.to_batches())
+
+
+def _column_listing(arguments: Namespace, search: Search) -> pa.Table:
+    subject, tables = arguments.sql, arguments.tables
+    if arguments.file is not None or (subject not in (None, *tables) and _is_sql(subject)):
+        if arguments.drift:
+            raise UsageError("--drift compares files: give it a folder or a glob, not a query")
+        with _bound_query(arguments) as query:
+            return describe(query.schema, search)
+    if subject is not None:
+        tables = {subject: subject, **tables}
+    if not tables:
+        raise UsageError("give a data file, a query or -t NAME=PATH")
+    options = read_options(arguments, tables)
+    protect(tables.values(), arguments.output)
+
+    def columns_of(name: str) -> pa.Table:
+        if arguments.drift:
+            return describe_drift(drift_at(tables[name], options[name]), search)
+        return describe(Table(name, open_path(tables[name], options[name])).schema, search)
+
+    if subject is not None:
+        return columns_of(subject)
+    return pa.concat_tables(
+        columns.add_column(0, "table", pa.repeat(name, columns.num_rows))
+        for name, columns in zip(tables, map(columns_of, tables), strict=True)
+    )
 
 
 COMMANDS: dict[str, Callable[[Namespace], None]] = {
@@ -78,8 +98,12 @@ COMMANDS: dict[str, Callable[[Namespace], None]] = {
 def _bound_query(arguments: Namespace) -> Iterator[Query]:
     """The command's query. Errors raised while it is in use point into its text."""
     sql = read_sql(arguments.sql, arguments.file)
+    options = read_options(arguments, arguments.tables)
+    protect([sql.path, *arguments.tables.values()], arguments.output)
     with connected(arguments.workers, arguments.scheduler) as client:
         context = _open_session(arguments, client)
+        for name, path in arguments.tables.items():
+            context.register(name, path, **options[name])
         with pointing_into(sql):
             yield context.sql(sql.text, params=arguments.params)
 
@@ -91,37 +115,10 @@ def _open_session(arguments: Namespace, client: object) -> SessionContext:
         "dialect": arguments.dialect,
         "client": client,
     }
-    context = SessionContext(**{key: value for key, value in options.items() if value is not None})
-    for name, path in arguments.tables.items():
-        context.register(name, path)
-    return context
+    return SessionContext(**{key: value for key, value in options.items() if value is not None})
 
 
 def _is_sql(subject: str) -> bool:
     if subject == "-" or names_sql_file(subject):
         return True
     return bool(_STARTS_LIKE_SQL.match(subject)) and not os.path.exists(subject)
-
-
-def _file_schema(path: str) -> DFSchema:
-    context = SessionContext()
-    context.register("t", path)
-    return context.sql("SELECT * FROM t").schema
-
-
-def _describe_tables(tables: Iterable[tuple[str, str]]) -> Iterator[pa.Table]:
-    for name, path in tables:
-        columns = _describe(_file_schema(path))
-        yield columns.add_column(0, "table", pa.repeat(name, columns.num_rows))
-
-
-def _describe(schema: DFSchema) -> pa.Table:
-    """One row for each column of `schema`."""
-    fields = list(schema.to_arrow())
-    return pa.table(
-        {
-            "column": pa.array([field.name for field in fields], pa.string()),
-            "type": pa.array([str(field.type) for field in fields], pa.string()),
-            "nullable": pa.array([field.nullable for field in fields], pa.bool_()),
-        }
-    )

@@ -11,7 +11,7 @@ from dfschema.text import printable
 if TYPE_CHECKING:
     from dfschema.cli.sql_text import SQLText
 
-MESSAGE_LIMIT = 800
+MESSAGE_LIMIT = 1000
 # Characters kept on each side of the caret: generated SQL can be one line of megabytes.
 CONTEXT = 45
 
@@ -20,6 +20,11 @@ def report(error: DFSchemaError) -> None:
     """Prints `error` and its notes to standard error."""
     message = printable(str(error), MESSAGE_LIMIT)
     print(f"error: {message}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+
+
+def report_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """In place of `warnings.showwarning`, which points into our own code."""
+    print(f"warning: {printable(str(message), MESSAGE_LIMIT)}", file=sys.stderr)
 
 
 @contextmanager

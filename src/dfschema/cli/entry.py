@@ -4,12 +4,13 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import FrameType
 
 from dfschema.cli.arguments import UsageError, parse_arguments
-from dfschema.cli.diagnostics import report
+from dfschema.cli.diagnostics import report, report_warning
 from dfschema.errors import DFSchemaError
 
 FAILED = 1
@@ -51,7 +52,9 @@ def _run(argv: Sequence[str] | None) -> None:
     from dfschema.cli.commands import COMMANDS
 
     try:
-        COMMANDS[arguments.command](arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = report_warning
+            COMMANDS[arguments.command](arguments)
     except UsageError as error:
         arguments.parser.error(str(error))
 

@@ -8,6 +8,7 @@ from dfschema.execution.execute import Measurements, stream
 from dfschema.explain import render
 from dfschema.logical.plan import outline
 from dfschema.physical.nodes import NetworkShuffleExec, PhysicalPlan
+from dfschema.text import html_lines
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +67,9 @@ class Analysis:
         return self.explain()
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return html_lines(self.explain().split("\n"))
 
 
 def analyze(plan: PhysicalPlan, config: SessionConfig) -> Analysis:

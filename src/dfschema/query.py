@@ -90,5 +90,13 @@ class Query:
         reader = pa.RecordBatchReader.from_batches(self.schema.to_arrow(), self.to_batches())
         return reader.__arrow_c_stream__(requested_schema)
 
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.to_arrow().__arrow_c_schema__()
+
+    def _repr_html_(self) -> str:
+        """Its columns and its bound plan. Showing a query neither plans nor runs it."""
+        plan = f"<details><summary>Plan</summary>{self._logical._repr_html_()}</details>"
+        return f"<div>{self.schema._repr_html_()}{plan}</div>"
+
     def __repr__(self) -> str:
         return f"<Query {self._logical.details()}>"

@@ -1,9 +1,11 @@
-"""Makes users' text safe and short enough for a plan, an error or a terminal."""
+"""Makes users' text safe and short enough for a plan, an error, a terminal or a notebook."""
 
 from collections.abc import Iterable
+from html import escape
 from itertools import islice
 
 NAME_LIMIT = 60
+_HTML_LINE_LIMIT = 400
 
 
 def printable(text: str, limit: int | None = NAME_LIMIT) -> str:
@@ -20,6 +22,14 @@ def printable(text: str, limit: int | None = NAME_LIMIT) -> str:
 def quoted(text: str) -> str:
     """A name as error messages show it."""
     return f'"{printable(text)}"'
+
+
+def html_lines(lines: Iterable[str], limit: int = 60) -> str:
+    """The first `limit` lines for a notebook, as text whatever they hold."""
+    shown = [printable(line, _HTML_LINE_LIMIT) for line in islice(lines, limit + 1)]
+    if len(shown) > limit:
+        shown[limit] = "…"
+    return "<pre>" + escape("\n".join(shown)) + "</pre>"
 
 
 def listing(items: Iterable[str], total: int, limit: int = 8) -> str:

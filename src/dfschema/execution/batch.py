@@ -1,6 +1,7 @@
 """Rows in flight."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
@@ -12,15 +13,35 @@ import pyarrow.compute as pc
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import ExecutionError
 from dfschema.expr.buffers import from_numpy
-from dfschema.expr.types import BIGINT
+from dfschema.expr.types import BIGINT, is_float, is_integer
 
 BATCH_ROWS = 1 << 17
+_MANY = 32
 
 Rows: TypeAlias = "npt.NDArray[np.int64] | pa.Array"
 """Row numbers, as 64-bit integers. In an Arrow array, a NULL stands for a row of NULLs."""
 
 _take = pc.get_function("array_take").call
 _UNCHECKED = pc.TakeOptions(boundscheck=False)
+
+
+class _Record(Mapping[int, pa.Array]):
+    """A RecordBatch's columns by id. A Python object for each would outweigh a short column."""
+
+    __slots__ = ("data", "ids")
+
+    def __init__(self, ids: ColumnSet, data: pa.RecordBatch) -> None:
+        self.ids = ids
+        self.data = data
+
+    def __getitem__(self, id: int) -> pa.Array:
+        return self.data.column(self.ids.index(id))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.ids)
+
+    def __len__(self) -> int:
+        return len(self.ids)
 
 
 class _Part(NamedTuple):
@@ -32,6 +53,26 @@ class _Part(NamedTuple):
 
     def read(self, id: int) -> pa.Array:
         return _select(self.arrays[id], self.rows)
+
+    def record(self, ids: ColumnList) -> pa.RecordBatch | None:
+        """These columns in one piece, if they are many and it holds them so."""
+        arrays, rows = self.arrays, self.rows
+        if type(arrays) is not _Record or len(ids) < _MANY or not ColumnSet(ids).issubset(self.ids):
+            return None
+        data = arrays.data
+        if ids != arrays.ids:
+            data = data.select(list(arrays.ids.positions_of(ids)))
+        if rows is None:
+            return data
+        if type(rows) is range:
+            return data.slice(rows.start, len(rows))
+        return pc.take(data, rows, boundscheck=False)
+
+    def compact(self, gathered: Mapping[int, pa.Array]) -> "_Part":
+        if (data := self.record(self.ids)) is not None:
+            return _Part(self.ids, _Record(self.ids, data), None)
+        arrays = {id: gathered[id] if id in gathered else self.read(id) for id in self.ids}
+        return _Part(self.ids, arrays, None)
 
 
 def _select(array: pa.Array, rows: "pa.Array | range | None") -> pa.Array:
@@ -61,6 +102,10 @@ class Batch(Mapping[int, pa.Array]):
         return Batch([_Part(ColumnSet(arrays), arrays, None)] if arrays else [], length)
 
     @staticmethod
+    def of_record(ids: ColumnSet, data: pa.RecordBatch) -> "Batch":
+        return Batch([_Part(ids, _Record(ids, data), None)] if ids else [], data.num_rows)
+
+    @staticmethod
     def nulls(ids: ColumnSet, types: Sequence[pa.DataType], length: int) -> "Batch":
         arrays = {id: pa.nulls(length, type) for id, type in zip(ids, types, strict=True)}
         return Batch.of(arrays, length)
@@ -74,6 +119,10 @@ class Batch(Mapping[int, pa.Array]):
         parts = list(_reunited(batches))
         copied = batches[0].ids - ColumnSet.concat([part.ids for part in parts])
         try:
+            for ids, _, _ in batches[0]._parts:
+                if ids.issubset(copied) and (data := _joined_records(batches, ids)) is not None:
+                    parts.append(_Part(ids, _Record(ids, data), None))
+                    copied -= ids
             arrays = {id: pa.concat_arrays([each._read(id) for each in batches]) for id in copied}
         except (pa.ArrowInvalid, pa.ArrowCapacityError) as error:
             raise ExecutionError(
@@ -99,6 +148,32 @@ class Batch(Mapping[int, pa.Array]):
             if id in part.ids:
                 return part.read(id)
         raise KeyError(id)
+
+    def arrays(self, ids: ColumnList) -> list[pa.Array]:
+        data = self._record(ids)
+        if data is not None:
+            return list(data.columns)
+        if len(self._parts) == 1 and self._parts[0].rows is None:
+            return list(map(self._parts[0].arrays.__getitem__, ids))
+        return list(map(self.__getitem__, ids))
+
+    def stacked(self, ids: ColumnList) -> pa.Array:
+        """Columns of one type, end to end."""
+        if len(ids) == 1:
+            return self._read(ids[0])
+        data = self._record(ids)
+        if data is None:
+            return pa.concat_arrays(self.arrays(ids))
+        type = data.column(0).type
+        if is_integer(type) or is_float(type):
+            # Five times quicker, but only without NULLs.
+            with suppress(pa.ArrowTypeError):
+                return from_numpy(data.to_tensor(row_major=False).to_numpy().ravel("F"), type)
+        return pa.concat_arrays(data.columns)
+
+    def _record(self, ids: ColumnList) -> pa.RecordBatch | None:
+        records = (part.record(ids) for part in self._parts)
+        return next((data for data in records if data is not None), None)
 
     def __iter__(self) -> Iterator[int]:
         for part in self._parts:
@@ -148,16 +223,32 @@ class Batch(Mapping[int, pa.Array]):
     def renumbered(self, old: ColumnList, new: ColumnSet) -> "Batch":
         if old == new:
             return self.select(new)
-        return Batch.of(dict(zip(new, map(self.__getitem__, old), strict=True)), self.length)
+        return Batch.of(dict(zip(new, self.arrays(old), strict=True)), self.length)
 
     def compact(self) -> "Batch":
         """The same rows, holding on to no others. For operators that keep a batch for long."""
-        return Batch.of({id: self._read(id) for id in self}, self.length)
+        return Batch([part.compact(self._gathered) for part in self._parts], self.length)
 
     def to_arrow(self, ids: ColumnList, schema: pa.Schema) -> pa.RecordBatch:
         if not ids:
             return pa.record_batch([pa.nulls(self.length)], names=[""]).select([])
-        return pa.RecordBatch.from_arrays([self[id] for id in ids], schema=schema)
+        data = self._record(ids)
+        if data is None:
+            return pa.RecordBatch.from_arrays(self.arrays(ids), schema=schema)
+        data = data.replace_schema_metadata(schema.metadata)
+        if data.schema.equals(schema, check_metadata=True):
+            return data
+        return pa.RecordBatch.from_arrays(data.columns, schema=schema)
+
+
+def _joined_records(batches: Sequence[Batch], ids: ColumnSet) -> pa.RecordBatch | None:
+    records: list[pa.RecordBatch] = []
+    for batch in batches:
+        data = batch._record(ids)
+        if data is None or (records and not data.schema.equals(records[0].schema)):
+            return None
+        records.append(data)
+    return pa.concat_batches(records)
 
 
 def _reunited(batches: Sequence[Batch]) -> Iterator[_Part]:

@@ -60,7 +60,18 @@ def describe(expr: Expr) -> str:
 
 def output_name(expr: Expr) -> str:
     """The name of a select item that has no alias."""
-    return expr.name if type(expr) is ColumnRef else _render(expr, as_written=True)
+    if type(expr) is ColumnRef:
+        return expr.name
+    # Wide queries have thousands of these.
+    if (
+        type(expr) is AggregateCall
+        and len(expr.operands) == 1
+        and not (expr.distinct or expr.filtered)
+    ):
+        (column,) = expr.operands
+        if type(column) is ColumnRef:
+            return printable(f"{expr.name}({_identifier(column.name)})", _LENGTH_LIMIT)
+    return _render(expr, as_written=True)
 
 
 def _render(root: Expr, as_written: bool) -> str:

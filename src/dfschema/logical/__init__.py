@@ -18,6 +18,7 @@ from dfschema.logical.nodes import (
     Scan,
     Sort,
     Union,
+    Unpivot,
     Window,
 )
 from dfschema.logical.shapes import JoinKind
@@ -41,6 +42,7 @@ __all__ = [
     "Scan",
     "Sort",
     "Union",
+    "Unpivot",
     "Window",
     "new_column",
 ]

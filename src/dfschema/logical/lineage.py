@@ -64,6 +64,11 @@ def _passed(plan: LogicalPlan, needed: ColumnSet) -> ColumnSet:
     match plan:
         case nodes.Union(_, sources, columns):
             return ColumnSet.concat(ids.take(columns.positions_of(needed)) for ids in sources)
+        case nodes.Aggregate(families=families):
+            return needed | ColumnSet.concat(family.among(needed).sources for family in families)
+        case nodes.Unpivot(values=values, sources=sources):
+            read = (ids for value, ids in zip(values, sources, strict=True) if value.id in needed)
+            return needed | ColumnSet.concat(read)
         case nodes.Reuse(_, source, columns):
             return ColumnSet(source.take(columns.positions_of(needed)))
     return needed

@@ -203,31 +203,43 @@ class Expand(shapes.Expanding, LogicalPlan):
 
 
 @node("input")
-class Aggregate(LogicalPlan):
+class Unpivot(shapes.Unpivoting, LogicalPlan):
+    """Gives each row once for each label, with other columns of it as the values."""
+
+    input: LogicalPlan
+    kept: ColumnSet
+    name: ColumnRef
+    labels: tuple[str, ...]
+    values: tuple[ColumnRef, ...]
+    sources: tuple[ColumnList, ...]
+
+    def __post_init__(self) -> None:
+        self._derive(self.kept | self._added().ids, self.input)
+
+
+@node("input")
+class Aggregate(shapes.Aggregating, LogicalPlan):
     """One row for each value of `keys`, which keep their ids. Without keys, exactly one row."""
 
     input: LogicalPlan
     keys: ColumnSet
     aggregates: tuple[Computed[AggregateCall], ...] = ()
+    families: tuple[shapes.AggregateFamily, ...] = ()
 
     def __post_init__(self) -> None:
-        self._derive(self.keys | ids_of(self.aggregates), self.input)
-
-    def _origins(self) -> Sequence[Fields]:
-        return [fields_of(self.aggregates), *Plan._origins(self)]
+        self._derive(self.keys | self._results(), self.input)
 
     def reads(self) -> ColumnSet:
-        return self.keys | shapes.read_by(self.aggregates)
+        return self.keys | self._aggregated()
 
     def expressions(self) -> Sequence[Expr]:
         return _definitions(self.aggregates)
 
     def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
-        return Aggregate(self.input, self.keys, _redefined(self.aggregates, exprs))
+        return replace(self, aggregates=_redefined(self.aggregates, exprs))
 
     def details(self) -> str:
-        computed = f" compute={show_computed(self.aggregates)}" if self.aggregates else ""
-        return f"keys={show_ids(self.keys, self)}{computed}"
+        return f"keys={show_ids(self.keys, self)}{self._show_computed()}"
 
 
 @node("input")
@@ -324,7 +336,7 @@ class Output(shapes.Presenting, LogicalPlan):
 
 
 _OPERATORS = (
-    *(Scan, OneRow, Filter, Project, Join, Apply, Expand, Aggregate),
+    *(Scan, OneRow, Filter, Project, Join, Apply, Expand, Unpivot, Aggregate),
     *(Window, Union, Sort, Limit, Reuse, Output),
 )
 KINDS: dict[type[LogicalPlan], int] = {kind: 1 << bit for bit, kind in enumerate(_OPERATORS)}

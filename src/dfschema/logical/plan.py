@@ -10,7 +10,7 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import ColumnRef, Computed, Ordering, SortKey
 from dfschema.schema import DFSchema, TableReference, views
-from dfschema.text import listing, printable
+from dfschema.text import html_lines, listing, printable
 from dfschema.tree.node import Node
 from dfschema.tree.walk import post_order
 
@@ -111,6 +111,9 @@ class Plan(Node):
 
     def __repr__(self) -> str:
         return f"<{self.headline()}>"
+
+    def _repr_html_(self) -> str:
+        return html_lines(indent + plan.headline() for indent, plan in outline(self))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Plan) and self._equals(other)

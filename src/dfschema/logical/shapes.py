@@ -1,12 +1,13 @@
 """What a logical operator and its physical twin share: their columns, fields and text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple, TypeAlias
 
 from dfschema._runs import ColumnList, ColumnSet
+from dfschema.expr.aggregates import aggregate_call
 from dfschema.expr.display import describe
-from dfschema.expr.nodes import ColumnRef, Computed, Expr, Ordering, WindowCall
+from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Ordering, WindowCall
 from dfschema.logical.plan import (
     Fields,
     Plan,
@@ -191,6 +192,51 @@ class Joining(Plan):
         ]
 
 
+class AggregateFamily(NamedTuple):
+    """One aggregate of each of several columns of one type, such as `avg(COLUMNS(*))` has."""
+
+    call: AggregateCall
+    """The aggregate of some column of that type."""
+    sources: ColumnList
+    results: ColumnSet
+    fields: DFSchema
+    """Of `results`."""
+
+    def among(self, needed: ColumnSet) -> "AggregateFamily":
+        places = self.results.positions_of(self.results & needed)
+        fields = views.select_runs(self.fields, places.runs())
+        return AggregateFamily(self.call, self.sources.take(places), self.results & needed, fields)
+
+    def members(self, input: Plan) -> Iterator[Computed[AggregateCall]]:
+        """The same aggregates, one by one."""
+        for source, id, name in zip(self.sources, self.results, self.fields.names, strict=True):
+            call = aggregate_call(self.call.name, [input.ref(source)])
+            yield Computed(ColumnRef(id, call.type, name), call)
+
+
+class Aggregating(Plan):
+    __slots__ = ()
+
+    keys: ColumnSet
+    aggregates: tuple[Computed[AggregateCall], ...]
+    families: tuple[AggregateFamily, ...]
+
+    def _results(self) -> ColumnSet:
+        return ColumnSet.concat([ids_of(self.aggregates), *(f.results for f in self.families)])
+
+    def _aggregated(self) -> ColumnSet:
+        return ColumnSet.concat([read_by(self.aggregates), *(f.sources for f in self.families)])
+
+    def _origins(self) -> Sequence[Fields]:
+        families = (Fields(family.results, family.fields) for family in self.families)
+        return [fields_of(self.aggregates), *families, *Plan._origins(self)]
+
+    def _show_computed(self) -> str:
+        text = f" compute={show_computed(self.aggregates)}" if self.aggregates else ""
+        each = (f"{f.call.name} AS {show_columns(f.results, f.fields)}" for f in self.families)
+        return f"{text} each=[{listing(each, len(self.families))}]" if self.families else text
+
+
 class Expanding(Plan):
     __slots__ = ()
 
@@ -223,6 +269,37 @@ class Expanding(Plan):
     def details(self) -> str:
         sets = listing((show_ids(each, self) for each in self.sets), len(self.sets))
         return f"sets=[{sets}] number={describe(self.set_number)}"
+
+
+class Unpivoting(Plan):
+    __slots__ = ()
+
+    kept: ColumnSet
+    name: ColumnRef
+    labels: tuple[str, ...]
+    """What `name` holds in each copy of a row."""
+    values: tuple[ColumnRef, ...]
+    sources: tuple[ColumnList, ...]
+    """For each of `values`, the input's column that it holds in each copy."""
+
+    def _added(self) -> Fields:
+        return fields_of(Computed(column, column) for column in (self.name, *self.values))
+
+    def _origins(self) -> Sequence[Fields]:
+        return [self._added(), *Plan._origins(self)]
+
+    def reads(self) -> ColumnSet:
+        return ColumnSet.concat(self.sources)
+
+    def details(self) -> str:
+        values = (
+            f"{show_ids(ids, self.children[0])} AS {describe(value)}"
+            for value, ids in zip(self.values, self.sources, strict=True)
+        )
+        return (
+            f"keep={show_ids(self.kept, self)} name={describe(self.name)} "
+            f"values=[{listing(values, len(self.values))}]"
+        )
 
 
 class WindowKeys(NamedTuple):

@@ -55,7 +55,9 @@ def _expression_faults(plan: Plan) -> Iterator[str]:
 def column_faults(plan: Plan) -> Iterator[str]:
     """What is wrong with the columns of this one operator, as predicates of its name."""
     given = ColumnSet.concat([child.columns for child in plan.children])
-    needed = plan.reads() | plan.kept if isinstance(plan, shapes.Projecting) else plan.reads()
+    needed = plan.reads()
+    if isinstance(plan, shapes.Projecting | shapes.Unpivoting):
+        needed |= plan.kept
     if missing := needed - given:
         yield f"reads columns that its input lacks: {missing!r}"
     match plan:
@@ -63,6 +65,9 @@ def column_faults(plan: Plan) -> Iterator[str]:
             yield f"has the same columns on both sides: {repeated!r}"
         case shapes.Projecting() if redefined := (plan.columns - plan.kept) & given:
             yield f"computes columns that exist already: {redefined!r}"
+        case shapes.Unpivoting(labels=labels, values=values, sources=sources):
+            if not labels or list(map(len, sources)) != [len(labels)] * len(values):
+                yield "lacks a source for some label and value"
         case shapes.Uniting():
             if len(plan.sources) != len(plan.children) or not all(
                 len(ids) == len(plan.columns) and ColumnSet(ids).issubset(child.columns)

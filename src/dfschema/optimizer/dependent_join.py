@@ -106,7 +106,7 @@ class DependentJoin:
         input, copies = yield self._push(plan.children[0])
         plan = self._reading(copies, plan).with_children([input])
         match plan:
-            case nodes.Project():
+            case nodes.Project() | nodes.Unpivot():
                 plan = replace(plan, kept=plan.kept | _ids(copies))
             case nodes.Window(window=(partition_by, order_by)):
                 plan = replace(plan, window=WindowKeys((*copies, *partition_by), order_by))

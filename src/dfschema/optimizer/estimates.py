@@ -57,6 +57,8 @@ class Estimates:
                 return min(inputs[0], count)
             case nodes.Expand():
                 return inputs[0] * len(plan.sets)
+            case nodes.Unpivot():
+                return inputs[0] * len(plan.labels)
             case nodes.Join():
                 return self._joined(plan, inputs)
         return sum(inputs)

@@ -31,6 +31,7 @@ from dfschema.physical.nodes import (
     SortMergeJoinExec,
     SortPreservingMergeExec,
     UnionExec,
+    UnpivotExec,
     WindowExec,
     WindowGroupLimitExec,
 )
@@ -65,6 +66,7 @@ __all__ = [
     "SortMergeJoinExec",
     "SortPreservingMergeExec",
     "UnionExec",
+    "UnpivotExec",
     "WindowExec",
     "WindowGroupLimitExec",
     "check_plan",

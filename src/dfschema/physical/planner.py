@@ -74,6 +74,8 @@ class _Planner:
                 return physical.WindowExec(input, window, calls)
             case logical.Expand(_, sets, set_number, is_row):
                 return physical.ExpandExec(inputs[0], sets, set_number, is_row)
+            case logical.Unpivot(_, kept, name, labels, values, sources):
+                return physical.UnpivotExec(inputs[0], kept, name, labels, values, sources)
             case logical.Union(_, sources, columns, fields):
                 return physical.UnionExec(tuple(inputs), sources, columns, fields)
             case logical.Reuse(_, source, columns):
@@ -84,10 +86,10 @@ class _Planner:
 
     def _aggregate(self, plan: logical.Aggregate, input: PhysicalPlan) -> PhysicalPlan:
         ordering = self._group_ordering(plan, input)
-        states = self._ids.take(len(plan.aggregates))
+        states = self._ids.take(len(plan.aggregates) + len(plan.families))
         for mode in (AggregateMode.PARTIAL, AggregateMode.FINAL):
             input = physical.AggregateExec(
-                input, mode, plan.keys, plan.aggregates, states, ordering
+                input, mode, plan.keys, plan.aggregates, states, ordering, families=plan.families
             )
         return input
 

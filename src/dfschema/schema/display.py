@@ -25,7 +25,9 @@ def as_html(schema: SchemaBase) -> str:
         rows.append(f'<tr><td colspan="5">… {tail - head:,} more</td></tr>')
     rows += [_field_row(schema, position) for position in range(tail, width)]
     caption = f"DFSchema: {width:,} field{'' if width == 1 else 's'}"
-    return f"<table><caption>{caption}</caption>{''.join(rows)}</table>"
+    # Without these classes, a notebook would typeset a name between dollar signs.
+    table = '<table class="tex2jax_ignore mathjax_ignore">'
+    return f"{table}<caption>{caption}</caption>{''.join(rows)}</table>"
 
 
 def _describe(schema: SchemaBase, position: int) -> str:

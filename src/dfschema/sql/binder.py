@@ -17,10 +17,12 @@ from dfschema.sql.select import SELECT_CLAUSES, bind_select
 from dfschema.sql.set_operations import SetOperator, combine
 from dfschema.sql.statement import Statement
 from dfschema.sql.syntax import allow_only, identifier, unsupported
+from dfschema.sql.unpivot import bind_unpivot_clause, bind_unpivot_statement, is_unpivot
 from dfschema.sql.values import bind_values
 from dfschema.text import quoted
 
 _MODIFIERS = ("order", "limit", "offset")
+_AFTER_TABLE = ("alias", "pivots", "joins")
 _SELECT_PARTS = SELECT_CLAUSES | {"with_", "from_", "joins", *_MODIFIERS}
 _SET_OPERATION_PARTS = ("this", "expression", "distinct", "by_name")
 
@@ -47,7 +49,8 @@ class QueryBinder:
     def inside(self, *scopes: Enclosing) -> "QueryBinder":
         return replace(self, outer=(*scopes, *self.outer))
 
-    def query(self, node: exp.Expr) -> Relation:
+    def query(self, node: exp.Expr, handled: tuple[str, ...] = ("alias", "joins")) -> Relation:
+        """`handled` names the parts of `node` that are the caller's to bind."""
         try:
             binder = self._with(node.args["with_"]) if node.args.get("with_") else self
             if type(node) is exp.Select:
@@ -57,9 +60,12 @@ class QueryBinder:
                     source = binder._joined(binder._table(clause.this), node)
                 elif node.args.get("joins"):
                     raise SQLSyntaxError("syntax error: JOIN without FROM")
-                return bind_select(binder, node, node.expressions, source)
+                if not is_unpivot(node):
+                    return bind_select(binder, node, node.expressions, source)
+                source = bind_unpivot_statement(binder, node, source)
+                return bind_select(binder, node, [exp.Star()], source)
             if type(node) is exp.Subquery:
-                allow_only(node, ("this", "alias", "joins", "with_", *_MODIFIERS))
+                allow_only(node, ("this", "with_", *handled, *_MODIFIERS))
                 if type(node.this) is exp.Select and not any(map(node.this.args.get, _MODIFIERS)):
                     # In `(SELECT a FROM t) ORDER BY b`, the parentheses hide no column.
                     for key in filter(node.args.get, _MODIFIERS):
@@ -68,7 +74,7 @@ class QueryBinder:
             elif isinstance(node, exp.SetOperation):
                 inner = binder._set_operation(node)
             elif type(node) is exp.Values:
-                allow_only(node, ("expressions", "alias", "joins", *_MODIFIERS))
+                allow_only(node, ("expressions", *handled, *_MODIFIERS))
                 inner = bind_values(binder, node)
             else:
                 raise unsupported(node)
@@ -141,24 +147,37 @@ class QueryBinder:
             except PlanError as error:
                 self.statement.report(error, join)
                 items[-1] = cross_join(items[-1], right)
+            items[-1] = self._unpivoted(items[-1], join)
         return reduce(cross_join, items)
+
+    def _unpivoted(self, relation: Relation, node: exp.Expr) -> Relation:
+        for clause in node.args.get("pivots") or ():
+            try:
+                relation = bind_unpivot_clause(self, clause, relation)
+                relation = _aliased(relation, clause, default="unnamed_subquery")
+            except PlanError as error:
+                self.statement.report(error, clause)
+                relation = Relation(OneRow(), unknown_scope(clause.alias))
+        return relation
 
     def _table(self, node: exp.Expr) -> Relation:
         try:
             if type(node) is exp.Table:
                 relation = _aliased(self._named_table(node), node)
             elif type(node) is exp.Subquery and _is_from_item(node.this):
-                allow_only(node, ("this", "alias", "joins"))
+                allow_only(node, ("this", *_AFTER_TABLE))
                 relation = _aliased(self._table(node.this), node)
             else:
-                relation = _aliased(self.query(node), node, default="unnamed_subquery")
+                relation = _aliased(
+                    self.query(node, _AFTER_TABLE), node, default="unnamed_subquery"
+                )
         except PlanError as error:
             self.statement.report(error, node)
             relation = Relation(OneRow(), unknown_scope(node.alias_or_name))
-        return self._joined(relation, node)
+        return self._joined(self._unpivoted(relation, node), node)
 
     def _named_table(self, node: exp.Table) -> Relation:
-        allow_only(node, ("this", "alias", "db", "catalog", "joins"))
+        allow_only(node, ("this", "db", "catalog", *_AFTER_TABLE))
         if type(node.this) is exp.Values:
             return self._table(node.this)
         if type(node.this) is not exp.Identifier:
@@ -226,6 +245,6 @@ def _aliased(relation: Relation, node: exp.Expr, default: str = "") -> Relation:
 
 def _is_from_item(node: exp.Expr) -> bool:
     """Whether parentheses around `node` hold tables and joins, and not a query."""
-    while type(node) is exp.Subquery and not (node.args.get("joins") or node.args.get("alias")):
+    while type(node) is exp.Subquery and not any(map(node.args.get, _AFTER_TABLE)):
         node = node.this
     return type(node) in (exp.Table, exp.Subquery)

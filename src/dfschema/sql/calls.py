@@ -101,7 +101,7 @@ def bind_call(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
         raise PlanError(
             f"{call.name} is no aggregate, so takes no DISTINCT, FILTER or IGNORE NULLS"
         )
-    args = [binder.bind(arg) for arg in call.args]
+    args = binder.expansion.arguments(call.args)
     if call.name in FORMS:
         return FORMS[call.name](binder, args)
     if call.name in registered:
@@ -110,7 +110,8 @@ def bind_call(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
 
 
 def is_built_in(name: str) -> bool:
-    tables = (FUNCTIONS, FORMS, aggregates.WINDOW_FUNCTIONS, ("exists", "grouping", "grouping_id"))
+    keywords = ("columns", "exists", "grouping", "grouping_id", "unpack")
+    tables = (FUNCTIONS, FORMS, aggregates.WINDOW_FUNCTIONS, keywords)
     return (
         has_own_syntax(name)
         or aggregates.is_aggregate(name)

@@ -1,6 +1,6 @@
 """Binds scalar expressions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ from dfschema.expr.nodes import BOOLEAN, FALSE, NULL, TRUE, ColumnRef, Expr, Lit
 from dfschema.schema import TableReference
 from dfschema.sql import function_syntax, temporal_syntax
 from dfschema.sql.calls import SPECIAL_CALLS, bind_call
+from dfschema.sql.expansion import Expansion, blame
 from dfschema.sql.grouping import Grouping
 from dfschema.sql.scope import Enclosing, Relation, Scope
 from dfschema.sql.statement import Consequence
@@ -67,6 +68,7 @@ class ExpressionBinder:
         self.queries = queries
         statement = self.statement = queries.statement
         self.subqueries = Subqueries(self)
+        self.expansion = Expansion(self)
         self.scope = scope
         self.grouping = Grouping(statement)
         self.windows = Windows(statement, named_windows)
@@ -88,6 +90,8 @@ class ExpressionBinder:
 
     def _stand_in(self, error: PlanError, node: exp.Expr, faults_before: int) -> Expr:
         """Raises. A check goes on with NULL, which goes with any type, and blames no type on it."""
+        if error.line is None and (column := self.expansion.column) is not None:
+            blame(error, column)
         has_stand_in = self.statement.faults > faults_before
         is_about_types = isinstance(error, TypeMismatchError | UnsupportedError)
         self.statement.report(Consequence() if has_stand_in and is_about_types else error, node)
@@ -102,12 +106,19 @@ class ExpressionBinder:
 
     def plain_predicate(self, node: exp.Expr, clause: str) -> Expr:
         """A condition on single rows."""
-        predicate = self.predicate(node)
+        predicate = self.condition(node) if clause == "WHERE" else self.predicate(node)
         try:
             self.require_plain(predicate, clause)
         except PlanError as error:
             self.statement.report(error, node)
         return predicate
+
+    def condition(self, node: exp.Expr) -> Expr:
+        """That of a WHERE, in which a term with COLUMNS must hold of each of them."""
+        terms = _operands(node, exp.And)
+        return build.conjoin(
+            e for term in terms for e in self.expansion.apart(term, self.predicate)
+        )
 
     def require_plain(self, expr: Expr, place: str) -> None:
         if self.grouping.is_aggregated(expr):
@@ -190,6 +201,10 @@ class ExpressionBinder:
         name = node.name.lower()
         if name in ("grouping", "grouping_id"):
             return self.grouping.bind_indicator([self.bind(each) for each in node.expressions])
+        if name == "columns":
+            return self.expansion.current(node)
+        if name == "unpack":
+            raise PlanError("*COLUMNS and UNPACK belong among a function's arguments, or after IN")
         if name == "exists" and len(node.expressions) == 1:
             return self.subqueries.exists(node.expressions[0])
         return bind_call(self, node)
@@ -203,7 +218,7 @@ class ExpressionBinder:
         )
 
     def _star(self, node: exp.Expr) -> Expr:
-        raise UnsupportedError("* is not supported inside an expression")
+        raise UnsupportedError("* is not supported inside an expression: write COLUMNS(*)")
 
     def _literal(self, node: exp.Literal) -> Expr:
         return build.literal(node.this) if node.args["is_string"] else build.number(node.this)
@@ -240,14 +255,7 @@ class ExpressionBinder:
         return result
 
     def _connective(self, node: exp.Connector) -> Expr:
-        operands = []
-        pending: list[exp.Expr] = [node]
-        while pending:
-            operand = without_parentheses(pending.pop())
-            if type(operand) is type(node):
-                pending += (operand.expression, operand.this)
-            else:
-                operands.append(self.predicate(operand))
+        operands = list(map(self.predicate, _operands(node, type(node))))
         return build.conjoin(operands) if type(node) is exp.And else build.disjoin(operands)
 
     def _not(self, node: exp.Not) -> Expr:
@@ -281,7 +289,7 @@ class ExpressionBinder:
             return self.subqueries.any("=", node.this, query)
         if not node.expressions:
             raise UnsupportedError("IN is not supported with an empty list")
-        return build.in_list(self.bind(node.this), [self.bind(each) for each in node.expressions])
+        return build.in_list(self.bind(node.this), self.expansion.arguments(listed))
 
     def _case(self, node: exp.Case) -> Expr:
         subject = self._optional(node.this)
@@ -305,6 +313,16 @@ class ExpressionBinder:
 
     def _optional(self, node: exp.Expr | None) -> Expr | None:
         return None if node is None else self.bind(node)
+
+
+def _operands(node: exp.Expr, connective: type[exp.Expr]) -> Iterator[exp.Expr]:
+    pending = [node]
+    while pending:
+        operand = without_parentheses(pending.pop())
+        if type(operand) is connective:
+            pending += (operand.expression, operand.this)
+        else:
+            yield operand
 
 
 def _from_outside(expr: Expr) -> Expr:

@@ -15,7 +15,7 @@ from dfschema.expr.rewrite import replace, substitute
 from dfschema.expr.types import BIGINT, BOOLEAN
 from dfschema.logical.nodes import Aggregate, Expand, LogicalPlan, Project
 from dfschema.logical.plan import NO_COLUMNS
-from dfschema.logical.shapes import read_by
+from dfschema.logical.shapes import AggregateFamily, read_by
 from dfschema.sql.keys import KeyColumns
 from dfschema.sql.statement import Statement
 from dfschema.text import quoted
@@ -33,6 +33,7 @@ class Grouping:
     def __init__(self, statement: Statement) -> None:
         self._statement = statement
         self._aggregates: dict[AggregateCall, ColumnRef] = {}
+        self._families: list[AggregateFamily] = []
         self.results: set[int] = set()
         self._keys = KeyColumns(statement.ids, "GROUP BY")
         self._indicators: list[tuple[ColumnRef, list[Expr]]] = []
@@ -51,8 +52,8 @@ class Grouping:
             raise PlanError(f"{call.name} does not take IGNORE NULLS")
         self.depth += 1
         try:
-            args = [binder.bind(arg) for arg in call.args]
-            where = None if call.where is None else binder.predicate(call.where)
+            args = binder.expansion.arguments(call.args)
+            where = None if call.where is None else binder.condition(call.where)
         finally:
             self.depth -= 1
         bound = aggregate_call(call.name, args, distinct=call.distinct, where=where)
@@ -66,6 +67,10 @@ class Grouping:
             self._aggregates[bound] = column
             self.results.add(column.id)
         return self._aggregates[bound]
+
+    def add_families(self, families: list[AggregateFamily]) -> None:
+        self._families += families
+        self.results.update(*(family.results for family in families))
 
     def bind_indicator(self, args: list[Expr]) -> ColumnRef:
         """`grouping(a, b)`: a bit for each key that a row's grouping set lacks."""
@@ -92,13 +97,14 @@ class Grouping:
 
     def plan(self, input: LogicalPlan) -> LogicalPlan:
         plan = self._keys.add_to(input)
-        aggregates = tuple(Computed(column, call) for call, column in self._aggregates.items())
+        aggregates = tuple(map(Computed, self._aggregates.values(), self._aggregates))
         number = None
         if len(self.sets) > 1:
             number = self._statement.ids.column(BIGINT, "grouping_set")
-            plan = self._by_sets(plan, aggregates, number)
+            members = (each for family in self._families for each in family.members(plan))
+            plan = self._by_sets(plan, (*aggregates, *members), number)
         else:
-            plan = Aggregate(plan, self.keys, aggregates)
+            plan = Aggregate(plan, self.keys, aggregates, tuple(self._families))
         indicators = [Computed(c, self._indicator(args, number)) for c, args in self._indicators]
         return Project(plan, plan.columns, tuple(indicators)) if indicators else plan
 

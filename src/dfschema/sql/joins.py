@@ -32,7 +32,7 @@ def cross_join(left: Relation, right: Relation) -> Relation:
 
 def bind_join(queries: "QueryBinder", node: exp.Expr, left: Relation, right: Relation) -> Relation:
     statement = queries.statement
-    allow_only(node, ("this", *_JOIN_PARTS))
+    allow_only(node, ("this", "pivots", *_JOIN_PARTS))
     kind = _kind(node)
     shared = _shared_columns(node, left.scope, right.scope, statement)
     condition: Expr = TRUE

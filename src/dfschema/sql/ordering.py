@@ -28,18 +28,26 @@ def order_terms(order: exp.Expr, binder: ExpressionBinder, outputs: Scope) -> It
         if _is_keyword_all(term.this):
             yield from (OrderTerm(outputs.ref(i), *direction) for i in range(len(outputs.ids)))
             continue
-        yield OrderTerm(output_or_input(node, binder, outputs, "ORDER BY"), *direction)
+        for value in output_or_input(node, binder, outputs, "ORDER BY"):
+            yield OrderTerm(value, *direction)
 
 
-def output_or_input(node: exp.Expr, binder: ExpressionBinder, outputs: Scope, clause: str) -> Expr:
+def output_or_input(
+    node: exp.Expr, binder: ExpressionBinder, outputs: Scope, clause: str
+) -> list[Expr]:
+    """One key, or with COLUMNS one for each of those."""
     try:
         position = output_position(node, outputs, clause)
         if position is None and type(node) is exp.Column and not node.args.get("table"):
             position = _output_named(identifier(node.this), outputs)
     except PlanError as error:
         binder.statement.report(error, node)
-        return NULL
-    return binder.bind(node) if position is None else outputs.ref(position)
+        return [NULL]
+    return (
+        binder.expansion.bind(node, binder.bind).exprs
+        if position is None
+        else [outputs.ref(position)]
+    )
 
 
 def _is_keyword_all(node: exp.Expr) -> bool:

@@ -1,7 +1,8 @@
 """What a name can mean at one place in a query."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from dfschema._runs import ColumnList, ColumnSet
@@ -77,6 +78,11 @@ class Scope:
         return ColumnRef(
             self.ids[position], views.type_at(schema, position), views.name_at(schema, position)
         )
+
+    def refs(self, positions: ColumnList) -> Iterator[ColumnRef]:
+        schema = views.select_runs(self.schema, positions.runs())
+        types = map(partial(views.type_at, schema), range(len(positions)))
+        return map(ColumnRef, self.ids.take(positions), types, schema.names)
 
     def star(self, qualifier: TableReference | None = None) -> ColumnSet:
         """The positions that `*` or `qualifier.*` stands for."""

@@ -137,7 +137,8 @@ class _Block:
         nodes = map(
             without_parentheses, clause.args["on"].expressions if clause.args.get("on") else ()
         )
-        return [output_or_input(n, self._binder, self._outputs.scope, "DISTINCT ON") for n in nodes]
+        binder, outputs = self._binder, self._outputs.scope
+        return [key for n in nodes for key in output_or_input(n, binder, outputs, "DISTINCT ON")]
 
     def _prepare(self, expr: Expr, node: exp.Expr) -> Expr:
         """`expr` as it is computed after any grouping."""

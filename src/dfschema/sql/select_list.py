@@ -1,18 +1,18 @@
 """Binds a select list. A star becomes runs of positions, and is never expanded."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.errors import PlanError, UnsupportedError
+from dfschema.errors import PlanError
 from dfschema.expr.display import output_name
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
-from dfschema.schema import TableReference, views
 from dfschema.sources.catalog import fold_case
+from dfschema.sql.expansion import output_names
 from dfschema.sql.expressions import ExpressionBinder
 from dfschema.sql.scope import Scope
-from dfschema.sql.syntax import allow_only, identifier, qualifier_of
+from dfschema.sql.selection import Selection, is_selector, is_star, select
+from dfschema.sql.summaries import bind_summary
+from dfschema.sql.syntax import identifier, qualifier_of
 from dfschema.text import quoted
 
 
@@ -23,26 +23,29 @@ class SelectList:
         self._binder = binder
         self._input = binder.scope
         self.computed: dict[int, Computed] = {}
-        # Each output is a position: in the input or, past its end, among the newly named columns.
+        # Each output is a position: in the input or, past its end, among the new columns.
         self._runs: list[tuple[int, int]] = []
+        self._width = len(binder.scope.ids)
+        self._new: list[list[ColumnRef] | Scope] = []
         self.named: list[ColumnRef] = []
         self._forwarded: set[int] = set()
         self._starred = ColumnSet()
 
         binder.find_alias = self._find_alias
         self._is_incomplete = False
-        stars = {}
-        for item in filter(_is_star, items):
+        selections = {}
+        for item in filter(is_selector, items):
             try:
-                stars[id(item)] = self._star_positions(item)
+                selections[id(item)] = self._select(item)
             except PlanError as error:
                 binder.statement.report(error, item)
+                selections[id(item)] = Selection(ColumnSet())
                 self._is_incomplete = True
         for item in items:
             try:
-                if id(item) in stars:
-                    self._add_star(item, *stars[id(item)])
-                elif not _is_star(item):
+                if id(item) in selections:
+                    self._add_selection(selections[id(item)])
+                else:
                     self._add_item(item)
             except PlanError as error:
                 binder.statement.report(error, item)
@@ -64,21 +67,37 @@ class SelectList:
                 if expr.volatile:
                     raise PlanError(f"alias {quoted(name)} is volatile, so it cannot be reused")
                 return expr
+        for summary in reversed(self._new):
+            if type(summary) is Scope and (positions := summary.matches(name)):
+                return summary.ref(positions[-1])
         return None
 
     def _add_item(self, item: exp.Expr) -> None:
+        alias = None
         if type(item) is exp.Alias:
-            self._add(self._binder.bind(item.this), identifier(item.args["alias"]))
-            return
-        if type(item) is exp.Column:
+            item, alias = item.this, identifier(item.args["alias"])
+        elif type(item) is exp.Column:
             # By position, so that the field keeps its metadata and nullability.
             positions = self._input.matches(identifier(item.this), qualifier_of(item))
             if len(positions) == 1 and self._forward(self._input.ids[positions[0]]):
                 self._runs.append((positions[0], positions[0] + 1))
                 return
-        expr = self._binder.bind(item)
-        is_alias = type(item) is exp.Column and type(expr) is not ColumnRef
-        self._add(expr, item.name if is_alias else output_name(expr))
+        if (summary := bind_summary(self._binder, item, alias)) is not None:
+            self._new.append(summary)
+            self._show_new(len(summary.ids))
+            return
+        faults = self._binder.statement.faults
+        exprs, selection = self._binder.expansion.bind(item)
+        if selection is not None:
+            self._is_incomplete |= self._binder.statement.faults > faults
+            names = output_names(self._binder, selection, alias)
+        elif alias is not None:
+            names = [alias]
+        else:
+            is_alias = type(item) is exp.Column and type(exprs[0]) is not ColumnRef
+            names = [item.name if is_alias else output_name(exprs[0])]
+        for expr, name in zip(exprs, names, strict=False):
+            self._add(expr, name)
 
     def _add(self, expr: Expr, name: str) -> None:
         if type(expr) is ColumnRef and self._forward(expr.id):
@@ -86,9 +105,17 @@ class SelectList:
         else:
             column = self._binder.statement.ids.column(expr.type, name)
             self.computed[column.id] = Computed(column, expr)
-        position = len(self._input.ids) + len(self.named)
         self.named.append(column)
-        self._runs.append((position, position + 1))
+        last = self._new[-1] if self._new else None
+        if type(last) is list:
+            last.append(column)
+        else:
+            self._new.append([column])
+        self._show_new(1)
+
+    def _show_new(self, count: int) -> None:
+        self._runs.append((self._width, self._width + count))
+        self._width += count
 
     def _forward(self, id: int) -> bool:
         """Lets an output keep its input's id, once. A second name is a column of its own."""
@@ -97,66 +124,23 @@ class SelectList:
         self._forwarded.add(id)
         return True
 
-    def _star_positions(self, item: exp.Expr) -> tuple[ColumnSet, dict[int, exp.Expr]]:
-        """The positions that a star keeps, and the REPLACE or RENAME entry for some of them."""
-        star, qualifier = (
-            (item, None) if type(item) is exp.Star else (item.this, qualifier_of(item))
-        )
-        self._is_incomplete |= self._input.may_have(qualifier)
-        try:
-            allow_only(star, ("except_", "replace", "rename"))
-            if not self._input.ids and not self._input.unknown:
-                raise PlanError("* needs a FROM clause with at least one column")
-            positions = self._input.star(qualifier)
-            edits: dict[int, exp.Expr] = {}
-            for entry in _entries(star):
-                for position in self._edited(entry, positions, qualifier):
-                    if edits.setdefault(position, entry) is not entry:
-                        name = quoted(views.name_at(self._input.schema, position))
-                        raise PlanError(f"{name} is named twice in EXCLUDE, REPLACE and RENAME")
-        except PlanError as error:
-            raise self._binder.statement.locate(error, item) from None
-        self._starred |= ColumnSet(self._input.ids.take(positions - ColumnSet(edits)))
-        return positions, edits
+    def _select(self, item: exp.Expr) -> Selection:
+        if is_star(item):
+            self._is_incomplete |= self._input.may_have(qualifier_of(item))
+        selection = select(self._binder, item)
+        unedited = selection.positions - ColumnSet(selection.edits)
+        self._starred |= ColumnSet(self._input.ids.take(unedited))
+        return selection
 
-    def _edited(
-        self, entry: exp.Expr, positions: ColumnSet, qualifier: TableReference | None
-    ) -> list[int]:
-        """The positions that an entry of EXCLUDE, REPLACE or RENAME names."""
-        try:
-            if (type(entry) is exp.Alias) == (entry.arg_key == "except_"):
-                raise PlanError("write EXCLUDE (name), REPLACE (x AS name) or RENAME (old AS new)")
-            if entry.arg_key == "replace":
-                name = identifier(entry.args["alias"])
-            else:
-                column = entry.unalias()
-                if type(column) is not exp.Column:
-                    raise PlanError("EXCLUDE and RENAME take column names")
-                name = identifier(column.this)
-                if qualifier is None and qualifier_of(column) and self._input.is_merged(name):
-                    raise UnsupportedError(f"name the USING column {quoted(name)} without a table")
-                qualifier = qualifier_of(column) or qualifier
-            found = [each for each in self._input.matches(name, qualifier) if each in positions]
-            if not found:
-                raise self._input.select(positions).not_found(name, qualifier)
-            spellings = {views.name_at(self._input.schema, position) for position in found}
-            if len(found) > 1 and (entry.arg_key == "replace" or name not in spellings):
-                raise views.ambiguous(self._input.schema, name, found)
-            return found
-        except PlanError as error:
-            self._binder.statement.report(error, entry)
-            return []
-
-    def _add_star(self, item: exp.Expr, positions: ColumnSet, edits: dict[int, exp.Expr]) -> None:
-        done = 0
-        for position in sorted(edits):
+    def _add_selection(self, selection: Selection) -> None:
+        positions, done = selection.positions, 0
+        for position, entry in sorted(selection.edits.items()):
             index = positions.index(position)
             self._runs += positions[done:index].runs()
             done = index + 1
-            entry = edits[position]
             if entry.arg_key == "replace":
                 self._add(self._binder.bind(entry.this), entry.alias)
-            elif entry.arg_key == "rename":
+            else:
                 self._add(self._input.ref(position), entry.alias)
         self._runs += positions[done:].runs()
 
@@ -164,16 +148,9 @@ class SelectList:
         positions = ColumnList.from_runs(self._runs)
         if not positions and not self._is_incomplete:
             raise PlanError("the select list has no columns")
-        whole = self._input.beside(Scope.of(self.named)) if self.named else self._input
+        whole = self._input
+        for new in self._new:
+            whole = whole.beside(new if isinstance(new, Scope) else Scope.of(new))
         scope = whole.select(positions)
         scope.unknown = frozenset({""} if self._is_incomplete else ())
         return scope
-
-
-def _is_star(item: exp.Expr) -> bool:
-    return type(item) is exp.Star or (type(item) is exp.Column and type(item.this) is exp.Star)
-
-
-def _entries(star: exp.Expr) -> Iterator[exp.Expr]:
-    for key in ("except_", "replace", "rename"):
-        yield from star.args.get(key) or ()

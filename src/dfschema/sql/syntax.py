@@ -14,6 +14,9 @@ NESTING_LIMIT = 200
 SOURCE_TEXT = "dfschema.text"
 """The key under which the root of a tree keeps the text that it was parsed from."""
 
+UNPIVOT_ON, UNPIVOT_INTO = "UNPIVOT ON", "UNPIVOT INTO"
+"""Names that nobody can write without quotes, which mark the parts of a respelled UNPIVOT."""
+
 _LIST_ITEMS_SEARCHED = 4
 _KEYWORD_REACH = 40
 

@@ -17,7 +17,7 @@ from sqlglot.tokenizer_core import TokenType as T
 
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.sql import token_kinds as kinds
-from dfschema.sql.syntax import NESTING_LIMIT, line_and_column, too_deep
+from dfschema.sql.syntax import NESTING_LIMIT, UNPIVOT_INTO, UNPIVOT_ON, line_and_column, too_deep
 from dfschema.sql.token_kinds import Clause
 from dfschema.text import quoted
 
@@ -61,6 +61,8 @@ class _Level:
     awaits_and: bool = False
     awaits_rows: bool = False
     row_count_start: int | None = None
+    unpivot_awaits: T | None = None
+    closes_unpack: bool = False
 
 
 class _Pass:
@@ -75,6 +77,7 @@ class _Pass:
         self._inserted: dict[int, list[Token]] = {}
         self._depth_bound = len(tokens)
         self._prefixes, self._last_prefix = 0, -1
+        self._unpacked_opener = -1
         self._highest_parameter = 0
         self._has_named_parameter = self._has_unary_plus = False
 
@@ -127,7 +130,7 @@ class _Pass:
             # It means contains(), which treats NULL otherwise than IN (...) does.
             raise self._at(index, UnsupportedError("IN is not supported with a list in [ ]"))
         self._outer.append(self._level)
-        self._level = _Level(index)
+        self._level = _Level(index, closes_unpack=index == self._unpacked_opener)
         if len(self._outer) > NESTING_LIMIT:
             raise self._at(index, too_deep())
 
@@ -138,6 +141,8 @@ class _Pass:
                 return
             raise self._unexpected(index)
         self._end_item(index)
+        if self._level.closes_unpack:
+            self._insert(index + 1, T.R_PAREN, ")")
         self._level = self._outer.pop()
         if kind is T.R_PAREN and self._tokens[opener - 1].text.upper() in self._functions:
             # Otherwise sqlglot reorders, wraps and drops the arguments of the functions it knows.
@@ -199,6 +204,9 @@ class _Pass:
             raise self._unexpected(index, "AND")
         if level.awaits_rows:
             raise self._unexpected(index, "ROWS")
+        if level.unpivot_awaits is T.ON:
+            raise self._unexpected(index, "ON")
+        level.unpivot_awaits = None
         level.after_join_without_condition = False
         self._end_row_count(index)
 
@@ -263,6 +271,9 @@ class _Pass:
     def _join_condition(self, index: int) -> None:
         level = self._level
         self._expect_operand(index)
+        if level.unpivot_awaits is T.ON is self._kind(index) and not level.joins_awaiting_condition:
+            self._unpivot_on(index)
+            return
         if self._kind(index) is T.USING and self._tokens[index + 1].text.upper() == "SAMPLE":
             return
         if level.after_join_without_condition:
@@ -275,7 +286,53 @@ class _Pass:
             level.joins_awaiting_condition -= 1
         self._end_row_count(index)
 
+    # UNPIVOT t ON a, b INTO NAME n VALUE v. sqlglot reads only some such statements, so this is
+    # respelled as FROM t SELECT <on>, a, b, <into>, n, v.
+
+    def _unpivot(self, index: int) -> None:
+        level = self._level
+        # Outside any FROM, it is a clause only in parentheses that hold a table.
+        holds_query = level.opener < 0 or self._kind(level.opener + 1) in kinds.STARTS_QUERY
+        if level.clause is Clause.NONE and (
+            holds_query or self._kind(index - 1) in kinds.BEFORE_BRANCH
+        ):
+            self._tokens[index].token_type = T.FROM
+            level.clause, level.unpivot_awaits = Clause.SELECT_OR_FROM, T.ON
+
+    def _unpivot_on(self, index: int) -> None:
+        self._level.unpivot_awaits = T.INTO
+        self._tokens[index].token_type = T.SELECT
+        self._insert(index + 1, T.VAR, UNPIVOT_ON)
+        self._insert(index + 1, T.COMMA, ",")
+
+    def _into(self, index: int) -> None:
+        if self._level.unpivot_awaits is not T.INTO:
+            return
+        words = self._tokens[index : index + 4]
+        if [each.text.upper().rstrip("S") for each in words[1::2]] != ["NAME", "VALUE"]:
+            raise self._unexpected(index + 1, "NAME … VALUE …")
+        into, name, _, value = words
+        into.token_type = value.token_type = T.COMMA
+        name.token_type, name.text = T.VAR, UNPIVOT_INTO
+        self._insert(index + 2, T.COMMA, ",")
+
     # Operands
+
+    def _star(self, index: int) -> None:
+        following = self._tokens[index + 1]
+        if following.token_type is T.ILIKE:
+            # Directly after a star, sqlglot takes only a bare string for the pattern.
+            for kind, text in (T.EXCEPT, "EXCEPT"), (T.L_PAREN, "("), (T.R_PAREN, ")"):
+                self._insert(index + 1, kind, text)
+        elif (
+            following.text.upper() == "COLUMNS"
+            and self._kind(index + 2) is T.L_PAREN
+            and self._kind(index - 1) in kinds.BEFORE_OPERAND
+        ):
+            # sqlglot would drop the star of `*COLUMNS(…)`.
+            self._tokens[index].token_type, self._tokens[index].text = T.VAR, "unpack"
+            self._insert(index + 1, T.L_PAREN, "(")
+            self._unpacked_opener = index + 2
 
     def _prefix(self, index: int) -> None:
         self._prefixes = self._prefixes + 1 if self._last_prefix == index - 1 else 1
@@ -411,9 +468,12 @@ _HANDLERS: dict[T, Callable[[_Pass, int], None]] = {
     T.DPIPE_SLASH: _Pass._cube_root,
     T.FIRST: _Pass._first,
     T.IDENTIFIER: _Pass._quoted_name,
+    T.INTO: _Pass._into,
     T.JOIN: _Pass._join,
     T.MOD: _Pass._percent_sign,
     T.PARAMETER: _Pass._parameter,
     T.PLUS: _Pass._plus,
     T.SEMICOLON: _Pass._semicolon,
+    T.STAR: _Pass._star,
+    T.UNPIVOT: _Pass._unpivot,
 }

@@ -1,14 +1,19 @@
 """SQL type names as Arrow types."""
 
+import re
 from itertools import islice
 
 import pyarrow as pa
 from sqlglot import exp
+from sqlglot.errors import ParseError, SqlglotError
 
 from dfschema.errors import PlanError, UnsupportedError
-from dfschema.text import printable
+from dfschema.expr.type_families import FAMILIES, TypeTest, type_test
+from dfschema.expr.types import type_name
+from dfschema.text import printable, quoted
 
 _PRINTED_NODES = 50
+_PLAIN_TYPE = re.compile(r"[\w ]{1,40}(\([\d, ]{1,10}\))?")
 
 _T = exp.DType
 _STRINGS = (_T.CHAR, _T.NCHAR, _T.NVARCHAR, _T.TEXT, _T.VARCHAR, _T.BPCHAR)
@@ -49,6 +54,21 @@ def arrow_type(node: exp.Expr) -> pa.DataType:
     if isinstance(kind, _T) and kind in _TYPES and (not parameters or kind in _STRINGS):
         return _TYPES[kind]
     raise UnsupportedError(f"type {_spelling(node)} is not supported")
+
+
+def types_named(name: str) -> TypeTest:
+    """The test of a family of types, such as `numeric`, or of one type by its name in SQL."""
+    if family := type_test(name):
+        return family
+    try:
+        if not _PLAIN_TYPE.fullmatch(name):
+            raise ParseError(name)
+        wanted = type_name(arrow_type(exp.DataType.build(name, dialect="duckdb")))
+    except (SqlglotError, PlanError):
+        raise PlanError(
+            f"{quoted(name)} is neither a SQL type nor one of {', '.join(FAMILIES)}"
+        ) from None
+    return lambda type: type_name(type) == wanted
 
 
 def _parameter(node: exp.Expr) -> str:

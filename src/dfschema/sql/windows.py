@@ -111,7 +111,7 @@ class Windows:
             [binder.bind(arg) for arg in syntax.args],
             _frame(parts["spec"], order_by, binder) if "spec" in parts else Frame(),
             distinct=syntax.distinct,
-            where=None if syntax.where is None else binder.predicate(syntax.where),
+            where=None if syntax.where is None else binder.condition(syntax.where),
             ignore_nulls=syntax.ignore_nulls,
         )
         if any(map(self.is_windowed, [call, *partition_by, *(term.value for term in order_by)])):

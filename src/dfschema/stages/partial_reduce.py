@@ -44,6 +44,7 @@ def _reduce_beneath(shuffle: PhysicalPlan, adaptive: bool) -> PhysicalPlan:
                 partial.aggregates,
                 partial.states,
                 adaptive=adaptive,
+                families=partial.families,
             )
             return shuffle.with_children([reducer])
     return shuffle

@@ -8,6 +8,7 @@ from dfschema.execution.operators import (
     rows,
     scan,
     sort,
+    unpivot,
     window,
 )
 from dfschema.execution.partition import Operator
@@ -39,6 +40,7 @@ OPERATORS: dict[type, Operator] = {
     nodes.SortPreservingMergeExec: exchanges.merge,
     nodes.StageInputExec: exchanges.stage_input,
     nodes.UnionExec: rows.union,
+    nodes.UnpivotExec: unpivot.unpivot,
     nodes.WindowExec: window.window,
     nodes.WindowGroupLimitExec: window.group_limit,
 }

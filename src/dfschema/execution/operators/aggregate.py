@@ -8,6 +8,7 @@ import pyarrow as pa
 from dfschema.execution.batch import Batch
 from dfschema.execution.kernels.aggregates import aggregator
 from dfschema.execution.kernels.buckets import Groups
+from dfschema.execution.kernels.families import FamilyAggregator
 from dfschema.execution.kernels.keys import KeyTable, Numbers, run_starts
 from dfschema.execution.kernels.words import Words
 from dfschema.execution.partition import Partition, Stream
@@ -81,6 +82,7 @@ class _Step:
         self._plan = plan
         self._calls = [call for _, call in plan.aggregates]
         self._kernels = list(map(aggregator, self._calls))
+        self._families = list(map(FamilyAggregator, plan.families))
         self._evaluator = partition.evaluator()
 
     def reduce(self, batches: Stream) -> Stream:
@@ -107,7 +109,7 @@ class _Step:
             if len(firsts):
                 found.append(batch.select(keys).take(firsts).compact())
                 count += len(firsts)
-            if self._kernels:
+            if self._plan.states:
                 waiting.append((numbers, batch))
                 waiting_rows += batch.length
                 if waiting_rows >= 2 * count:
@@ -135,10 +137,11 @@ class _Step:
     def _states(self, groups: Groups, batch: Batch) -> list[pa.Array]:
         if self._plan.mode is not AggregateMode.PARTIAL:
             return self.merge(groups, [batch[id] for id in self._plan.states])
-        return [
+        states = [
             kernel.start(*self._arguments(call, groups, batch), None)
             for call, kernel in zip(self._calls, self._kernels, strict=True)
         ]
+        return states + [family.start(groups, batch) for family in self._families]
 
     def _arguments(
         self, call: AggregateCall, groups: Groups, batch: Batch
@@ -151,7 +154,8 @@ class _Step:
         return groups, [self._evaluator.evaluate(arg, batch, batch.length) for arg in call.args]
 
     def merge(self, groups: Groups, states: Iterable[pa.Array]) -> list[pa.Array]:
-        return [k.merge(groups, each) for k, each in zip(self._kernels, states, strict=True)]
+        merges = [each.merge for each in self._kernels] + [each.merge for each in self._families]
+        return [merge(groups, each) for merge, each in zip(merges, states, strict=True)]
 
     def _with_states(self, keys: Batch, states: list[pa.Array]) -> Batch:
         return keys.beside(Batch.of(dict(zip(self._plan.states, states, strict=True)), keys.length))
@@ -167,10 +171,13 @@ class _Step:
         results = {
             column.id: kernel.finish(batch[id], column.type)
             for (column, _), kernel, id in zip(
-                plan.aggregates, self._kernels, plan.states, strict=True
+                plan.aggregates, self._kernels, plan.states, strict=False
             )
         }
-        return batch.select(plan.keys).beside(Batch.of(results, batch.length))
+        finished = batch.select(plan.keys).beside(Batch.of(results, batch.length))
+        for family, id in zip(self._families, plan.states[len(results) :], strict=True):
+            finished = finished.beside(family.finish(batch[id]))
+        return finished
 
 
 class _States:

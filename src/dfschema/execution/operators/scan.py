@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from dfschema._runs import ColumnSet
 from dfschema.errors import DFSchemaError, SourceError
 from dfschema.execution.batch import Batch
 from dfschema.execution.kernels.sorting import is_sorted
@@ -62,10 +63,12 @@ class _Conformer:
         if self._checked is None or not self._checked.equals(data.schema):
             self._conversions = self._compare(data.schema)
             self._checked = data.schema
-        arrays = dict(zip(self._plan.columns, data.columns, strict=True))
-        for id, type in self._conversions.items():
-            arrays[id] = conform(arrays[id], type)
-        return Batch.of(arrays, data.num_rows)
+        batch = Batch.of_record(self._plan.columns, data)
+        if not self._conversions:
+            return batch
+        converted = {id: conform(batch[id], type) for id, type in self._conversions.items()}
+        unchanged = batch.select(self._plan.columns - ColumnSet(converted))
+        return unchanged.beside(Batch.of(converted, batch.length))
 
     def _compare(self, found: pa.Schema) -> dict[int, pa.DataType]:
         plan = self._plan

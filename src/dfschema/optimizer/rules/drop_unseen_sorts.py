@@ -27,7 +27,10 @@ def drop_unseen_sorts(root: LogicalPlan) -> LogicalPlan:
 
 def _without_input_order(plan: LogicalPlan) -> LogicalPlan:
     match plan:
-        case Aggregate(_, _, aggregates) if any(call.name == "any_value" for _, call in aggregates):
+        case Aggregate(_, _, aggregates, families) if "any_value" in (
+            *(call.name for _, call in aggregates),
+            *(family.call.name for family in families),
+        ):
             return plan
         case Sort() | Join() | Aggregate() | Window(window=(_, (_, *_))):
             return plan.with_children(list(map(_unordered, plan.children)))

@@ -15,6 +15,7 @@ from dfschema.logical.nodes import (
     Scan,
     Sort,
     Union,
+    Unpivot,
     Window,
 )
 from dfschema.logical.plan import NO_COLUMNS
@@ -62,12 +63,17 @@ def _narrow(plan: LogicalPlan, needed: ColumnSet) -> LogicalPlan:
             return Scan(table, ids, needed, limit)
         case Project(input, kept, computed):
             return Project(input, kept & needed, _among(computed, needed))
-        case Aggregate(input, keys, aggregates):
-            return Aggregate(input, keys, _among(aggregates, needed))
+        case Aggregate(input, keys, aggregates, families):
+            families = tuple(f.among(needed) for f in families if not f.results.isdisjoint(needed))
+            return Aggregate(input, keys, _among(aggregates, needed), families)
         case Window(input, window, calls, limit):
             if limit is None and needed.issubset(input.columns):
                 return Project(input, needed)
             return Window(input, window, _among(calls, needed), limit)
+        case Unpivot(input, kept, name, labels, values, sources):
+            read = [place for place, value in enumerate(values) if value.id in needed]
+            values, sources = tuple(values[i] for i in read), tuple(sources[i] for i in read)
+            return Unpivot(input, kept & needed, name, labels, values, sources)
         case Union(inputs, sources, columns):
             positions = columns.positions_of(needed)
             kept_sources = tuple(ids.take(positions) for ids in sources)

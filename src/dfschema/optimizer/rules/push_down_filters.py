@@ -89,6 +89,8 @@ class _Pass:
                 crossing, staying = _split(terms, _within(keys))
             case nodes.Expand(is_row=None):
                 crossing, staying = _split(terms, _within(plan.untouched))
+            case nodes.Unpivot(_, kept):
+                crossing, staying = _split(terms, _within(kept))
             case nodes.Window(window=(partition_by, _)):
                 crossing, staying = _split(terms, _within(ColumnSet([c.id for c in partition_by])))
         inputs = []

@@ -39,6 +39,7 @@ from dfschema.physical.nodes.rows import (
     ProjectionExec,
     ReuseExec,
     UnionExec,
+    UnpivotExec,
 )
 
 __all__ = [
@@ -74,6 +75,7 @@ __all__ = [
     "SortPreservingMergeExec",
     "StageInputExec",
     "UnionExec",
+    "UnpivotExec",
     "WindowExec",
     "WindowGroupLimitExec",
 ]

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
+import pyarrow as pa
+
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.aggregates import state_type
 from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Ordering, SortKey
@@ -10,9 +12,7 @@ from dfschema.logical import shapes
 from dfschema.logical.plan import (
     Fields,
     Plan,
-    fields_of,
     ids_of,
-    show_computed,
     show_ids,
     show_ordering,
 )
@@ -32,8 +32,8 @@ class AggregateMode(StrEnum):
 
 
 @node("input")
-class AggregateExec(PhysicalPlan):
-    """One step of an aggregation. `states` has an id for the state of each of `aggregates`.
+class AggregateExec(shapes.Aggregating, PhysicalPlan):
+    """One step of an aggregation. `states` has an id for each of `aggregates`, then of `families`.
 
     It finds groups in a hash table or, given an `ordering` by all its keys, as runs of its input.
     """
@@ -46,6 +46,7 @@ class AggregateExec(PhysicalPlan):
     ordering: Ordering = ()
     adaptive: bool = False
     """For PartialReduce: pass the states on as they are if the first show that few merge."""
+    families: tuple[shapes.AggregateFamily, ...] = ()
 
     def __post_init__(self) -> None:
         given = self.input.properties._replace(ordering=self.ordering).within(self.keys)
@@ -55,7 +56,7 @@ class AggregateExec(PhysicalPlan):
     @property
     def outputs(self) -> ColumnSet:
         """The ids that it gives besides its keys."""
-        return ids_of(self.aggregates) if self.mode is AggregateMode.FINAL else self.states
+        return self._results() if self.mode is AggregateMode.FINAL else self.states
 
     def requirements(self) -> Sequence[Requirement]:
         if self.mode is AggregateMode.FINAL:
@@ -64,18 +65,19 @@ class AggregateExec(PhysicalPlan):
 
     def arguments(self) -> ColumnSet:
         """The ids that it reads besides its keys."""
-        return (
-            shapes.read_by(self.aggregates) if self.mode is AggregateMode.PARTIAL else self.states
-        )
+        return self._aggregated() if self.mode is AggregateMode.PARTIAL else self.states
 
     def reads(self) -> ColumnSet:
         return self.keys | self.arguments()
 
     def _origins(self) -> Sequence[Fields]:
         if self.mode is AggregateMode.FINAL:
-            return [fields_of(self.aggregates), *Plan._origins(self)]
+            return shapes.Aggregating._origins(self)
         names = [column.name for column, _ in self.aggregates]
         types = [state_type(call) for _, call in self.aggregates]
+        for family in self.families:
+            names.append(family.call.name)
+            types.append(pa.list_(state_type(family.call), len(family.results)))
         return [Fields(self.states, views.from_columns(names, types)), *Plan._origins(self)]
 
     def details(self) -> str:
@@ -84,7 +86,7 @@ class AggregateExec(PhysicalPlan):
             text += " adaptive"
         if self.ordering:
             text += f" sorted={show_ordering(self.ordering)}"
-        return text + (f" compute={show_computed(self.aggregates)}" if self.aggregates else "")
+        return text + self._show_computed()
 
 
 @node("input")

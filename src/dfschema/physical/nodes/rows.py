@@ -126,6 +126,23 @@ class ProjectionExec(shapes.Projecting, PhysicalPlan):
         return tuple(keys)
 
 
+@node("input")
+class UnpivotExec(shapes.Unpivoting, PhysicalPlan):
+    """Gives each row once for each label. The copies of a row stay together, and in its place."""
+
+    input: PhysicalPlan
+    kept: ColumnSet
+    name: ColumnRef
+    labels: tuple[str, ...]
+    values: tuple[ColumnRef, ...]
+    sources: tuple[ColumnList, ...]
+
+    def __post_init__(self) -> None:
+        given = self.input.properties.within(self.kept)
+        properties = given._replace(rows=given.rows * len(self.labels))
+        self._derive(self.kept | self._added().ids, properties, self.input)
+
+
 @node("*inputs")
 class UnionExec(shapes.Uniting, PhysicalPlan):
     """The partitions of all its inputs, one input after another."""

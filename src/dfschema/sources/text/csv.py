@@ -180,8 +180,8 @@ def _ragged_row(rows: Rows, width: int, is_last: bool) -> ValueError | None:
             if width == 1:
                 advice = "if the file has one column, pass a delimiter that it lacks: delimiter='|'"
             return ValueError(
-                f"line {record.line:,} ({quoted(', '.join(record.cells[:30]))}) has "
-                f"{len(record.cells):,} fields where the table has {width:,}; {advice}"
+                f"line {record.line:,} ({quoted(', '.join(record.cells[:30]))}) should have "
+                f"{width:,} field{'s' * (width > 1)}, and has {len(record.cells):,}; {advice}"
             )
     return None
 

@@ -5,9 +5,10 @@ In this package, what is wrong with a file is a ValueError, to which `Text.open`
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain, filterfalse
 
 import pyarrow as pa
 
@@ -168,14 +169,23 @@ def _detect_encoding(file: StoredFile) -> str:
                 chunk = stream.read(CHUNK_BYTES)
             decode(b"", True)
         except UnicodeDecodeError as error:
-            # Windows-1252 is UTF-8 by chance only here and there: a file with much of it is mixed.
-            lenient = chunk.decode(errors="replace")
-            faults = lenient.count("\ufffd")
-            sound = len(lenient) - len(lenient.encode("ascii", "ignore")) - faults
-            if not is_ascii or sound * 20 > faults or _NOT_WESTERN.search(chunk):
-                raise _undecodable("UTF-8 or Windows-1252", error) from error
-            return "cp1252"
+            rest = chain([chunk], iter(lambda: stream.read(CHUNK_BYTES), b""))
+            if is_ascii and _is_windows_1252(rest):
+                return "cp1252"
+            raise _undecodable("UTF-8 or all Windows-1252", error) from error
     return "utf-8"
+
+
+def _is_windows_1252(chunks: Iterable[bytes]) -> bool:
+    """Such text is valid UTF-8 only here and there, by chance. With more of that, it is mixed."""
+    faults = sound = 0
+    for chunk in filterfalse(bytes.isascii, chunks):
+        if _NOT_WESTERN.search(chunk):
+            return False
+        text = chunk.decode(errors="ignore")
+        faults += len(chunk) - len(text.encode())
+        sound += len(text) - len(text.encode("ascii", "ignore"))
+    return sound * 20 <= faults
 
 
 def _undecodable(encoding: str, error: UnicodeDecodeError) -> ValueError:

@@ -10,6 +10,7 @@ from dfschema.text import quoted
 
 COLUMNS_COMPARED = 256
 
+_UNIT = re.compile(r"[(\[°]|[$€£¥%]$")
 _TOTAL = re.compile(
     r"(?i)(?:(?:grand|sub)[ -]?)?(?:totals?|totale|totaal|sum|summe|suma|somme|gesamt(?:summe)?"
     r"|insgesamt|итого|合計|合计)(?: general| général| result| *\(.*\))? ?:?"
@@ -89,7 +90,7 @@ def is_second_header(second: Record, below: Sequence[Record]) -> bool:
     kinds = list(map(_kind, above))
     if not set(kinds) <= {"text", None} or "text" not in kinds:
         return False
-    return kinds.count("text") > 1 or "" in second.cells or re.match(r"[(\[]", above[0]) is not None
+    return kinds.count("text") > 1 or "" in second.cells or _UNIT.match(above[0]) is not None
 
 
 def total_label(last: Sequence[str]) -> int | None:
@@ -112,16 +113,16 @@ def column_names(header: Sequence[str], width: int) -> list[str]:
     """
     taken = {name.lower() for name in header}
     suffixes: dict[str, int] = {}
+    seen: set[str] = set()
     names = []
     for position in range(width):
         written = header[position] if position < len(header) else ""
         name = base = written or f"column{position}"
-        if not written or written in suffixes:
+        if not written or written in seen:
             while name.lower() in taken:
                 suffixes[base] = suffixes.get(base, 0) + 1
                 name = f"{base}_{suffixes[base]}"
             taken.add(name.lower())
-        if written:
-            suffixes.setdefault(written, 0)
+        seen.add(written)
         names.append(name)
     return names

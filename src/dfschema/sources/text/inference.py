@@ -150,6 +150,16 @@ def choose_readings(
     return readings
 
 
+def formatted_dates(evidence: Evidence, options: TextOptions) -> dict[int, Reading]:
+    """The columns that `date_format` reads, by position."""
+    conventions = _Conventions(set(), evidence.spellings, "", options)
+    return {
+        position: conventions.reading(column, None)
+        for position, column in enumerate(evidence.columns())
+        if column.ways & _GIVEN_FORMAT and column.traits & Trait.VALUE
+    }
+
+
 class _Conventions:
     """How a file writes numbers and dates, as far as its columns or the user have said."""
 
@@ -175,8 +185,6 @@ class _Conventions:
             numeric = types.is_numeric(wanted)
             ways = column.ways & (_EITHER_MARK if numeric else ~_EITHER_MARK)
             found = self._inferred(column._replace(ways=ways))
-            if found == TEXT and numeric and self._options.decimal == ",":
-                found = found._replace(decimal=",")
             return found._replace(type=wanted, has_markers=self._options.null_values is None)
         found = self._inferred(column)
         if found == TEXT:

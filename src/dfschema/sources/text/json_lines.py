@@ -8,7 +8,7 @@ it can be told their types.
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -23,6 +23,7 @@ from dfschema.sources.protocol import ScanRequest
 from dfschema.sources.text.batches import arrow_stream, first_rows, rows_only
 from dfschema.sources.text.conversion import TEXT, Reading, convert_columns
 from dfschema.sources.text.decoding import Cursor, Text, count_lines, first_characters
+from dfschema.sources.text.inference import Evidence, formatted_dates
 from dfschema.sources.text.json_types import MAX_DEPTH, Number, Values, conformed
 from dfschema.sources.text.limits import MAX_ROW_BYTES, check_width
 from dfschema.text import quoted
@@ -44,37 +45,38 @@ class JsonLinesSource:
     _is_one_document: bool
     _irregular: frozenset[int]
     """The columns that pyarrow's reader cannot read."""
-    _retyped: frozenset[int]
-    """Those whose type the user chose. They are read as text, and converted."""
+    _readings: Mapping[int, Reading]
+    """For those whose type the user chose. They are read as text, and converted."""
 
-    def as_text(self, positions: Iterable[int]) -> "JsonLinesSource":
-        """The same file, with the values of these columns as they are spelled."""
-        chosen = frozenset(positions)
-        fields = (f.with_type(TEXT.type) if i in chosen else f for i, f in enumerate(self.schema))
-        return replace(self, schema=pa.schema(fields), _irregular=self._irregular | chosen)
+    def _read_as(self, readings: Mapping[int, Reading]) -> "JsonLinesSource":
+        schema = pa.schema(
+            field.with_type(readings[position].type) if position in readings else field
+            for position, field in enumerate(self.schema)
+        )
+        irregular = self._irregular.union(readings)
+        return replace(self, schema=schema, _irregular=irregular, _readings=readings)
 
     def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
         return first_rows(self._batches(request.columns), request.limit)
 
     def _batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         schema = pa.schema([self.schema.field(position) for position in positions])
-        retyped = [position in self._retyped for position in positions]
+        readings = [self._readings.get(position) for position in positions]
         is_plain = not self._is_one_document and self._irregular.isdisjoint(positions)
         most_rows = min(1 << 17, BATCH_CELLS // max(len(positions), 1))
-        size = max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * len(positions))
         with self._text.open() as cursor:
             if not positions:
                 counts = range(self.num_rows, 0, -most_rows)
                 yield from (rows_only(min(count, most_rows)) for count in counts)
                 return
-            for line, data in _blocks(cursor, size, self._is_one_document):
+            for line, data in _blocks(cursor, positions, self._is_one_document):
                 self._text.file.check_unchanged()
                 if is_plain and (batches := _read_plain(data, schema, most_rows)) is not None:
                     yield from batches
                     continue
                 objects = _objects(data, line, Number)
                 while rows := list(islice(objects, most_rows)):
-                    yield _batch(rows, schema, retyped)
+                    yield _batch(rows, schema, readings)
 
 
 def looks_like_json_lines(file: StoredFile) -> bool:
@@ -86,7 +88,7 @@ def open_json_lines(file: StoredFile, options: TextOptions) -> JsonLinesSource:
     values, num_rows = Values(), 0
     with text.open() as cursor:
         is_one_document = _is_one_document(cursor.peek_lines(1 << 12)[0].decode())
-        for line, data in _blocks(cursor, BLOCK_BYTES, is_one_document):
+        for line, data in _blocks(cursor, values.fields, is_one_document):
             try:
                 values.add(rows := list(_objects(data, line, float)))
             except RecursionError:
@@ -95,15 +97,26 @@ def open_json_lines(file: StoredFile, options: TextOptions) -> JsonLinesSource:
             check_width(len(values.fields))
         if not values.fields:
             raise ValueError("its objects have no keys" if num_rows else "the file is empty")
-        given = options.column_types()
-        found = [each.type() for each in values.fields.values()]
-        schema = pa.schema(
-            pa.field(key, given.get(key, type))
-            for key, (type, _) in zip(values.fields, found, strict=True)
-        )
-    retyped = frozenset(position for position, key in enumerate(values.fields) if key in given)
-    irregular = retyped | {position for position, (_, plain) in enumerate(found) if not plain}
-    return JsonLinesSource(schema, num_rows, text, is_one_document, irregular, retyped)
+        types, are_plain = zip(*(each.type() for each in values.fields.values()), strict=True)
+        schema = pa.schema(map(pa.field, values.fields, types))
+    irregular = frozenset(position for position, is_plain in enumerate(are_plain) if not is_plain)
+    source = JsonLinesSource(schema, num_rows, text, is_one_document, irregular, {})
+    readings = _dates(source, options) if options.date_format else {}
+    given = options.column_types()
+    for position, key in enumerate(values.fields):
+        if key in given:
+            readings[position] = readings.get(position, TEXT)._replace(type=given[key])
+    return source._read_as(readings) if readings else source
+
+
+def _dates(source: JsonLinesSource, options: TextOptions) -> dict[int, Reading]:
+    """JSON has no dates: strings become them only where `date_format` reads a whole column."""
+    strings = [position for position, type in enumerate(source.schema.types) if type == TEXT.type]
+    evidence = Evidence(len(strings), options)
+    for batch in source.scan(ScanRequest(strings)) if strings else ():
+        if batch.num_rows:
+            evidence.add(batch.columns)
+    return {strings[at]: reading for at, reading in formatted_dates(evidence, options).items()}
 
 
 def _is_one_document(top: str) -> bool:
@@ -112,8 +125,8 @@ def _is_one_document(top: str) -> bool:
     return re.compile(r"\[|\{[ \t]*[\r\n]").match(top, start) is not None
 
 
-def _blocks(cursor: Cursor, size: int, is_one_document: bool) -> Iterator[tuple[int, bytes]]:
-    """Whole objects, with the line on which they start."""
+def _blocks(cursor: Cursor, columns: Sized, is_one_document: bool) -> Iterator[tuple[int, bytes]]:
+    """Whole objects, with the line on which they start. Blocks grow as `columns` does."""
     if is_one_document:
         if len(data := cursor.peek(MAX_ROW_BYTES + 1)) > MAX_ROW_BYTES:
             raise ValueError(
@@ -122,7 +135,7 @@ def _blocks(cursor: Cursor, size: int, is_one_document: bool) -> Iterator[tuple[
         yield 1, data
         return
     line = 1
-    while data := cursor.peek_lines(size)[0]:
+    while data := cursor.peek_lines(max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * len(columns)))[0]:
         yield line, data
         cursor.skip(len(data))
         line += count_lines(data)
@@ -130,9 +143,21 @@ def _blocks(cursor: Cursor, size: int, is_one_document: bool) -> Iterator[tuple[
 
 def _objects(data: bytes, line: int, fraction: type) -> Iterator[dict[str, Any]]:
     text = data.decode()
-    decode = json.JSONDecoder(
+    decoder = json.JSONDecoder(
         object_pairs_hook=_object, parse_float=fraction, parse_constant=fraction
-    ).raw_decode
+    )
+    # With exactly one object on each line, a single call parses them all.
+    with suppress(ValueError):
+        lines = text.rstrip().split("\n")
+        rows = decoder.decode("[" + "\n,".join(lines) + "]") if text.startswith("{") else []
+        if len(rows) == len(lines) and set(map(type, rows)) == {dict}:
+            return iter(rows)
+    return _objects_one_by_one(text, line, decoder)
+
+
+def _objects_one_by_one(
+    text: str, line: int, decoder: json.JSONDecoder
+) -> Iterator[dict[str, Any]]:
     at = _skip(_GAP, text, 0)
     is_array = line == 1 and text.startswith("[", at)
     end = len(text)
@@ -145,7 +170,7 @@ def _objects(data: bytes, line: int, fraction: type) -> Iterator[dict[str, Any]]
         while at < end:
             if text[at] != "{":
                 raise ValueError("each row must be a JSON object")
-            row, at = decode(text, at)
+            row, at = decoder.raw_decode(text, at)
             yield row
             at = _skip(_GAP_OR_COMMA, text, at)
         if at > end:
@@ -186,12 +211,12 @@ def _read_plain(data: bytes, schema: pa.Schema, most_rows: int) -> list[pa.Recor
     return None
 
 
-def _batch(rows: list[dict[str, Any]], schema: pa.Schema, retyped: list[bool]) -> pa.RecordBatch:
+def _batch(
+    rows: list[dict[str, Any]], schema: pa.Schema, readings: list[Reading | None]
+) -> pa.RecordBatch:
     columns = []
-    for field, is_retyped in zip(schema, retyped, strict=True):
-        name, type = field.name, TEXT.type if is_retyped else field.type
+    for field, reading in zip(schema, readings, strict=True):
+        name, type = field.name, TEXT.type if reading else field.type
         column = pa.array([conformed(row.get(name), type) for row in rows], type)
-        if is_retyped:
-            [column] = convert_columns([column], [Reading(field.type)], [name])
-        columns.append(column)
+        columns += convert_columns([column], [reading], [name]) if reading else [column]
     return pa.RecordBatch.from_arrays(columns, schema=schema)

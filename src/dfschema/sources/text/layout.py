@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import dropwhile, islice
+from itertools import dropwhile, filterfalse, islice
 
 from dfschema.sources.options import TextOptions
 from dfschema.sources.text.decoding import Cursor
@@ -43,6 +43,8 @@ def find_layout(cursor: Cursor, options: TextOptions) -> Layout:
     if not records:
         raise ValueError("the file is empty" if line == 1 else f"it has no rows from line {line:,}")
     if options.skip_rows is None:
+        if records[0].cells[0].startswith("```"):
+            raise ValueError("it is in a code fence; pass skip_rows=1 and skip_footer=1")
         records = records[_count_titles(records, options) :]
     top, *below = records
     header_rows = options.header
@@ -92,7 +94,7 @@ def _sample(
 def _top_records(records: Iterator[Record]) -> list[Record]:
     top: list[Record] = []
     rows = cells = 0
-    for record in records:
+    for record in filter(_filled, records):
         top.append(record)
         rows += not _is_comment(record)
         cells += len(record.cells)
@@ -141,50 +143,58 @@ def _count_titles(records: list[Record], options: TextOptions) -> int:
 
     def may_be_title(at: int) -> bool:
         record = records[at]
-        if not _fits(record, width) or (len(record.cells) < width and _filled(record) < most - 1):
+        if not _fits(record, width) or _filled(record) <= most * 2 / 3:
             return True
-        if _is_comment(record) and names_values(records[at + 1], records[at + 2 :]):
-            return True
-        if _is_remark(record) and len(record.cells) != width:
-            return True
-        is_apart = records[at + 1].line > record.last_line + 1
-        return (is_apart or _filled(record) <= most * 2 / 3) and not (
-            _filled(record) == most and len(record.cells) == len(records[at + 1].cells)
+        return _is_comment(record) and (
+            (_is_remark(record) and (len(record.cells) != width or _is_comment(records[at + 1])))
+            or names_values(records[at + 1], records[at + 2 :])
         )
 
-    count = next((at for at in range(len(records) - 1) if not may_be_title(at)), len(records) - 1)
-    if not count:
-        return 0
+    count = next(filterfalse(may_be_title, range(len(records) - 1)), len(records) - 1)
     titles, top, below = records[:count], records[count], records[count + 1 :]
-    if names_values(top, below) and not any(names_values(each, [top]) for each in titles[-1:]):
+    if not titles or _are_titles(titles, top, below, options.header):
         return count
-    if all(map(_is_comment, titles)) and (_is_remark(titles[-1]) or _filled(titles[-1]) == 1):
-        return count
-    if options.header != 0 and is_header(top, below):
-        is_apart = top.line > titles[-1].last_line + 1
-        if is_apart or (width > 2 and all(map(_is_caption, titles))):
-            return count
-    elif options.header == 0 and all(len(each.cells) == 1 for each in titles):
-        return count
-    elif _fits(records[0], width):
-        return 0
-    if _fits(records[0], width) and not records[0].cells[0]:
-        return 0
+    first = titles[0]
+    if _fits(first, width) and not (first.cells[0] and is_header(top, below)):
+        return 0  # A header, or a row, with gaps.
     raise ValueError(
-        f"line {titles[0].line:,} ({_excerpt(titles[0])}) has {_filled(titles[0]):,} of the "
-        f"{len(top.cells):,} fields of line {top.line:,}; if the table starts at the latter, "
-        f"pass skip_rows={top.line - 1}, and else skip_rows={titles[0].line - 1}"
-        + (" and another delimiter=';'" if len(titles[0].cells) == 1 else "")
+        f"line {first.line:,} ({_excerpt(first)}) has {_filled(first):,} of {width:,} fields; "
+        f"pass skip_rows={top.line - 1} if the table starts on line {top.line:,}, or else "
+        f"skip_rows={first.line - 1}"
+        + (" and, for a single column, delimiter='|'" if len(first.cells) == 1 else "")
     )
+
+
+def _are_titles(titles: list[Record], top: Record, below: list[Record], header: int | None) -> bool:
+    if all(_is_remark(each) or (_is_comment(each) and _filled(each) == 1) for each in titles):
+        return True
+    if header == 0:
+        return all(len(each.cells) == 1 for each in titles)
+    tabular = [each for each in titles if _filled(each) > 1 and not _is_comment(each)]
+    if len(tabular) > 2 and names_values(tabular[0], tabular[1:]):
+        return False  # They are a table of their own.
+    if names_values(top, below):
+        # Unless `top` is a row with a stray word, under a header with gaps.
+        return not (tabular and names_values(titles[-1], [top]))
+    # The types do not tell, so it rests on how the rows look.
+    stands_apart = _is_apart(titles[-1], top) and not (below and _is_apart(top, below[0]))
+    if stands_apart and all(_filled(each) == 2 for each in tabular):
+        return is_header(top, below)
+    return len(top.cells) > 2 and all(map(_is_caption, titles)) and is_header(top, below)
 
 
 def _count_titles_of_column(records: list[Record]) -> int:
     count = next((at for at, each in enumerate(records) if not _is_remark(each)), 0)
     for at in range(count + 1, min(count + 5, len(records))):
-        is_apart = records[at].line > records[at - 1].last_line + 1
-        if is_apart and names_values(records[at], records[at + 1 :]):
+        if names_values(records[at - 1], records[at : at + 1]):
+            break
+        if _is_apart(*records[at - 1 : at + 1]) and names_values(records[at], records[at + 1 :]):
             return at
     return count
+
+
+def _is_apart(upper: Record, lower: Record) -> bool:
+    return lower.line > upper.last_line + 1
 
 
 def _is_caption(record: Record) -> bool:

@@ -1,0 +1,54 @@
+import itertools
+
+import pyarrow as pa
+import pytest
+
+from dfschema.sources import ScanRequest
+from dfschema.sources.files import StoredFile
+from dfschema.sources.options import TextOptions
+from dfschema.sources.text import csv, json_lines
+
+
+class Reader:
+    """Writes text to a file, and reads it with one of the two formats."""
+
+    def __init__(self, folder, opener):
+        self._paths = (folder / f"data{number}.txt" for number in itertools.count())
+        self._opener = opener
+
+    def open(self, content, **options):
+        self.path = next(self._paths)
+        self.path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return self._opener(StoredFile.local(str(self.path)), TextOptions(**options))
+
+    @staticmethod
+    def rows_of(source):
+        batches = source.scan(ScanRequest(range(len(source.schema))))
+        table = pa.Table.from_batches(batches, source.schema)
+        table.validate(full=True)
+        assert table.num_rows == source.num_rows
+        return table
+
+    def table(self, content, **options):
+        return self.rows_of(self.open(content, **options))
+
+    def __call__(self, content, **options):
+        return self.table(content, **options).to_pydict()
+
+
+@pytest.fixture
+def read_csv(tmp_path):
+    return Reader(tmp_path, csv.open_csv)
+
+
+@pytest.fixture
+def read_json(tmp_path):
+    return Reader(tmp_path, json_lines.open_json_lines)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Puts the fiftieth row as far down as the millionth of a real file."""
+    for module in csv, json_lines:
+        monkeypatch.setattr(module, "BLOCK_BYTES", 128)
+        monkeypatch.setattr(module, "BLOCK_BYTES_PER_COLUMN", 0)

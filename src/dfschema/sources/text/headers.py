@@ -86,11 +86,18 @@ def _is_sorted(columns: Sequence[tuple[str, str | None, list[str]]]) -> bool:
 
 def is_second_header(second: Record, below: Sequence[Record]) -> bool:
     """Whether it has words, such as units, and no values, where the rows below have values."""
-    above = [cell for cell, kind, _ in _columns(second, below) if kind not in ("text", None)]
-    kinds = list(map(_kind, above))
-    if not set(kinds) <= {"text", None} or "text" not in kinds:
-        return False
-    return kinds.count("text") > 1 or "" in second.cells or _UNIT.match(above[0]) is not None
+    words, is_alone = [], True
+    for cell, _, under in _columns(second, below):
+        if _kind(cell) not in ("text", None):
+            return False
+        if _kind(cell) and under and "text" not in map(_kind, under):
+            words.append(cell)
+        elif _kind(cell):
+            is_alone = False
+    if len(words) == 1:
+        # One word may well be a stray value.
+        return (is_alone and len(second.cells) > 2) or _UNIT.match(words[0]) is not None
+    return bool(words)
 
 
 def total_label(last: Sequence[str]) -> int | None:
@@ -102,8 +109,9 @@ def total_label(last: Sequence[str]) -> int | None:
 
 def is_note(last: Sequence[str], above: str, is_apart: bool) -> bool:
     """Whether a row is a lone sentence that is unlike the first cell of the row `above`."""
-    is_sentence = len(last) > 1 and not any(last[1:]) and " " in last[0]
-    return is_sentence and _kind(last[0]) == "text" and (is_apart or _kind(above) != "text")
+    is_sentence = len(last) > 1 and not any(last[1:]) and re.search(": | .+ ", last[0])
+    is_unlike = is_apart or _kind(above) not in ("text", None)
+    return bool(is_sentence) and _kind(last[0]) == "text" and is_unlike
 
 
 def column_names(header: Sequence[str], width: int) -> list[str]:

@@ -198,7 +198,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _read_plain(data: bytes, schema: pa.Schema, most_rows: int) -> list[pa.RecordBatch] | None:
-    """None if the text has too many rows, or what only `_objects` lets pass, such as a comment."""
+    """None if the text has too many rows, or what pyarrow refuses: a comment, a very long line."""
     if count_lines(data) <= most_rows:
         with suppress(pa.ArrowInvalid):
             table = arrow_json.read_json(

@@ -173,6 +173,12 @@ def _are_titles(titles: list[Record], top: Record, below: list[Record], header: 
     tabular = [each for each in titles if _filled(each) > 1 and not _is_comment(each)]
     if len(tabular) > 2 and names_values(tabular[0], tabular[1:]):
         return False  # They are a table of their own.
+    width = len(top.cells)
+    if not _is_apart(titles[-1], top) and any(
+        len(each.cells) == width and (2 * _filled(each) > width or all(each.cells[1:]))
+        for each in filterfalse(_is_comment, titles)
+    ):
+        return False  # One may be the header, with a name or two missing.
     if names_values(top, below):
         # Unless `top` is a row with a stray word, under a header with gaps.
         return not (tabular and names_values(titles[-1], [top]))
@@ -180,7 +186,7 @@ def _are_titles(titles: list[Record], top: Record, below: list[Record], header: 
     stands_apart = _is_apart(titles[-1], top) and not (below and _is_apart(top, below[0]))
     if stands_apart and all(_filled(each) == 2 for each in tabular):
         return is_header(top, below)
-    return len(top.cells) > 2 and all(map(_is_caption, titles)) and is_header(top, below)
+    return width > 2 and all(map(_is_caption, titles)) and is_header(top, below)
 
 
 def _count_titles_of_column(records: list[Record]) -> int:

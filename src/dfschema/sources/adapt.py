@@ -35,18 +35,29 @@ def as_source(name: str, given: Any, **options: Any) -> TableSource:
         if type(given) is datasets.InMemoryDataset:
             return MemorySource(given.to_table())
         return DatasetSource(given)
-    if isinstance(given, TableSource):
+    # Asked first, since a frame would answer for a source's attributes with its columns.
+    if hasattr(given, "__arrow_c_stream__") and not hasattr(type(given), "scan"):
+        # A stream can be read only once, and a table any number of times.
+        with reading(f"table {quoted(name)}"):
+            table = pa.RecordBatchReader.from_stream(given).read_all()
+        return MemorySource(_without_row_labels(table))
+    if hasattr(given, "scan") and isinstance(given, TableSource):
         if not isinstance(given.schema, pa.Schema):
             raise SourceError(f"the schema of table {quoted(name)} must be a pyarrow Schema")
         return given
-    if hasattr(given, "__arrow_c_stream__"):
-        # A stream can be read only once, and a table any number of times.
-        with reading(f"table {quoted(name)}"):
-            return MemorySource(pa.RecordBatchReader.from_stream(given).read_all())
     if hasattr(given, "__arrow_c_schema__"):
         with reading(f"table {quoted(name)}"):
             return SchemaSource(name, pa.schema(given))
-    raise SourceError(
-        f"cannot register {type(given).__name__} as table {quoted(name)}: "
-        "pass a path, Arrow data, a schema or a TableSource"
-    )
+    advice = "pass a path, Arrow data, a schema or a TableSource"
+    if hasattr(given, "collect"):
+        advice = "call its collect() first"
+    raise SourceError(f"cannot register {type(given).__name__} as table {quoted(name)}: {advice}")
+
+
+def _without_row_labels(table: pa.Table) -> pa.Table:
+    """pandas exports even the unnamed index that a filter leaves behind, which is no column."""
+    described = table.schema.pandas_metadata or {}
+    unnamed = {each["field_name"] for each in described.get("columns", ()) if each["name"] is None}
+    labels = [each for each in unnamed if each in described["index_columns"]]
+    # The description may have outlived a column.
+    return table.drop_columns([each for each in labels if table.schema.get_field_index(each) >= 0])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from dfschema.expr.types import is_null, sql_type
+from dfschema.expr.types import is_null, is_string, sql_type
 from dfschema.schema import DFSchema
 from dfschema.sources import formats, hive
 from dfschema.sources.drift import Drift, Variant
@@ -31,7 +31,7 @@ def open_folder(found: FileSet) -> FolderSource:
     opened = _open_all(found)
     drift = _drift(opened, found.format)
     if drift.has_guessed_types and len(drift.variants) > 1:
-        opened = _with_conflicts_as_text(opened, drift)
+        opened = _typed_together(opened)
         drift = _drift(opened, found.format)
     stored, layouts = drift.unified()
     layout_of = dict(zip((id(each.schema) for each in drift.variants), layouts, strict=True))
@@ -95,21 +95,23 @@ def _sample(count: int) -> list[int]:
     return sorted({(count - 1) * n // (SAMPLE_FILES - 1) for n in range(SAMPLE_FILES)})
 
 
-def _with_conflicts_as_text(opened: list[_Opened], drift: Drift) -> list[_Opened]:
-    """In CSV a type is only a guess. Where guesses conflict, one file of all the rows has text."""
-    conflicts = {n for n in range(len(drift.names)) if drift.type_of(n) is None}
-    positions = {
-        id(variant.schema): [n for n, place in enumerate(places) if place in conflicts]
-        for variant, places in zip(drift.variants, drift.positions, strict=True)
-    }
+def _typed_together(opened: list[_Opened]) -> list[_Opened]:
+    """In CSV a type is only a guess. These are the guesses that one file of all the rows gives."""
     blocks = _Blocks()
 
-    def as_text(each: _Opened) -> _Opened:
-        source = each.source.as_text(positions[id(each.block)])
+    def read_as(each: _Opened, source: Any) -> _Opened:
         block = blocks.of(source.schema)
         return _Opened(each.listed, replace(source, schema=block.to_arrow()), block)
 
-    return list(map(as_text, opened)) if conflicts else opened
+    opened = [read_as(each, each.source.with_markers_as_null()) for each in opened]
+    drift = _drift(opened, formats.CSV)
+    types = map(drift.type_of, range(len(drift.names)))
+    is_text = [type is None or is_null(type) or is_string(type) for type in types]
+    positions = {
+        id(variant.schema): [n for n, place in enumerate(places) if is_text[place]]
+        for variant, places in zip(drift.variants, drift.positions, strict=True)
+    }
+    return [read_as(each, each.source.as_text(positions[id(each.block)])) for each in opened]
 
 
 def _with_keys(

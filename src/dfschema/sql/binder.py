@@ -138,15 +138,20 @@ class QueryBinder:
             binder = self
             if type(join.this) is not exp.Table:
                 binder = self.inside(*(Enclosing(item.scope, is_lateral=True) for item in items))
-            right = binder._table(join.this)
             if is_comma(join):
-                items.append(right)
+                items.append(binder._table(join.this))
                 continue
+            # An UNPIVOT at the end of a join is of all of it, but sqlglot gives it to the table.
+            has_condition = join.args.get("on") or join.args.get("using")
+            ends_in_table = not has_condition and not join.this.args.get("joins")
+            right = binder._bare_table(join.this) if ends_in_table else binder._table(join.this)
             try:
                 items[-1] = bind_join(self, join, items[-1], right)
             except PlanError as error:
                 self.statement.report(error, join)
                 items[-1] = cross_join(items[-1], right)
+            if ends_in_table:
+                items[-1] = self._unpivoted(items[-1], join.this)
             items[-1] = self._unpivoted(items[-1], join)
         return reduce(cross_join, items)
 
@@ -161,6 +166,9 @@ class QueryBinder:
         return relation
 
     def _table(self, node: exp.Expr) -> Relation:
+        return self._joined(self._unpivoted(self._bare_table(node), node), node)
+
+    def _bare_table(self, node: exp.Expr) -> Relation:
         try:
             if type(node) is exp.Table:
                 relation = _aliased(self._named_table(node), node)
@@ -174,7 +182,7 @@ class QueryBinder:
         except PlanError as error:
             self.statement.report(error, node)
             relation = Relation(OneRow(), unknown_scope(node.alias_or_name))
-        return self._joined(self._unpivoted(relation, node), node)
+        return relation
 
     def _named_table(self, node: exp.Table) -> Relation:
         allow_only(node, ("this", "db", "catalog", *_AFTER_TABLE))

@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from dfschema.errors import PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr.nodes import ColumnRef, Expr
+from dfschema.expr.types import is_numeric
 from dfschema.sql.selection import Selection, is_selector, select
 from dfschema.text import quoted
 
@@ -35,6 +36,7 @@ class Expansion:
         self._selectors: set[int] = set()
         self._columns: list[Expr] = []
         self._current = 0
+        self._subqueries: dict[int, Expr] = {}
 
     def bind(self, node: exp.Expr, bind: Callable[[exp.Expr], Expr] | None = None) -> Expanded:
         """`node` for each column of its selector. A selector on its own gives the columns."""
@@ -52,6 +54,7 @@ class Expansion:
             return Expanded(exprs, self._selection)
         finally:
             self._is_allowed = False
+            self._subqueries.clear()
             if self._selectors:
                 self._selection, self._selectors, self._columns, self._current = None, set(), [], 0
 
@@ -75,6 +78,14 @@ class Expansion:
                 raise PlanError("every COLUMNS in one expression must select the same columns")
             self._selectors.add(id(node))
         return self._columns[self._current]
+
+    def subquery(self, node: exp.Expr, bind: Callable[[exp.Expr], Expr]) -> Expr:
+        """It is the same for every column, and so is bound and computed once."""
+        if not self._is_allowed:
+            return bind(node)
+        if id(node) not in self._subqueries:
+            self._subqueries[id(node)] = bind(node)
+        return self._subqueries[id(node)]
 
     def arguments(self, nodes: Iterable[exp.Expr]) -> list[Expr]:
         """Binds a list, in which `*COLUMNS(…)` or `UNPACK(COLUMNS(…))` is all of its columns."""
@@ -115,8 +126,9 @@ class Expansion:
 def blame(error: PlanError, column: Expr) -> PlanError:
     """Tells an error of types which column it arose for, since the query does not name it."""
     if isinstance(error, TypeMismatchError | UnsupportedError) and type(column) is ColumnRef:
-        hint = "COLUMNS(…, type := 'numeric') selects by type"
-        error.args = (f"{error.message}, for column {quoted(column.name)}: {hint}",)
+        message = f"{error.message}, for column {quoted(column.name)}"
+        hint = ": COLUMNS(…, type := 'numeric') selects by type"
+        error.args = (message if is_numeric(column.type) else message + hint,)
     return error
 
 

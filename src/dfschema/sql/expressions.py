@@ -24,6 +24,7 @@ from dfschema.sql.calls import SPECIAL_CALLS, bind_call
 from dfschema.sql.expansion import Expansion, blame
 from dfschema.sql.grouping import Grouping
 from dfschema.sql.scope import Enclosing, Relation, Scope
+from dfschema.sql.selection import is_columns
 from dfschema.sql.statement import Consequence
 from dfschema.sql.subqueries import Subqueries
 from dfschema.sql.syntax import (
@@ -90,7 +91,8 @@ class ExpressionBinder:
 
     def _stand_in(self, error: PlanError, node: exp.Expr, faults_before: int) -> Expr:
         """Raises. A check goes on with NULL, which goes with any type, and blames no type on it."""
-        if error.line is None and (column := self.expansion.column) is not None:
+        column = self.expansion.column
+        if column is not None and error.line is None and any(map(is_columns, node.walk())):
             blame(error, column)
         has_stand_in = self.statement.faults > faults_before
         is_about_types = isinstance(error, TypeMismatchError | UnsupportedError)
@@ -358,7 +360,7 @@ _HANDLERS: dict[type[exp.Expr], Callable[[ExpressionBinder, Any], Expr]] = {
     exp.Cast: ExpressionBinder._cast,
     exp.Column: ExpressionBinder._column,
     exp.Dot: ExpressionBinder._dot,
-    exp.Exists: lambda binder, node: binder.subqueries.exists(node.this),
+    exp.Exists: lambda binder, node: binder.expansion.subquery(node.this, binder.subqueries.exists),
     exp.If: ExpressionBinder._if,
     exp.In: ExpressionBinder._in,
     exp.Is: ExpressionBinder._is,
@@ -371,7 +373,7 @@ _HANDLERS: dict[type[exp.Expr], Callable[[ExpressionBinder, Any], Expr]] = {
     exp.Placeholder: ExpressionBinder._parameter,
     exp.RawString: lambda _, node: build.literal(node.this),
     exp.Star: ExpressionBinder._star,
-    exp.Subquery: lambda binder, node: binder.subqueries.scalar(node),
+    exp.Subquery: lambda binder, node: binder.expansion.subquery(node, binder.subqueries.scalar),
     exp.TryCast: ExpressionBinder._cast,
     exp.Window: lambda binder, node: binder.windows.bind(node, binder),
 }

@@ -12,6 +12,7 @@ from dfschema.logical.nodes import Limit, LogicalPlan
 from dfschema.schema import views
 from dfschema.sql.expressions import ExpressionBinder
 from dfschema.sql.scope import EMPTY_SCOPE, Scope
+from dfschema.sql.selection import is_columns, is_star
 from dfschema.sql.statement import Consequence
 from dfschema.sql.syntax import allow_only, identifier, without_parentheses
 from dfschema.sql.windows import OrderTerm, direction_of
@@ -25,7 +26,7 @@ def order_terms(order: exp.Expr, binder: ExpressionBinder, outputs: Scope) -> It
     for term in order.expressions:
         direction = direction_of(term)
         node = without_parentheses(term.this)
-        if _is_keyword_all(term.this):
+        if _is_keyword_all(term.this) or (len(order.expressions) == 1 and _is_whole_star(node)):
             yield from (OrderTerm(outputs.ref(i), *direction) for i in range(len(outputs.ids)))
             continue
         for value in output_or_input(node, binder, outputs, "ORDER BY"):
@@ -53,6 +54,13 @@ def output_or_input(
 def _is_keyword_all(node: exp.Expr) -> bool:
     is_bare = type(node) is exp.Column and not node.args.get("table")
     return is_bare and node.name.upper() == "ALL" and not node.this.args.get("quoted")
+
+
+def _is_whole_star(node: exp.Expr) -> bool:
+    """As the only key, `*` or `COLUMNS(*)` is another spelling of ALL."""
+    if is_columns(node) and len(node.expressions) == 1:
+        (node,) = node.expressions
+    return is_star(node) and not any((node.this or node).args.values())
 
 
 def _output_named(name: str, outputs: Scope) -> int | None:

@@ -193,7 +193,10 @@ def _matching(binder: "ExpressionBinder", node: exp.Expr) -> Selection:
     if edits:
         raise PlanError("a star with a pattern takes no REPLACE or RENAME")
     star.replace(exp.column("*", quoted=True))
-    return Selection(_passing(binder, positions, "*", condition))
+    positions = _passing(binder, positions, "*", condition)
+    if type(node) is exp.SimilarTo and node.expression.is_string:
+        return Selection(positions, pattern=rf"\A(?:{node.expression.name})\z")
+    return Selection(positions)
 
 
 def _lambda(node: exp.Expr) -> tuple[str, exp.Expr]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import chain, count
 from typing import TYPE_CHECKING, NamedTuple
 
 from sqlglot import exp
@@ -91,6 +92,9 @@ def _unpivot(
     if not entries or any(len(entry.values) != len(names) - 1 for entry in entries):
         raise PlanError(f"UNPIVOT needs entries that each have {len(names) - 1} column(s)")
 
+    used = ColumnSet.concat(value.columns for entry in entries for value in entry.values)
+    rest = scope.select(scope.star() - scope.ids.positions_in(used))
+    names = [_unused_name(each, rest) for each in names]
     computed: list[Computed] = []
     name, values, sources = statement.ids.column(VARCHAR, names[0]), [], []
     for place, value_name in enumerate(names[1:]):
@@ -103,8 +107,6 @@ def _unpivot(
         sources.append(ColumnList(ids))
         values.append(statement.ids.column(expr.type, value_name))
 
-    used = ColumnSet.concat(value.columns for entry in entries for value in entry.values)
-    rest = scope.select(scope.star() - scope.ids.positions_in(used))
     plan: LogicalPlan = source.plan
     if computed:
         plan = Project(plan, plan.columns, tuple(computed))
@@ -113,6 +115,12 @@ def _unpivot(
     if not keeps_nulls:
         plan = Filter(plan, build.conjoin(build.call("is_not_null", each) for each in values))
     return Relation(plan, rest.beside(Scope.of([name, *values])))
+
+
+def _unused_name(wanted: str, scope: Scope) -> str:
+    """Tables often have a `name` or a `value` of their own."""
+    candidates = chain([wanted], (f"{wanted}_{number}" for number in count(1)))
+    return next(each for each in candidates if not scope.matches(each))
 
 
 def _entries(binder: ExpressionBinder, item: exp.Expr) -> Iterator[_Entry]:

@@ -40,3 +40,10 @@ SELECT coalesce(*COLUMNS('^[ikx]$')), greatest(0, UNPACK(COLUMNS('^[ik]$') * 2))
 SELECT 2 IN (*COLUMNS('^[ik]$')), x + least(*COLUMNS('^[ik]$')) FROM t;
 SELECT COLUMNS('^[ik]$') + (SELECT max(COLUMNS('y')) FROM v) FROM t;
 CREATE OR REPLACE VIEW picked AS SELECT * LIKE '_', COLUMNS(lambda c: c = 'vid') FROM v; FROM picked UNION ALL FROM picked;
+SELECT y, k FROM v ORDER BY COLUMNS(*) DESC;
+SELECT count(*), k FROM t GROUP BY k ORDER BY COLUMNS(t.*);
+SELECT DISTINCT s, k FROM t ORDER BY *;
+SELECT y, k FROM v ORDER BY COLUMNS(* EXCLUDE (k));
+-- names
+SELECT * SIMILAR TO 'i(.)' AS "x\1" FROM t;
+SELECT (SELECT max(k) FROM v) + COLUMNS('^[ik]$'), EXISTS (FROM v WHERE vid = id) OR COLUMNS('^[ik]$') > 1 FROM t;

@@ -26,3 +26,8 @@ SELECT vid, n, a FROM v JOIN (SELECT id, i FROM t) AS q ON id = vid UNPIVOT (a F
 FROM v UNPIVOT (a FOR n IN (k)) UNPIVOT (b FOR o IN (a, y));
 SELECT id, (SELECT sum(value) FROM (UNPIVOT (SELECT k, y FROM v WHERE vid < t.k) ON k, y)) FROM t;
 SELECT name, sum(value) OVER (PARTITION BY name ORDER BY id) FROM (UNPIVOT (FROM t ORDER BY id) ON k, i);
+FROM (SELECT 7 AS k) AS a CROSS JOIN (SELECT 2 AS x) AS b UNPIVOT (v FOR n IN (*));
+FROM v NATURAL JOIN (SELECT id AS vid, i FROM t) AS b UNPIVOT (a FOR n IN (k, i));
+FROM (SELECT 7 AS z) AS a, v UNPIVOT (w FOR n IN (*));
+-- names
+UNPIVOT (SELECT 'bob' AS name, 0 AS "Value", 1 AS a, 2 AS b) ON a, b;

@@ -27,6 +27,9 @@ class Reading(NamedTuple):
 
 
 TEXT = Reading(types.VARCHAR)
+NOTHING = Reading(types.NULL_TYPE)
+ONLY_MARKERS = Reading(types.VARCHAR, has_markers=True)
+"""Such as NA. They are text, unless other files show that the column is not."""
 
 
 def convert_columns(

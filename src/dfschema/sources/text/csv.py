@@ -13,7 +13,7 @@ from dfschema.sources.files import StoredFile
 from dfschema.sources.options import TextOptions
 from dfschema.sources.protocol import ScanRequest, even_ranges
 from dfschema.sources.text.batches import arrow_stream, first_rows, rows_only
-from dfschema.sources.text.conversion import TEXT, Reading, convert_columns
+from dfschema.sources.text.conversion import NOTHING, ONLY_MARKERS, TEXT, Reading, convert_columns
 from dfschema.sources.text.decoding import Cursor, Text, count_lines
 from dfschema.sources.text.headers import COLUMNS_COMPARED, column_names, is_note, total_label
 from dfschema.sources.text.inference import Evidence, choose_readings
@@ -95,7 +95,18 @@ class CsvSource:
         """The same file, with these columns as they are spelled."""
         readings = list(self._readings)
         for position in positions:
-            readings[position] = TEXT
+            if readings[position] != NOTHING:
+                readings[position] = TEXT
+        return self._read_as(readings)
+
+    def with_markers_as_null(self) -> "CsvSource":
+        """The same file, in which a column that has only the likes of NA has no values."""
+        if ONLY_MARKERS not in self._readings:
+            return self
+        blank = NOTHING._replace(has_markers=True)
+        return self._read_as([blank if each == ONLY_MARKERS else each for each in self._readings])
+
+    def _read_as(self, readings: list[Reading]) -> "CsvSource":
         return replace(self, schema=_schema(self.schema.names, readings), _readings=readings)
 
     def split(self, count: int) -> list["CsvSource"]:

@@ -13,7 +13,7 @@ from dfschema.expr import types
 from dfschema.expr.buffers import Mask, Rows, rows_equal_to, to_numpy
 from dfschema.sources.options import TextOptions
 from dfschema.sources.text import dates
-from dfschema.sources.text.conversion import TEXT, Reading, plain_numbers
+from dfschema.sources.text.conversion import NOTHING, ONLY_MARKERS, TEXT, Reading, plain_numbers
 from dfschema.sources.text.shapes import (
     ANY_WAY,
     BOOLEAN,
@@ -193,7 +193,7 @@ class _Conventions:
 
     def _inferred(self, column: Shape) -> Reading:
         if not column.traits & Trait.VALUE:
-            return TEXT if column.traits else Reading(types.NULL_TYPE)
+            return ONLY_MARKERS if column.traits else NOTHING
         if column.ways >= FIRST_DATE:
             return self._temporal(column)
         if column.ways & SHORT_YEAR:

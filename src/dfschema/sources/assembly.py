@@ -1,12 +1,13 @@
 """Opens many files, and makes one table of them."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from dfschema.expr.types import is_null, is_string, sql_type
+from dfschema.expr.types import is_null, sql_type
 from dfschema.schema import DFSchema
 from dfschema.sources import formats, hive
 from dfschema.sources.drift import Drift, Variant
@@ -29,10 +30,7 @@ class FileSet(NamedTuple):
 
 def open_folder(found: FileSet) -> FolderSource:
     opened = _open_all(found)
-    drift = _drift(opened, found.format)
-    if drift.has_guessed_types and len(drift.variants) > 1:
-        opened = _typed_together(opened)
-        drift = _drift(opened, found.format)
+    drift = _drift(found, [each.block for each in opened])
     stored, layouts = drift.unified()
     layout_of = dict(zip((id(each.schema) for each in drift.variants), layouts, strict=True))
     members = [Member(each.listed.file, each.source, layout_of[id(each.block)]) for each in opened]
@@ -41,7 +39,12 @@ def open_folder(found: FileSet) -> FolderSource:
 
 
 def drift_of(found: FileSet) -> Drift:
-    return _drift(_open_all(found), found.format)
+    if found.format is not formats.CSV:
+        return _drift(found, [each.block for each in _open_all(found)])
+    from dfschema.sources.text import CsvPool
+
+    pool = CsvPool([each.file for each in found.files], found.options)
+    return _drift(found, list(map(_Blocks().of, pool.own_schemas())), pool.types())
 
 
 class _Opened(NamedTuple):
@@ -68,10 +71,14 @@ class _Blocks:
 def _open_all(found: FileSet) -> list[_Opened]:
     blocks, count = _Blocks(), len(found.files)
     sample = _sample(count)
+    files = [each.file for each in found.files]
+    texts = formats.open_texts(files, found.format, found.options) if found.format.is_text else []
 
     def open_one(number: int) -> _Opened:
         listed = found.files[number]
-        source: Any = formats.open_file(listed.file, found.format, found.options)
+        source: Any = (
+            texts[number] if texts else formats.open_file(listed.file, found.format, found.options)
+        )
         block = blocks.of(source.schema)
         if found.format is not formats.PARQUET:
             source = replace(source, schema=block.to_arrow())
@@ -82,36 +89,18 @@ def _open_all(found: FileSet) -> list[_Opened]:
     return in_parallel(open_one, range(count))
 
 
-def _drift(opened: list[_Opened], format: Format) -> Drift:
+def _drift(
+    found: FileSet, blocks: list[DFSchema], settled: Sequence[pa.DataType | None] = ()
+) -> Drift:
     variants: dict[int, Variant] = {}
-    for number, each in enumerate(opened):
-        variants.setdefault(id(each.block), Variant(each.block, [])).files.append(number)
-    labels = [each.listed.file.label for each in opened]
-    return Drift(list(variants.values()), labels, has_guessed_types=format is formats.CSV)
+    for number, block in enumerate(blocks):
+        variants.setdefault(id(block), Variant(block, [])).files.append(number)
+    return Drift(list(variants.values()), [each.file.label for each in found.files], settled)
 
 
 def _sample(count: int) -> list[int]:
     """With the first file and the last, which in a series hold the ends of many ranges."""
     return sorted({(count - 1) * n // (SAMPLE_FILES - 1) for n in range(SAMPLE_FILES)})
-
-
-def _typed_together(opened: list[_Opened]) -> list[_Opened]:
-    """In CSV a type is only a guess. These are the guesses that one file of all the rows gives."""
-    blocks = _Blocks()
-
-    def read_as(each: _Opened, source: Any) -> _Opened:
-        block = blocks.of(source.schema)
-        return _Opened(each.listed, replace(source, schema=block.to_arrow()), block)
-
-    opened = [read_as(each, each.source.with_markers_as_null()) for each in opened]
-    drift = _drift(opened, formats.CSV)
-    types = map(drift.type_of, range(len(drift.names)))
-    is_text = [type is None or is_null(type) or is_string(type) for type in types]
-    positions = {
-        id(variant.schema): [n for n, place in enumerate(places) if is_text[place]]
-        for variant, places in zip(drift.variants, drift.positions, strict=True)
-    }
-    return [read_as(each, each.source.as_text(positions[id(each.block)])) for each in opened]
 
 
 def _with_keys(

@@ -11,10 +11,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dfschema.errors import SourceError
-from dfschema.expr.types import sql_type, type_name
+from dfschema.expr.types import VARCHAR, sql_type, type_name
 from dfschema.schema import DFSchema
 from dfschema.sources.files import file_error, shown
-from dfschema.sources.matching import RepeatedName, match_names
+from dfschema.sources.matching import Matched, RepeatedName, match_names
 from dfschema.sources.widening import widest
 from dfschema.text import printable, quoted
 
@@ -60,25 +60,41 @@ class Layout:
         return type(self)(columns, stored, narrower)
 
 
+def match_columns(lists: Sequence[list[str]], labels: Sequence[str]) -> Matched:
+    """`labels` names a file that has each list of columns."""
+    try:
+        return match_names(lists)
+    except RepeatedName as error:
+        raise file_error(
+            labels[error.number],
+            f"it has two columns named {quoted(error.name)}, "
+            "so they cannot be matched with those of files that have other columns",
+        ) from None
+
+
 class Drift:
     """The columns of several variants, matched by name. Costs the sum of their widths."""
 
     def __init__(
-        self, variants: Sequence[Variant], labels: list[str], has_guessed_types: bool
+        self,
+        variants: Sequence[Variant],
+        labels: list[str],
+        settled: Sequence[pa.DataType | None] = (),
     ) -> None:
         self.variants = variants
         self.labels = labels
         """Of each file."""
-        self.has_guessed_types = has_guessed_types
+        self._settled = settled
+        """The table's types, where those of the variants are only guesses."""
+        self.names, self.positions = match_columns(
+            [list(each.schema.names) for each in variants],
+            [labels[each.files[0]] for each in variants],
+        )
+
+    @property
+    def has_guessed_types(self) -> bool:
         """As in CSV, where a column whose guesses conflict is text."""
-        try:
-            self.names, self.positions = match_names([list(each.schema.names) for each in variants])
-        except RepeatedName as error:
-            raise file_error(
-                labels[variants[error.number].files[0]],
-                f"it has two columns named {quoted(error.name)}, "
-                "so they cannot be matched with those of files that have other columns",
-            ) from None
+        return bool(self._settled)
 
     @cached_property
     def columns(self) -> list[list[Occurrence]]:
@@ -96,7 +112,10 @@ class Drift:
 
     def type_of(self, position: int) -> pa.DataType | None:
         """None if the column's types conflict."""
-        return widest([sql_type(each.field.type) for each in self.columns[position]])
+        type = widest([sql_type(each.field.type) for each in self.columns[position]])
+        if self._settled and (type is not None or self._settled[position] != VARCHAR):
+            return self._settled[position]
+        return type
 
     def unified(self) -> tuple[pa.Schema, list[Layout]]:
         """The table's schema, and the layout of each variant."""

@@ -86,9 +86,18 @@ def open_file(file: StoredFile, format: Format, options: TextOptions) -> TableSo
         from dfschema.sources.parquet import open_parquet
 
         return open_parquet(file)
-    from dfschema.sources.text import open_csv, open_json_lines
+    return open_texts([file], format, options)[0]
 
-    return open_csv(file, options) if format is CSV else open_json_lines(file, options)
+
+def open_texts(
+    files: Sequence[StoredFile], format: Format, options: TextOptions
+) -> Sequence[TableSource]:
+    """Text has no types of its own, so the files of a table are opened together."""
+    from dfschema.sources.text import CsvPool, open_json_lines, with_shared_objects
+
+    if format is CSV:
+        return CsvPool(files, options).sources()
+    return with_shared_objects(in_parallel(lambda file: open_json_lines(file, options), files))
 
 
 def _extension(path: str) -> str:

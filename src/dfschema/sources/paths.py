@@ -10,7 +10,7 @@ from dfschema.schema import views
 from dfschema.sources import formats
 from dfschema.sources.assembly import FileSet, drift_of, open_folder
 from dfschema.sources.drift import Drift
-from dfschema.sources.files import shown
+from dfschema.sources.files import in_parallel, shown
 from dfschema.sources.listing import list_files
 from dfschema.sources.protocol import TableSource
 from dfschema.text import listing, quoted
@@ -71,7 +71,10 @@ def _find(path: Path | Sequence[Path], options: Mapping[str, Any]) -> FileSet:
         names = listing(map(shown, doubtful), len(doubtful), limit=3)
         advice = "A glob such as _* reads names that start with an underscore"
         warnings.warn(f"skipped {names}. {advice}", stacklevel=5)
-    if format.is_text:
-        # Spark and Hive leave an empty file for a task that had no rows.
-        files = [each for each in files if each.file.version.size] or files[:1]
+    if format.is_text and len(files) > 1:
+        from dfschema.sources.text import is_blank
+
+        # Spark, Hive and pandas leave such a file for a task that had no rows.
+        blank = in_parallel(is_blank, [each.file for each in files])
+        files = [each for each, skip in zip(files, blank, strict=True) if not skip] or files[:1]
     return FileSet(files, format, formats.checked_options(format, text_options))

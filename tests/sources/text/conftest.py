@@ -6,7 +6,7 @@ import pytest
 from dfschema.sources import ScanRequest
 from dfschema.sources.files import StoredFile
 from dfschema.sources.options import TextOptions
-from dfschema.sources.text import csv, json_lines
+from dfschema.sources.text import json_lines, open_csv, survey
 
 
 class Reader:
@@ -38,7 +38,7 @@ class Reader:
 
 @pytest.fixture
 def read_csv(tmp_path):
-    return Reader(tmp_path, csv.open_csv)
+    return Reader(tmp_path, open_csv)
 
 
 @pytest.fixture
@@ -49,6 +49,6 @@ def read_json(tmp_path):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Puts the fiftieth row as far down as the millionth of a real file."""
-    for module in csv, json_lines:
+    for module in survey, json_lines:
         monkeypatch.setattr(module, "BLOCK_BYTES", 128)
         monkeypatch.setattr(module, "BLOCK_BYTES_PER_COLUMN", 0)

@@ -178,11 +178,6 @@ def test_scans(read_csv, small_blocks):
     assert pa.concat_tables(map(read_csv.rows_of, source.split(3))) == read_csv.rows_of(source)
 
 
-def test_as_text_keeps_the_spelling(read_csv):
-    source = read_csv.open("a,b\n1.50,1\nNA,2\n").as_text([0])
-    assert read_csv.rows_of(source).to_pydict() == {"a": ["1.50", "NA"], "b": [1, 2]}
-
-
 @pytest.mark.parametrize("columns", [[], [0]])
 def test_change_during_a_scan(read_csv, small_blocks, columns):
     batches = read_csv.open("a\n" + "1\n" * 500).scan(ScanRequest(columns))

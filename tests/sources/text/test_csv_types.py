@@ -113,7 +113,7 @@ def test_ambiguous_value(read_csv, text, delimiter, option, setting, value):
 
 
 def test_other_columns_are_evidence(read_csv):
-    assert read_csv("a;b\n1.234;0,5\n") == {"a": [1234], "b": [0.5]}
+    assert read_csv("a;b\n1.234;0,5\n950;1\n") == {"a": [1234, 950], "b": [0.5, 1]}
     assert read_csv('a,b\n"1,234",0.5\n') == {"a": [1234], "b": [0.5]}
     assert read_csv('a,b\n"1,2",0.5\n') == {"a": ["1,2"], "b": [0.5]}
     assert read_csv("a,b\n3/4/2026,1/13/2026\n")["a"] == [date(2026, 3, 4)]

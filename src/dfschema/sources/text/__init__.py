@@ -3,7 +3,23 @@
 Opening a file reads all of it once, to settle its layout and its types. Scans then guess nothing.
 """
 
-from dfschema.sources.text.csv import CsvSource, open_csv
-from dfschema.sources.text.json_lines import JsonLinesSource, looks_like_json_lines, open_json_lines
+from dfschema.sources.text.csv import CsvSource
+from dfschema.sources.text.decoding import is_blank
+from dfschema.sources.text.json_lines import (
+    JsonLinesSource,
+    looks_like_json_lines,
+    open_json_lines,
+    with_shared_objects,
+)
+from dfschema.sources.text.pooling import CsvPool, open_csv
 
-__all__ = ["CsvSource", "JsonLinesSource", "looks_like_json_lines", "open_csv", "open_json_lines"]
+__all__ = [
+    "CsvPool",
+    "CsvSource",
+    "JsonLinesSource",
+    "is_blank",
+    "looks_like_json_lines",
+    "open_csv",
+    "open_json_lines",
+    "with_shared_objects",
+]

@@ -48,8 +48,9 @@ SPELLINGS = (
     _pattern(r"%b\.? %d,? %Y" + _ANY_CLOCK),
     CLOCK_ONLY,
 )
-SHORT_YEAR = _pattern(rf"(?:\d\d?/\d\d?/|\d\d?-{_MONTH_NAME}-)\d\d" + _ANY_CLOCK)
+SHORT_YEAR = _pattern(rf"(?:\d\d?/\d\d?/|\d\d\.\d\d\.|\d\d?-{_MONTH_NAME}-)\d\d" + _ANY_CLOCK)
 """Dates that only a `date_format` can read: neither their order nor their century shows."""
+DOTTED_SHORT_YEAR = _pattern(r"%d\.%m\.%y" + _ANY_CLOCK)
 
 
 def format_pattern(date_format: str) -> str:

@@ -111,7 +111,10 @@ class Text:
         decode = codecs.getincrementaldecoder(self.encoding)().decode
         mark = codecs.BOM_UTF8
         while chunk := stream.read(CHUNK_BYTES):
-            yield decode(chunk).encode().removeprefix(mark)
+            text = decode(chunk).encode().removeprefix(mark)
+            if b"\0" in text:
+                raise ValueError("it has NUL bytes, so it is damaged or holds binary data")
+            yield text
             mark = b""
         yield decode(b"", True).encode()
 
@@ -127,6 +130,13 @@ def first_characters(file: StoredFile) -> str:
     with reading(file.label), _decompressed(file) as stream:
         head: bytes = stream.read(4096)
     return head.decode(_evident_encoding(head) or "utf-8", "replace").removeprefix("\ufeff")
+
+
+def is_blank(file: StoredFile) -> bool:
+    """Whether it is a few bytes that hold nothing, as pandas writes for an empty frame."""
+    if not 0 < file.version.size <= 128:
+        return not file.version.size
+    return re.fullmatch(r'\s{0,128}(""\s{0,128})?', first_characters(file)) is not None
 
 
 @contextmanager

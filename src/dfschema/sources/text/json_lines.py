@@ -8,7 +8,7 @@ it can be told their types.
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Sized
+from collections.abc import Container, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -17,14 +17,24 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.json as arrow_json
 
+from dfschema.sources.catalog import fold_case
 from dfschema.sources.files import StoredFile
 from dfschema.sources.options import TextOptions
 from dfschema.sources.protocol import ScanRequest
 from dfschema.sources.text.batches import arrow_stream, first_rows, rows_only
 from dfschema.sources.text.conversion import TEXT, Reading, convert_columns
 from dfschema.sources.text.decoding import Cursor, Text, count_lines, first_characters
-from dfschema.sources.text.inference import Evidence, formatted_dates
-from dfschema.sources.text.json_types import MAX_DEPTH, Number, Values, conformed
+from dfschema.sources.text.evidence import Evidence
+from dfschema.sources.text.inference import formatted_dates
+from dfschema.sources.text.json_types import (
+    MAX_DEPTH,
+    Number,
+    Path,
+    Values,
+    conformed,
+    object_paths,
+    without_empty_objects,
+)
 from dfschema.sources.text.limits import MAX_ROW_BYTES, check_width
 from dfschema.text import quoted
 
@@ -47,6 +57,16 @@ class JsonLinesSource:
     """The columns that pyarrow's reader cannot read."""
     _readings: Mapping[int, Reading]
     """For those whose type the user chose. They are read as text, and converted."""
+    _hollow: Mapping[int, pa.DataType]
+    """For those that have objects without keys, their types before those became text."""
+
+    def _knowing(self, objects: Container[Path]) -> "JsonLinesSource":
+        fields = list(self.schema)
+        for position in self._hollow.keys() - self._readings.keys():
+            path = (fold_case(fields[position].name),)
+            type = without_empty_objects(self._hollow[position], path, objects)
+            fields[position] = fields[position].with_type(type)
+        return replace(self, schema=pa.schema(fields))
 
     def _read_as(self, readings: Mapping[int, Reading]) -> "JsonLinesSource":
         schema = pa.schema(
@@ -100,13 +120,26 @@ def open_json_lines(file: StoredFile, options: TextOptions) -> JsonLinesSource:
         types, are_plain = zip(*(each.type() for each in values.fields.values()), strict=True)
         schema = pa.schema(map(pa.field, values.fields, types))
     irregular = frozenset(position for position, is_plain in enumerate(are_plain) if not is_plain)
-    source = JsonLinesSource(schema, num_rows, text, is_one_document, irregular, {})
+    hollow = {
+        at: types[at] for at in irregular if without_empty_objects(types[at], (), ()) != types[at]
+    }
+    source = JsonLinesSource(schema, num_rows, text, is_one_document, irregular, {}, hollow)
+    source = source._knowing(()) if hollow else source
     readings = _dates(source, options) if options.date_format else {}
     given = options.column_types()
     for position, key in enumerate(values.fields):
         if key in given:
             readings[position] = readings.get(position, TEXT)._replace(type=given[key])
     return source._read_as(readings) if readings else source
+
+
+def with_shared_objects(sources: list[JsonLinesSource]) -> list[JsonLinesSource]:
+    """The files of a table, in which `{}` is a struct wherever any of them has keys."""
+    if not any(each._hollow for each in sources):
+        return sources
+    fields = (field for each in sources for field in each.schema)
+    objects = {path for each in fields for path in object_paths(each.type, (fold_case(each.name),))}
+    return [each._knowing(objects) if each._hollow else each for each in sources]
 
 
 def _dates(source: JsonLinesSource, options: TextOptions) -> dict[int, Reading]:
@@ -143,8 +176,10 @@ def _blocks(cursor: Cursor, columns: Sized, is_one_document: bool) -> Iterator[t
 
 def _objects(data: bytes, line: int, fraction: type) -> Iterator[dict[str, Any]]:
     text = data.decode()
+    # Among floats, which only show types, an infinity then means a number that overflowed.
+    constant = (lambda _: 0.0) if fraction is float else fraction
     decoder = json.JSONDecoder(
-        object_pairs_hook=_object, parse_float=fraction, parse_constant=fraction
+        object_pairs_hook=_object, parse_float=fraction, parse_constant=constant
     )
     # With exactly one object on each line, a single call parses them all.
     with suppress(ValueError):

@@ -1,20 +1,25 @@
 """Finds the type that holds all the JSON values at one place, without loss."""
 
 import json
+import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 from decimal import Decimal
 from itertools import chain
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
 from dfschema.expr import types
+from dfschema.sources.catalog import fold_case
 from dfschema.sources.text.limits import check_width
 
 MAX_DEPTH = 50
 # How doubles that JSON lacks are written as strings.
 _NOT_FINITE = {"NaN", "Infinity", "-Infinity"}
+
+Path: TypeAlias = tuple[str, ...]
+"""The keys that lead to a value, in one letter case."""
 
 
 class Values:
@@ -41,6 +46,9 @@ class Values:
         if int in kinds:
             integers = of(int)
             self._low, self._high = min(self._low, min(integers)), max(self._high, max(integers))
+        if float in kinds and not self._has_words:
+            # No double holds 1e400.
+            self._has_words = any(map(math.isinf, of(float)))
         if str in kinds and not self._has_words:
             self._has_words = not _NOT_FINITE.issuperset(of(str))
         if list in kinds:
@@ -61,6 +69,8 @@ class Values:
         if kinds == {dict} and self.fields:
             found, plain = zip(*(each.type() for each in self.fields.values()), strict=True)
             return pa.struct(map(pa.field, self.fields, found)), all(plain)
+        if kinds == {dict}:
+            return pa.struct([]), False
         if not kinds:
             return types.NULL_TYPE, False
         if kinds in ({bool}, {str}):
@@ -72,6 +82,26 @@ class Values:
         if kinds <= {int, float, str} and not self._has_words and magnitude <= 2**53:
             return types.DOUBLE, str not in kinds
         return types.VARCHAR, False
+
+
+def object_paths(type: pa.DataType, path: Path) -> Iterator[Path]:
+    """Where `type`, which is at `path`, has objects with keys."""
+    if pa.types.is_struct(type) and type.num_fields:
+        yield path
+    for index in range(type.num_fields):
+        field = type.field(index)
+        yield from object_paths(field.type, (*path, fold_case(field.name)))
+
+
+def without_empty_objects(type: pa.DataType, path: Path, known: Container[Path]) -> pa.DataType:
+    """Objects that never have a key are text, except at the paths where other files have keys."""
+    fields = [
+        field.with_type(without_empty_objects(field.type, (*path, fold_case(field.name)), known))
+        for field in map(type.field, range(type.num_fields))
+    ]
+    if pa.types.is_struct(type):
+        return pa.struct(fields) if fields or path in known else types.VARCHAR
+    return pa.list_(fields[0]) if fields else type
 
 
 def _by_key(objects: Iterable[dict[str, Any]]) -> dict[str, list[Any]]:

@@ -8,9 +8,15 @@ from itertools import dropwhile, filterfalse, islice
 
 from dfschema.sources.options import TextOptions
 from dfschema.sources.text.decoding import Cursor
-from dfschema.sources.text.headers import is_header, is_second_header, names_values
+from dfschema.sources.text.headers import (
+    is_header,
+    is_second_header,
+    kind_of,
+    names_values,
+    words_above_values,
+)
 from dfschema.sources.text.limits import MAX_ROW_BYTES, check_width
-from dfschema.sources.text.rows import Dialect, Record, peek_rows, stray_quote
+from dfschema.sources.text.rows import Dialect, Record, peek_rows
 from dfschema.text import quoted
 
 DELIMITERS = "\t;|,"
@@ -18,6 +24,7 @@ DELIMITERS = "\t;|,"
 SAMPLE_ROWS = 100
 SAMPLE_CELLS = 1 << 16
 FEWEST_SAMPLE_ROWS = 8
+MOST_DETAILS = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +49,9 @@ def find_layout(cursor: Cursor, options: TextOptions) -> Layout:
     dialect, records = _sample(cursor, delimiters, options, line)
     if not records:
         raise ValueError("the file is empty" if line == 1 else f"it has no rows from line {line:,}")
-    if options.skip_rows is None:
+    if options.header != 0 and _has_row_names(records):
+        records[0] = records[0]._replace(cells=["", *records[0].cells])
+    elif options.skip_rows is None:
         if records[0].cells[0].startswith("```"):
             raise ValueError("it is in a code fence; pass skip_rows=1 and skip_footer=1")
         records = records[_count_titles(records, options) :]
@@ -50,6 +59,11 @@ def find_layout(cursor: Cursor, options: TextOptions) -> Layout:
     header_rows = options.header
     if header_rows is None:
         header_rows = is_header(top, below)
+        if header_rows is None:
+            raise ValueError(
+                f"line {top.line:,} ({_excerpt(top)}) may be names or values; "
+                "pass header=True or header=False"
+            )
         if header_rows and below and options.skip_rows is None:
             _refuse_second_header(top, below)
     body = records[header_rows:]
@@ -81,13 +95,13 @@ def _sample(
         records = _top_records(rows.records())
         stray = rows.stray_quote_line()
         sound = [record for record in records if stray is None or record.last_line < stray]
-        candidates.append((_regularity(sound), _regularity(records), dialect, records, stray))
-    _, regularity, dialect, records, stray = max(candidates, key=lambda each: each[:2])
+        candidates.append((_regularity(sound), _regularity(records), dialect, records, rows, stray))
+    _, regularity, dialect, records, rows, stray = max(candidates, key=lambda each: each[:2])
     if not regularity and len(delimiters) > 1:
         # One column. Any other delimiter is part of a value, but a comma would have been quoted.
         return _sample(cursor, ",", options, line)
     if stray is not None and any(record.line <= stray <= record.last_line for record in records):
-        raise stray_quote(stray)
+        raise rows.quote_error(stray)
     return dialect, records
 
 
@@ -139,6 +153,8 @@ def _count_titles(records: list[Record], options: TextOptions) -> int:
     width = _usual_width(records)
     if width == 1:
         return _count_titles_of_column(records)
+    if width == 2 and options.header != 0 and (details := _count_details(records)):
+        return details
     most = max(_filled(record) for record in records if _fits(record, width))
 
     def may_be_title(at: int) -> bool:
@@ -155,7 +171,7 @@ def _count_titles(records: list[Record], options: TextOptions) -> int:
     if not titles or _are_titles(titles, top, below, options.header):
         return count
     first = titles[0]
-    if _fits(first, width) and not (first.cells[0] and is_header(top, below)):
+    if _fits(first, width) and not (first.cells[0] and is_header(top, below) is not False):
         return 0  # A header, or a row, with gaps.
     raise ValueError(
         f"line {first.line:,} ({_excerpt(first)}) has {_filled(first):,} of {width:,} fields; "
@@ -185,8 +201,50 @@ def _are_titles(titles: list[Record], top: Record, below: list[Record], header: 
     # The types do not tell, so it rests on how the rows look.
     stands_apart = _is_apart(titles[-1], top) and not (below and _is_apart(top, below[0]))
     if stands_apart and all(_filled(each) == 2 for each in tabular):
-        return is_header(top, below)
-    return width > 2 and all(map(_is_caption, titles)) and is_header(top, below)
+        return is_header(top, below) is not False
+    return width > 2 and all(map(_is_caption, titles)) and is_header(top, below) is not False
+
+
+def _count_details(records: list[Record]) -> int:
+    """Above a table of two columns, details such as `Station,Berlin` are as wide as its rows."""
+    for at, top in enumerate(records[:MOST_DETAILS]):
+        below = records[at + 1 :]
+        if len(top.cells) != 2 or not (words := words_above_values(top, below)):
+            continue
+        details = [each for each in records[:at] if _filled(each) > 1 and not _is_comment(each)]
+        if not details or details[0].cells == top.cells:
+            return 0
+        first = details[0]
+        is_apart = _is_apart(records[at - 1], top) and not _is_apart(top, below[0])
+        # Unlike a year, it is too long for a name.
+        has_value = kind_of(first.cells[1]) != "text" and len(first.cells[1]) > 4
+        are_keyed = all(kind_of(each.cells[0]) == "text" for each in details)
+        is_header_below = is_apart or (has_value and words == 2)
+        if is_header_below and are_keyed and not names_values(first, details[1:]):
+            return at
+        if is_apart or (are_keyed and (has_value if len(details) == 1 else words == 2)):
+            raise ValueError(
+                f"line {top.line:,} ({_excerpt(top)}) looks like a header; pass "
+                f"skip_rows={top.line - 1} if the table starts there, or else "
+                f"skip_rows={first.line - 1}"
+            )
+        break
+    return 0
+
+
+def _has_row_names(records: list[Record]) -> bool:
+    """R's `write.table` starts each row with its name, quoted, and has no heading for those."""
+    top, *body = records
+    if not body or not top.is_all_quoted or _is_apart(top, body[0]):
+        return False
+    names = [each.cells[0] for each in body]
+    return (
+        all(each.starts_quoted and len(each.cells) == len(top.cells) + 1 for each in body)
+        and any(each.cells[-1] for each in body)
+        and len(set(names)) == len(names)
+        # Or else `top` may be a title.
+        and (names[0] == "1" or (len(top.cells) > 1 and not body[0].is_all_quoted))
+    )
 
 
 def _count_titles_of_column(records: list[Record]) -> int:

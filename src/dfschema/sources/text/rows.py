@@ -56,6 +56,7 @@ class Record(NamedTuple):
     last_line: int
     cells: list[str]
     is_all_quoted: bool
+    starts_quoted: bool
 
 
 class Rows:
@@ -64,6 +65,7 @@ class Rows:
     def __init__(self, dialect: Dialect, parts: list[bytes], line: int = 1) -> None:
         self.line = line
         self._dialect = dialect
+        self._parts = parts
         self._quoted = parts[1::2]
         outline = _HOLE.join(parts[0::2])
         if b"\r" in outline:
@@ -78,6 +80,7 @@ class Rows:
             first = line
             cells = [cell.strip(padding) for cell in row.split(dialect.delimiter.encode())]
             is_all_quoted = set(cells) <= {_HOLE, quote * 2}
+            starts_quoted = cells[0] == _HOLE
             for position, cell in enumerate(cells):
                 if cell == _HOLE:
                     cells[position] = next(quoted).strip(padding)[1:-1].replace(quote * 2, quote)
@@ -86,7 +89,7 @@ class Rows:
                     cells[position] = b""
             texts = [cell.decode(errors="replace").strip() for cell in cells]
             if row.strip(dialect.blank):
-                yield Record(first, line, texts, is_all_quoted)
+                yield Record(first, line, texts, is_all_quoted, starts_quoted)
             line += 1
 
     def first_width(self) -> int:
@@ -110,11 +113,22 @@ class Rows:
         lifted = b" ".join(self._quoted[: self._outline.count(_HOLE, 0, offset)])
         return self.line + self._outline.count(b"\n", 1, offset) + count_lines(lifted)
 
-    def ends_apart(self) -> bool:
-        """Whether a blank row is above the last one."""
+    def quote_error(self, line: int) -> ValueError:
+        """For the line that `stray_quote_line` gave."""
+        text = b"".join(self._parts).splitlines()[line - self.line]
+        if b"\\" + self._dialect.quote.encode() not in text:
+            return _unclosed_quote(line)
+        return ValueError(
+            f"line {line:,} escapes a quote with a backslash, which is not supported; "
+            "export the file with such quotes doubled"
+        )
+
+    def last_gaps(self, lines: int) -> list[int]:
+        """For each blank row among the last `lines`, how many rows are under it."""
         blank = self._dialect.blank
-        lines = self._outline.rstrip(blank + b"\n").rsplit(b"\n", 2)
-        return len(lines) > 2 and not lines[1].strip(blank)
+        last = self._outline.rstrip(blank + b"\n").rsplit(b"\n", lines)[:0:-1]
+        is_filled = [bool(each.strip(blank)) for each in last]
+        return [sum(is_filled[:at]) for at in range(len(last)) if not is_filled[at]]
 
     def tidied(self, drop_last: int = 0) -> bytes:
         """The text without padding, blank rows or its last rows, and with LF between rows."""
@@ -145,11 +159,11 @@ def peek_rows(cursor: Cursor, dialect: Dialect, size: int, line: int) -> tuple[b
             parts[-1] = parts[-1][:end]
             return data[: sum(map(len, parts))], Rows(dialect, parts, line), False
         if size >= MAX_ROW_BYTES:
-            raise stray_quote(line)
+            raise _unclosed_quote(line)
         size *= 2
 
 
-def stray_quote(line: int) -> ValueError:
+def _unclosed_quote(line: int) -> ValueError:
     return ValueError(
         f"line {line:,} opens a quote that does not close at the end of a field; "
         "if quotes are ordinary text in this file, pass quote=''"

@@ -18,8 +18,11 @@ MARKERS = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "Null", "None", "\\N"
 """What stands for NULL among numbers, dates and booleans. Among text it is text."""
 GROUP_MARKS = " \xa0\u202f\u2009'\u2019"
 
-# The ways to read a cell, as bits. Those of dates follow, in the order of their spellings.
-POINT, COMMA, BOOLEAN, SHORT_YEAR, FIRST_DATE = 1, 2, 4, 8, 16
+# The ways to read a cell, as bits. Those of dates come last, in the order of their spellings.
+POINT, COMMA, BOOLEAN, SHORT_YEAR = 1, 2, 4, 8
+# What a number may be instead: 192.168.100.101, and the lists 3,10 and 101,102,103.
+ADDRESS, PAIR, TRIPLES = 16, 32, 64
+FIRST_DATE = 128
 ANY_WAY = (1 << 16) - 1
 
 
@@ -32,6 +35,12 @@ class Trait(IntFlag):
     DOUBTFUL_POINT = auto()
     """It is a number with either decimal mark, but not the same one: 1.234."""
     DOUBTFUL_COMMA = auto()
+    UNMARKED = auto()
+    """It is a number with neither a point nor a comma."""
+    TENTHS = auto()
+    """It has one digit after a decimal comma."""
+    PADDED = auto()
+    """Its digits after a decimal comma end in a zero."""
     DRESSED = auto()
     """With a decimal point, it has a sign or grouping that a cast does not take."""
     CODE_LIKE = auto()
@@ -41,6 +50,8 @@ class Trait(IntFlag):
     """Its exponent may be beyond a double's."""
     LONG = auto()
     """A double may round it."""
+    NEARLY_LONG = auto()
+    """Whether it is long depends on its digits: 9007199254740993.0 is, and ...992.0 is not."""
     NINETEEN_DIGITS = auto()
     BEYOND_INT64 = auto()
     CLOCK = auto()
@@ -48,6 +59,8 @@ class Trait(IntFlag):
     BEYOND_NANOS = auto()
     ZONE = auto()
     NO_ZONE = auto()
+    MISFIT = auto()
+    """It has the shape of `date_format`, by which it is no date."""
 
 
 class Shape(NamedTuple):
@@ -72,6 +85,11 @@ _NUMBERS = (
     (POINT, Trait.POINT_FRACTION, _number(".", ",")),
     (COMMA, Trait.COMMA_FRACTION, _number(",", ".")),
 )
+_LOOKALIKES = {
+    ADDRESS: re.compile(r"\d{1,3}(?:\.\d{3}){3}"),
+    PAIR: re.compile(r"[1-9]\d*(?:,[1-9]\d*)?"),
+    TRIPLES: re.compile(r"[1-9]\d\d(?:,[1-9]\d\d)*"),
+}
 _NOT_FINITE = re.compile("[-+]?(?:nan|NaN|NAN|inf|Inf|INF|[Ii]nfinity)")
 _FRACTION = Trait.POINT_FRACTION | Trait.COMMA_FRACTION
 
@@ -139,6 +157,9 @@ def _as_number(text: str) -> Shape:
             (Trait.FLOAT_ONLY, exponent),
             (Trait.VAST, len(exponent.lstrip("eE+-")) > 2 or digits > 200),
             (Trait.LONG, is_long and not exponent),
+            (Trait.NEARLY_LONG, digits == 16 and scale == 1 and not exponent),
+            (Trait.UNMARKED, "." not in text and "," not in text),
+            (Trait.TENTHS, way == COMMA and scale == 1),
             (Trait.NINETEEN_DIGITS, digits == 19 and is_bare),
             (Trait.BEYOND_INT64, digits > 19 or (digits == 19 and not is_bare)),
         ):
@@ -146,4 +167,6 @@ def _as_number(text: str) -> Shape:
                 traits |= trait
     if ways == POINT | COMMA:
         traits |= Trait.DOUBTFUL_POINT * ("." in text) | Trait.DOUBTFUL_COMMA * ("," in text)
+    if ways:
+        ways |= sum(way for way, pattern in _LOOKALIKES.items() if pattern.fullmatch(text))
     return Shape(ways, traits, most_digits, most_scale)

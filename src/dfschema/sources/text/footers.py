@@ -1,0 +1,71 @@
+"""Tells totals and notes from the data above them. Totals that passed would double every sum."""
+
+import re
+from collections.abc import Container, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dfschema.sources.text.conversion import plain_numbers
+from dfschema.sources.text.headers import COLUMNS_COMPARED, kind_of
+
+MOST_FOOTER_ROWS = 20
+
+_WORD = (
+    r"(?:(?:grand|sub)[ -]?)?(?:totals?|totale|totaal|sum|summe|suma|somme|gesamt(?:summe)?"
+    r"|insgesamt|итого|合計|合计)"
+)
+_TOTAL = re.compile(rf"(?i){_WORD}(?: general| général| result| *\(.*\))? ?:?")
+_MENTIONS_TOTAL = re.compile(rf"(?i)\b{_WORD}\b")
+
+
+def count_footer(columns: Sequence[pa.Array], apart: Container[int], is_whole: bool) -> int:
+    """How many of the last rows are totals or notes. The first row never is.
+
+    `apart` has the rows that are under a blank one. If `is_whole`, no rows came before these.
+    """
+    columns = columns[:COLUMNS_COMPARED]
+    end = start = len(columns[0])
+    for at in range(end - 1, max(end - 1 - MOST_FOOTER_ROWS, 0), -1):
+        first, *rest = _row(columns, at)
+        if not rest or any(rest) or kind_of(first) != "text":
+            break
+        is_unlike = at in apart or kind_of(columns[0][at - 1].as_py() or "") not in ("text", None)
+        if re.search(":( |$)| .+ ", first) and (is_unlike or _is_total(columns, at - 1, is_whole)):
+            start = at
+    while _is_total(columns, start - 1, is_whole):
+        start -= 1
+    return end - start
+
+
+def _row(columns: Sequence[pa.Array], at: int) -> list[str]:
+    return [column[at].as_py() or "" for column in columns]
+
+
+def _is_total(columns: Sequence[pa.Array], at: int, is_whole: bool) -> bool:
+    if at < 1:
+        return False
+    cells = _row(columns, at)
+    label, column = next(
+        (pair for pair in zip(cells, columns, strict=True) if pair[0]), ("", columns[0])
+    )
+    numbers = [each for each, cell in zip(columns, cells, strict=True) if kind_of(cell) == "number"]
+    # A label that other rows have too is a category.
+    if not (numbers and _MENTIONS_TOTAL.search(label) and pc.index(column, label).as_py() == at):
+        return False
+    # Only its numbers tell Total sales from Total Recall.
+    return _TOTAL.fullmatch(label) is not None or any(
+        _ends_in_sum(plain_numbers(each[: at + 1], mark), is_whole)
+        for each in numbers
+        for mark in ".,"
+    )
+
+
+def _ends_in_sum(texts: pa.Array, is_whole: bool) -> bool:
+    is_number = pc.match_substring_regex(texts, r"^-?\d+(\.\d+)?$")
+    values = pc.if_else(is_number, texts, None).cast(pa.float64())
+    last, above = values[-1].as_py(), pc.sum(values[:-1]).as_py()
+    if not last or not above:
+        return False
+    # The rows may have been rounded.
+    return bool(abs(last - above) <= abs(above) / 1000 or (not is_whole and last / above > 1))

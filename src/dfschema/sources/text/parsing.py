@@ -1,0 +1,64 @@
+"""Splits blocks of CSV rows into columns of text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from dfschema.sources.text.batches import arrow_stream
+from dfschema.sources.text.decoding import Cursor
+from dfschema.sources.text.rows import Dialect, Rows
+
+
+class Block(NamedTuple):
+    """Whole rows, at a place in the file's UTF-8 text."""
+
+    offset: int
+    size: int
+    rows: int
+    is_tidy: bool
+    footer_rows: int
+
+
+@dataclass(frozen=True, slots=True)
+class Parser:
+    """Gives the fields of tidy rows as strings."""
+
+    dialect: Dialect
+    width: int
+    null_values: Sequence[str]
+
+    def parse(self, data: bytes, positions: Sequence[int] = ()) -> list[pa.Array]:
+        """The columns at `positions`, or all."""
+        table = arrow_csv.read_csv(
+            arrow_stream(data),
+            arrow_csv.ReadOptions(
+                column_names=list(map(str, range(self.width))),
+                block_size=len(data) + 1,
+                use_threads=False,
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=self.dialect.delimiter,
+                quote_char=self.dialect.quote or False,
+                newlines_in_values=True,
+            ),
+            arrow_csv.ConvertOptions(
+                check_utf8=False,
+                default_column_type=pa.string(),
+                include_columns=list(map(str, positions)),
+                null_values=["", *self.null_values],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=self.dialect.quotes_all,
+            ),
+        )
+        columns: list[pa.Array] = table.combine_chunks().to_batches()[0].columns
+        return columns
+
+    def read(self, cursor: Cursor, block: Block, positions: Sequence[int]) -> list[pa.Array]:
+        cursor.skip(block.offset - cursor.offset)
+        data = cursor.peek(block.size)
+        if not block.is_tidy:
+            data = Rows(self.dialect, self.dialect.split_at_quotes(data)).tidied(block.footer_rows)
+        return self.parse(data, positions)

@@ -1,0 +1,146 @@
+"""Where a file could be read in two ways: the reading that the evidence gives, or a question."""
+
+import random
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from dfschema import SourceError
+
+FRACTIONS = "a,1.5,0.25,3.5\nb,2.5,7.75,0.5\n"
+COUNTS = "a,5,1,7\nb,2,9,4\n"
+DAYS = "2024-01-01,5.5\n2024-01-02,6.5\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "body"),
+    [
+        ("city,0", "Oslo,1\nRome,2\n"),
+        (",0", "0,10\n1,20\n"),
+        (",1,2,3", "1,5,1,7\n2,2,9,4\n"),
+        ("store,202401,202402,202403", FRACTIONS),
+        ("gene,1007,1003,1012", FRACTIONS),
+        ("name,0.25,0.5,0.75", "a,1.5,2.25,7.5\nb,0.5,0.75,3.5\n"),
+        ("shoe,38,39,40", COUNTS),
+        ("id,10,20,50", "1,500,100,700\n2,200,900,400\n"),
+    ],
+)
+def test_numbers_as_names(read_csv, header, body):
+    found = read_csv.table(f"{header}\n{body}")
+    assert found.column_names == [name or "column0" for name in header.split(",")]
+    assert found.num_rows == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-01-01,A12,5.5\n2024-01-02,113,6.5\n2024-01-03,114,7.5\n",
+        "gene,1007,1003,1012\n" + COUNTS,
+        "a,0\nb,1\nc,0\n",
+        "a,5\nb,1.5\nc,2.5\n",
+        "a,1,2,3\nb,4,5,6\n",
+    ],
+)
+def test_first_row_in_doubt(read_csv, text):
+    with pytest.raises(SourceError, match="header=True or header=False"):
+        read_csv(text)
+    assert read_csv.table(text, header=False).num_rows == text.count("\n")
+
+
+@pytest.mark.parametrize("width", [1, 2, 4, 30])
+def test_first_row_like_the_rest(read_csv, width):
+    rng = random.Random(0)
+    rows = [[f"k{n}", *(f"{rng.uniform(0, 99):.2f}" for _ in range(width))] for n in range(30)]
+    assert read_csv.table("\n".join(map(",".join, rows))).num_rows == 30
+
+
+@pytest.mark.parametrize(
+    ("titles", "table"),
+    [
+        ("Report,Sales\n\n", "region,sales\nNorth,1\nSouth,2\n"),
+        ("Station,Berlin\nCountry,Germany\n\n", "Date,Temp\n" + DAYS),
+        ("Weather\nStation,Berlin\n,\n", "Date,Temp\n" + DAYS),
+        ("Account,12345678\n", "Date,Amount\n" + DAYS),
+    ],
+)
+def test_details_above_two_columns(read_csv, titles, table):
+    assert read_csv(titles + table) == read_csv(table)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('v\n"7,25"\n"3,5"\n4\n', [7.25, 3.5, 4]),
+        ('v\n"7,25"\n"3,50"\n', [7.25, 3.5]),
+        ('v\n"123,456,789"\n"1,234,567"\n106\n', [123456789, 1234567, 106]),
+        ("v;p\n192.168.100.101;1,5\n", ["192.168.100.101"]),
+        ("v;p\n1.234.567.890;1,5\n", [1234567890]),
+        ("v\n9007199254740993.0\n1.0\n", [Decimal(2**53 + 1), 1]),
+        ("v\n9007199254740992.0\n1e+16\n", [2.0**53, 1e16]),
+        ("v\n10.20.30\n", ["10.20.30"]),
+        ("k,v\nUp,2009\nJaws,1975\nTotal Recall,1990\n", [2009, 1975, 1990]),
+        ("k,v\nAl,absent\nBo,1\nCy,2\n", ["absent", "1", "2"]),
+    ],
+)
+def test_evident_values(read_csv, text, expected):
+    assert read_csv(text)["v"] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "setting", "expected"),
+    [
+        ("v;tags\n1.125;1,2\n2.375;3,4\n", "decimal", ".", [1.125, 2.375]),
+        ("v;price\n48.137;1,50\n52.520;2,75\n", "decimal", ".", [48.137, 52.52]),
+        ("v;lat\n1,125;48.5\n", "decimal", ",", [1.125]),
+        ('id,v\n1,"1,2"\n2,"3,10"\n3,4\n', "decimal", ",", [1.2, 3.1, 4]),
+        ('v\n"101,102"\n"103,104,105"\n106\n', "decimal", ".", [101102, 103104105, 106]),
+        ("v\n02.01.24\n", "date_format", "%d.%m.%y", [date(2024, 1, 2)]),
+        ("k,v\na,1\nb,2\nTotal sales,3\n", "skip_footer", 1, [1, 2]),
+        ("k,v\na,1\nb,2\nTotal,3\n\nSource: ONS,\n", "skip_footer", 2, [1, 2]),
+        ("k,v\na,1\nb,2\nTotal,3\nSource: ONS\n", "skip_footer", 2, [1, 2]),
+        ("k,v\na,1\n\nNotes:,\nAll are estimates,\n", "skip_footer", 2, [1]),
+        ("Site,Ulm\nHeight,48\n\nd,v\n" + DAYS, "skip_rows", 3, [5.5, 6.5]),
+        ("Site,Ulm\nLand,DE\nd,v\n" + DAYS, "skip_rows", 2, [5.5, 6.5]),
+    ],
+)
+def test_advice_settles_it(read_csv, text, option, setting, expected):
+    with pytest.raises(SourceError, match=f"{option}={setting!r}"):
+        read_csv(text)
+    assert read_csv(text, **{option: setting})["v"] == expected
+
+
+@pytest.mark.parametrize(
+    ("fit", "misfit", "format"),
+    [
+        ("01/02/2024", "01/15/2024", "%d/%m/%Y"),
+        ("01.02.2024", "15.01.2024", "%m.%d.%Y"),
+        ("2024-01-02", "2024-01-15", "%Y-%d-%m"),
+        ("01/02/24", "01/15/24", "%d/%m/%y"),
+        ("", "01-15-2024", "%d/%m/%Y"),
+    ],
+)
+def test_date_format_is_never_overruled(read_csv, fit, misfit, format):
+    with pytest.raises(SourceError, match=f'"{misfit}", which does not fit date_format'):
+        read_csv(f"d\n{fit}\n{misfit}\n", date_format=format)
+
+
+def test_row_names_from_r(read_csv):
+    found = read_csv('"a","b"\n"1",1.5,"x"\n"2",2.5,"y"\n')
+    assert found == {"column0": [1, 2], "a": [1.5, 2.5], "b": ["x", "y"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"id,v\n" + b"1,10\n" * 2000 + b"2,2" + bytes(4096), "NUL bytes"),
+        ("a,b,c\n1,2,3\n4,5", "may be cut short"),
+        ("a,b\n1\n2\n", "correct the line$"),
+        ("a,b,c\nx,1,2,3\ny,4,5,6\n", "start the header with a delimiter$"),
+        ('a,b\n1,"say \\"hi\\" now"\n', "line 2 escapes a quote with a backslash"),
+    ],
+    ids=lambda value: repr(value)[:24],
+)
+def test_cause_is_named(read_csv, content, message):
+    with pytest.raises(SourceError, match=message):
+        read_csv(content)

@@ -37,6 +37,7 @@ def test_numbers_as_names(read_csv, header, body):
     [
         "2024-01-01,A12,5.5\n2024-01-02,113,6.5\n2024-01-03,114,7.5\n",
         "gene,1007,1003,1012\n" + COUNTS,
+        "land,2020,2021,2020\n" + FRACTIONS,
         "a,0\nb,1\nc,0\n",
         "a,5\nb,1.5\nc,2.5\n",
         "a,1,2,3\nb,4,5,6\n",
@@ -79,6 +80,7 @@ def test_details_above_two_columns(read_csv, titles, table):
         ("v\n9007199254740993.0\n1.0\n", [Decimal(2**53 + 1), 1]),
         ("v\n9007199254740992.0\n1e+16\n", [2.0**53, 1e16]),
         ("v\n10.20.30\n", ["10.20.30"]),
+        ("k,v\na,1\nb,2\n,4\n", [1, 2, 4]),
         ("k,v\nUp,2009\nJaws,1975\nTotal Recall,1990\n", [2009, 1975, 1990]),
         ("k,v\nAl,absent\nBo,1\nCy,2\n", ["absent", "1", "2"]),
     ],
@@ -96,6 +98,7 @@ def test_evident_values(read_csv, text, expected):
         ('id,v\n1,"1,2"\n2,"3,10"\n3,4\n', "decimal", ",", [1.2, 3.1, 4]),
         ('v\n"101,102"\n"103,104,105"\n106\n', "decimal", ".", [101102, 103104105, 106]),
         ("v\n02.01.24\n", "date_format", "%d.%m.%y", [date(2024, 1, 2)]),
+        ("k,v\na,1\nb,2\n,3\n", "skip_footer", 1, [1, 2]),
         ("k,v\na,1\nb,2\nTotal sales,3\n", "skip_footer", 1, [1, 2]),
         ("k,v\na,1\nb,2\nTotal,3\n\nSource: ONS,\n", "skip_footer", 2, [1, 2]),
         ("k,v\na,1\nb,2\nTotal,3\nSource: ONS\n", "skip_footer", 2, [1, 2]),

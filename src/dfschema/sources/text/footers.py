@@ -46,19 +46,21 @@ def _is_total(columns: Sequence[pa.Array], at: int, is_whole: bool) -> bool:
     if at < 1:
         return False
     cells = _row(columns, at)
-    label, column = next(
-        (pair for pair in zip(cells, columns, strict=True) if pair[0]), ("", columns[0])
-    )
     numbers = [each for each, cell in zip(columns, cells, strict=True) if kind_of(cell) == "number"]
+    label, column = next((pair for pair in zip(cells, columns, strict=True) if pair[0]), ("", None))
     # A label that other rows have too is a category.
-    if not (numbers and _MENTIONS_TOTAL.search(label) and pc.index(column, label).as_py() == at):
+    is_labelled = _MENTIONS_TOTAL.search(label) and pc.index(column, label).as_py() == at
+    if is_labelled and _TOTAL.fullmatch(label):
+        return bool(numbers)
+    # Only its numbers tell Total sales from Total Recall, or a sum from a row that lacks its key.
+    is_keyless = not cells[0] and at > 1 and not columns[0][:at].null_count
+    if not (is_labelled or (is_keyless and is_whole)):
         return False
-    # Only its numbers tell Total sales from Total Recall.
-    return _TOTAL.fullmatch(label) is not None or any(
-        _ends_in_sum(plain_numbers(each[: at + 1], mark), is_whole)
+    sums = (
+        any(_ends_in_sum(plain_numbers(each[: at + 1], mark), is_whole) for mark in ".,")
         for each in numbers
-        for mark in ".,"
     )
+    return any(sums) if is_labelled else bool(numbers) and all(sums)
 
 
 def _ends_in_sum(texts: pa.Array, is_whole: bool) -> bool:

@@ -64,6 +64,8 @@ def is_header(top: Record, below: Sequence[Record]) -> bool | None:
     verdict: bool | None = False
     if all(_LABEL.fullmatch(each.cell) for each in values):
         verdict = _are_labels(values, columns[0])
+    if verdict is False and 2 * len(unlike) > len(values):
+        return None
     if not words or verdict:
         return verdict
     # Some cells look like names, and at least as many like values.
@@ -74,12 +76,16 @@ def is_header(top: Record, below: Sequence[Record]) -> bool | None:
 def _are_labels(values: Sequence[_Column], first: _Column) -> bool | None:
     """Whether numbers name their columns, as years, sizes and the positions from pandas do."""
     labels = [_number(each.cell) for each in values]
-    if len(set(labels)) < len(labels):
-        return False
     count, has_corner = len(labels), first is not values[0]
     under = [cell for each in values for cell in each.under]
     are_whole = all(each.cell.isdigit() for each in values)
     is_counter = are_whole and labels == list(range(count))
+    if len(set(labels)) < count:
+        # Names seldom repeat, and measurements often start with a row of zeros.
+        is_odd = (are_whole and all(_has_fractions(each.under) for each in values)) or _are_odd(
+            values
+        )
+        return None if is_odd and any(labels) else False
     if not first.cell and first.under and not first.has_gaps:
         return True if are_whole or (count > 1 and _is_sorted(labels)) else None
     if is_counter and count == 1 and has_corner:
@@ -98,15 +104,17 @@ def _are_labels(values: Sequence[_Column], first: _Column) -> bool | None:
         if all(map(_LABEL.fullmatch, row))
     ]
     if count > 2 and _is_even(labels):
-        if not any(map(_is_even, rows)) and (has_corner or is_counter or count > 4):
+        is_alone = not any(
+            _is_even(row) and row[1] - row[0] == labels[1] - labels[0] for row in rows
+        )
+        if (is_alone or _are_odd(values)) and (has_corner or is_counter or count > 4):
             return True
         if has_corner or not all(map(_is_even, rows)):
             return None
     # In a few columns, one row may be in order by chance.
     if count > (2 if has_corner else 4) and _is_sorted(labels) and not any(map(_is_sorted, rows)):
         return True if count > 7 else None
-    is_odd = 2 * sum(map(_stands_out, values)) > count
-    return None if is_odd or (is_counter and count > 1) else False
+    return None if _are_odd(values) or (is_counter and count > 1) else False
 
 
 def _number(cell: str) -> Decimal:
@@ -127,6 +135,11 @@ def _is_sorted(numbers: list[Decimal]) -> bool:
 
 def _is_even(numbers: list[Decimal]) -> bool:
     return len({after - before for before, after in pairwise(numbers)}) == 1
+
+
+def _are_odd(columns: Sequence[_Column]) -> bool:
+    """Among many columns, a few stand out by chance."""
+    return 2 * sum(map(_stands_out, columns)) > len(columns)
 
 
 def _stands_out(column: _Column) -> bool:

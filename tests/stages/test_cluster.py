@@ -127,6 +127,8 @@ def test_workers_read_a_drifting_partitioned_folder(client, tmp_path):
     (tmp_path / "day=4" / "part.parquet").unlink()
     with pytest.raises(SourceError, match=r"day=4/part\.parquet: No such file"):
         query.to_arrow()
+    with pytest.raises(SourceError, match=r"day=4"):
+        next(ctx.sql("SELECT * FROM t").to_batches())
 
 
 def test_a_workers_error_is_our_own_and_leaves_nothing(client):

@@ -12,7 +12,8 @@ from dfschema.execution.metrics import Cost, Meter, Progress
 from dfschema.execution.schedulers import local
 from dfschema.execution.task import Report
 from dfschema.physical.check_plan import check_plan
-from dfschema.physical.nodes import PhysicalPlan
+from dfschema.physical.nodes import DataSourceExec, PhysicalPlan
+from dfschema.sources.folder import FolderSource
 from dfschema.stages.pipeline import plan_stages
 from dfschema.stages.tasks import Task, tasks_of
 from dfschema.tree.walk import post_order
@@ -71,4 +72,8 @@ def _as_tasks(
         return local.run_tasks(tasks, seed, on_report)
     from dfschema.execution.schedulers import cluster
 
+    # A task sees only its own files, and by then another may have given rows.
+    for scan in post_order(plan):
+        if type(scan) is DataSourceExec and type(scan.table.source) is FolderSource:
+            scan.table.source.check_unchanged(scan.request().filters)
     return cluster.run_tasks(config.client, tasks, seed, on_report if measurements else None)

@@ -23,6 +23,7 @@ from dfschema.expr.nodes import (
     Or,
     OuterRef,
     Random,
+    Spelling,
     WindowCall,
 )
 from dfschema.expr.types import type_name
@@ -62,16 +63,16 @@ def output_name(expr: Expr) -> str:
     """The name of a select item that has no alias."""
     if type(expr) is ColumnRef:
         return expr.name
-    # Wide queries have thousands of these.
-    if (
-        type(expr) is AggregateCall
-        and len(expr.operands) == 1
-        and not (expr.distinct or expr.filtered)
-    ):
-        (column,) = expr.operands
-        if type(column) is ColumnRef:
-            return printable(f"{expr.name}({_identifier(column.name)})", _LENGTH_LIMIT)
+    if type(expr) is AggregateCall and not (expr.distinct or expr.filtered):
+        match expr.operands:
+            case (ColumnRef(_, _, name),):
+                return aggregate_name(expr.name, name)
     return _render(expr, as_written=True)
+
+
+def aggregate_name(function: str, column: str) -> str:
+    """`output_name` for an aggregate of one column."""
+    return printable(f"{function}({_identifier(column)})", _LENGTH_LIMIT)
 
 
 def _render(root: Expr, as_written: bool) -> str:
@@ -134,6 +135,8 @@ def _pieces(expr: Expr, as_written: bool) -> _Pieces:
             for position in range(0, len(args) - 1, 2):
                 yield from (when, args[position], then, args[position + 1], end)
             yield from (" ELSE ", args[-1], " END")
+        case Spelling(text):
+            yield text
         case Random(seed):
             yield f"random({'' if seed is None else seed})"
         case AggregateCall():

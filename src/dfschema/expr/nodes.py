@@ -121,6 +121,17 @@ class Literal(Expr):
         self._derive(("literal", self._identity), ())
 
 
+@node()
+class Spelling(Expr):
+    """What a literal was `written` as, where that is no expression: `now()`, say."""
+
+    text: str
+    type: pa.DataType
+
+    def __post_init__(self) -> None:
+        self._derive(self.text, ())
+
+
 class Signature(NamedTuple):
     """The types that a call's arguments are cast to, and the type of its result."""
 

@@ -153,7 +153,7 @@ def _clock(name: str, type: pa.DataType) -> "Form":
     def read(binder: "ExpressionBinder", args: list[Expr]) -> Expr:
         if args:
             raise PlanError(f"{name} takes no argument")
-        return build.coerce(binder.statement.now(), type)
+        return binder.statement.now(type, f"{name}()")
 
     return read
 

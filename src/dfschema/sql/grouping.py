@@ -17,6 +17,7 @@ from dfschema.logical.nodes import Aggregate, Expand, LogicalPlan, Project
 from dfschema.logical.plan import NO_COLUMNS
 from dfschema.logical.shapes import AggregateFamily, read_by
 from dfschema.sql.keys import KeyColumns
+from dfschema.sql.plain_items import spelled_out
 from dfschema.sql.statement import Statement
 from dfschema.text import quoted
 
@@ -167,7 +168,9 @@ def _mention(node: exp.Expr, name: str) -> exp.Expr:
     """The first use of the column `name` in `node` that is outside any call, or else any use."""
     uses = [
         each
-        for each in node.dfs()
+        for written in node.dfs()
+        for item in spelled_out(written)
+        for each in ([item] if item is written else item.dfs())
         if type(each) is exp.Column and each.name.lower() == name.lower()
     ]
     outside = (

@@ -9,10 +9,12 @@ from itertools import pairwise
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
+from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.errors import ParseError, SqlglotError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dfschema.errors import PlanError, SQLSyntaxError
+from dfschema.sql.plain_items import parse_around_runs
 from dfschema.sql.stack import call_with_stack
 from dfschema.sql.syntax import SOURCE_TEXT, line_and_column, too_deep
 from dfschema.sql.tokens import prepare, restore_unary_plus
@@ -51,6 +53,13 @@ class Parser(threading.local):
     def parse(self, text: str) -> list[exp.Expr]:
         """The statements of `text`."""
         _check_text(text)
+        is_duckdb = type(self._dialect) is DuckDB
+        statements = parse_around_runs(text, self._parse) if is_duckdb else self._parse(text)
+        for statement in statements:
+            statement.meta[SOURCE_TEXT] = text
+        return statements
+
+    def _parse(self, text: str) -> list[exp.Expr]:
         try:
             prepared = prepare(self._tokenize(text), text, self._dialect)
             budget = _SPARE_NODES + _NODES_PER_TOKEN * len(prepared.tokens)
@@ -65,10 +74,8 @@ class Parser(threading.local):
         except _TRIPS as error:
             raise SQLSyntaxError("syntax error").at(1, 1) from error
         statements = [each for each in trees if each and type(each) is not exp.Semicolon]
-        for statement in statements:
-            statement.meta[SOURCE_TEXT] = text
-            if prepared.has_unary_plus:
-                restore_unary_plus(statement)
+        for statement in statements if prepared.has_unary_plus else ():
+            restore_unary_plus(statement)
         return statements
 
     def _tokenize(self, text: str) -> list[Token]:

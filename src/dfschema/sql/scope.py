@@ -1,8 +1,9 @@
 """What a name can mean at one place in a query."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import repeat
 from typing import NamedTuple
 
 from dfschema._runs import ColumnList, ColumnSet
@@ -31,6 +32,14 @@ class Scope:
         schema = views.from_columns([c.name for c in columns], [c.type for c in columns])
         return Scope(schema, ColumnList([column.id for column in columns]))
 
+    @staticmethod
+    def concat(scopes: Sequence["Scope"]) -> "Scope":
+        """Their columns, none of them hidden."""
+        if len(scopes) == 1:
+            return scopes[0]
+        schema = views.concat([scope.schema for scope in scopes])
+        return Scope(schema, ColumnList.concat([scope.ids for scope in scopes]))
+
     def beside(self, other: "Scope") -> "Scope":
         schema = views.concat([self.schema, other.schema])
         return Scope(
@@ -57,6 +66,15 @@ class Scope:
         if len(positions) > 1:
             raise views.ambiguous(self.schema, name, positions)
         return positions[0] if positions else None
+
+    def find_all(self, names: Iterable[str], qualifier: TableReference | None) -> ColumnList | None:
+        """The position of each name, or None unless each means just one column."""
+        # `resolve_many` would let a column without a qualifier win where SQL sees an ambiguity.
+        matches = self.matches if self.hidden else partial(views.identifier_matches, self.schema)
+        try:
+            return ColumnList([only for (only,) in map(matches, names, repeat(qualifier))])
+        except ValueError:
+            return None
 
     def resolve(self, name: str, qualifier: TableReference | None = None) -> int:
         position = self.find(name, qualifier)

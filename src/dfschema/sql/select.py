@@ -38,7 +38,7 @@ def bind_select(
 ) -> Relation:
     """`items` and the clauses of `node`, over `source`, which its FROM clause gave."""
     binder = ExpressionBinder(queries, source.scope, node.args.get("windows") or ())
-    outputs = SelectList(binder, items)
+    outputs = SelectList(binder, items, is_distinct=bool(node.args.get("distinct")))
     plan = _Block(binder, node, outputs).plan(source.plan)
     return Relation(limited(plan, node, queries), outputs.scope)
 

@@ -1,17 +1,23 @@
 """Binds a select list. A star becomes runs of positions, and is never expanded."""
 
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
 from sqlglot import exp
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError
-from dfschema.expr.display import output_name
+from dfschema.expr.aggregates import AGGREGATE_ALIASES
+from dfschema.expr.display import aggregate_name, output_name
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
+from dfschema.schema import TableReference, views
 from dfschema.sources.catalog import fold_case
 from dfschema.sql.expansion import output_names
 from dfschema.sql.expressions import ExpressionBinder
+from dfschema.sql.plain_items import Item, Run, run_of, unquoted
 from dfschema.sql.scope import Scope
 from dfschema.sql.selection import Selection, is_selector, is_star, select
-from dfschema.sql.summaries import bind_summary
+from dfschema.sql.summaries import bind_summary, summarize
 from dfschema.sql.syntax import identifier, qualifier_of
 from dfschema.text import quoted
 
@@ -19,7 +25,7 @@ from dfschema.text import quoted
 class SelectList:
     """The output columns of one query block."""
 
-    def __init__(self, binder: ExpressionBinder, items: list[exp.Expr]) -> None:
+    def __init__(self, binder: ExpressionBinder, items: list[exp.Expr], is_distinct: bool) -> None:
         self._binder = binder
         self._input = binder.scope
         self.computed: dict[int, Computed] = {}
@@ -29,7 +35,7 @@ class SelectList:
         self._new: list[list[ColumnRef] | Scope] = []
         self.named: list[ColumnRef] = []
         self._forwarded: set[int] = set()
-        self._starred = ColumnSet()
+        self._forwarded_in_bulk = ColumnSet()
 
         binder.find_alias = self._find_alias
         self._is_incomplete = False
@@ -41,15 +47,17 @@ class SelectList:
                 binder.statement.report(error, item)
                 selections[id(item)] = Selection(ColumnSet())
                 self._is_incomplete = True
-        for item in items:
-            try:
-                if id(item) in selections:
-                    self._add_selection(selections[id(item)])
-                else:
-                    self._add_item(item)
-            except PlanError as error:
-                binder.statement.report(error, item)
-                self._is_incomplete = True
+        for written in items:
+            run = run_of(written)
+            for item in [written] if run is None else self._add_run(run, is_distinct):
+                try:
+                    if id(item) in selections:
+                        self._add_selection(selections[id(item)])
+                    else:
+                        self._add_item(item)
+                except PlanError as error:
+                    binder.statement.report(error, item)
+                    self._is_incomplete = True
         self.scope = self._output_scope()
 
     def expr(self, position: int) -> Expr:
@@ -61,16 +69,66 @@ class SelectList:
 
     def _find_alias(self, name: str) -> Expr | None:
         folded = fold_case(name)
-        for column in reversed(self.named):
-            if fold_case(column.name) == folded:
-                expr = self._definition(column)
-                if expr.volatile:
-                    raise PlanError(f"alias {quoted(name)} is volatile, so it cannot be reused")
-                return expr
-        for summary in reversed(self._new):
-            if type(summary) is Scope and (positions := summary.matches(name)):
-                return summary.ref(positions[-1])
+        for new in reversed(self._new):
+            columns = list(map(new.ref, new.matches(name))) if isinstance(new, Scope) else new
+            for column in reversed(columns):
+                if fold_case(column.name) == folded:
+                    expr = self._definition(column)
+                    if expr.volatile:
+                        raise PlanError(f"alias {quoted(name)} is volatile, so it cannot be reused")
+                    return expr
         return None
+
+    def _add_run(self, run: Run, is_distinct: bool) -> Iterator[exp.Expr]:
+        """Adds what it can in bulk, and in between gives the items to be bound one by one."""
+        done = 0
+        for (is_call, table, is_aliased), group in groupby(run.items, _form):
+            items = list(group)
+            # After DISTINCT, ORDER BY finds its aggregates among the outputs by their definitions.
+            is_bulk = not (is_call and (is_distinct or self._binder.queries.outer))
+            if not (is_bulk and self._add_alike(items, table, is_call, is_aliased)):
+                yield from run.nodes[done : done + len(items)]
+            done += len(items)
+
+    def _add_alike(self, items: list[Item], table: str, is_call: bool, is_aliased: bool) -> bool:
+        """Declines, and adds nothing, unless each item is of a column of the input, and right."""
+        functions, _, columns, aliases = zip(*items, strict=True)
+        positions = self._input.find_all(
+            map(unquoted, columns), TableReference(unquoted(table)) if table else None
+        )
+        names = list(map(unquoted, aliases)) if is_aliased else []
+        if positions is None or len(set(map(fold_case, names))) < len(names):
+            return False
+        if is_call:
+            return self._add_aggregates(functions, self._input.select(positions), names)
+        ids = self._input.ids.take(positions)
+        distinct = ColumnSet(ids)
+        if len(distinct) < len(ids) or not distinct.isdisjoint(self._forwarded_in_bulk):
+            return False
+        if not self._forwarded.isdisjoint(distinct):
+            return False
+        self._forwarded_in_bulk |= distinct
+        if is_aliased:
+            types = [views.type_at(self._input.schema, position) for position in positions]
+            self._add_scope(Scope(views.from_columns(names, types), ids))
+        else:
+            self._runs += positions.runs()
+        return True
+
+    def _add_aggregates(self, written: Sequence[str], given: Scope, aliases: list[str]) -> bool:
+        functions = [AGGREGATE_ALIASES.get(each, each) for each in map(str.lower, written)]
+        names = aliases or list(map(aggregate_name, functions, given.schema.names))
+        try:
+            families, results = summarize(functions, given, names, self._binder.statement.ids)
+        except PlanError:
+            return False
+        self._binder.grouping.add_families(families)
+        self._add_scope(results)
+        return True
+
+    def _add_scope(self, scope: Scope) -> None:
+        self._new.append(scope)
+        self._show_new(len(scope.ids))
 
     def _add_item(self, item: exp.Expr) -> None:
         alias = None
@@ -83,8 +141,7 @@ class SelectList:
                 self._runs.append((positions[0], positions[0] + 1))
                 return
         if (summary := bind_summary(self._binder, item, alias)) is not None:
-            self._new.append(summary)
-            self._show_new(len(summary.ids))
+            self._add_scope(summary)
             return
         faults = self._binder.statement.faults
         exprs, selection = self._binder.expansion.bind(item)
@@ -119,7 +176,7 @@ class SelectList:
 
     def _forward(self, id: int) -> bool:
         """Lets an output keep its input's id, once. A second name is a column of its own."""
-        if id in self._forwarded or id in self._starred:
+        if id in self._forwarded or id in self._forwarded_in_bulk:
             return False
         self._forwarded.add(id)
         return True
@@ -129,7 +186,7 @@ class SelectList:
             self._is_incomplete |= self._input.may_have(qualifier_of(item))
         selection = select(self._binder, item)
         unedited = selection.positions - ColumnSet(selection.edits)
-        self._starred |= ColumnSet(self._input.ids.take(unedited))
+        self._forwarded_in_bulk |= ColumnSet(self._input.ids.take(unedited))
         return selection
 
     def _add_selection(self, selection: Selection) -> None:
@@ -148,9 +205,12 @@ class SelectList:
         positions = ColumnList.from_runs(self._runs)
         if not positions and not self._is_incomplete:
             raise PlanError("the select list has no columns")
-        whole = self._input
-        for new in self._new:
-            whole = whole.beside(new if isinstance(new, Scope) else Scope.of(new))
-        scope = whole.select(positions)
+        scopes = [self._input, *(s if isinstance(s, Scope) else Scope.of(s) for s in self._new)]
+        scope = Scope.concat(scopes).select(positions)
         scope.unknown = frozenset({""} if self._is_incomplete else ())
         return scope
+
+
+def _form(item: Item) -> tuple[bool, str, bool]:
+    function, table, _, alias = item
+    return bool(function), table, bool(alias)

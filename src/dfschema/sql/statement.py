@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+import pyarrow as pa
 from sqlglot import exp
 
 from dfschema.errors import PlanError
 from dfschema.expr import build
-from dfschema.expr.nodes import NULL, Literal
+from dfschema.expr.evaluate import evaluate_constant
+from dfschema.expr.nodes import NULL, Literal, Spelling
 from dfschema.expr.types import TIMESTAMPTZ
 from dfschema.logical.ids import ColumnIds
 from dfschema.sources.catalog import Catalog
@@ -39,9 +41,12 @@ class Statement:
     """How often a check has gone on past something that it could not bind."""
     _used_parameters: set[str] = field(default_factory=set, init=False)
 
-    def now(self) -> Literal:
+    def now(self, type: pa.DataType, written: str) -> Literal:
         """One instant for the whole statement."""
-        return Literal(self.began_ns // 1_000, TIMESTAMPTZ)
+        instant = evaluate_constant(
+            build.coerce(Literal(self.began_ns // 1_000, TIMESTAMPTZ), type)
+        )
+        return Literal(instant.value, type, Spelling(written, type))
 
     def parameter(self, name: str) -> Literal:
         if self.errors is not None:

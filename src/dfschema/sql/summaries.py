@@ -1,5 +1,6 @@
-"""Binds `avg(COLUMNS(…))` as one aggregate for each type, and not one for each column."""
+"""Binds an aggregate of many columns once for each type, and not once for each column."""
 
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -8,6 +9,7 @@ from sqlglot import exp
 from dfschema._runs import ColumnList
 from dfschema.errors import PlanError
 from dfschema.expr.aggregates import aggregate_call, is_aggregate
+from dfschema.logical.ids import ColumnIds
 from dfschema.logical.shapes import AggregateFamily
 from dfschema.schema import views
 from dfschema.sql.calls import SPECIAL_CALLS, read_call
@@ -35,32 +37,41 @@ def bind_summary(binder: "ExpressionBinder", node: exp.Expr, alias: str | None) 
         return None
     given = binder.scope.select(selection.positions)
     names = output_names(binder, selection, alias)
+    families, results = summarize([syntax.name] * len(names), given, names, binder.statement.ids)
+    binder.grouping.add_families(families)
+    return results
+
+
+def summarize(
+    functions: Sequence[str], given: Scope, names: Sequence[str], ids: ColumnIds
+) -> tuple[list[AggregateFamily], Scope]:
+    """For each column of `given` one of `functions`, whose result gets one of `names`."""
     families: list[AggregateFamily] = []
     order: list[int] = []
-    for places in _by_type(given):
+    for places in _alike(functions, given):
         column = given.ref(places[0])
         try:
-            call = aggregate_call(syntax.name, [column])
+            call = aggregate_call(functions[places[0]], [column])
         except PlanError as error:
             raise blame(error, column) from None
         fields = views.from_columns([names[i] for i in places], [call.type] * len(places))
-        results = binder.statement.ids.take(len(places))
-        families.append(AggregateFamily(call, given.ids.take(places), results, fields))
+        sources = given.ids.take(ColumnList(places))
+        families.append(AggregateFamily(call, sources, ids.take(len(places)), fields))
         order += places
-    binder.grouping.add_families(families)
     schema = views.concat([family.fields for family in families])
-    whole = Scope(schema, ColumnList.concat(family.results for family in families))
-    return whole.select(ColumnList(sorted(range(len(order)), key=order.__getitem__)))
+    results = Scope(schema, ColumnList.concat(family.results for family in families))
+    return families, results.select(ColumnList(sorted(range(len(order)), key=order.__getitem__)))
 
 
-def _by_type(scope: Scope) -> list[ColumnList]:
-    """The positions of each type. Hashing a type is slow, and neighbours mostly share theirs."""
-    found: dict[pa.DataType, list[int]] = {}
-    previous: pa.DataType | None = None
-    places: list[int] = []
-    for position in range(len(scope.ids)):
+def _alike(functions: Sequence[str], scope: Scope) -> Iterable[list[int]]:
+    """The positions for each function and type."""
+    found: dict[tuple[str, int], list[int]] = {}
+    numbers: dict[pa.DataType, int] = {}
+    previous, number = None, 0
+    for position, function in enumerate(functions):
         type = views.type_at(scope.schema, position)
+        # Hashing a type is slow, and neighbours mostly share theirs.
         if previous is None or not type.equals(previous):
-            previous, places = type, found.setdefault(type, [])
-        places.append(position)
-    return list(map(ColumnList, found.values()))
+            previous, number = type, numbers.setdefault(type, len(numbers))
+        found.setdefault((function, number), []).append(position)
+    return found.values()

@@ -78,7 +78,7 @@ def _extract(binder: "ExpressionBinder", node: exp.Extract) -> Expr:
 
 def _clock_keyword(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
     allow_only(node, ())
-    return build.coerce(binder.statement.now(), _CLOCK_KEYWORDS[type(node)])
+    return binder.statement.now(_CLOCK_KEYWORDS[type(node)], node.sql("duckdb").lower())
 
 
 HANDLERS: dict[type[exp.Expr], Callable[["ExpressionBinder", Any], Expr]] = {

@@ -16,6 +16,7 @@ from dfschema.expr.types import VARCHAR, common_type, type_name
 from dfschema.logical.nodes import Filter, LogicalPlan, Project, Unpivot
 from dfschema.sql.expansion import output_names
 from dfschema.sql.expressions import ExpressionBinder
+from dfschema.sql.plain_items import spelled_out
 from dfschema.sql.scope import Relation, Scope
 from dfschema.sql.statement import Consequence
 from dfschema.sql.syntax import UNPIVOT_INTO, UNPIVOT_ON, allow_only, without_parentheses
@@ -44,7 +45,8 @@ def _is_marker(node: exp.Expr, text: str) -> bool:
 def bind_unpivot_statement(queries: "QueryBinder", select: exp.Expr, source: Relation) -> Relation:
     if any(map(select.args.get, ("where", "group", "having", "qualify", "windows"))):
         raise SQLSyntaxError("syntax error: only ORDER BY and LIMIT can follow UNPIVOT")
-    items, names = select.expressions[1:], ["name", "value"]
+    items = [each for item in select.expressions[1:] for each in spelled_out(item)]
+    names = ["name", "value"]
     for position, item in enumerate(items):
         if _is_marker(item, UNPIVOT_INTO):
             items, names = items[:position], list(map(_new_name, items[position + 1 :]))

@@ -20,3 +20,5 @@ SELECT id, strptime(strftime(ts, '%d %B %Y, %H:%M'), '%d %B %Y, %H:%M'), try_str
 SELECT id, count(*) OVER (ORDER BY d RANGE BETWEEN INTERVAL 1 MONTH PRECEDING AND CURRENT ROW) FROM t;
 SELECT year(d), d + INTERVAL 1 DAY, strftime(ts, '%c') FROM nothing;
 SELECT id FROM (SELECT id, i, ts - TIMESTAMP '2000-01-01' AS span FROM t) WHERE i <> 0 AND span / i > INTERVAL 1 DAY;
+-- names
+SELECT current_date, now(), current_timestamp, today(), current_date + 1 FROM nothing;

@@ -19,8 +19,6 @@ from dfschema.text import printable, quoted
 _LAST_GROUP = 9
 """A replacement refers to a group by one digit."""
 
-_PROBE = pa.array([""])
-
 
 def _compile(pattern: str, options: str, own_options: str = "") -> str:
     """The pattern as one valid group, with its options written into it."""
@@ -35,7 +33,7 @@ def _compile(pattern: str, options: str, own_options: str = "") -> str:
     if "l" in options:
         pattern = "".join(rf"\x{{{ord(each):x}}}" for each in pattern)
     try:
-        pc.match_substring_regex(_PROBE, pattern)
+        pc.match_substring_regex(pa.array([""]), pattern)
     except pa.ArrowInvalid as error:
         raise ExecutionError(printable(str(error), 200)) from None
     # A quotation that runs to the end of the pattern would take in the bracket.
@@ -50,7 +48,7 @@ def _close_quotation(match: re.Match[str]) -> str:
 def _can_rewrite(regex: str, replacement: str) -> bool:
     """Whether each backslash of `replacement` is doubled or names a group that `regex` has."""
     with suppress(pa.ArrowInvalid):
-        pc.replace_substring_regex(_PROBE, regex, replacement)
+        pc.replace_substring_regex(pa.array([""]), regex, replacement)
         return True
     return False
 

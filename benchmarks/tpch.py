@@ -1,0 +1,138 @@
+"""TPC-H from Parquet: planning beside DataFusion, running beside DuckDB, and peak memory.
+
+The queries are not ours to ship, so it takes a folder of them, named q1.sql to q22.sql.
+"""
+
+import argparse
+import multiprocessing
+import resource
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import count
+from pathlib import Path
+from statistics import geometric_mean
+
+from benchmarks import tpc_data
+from benchmarks.report import best_seconds, milliseconds, print_table, significant
+from dfschema import SessionContext
+
+STREAMING_QUERIES = ("q1", "q6")
+_runs = count()
+
+
+def read_queries(folder: Path) -> dict[str, str]:
+    paths = sorted(folder.glob("*.sql"), key=lambda path: (len(path.stem), path.stem))
+    return {path.stem: path.read_text(encoding="utf-8") for path in paths}
+
+
+def context(scale: float) -> SessionContext:
+    ctx = SessionContext()
+    for name, path in tpc_data.tables("tpch", scale).items():
+        ctx.register(name, path)
+    return ctx
+
+
+def fresh(script: str) -> str:
+    """Never the same text twice, so that no cache can answer."""
+    return f"/* run {next(_runs)} */ {script}"
+
+
+def _statements(script: str) -> list[str]:
+    return [fresh(each) for each in script.split(";") if each.strip()]
+
+
+def _is_query(statement: str) -> bool:
+    return " view " not in statement.lower()
+
+
+def planning(queries: dict[str, str]) -> None:
+    import datafusion
+
+    ctx, rival = context(1), datafusion.SessionContext()
+    for name, path in tpc_data.tables("tpch", 1).items():
+        rival.register_parquet(name, path)
+
+    def ours(script: str) -> None:
+        ctx.sql(fresh(script)).physical_plan()
+
+    def theirs(script: str) -> None:
+        for statement in _statements(script):
+            frame = rival.sql(statement)
+            if _is_query(statement):
+                frame.execution_plan()
+
+    _compare("planning, ms", "DataFusion", queries, ours, theirs, rounds=15)
+
+
+def running(queries: dict[str, str]) -> None:
+    import duckdb
+
+    ctx, rival = context(1), duckdb.connect()
+    for name, path in tpc_data.tables("tpch", 1).items():
+        rival.read_parquet(str(path)).create_view(name)
+
+    def ours(script: str) -> None:
+        ctx.sql(fresh(script)).to_arrow()
+
+    def theirs(script: str) -> None:
+        for statement in _statements(script):
+            rival.execute(statement).to_arrow_table()
+
+    _compare("scale 1, ms", "DuckDB", queries, ours, theirs, rounds=3)
+
+
+def _compare(title, rival, queries, ours, theirs, rounds) -> None:
+    times = {
+        name: best_seconds([partial(ours, script), partial(theirs, script)], rounds)
+        for name, script in queries.items()
+    }
+    columns = list(zip(*times.values(), strict=True))
+    times["all"] = list(map(sum, columns))
+    times["geometric mean"] = list(map(geometric_mean, columns))
+    rows = [
+        (name, milliseconds(own), milliseconds(other), f"{significant(own / other)}x")
+        for name, (own, other) in times.items()
+    ]
+    print_table((title, "dfschema", rival, "ratio"), rows)
+
+
+def peak_bytes(scripts: list[str], scale: float) -> int:
+    """Of a new process that runs these queries one after another."""
+    tpc_data.tables("tpch", scale)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+        return child.submit(_run_and_measure, scripts, scale).result()
+
+
+def _run_and_measure(scripts: list[str], scale: float) -> int:
+    ctx = context(scale)
+    for script in scripts:
+        ctx.sql(script).to_arrow()
+    # ru_maxrss would start from the peak of the parent.
+    status = Path("/proc/self/status")
+    if not status.exists():
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
+
+
+def memory(queries: dict[str, str]) -> None:
+    rows = [("all in one process", f"{peak_bytes(list(queries.values()), 1) / 1e6:,.0f}", "", "")]
+    for name in filter(queries.__contains__, STREAMING_QUERIES):
+        small, large = (peak_bytes([queries[name]], scale) for scale in (1, 10))
+        rows.append((name, f"{small / 1e6:,.0f}", f"{large / 1e6:,.0f}", f"{large / small:.2f}x"))
+    print_table(("peak memory, MB", "scale 1", "scale 10", "ratio"), rows)
+
+
+def main() -> None:
+    measures = {each.__name__: each for each in (planning, running, memory)}
+    parser = argparse.ArgumentParser("python -m benchmarks.tpch", description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds a .sql file for each query")
+    parser.add_argument("--measure", nargs="+", choices=measures, default=list(measures))
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="file names without .sql")
+    arguments = parser.parse_args()
+    queries = read_queries(arguments.folder)
+    for name in arguments.measure:
+        measures[name]({each: queries[each] for each in arguments.only or queries})
+
+
+if __name__ == "__main__":
+    main()

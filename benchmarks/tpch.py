@@ -25,9 +25,14 @@ def read_queries(folder: Path) -> dict[str, str]:
     return {path.stem: path.read_text(encoding="utf-8") for path in paths}
 
 
+def files(scale: float) -> dict[str, Path]:
+    """Past scale 1, only the table that the streaming queries read."""
+    return tpc_data.tables("tpch", scale, *["--tables=lineitem"] * (scale > 1))
+
+
 def context(scale: float) -> SessionContext:
     ctx = SessionContext()
-    for name, path in tpc_data.tables("tpch", scale).items():
+    for name, path in files(scale).items():
         ctx.register(name, path)
     return ctx
 
@@ -49,7 +54,7 @@ def planning(queries: dict[str, str]) -> None:
     import datafusion
 
     ctx, rival = context(1), datafusion.SessionContext()
-    for name, path in tpc_data.tables("tpch", 1).items():
+    for name, path in files(1).items():
         rival.register_parquet(name, path)
 
     def ours(script: str) -> None:
@@ -68,7 +73,7 @@ def running(queries: dict[str, str]) -> None:
     import duckdb
 
     ctx, rival = context(1), duckdb.connect()
-    for name, path in tpc_data.tables("tpch", 1).items():
+    for name, path in files(1).items():
         rival.read_parquet(str(path)).create_view(name)
 
     def ours(script: str) -> None:
@@ -76,7 +81,8 @@ def running(queries: dict[str, str]) -> None:
 
     def theirs(script: str) -> None:
         for statement in _statements(script):
-            rival.execute(statement).to_arrow_table()
+            if (rows := rival.sql(statement)) is not None:
+                rows.to_arrow_table()
 
     _compare("scale 1, ms", "DuckDB", queries, ours, theirs, rounds=3)
 
@@ -98,7 +104,7 @@ def _compare(title, rival, queries, ours, theirs, rounds) -> None:
 
 def peak_bytes(scripts: list[str], scale: float) -> int:
     """Of a new process that runs these queries one after another."""
-    tpc_data.tables("tpch", scale)
+    files(scale)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
         return child.submit(_run_and_measure, scripts, scale).result()
 

@@ -31,6 +31,26 @@ def test_keys_are_numbered_as_they_first_appear(batches, sought):
     assert table.find(columns(sought)).tolist() == [model.get(row, -1) for row in sought]
 
 
+# Near each other, far enough apart to grow the array or to end it, and at the ends of the integers.
+words = st.builds(
+    int.__add__,
+    st.sampled_from([0, 0, 0, 900, -70_000, 200_000, 2**40, 2**63 - 4, 3 - 2**63]),
+    st.integers(-3, 3),
+)
+
+
+@seeded
+@given(st.lists(st.lists(words, max_size=6), max_size=6), st.lists(words))
+def test_keys_keep_their_numbers_as_they_spread(batches, sought):
+    table, model = _hashing.WordTable(1), {}
+    for rows in batches:
+        numbers, _ = table.insert(np.array([rows], np.int64))
+        assert numbers.tolist() == [model.setdefault(row, len(model)) for row in rows]
+        found = table.find(np.array([sought], np.int64))
+        assert found.tolist() == [model.get(row, -1) for row in sought]
+    assert table.words().tolist() == [list(model)]
+
+
 def test_tables_grow():
     values = np.random.default_rng(0).integers(0, 20_000, 50_000)
     numbers, firsts = KeyTable().insert([pa.array(np.char.add("long enough ", values.astype(str)))])

@@ -220,3 +220,20 @@ def test_a_scan_that_is_sent_to_a_worker_skips_by_the_same_column(tmp_path, read
     sent = transform(plan, lambda n: _narrowed(n, {0}) if type(n) is DataSourceExec else n)
     assert ctx.execute(sent)["n"].to_pylist() == [5, 6, 7]
     assert read == [1, 2]
+
+
+@pytest.mark.parametrize("partitions", [1, 3])
+def test_a_limit_reads_one_row_group_of_a_partition(tmp_path, monkeypatch, partitions):
+    batches, original = [], ParquetFile.read
+
+    def recording(*arguments):
+        for batch in original(*arguments):
+            batches.append(batch)
+            yield batch
+
+    monkeypatch.setattr(ParquetFile, "read", recording)
+    pq.write_table(pa.table({"n": range(900)}), tmp_path / "t.parquet", row_group_size=50)
+    options = {"target_partitions": partitions, "min_partition_rows": 1}
+    query = oracle.context({"t": tmp_path / "t.parquet"}, **options).sql("FROM t LIMIT 10")
+    assert query.to_arrow().num_rows == 10
+    assert 1 <= len(batches) <= partitions

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import ExecutionError
-from dfschema.expr.buffers import from_numpy
+from dfschema.expr.buffers import decoded, from_numpy
 from dfschema.expr.types import BIGINT, is_float, is_integer
 
 BATCH_ROWS = 1 << 17
@@ -51,8 +51,11 @@ class _Part(NamedTuple):
     arrays: Mapping[int, pa.Array]
     rows: "pa.Array | range | None"
 
-    def read(self, id: int) -> pa.Array:
+    def encoded(self, id: int) -> pa.Array:
         return _select(self.arrays[id], self.rows)
+
+    def read(self, id: int) -> pa.Array:
+        return decoded(self.encoded(id))
 
     def record(self, ids: ColumnList) -> pa.RecordBatch | None:
         """These columns in one piece, if they are many and it holds them so."""
@@ -88,6 +91,7 @@ class Batch(Mapping[int, pa.Array]):
 
     Filtering, sorting and joining only record which rows are meant. A column is gathered when
     something reads it, so the columns that merely ride along are gathered once, at the end.
+    Dictionaries are decoded as late, and not at all for a filter or a key.
     """
 
     __slots__ = ("_gathered", "_parts", "length")
@@ -141,12 +145,22 @@ class Batch(Mapping[int, pa.Array]):
             array = self._gathered[id] = self._read(id)
         return array
 
+    def encoded(self, id: int) -> pa.Array:
+        """The column, as a dictionary array if its source gave one."""
+        array = self._gathered.get(id)
+        if array is None:
+            array = self._part_with(id).encoded(id)
+            if type(array) is not pa.DictionaryArray:
+                self._gathered[id] = array
+        return array
+
     def _read(self, id: int) -> pa.Array:
-        if id in self._gathered:
-            return self._gathered[id]
+        return self._gathered[id] if id in self._gathered else self._part_with(id).read(id)
+
+    def _part_with(self, id: int) -> _Part:
         for part in self._parts:
             if id in part.ids:
-                return part.read(id)
+                return part
         raise KeyError(id)
 
     def arrays(self, ids: ColumnList) -> list[pa.Array]:
@@ -154,7 +168,7 @@ class Batch(Mapping[int, pa.Array]):
         if data is not None:
             return list(data.columns)
         if len(self._parts) == 1 and self._parts[0].rows is None:
-            return list(map(self._parts[0].arrays.__getitem__, ids))
+            return list(map(decoded, map(self._parts[0].arrays.__getitem__, ids)))
         return list(map(self.__getitem__, ids))
 
     def stacked(self, ids: ColumnList) -> pa.Array:

@@ -33,6 +33,10 @@ def to_array(value: Value, length: int = 1) -> pa.Array:
     return pa.repeat(value, length) if value.is_valid else pa.nulls(length, value.type)
 
 
+def decoded(array: pa.Array) -> pa.Array:
+    return array.dictionary.take(array.indices) if type(array) is pa.DictionaryArray else array
+
+
 def to_numpy(array: pa.Array, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """The values of a fixed-width array, not copied."""
     dtype = dtype_of(array.type) if dtype is None else np.dtype(dtype)

@@ -12,9 +12,19 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dfschema.expr import _decimal
-from dfschema.expr.buffers import Mask, dtype_of, from_numpy, to_array, to_numpy, validity
+from dfschema.expr.buffers import (
+    Mask,
+    dtype_of,
+    from_mask,
+    from_numpy,
+    to_array,
+    to_numpy,
+    validity,
+)
 from dfschema.expr.nodes import Value
-from dfschema.expr.types import HUGEINT, INTEGER_RANGES, decimal_shape
+from dfschema.expr.types import HUGEINT, INTEGER_RANGES, decimal_shape, is_decimal
+
+DIGITS_IN_A_WORD = 18
 
 Words: TypeAlias = NDArray[np.int64]
 Loop: TypeAlias = Callable[[Words, Words, int, Words, Mask], bool]
@@ -35,6 +45,15 @@ def combine(loop: Loop, left: Value, right: Value, type: pa.DataType) -> pa.Arra
     out, ok = allocate(len(left if isinstance(left, pa.Array) else right))
     all_ok = loop(words(left), words(right), type.precision, out, ok)
     return from_numpy(out, type, validity((left, right), None if all_ok else ok))
+
+
+def fits_a_word(type: pa.DataType) -> bool:
+    return is_decimal(type) and bool(type.precision <= DIGITS_IN_A_WORD)
+
+
+def compare(test: np.ufunc, left: Value, right: Value) -> pa.Array:
+    """Of a type that `fits_a_word`, whose low words alone decide."""
+    return from_mask(test(words(left)[::2], words(right)[::2]), validity((left, right)))
 
 
 def rescale(array: pa.Array, type: pa.DataType) -> pa.Array:

@@ -9,7 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dfschema.errors import ExecutionError
-from dfschema.expr.buffers import Mask, Rows, from_mask, from_numpy, rows_equal_to, to_array
+from dfschema.expr.buffers import (
+    Mask,
+    Rows,
+    decoded,
+    from_mask,
+    from_numpy,
+    rows_equal_to,
+    to_array,
+)
 from dfschema.expr.casts import cast_array
 from dfschema.expr.functions.comparison import is_in
 from dfschema.expr.literals import value_of
@@ -28,7 +36,7 @@ from dfschema.expr.nodes import (
     Value,
 )
 from dfschema.expr.rewrite import conjuncts
-from dfschema.expr.types import BIGINT, is_numeric
+from dfschema.expr.types import BIGINT, is_numeric, is_string
 from dfschema.text import printable
 from dfschema.tree.walk import Recursion, post_order, run
 
@@ -60,8 +68,19 @@ class _Batch:
         if self.rows is None:
             return self._columns[id]
         if id not in self._taken:
-            self._taken[id] = _take(self._columns[id], self.rows)
+            self._taken[id] = decoded(self.encoded(id))
         return self._taken[id]
+
+    def encoded(self, id: int) -> pa.Array:
+        """The column, or if the input has them, its dictionary and indices."""
+        if id in self._taken:
+            return self._taken[id]
+        array = getattr(self._columns, "encoded", self._columns.__getitem__)(id)
+        if self.rows is not None:
+            array = _take(array, self.rows)
+            if type(array) is not pa.DictionaryArray:
+                self._taken[id] = array
+        return array
 
     def at(self, positions: Rows) -> "_Batch":
         """The rows at these ascending positions."""
@@ -191,6 +210,8 @@ class Evaluator:
                 value = yield self._case(expr, batch)
             case Coalesce():
                 value = yield self._coalesce(expr, batch)
+            case Call() | InList() if (found := self._by_dictionary(expr, batch)) is not None:
+                value = found
             case _:
                 args = []
                 for child in expr.children:
@@ -199,6 +220,27 @@ class Evaluator:
         if key in self._shared:
             batch.remember(expr, value)
         return value
+
+    def _by_dictionary(self, expr: Call | InList, batch: _Batch) -> pa.Array | None:
+        """A function of one encoded column and constants is computed once for each entry."""
+        match expr.children:
+            case (ColumnRef(id) as column, *rest) if is_string(column.type) and not expr.volatile:
+                constants = [each for each in rest if type(each) is Literal]
+            case _:
+                return None
+        if len(constants) < len(rest) or (type(expr) is Call and not expr.function.strict):
+            return None
+        array = batch.encoded(id)
+        if type(array) is not pa.DictionaryArray or len(array.dictionary) > batch.length:
+            return None
+        entries = array.dictionary
+        args = [entries, *(pa.scalar(each.value, each.type) for each in constants)]
+        try:
+            results = to_array(self._apply(expr, args, len(entries)), len(entries))
+        except (ExecutionError, pa.ArrowException):
+            # None of these rows need have the entry that failed.
+            return None
+        return results.take(array.indices)
 
     def _generator(self, call: Random) -> "np.random.Generator":
         if id(call) not in self._generators:

@@ -23,6 +23,7 @@ from dfschema.optimizer.rules.order_joins import order_joins
 from dfschema.optimizer.rules.prune_columns import prune_columns
 from dfschema.optimizer.rules.push_down_filters import push_down_filters
 from dfschema.optimizer.rules.push_down_limit import push_down_limit
+from dfschema.optimizer.rules.push_down_semi_joins import push_down_semi_joins
 from dfschema.optimizer.rules.simplify import simplify
 from dfschema.tree.walk import transform
 
@@ -50,6 +51,7 @@ _PASSES: list[tuple[int, Pass]] = [
     (KINDS[Sort], drop_unseen_sorts),
     (KINDS[Filter] | KINDS[Join], push_down_filters),
     (KINDS[Join], order_joins),
+    (KINDS[Join], push_down_semi_joins),
     (KINDS[Window], _at_each(Filter, limit_ranks)),
     (KINDS[Limit], _at_each(Limit, push_down_limit)),
     (_ANY, prune_columns),

@@ -10,12 +10,13 @@ from weakref import WeakKeyDictionary
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dfschema.expr.types import sql_type
+from dfschema.expr.types import VARCHAR, sql_type
 from dfschema.sources.files import StoredFile, file_error, reading
 from dfschema.sources.protocol import ColumnFilter, ColumnStatistics, ScanRequest, even_ranges
 from dfschema.sources.zones import Zone, may_pass, read_zone, zone_statistics
 
 BATCH_ROWS = 1 << 17
+ROWS_WORTH_A_COLUMN = 500
 # A footer takes about ten times its size in memory.
 FOOTER_BYTES_LIMIT = 512 << 20
 ENTRY_LIMIT = 1_000_000
@@ -118,12 +119,32 @@ class ParquetFile:
         batch_rows = min(BATCH_ROWS, request.limit or BATCH_ROWS)
         # Even if no row group is left to read: the footer that ruled them out may be stale.
         self._file.check_unchanged()
-        with reading(self._file.label), self._reader() as reader:
+        with (
+            reading(self._file.label),
+            self._reader(self._repetitive(row_groups, request)) as reader,
+        ):
             for row_group in row_groups:
                 yield from reader.iter_batches(batch_rows, [row_group], column_indices=leaves)
                 self._file.check_unchanged()
 
-    def _open(self, metadata: pq.FileMetaData | None) -> pq.ParquetReader:
+    def _repetitive(self, row_groups: Sequence[int], request: ScanRequest) -> list[int]:
+        """The leaves of strings that have few values, and are ten times quicker to read encoded."""
+        groups = list(map(self.metadata.row_group, row_groups))
+        rows = sum(each.num_rows for each in groups)
+        # They need a reader of their own, and opening one costs time for every column.
+        if request.limit is not None or rows < ROWS_WORTH_A_COLUMN * self.metadata.num_columns:
+            return []
+        strings = [n for n in request.columns if sql_type(self.schema.field(n).type) == VARCHAR]
+        chunks = {leaf: groups[0].column(leaf) for leaf in self._leaves(strings)}
+        return [
+            leaf
+            for leaf, chunk in chunks.items()
+            if chunk.has_dictionary_page and chunk.total_uncompressed_size < 2 * chunk.num_values
+        ]
+
+    def _open(
+        self, metadata: pq.FileMetaData | None, encoded: Sequence[int] = ()
+    ) -> pq.ParquetReader:
         stream = self._file.open()
         if metadata is None:
             self._check_footer_size(stream)
@@ -132,6 +153,7 @@ class ParquetFile:
             reader.open(
                 stream,
                 metadata=metadata,
+                read_dictionary=encoded,
                 thrift_string_size_limit=FOOTER_BYTES_LIMIT,
                 thrift_container_size_limit=ENTRY_LIMIT + 1,  # The schema's root is an entry too.
                 page_checksum_verification=True,
@@ -156,8 +178,11 @@ class ParquetFile:
             )
 
     @contextmanager
-    def _reader(self) -> Iterator[pq.ParquetReader]:
+    def _reader(self, encoded: list[int]) -> Iterator[pq.ParquetReader]:
         """A reader that no other thread is using."""
+        if encoded:
+            yield self._open(self.metadata, encoded)
+            return
         reader = _IDLE.take(self) or self._open(self.metadata)
         try:
             yield reader

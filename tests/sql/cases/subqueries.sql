@@ -30,3 +30,5 @@ SELECT i FROM (SELECT i FROM t GROUP BY i HAVING max(i) < 10) WHERE i * 10000000
 SELECT id FROM t WHERE i IN (SELECT vid FROM v) AND i * 100000000 > 0;
 SELECT any_value(id) FROM (SELECT id FROM t ORDER BY id DESC);
 SELECT id, i + 1 AS next, (SELECT next * 2) FROM t WHERE EXISTS (SELECT 1 FROM v WHERE vid = next) ORDER BY (SELECT -next), id;
+SELECT t.id, u.id FROM t JOIN u USING (k) WHERE u.i IN (SELECT vid FROM v);
+SELECT t.id, u.id FROM t, u, v WHERE t.k = u.k AND u.b = (y > 0) AND NOT EXISTS (FROM v AS w WHERE w.vid = t.i);

@@ -4,7 +4,7 @@ Nothing here is seeded: a row must hash alike in every process.
 """
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memcmp, memcpy
 
@@ -18,8 +18,12 @@ cdef enum:
     BLOCK = 64
     # A string this short is its own word, with its length in the top byte.
     INLINE_BYTES = 7
+    # An array of numbers may have this many places, and so many more for each key or row.
+    FREE_PLACES = 1 << 18
+    PLACES_PER_KEY = 16
 
 cdef int64_t KEY_LIMIT = 2147483647
+cdef int64_t FAR = <int64_t> 1 << 62
 cdef int64_t INTERNED = <int64_t> 8 << 56
 
 
@@ -116,32 +120,51 @@ cdef class _Slots:
 @cython.final
 @cython.auto_pickle(False)
 cdef class WordTable(_Slots):
-    """Keys of `width` words. Several threads may `find` at once, when none inserts."""
+    """Keys of `width` words. Several threads may `find` at once, when none inserts.
+
+    As long as keys of one word lie close together, they index an array and are not hashed. That
+    keeps the locality of sorted input, and most keys that people join on are such.
+    """
 
     cdef int64_t* keys
     cdef int64_t room
+    cdef bint is_hashed
+    cdef int32_t* places  # the number of key `low + i`, counted from one
+    cdef uint64_t low, span
     cdef readonly Py_ssize_t width
 
     def __cinit__(self, Py_ssize_t width):
         if width < 1:
             raise ValueError("a key has at least one word")
         self.width = width
+        self.is_hashed = width > 1
 
     def __dealloc__(self):
         free(self.keys)
+        free(self.places)
 
     def insert(self, const int64_t[:, ::1] words):
         """For keys given as `words[word, row]`: each row's number, and the rows that were new."""
         numbers = np.empty(words.shape[1], np.int32)
         new_rows = np.empty(words.shape[1], np.int64)
+        self.check_width(words)
+        if not self.is_hashed and not self.make_places(words[0]):
+            self.hash_keys()
         before = self.count
-        self.probe(words, numbers, new_rows, True)
+        if self.is_hashed:
+            self.probe(words, numbers, new_rows, True)
+        else:
+            self.place(words[0], numbers, new_rows)
         return numbers, new_rows[: self.count - before]
 
     def find(self, const int64_t[:, ::1] words):
         """Each row's number, or -1."""
         numbers = np.empty(words.shape[1], np.int32)
-        self.probe(words, numbers, np.empty(0, np.int64), False)
+        self.check_width(words)
+        if self.is_hashed:
+            self.probe(words, numbers, np.empty(0, np.int64), False)
+        else:
+            self.look_up(words[0], numbers)
         return numbers
 
     def words(self):
@@ -149,6 +172,80 @@ cdef class WordTable(_Slots):
         if not self.count:
             return np.empty((self.width, 0), np.int64)
         return np.array(<int64_t[: self.count, : self.width]> self.keys).T
+
+    cdef int check_width(self, const int64_t[:, ::1] words) except -1:
+        if words.shape[0] != self.width:
+            raise ValueError(f"keys have {self.width} words, not {words.shape[0]}")
+        return 0
+
+    cdef int reserve(self, int64_t more) except -1 nogil:
+        if self.count + more > self.room:
+            self.keys = <int64_t*> grown(self.keys, (2 * self.room + more) * self.width * 8)
+            self.room = 2 * self.room + more
+        return 0
+
+    cdef bint make_places(self, const int64_t[::1] keys) except -1:
+        """Extends the array to these keys, unless most of it would stay empty."""
+        cdef int64_t least = INT64_MAX, most = INT64_MIN
+        cdef Py_ssize_t row
+        with nogil:
+            for row in range(keys.shape[0]):
+                least, most = min(least, keys[row]), max(most, keys[row])
+        if least > most or (least - self.low < self.span and most - self.low < self.span):
+            return True
+        if self.span:
+            least = min(least, <int64_t> self.low)
+            most = max(most, <int64_t> (self.low + self.span - 1))
+        cdef uint64_t gap = <uint64_t> most - <uint64_t> least
+        cdef uint64_t allowed = FREE_PLACES + PLACES_PER_KEY * (self.count + keys.shape[0])
+        # Far from the ends of the integers, nothing below can overflow.
+        if gap >= min(allowed, <uint64_t> KEY_LIMIT // 4) or least < -FAR or most > FAR:
+            return False
+        # Spare places on the side where it grew, so that growing takes linear time in all.
+        cdef uint64_t spare = self.span // 2
+        cdef uint64_t low = least - (spare if least < <int64_t> self.low else 0)
+        cdef int32_t* places = <int32_t*> calloc(gap + 1 + spare, sizeof(int32_t))
+        if places == NULL:
+            raise MemoryError
+        if self.span:
+            memcpy(places + (self.low - low), self.places, self.span * sizeof(int32_t))
+        free(self.places)
+        self.places, self.low, self.span = places, low, gap + 1 + spare
+        return True
+
+    cdef int hash_keys(self) except -1:
+        words = np.ascontiguousarray(self.words())
+        free(self.places)
+        self.places, self.span, self.count, self.is_hashed = NULL, 0, 0, True
+        self.insert(words)
+        return 0
+
+    cdef int place(
+        self, const int64_t[::1] keys, int32_t[::1] numbers, int64_t[::1] new_rows
+    ) except -1:
+        cdef Py_ssize_t row
+        cdef int64_t before = self.count
+        cdef int32_t* number
+        with nogil:
+            for row in range(keys.shape[0]):
+                number = self.places + (keys[row] - self.low)
+                if not number[0]:
+                    self.reserve(1)
+                    self.keys[self.count], new_rows[self.count - before] = keys[row], row
+                    self.count += 1
+                    number[0] = <int32_t> self.count
+                numbers[row] = number[0] - 1
+        return 0
+
+    cdef int look_up(self, const int64_t[::1] keys, int32_t[::1] numbers) except -1:
+        cdef Py_ssize_t row
+        cdef uint64_t at, low = self.low, span = self.span
+        cdef const int32_t* places = self.places
+        with nogil:
+            for row in range(keys.shape[0]):
+                at = keys[row] - low
+                numbers[row] = places[at] - 1 if at < span else -1
+        return 0
 
     cdef int probe(
         self, const int64_t[:, ::1] words, int32_t[::1] numbers, int64_t[::1] new_rows, bint insert
@@ -158,16 +255,12 @@ cdef class WordTable(_Slots):
         cdef uint64_t hashes[BLOCK]
         cdef uint64_t at
         cdef Slot slot
-        if words.shape[0] != width:
-            raise ValueError(f"keys have {width} words, not {words.shape[0]}")
         with nogil:
             while start < rows:
                 size = min(<Py_ssize_t> BLOCK, rows - start)
                 if insert:
                     self.make_room()
-                    if self.count + BLOCK > self.room:
-                        self.keys = <int64_t*> grown(self.keys, (2 * self.room + BLOCK) * width * 8)
-                        self.room = 2 * self.room + BLOCK
+                    self.reserve(BLOCK)
                 for i in range(size):
                     hashes[i] = 0
                 for word in range(width):

@@ -22,6 +22,8 @@ class Groups:
     _all_rows: Words | None = None
 
     def count(self, valid: Mask | None) -> Words:
+        if self.size == 1:
+            return np.array([len(self.numbers) if valid is None else np.count_nonzero(valid)])
         if valid is not None:
             return np.bincount(self.numbers[valid], minlength=self.size)
         if self._all_rows is None:

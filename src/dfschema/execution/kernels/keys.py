@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dfschema.execution.kernels import _hashing
 from dfschema.execution.kernels.words import Words, has_bytes, to_words
-from dfschema.expr.buffers import Mask, rows_equal_to, text_buffers, validity
+from dfschema.expr.buffers import Mask, rows_equal_to, text_buffers, to_numpy, validity
 
 Numbers: TypeAlias = NDArray[np.int32]
 
@@ -51,7 +51,10 @@ class KeyTable:
     def _words(self, keys: Sequence[pa.Array], insert: bool) -> Words:
         words = []
         for key in keys:
-            if has_bytes(key.type):
+            if type(key) is pa.DictionaryArray:
+                entries = self._strings.words(*text_buffers(key.dictionary), insert)
+                words += _zero_nulls(key, [entries.take(to_numpy(key.indices), mode="clip")])
+            elif has_bytes(key.type):
                 words += _zero_nulls(key, [self._strings.words(*text_buffers(key), insert)])
             else:
                 words += _zero_nulls(key, to_words(key))

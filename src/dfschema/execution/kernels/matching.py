@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from dfschema.execution.kernels._hashing import rows_by_number
-from dfschema.execution.kernels.keys import KeyTable
+from dfschema.execution.kernels.keys import KeyTable, Numbers
 from dfschema.execution.kernels.sorting import SortColumn, row_codes
 from dfschema.execution.kernels.words import Words
 
@@ -44,8 +44,11 @@ class Hashed:
             # The last count is that of number -1.
             self._counts = np.append(np.diff(self._starts), 0)
 
+    def numbers(self, keys: Sequence[pa.Array]) -> Numbers:
+        return self._table.find(keys)
+
     def ranges(self, keys: Sequence[pa.Array], length: int) -> tuple[Words, Words]:
-        numbers = self._table.find(keys).astype(np.int64)
+        numbers = self.numbers(keys).astype(np.int64)
         if self.rows is None:
             return numbers, (numbers >= 0).astype(np.int64)
         return self._starts[numbers], self._counts[numbers]

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from dfschema.expr import types
 from dfschema.expr.buffers import rows_equal_to, to_numpy
+from dfschema.expr.decimals import fits_a_word
 
 Words: TypeAlias = NDArray[np.int64]
 
 _SIGN = np.int64(-(2**63))
-_DIGITS_IN_A_WORD = 18
 
 
 def has_bytes(type: pa.DataType) -> bool:
@@ -31,7 +31,7 @@ def to_words(array: pa.Array) -> list[Words]:
         return [_float_words(to_numpy(array))]
     if types.is_decimal(type):
         low, high = decimal_halves(array)
-        return [low] if type.precision <= _DIGITS_IN_A_WORD else [high, low ^ _SIGN]
+        return [low] if fits_a_word(type) else [high, low ^ _SIGN]
     if types.is_boolean(type):
         return [rows_equal_to(True, array, len(array)).astype(np.int64)]
     if types.is_null(type):

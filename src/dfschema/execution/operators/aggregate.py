@@ -122,7 +122,7 @@ class _Step:
 
     def _number(self, table: KeyTable, batch: Batch, is_first: bool) -> tuple[Numbers, Words]:
         if self._plan.keys:
-            return table.insert([batch[id] for id in self._plan.keys])
+            return table.insert(list(map(batch.encoded, self._plan.keys)))
         return np.zeros(batch.length, np.int32), np.zeros(int(is_first), np.int64)
 
     def _states_of(self, waiting: list[tuple[Numbers, Batch]], count: int) -> list[pa.Array]:

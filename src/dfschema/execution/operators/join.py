@@ -1,7 +1,7 @@
 """Joins of every kind. They work on row numbers, so the other columns only ride along."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,9 @@ from dfschema.logical.shapes import JoinKind, Side
 from dfschema.physical.nodes import JoinExec, JoinKey, PhysicalPlan
 
 _FIRST_CANDIDATES = 8
+
+_Pairs: TypeAlias = tuple[slice, Words, Words]
+"""A slice of the streamed rows, those of them that match, ascending, and their matches."""
 
 
 class _Built(NamedTuple):
@@ -94,20 +97,25 @@ class _Joiner:
         tracks = plan.kind.stands_alone(plan.build)
         self._matched = np.zeros(self._build.length if tracks else 0, np.bool_)
 
-    def _ranges(self, batch: Batch) -> tuple[Words, Words]:
+    def _streamed_keys(self, batch: Batch) -> tuple[list[pa.Array], Mask | None]:
+        """The keys, and the rows that have no NULL where that matches nothing."""
         keys = [batch[key.column(self._streamed).id] for key in self._keys]
-        starts, counts = self._matcher.ranges(keys, batch.length)
         rejecting = [
             array for array, key in zip(keys, self._keys, strict=True) if not key.nulls_match
         ]
-        if (valid := validity(rejecting)) is not None:
+        return keys, validity(rejecting)
+
+    def _ranges(self, batch: Batch) -> tuple[Words, Words]:
+        keys, valid = self._streamed_keys(batch)
+        starts, counts = self._matcher.ranges(keys, batch.length)
+        if valid is not None:
             counts *= valid
         return starts, counts
 
     def probe(self, batch: Batch) -> Stream:
         plan = self._plan
         if plan.kind.shows(Side.RIGHT):
-            for chunk, rows, matches in self._pairs(batch, *self._ranges(batch)):
+            for chunk, rows, matches in self._all_pairs(batch):
                 if plan.kind is JoinKind.SINGLE and (rows[1:] == rows[:-1]).any():
                     raise ExecutionError("a subquery used as a value gave more than one row")
                 yield from self._paired(batch, chunk, rows, matches).split()
@@ -116,6 +124,17 @@ class _Joiner:
         else:
             found = self.has_match(batch)
             yield batch.take(np.flatnonzero(found if plan.kind is JoinKind.SEMI else ~found))
+
+    def _all_pairs(self, batch: Batch) -> Iterator[_Pairs]:
+        matcher = self._matcher
+        if type(matcher) is not matching.Hashed or matcher.rows is not None:
+            return self._pairs(batch, *self._ranges(batch))
+        # No key comes twice in the build side, as is usual, so its number is its row.
+        keys, valid = self._streamed_keys(batch)
+        numbers = matcher.numbers(keys)
+        rows = np.flatnonzero(numbers >= 0 if valid is None else (numbers >= 0) & valid)
+        matches = (numbers if len(rows) == batch.length else numbers[rows]).astype(np.int64)
+        return iter([(slice(0, batch.length), *self._passing(batch, rows, matches))])
 
     def has_match(self, batch: Batch) -> Mask:
         """Under a residual, tries ever more candidates of the rows that have no match yet."""
@@ -131,27 +150,28 @@ class _Joiner:
             width *= 4
         return found
 
-    def _pairs(
-        self, batch: Batch, starts: Words, counts: Words
-    ) -> Iterator[tuple[slice, Words, Words]]:
-        """For one slice of the streamed rows after another, those that match and their matches."""
-        one_to_one = counts.max() <= 1
-        for chunk in [slice(0, batch.length)] if one_to_one else chunks(counts, BATCH_ROWS):
+    def _pairs(self, batch: Batch, starts: Words, counts: Words) -> Iterator[_Pairs]:
+        matching_rows = np.flatnonzero(counts > 0)
+        starts, counts = starts[matching_rows], counts[matching_rows]
+        done = 0
+        for chunk in list(chunks(counts, BATCH_ROWS)) or [slice(0, 0)]:
             self._check()
-            if one_to_one:
-                rows = np.flatnonzero(counts)
-                matches = self._build_rows(starts[rows])
-            else:
-                rows, places = expand(starts[chunk], counts[chunk])
-                rows, matches = rows + chunk.start, self._build_rows(places)
-            if self._plan.residual is not None:
-                pairs = batch.take(rows).beside(self._build.take(matches))
-                passed = self._evaluator.select(self._plan.residual, pairs, len(rows))
-                if passed is not None:
-                    rows, matches = rows[to_numpy(passed)], matches[to_numpy(passed)]
-            if len(self._matched):
-                self._matched[matches] = True
-            yield chunk, rows, matches
+            rows, places = expand(starts[chunk], counts[chunk])
+            stop = batch.length if chunk.stop == len(counts) else int(matching_rows[chunk.stop])
+            rows, matches = matching_rows[chunk][rows], self._build_rows(places)
+            yield slice(done, stop), *self._passing(batch, rows, matches)
+            done = stop
+
+    def _passing(self, batch: Batch, rows: Words, matches: Words) -> tuple[Words, Words]:
+        """The candidates that meet the residual, whose build rows it notes."""
+        if self._plan.residual is not None:
+            pairs = batch.take(rows).beside(self._build.take(matches))
+            passed = self._evaluator.select(self._plan.residual, pairs, len(rows))
+            if passed is not None:
+                rows, matches = rows[to_numpy(passed)], matches[to_numpy(passed)]
+        if len(self._matched):
+            self._matched[matches] = True
+        return rows, matches
 
     def _build_rows(self, places: Words) -> Words:
         return places if self._matcher.rows is None else self._matcher.rows[places]
@@ -167,7 +187,8 @@ class _Joiner:
                 padded = np.zeros(len(rows), np.int64)
                 padded[is_match] = matches
                 chosen = from_numpy(padded, BIGINT, is_match)
-        return batch.take(rows).beside(self._build.take(chosen))
+        is_each_once = len(rows) == batch.length and (rows[1:] > rows[:-1]).all()
+        return (batch if is_each_once else batch.take(rows)).beside(self._build.take(chosen))
 
     def _mark(self, batch: Batch, starts: Words, counts: Words) -> None:
         """Without a residual a range matches whole, so each needs marking only once."""

@@ -10,7 +10,7 @@ from dfschema.execution.batch import Batch
 from dfschema.execution.kernels.sorting import is_sorted
 from dfschema.execution.partition import Partition, Stream
 from dfschema.execution.streams import sort_columns
-from dfschema.expr.types import conform, sql_type, type_name
+from dfschema.expr.types import conform, is_string, sql_type, type_name
 from dfschema.logical.plan import ids_of
 from dfschema.physical.nodes import DataSourceExec
 from dfschema.sources.protocol import TableSource
@@ -66,7 +66,10 @@ class _Conformer:
         batch = Batch.of_record(self._plan.columns, data)
         if not self._conversions:
             return batch
-        converted = {id: conform(batch[id], type) for id, type in self._conversions.items()}
+        place = self._plan.columns.index
+        converted = {
+            id: _conformed(data.column(place(id)), type) for id, type in self._conversions.items()
+        }
         unchanged = batch.select(self._plan.columns - ColumnSet(converted))
         return unchanged.beside(Batch.of(converted, batch.length))
 
@@ -88,6 +91,15 @@ class _Conformer:
             if given.type != wanted.type:
                 conversions[id] = wanted.type
         return conversions
+
+
+def _conformed(array: pa.Array, type: pa.DataType) -> pa.Array:
+    """Strings stay encoded if that spares work, and if all their NULLs are among the indices."""
+    if isinstance(array, pa.DictionaryArray) and is_string(type):
+        values = conform(array.dictionary, type)
+        if 0 < len(values) <= len(array) // 2 and not values.null_count:
+            return pa.DictionaryArray.from_arrays(array.indices, values, safe=False)
+    return conform(array, type)
 
 
 def _error(plan: DataSourceExec, cause: str) -> SourceError:

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dfschema.expr import decimals
 from dfschema.expr.buffers import to_array
 from dfschema.expr.casts import cast_array
 from dfschema.expr.functions.date_arithmetic import is_constant_midnight
@@ -84,6 +86,8 @@ def _equal(args: Sequence[Value], type: pa.DataType) -> Value:
 
 def _less(args: Sequence[Value], type: pa.DataType) -> Value:
     left, right = args
+    if decimals.fits_a_word(left.type):
+        return decimals.compare(np.less, left, right)
     result = pc.less(left, right)
     if _may_be_nan(right):
         return pc.or_(result, pc.and_not(pc.is_nan(right), pc.is_nan(left)))
@@ -92,6 +96,8 @@ def _less(args: Sequence[Value], type: pa.DataType) -> Value:
 
 def _less_equal(args: Sequence[Value], type: pa.DataType) -> Value:
     left, right = args
+    if decimals.fits_a_word(left.type):
+        return decimals.compare(np.less_equal, left, right)
     result = pc.less_equal(left, right)
     return pc.or_(result, pc.is_nan(right)) if _may_be_nan(right) else result
 

@@ -53,7 +53,10 @@ def fits_a_word(type: pa.DataType) -> bool:
 
 def compare(test: np.ufunc, left: Value, right: Value) -> pa.Array:
     """Of a type that `fits_a_word`, whose low words alone decide."""
-    return from_mask(test(words(left)[::2], words(right)[::2]), validity((left, right)))
+    results = test(words(left)[::2], words(right)[::2])
+    if any(isinstance(each, pa.Scalar) and not each.is_valid for each in (left, right)):
+        return pa.nulls(len(results), pa.bool_())
+    return from_mask(results, validity((left, right)))
 
 
 def rescale(array: pa.Array, type: pa.DataType) -> pa.Array:

@@ -130,7 +130,7 @@ def test_doubt_names_the_option_that_settles_it(read_csv, text, message, options
         ('a,b\n1,"x""', "line 2 opens a quote"),
         ("a\né\n".encode() + "é\n".encode("cp1252"), "not all UTF-8"),
         (CLEAN.encode("utf-16")[:-1], "not all utf-16"),
-        (gzip.compress(CLEAN.encode())[:-12], "[Tt]runcated"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "[Tt]runcated"),
         (b"PK\x03\x04....", "Excel workbook"),
         (random.Random(0).randbytes(2000), "binary data"),
     ],

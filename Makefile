@@ -7,23 +7,28 @@ BIN := $(VENV)/bin
 
 CYTHON_SOURCES := $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd')
 CYTHON_TESTS := tests/schema tests/compiled tests/expr
-PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Modules are compiled when first imported, since most of those installed never are.
+unexport PYTHONDONTWRITEBYTECODE
+PIP_INSTALL := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-check
 PRINT_EXTRA := import sys, tomllib; project = tomllib.load(sys.stdin.buffer)["project"]; \
 	print(*project["optional-dependencies"][sys.argv[1]], sep="\n")
 INSTALLED := build/installed.stamp
 CHECKED := build/checked
 
-.PHONY: help demo test test-checked test-install conformance lint format bench plot clean
+.PHONY: help demo test test-thorough test-checked test-install conformance lint format bench plot clean
 .DELETE_ON_ERROR:
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "%-14s%s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "%-15s%s\n", $$1, $$2 }'
 
 demo: $(INSTALLED) ## Plan and run a query over a 10,240-column Parquet file
 	@$(BIN)/python examples/demo.py
 
-test: $(INSTALLED) $(VENV)/test.txt ## Run the tests, then those of test-checked
-	$(BIN)/python -m pytest -q -n 2 $(ARGS)
+test: $(INSTALLED) $(VENV)/test.txt ## Run the tests, but for the long sweeps
+	$(BIN)/python -m pytest -q -n 2 -m "not thorough" $(ARGS)
+
+test-thorough: $(INSTALLED) $(VENV)/test.txt ## Run the long sweeps, then test-checked
+	$(BIN)/python -m pytest -q -n 2 -m thorough $(ARGS)
 	@$(MAKE) --no-print-directory test-checked
 
 # The build is a whole copy of the package, which shadows the editable one. Its extensions are

@@ -5,9 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from dfschema.cli import cluster, main
 
 
+@pytest.mark.thorough
 def test_workers_start_and_stop():
     command = [sys.executable, "-m", "dfschema", "query", "--workers", "2", "--format", "csv"]
     done = subprocess.run([*command, "SELECT 7 AS n"], capture_output=True, timeout=120)

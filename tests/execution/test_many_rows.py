@@ -63,6 +63,7 @@ QUERIES = [
 
 
 @pytest.mark.parametrize("sql", QUERIES, ids=range(len(QUERIES)))
+@pytest.mark.thorough
 def test_rows_equal_duckdb(sql):
     expected = DUCKDB.sql(sql).to_arrow_table()
     for options in settings.VARIED:

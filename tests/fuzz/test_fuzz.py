@@ -8,7 +8,9 @@ from tests.fuzz.judge import Verdict
 SEEDS_PER_TEST = 100
 
 
-@pytest.mark.parametrize("first", range(0, 300, SEEDS_PER_TEST))
+@pytest.mark.parametrize(
+    "first", [0, *(pytest.param(n, marks=pytest.mark.thorough) for n in (100, 200))]
+)
 def test_random_queries_give_the_rows_of_duckdb(first):
     judged = outcomes(range(first, first + SEEDS_PER_TEST))
     if failures := report(judged, Verdict.FAILED):

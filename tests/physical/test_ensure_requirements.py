@@ -63,6 +63,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.thorough
 def test_planned_shapes(shape):
     for partitions in range(1, 65):
         ctx = session(partitions, prefer_sort_merge_join=shape == "sort-merge join")
@@ -105,6 +106,7 @@ BY_HAND = {
 
 
 @pytest.mark.parametrize("shape", BY_HAND)
+@pytest.mark.thorough
 def test_hand_built_shapes(shape):
     build, clauses = BY_HAND[shape]
     sql = f"SELECT id, k {clauses if clauses.startswith('FROM') else f'FROM t {clauses}'}"

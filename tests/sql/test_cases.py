@@ -16,9 +16,15 @@ def duckdb():
     return oracle.connect(tables.standard())
 
 
-@pytest.fixture(scope="module")
-def contexts():
-    return [oracle.context(tables.standard(), **options) for options in settings.VARIED]
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param(settings.VARIED[:2], id="usual"),
+        pytest.param(settings.VARIED[2:], id="unusual", marks=pytest.mark.thorough),
+    ],
+)
+def contexts(request):
+    return [oracle.context(tables.standard(), **options) for options in request.param]
 
 
 @pytest.mark.parametrize("sql", statements(Path(__file__).parent / "cases"))

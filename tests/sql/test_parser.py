@@ -48,6 +48,7 @@ for sql in [
 """
 
 
+@pytest.mark.thorough
 def test_no_text_crashes_or_hangs_the_process():
     child = subprocess.run(
         [sys.executable, "-c", HOSTILE], capture_output=True, text=True, timeout=120, check=False

@@ -70,6 +70,7 @@ def assert_nothing_is_left(client):
 
 
 @pytest.mark.parametrize("sql", CASES[::6], ids=range(len(CASES[::6])))
+@pytest.mark.thorough
 def test_rows_equal_the_local_runs_and_duckdbs(sql, client):
     options = {**SPREAD, "broadcast_join_rows": len(sql) % 2 * 100}
     found = oracle.context(TABLES, client=client, **options).sql(sql).to_arrow()
@@ -203,6 +204,7 @@ def test_a_killed_worker_loses_and_doubles_no_row(client, tmp_path):
     client.wait_for_workers(2)
 
 
+@pytest.mark.thorough
 def test_a_shuffle_larger_than_memory_completes(tmp_path):
     rows, limit = 5_400_000, 520 * 2**20
     # Dask's default share suits workers of which the interpreter is not a third.

@@ -51,12 +51,15 @@ def fits_a_word(type: pa.DataType) -> bool:
     return is_decimal(type) and bool(type.precision <= DIGITS_IN_A_WORD)
 
 
-def compare(test: np.ufunc, left: Value, right: Value) -> pa.Array:
+def compare(test: np.ufunc, left: Value, right: Value) -> Value:
     """Of a type that `fits_a_word`, whose low words alone decide."""
     results = test(words(left)[::2], words(right)[::2])
-    if any(isinstance(each, pa.Scalar) and not each.is_valid for each in (left, right)):
-        return pa.nulls(len(results), pa.bool_())
-    return from_mask(results, validity((left, right)))
+    scalars = [each for each in (left, right) if isinstance(each, pa.Scalar)]
+    if all(each.is_valid for each in scalars):
+        array = from_mask(results, validity((left, right)))
+    else:
+        array = pa.nulls(len(results), pa.bool_())
+    return array[0] if len(scalars) == 2 else array
 
 
 def rescale(array: pa.Array, type: pa.DataType) -> pa.Array:

@@ -18,3 +18,4 @@ SELECT i & k, i | 1 & k, xor(i, 5), ~i, 1 + ~i, (~i) + 1, k << 1 + 1, i >> k FRO
 SELECT greatest(k, i, m), least(f, x, NULL), greatest(s, 'ab'), least(d, ts), typeof(m) FROM t;
 -- names
 SELECT s LIKE 'a%', k & 1, ~k, k ** 2, left(s, 1), trim(s), substr(s, 2), round(m, 1), pi() FROM t;
+SELECT least(1.5::DECIMAL(9,2), 2.5::DECIMAL(9,2), m), greatest(NULL, m, 0.5) FROM t;

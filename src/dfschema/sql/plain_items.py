@@ -6,10 +6,10 @@ out to be an item of a select list was the run one, and not part of a string, sa
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
@@ -37,17 +37,27 @@ _KEYWORDS = frozenset(
 )
 
 Parse: TypeAlias = Callable[[str], list[exp.Expr]]
-Item: TypeAlias = Sequence[str]
-"""An aggregate's name, a table, a column and an alias, as written. Only the column is never ""."""
+
+
+class Alike(NamedTuple):
+    """Neighbours of one form. Either all of them have an aggregate or none, and so for aliases."""
+
+    table: str
+    columns: list[str]
+    functions: list[str]
+    aliases: list[str]
 
 
 @dataclass
 class Run:
     start: int
     stop: int
-    items: list[Item]
+    groups: list[Alike]
     _text: str
     _parse: Parse
+
+    def __len__(self) -> int:
+        return sum(len(group.columns) for group in self.groups)
 
     @cached_property
     def nodes(self) -> list[exp.Expr]:
@@ -58,7 +68,9 @@ class Run:
 
 def parse_around_runs(text: str, parse: Parse) -> list[exp.Expr]:
     """As `parse`, but an item for which `run_of` gives a run stands for all of its items."""
-    runs = list(_runs(text, parse)) if text.count(",") >= SHORTEST_RUN else []
+    if text.count(",") < SHORTEST_RUN:
+        return parse(text)
+    runs = [run for run in _runs(text, parse) if len(run) >= SHORTEST_RUN]
     # A false run hides text, and so may make another look true. So all must be true together.
     for _ in range(2):
         if not runs:
@@ -84,29 +96,31 @@ def spelled_out(item: exp.Expr) -> list[exp.Expr]:
     return [item] if run is None else run.nodes
 
 
-def unquoted(name: str) -> str:
-    return name.strip('"')
-
-
 def _runs(text: str, parse: Parse) -> Iterator[Run]:
-    items: list[Item] = []
-    start = stop = -1
+    run = Run(-1, -1, [], text, parse)
+    form = None
     for match in _ITEM.finditer(text):
-        item = function, table, column, alias = match.groups("")
+        function, table, column, alias = match.groups("")
         if (
             column.upper() in _KEYWORDS
             or (function and not is_aggregate(function.lower()))
             or ((table or alias) and not _KEYWORDS.isdisjoint((table.upper(), alias.upper())))
         ):
             continue
-        if match.start() != stop:
-            if len(items) >= SHORTEST_RUN:
-                yield Run(start, stop, items, text, parse)
-            items, start = [], match.start(1 if function else 2 if table else 3)
-        items.append(item)
-        stop = match.end()
-    if len(items) >= SHORTEST_RUN:
-        yield Run(start, stop, items, text, parse)
+        if match.start() != run.stop:
+            yield run
+            run = Run(match.start(1 if function else 2 if table else 3), -1, [], text, parse)
+            form = None
+        run.stop = match.end()
+        if form != (form := (not function, table, not alias)):
+            alike = Alike(table.strip('"'), [], [], [])
+            run.groups.append(alike)
+        alike.columns.append(column.strip('"'))
+        if function:
+            alike.functions.append(function.lower())
+        if alias:
+            alike.aliases.append(alias.strip('"'))
+    yield run
 
 
 def _without(runs: list[Run], text: str) -> str:

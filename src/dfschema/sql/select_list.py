@@ -1,7 +1,6 @@
 """Binds a select list. A star becomes runs of positions, and is never expanded."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 from sqlglot import exp
 
@@ -14,7 +13,7 @@ from dfschema.schema import TableReference, views
 from dfschema.sources.catalog import fold_case
 from dfschema.sql.expansion import output_names
 from dfschema.sql.expressions import ExpressionBinder
-from dfschema.sql.plain_items import Item, Run, run_of, unquoted
+from dfschema.sql.plain_items import Alike, Run, run_of
 from dfschema.sql.scope import Scope
 from dfschema.sql.selection import Selection, is_selector, is_star, select
 from dfschema.sql.summaries import bind_summary, summarize
@@ -82,25 +81,21 @@ class SelectList:
     def _add_run(self, run: Run, is_distinct: bool) -> Iterator[exp.Expr]:
         """Adds what it can in bulk, and in between gives the items to be bound one by one."""
         done = 0
-        for (is_call, table, is_aliased), group in groupby(run.items, _form):
-            items = list(group)
+        for group in run.groups:
             # After DISTINCT, ORDER BY finds its aggregates among the outputs by their definitions.
-            is_bulk = not (is_call and (is_distinct or self._binder.queries.outer))
-            if not (is_bulk and self._add_alike(items, table, is_call, is_aliased)):
-                yield from run.nodes[done : done + len(items)]
-            done += len(items)
+            is_bulk = not (group.functions and (is_distinct or self._binder.queries.outer))
+            if not (is_bulk and self._add_alike(group)):
+                yield from run.nodes[done : done + len(group.columns)]
+            done += len(group.columns)
 
-    def _add_alike(self, items: list[Item], table: str, is_call: bool, is_aliased: bool) -> bool:
+    def _add_alike(self, group: Alike) -> bool:
         """Declines, and adds nothing, unless each item is of a column of the input, and right."""
-        functions, _, columns, aliases = zip(*items, strict=True)
-        positions = self._input.find_all(
-            map(unquoted, columns), TableReference(unquoted(table)) if table else None
-        )
-        names = list(map(unquoted, aliases)) if is_aliased else []
-        if positions is None or len(set(map(fold_case, names))) < len(names):
+        table, columns, functions, aliases = group
+        positions = self._input.find_all(columns, TableReference(table) if table else None)
+        if positions is None or len(set(map(fold_case, aliases))) < len(aliases):
             return False
-        if is_call:
-            return self._add_aggregates(functions, self._input.select(positions), names)
+        if functions:
+            return self._add_aggregates(functions, self._input.select(positions), aliases)
         ids = self._input.ids.take(positions)
         distinct = ColumnSet(ids)
         if len(distinct) < len(ids) or not distinct.isdisjoint(self._forwarded_in_bulk):
@@ -108,15 +103,15 @@ class SelectList:
         if not self._forwarded.isdisjoint(distinct):
             return False
         self._forwarded_in_bulk |= distinct
-        if is_aliased:
+        if aliases:
             types = [views.type_at(self._input.schema, position) for position in positions]
-            self._add_scope(Scope(views.from_columns(names, types), ids))
+            self._add_scope(Scope(views.from_columns(aliases, types), ids))
         else:
             self._runs += positions.runs()
         return True
 
     def _add_aggregates(self, written: Sequence[str], given: Scope, aliases: list[str]) -> bool:
-        functions = [AGGREGATE_ALIASES.get(each, each) for each in map(str.lower, written)]
+        functions = [AGGREGATE_ALIASES.get(each, each) for each in written]
         names = aliases or list(map(aggregate_name, functions, given.schema.names))
         try:
             families, results = summarize(functions, given, names, self._binder.statement.ids)
@@ -209,8 +204,3 @@ class SelectList:
         scope = Scope.concat(scopes).select(positions)
         scope.unknown = frozenset({""} if self._is_incomplete else ())
         return scope
-
-
-def _form(item: Item) -> tuple[bool, str, bool]:
-    function, table, _, alias = item
-    return bool(function), table, bool(alias)

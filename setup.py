@@ -1,5 +1,6 @@
 """Compiles the Cython modules. DFSCHEMA_BOUNDSCHECK=1 turns on bounds checks and asserts."""
 
+import multiprocessing
 import os
 
 from Cython.Build import cythonize
@@ -10,11 +11,15 @@ checked = os.environ.get("DFSCHEMA_BOUNDSCHECK") == "1"
 macros = [] if checked else [("CYTHON_WITHOUT_ASSERTIONS", None)]
 # Cython still declares the temporaries of the asserts that it leaves out.
 flags = ["-Wno-unused-variable", "-g0"]
+# The checked build only runs tests, which take less time than optimizing it would.
+flags += ["-O0"] if checked else []
 
 setup(
     options={"build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(
         Extension("*", ["src/dfschema/**/*.pyx"], define_macros=macros, extra_compile_args=flags),
+        # Elsewhere, Cython's processes would each run this script again.
+        nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
         build_dir="build/cython-checked" if checked else "build/cython",
         compiler_directives={
             "language_level": 3,

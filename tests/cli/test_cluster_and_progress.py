@@ -46,6 +46,7 @@ print(*(batch[0][0] for batch in progress.batches_with_progress(query, False)))
 """
 
 
+@pytest.mark.thorough
 def test_only_a_terminal_gets_a_progress_bar(monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[2])
     command, environment = [sys.executable, "-c", SLOW_QUERY], {**os.environ, "TERM": "xterm"}

@@ -5,15 +5,19 @@ import pytest
 from tests.fuzz.batch import outcomes, report
 from tests.fuzz.judge import Verdict
 
-SEEDS_PER_TEST = 100
-
 
 @pytest.mark.parametrize(
-    "first", [0, *(pytest.param(n, marks=pytest.mark.thorough) for n in (100, 200))]
+    "seeds",
+    [
+        range(40),
+        pytest.param(range(40, 170), marks=pytest.mark.thorough),
+        pytest.param(range(170, 300), marks=pytest.mark.thorough),
+    ],
+    ids=str,
 )
-def test_random_queries_give_the_rows_of_duckdb(first):
-    judged = outcomes(range(first, first + SEEDS_PER_TEST))
+def test_random_queries_give_the_rows_of_duckdb(seeds):
+    judged = outcomes(seeds)
     if failures := report(judged, Verdict.FAILED):
         pytest.fail(failures, pytrace=False)
     agreed = sum(outcome.verdict is Verdict.AGREED for outcome in judged)
-    assert agreed >= 0.9 * SEEDS_PER_TEST, "DuckDB refuses too many of the queries"
+    assert agreed >= 0.9 * len(seeds), "DuckDB refuses too many of the queries"

@@ -137,6 +137,7 @@ def test_a_gather_under_a_sort_becomes_parallel_sorts():
 
 
 @pytest.mark.parametrize("seed", range(150))
+@pytest.mark.thorough
 def test_random_plans(seed):
     rng = random.Random(seed)
     sql, ordered = random_query(rng)

@@ -40,6 +40,7 @@ def ctx():
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.thorough
 def test_it_runs(shape, ctx):
     text, size, answer = SHAPES[shape]
     query = ctx.sql(text(size))

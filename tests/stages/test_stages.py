@@ -25,6 +25,7 @@ def session(data=TABLES, **options):
 
 
 @pytest.mark.parametrize("seed", range(60))
+@pytest.mark.thorough
 def test_random_plans(seed):
     rng = random.Random(seed)
     sql, ordered = random_query(rng)

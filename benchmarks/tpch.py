@@ -1,6 +1,7 @@
 """TPC-H from Parquet: planning beside DataFusion, running beside DuckDB, and peak memory.
 
-The queries are not ours to ship, so it takes a folder of them, named q1.sql to q22.sql.
+`make conformance` compares the answers. The queries are not ours to ship, so this takes a
+folder of them, named q1.sql to q22.sql.
 """
 
 import argparse
@@ -73,6 +74,8 @@ def running(queries: dict[str, str]) -> None:
     import duckdb
 
     ctx, rival = context(1), duckdb.connect()
+    # We keep the footers of registered files too.
+    rival.execute("SET parquet_metadata_cache = true")
     for name, path in files(1).items():
         rival.read_parquet(str(path)).create_view(name)
 

@@ -53,8 +53,15 @@ def with_dfschema(workload: Workload, path: Path) -> pa.Table:
 
 
 def with_pyarrow(workload: Workload, path: Path) -> pa.Table:
-    """The quicker of its two readers: `read_table` also builds a dataset."""
+    """The quicker of its two usual ways: `read_table` also builds a dataset."""
     return pq.ParquetFile(path).read(workload.columns)
+
+
+def with_pyarrow_reader(workload: Workload, path: Path) -> pa.Table:
+    """The floor: the class beneath `ParquetFile`, which is told positions and reads no names."""
+    reader = pq.ParquetReader()
+    reader.open(str(path))
+    return reader.read_all(workload.columns and [int(name[1:]) for name in workload.columns])
 
 
 def with_polars(workload: Workload, path: Path) -> object:
@@ -78,20 +85,21 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
+    engines = with_dfschema, with_pyarrow, with_pyarrow_reader, with_polars, with_duckdb
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.only:
             workload = WORKLOADS[name]
             ours, *rivals, duck = (
-                partial(engine, workload, write(workload, Path(folder)))
-                for engine in (with_dfschema, with_pyarrow, with_polars, with_duckdb)
+                partial(engine, workload, write(workload, Path(folder))) for engine in engines
             )
             own, *others = best_seconds([ours, *rivals], arguments.rounds)
             # DuckDB takes seconds at these widths.
-            others += best_seconds([duck], rounds=1)
+            others += best_seconds([duck], rounds=2)
             cells = (f"{milliseconds(each)} ({significant(own / each)}x)" for each in others)
             rows.append((name, milliseconds(own), *cells))
-    print_table(("ms (our time over theirs)", "dfschema", "pyarrow", "Polars", "DuckDB"), rows)
+    names = "dfschema", "ParquetFile", "ParquetReader", "Polars", "DuckDB"
+    print_table(("ms (our time over theirs)", *names), rows)
 
 
 if __name__ == "__main__":

@@ -166,11 +166,18 @@ def _aggregate(call: AggregateCall, as_written: bool) -> _Pieces:
         yield " IGNORE NULLS)" if isinstance(call, WindowCall) and call.ignore_nulls else ")"
     if call.filtered:
         yield from (" FILTER (WHERE ", call.operands[-1], ")")
-    if isinstance(call, WindowCall) and call.frame != Frame():
-        yield f" {call.frame.unit.upper()} BETWEEN "
-        yield _bound(call.frame.start, "PRECEDING")
-        yield " AND "
-        yield _bound(call.frame.end, "FOLLOWING")
+    if isinstance(call, WindowCall) and call.frame != Frame() and not as_written:
+        yield from (" ", *_frame(call.frame))
+
+
+def frame_name(frame: Frame) -> str:
+    """As the name of an output has it, inside OVER."""
+    return "".join(each if isinstance(each, str) else output_name(each) for each in _frame(frame))
+
+
+def _frame(frame: Frame) -> _Pieces:
+    yield from (f"{frame.unit.upper()} BETWEEN ", _bound(frame.start, "PRECEDING"))
+    yield from (" AND ", _bound(frame.end, "FOLLOWING"))
 
 
 def _bound(bound: Bound, unbounded: str) -> str | Expr:

@@ -123,7 +123,7 @@ class Literal(Expr):
 
 @node()
 class Spelling(Expr):
-    """What a literal was `written` as, where that is no expression: `now()`, say."""
+    """Text that stands for a value in a name: `now()` as what a literal was `written` as, say."""
 
     text: str
     type: pa.DataType

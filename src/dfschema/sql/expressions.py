@@ -16,8 +16,19 @@ from dfschema.errors import (
     UnsupportedError,
 )
 from dfschema.expr import build
+from dfschema.expr.display import output_name
 from dfschema.expr.evaluate import evaluate_constant
-from dfschema.expr.nodes import BOOLEAN, FALSE, NULL, TRUE, ColumnRef, Expr, Literal, OuterRef
+from dfschema.expr.nodes import (
+    BOOLEAN,
+    FALSE,
+    NULL,
+    TRUE,
+    ColumnRef,
+    Expr,
+    Literal,
+    OuterRef,
+    Spelling,
+)
 from dfschema.schema import TableReference
 from dfschema.sql import function_syntax, temporal_syntax
 from dfschema.sql.calls import SPECIAL_CALLS, bind_call
@@ -134,6 +145,17 @@ class ExpressionBinder:
             self.grouping.results.add(column.id)
         if self.windows.is_windowed(operand):
             self.windows.results.add(column.id)
+
+    def name_of(self, expr: Expr) -> str:
+        """Its default name, in which an aggregate is spelled out, and not quoted as a column is."""
+
+        def spelled(each: Expr) -> Expr:
+            if type(each) is ColumnRef and any(each.id in ids for ids in results):
+                return Spelling(each.name, each.type)
+            return each
+
+        results = self.grouping.results, self.windows.results
+        return output_name(transform(expr, spelled) if expr.children and any(results) else expr)
 
     def constant(self, node: exp.Expr, what: str, as_type: pa.DataType | None = None) -> Literal:
         try:

@@ -59,6 +59,10 @@ class Run:
     def __len__(self) -> int:
         return sum(len(group.columns) for group in self.groups)
 
+    def __deepcopy__(self, _: object) -> "Run":
+        """sqlglot copies a node with all that it is marked with."""
+        return self
+
     @cached_property
     def nodes(self) -> list[exp.Expr]:
         """The items as sqlglot reads them, at their places in the text."""

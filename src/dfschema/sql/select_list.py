@@ -7,7 +7,7 @@ from sqlglot import exp
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError
 from dfschema.expr.aggregates import AGGREGATE_ALIASES
-from dfschema.expr.display import aggregate_name, output_name
+from dfschema.expr.display import aggregate_name
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
 from dfschema.schema import TableReference, views
 from dfschema.sources.catalog import fold_case
@@ -147,7 +147,7 @@ class SelectList:
             names = [alias]
         else:
             is_alias = type(item) is exp.Column and type(exprs[0]) is not ColumnRef
-            names = [item.name if is_alias else output_name(exprs[0])]
+            names = [item.name if is_alias else self._binder.name_of(exprs[0])]
         for expr, name in zip(exprs, names, strict=False):
             self._add(expr, name)
 

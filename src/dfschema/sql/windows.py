@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from dfschema.errors import GroupingError, PlanError, UnsupportedError
 from dfschema.expr import aggregates, build, types
-from dfschema.expr.display import output_name
+from dfschema.expr.display import frame_name
 from dfschema.expr.functions import FUNCTIONS
 from dfschema.expr.nodes import (
     Bound,
@@ -116,7 +116,8 @@ class Windows:
         )
         if any(map(self.is_windowed, [call, *partition_by, *(term.value for term in order_by)])):
             raise GroupingError("window functions cannot be nested")
-        result = self._statement.ids.column(call.type, _name(call, partition_by, order_by))
+        name = _name(call, partition_by, order_by, binder.name_of)
+        result = self._statement.ids.column(call.type, name)
         self._uses.append(_Use(result, call, partition_by, order_by, node))
         self.results.add(result.id)
         return result
@@ -156,14 +157,21 @@ class Windows:
         return plan
 
 
-def _name(call: WindowCall, partition_by: list[Expr], order_by: list[OrderTerm]) -> str:
+def _name(
+    call: WindowCall,
+    partition_by: list[Expr],
+    order_by: list[OrderTerm],
+    name_of: Callable[[Expr], str],
+) -> str:
     clauses = []
     if partition_by:
-        clauses.append("PARTITION BY " + ", ".join(map(output_name, partition_by[:8])))
+        clauses.append("PARTITION BY " + ", ".join(map(name_of, partition_by[:8])))
     if order_by:
-        terms = (output_name(term.value) + " DESC" * term.descending for term in order_by[:8])
+        terms = (name_of(term.value) + " DESC" * term.descending for term in order_by[:8])
         clauses.append("ORDER BY " + ", ".join(terms))
-    return f"{output_name(call)} OVER ({' '.join(clauses)})"
+    if call.frame != Frame():
+        clauses.append(frame_name(call.frame))
+    return f"{name_of(call)} OVER ({' '.join(clauses)})"
 
 
 def _over_key(frame: Frame, key: Expr, column: ColumnRef) -> Frame:

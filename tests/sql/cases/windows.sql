@@ -29,3 +29,5 @@ SELECT id, rank() OVER (PARTITION BY k ORDER BY b), rank() OVER (PARTITION BY k 
 SELECT id, sum(i) OVER (PARTITION BY k ORDER BY k) FROM t WHERE k = 2;
 SELECT id, count(DISTINCT s) OVER (PARTITION BY b ORDER BY id ROWS BETWEEN 2 FOLLOWING AND UNBOUNDED FOLLOWING), sum(DISTINCT k) FILTER (WHERE FALSE) OVER () FROM t;
 SELECT id, rank() OVER (ORDER BY k), row_number() OVER (), count(*) OVER (PARTITION BY k, b), count(*) OVER (PARTITION BY b, k) FROM t;
+-- names
+SELECT sum(i) + 1, max(k) / count(*), sum(sum(i)) OVER (ORDER BY max(k), b ROWS 1 PRECEDING) + 1 FROM t GROUP BY b;

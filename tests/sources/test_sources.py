@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dfschema import DFSchema, SessionContext, SourceError
+from dfschema.sources import parquet
 from tests.support import oracle, tables
 
 TABLE = pa.table({"a.b": [1, 2, 3], "s": ["x", None, "z"]})
@@ -116,3 +117,26 @@ def test_a_file_that_changed_is_not_read(tmp_path):
 def test_what_is_no_table_is_refused():
     with pytest.raises(SourceError, match="cannot register int"):
         SessionContext().register("t", 3)
+
+
+@pytest.mark.parametrize("columns", ["*", "* EXCLUDE (n3, p0)"])
+def test_a_wide_file_is_read_in_strips(tmp_path, monkeypatch, columns):
+    monkeypatch.setattr(parquet, "STRIP_COLUMNS", 20)
+    monkeypatch.setattr(parquet, "available_cores", lambda: 3)
+    fields, arrays = [], []
+    for n in range(20):
+        some = {
+            pa.field(f"n{n}", pa.int32(), nullable=False, metadata={"unit": "mm"}): [n, 1, 2],
+            pa.field(f"p{n}", pa.struct({"a": pa.int8(), "b": pa.string()})): [{"a": n}, None, {}],
+            pa.field("l.twice", pa.large_list(pa.field("element", pa.int8()))): [[n], [], None],
+            pa.field(f"u{n}", pa.uuid()): [bytes([n] * 16), None, None],
+        }
+        fields += some
+        arrays += (pa.array(values, field.type) for field, values in some.items())
+    table = pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+    pq.write_table(table, tmp_path / "t.parquet", row_group_size=2)
+    found = oracle.context({"t": tmp_path / "t.parquet"}).sql(f"SELECT {columns} FROM t").to_arrow()
+    expected = table if columns == "*" else table.drop_columns(["n3", "p0"])
+    found.validate(full=True)
+    assert found.equals(expected)
+    assert found.schema.field("n19").metadata[b"unit"] == b"mm"

@@ -250,7 +250,7 @@ class Batch(Mapping[int, pa.Array]):
         if data is None:
             return pa.RecordBatch.from_arrays(self.arrays(ids), schema=schema)
         data = data.replace_schema_metadata(schema.metadata)
-        if data.schema.equals(schema, check_metadata=True):
+        if data.schema.equals(schema):
             return data
         return pa.RecordBatch.from_arrays(data.columns, schema=schema)
 

@@ -16,7 +16,7 @@ from dfschema.execution.kernels.buckets import Groups
 from dfschema.expr.casts import cast_array
 from dfschema.logical.shapes import AggregateFamily
 
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE = 1 << 17
 
 
 class FamilyAggregator:
@@ -32,12 +32,13 @@ class FamilyAggregator:
     def _started(self, groups: Groups, batch: Batch) -> Iterator[pa.Array]:
         taken = self._family.call.args[0].type
         at_once = max(1, _CELLS_AT_ONCE // max(batch.length, groups.size))
+        own = groups
         for start in range(0, self._width, at_once):
             ids = self._family.sources[start : start + at_once]
-            values, own = batch.stacked(ids), groups
-            if len(ids) > 1:
+            if own.size != len(ids) * groups.size:
                 firsts = np.arange(len(ids), dtype=np.int32) * np.int32(groups.size)
                 own = Groups((firsts[:, None] + groups.numbers).ravel(), len(ids) * groups.size)
+            values = batch.stacked(ids)
             if values.type != taken:
                 values = cast_array(values, taken)
             yield self._kernel.start(own, [values], None)

@@ -11,11 +11,14 @@ import argparse
 import os
 import platform
 import sys
+from collections.abc import Callable, Iterator
 from importlib import metadata
+from itertools import product
 from pathlib import Path
 
-from benchmarks.engines import ENGINES
-from benchmarks.report import print_table, significant
+from benchmarks import shapes
+from benchmarks.engines import ENGINES, Engine
+from benchmarks.report import median_seconds, milliseconds, print_table, significant
 from benchmarks.shapes import MIN_WIDTH, SHAPES
 from benchmarks.stopwatch import TIMED_OUT, Missing, Timing, time_shapes
 
@@ -23,6 +26,7 @@ PEERS = [engine for engine in ENGINES if engine != "dfschema"]
 WIDTHS = [10, 100, 1_000, 10_240, 100_000]
 HEADLINE_WIDTH = 10_240
 NARROW, WIDE = 1_000, 100_000
+RATIO_ROUNDS = 9
 PLOT = Path(__file__).parent.parent / "docs" / "planning.png"
 TIMED_OUT_NARROWER = Missing("timed out earlier")
 
@@ -48,7 +52,7 @@ def main() -> None:
         rows = [[s, *(spell(timings[e, s, width]) for e in engines)] for s in options.shapes]
         print_table([f"{width:,} columns", *engines], rows)
 
-    print_ratios(timings, options.shapes)
+    print_ratios(options.shapes, "polars" in engines)
     print_causes(timings)
     if options.plot:
         from benchmarks.plot import draw
@@ -85,35 +89,31 @@ def version(distribution: str) -> str:
         return "(not installed)"
 
 
-def measure(engine: str, width: int, shapes: list[str], cap: float, narrower: Timings) -> Timings:
+def measure(engine: str, width: int, names: list[str], cap: float, narrower: Timings) -> Timings:
     hopeless = {s for (e, s, _), timing in narrower.items() if e == engine and timing == TIMED_OUT}
-    measured = time_shapes(engine, width, [s for s in shapes if s not in hopeless], cap)
-    return {(engine, shape, width): measured.get(shape, TIMED_OUT_NARROWER) for shape in shapes}
+    measured = time_shapes(engine, width, [s for s in names if s not in hopeless], cap)
+    return {(engine, shape, width): measured.get(shape, TIMED_OUT_NARROWER) for shape in names}
 
 
-def print_ratios(timings: Timings, shapes: list[str]) -> None:
-    def ratio(above: tuple[str, str, int], below: tuple[str, str, int]) -> str:
-        match timings.get(above), timings.get(below):
-            case float(numerator), float(denominator):
-                return f"{significant(numerator / denominator)}x"
-            case (_, Missing(reason)) | (Missing(reason), _):
-                return reason
-        return "not run"
-
-    header = [
-        "ratios",
-        f"polars / dfschema at {HEADLINE_WIDTH:,}",
-        f"dfschema at {WIDE:,} / at {NARROW:,}",
-    ]
-    rows = [
-        [
-            shape,
-            ratio(("polars", shape, HEADLINE_WIDTH), ("dfschema", shape, HEADLINE_WIDTH)),
-            ratio(("dfschema", shape, WIDE), ("dfschema", shape, NARROW)),
-        ]
-        for shape in shapes
-    ]
+def print_ratios(names: list[str], has_polars: bool) -> None:
+    """Timed again, in turns: between the runs above, the machine's speed drifts by up to a half."""
+    rivals = [("dfschema", width) for width in (NARROW, WIDE, HEADLINE_WIDTH)]
+    rivals += [("polars", HEADLINE_WIDTH)] * has_polars
+    engines = [(ENGINES[name](), width) for name, width in rivals]
+    for (engine, width), table in product(engines, "tu"):
+        engine.register(table, shapes.table(table, width))
+    rows = []
+    for name in names:
+        plans = [_planner(engine, shapes.texts(name, width)) for engine, width in engines]
+        narrow, wide, ours, *polars = median_seconds(plans, RATIO_ROUNDS)
+        lead = f"{significant(polars[0] / ours)}x" if polars else "not run"
+        rows.append([name, milliseconds(ours), lead, f"{significant(wide / narrow)}x"])
+    header = [f"at {HEADLINE_WIDTH:,}", "ms", "polars / dfschema", f"{WIDE:,} / {NARROW:,} columns"]
     print_table(header, rows)
+
+
+def _planner(engine: Engine, texts: Iterator[str]) -> Callable[[], object]:
+    return lambda: engine.plan(next(texts))
 
 
 def print_causes(timings: Timings) -> None:

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from benchmarks.report import milliseconds, print_table, significant
 from dfschema import SessionContext
 
 ROWS = 10
-ROUNDS = 2
+ROUNDS = 4
 WRITERS = {"parquet": pq.write_table, "csv": pyarrow.csv.write_csv}
 
 
@@ -84,24 +85,25 @@ def register(root: Path, warm_up: Path) -> Cost:
     return Cost(time.perf_counter() - began, time.process_time() - used, peak_bytes() - size)
 
 
-def measure(folder: Folder) -> Cost:
-    """The least of each figure."""
+def measure(folders: tuple[Folder, Folder]) -> list[Cost]:
+    """The least of each figure. They take turns, so that a noisy moment hits both."""
     spawn = multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as scratch,
         ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool,
     ):
-        root, warm_up = Path(scratch, "table"), Path(scratch, "warm-up")
-        write(folder, root)
-        write(folder._replace(files=2, columns=2), warm_up)
-        costs = list(pool.map(register, [root] * ROUNDS, [warm_up] * ROUNDS))
-    return Cost(*map(min, zip(*costs, strict=True)))
+        *roots, warm_up = (Path(scratch, name) for name in ("small", "large", "warm-up"))
+        for folder, root in zip(folders, roots, strict=True):
+            write(folder, root)
+        write(folders[0]._replace(files=2, columns=2), warm_up)
+        costs = list(pool.map(partial(register, warm_up=warm_up), roots * ROUNDS))
+    return [Cost(*map(min, zip(*costs[first::2], strict=True))) for first in (0, 1)]
 
 
 def main() -> None:
     rows = []
     for small, large in PAIRS:
-        less, more = measure(small), measure(large)
+        less, more = measure((small, large))
         rows.append(
             [
                 f"{small} -> {large.files:,} x {large.columns:,}",

@@ -1,7 +1,10 @@
 """Timing rivals side by side, and printing the figures."""
 
+import statistics
 import time
 from collections.abc import Callable, Sequence
+
+TURN_SECONDS = 0.05
 
 
 def best_seconds(rivals: Sequence[Callable[[], object]], rounds: int = 5) -> list[float]:
@@ -13,6 +16,18 @@ def best_seconds(rivals: Sequence[Callable[[], object]], rounds: int = 5) -> lis
             rival()
             best[number] = min(best[number], time.perf_counter() - began)
     return best
+
+
+def median_seconds(rivals: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    """They take turns. A quick one repeats in its turn, so as not to be timed on cold caches."""
+    samples: list[list[float]] = [[] for _ in rivals]
+    for _ in range(rounds):
+        for rival, times in zip(rivals, samples, strict=True):
+            ends = time.perf_counter() + TURN_SECONDS
+            while (began := time.perf_counter()) < ends:
+                rival()
+                times.append(time.perf_counter() - began)
+    return list(map(statistics.median, samples))
 
 
 def milliseconds(seconds: float) -> str:

@@ -83,7 +83,7 @@ def with_duckdb(workload: Workload, path: Path) -> pa.Table:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.wide_files", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=15)
     arguments = parser.parse_args()
     engines = with_dfschema, with_pyarrow, with_pyarrow_reader, with_polars, with_duckdb
     rows = []

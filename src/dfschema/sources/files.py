@@ -63,11 +63,13 @@ class StoredFile:
             raise file_error(self.label, "the file has changed since it was registered")
 
 
-def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+def in_parallel(
+    work: Callable[[_Item], _Result], items: Sequence[_Item], threads: int | None = None
+) -> list[_Result]:
     """In order. Of several failures it raises the first, so the same file is always blamed."""
     if len(items) < 2:
         return list(map(work, items))
-    with ThreadPoolExecutor(pa.io_thread_count(), "dfschema-files") as pool:
+    with ThreadPoolExecutor(threads or pa.io_thread_count(), "dfschema-files") as pool:
         return list(pool.map(work, items))
 
 

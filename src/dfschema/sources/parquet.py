@@ -20,7 +20,7 @@ BATCH_ROWS = 1 << 17
 ROWS_WORTH_A_COLUMN = 500
 SHORT_ROWS = 5_000
 STRIP_COLUMNS = 500
-STRIP_LIMIT = 4
+STRIP_THREAD_LIMIT = 4
 # A footer takes about ten times its size in memory.
 FOOTER_BYTES_LIMIT = 512 << 20
 ENTRY_LIMIT = 1_000_000
@@ -124,9 +124,11 @@ class ParquetFile:
         # Even if no row group is left to read: the footer that ruled them out may be stale.
         self._file.check_unchanged()
         with reading(self._file.label):
-            if (strips := self._strip_count(row_groups, request)) > 1:
+            if (threads := self._strip_threads(row_groups, request)) > 1:
                 for row_group in row_groups:
-                    yield from self._read_in_strips(row_group, request.columns, strips).to_batches()
+                    yield from self._read_in_strips(
+                        row_group, request.columns, threads
+                    ).to_batches()
                     self._file.check_unchanged()
                 return
             with self._reader(self._repetitive(row_groups, request)) as reader:
@@ -134,15 +136,15 @@ class ParquetFile:
                     yield from reader.iter_batches(batch_rows, [row_group], leaves)
                     self._file.check_unchanged()
 
-    def _strip_count(self, row_groups: Sequence[int], request: ScanRequest) -> int:
+    def _strip_threads(self, row_groups: Sequence[int], request: ScanRequest) -> int:
         """Over one only for many short columns."""
-        count = min(len(request.columns) // STRIP_COLUMNS, STRIP_LIMIT)
+        count = min(len(request.columns) // STRIP_COLUMNS, STRIP_THREAD_LIMIT)
         sizes = (self.metadata.row_group(number).num_rows for number in row_groups)
         is_worthwhile = count > 1 and all(0 < rows < SHORT_ROWS for rows in sizes)
         return min(count, available_cores()) if is_worthwhile else 1
 
-    def _read_in_strips(self, row_group: int, columns: Sequence[int], count: int) -> pa.Table:
-        """Each thread reads a share of the columns, with a reader of its own.
+    def _read_in_strips(self, row_group: int, columns: Sequence[int], threads: int) -> pa.Table:
+        """Each thread reads one strip of columns after another, with a reader of its own.
 
         pyarrow's threads only decode. For short columns, most of the time goes into setting each
         one up, which it does on one thread.
@@ -154,7 +156,8 @@ class ParquetFile:
                 strip = reader.read_row_group(row_group, leaves, use_threads=False)
             return pa.chunked_array([batch.to_struct_array() for batch in strip.to_batches()])
 
-        structs = in_parallel(read_strip, even_ranges([1] * len(columns), count))
+        strips = even_ranges([1] * len(columns), len(columns) // STRIP_COLUMNS)
+        structs = in_parallel(read_strip, strips, threads)
         # Side by side, without a Python object for each column.
         schema = pa.schema(pa.field("", each.type, nullable=False) for each in structs)
         names = self.schema.names

@@ -130,6 +130,12 @@ cdef class ColumnList:
         """The half-open `(start, stop)` pairs, in order."""
         return [(self._run(i).start, self._run(i).stop) for i in range(self._count)]
 
+    def each_run(self):
+        """`runs`, one at a time: thousands of pairs at once would set off the collector."""
+        cdef Py_ssize_t i
+        for i in range(self._count):
+            yield self._run(i).start, self._run(i).stop
+
     def index(self, int64_t id):
         """The first position of `id`."""
         cdef int64_t position = self._find(id)

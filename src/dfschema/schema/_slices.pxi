@@ -9,9 +9,10 @@ cdef enum:
     SMALL_SLICE = 64
 
 
+# No block refers back to a schema, and thousands of tracked slices would set off full collections.
 @cython.final
 @cython.internal
-@cython.no_gc_clear
+@cython.no_gc
 @cython.freelist(64)
 cdef class Slice:
     """Positions `start` to `stop` of a block, placed at `offset` in a schema.

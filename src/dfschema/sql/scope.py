@@ -98,7 +98,7 @@ class Scope:
         )
 
     def refs(self, positions: ColumnList) -> Iterator[ColumnRef]:
-        schema = views.select_runs(self.schema, positions.runs())
+        schema = views.select_runs(self.schema, positions.each_run())
         types = map(partial(views.type_at, schema), range(len(positions)))
         return map(ColumnRef, self.ids.take(positions), types, schema.names)
 
@@ -114,7 +114,7 @@ class Scope:
         return ColumnSet.from_runs(runs)
 
     def select(self, positions: ColumnList) -> "Scope":
-        schema = views.select_runs(self.schema, positions.runs())
+        schema = views.select_runs(self.schema, positions.each_run())
         return Scope(schema, self.ids.take(positions), unknown=self.unknown)
 
     def aliased(self, table: str, columns: list[str]) -> "Scope":

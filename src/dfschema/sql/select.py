@@ -189,6 +189,8 @@ class _Block:
             ).plan
             values = [_over_outputs(value, computed, outputs) for value in values]
             computed = []
+        if not terms and not distinct_on:
+            return _project(plan, outputs, computed)
 
         keys = KeyColumns(ids, "ORDER BY")
         ordering = tuple(

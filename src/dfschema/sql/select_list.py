@@ -1,6 +1,6 @@
 """Binds a select list. A star becomes runs of positions, and is never expanded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sqlglot import exp
 
@@ -29,7 +29,7 @@ class SelectList:
         self._input = binder.scope
         self.computed: dict[int, Computed] = {}
         # Each output is a position: in the input or, past its end, among the new columns.
-        self._runs: list[tuple[int, int]] = []
+        self._positions: list[Iterable[int]] = []
         self._width = len(binder.scope.ids)
         self._new: list[list[ColumnRef] | Scope] = []
         self.named: list[ColumnRef] = []
@@ -107,7 +107,7 @@ class SelectList:
             types = [views.type_at(self._input.schema, position) for position in positions]
             self._add_scope(Scope(views.from_columns(aliases, types), ids))
         else:
-            self._runs += positions.runs()
+            self._positions.append(positions)
         return True
 
     def _add_aggregates(self, written: Sequence[str], given: Scope, aliases: list[str]) -> bool:
@@ -133,7 +133,7 @@ class SelectList:
             # By position, so that the field keeps its metadata and nullability.
             positions = self._input.matches(identifier(item.this), qualifier_of(item))
             if len(positions) == 1 and self._forward(self._input.ids[positions[0]]):
-                self._runs.append((positions[0], positions[0] + 1))
+                self._positions.append(positions)
                 return
         if (summary := bind_summary(self._binder, item, alias)) is not None:
             self._add_scope(summary)
@@ -166,7 +166,7 @@ class SelectList:
         self._show_new(1)
 
     def _show_new(self, count: int) -> None:
-        self._runs.append((self._width, self._width + count))
+        self._positions.append(range(self._width, self._width + count))
         self._width += count
 
     def _forward(self, id: int) -> bool:
@@ -188,16 +188,16 @@ class SelectList:
         positions, done = selection.positions, 0
         for position, entry in sorted(selection.edits.items()):
             index = positions.index(position)
-            self._runs += positions[done:index].runs()
+            self._positions.append(positions[done:index])
             done = index + 1
             if entry.arg_key == "replace":
                 self._add(self._binder.bind(entry.this), entry.alias)
             else:
                 self._add(self._input.ref(position), entry.alias)
-        self._runs += positions[done:].runs()
+        self._positions.append(positions[done:])
 
     def _output_scope(self) -> Scope:
-        positions = ColumnList.from_runs(self._runs)
+        positions = ColumnList.concat(self._positions)
         if not positions and not self._is_incomplete:
             raise PlanError("the select list has no columns")
         scopes = [self._input, *(s if isinstance(s, Scope) else Scope.of(s) for s in self._new)]

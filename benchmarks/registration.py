@@ -5,9 +5,7 @@ time, over all threads, is the figure to trust on a busy machine.
 """
 
 import multiprocessing
-import resource
 import shutil
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -20,7 +18,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from benchmarks.report import milliseconds, print_table, significant
+from benchmarks.report import milliseconds, own_peak_bytes, print_table, significant
 from dfschema import SessionContext
 
 ROWS = 10
@@ -71,18 +69,12 @@ def write(folder: Folder, root: Path) -> None:
             shutil.copy(paths[0], path)
 
 
-def peak_bytes() -> int:
-    if sys.platform == "linux":  # There, getrusage starts from the peak of the parent.
-        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
 def register(root: Path, warm_up: Path) -> Cost:
     ctx = SessionContext()
     ctx.register("warm_up", warm_up)
-    size, began, used = peak_bytes(), time.perf_counter(), time.process_time()
+    size, began, used = own_peak_bytes(), time.perf_counter(), time.process_time()
     ctx.register("t", root)
-    return Cost(time.perf_counter() - began, time.process_time() - used, peak_bytes() - size)
+    return Cost(time.perf_counter() - began, time.process_time() - used, own_peak_bytes() - size)
 
 
 def measure(folders: tuple[Folder, Folder]) -> list[Cost]:

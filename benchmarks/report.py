@@ -1,8 +1,11 @@
-"""Timing rivals side by side, and printing the figures."""
+"""Timing rivals side by side, measuring memory, and printing the figures."""
 
+import resource
 import statistics
+import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 TURN_SECONDS = 0.05
 
@@ -28,6 +31,13 @@ def median_seconds(rivals: Sequence[Callable[[], object]], rounds: int) -> list[
                 rival()
                 times.append(time.perf_counter() - began)
     return list(map(statistics.median, samples))
+
+
+def own_peak_bytes() -> int:
+    """The largest resident size that this process has had."""
+    if sys.platform == "linux":  # There, getrusage starts from the peak of the parent.
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def milliseconds(seconds: float) -> str:

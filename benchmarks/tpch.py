@@ -6,7 +6,6 @@ folder of them, named q1.sql to q22.sql.
 
 import argparse
 import multiprocessing
-import resource
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import count
@@ -14,7 +13,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from benchmarks import tpc_data
-from benchmarks.report import best_seconds, milliseconds, print_table, significant
+from benchmarks.report import best_seconds, milliseconds, own_peak_bytes, print_table, significant
 from dfschema import SessionContext
 
 STREAMING_QUERIES = ("q1", "q6")
@@ -116,11 +115,7 @@ def _run_and_measure(scripts: list[str], scale: float) -> int:
     ctx = context(scale)
     for script in scripts:
         ctx.sql(script).to_arrow()
-    # ru_maxrss would start from the peak of the parent.
-    status = Path("/proc/self/status")
-    if not status.exists():
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
+    return own_peak_bytes()
 
 
 def memory(queries: dict[str, str]) -> None:

@@ -119,18 +119,18 @@ class ParquetFile:
         return row_groups
 
     def read(self, row_groups: Sequence[int], request: ScanRequest) -> Iterator[pa.RecordBatch]:
-        leaves = self._leaves(request.columns)
-        batch_rows = min(BATCH_ROWS, request.limit or BATCH_ROWS)
         # Even if no row group is left to read: the footer that ruled them out may be stale.
         self._file.check_unchanged()
         with reading(self._file.label):
             if (threads := self._strip_threads(row_groups, request)) > 1:
+                names = list(map(self.schema.names.__getitem__, request.columns))
                 for row_group in row_groups:
-                    yield from self._read_in_strips(
-                        row_group, request.columns, threads
-                    ).to_batches()
+                    table = self._read_in_strips(row_group, request.columns, threads)
+                    yield from table.rename_columns(names).to_batches()
                     self._file.check_unchanged()
                 return
+            leaves = self._leaves(request.columns)
+            batch_rows = min(BATCH_ROWS, request.limit or BATCH_ROWS)
             with self._reader(self._repetitive(row_groups, request)) as reader:
                 for row_group in row_groups:
                     yield from reader.iter_batches(batch_rows, [row_group], leaves)
@@ -147,7 +147,7 @@ class ParquetFile:
         """Each thread reads one strip of columns after another, with a reader of its own.
 
         pyarrow's threads only decode. For short columns, most of the time goes into setting each
-        one up, which it does on one thread.
+        one up, which it does on one thread. The names come out with a dot before them.
         """
 
         def read_strip(places: range) -> pa.ChunkedArray:
@@ -160,9 +160,7 @@ class ParquetFile:
         structs = in_parallel(read_strip, strips, threads)
         # Side by side, without a Python object for each column.
         schema = pa.schema(pa.field("", each.type, nullable=False) for each in structs)
-        names = self.schema.names
-        joined = pa.Table.from_arrays(structs, schema=schema).flatten()
-        return joined.rename_columns([names[column] for column in columns])
+        return pa.Table.from_arrays(structs, schema=schema).flatten()
 
     def _repetitive(self, row_groups: Sequence[int], request: ScanRequest) -> list[int]:
         """The leaves of strings that have few values, and are ten times quicker to read encoded."""

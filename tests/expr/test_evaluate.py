@@ -23,6 +23,7 @@ from dfschema.expr.build import (
 from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import FALSE, NULL, TRUE, ColumnRef, ScalarFunction, Signature
 from dfschema.expr.rewrite import substitute
+from dfschema.expr.types import HUGEINT
 from tests.expr.oracle import ask, awkward, evaluate
 
 A, B = ColumnRef(0, pa.int64(), "a"), ColumnRef(1, pa.int64(), "b")
@@ -143,7 +144,7 @@ def test_failures_name_the_values(expr, message):
 
 
 def test_hugeint_divides_as_an_integer():
-    expr = call("//", cast(A, pa.decimal128(38, 0)), number("-3"))
+    expr = call("//", cast(A, HUGEINT), number("-3"))
     assert evaluate(expr, DIVISORS).to_pylist() == [-1, 0, None, -6]
 
 

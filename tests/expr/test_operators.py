@@ -64,7 +64,9 @@ def test_comparison(name):
     cases = [("DOUBLE", "DOUBLE"), ("BIGINT", "UBIGINT")]
     cases += sample([(each, each) for each in COLUMNS], 4, name)
     cases += sample(mixed_types(NUMBERS, NUMBERS), 8, name)
-    cases += sample(mixed_types(OTHERS, OTHERS), 8, name)
+    # DuckDB fails on an instant that nanoseconds cannot hold: see test_far_instants.py.
+    others = [each for each in OTHERS if each != "TIMESTAMP_NS"]
+    cases += sample(mixed_types(others, others), 8, name)
     cases += sample(mixed_types(["BOOLEAN", "VARCHAR"], NUMBERS), 2, name)
     for left, right in cases:
         check_binary(name, COMPARISONS[name], left, right)

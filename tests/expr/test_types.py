@@ -96,7 +96,7 @@ def test_unrelated_types_do_not_meet():
         pa.array([{"a": 1}, None]),
         pa.array([Decimal(1), None], pa.decimal256(50, 0)),
         pa.array([Decimal(100), None], pa.decimal128(5, -2)),
-        pa.array([b"0123456789abcdef", None], pa.uuid()),
+        pa.array([1, None], pa.bool8()),
     ],
     ids=lambda each: str(each.type),
 )

@@ -50,6 +50,8 @@ def _plain(value):
     """Comparable as SQL has it: NaN equals itself, and is the greatest."""
     if value is None:
         return None
+    if isinstance(value, pa.MonthDayNano):
+        value = (value.months * 30 + value.days) * 86_400 * 10**9 + value.nanoseconds
     return (1, 0) if isinstance(value, float) and math.isnan(value) else (0, value)
 
 

@@ -28,7 +28,9 @@ class AggregateFunction(NamedTuple):
 
 def exact_total(type: pa.DataType) -> pa.DataType:
     """What the running sum of an integer or a decimal is kept in."""
-    return pa.decimal128(MAX_PRECISION, type.scale if types.is_decimal(type) else 0)
+    if types.is_decimal(type) and not types.is_whole(type):
+        return pa.decimal128(MAX_PRECISION, type.scale)
+    return types.HUGEINT
 
 
 def _total(given: Sequence[pa.DataType]) -> pa.DataType:
@@ -53,8 +55,24 @@ def _sum(given: Sequence[pa.DataType]) -> Signature | None:
 
 
 def _avg(given: Sequence[pa.DataType]) -> Signature | None:
+    if len(given) == 1 and (type := _averaged_time(given[0])) is not None:
+        return Signature([type], type)
     summed = _sum(given)
     return None if summed is None or types.is_boolean(given[0]) else summed._replace(result=DOUBLE)
+
+
+def _averaged_time(type: pa.DataType) -> pa.DataType | None:
+    if types.is_interval(type) or types.is_duration(type):
+        return types.INTERVAL
+    if types.is_timestamp(type) or types.is_date(type):
+        return pa.timestamp("us", getattr(type, "tz", None))
+    return _interpolated(type) if types.is_time(type) else None
+
+
+def _totals_and_count(given: Sequence[pa.DataType]) -> pa.DataType:
+    """A mean of times or of intervals has three totals."""
+    totals = 1 if types.is_numeric(given[0]) else 3
+    return pa.struct({str(i): type for i, type in enumerate([_total(given)] * totals + [BIGINT])})
 
 
 def _extreme(given: Sequence[pa.DataType]) -> Signature | None:
@@ -102,7 +120,8 @@ def _interpolated(type: pa.DataType) -> pa.DataType | None:
         return pa.duration("us")
     if types.is_timestamp(type) and type.tz is not None:
         return pa.timestamp("us", type.tz)
-    return type if types.is_numeric(type) or types.is_temporal(type) else None
+    has_points = types.is_numeric(type) or types.is_temporal(type) or types.is_interval(type)
+    return type if has_points else None
 
 
 def _median(given: Sequence[pa.DataType]) -> Signature | None:
@@ -133,9 +152,7 @@ QUANTILES: dict[str, AggregateFunction] = {
 AGGREGATES: dict[str, AggregateFunction] = {
     "count": AggregateFunction(_count, lambda _: BIGINT),
     "sum": AggregateFunction(_sum, _total),
-    "avg": AggregateFunction(
-        _avg, lambda given: pa.struct({"sum": _total(given), "count": BIGINT})
-    ),
+    "avg": AggregateFunction(_avg, _totals_and_count),
     "min": AggregateFunction(_extreme, lambda given: given[0]),
     "max": AggregateFunction(_extreme, lambda given: given[0]),
     "bool_and": AggregateFunction(_logical, lambda _: BOOLEAN),
@@ -287,7 +304,7 @@ def _typed(name: str, rule: TypeRule, args: Sequence[Expr]) -> tuple[tuple[Expr,
         raise UnsupportedError(f"{name}({_names(args)}) is not supported")
     if name in ("avg", "min", "max", "sum", "median") and len(args) == 1:
         type = args[0].type
-        if (types.is_temporal(type) and name == "avg") or not types.is_ordered(type):
+        if not types.is_ordered(type) or types.is_interval(type):
             raise UnsupportedError(f"{name}({type_name(type)}) is not supported")
     raise TypeMismatchError(f"{quoted(name)} does not take ({_names(args)})")
 

@@ -37,6 +37,15 @@ def decoded(array: pa.Array) -> pa.Array:
     return array.dictionary.take(array.indices) if type(array) is pa.DictionaryArray else array
 
 
+def stored(value: Value) -> Value:
+    """A value of an extension type as its storage, for which pyarrow has kernels."""
+    if isinstance(value, pa.ExtensionArray):
+        return value.storage
+    if isinstance(value, pa.ExtensionScalar):
+        return value.value if value.is_valid else pa.scalar(None, value.type.storage_type)
+    return value
+
+
 def to_numpy(array: pa.Array, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """The values of a fixed-width array, not copied."""
     dtype = dtype_of(array.type) if dtype is None else np.dtype(dtype)

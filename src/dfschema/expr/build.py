@@ -10,7 +10,7 @@ from dfschema.errors import FunctionNotFoundError, PlanError, TypeMismatchError,
 from dfschema.expr import types
 from dfschema.expr.casts import can_fail, find_conversion
 from dfschema.expr.functions import FUNCTIONS
-from dfschema.expr.functions.comparison import operand_type
+from dfschema.expr.functions.comparison import NEAREST_NANOSECONDS, operand_type
 from dfschema.expr.literals import convert, literal, number
 from dfschema.expr.nodes import (
     FALSE,
@@ -71,6 +71,20 @@ def coerce(expr: Expr, type: pa.DataType) -> Expr:
     return Cast(expr, type, False, can_fail(expr.type, type), implicit=True)
 
 
+def comparable(expr: Expr, type: pa.DataType) -> Expr:
+    """`coerce`, for a comparison. An instant that nanoseconds cannot hold becomes the nearest."""
+    coerced = coerce(expr, type)
+    if coerced is not expr and isinstance(coerced, Cast) and _is_nanoseconds(type):
+        is_column_of_text = types.is_string(expr.type) and not isinstance(expr, Literal)
+        if not (_is_nanoseconds(expr.type) or is_column_of_text):
+            return Call(NEAREST_NANOSECONDS, (coerce(expr, pa.timestamp("us", type.tz)),), type)
+    return coerced
+
+
+def _is_nanoseconds(type: pa.DataType) -> bool:
+    return types.is_timestamp(type) and bool(type.unit == "ns")
+
+
 def _check_cast(source: pa.DataType, target: pa.DataType) -> None:
     if find_conversion(source, target) is not None:
         return
@@ -79,6 +93,7 @@ def _check_cast(source: pa.DataType, target: pa.DataType) -> None:
     if (
         types.is_opaque(source)
         or types.is_opaque(target)
+        or types.is_json(target)
         or (to_interval and (types.is_string(source) or types.is_interval(source)))
     ):
         raise UnsupportedError(f"Casting {names} is not supported")
@@ -120,7 +135,8 @@ def apply(function: ScalarFunction, args: Sequence[Expr]) -> Expr:
         raise TypeMismatchError(f"{quoted(function.name)} does not take ({names})")
     if signature.fallible and not function.fallible:
         function = replace(function, fallible=True)
-    return Call(function, tuple(map(coerce, args, signature.arguments)), signature.result)
+    converted = comparable if function.compares else coerce
+    return Call(function, tuple(map(converted, args, signature.arguments)), signature.result)
 
 
 def conjoin(exprs: Iterable[Expr]) -> Expr:
@@ -169,8 +185,8 @@ def in_list(expr: Expr, listed: Sequence[object]) -> Expr:
     if not items:
         return FALSE
     type = operand_type([expr, *items], equality=True)
-    expr = coerce(expr, type)
-    items = [coerce(each, type) for each in items]
+    expr = comparable(expr, type)
+    items = [comparable(each, type) for each in items]
     values = [each.value for each in items if isinstance(each, Literal)]
     if len(values) < len(items):
         return disjoin([call("=", expr, each) for each in items])

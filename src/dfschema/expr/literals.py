@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from dfschema.errors import DFSchemaError, ExecutionError, PlanError, SQLSyntaxError
 from dfschema.expr import types
-from dfschema.expr.buffers import to_numpy
+from dfschema.expr.buffers import stored, to_numpy
 from dfschema.expr.casts import cast_array
 from dfschema.expr.casts.temporal import MICROS_PER_DAY
 from dfschema.expr.nodes import FALSE, NULL, TRUE, Expr, Literal
@@ -116,7 +116,9 @@ def value_of(single: pa.Array) -> Any:
         return None
     if types.is_interval(single.type):
         return tuple(single[0].as_py())
-    return to_numpy(single).item() if types.is_temporal(single.type) else single[0].as_py()
+    if types.is_temporal(single.type):
+        return to_numpy(single).item()
+    return stored(single)[0].as_py()
 
 
 def convert(source: Literal, type: pa.DataType, written: Expr) -> Literal | None:

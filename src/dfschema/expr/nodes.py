@@ -157,6 +157,8 @@ class ScalarFunction:
     """Whether any NULL argument gives NULL."""
     fallible: bool = False
     volatile: bool = False
+    compares: bool = False
+    """Whether only the order of its arguments matters, so that they convert by `comparable`."""
 
 
 @node("*args")

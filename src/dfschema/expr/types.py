@@ -21,6 +21,7 @@ BOOLEAN = pa.bool_()
 INTEGER = pa.int32()
 BIGINT = pa.int64()
 HUGEINT = pa.decimal128(MAX_PRECISION, 0)
+"""Equal to DECIMAL(38,0). Only `is_whole` tells them apart, by this object's identity."""
 FLOAT = pa.float32()
 DOUBLE = pa.float64()
 VARCHAR = pa.string()
@@ -31,6 +32,8 @@ TIMESTAMP = pa.timestamp("us")
 TIMESTAMPTZ = pa.timestamp("us", "UTC")
 INTERVAL = pa.month_day_nano_interval()
 DURATION = pa.duration("us")
+UUID = pa.uuid()
+JSON = pa.json_()
 
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -76,6 +79,11 @@ def is_boolean(type: pa.DataType) -> bool:
 
 def is_integer(type: pa.DataType) -> bool:
     return type.id in INTEGER_RANGES
+
+
+def is_whole(type: pa.DataType) -> bool:
+    """Whether it is an integer type or HUGEINT. A source's DECIMAL(38,0) is a decimal."""
+    return type is HUGEINT or type.id in INTEGER_RANGES
 
 
 def is_float(type: pa.DataType) -> bool:
@@ -128,14 +136,27 @@ def is_temporal(type: pa.DataType) -> bool:
     return type.id in _TEMPORALS
 
 
+def is_uuid(type: pa.DataType) -> bool:
+    return isinstance(type, pa.UuidType)
+
+
+def is_json(type: pa.DataType) -> bool:
+    return isinstance(type, pa.JsonType)
+
+
+def has_bounds(type: pa.DataType) -> bool:
+    """Whether pyarrow orders its values too, so that a source may know the least and greatest."""
+    return type.id in _ORDERED or is_decimal(type)
+
+
 def is_ordered(type: pa.DataType) -> bool:
     """Whether its values can be compared, and so sorted, grouped and joined on."""
-    return type.id in _ORDERED or is_decimal(type)
+    return has_bounds(type) or is_interval(type) or is_uuid(type) or is_json(type)
 
 
 def is_opaque(type: pa.DataType) -> bool:
     """Whether its values can only be carried and tested for NULL, as lists and structs can."""
-    return not (is_ordered(type) or is_interval(type))
+    return not is_ordered(type)
 
 
 def sql_type(type: pa.DataType) -> pa.DataType:
@@ -263,6 +284,8 @@ def _name(type: pa.DataType, depth: int) -> str:
         if type.tz is not None:
             return "TIMESTAMP WITH TIME ZONE"
         return "TIMESTAMP" if type.unit == "us" else f"TIMESTAMP_{type.unit.upper()}"
+    if is_uuid(type) or is_json(type):
+        return "UUID" if is_uuid(type) else "JSON"
     if not depth:
         return "…"
     if id in _LISTS:
@@ -308,6 +331,8 @@ def common_type(exprs: Sequence[Expr]) -> pa.DataType:
 def comparison_type(exprs: Sequence[Expr], *, equality: bool) -> pa.DataType:
     """The type in which these are compared. Equality alone reads a string column as a number."""
     common = _meet(exprs, forced=equality, keep_scale=True)
+    if is_json(common):
+        return common.storage_type
     if is_interval(common):
         # A month equals 30 days, so it is their lengths that are compared, hashed and listed.
         return DURATION
@@ -363,7 +388,7 @@ def _reading_strings(type: pa.DataType) -> pa.DataType:
 
 def _forced(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
     for one, other in (left, right), (right, left):
-        if is_string(other):
+        if is_string(other) or is_json(other):
             return _reading_strings(one)
         if is_boolean(other) and is_numeric(one):
             return wider_number(one, pa.decimal128(1, 0))
@@ -372,7 +397,9 @@ def _forced(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
 
 def _wider(left: pa.DataType, right: pa.DataType, keep_scale: bool) -> pa.DataType | None:
     """The type that both convert to implicitly."""
-    if left == right or is_null(right):
+    if left == right:
+        return right if left is HUGEINT else left
+    if is_null(right):
         return left
     if is_null(left):
         return right
@@ -380,6 +407,8 @@ def _wider(left: pa.DataType, right: pa.DataType, keep_scale: bool) -> pa.DataTy
         return wider_number(left, right, keep_scale)
     if is_string(left) and is_string(right):
         return pa.large_string()
+    if is_json(left) and is_json(right):
+        return pa.json_(pa.large_string())
     if is_binary(left) and is_binary(right):
         return pa.large_binary() if _ids.Type_LARGE_BINARY in (left.id, right.id) else BLOB
     if (is_time(left) and is_time(right)) or (is_duration(left) and is_duration(right)):
@@ -393,6 +422,7 @@ def _wider(left: pa.DataType, right: pa.DataType, keep_scale: bool) -> pa.DataTy
             (is_integer(one) and is_boolean(other))
             or (is_timestamp(one) and is_date(other))
             or (is_interval(one) and is_duration(other))
+            or (is_string(one) and is_json(other))
         ):
             return one
     return None
@@ -417,6 +447,8 @@ def wider_number(left: pa.DataType, right: pa.DataType, keep_scale: bool = True)
         if others.start <= values.start and values.stop <= others.stop:
             return right
         return _SIGNED.get(2 * max(left.bit_width, right.bit_width), HUGEINT)
+    if is_whole(left) and is_whole(right):
+        return HUGEINT
     whole, scale = map(max, decimal_shape(left), decimal_shape(right))
     if not (keep_scale or is_integer(left) or is_integer(right)):
         scale = min(scale, MAX_PRECISION - whole)

@@ -8,6 +8,7 @@ import pyarrow as pa
 from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import Call, ColumnRef, Expr, InList, Literal
 from dfschema.expr.rewrite import conjuncts
+from dfschema.expr.types import has_bounds
 from dfschema.sources.protocol import ColumnFilter, Operator
 
 _AS_WRITTEN: dict[str, Operator] = {
@@ -47,7 +48,9 @@ def _tests(predicate: Expr, columns: ColumnSet) -> Iterator[tuple[Expr, _Test]]:
     # A row's random value follows from its place, which skipping would change.
     for term in () if predicate.volatile else conjuncts(predicate):
         test = _as_test(term)
-        if test is not None and test.column.id in columns:
+        if test is None or test.column.id not in columns:
+            continue
+        if test.value is None or has_bounds(test.column.type):
             yield term, test
 
 

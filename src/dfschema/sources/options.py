@@ -92,7 +92,7 @@ def _column_type(name: str, given: object) -> pa.DataType:
                 type = _SQL_TYPES.get(given.lower()) or pa.type_for_alias(given)
         except ValueError:
             pass
-    if not isinstance(type, pa.DataType) or not sql.is_ordered(type) or sql.is_null(type):
+    if not isinstance(type, pa.DataType) or not sql.has_bounds(type) or sql.is_null(type):
         raise PlanError(f"types: column {quoted(name)} cannot be read as {printable(str(given))}")
     return type
 

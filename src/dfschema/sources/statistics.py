@@ -62,7 +62,7 @@ def combined(
 def measured(column: pa.ChunkedArray) -> ColumnStatistics:
     """Costs one pass for the bounds of a type that has them, and a sample for the rest."""
     type, rows = types.sql_type(column.type), len(column)
-    if column.null_count == rows or not types.is_ordered(type):
+    if column.null_count == rows or not types.has_bounds(type):
         return summarised(type, rows, column.null_count, None, None)
     sample = _sample(column, type)
     # An encoded column may keep its NULLs among the values that it refers to.

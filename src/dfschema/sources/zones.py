@@ -36,7 +36,7 @@ class Zone(NamedTuple):
 def read_zone(row_group: pq.RowGroupMetaData, leaf: int, type: pa.DataType) -> Zone:
     """`type` is the column's in SQL."""
     # The NULLs of a nested column's leaf are not those of the column.
-    found = row_group.column(leaf).statistics if types.is_ordered(type) else None
+    found = row_group.column(leaf).statistics if types.has_bounds(type) else None
     if found is None:
         return Zone(row_group.num_rows)
     zone = Zone(row_group.num_rows, found.null_count, found.distinct_count or None)

@@ -9,7 +9,7 @@ from sqlglot.errors import ParseError, SqlglotError
 
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr.type_families import FAMILIES, TypeTest, type_test
-from dfschema.expr.types import type_name
+from dfschema.expr.types import HUGEINT, JSON, UUID, type_name
 from dfschema.text import printable, quoted
 
 _PRINTED_NODES = 50
@@ -23,7 +23,9 @@ _TYPES = {
     _T.SMALLINT: pa.int16(),
     _T.INT: pa.int32(),
     _T.BIGINT: pa.int64(),
-    _T.INT128: pa.decimal128(38, 0),
+    _T.INT128: HUGEINT,
+    _T.UUID: UUID,
+    _T.JSON: JSON,
     _T.UTINYINT: pa.uint8(),
     _T.USMALLINT: pa.uint16(),
     _T.UINT: pa.uint32(),

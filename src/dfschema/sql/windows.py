@@ -220,4 +220,7 @@ def _offset(unit: str, amount: Literal, sign: int, order_by: list[OrderTerm]) ->
     if len(order_by) != 1:
         raise PlanError("a RANGE frame with an offset needs exactly one ORDER BY key")
     ((key, descending, _),) = order_by
+    if types.is_time(key.type):
+        # A time would wrap at midnight, so the limit is an instant on or around the epoch's day.
+        key = build.call("+", Literal(0, types.DATE), key)
     return Bound(value=build.call("+" if (sign > 0) != descending else "-", key, amount))

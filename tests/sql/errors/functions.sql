@@ -40,5 +40,3 @@ SELECT round(CAST(127 AS TINYINT), -1);
 SELECT 1 << 31;
 -- UnsupportedError: parentheses
 SELECT s ^@ 'a' || 'b' FROM t;
--- UnsupportedError: INTERVAL
-SELECT greatest(INTERVAL 1 DAY, ts - ts) FROM t;

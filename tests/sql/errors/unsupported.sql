@@ -17,7 +17,7 @@ INSERT INTO t VALUES (1);
 -- UnsupportedError: table functions
 SELECT * FROM range(3);
 -- UnsupportedError: UUID
-SELECT CAST(s AS UUID) FROM t;
+SELECT CAST(s AS BIT) FROM t;
 -- UnsupportedError: empty list
 SELECT k IN () FROM t;
 -- UnsupportedError: GROUP BY DISTINCT

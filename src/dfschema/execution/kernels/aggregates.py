@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dfschema.errors import ExecutionError
-from dfschema.execution.kernels import quantiles
+from dfschema.execution.kernels import means, quantiles
 from dfschema.execution.kernels._hashing import rows_by_number
 from dfschema.execution.kernels._reduce import Combiner
 from dfschema.execution.kernels.buckets import Buckets, Groups
@@ -115,20 +115,25 @@ def _overflow(type: pa.DataType) -> ExecutionError:
 
 
 def _avg(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
-    return _sum_and_count(_sum(buckets, args, mask), _count(buckets, args, mask))
+    totals = [_sum(buckets, [each], mask) for each in means.summands(args[0])]
+    return _totals_and_count(totals, _count(buckets, args, mask))
 
 
 def _merge_avg(groups: Groups, states: pa.Array) -> pa.Array:
-    totals, counts = states.flatten()
-    return _sum_and_count(_sum(groups, [totals], None), _add_counts(groups, counts))
+    *totals, counts = states.flatten()
+    merged = [_sum(groups, [each], None) for each in totals]
+    return _totals_and_count(merged, _add_counts(groups, counts))
 
 
-def _sum_and_count(totals: pa.Array, counts: pa.Array) -> pa.Array:
-    return pa.StructArray.from_arrays([totals, counts], ["sum", "count"])
+def _totals_and_count(totals: list[pa.Array], counts: pa.Array) -> pa.Array:
+    return pa.StructArray.from_arrays([*totals, counts], list(map(str, range(len(totals) + 1))))
 
 
 def _finish_avg(states: pa.Array, type: pa.DataType) -> pa.Array:
-    totals, counts = states.flatten()
+    *parts, counts = states.flatten()
+    if type != DOUBLE:
+        return means.temporal_mean(parts, counts, type)
+    (totals,) = parts
     if not types.is_decimal(totals.type):
         return pc.divide(totals, counts.cast(DOUBLE))
     # One division of two whole numbers rounds once, so that equal averages come out equal.

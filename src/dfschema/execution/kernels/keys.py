@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dfschema.execution.kernels import _hashing
 from dfschema.execution.kernels.words import Words, has_bytes, to_words
-from dfschema.expr.buffers import Mask, rows_equal_to, text_buffers, to_numpy, validity
+from dfschema.expr.buffers import Mask, rows_equal_to, stored, text_buffers, to_numpy, validity
 
 Numbers: TypeAlias = NDArray[np.int32]
 
@@ -86,7 +86,8 @@ def run_starts(keys: Sequence[pa.Array], length: int) -> Mask:
     starts[:1] = True
     for key in keys:
         if has_bytes(key.type):
-            starts[1:] |= rows_equal_to(True, pc.not_equal(key[1:], key[:-1]), length - 1)
+            text = stored(key)
+            starts[1:] |= rows_equal_to(True, pc.not_equal(text[1:], text[:-1]), length - 1)
         else:
             for words in _zero_nulls(key, to_words(key)):
                 starts[1:] |= words[1:] != words[:-1]

@@ -14,6 +14,8 @@ from dfschema.execution.kernels.words import Words, decimal_halves
 from dfschema.expr import types
 from dfschema.expr.buffers import Mask, dtype_of, from_numpy, to_numpy, validity
 from dfschema.expr.casts import cast_array
+from dfschema.expr.casts.intervals import MAX_INT64, Intervals, truncated
+from dfschema.expr.casts.temporal import MICROS_PER_DAY
 from dfschema.expr.types import BIGINT, DOUBLE, HUGEINT
 
 Shares: TypeAlias = NDArray[np.float64]
@@ -68,6 +70,8 @@ def _interpolator(type: pa.DataType) -> Callable[[pa.Array, pa.Array, Shares], p
     """Each rounds as DuckDB does for its types."""
     if types.is_decimal(type):
         return _between_decimals if type.precision <= 18 else _between_wide_decimals
+    if types.is_interval(type):
+        return _between_intervals
     return _between_floats if types.is_float(type) else _between_ticks
 
 
@@ -82,7 +86,17 @@ def _between_ticks(low: pa.Array, high: pa.Array, share: Shares) -> pa.Array:
     # The gap may need all 64 bits. The sum then wraps around, to the right value.
     gap = (np.maximum(start, stop) - np.minimum(start, stop)).view(np.uint64)
     step = np.minimum((gap * share + 0.5).astype(np.uint64), gap).view(np.int64)
-    return from_numpy(np.where(start <= stop, start + step, start - step), low.type)
+    point = np.where(start <= stop, start + step, start - step)
+    for end in stop, start:
+        point = np.where(np.abs(end) == MAX_INT64, end, point)
+    return from_numpy(point, low.type)
+
+
+def _between_intervals(low: pa.Array, high: pa.Array, share: Shares) -> pa.Array:
+    start, stop = (cast_array(each, types.DURATION) for each in (low, high))
+    micros = to_numpy(_between_ticks(start, stop, share))
+    days = truncated(micros, MICROS_PER_DAY)
+    return Intervals(np.zeros_like(days), days, micros - days * MICROS_PER_DAY).to_arrow()
 
 
 def _between_decimals(low: pa.Array, high: pa.Array, share: Shares) -> pa.Array:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from dfschema.execution.kernels.words import Words, decimal_halves, has_bytes, to_words
 from dfschema.expr import types
-from dfschema.expr.buffers import to_numpy, validity
+from dfschema.expr.buffers import stored, to_numpy, validity
 
 _CODE_LIMIT = 2**63
 
@@ -110,7 +110,7 @@ def _digits(column: SortColumn) -> Iterator[Codes]:
 
 def _ordered_words(array: pa.Array) -> list[Words]:
     if has_bytes(array.type):
-        encoded = pc.dictionary_encode(array, null_encoding="encode")
+        encoded = pc.dictionary_encode(stored(array), null_encoding="encode")
         order = pc.array_sort_indices(encoded.dictionary).to_numpy()
         ranks = np.empty(len(order), np.int64)
         ranks[order] = np.arange(len(order))

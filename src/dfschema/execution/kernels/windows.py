@@ -17,7 +17,7 @@ from dfschema.execution.kernels.words import Words
 from dfschema.expr.buffers import Mask, from_numpy, rows_equal_to, to_numpy, validity
 from dfschema.expr.casts import cast_array
 from dfschema.expr.nodes import Bound, Expr, Frame, WindowCall
-from dfschema.expr.types import BIGINT, DOUBLE
+from dfschema.expr.types import BIGINT, DOUBLE, TIME, TIMESTAMP, is_time
 
 _EXPANDED_ROWS = 1 << 20
 
@@ -203,7 +203,10 @@ class Window:
     def _search(self, limits: pa.Array, is_end: bool) -> Words:
         """Where each row's limit falls among the keys of its partition. A NULL falls on NULLs."""
         (key,), length = self._order_by(), len(self.rows)
-        keys = key.array if key.array.type == limits.type else cast_array(key.array, limits.type)
+        keys = key.array
+        if is_time(keys.type):
+            keys = cast_array(keys, TIME).view(TIMESTAMP)
+        keys = cast_array(keys, limits.type)
         columns = [
             SortColumn(pa.array(np.tile(self.partitions.numbers, 2))),
             key._replace(array=pa.concat_arrays([keys, limits])),

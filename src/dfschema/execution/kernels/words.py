@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 
 from dfschema.expr import types
 from dfschema.expr.buffers import rows_equal_to, to_numpy
+from dfschema.expr.casts.intervals import Intervals
+from dfschema.expr.casts.temporal import MICROS_PER_DAY
+from dfschema.expr.casts.units import DAYS_PER_MONTH
 from dfschema.expr.decimals import fits_a_word
 
 Words: TypeAlias = NDArray[np.int64]
@@ -21,7 +24,7 @@ _SIGN = np.int64(-(2**63))
 
 def has_bytes(type: pa.DataType) -> bool:
     """Whether its values are strings of bytes, which have no words."""
-    return types.is_string(type) or types.is_binary(type)
+    return types.is_string(type) or types.is_binary(type) or types.is_json(type)
 
 
 def to_words(array: pa.Array) -> list[Words]:
@@ -34,6 +37,11 @@ def to_words(array: pa.Array) -> list[Words]:
         return [low] if fits_a_word(type) else [high, low ^ _SIGN]
     if types.is_boolean(type):
         return [rows_equal_to(True, array, len(array)).astype(np.int64)]
+    if types.is_interval(type):
+        return _interval_words(array)
+    if types.is_uuid(type):
+        halves = to_numpy(array.storage, ">i8").astype(np.int64) ^ _SIGN
+        return [halves[::2], halves[1::2]]
     if types.is_null(type):
         return [np.zeros(len(array), np.int64)]
     values = to_numpy(array)
@@ -46,6 +54,13 @@ def decimal_halves(array: pa.Array) -> tuple[Words, Words]:
     """The low and the high 64 bits."""
     halves = to_numpy(array, np.int64)
     return halves[::2], halves[1::2]
+
+
+def _interval_words(array: pa.Array) -> list[Words]:
+    """Its length in days and the time left over. A month is 30 days."""
+    months, days, micros = Intervals.of(array)
+    whole_days, time = np.divmod(micros, MICROS_PER_DAY)
+    return [months * DAYS_PER_MONTH + days + whole_days, time]
 
 
 def _float_words(floats: NDArray[np.floating[Any]]) -> Words:

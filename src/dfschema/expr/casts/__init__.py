@@ -12,7 +12,16 @@ import pyarrow.compute as pc
 
 from dfschema.errors import ExecutionError
 from dfschema.expr import decimals, types
-from dfschema.expr.casts import interval_text, intervals, numeric, parsing, printing, temporal
+from dfschema.expr.casts import (
+    interval_text,
+    intervals,
+    json_text,
+    numeric,
+    parsing,
+    printing,
+    temporal,
+    uuids,
+)
 from dfschema.expr.types import type_name
 from dfschema.text import printable
 
@@ -70,6 +79,15 @@ _CONVERSIONS: tuple[tuple[_Family, _Family, Conversion], ...] = (
     (types.is_duration, types.is_duration, temporal.change_unit),
     (types.is_duration, types.is_interval, intervals.from_duration),
     (types.is_interval, types.is_duration, intervals.to_duration),
+    (types.is_uuid, types.is_string, uuids.to_text),
+    (types.is_string, types.is_uuid, uuids.from_text),
+    (types.is_uuid, types.is_binary, uuids.to_blob),
+    (types.is_binary, types.is_uuid, uuids.from_blob),
+    (types.is_json, types.is_string, json_text.to_text),
+    (types.is_string, types.is_json, json_text.from_text),
+    (types.is_json, types.is_json, json_text.from_plain),
+    (types.is_integer, types.is_json, json_text.from_plain),
+    (types.is_boolean, types.is_json, json_text.from_plain),
 )
 
 
@@ -81,7 +99,12 @@ def find_conversion(source: pa.DataType, target: pa.DataType) -> Conversion | No
     for is_source, is_target, conversion in _CONVERSIONS:
         if is_source(source) and is_target(target):
             return conversion
-    return None
+    return find_conversion(types.VARCHAR, target) if _unwraps(source, target) else None
+
+
+def _unwraps(source: pa.DataType, target: pa.DataType) -> bool:
+    """Whether the cast reads the value that JSON holds, and not its text."""
+    return types.is_json(source) and not (types.is_string(target) or types.is_json(target))
 
 
 def can_fail(source: pa.DataType, target: pa.DataType) -> bool:
@@ -105,6 +128,8 @@ def cast_array(array: pa.Array, type: pa.DataType, *, null_on_error: bool = Fals
     """Converts between two types that `find_conversion` accepts."""
     if array.type == type:
         return array
+    if _unwraps(array.type, type):
+        array = json_text.scalars(array)
     if array.null_count == len(array):
         return _nulls(array, type)
     conversion = find_conversion(array.type, type)

@@ -25,9 +25,10 @@ MAX_MICROS = MAX_INT64 // 1_000
 """The longest time part of an interval, which Arrow counts in nanoseconds."""
 
 
-def truncated(values: Ints, divisor: int) -> Ints:
+def truncated(values: Ints, divisor: int | Ints) -> Ints:
     """Division toward zero, where numpy's goes down."""
-    return (values + (values < 0) * (divisor - 1)) // divisor
+    quotients: Ints = (values - np.fmod(values, divisor)) // divisor
+    return quotients
 
 
 class Intervals(NamedTuple):

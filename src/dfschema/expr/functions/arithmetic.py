@@ -24,6 +24,7 @@ from dfschema.expr.types import (
     is_decimal,
     is_float,
     is_integer,
+    is_whole,
     type_name,
 )
 
@@ -63,7 +64,7 @@ def _refuse_unsupported(args: Sequence[Expr]) -> None:
 
 
 def _promoted(left: pa.DataType, right: pa.DataType) -> pa.DataType:
-    if left == right:
+    if left is right or (left == right and left != HUGEINT):
         return left
     wider = types.wider_number(left, right)
     return BIGINT if is_integer(wider) and wider not in (left, right) else wider
@@ -90,6 +91,8 @@ def _sum(args: Sequence[Expr]) -> Signature | None:
         return _uniform(_promoted(left, right))
     whole, scale = map(max, decimal_shape(left), decimal_shape(right))
     result = pa.decimal128(min(whole + scale + 1, MAX_PRECISION), scale)
+    if is_whole(left) and is_whole(right):
+        result = HUGEINT
     return Signature((_at_scale(left, scale), _at_scale(right, scale)), result)
 
 
@@ -99,6 +102,8 @@ def _product(args: Sequence[Expr]) -> Signature | None:
     if not _has_decimal_result(*operands):
         return _uniform(_promoted(*operands))
     left, right = (_at_scale(each, decimal_shape(each)[1]) for each in operands)
+    if all(map(is_whole, operands)):
+        return Signature((left, right), HUGEINT)
     precision, scale = left.precision + right.precision, left.scale + right.scale
     if scale > MAX_PRECISION:
         raise TypeMismatchError(
@@ -120,7 +125,7 @@ def _quotient(args: Sequence[Expr]) -> Signature | None:
     """`//` truncates integers. For any other numbers it is `/`, but refuses a zero divisor."""
     if (operands := _operands(args)) is None:
         return None
-    if all(is_integer(each) or each == HUGEINT for each in operands):
+    if all(map(is_whole, operands)):
         return _uniform(_promoted(*operands))
     return _ratio(args)
 

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dfschema.expr import decimals
-from dfschema.expr.buffers import to_array
+from dfschema.expr.buffers import from_numpy, stored, to_array, to_numpy, validity
 from dfschema.expr.casts import cast_array
+from dfschema.expr.casts.intervals import MAX_INT64
 from dfschema.expr.functions.date_arithmetic import is_constant_midnight
 from dfschema.expr.literals import survives
 from dfschema.expr.nodes import Expr, Literal, ScalarFunction, Signature, Value
@@ -19,10 +21,10 @@ from dfschema.expr.types import (
     TIMESTAMP,
     adapts_to,
     comparison_type,
+    has_bounds,
     is_date,
     is_float,
     is_null,
-    is_ordered,
 )
 
 
@@ -43,7 +45,7 @@ def operand_type(args: Sequence[Expr], equality: bool) -> pa.DataType:
         own = variables[0].type
         if (
             own != common
-            and is_ordered(own)
+            and has_bounds(own)
             and not is_null(own)
             and all(survives(each, common, own) for each in args if type(each) is Literal)
         ):
@@ -77,7 +79,7 @@ def _may_be_nan(value: Value) -> bool:
 
 
 def _equal(args: Sequence[Value], type: pa.DataType) -> Value:
-    left, right = args
+    left, right = map(stored, args)
     result = pc.equal(left, right)
     if _may_be_nan(left) and _may_be_nan(right):
         return pc.or_(result, pc.and_(pc.is_nan(left), pc.is_nan(right)))
@@ -85,7 +87,7 @@ def _equal(args: Sequence[Value], type: pa.DataType) -> Value:
 
 
 def _less(args: Sequence[Value], type: pa.DataType) -> Value:
-    left, right = args
+    left, right = map(stored, args)
     if decimals.fits_a_word(left.type):
         return decimals.compare(np.less, left, right)
     result = pc.less(left, right)
@@ -95,7 +97,7 @@ def _less(args: Sequence[Value], type: pa.DataType) -> Value:
 
 
 def _less_equal(args: Sequence[Value], type: pa.DataType) -> Value:
-    left, right = args
+    left, right = map(stored, args)
     if decimals.fits_a_word(left.type):
         return decimals.compare(np.less_equal, left, right)
     result = pc.less_equal(left, right)
@@ -144,7 +146,7 @@ def is_in(array: pa.Array, values: pa.Array) -> pa.Array:
     """Three-valued IN. pyarrow's matches NULL with NULL, and floats by their bits."""
     if is_float(array.type):
         array, values = canonical_floats(array), canonical_floats(values)
-    found = pc.is_in(array, value_set=values, skip_nulls=True)
+    found = pc.is_in(stored(array), value_set=stored(values), skip_nulls=True)
     unknown = pa.scalar(None, BOOLEAN)
     if values.null_count:
         return pc.if_else(found, found, unknown)
@@ -157,14 +159,29 @@ def canonical_floats(array: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_nan(array), pa.scalar(math.nan, array.type), unsigned_zeros)
 
 
+def _nearest_nanoseconds(args: Sequence[Value], type: pa.DataType) -> Value:
+    (micros,) = args
+    ticks = to_numpy(micros)
+    limit = (MAX_INT64 - 1) // 1_000
+    # The greatest value is infinity, and the one before it stands for every later instant.
+    beyond = np.sign(ticks) * np.where(np.abs(ticks) == MAX_INT64, MAX_INT64, MAX_INT64 - 1)
+    nanos = np.where(np.abs(ticks) > limit, beyond, ticks * 1_000)
+    return from_numpy(nanos, type, validity([micros]))
+
+
+NEAREST_NANOSECONDS = ScalarFunction("nearest_timestamp_ns", lambda _: None, _nearest_nanoseconds)
+"""Nanoseconds reach only from 1677 to 2262, yet they compare with any date or timestamp."""
+
+_comparison = partial(ScalarFunction, compares=True)
+
 FUNCTIONS = (
-    ScalarFunction("=", _equality, _equal),
-    ScalarFunction("<>", _equality, _not_equal),
-    ScalarFunction("<", _ordering, _less),
-    ScalarFunction("<=", _ordering, _less_equal),
-    ScalarFunction(">", _ordering, _greater),
-    ScalarFunction(">=", _ordering, _greater_equal),
-    ScalarFunction("is_distinct_from", _equality, _is_distinct_from, strict=False),
-    ScalarFunction("is_not_distinct_from", _equality, _is_not_distinct_from, strict=False),
+    _comparison("=", _equality, _equal),
+    _comparison("<>", _equality, _not_equal),
+    _comparison("<", _ordering, _less),
+    _comparison("<=", _ordering, _less_equal),
+    _comparison(">", _ordering, _greater),
+    _comparison(">=", _ordering, _greater_equal),
+    _comparison("is_distinct_from", _equality, _is_distinct_from, strict=False),
+    _comparison("is_not_distinct_from", _equality, _is_not_distinct_from, strict=False),
     ScalarFunction("nullif", _first_unless_equal, _nullif, strict=False, fallible=True),
 )

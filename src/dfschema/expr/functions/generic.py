@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 from dfschema.errors import UnsupportedError
 from dfschema.expr import types
+from dfschema.expr.buffers import stored, to_array
+from dfschema.expr.casts import cast_array
 from dfschema.expr.functions import comparison
 from dfschema.expr.nodes import Expr, ScalarFunction, Signature, Value
 from dfschema.expr.types import BOOLEAN, VARCHAR, type_name
@@ -28,11 +30,19 @@ def _extreme(beats: str, args: Sequence[Value], type: pa.DataType) -> Value:
     """Skips NULLs. pyarrow's own kernels would skip NaN too."""
     if types.is_null(type):
         return args[0]
-    best = args[0]
-    for each in args[1:]:
-        wins = pc.coalesce(_COMPARISONS[beats].kernel((each, best), BOOLEAN), pc.is_null(best))
-        best = pc.if_else(wins, each, best)
-    return best
+    best, *others = map(stored, args)
+    for each in others:
+        beaten = _COMPARISONS[beats].kernel((_length(each), _length(best)), BOOLEAN)
+        best = pc.if_else(pc.coalesce(beaten, pc.is_null(best)), each, best)
+    return type.wrap_array(best) if isinstance(type, pa.BaseExtensionType) else best
+
+
+def _length(value: Value) -> Value:
+    """Intervals compare by their lengths."""
+    if not types.is_interval(value.type):
+        return value
+    lengths = cast_array(to_array(value), types.DURATION)
+    return lengths if isinstance(value, pa.Array) else lengths[0]
 
 
 def _nameable(args: Sequence[Expr]) -> Signature | None:

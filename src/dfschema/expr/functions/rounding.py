@@ -43,7 +43,7 @@ def _to_digits(mode: str, args: Sequence[Expr]) -> Signature | None:
     if mode == _NEAREST and pa.types.is_unsigned_integer(type):
         type = HUGEINT if type == pa.uint64() else BIGINT
     result = type
-    if types.is_decimal(type):
+    if types.is_decimal(type) and not types.is_whole(type):
         digits = _constant_digits(args[1]) if len(args) == 2 else 0
         # Without a fraction to drop, there is no spare digit for 99 to become 100.
         carries = mode == _NEAREST and digits < 0 and not type.scale

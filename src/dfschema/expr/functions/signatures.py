@@ -42,6 +42,8 @@ def converts(arg: Expr, target: pa.DataType) -> bool:
         return True
     if types.is_string(source):
         return types.is_string(target) or types.is_bare(arg)
+    if types.is_json(source):
+        return types.is_string(target)
     if types.is_integer(source) and types.is_integer(target):
         return types.adapts_to(arg, target) or bool(types.wider_number(target, source) == target)
     return target == DOUBLE and types.is_numeric(source)

@@ -16,7 +16,7 @@ SELECT * FROM t ORDER BY s COLLATE nocase;
 INSERT INTO t VALUES (1);
 -- UnsupportedError: table functions
 SELECT * FROM range(3);
--- UnsupportedError: UUID
+-- UnsupportedError: BIT
 SELECT CAST(s AS BIT) FROM t;
 -- UnsupportedError: empty list
 SELECT k IN () FROM t;

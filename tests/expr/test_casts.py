@@ -141,7 +141,7 @@ def test_a_failure_names_the_value_and_the_types():
     assert len(str(caught.value)) < 200
 
 
-@pytest.mark.parametrize("text", ["infinity", "2020-01-02 03:04:05 Europe/Paris"])
+@pytest.mark.parametrize("text", ["2020-01-02 03:04:05 Europe/Paris"])
 def test_try_cast_does_not_hide_valid_values_that_we_lack(text):
     type = COLUMNS["TIMESTAMPTZ"].type
     with pytest.raises(ExecutionError, match="not supported"):

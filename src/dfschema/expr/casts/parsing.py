@@ -15,7 +15,7 @@ from dfschema.expr.buffers import (
     text_buffers,
     validity,
 )
-from dfschema.expr.casts import _parse
+from dfschema.expr.casts import _parse, infinity
 from dfschema.expr.casts.temporal import MICROS_PER_DAY, NANOS_PER_DAY, from_ticks
 from dfschema.expr.types import HUGEINT
 from dfschema.text import printable
@@ -25,7 +25,7 @@ _FLOAT = (
     rf"(?i)^[+-]?(({_DIGITS}(\.({_DIGITS})?)?|\.{_DIGITS})(e[+-]?{_DIGITS})?"
     r"|inf|infinity|nan(\(\w*\))?)$"
 )
-_INFINITY_OR_NAMED_ZONE = r"(?i)^\s*-?inf(inity)?\s*$|:\d\d(\.\d*)? [a-z][\w/+-]+\s*$"
+_NAMED_ZONE = r"(?i):\d\d(\.\d*)? [a-z][\w/+-]+\s*$"
 
 
 def to_boolean(array: pa.Array, type: pa.DataType) -> pa.Array:
@@ -65,7 +65,7 @@ def to_date(array: pa.Array, type: pa.DataType) -> pa.Array:
     out, ok = np.empty(len(array), np.int64), np.empty(len(array), np.bool_)
     _parse.dates(*text_buffers(array), out, ok)
     _refuse_unsupported(array, ok)
-    return from_ticks(out, 1, type, validity([array], ok))
+    return _with_infinities(array, from_ticks(out, 1, type, validity([array], ok)))
 
 
 def to_time(array: pa.Array, type: pa.DataType) -> pa.Array:
@@ -80,7 +80,14 @@ def to_timestamp(array: pa.Array, type: pa.DataType) -> pa.Array:
     nanos = type.unit == "ns"
     _parse.timestamps(*text_buffers(array), nanos, type.tz is not None, out, ok)
     _refuse_unsupported(array, ok)
-    return from_ticks(out, NANOS_PER_DAY if nanos else MICROS_PER_DAY, type, validity([array], ok))
+    per_day = NANOS_PER_DAY if nanos else MICROS_PER_DAY
+    return _with_infinities(array, from_ticks(out, per_day, type, validity([array], ok)))
+
+
+def _with_infinities(texts: pa.Array, finite: pa.Array) -> pa.Array:
+    if finite.null_count == texts.null_count:
+        return finite
+    return infinity.restore(finite, infinity.signs_of_text(texts))
 
 
 def _refuse_unsupported(array: pa.Array, ok: Mask) -> None:
@@ -88,9 +95,9 @@ def _refuse_unsupported(array: pa.Array, ok: Mask) -> None:
     if ok.all():
         return
     failed = array.filter(from_mask(~ok))
-    found = failed.filter(pc.match_substring_regex(failed, _INFINITY_OR_NAMED_ZONE))
+    found = failed.filter(pc.match_substring_regex(failed, _NAMED_ZONE))
     if len(found):
         raise ExecutionError(
-            f"Cannot cast '{printable(found[0].as_py())}' from VARCHAR: infinite dates and named"
+            f"Cannot cast '{printable(found[0].as_py())}' from VARCHAR: named"
             " time zones other than UTC are not supported"
         )

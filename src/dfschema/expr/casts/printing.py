@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dfschema.expr import decimals
 from dfschema.expr.buffers import from_text_buffers, text_buffers, to_numpy, validity
-from dfschema.expr.casts import _print
+from dfschema.expr.casts import _print, infinity
 from dfschema.expr.casts.temporal import INTERVAL_FIELDS, ticks
 from dfschema.expr.types import DOUBLE, FLOAT, TICKS_PER_SECOND, VARCHAR
 
@@ -36,7 +36,8 @@ def from_binary(array: pa.Array, type: pa.DataType) -> pa.Array:
 
 
 def from_date(array: pa.Array, type: pa.DataType) -> pa.Array:
-    return _printed(array, type, _print.dates, ticks(array))
+    finite = _printed(array, type, _print.dates, ticks(array))
+    return infinity.restore(finite, infinity.signs(array))
 
 
 def from_time(array: pa.Array, type: pa.DataType) -> pa.Array:
@@ -46,7 +47,8 @@ def from_time(array: pa.Array, type: pa.DataType) -> pa.Array:
 
 def from_timestamp(array: pa.Array, type: pa.DataType) -> pa.Array:
     per_second, zoned = TICKS_PER_SECOND[array.type.unit], array.type.tz is not None
-    return _printed(array, type, _print.timestamps, ticks(array), per_second, zoned)
+    finite = _printed(array, type, _print.timestamps, ticks(array), per_second, zoned)
+    return infinity.restore(finite, infinity.signs(array))
 
 
 def from_interval(array: pa.Array, type: pa.DataType) -> pa.Array:

@@ -5,6 +5,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dfschema.expr.buffers import Mask, dtype_of, from_numpy, to_numpy, validity
+from dfschema.expr.casts import infinity
 from dfschema.expr.types import TICKS_PER_SECOND, is_date
 
 SECONDS_PER_DAY = 86_400
@@ -32,7 +33,7 @@ def from_ticks(
         whole, rest = np.divmod(values, divisor)
         values = whole + (2 * rest + (values >= 0) > divisor)
     factor = max(target_per_day // per_day, 1)
-    limit = np.iinfo(dtype).max // factor
+    limit = (np.iinfo(dtype).max - infinity.has_infinity(type)) // factor
     ok = (values >= -limit) & (values <= limit)
     values = (values * factor).astype(dtype, copy=False)
     return from_numpy(values, type, ok if valid is None else ok & valid)
@@ -41,13 +42,15 @@ def from_ticks(
 def change_unit(array: pa.Array, type: pa.DataType) -> pa.Array:
     if ticks_per_day(array.type) == ticks_per_day(type):
         return array.view(type)
-    return from_ticks(ticks(array), ticks_per_day(array.type), type, validity([array]))
+    finite = from_ticks(ticks(array), ticks_per_day(array.type), type, validity([array]))
+    return infinity.restore(finite, infinity.signs(array))
 
 
 def timestamp_to_date(array: pa.Array, type: pa.DataType) -> pa.Array:
     if array.type.unit == "ns":
         array = change_unit(array, pa.timestamp("us"))
-    return from_ticks(ticks(array) // ticks_per_day(array.type), 1, type, validity([array]))
+    finite = from_ticks(ticks(array) // ticks_per_day(array.type), 1, type, validity([array]))
+    return infinity.restore(finite, infinity.signs(array))
 
 
 def timestamp_to_time(array: pa.Array, type: pa.DataType) -> pa.Array:
@@ -55,4 +58,5 @@ def timestamp_to_time(array: pa.Array, type: pa.DataType) -> pa.Array:
     if ticks_per_day(array.type) > ticks_per_day(type):
         array = change_unit(array, pa.timestamp(type.unit))
     per_day = ticks_per_day(array.type)
-    return from_ticks(ticks(array) % per_day, per_day, type, validity([array]))
+    finite = from_ticks(ticks(array) % per_day, per_day, type, validity([array]))
+    return infinity.restore(finite, infinity.signs(array))

@@ -1,0 +1,100 @@
+"""Rules that take Project, Aggregate and Window apart, and rebuild them, over selector queries."""
+
+from dataclasses import replace
+
+import pyarrow as pa
+
+from dfschema import SessionContext
+from dfschema.expr import AggregateCall, Computed, WindowCall, aggregate_call, call, literal
+from dfschema.logical import Aggregate, Project, Window
+from dfschema.tree import post_order
+
+WIDTH = range(40)
+TABLE = pa.table({"k": ["a", "a", "b"], **{f"c{i}": [i, i + 2, i + 10] for i in WIDTH}})
+PROJECT = "SELECT COLUMNS('^c') + 1 FROM t ORDER BY k, t.c0"
+AGGREGATE = "SELECT k, count(*) AS n, max(COLUMNS('^c')) FROM t GROUP BY k ORDER BY k"
+SPREAD = "SELECT max(COLUMNS('^c')) - min(COLUMNS('^c')) FROM t"
+WINDOW = "SELECT max(COLUMNS('^c')) OVER (PARTITION BY k) FROM t ORDER BY k"
+
+
+def run(sql, rule):
+    ctx = SessionContext()
+    ctx.register("t", TABLE)
+    ctx.add_rule(rule, once=True)
+    return ctx.sql(sql).to_arrow().to_pydict()
+
+
+def each_column(*offsets):
+    return {f"c{i}": [i + offset for offset in offsets] for i in WIDTH}
+
+
+def by_constructor(plan):
+    match plan:
+        case Project(input, kept, computed):
+            return Project(input, kept, tuple(Computed(column, expr) for column, expr in computed))
+        case Aggregate(input, keys, aggregates, families):
+            return Aggregate(input, keys, tuple(aggregates), tuple(families))
+        case Window(input, window, calls):
+            return Window(input, window, tuple(Computed(c.column, c.expr) for c in calls))
+    return plan
+
+
+def by_replace(plan):
+    if isinstance(plan, Project):
+        return replace(plan, computed=tuple(reversed(plan.computed)))
+    if isinstance(plan, Aggregate):
+        return replace(plan, aggregates=tuple(reversed(plan.aggregates)))
+    if isinstance(plan, Window):
+        return replace(plan, calls=tuple(reversed(plan.calls)))
+    return plan.with_children(list(plan.children))
+
+
+for rule in (by_constructor, by_replace):
+    assert run(PROJECT, rule) == each_column(1, 3, 11)
+    assert run(AGGREGATE, rule) == {"k": ["a", "b"], "n": [2, 1], **each_column(2, 10)}
+    assert run(SPREAD, rule) == {f"c{i}": [10] for i in WIDTH}
+    assert run(WINDOW, rule) == each_column(2, 2, 10)
+
+
+def add_a_hundred(plan):
+    if not isinstance(plan, Project):
+        return plan
+    computed = [Computed(c, call("+", expr, literal(100))) for c, expr in plan.computed]
+    return Project(plan.input, plan.kept, tuple(computed))
+
+
+assert run(PROJECT, add_a_hundred) == each_column(101, 103, 111)
+
+
+def max_to_min(plan):
+    """Sees every aggregate, whether it stands alone or in a family."""
+
+    def swapped(computed):
+        return tuple(
+            Computed(column, replace(expr, name="min") if expr.name == "max" else expr)
+            for column, expr in computed
+        )
+
+    if isinstance(plan, Window):
+        assert all(isinstance(expr, WindowCall) for _, expr in plan.calls)
+        return replace(plan, calls=swapped(plan.calls))
+    if not isinstance(plan, Aggregate):
+        return plan
+    members = list(plan.aggregates)
+    for family in plan.families:
+        for source, result in zip(family.sources, family.results, strict=True):
+            member = aggregate_call(family.call.name, [plan.input.ref(source)])
+            members.append(Computed(plan.ref(result), member))
+    assert all(isinstance(expr, AggregateCall) for _, expr in members)
+    return Aggregate(plan.input, plan.keys, swapped(members))
+
+
+assert run(AGGREGATE, max_to_min) == {"k": ["a", "b"], "n": [2, 1], **each_column(0, 10)}
+assert run(SPREAD, max_to_min) == {f"c{i}": [0] for i in WIDTH}
+assert run(WINDOW, max_to_min) == each_column(0, 0, 10)
+
+ctx = SessionContext()
+ctx.register("t", TABLE)
+(node,) = (p for p in post_order(ctx.sql(AGGREGATE).logical_plan()) if isinstance(p, Aggregate))
+assert len(node.aggregates) + sum(len(family.results) for family in node.families) == 41
+assert len(node.columns) == len(node.schema) == 42

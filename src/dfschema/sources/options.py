@@ -46,6 +46,8 @@ class TextOptions:
     date_format: str | None = None
     null_values: Sequence[str] | None = None
     types: Mapping[str, pa.DataType | str] | None = None
+    keep_empty_rows: bool = False
+    """Rows of separators alone, and blank lines in a file of one column, are rows of NULLs."""
 
     def __post_init__(self) -> None:
         for name, (is_valid, wanted) in _RULES.items():
@@ -70,7 +72,7 @@ class TextOptions:
         match name:
             case "delimiter":
                 return _DELIMITER_NAMES.get(text.lower(), text)
-            case "header" if text.lower() in ("true", "false"):
+            case "header" | "keep_empty_rows" if text.lower() in ("true", "false"):
                 return text.lower() == "true"
             case "header" | "skip_rows" | "skip_footer" if text.isdecimal():
                 return int(text)
@@ -135,4 +137,5 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "date_format": (_is_date_format, "a format with a day, a month and a year, such as '%d/%m/%Y'"),
     "null_values": (_holds_text(list | tuple), "a list of strings"),
     "types": (_holds_text(Mapping), "a mapping from column names to types"),
+    "keep_empty_rows": (lambda value: isinstance(value, bool), "True or False"),
 }

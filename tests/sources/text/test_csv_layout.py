@@ -82,6 +82,37 @@ def test_ordinary_file(read_csv, text, expected):
     assert read_csv(text) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("a,b\n1,2\n,\n3,4\n", {}, [1, None, 3]),
+        ("a;b\r\n;\r\n1;2\r\n\r\n ; ;;\r\n;", {}, [None, 1, None, None]),
+        ("a\tb\n1\t2\n\t\n\n", {}, [1, None]),
+        ('"a","b"\n"1","2"\n"",""\n', {}, [1, None]),
+        ("a,b\n,\n", {}, [None]),
+        ("Sales,,\n,,\na,b,c\n1,2,3\n,,\n", {}, [1, None]),
+        ("a\\b\n1\\2\n\\\n", {"delimiter": "\\"}, [1, None]),
+        (",\n1,2\n,\n", {"header": False}, [None, 1, None]),
+        ("a,b\n1,2\n,\n3,4\nThe end\n,\n", {"skip_footer": 1}, [1, None, 3]),
+        ("a\n\n1\n \n2\n\n", {}, [None, 1, None, 2, None]),
+        ("a\r\nx\r\n\r\ny\r\n\x1a", {}, ["x", None, "y"]),
+        ('a\n""\n\n"x\n\ny"\n', {}, ["", None, "x\n\ny"]),
+        ("a\n\n\n", {}, [None, None]),
+        ("a\n", {}, []),
+        ("a\n" + "\n" * 999 + "1\n", {}, [None] * 999 + [1]),
+        ("a,b\n1,2\n" + ",\n" * 999, {}, [1] + [None] * 999),
+    ],
+    ids=lambda value: repr(value)[:24],
+)
+def test_empty_rows_can_be_kept(read_csv, small_blocks, text, options, expected):
+    assert read_csv.table(text, keep_empty_rows=True, **options)[0].to_pylist() == expected
+
+
+def test_totals_are_found_above_kept_empty_rows(read_csv):
+    with pytest.raises(SourceError, match="skip_footer=1"):
+        read_csv("k,v\na,1\nb,2\n,\nTotal,3\n,\n", keep_empty_rows=True)
+
+
 def test_names_never_collide(read_csv):
     names = list(read_csv("a,a,,a_1,A,column2, a \n1,2,3,4,5,6,7\n"))
     assert names == ["a", "a_2", "column2_1", "a_1", "A", "column2", "a_3"]
@@ -213,6 +244,7 @@ def test_limits(read_csv, monkeypatch):
         {"decimal": ";"},
         {"date_format": "dd/mm/yyyy"},
         {"null_values": "NA"},
+        {"keep_empty_rows": "yes"},
         {"types": {"a": "money"}},
     ],
     ids=str,

@@ -49,6 +49,7 @@ def find_layout(cursor: Cursor, options: TextOptions) -> Layout:
     dialect, records = _sample(cursor, delimiters, options, line)
     if not records:
         raise ValueError("the file is empty" if line == 1 else f"it has no rows from line {line:,}")
+    first_filled = records[0].line
     if options.header != 0 and _has_row_names(records):
         records[0] = records[0]._replace(cells=["", *records[0].cells])
     elif options.skip_rows is None:
@@ -70,6 +71,8 @@ def find_layout(cursor: Cursor, options: TextOptions) -> Layout:
     header = top.cells if header_rows else []
     width = _table_width(header, body)
     first_line = records[:header_rows][-1].last_line + 1 if header_rows else top.line
+    if options.keep_empty_rows and first_line == first_filled:
+        first_line = line  # With no header or title, the empty rows at the top are data too.
     cursor.skip_lines(first_line - line)
     quotes_all = len(top.cells) > 1 and all(record.is_all_quoted for record in records)
     return Layout(replace(dialect, quotes_all=quotes_all), header[:width], width, first_line)

@@ -29,6 +29,11 @@ class Parser:
     dialect: Dialect
     width: int
     null_values: Sequence[str]
+    keeps_empty_rows: bool
+
+    def tidy(self, rows: Rows, drop_last: int) -> bytes:
+        null_row = self.dialect.delimiter.encode() * (self.width - 1)
+        return rows.tidied(drop_last, null_row if self.keeps_empty_rows else None)
 
     def parse(self, data: bytes, positions: Sequence[int] = ()) -> list[pa.Array]:
         """The columns at `positions`, or all."""
@@ -43,6 +48,7 @@ class Parser:
                 delimiter=self.dialect.delimiter,
                 quote_char=self.dialect.quote or False,
                 newlines_in_values=True,
+                ignore_empty_lines=False,
             ),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
@@ -60,5 +66,7 @@ class Parser:
         cursor.skip(block.offset - cursor.offset)
         data = cursor.peek(block.size)
         if not block.is_tidy:
-            data = Rows(self.dialect, self.dialect.split_at_quotes(data)).tidied(block.footer_rows)
+            data = self.tidy(
+                Rows(self.dialect, self.dialect.split_at_quotes(data)), block.footer_rows
+            )
         return self.parse(data, positions)

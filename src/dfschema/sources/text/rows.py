@@ -6,6 +6,7 @@ delimiter and line end is a real one, is checked and tidied in bulk.
 """
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -70,7 +71,7 @@ class Rows:
         outline = _HOLE.join(parts[0::2])
         if b"\r" in outline:
             outline = outline.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        self._outline = b"\n" + outline.removesuffix(b"\n") + b"\n"
+        self._outline = b"\n" + outline.removesuffix(b"\n") + b"\n" * bool(outline)
 
     def records(self) -> Iterator[Record]:
         """The rows that are not blank, one by one: for the top of a file, and to find a fault."""
@@ -130,16 +131,28 @@ class Rows:
         is_filled = [bool(each.strip(blank)) for each in last]
         return [sum(is_filled[:at]) for at in range(len(last)) if not is_filled[at]]
 
-    def tidied(self, drop_last: int = 0) -> bytes:
-        """The text without padding, blank rows or its last rows, and with LF between rows."""
+    def tidied(self, drop_last: int = 0, null_row: bytes | None = None) -> bytes:
+        """The text without padding or its last filled rows, and with LF between rows.
+
+        Blank rows are dropped, unless they can be read as `null_row`: a line with no delimiter
+        is a row only in a table of one column.
+        """
         dialect, outline = self._dialect, self._outline
         if any(space in outline for space in dialect.padding):
             outline = dialect.pattern(rb"[P](?:(?<=[D\n][P])[P]*+|(?<![P][P])[P]*+(?=[D\n]))").sub(
                 b"", outline
             )
-        outline = dialect.pattern(rb"\n[B]*+(?=\n)").sub(b"", outline)
         if drop_last:
-            outline = outline.rsplit(b"\n", drop_last + 1)[0] + b"\n"
+            filled = dialect.pattern(rb"\n(?![B]*+\n)(?!\Z)").finditer(outline)
+            last = deque(filled, min(drop_last, len(outline)))
+            outline = outline[: last[0].end() if len(last) == drop_last else 1]
+        blank_row = dialect.pattern(rb"\n[B]*+(?=\n)")
+        if null_row is None:
+            outline = blank_row.sub(b"", outline)
+        else:
+            no_row = rb"\n(?![^D\n]*+[D])[B]*+(?=\n)" if null_row else rb"\n\x1a(?=\n)"
+            outline = dialect.pattern(no_row).sub(b"", outline)
+            outline = blank_row.sub(b"\n" + null_row.replace(b"\\", b"\\\\"), outline)
         bare = outline[1:].split(_HOLE)
         quoted = [field.strip(b" \t") for field in self._quoted[: len(bare) - 1]]
         return b"".join(chain.from_iterable(zip(bare, [*quoted, b""], strict=True)))

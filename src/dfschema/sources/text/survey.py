@@ -45,7 +45,8 @@ def survey_csv(file: StoredFile, options: TextOptions) -> Survey:
     with text.open() as cursor:
         layout = find_layout(cursor, options)
         check_width(layout.width)
-        parser = Parser(layout.dialect, layout.width, tuple(options.null_values or ()))
+        null_values = tuple(options.null_values or ())
+        parser = Parser(layout.dialect, layout.width, null_values, options.keep_empty_rows)
         evidence = Evidence(layout.width, options)
         blocks = list(_blocks(cursor, layout, parser, evidence, options.skip_footer))
         names = column_names(layout.header, layout.width)[: _count_columns(layout, evidence)]
@@ -65,9 +66,9 @@ def _blocks(
         data, rows, is_last = peek_rows(cursor, layout.dialect, size, line)
         if (stray := rows.stray_quote_line()) is not None:
             raise rows.quote_error(stray)
-        is_first = ending is None
+        is_first = line == layout.first_line or not (ending or parser.keeps_empty_rows)
         dropped = (footer_rows or 0) if is_last else 0
-        if tidy := rows.tidied(dropped):
+        if tidy := parser.tidy(rows, dropped):
             try:
                 columns = parser.parse(tidy)
             except pa.ArrowInvalid as error:
@@ -75,7 +76,10 @@ def _blocks(
             evidence.add(columns)
             is_tidy = tidy == data or (b"\r" not in tidy and tidy == data.replace(b"\r\n", b"\n"))
             yield Block(cursor.offset, len(data), len(columns[0]), is_tidy, dropped)
-            ending = columns, rows, is_first
+            if not parser.keeps_empty_rows:
+                ending = columns, rows, is_first
+            elif is_last and (filled := rows.tidied(dropped)):
+                ending = parser.parse(filled), rows, is_first
         elif dropped and line > layout.first_line:
             raise ValueError(f"skip_footer={dropped} is more than can be skipped")
         cursor.skip(len(data))

@@ -234,7 +234,7 @@ def test_a_footer_past_the_limits_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "ENTRY_LIMIT", 49)
     with pytest.raises(SourceError, match="limit of 49 columns"):
         SessionContext().register("t", path)
-    monkeypatch.setattr(parquet, "FOOTER_BYTES_LIMIT", 1000)
+    monkeypatch.setattr("dfschema.sources.footer.FOOTER_BYTES_LIMIT", 1000)
     with pytest.raises(SourceError, match="its footer takes"):
         SessionContext().register("t", path)
 

@@ -11,6 +11,7 @@ from dfschema.sources.files import reading
 from dfschema.sources.memory import DatasetSource, MemorySource, SchemaSource
 from dfschema.sources.paths import check_option_names, open_path
 from dfschema.sources.protocol import TableSource
+from dfschema.sources.range_index import with_range_index
 from dfschema.text import quoted
 
 
@@ -28,19 +29,19 @@ def as_source(name: str, given: Any, **options: Any) -> TableSource:
             f"the option {quoted(option)} applies to files, not to a {type(given).__name__}"
         )
     if isinstance(given, pa.Table):
-        return MemorySource(given)
+        return MemorySource(with_range_index(given))
     # Whoever holds a Dataset has imported its module, which is slow to import.
     datasets = sys.modules.get("pyarrow.dataset")
     if datasets is not None and isinstance(given, datasets.Dataset):
         if type(given) is datasets.InMemoryDataset:
-            return MemorySource(given.to_table())
+            return MemorySource(with_range_index(given.to_table()))
         return DatasetSource(given)
     # Asked first, since a frame would answer for a source's attributes with its columns.
     if hasattr(given, "__arrow_c_stream__") and not hasattr(type(given), "scan"):
         # A stream can be read only once, and a table any number of times.
         with reading(f"table {quoted(name)}"):
             table = pa.RecordBatchReader.from_stream(given).read_all()
-        return MemorySource(_without_row_labels(table))
+        return MemorySource(with_range_index(_without_row_labels(table)))
     if hasattr(given, "scan") and isinstance(given, TableSource):
         if not isinstance(given.schema, pa.Schema):
             raise SourceError(f"the schema of table {quoted(name)} must be a pyarrow Schema")

@@ -94,7 +94,10 @@ def reading(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise file_error(path, error.strerror or str(error)) from error
+        cause = error.strerror or str(error)
+        if re.search("Cannot decrypt|decryptor|[dD]ecryption", cause) and error.errno is None:
+            cause = "it has encrypted Parquet columns, and decryption is not supported"
+        raise file_error(path, cause) from error
     except (pa.ArrowException, ValueError) as error:
         cause = str(error)
         if "magic bytes" in cause or "smaller than the minimum file footer" in cause:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from dfschema.errors import PlanError
 from dfschema.schema import views
 from dfschema.sources.files import StoredFile, file_error, in_parallel, reading, shown
-from dfschema.sources.ipc import FILE_MAGIC, STREAM_MAGIC, open_ipc
+from dfschema.sources.ipc import FEATHER_V1_MAGIC, FILE_MAGIC, STREAM_MAGIC, open_ipc
 from dfschema.sources.options import TextOptions
 from dfschema.sources.protocol import TableSource
 from dfschema.text import quoted
@@ -108,9 +108,9 @@ def _format_of_content(file: StoredFile) -> Format:
     with reading(file.label), file.open() as stream:
         start = stream.read(len(FILE_MAGIC))
     # A header may start with the same letters, but then text follows.
-    if start.startswith(b"PAR1") and not re.match(rb"[\s -~]", start[4:]):
+    if start.startswith((b"PAR1", b"PARE")) and not re.match(rb"[\s -~]", start[4:]):
         return PARQUET
-    if start.startswith((FILE_MAGIC, STREAM_MAGIC)):
+    if start.startswith((FILE_MAGIC, STREAM_MAGIC, FEATHER_V1_MAGIC + b"\0")):
         return ARROW
     from dfschema.sources.text import looks_like_json_lines
 

@@ -1,8 +1,11 @@
 """A Parquet file."""
 
 import threading
-from collections.abc import Iterator, Sequence
+import warnings
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from weakref import WeakKeyDictionary
@@ -12,17 +15,27 @@ import pyarrow.parquet as pq
 
 from dfschema.config import available_cores
 from dfschema.expr.types import VARCHAR, sql_type
-from dfschema.sources.files import StoredFile, file_error, in_parallel, reading
+from dfschema.sources.files import StoredFile, file_error, in_parallel, reading, shown
+from dfschema.sources.footer import FOOTER_BYTES_LIMIT, Ending, has_sound_byte_order, writer_of
+from dfschema.sources.leaves import leaf_count, leaves_of, map_leaves
+from dfschema.sources.parquet_types import (
+    Int96,
+    Milliseconds,
+    SpecialLeaves,
+    as_intervals,
+    is_from_spark,
+)
 from dfschema.sources.protocol import ColumnFilter, ColumnStatistics, ScanRequest, even_ranges
-from dfschema.sources.zones import Zone, may_pass, read_zone, zone_statistics
+from dfschema.sources.range_index import range_index
+from dfschema.sources.validation import check_names, check_text
+from dfschema.sources.zones import Zone, may_pass, range_zone, read_zone, zone_statistics
+from dfschema.text import quoted
 
 BATCH_ROWS = 1 << 17
 ROWS_WORTH_A_COLUMN = 500
 SHORT_ROWS = 5_000
 STRIP_COLUMNS = 500
 STRIP_THREAD_LIMIT = 4
-# A footer takes about ten times its size in memory.
-FOOTER_BYTES_LIMIT = 512 << 20
 ENTRY_LIMIT = 1_000_000
 """Of columns, each nested field counted, and of row groups."""
 OPEN_FILE_LIMIT = 32
@@ -32,26 +45,33 @@ OPEN_FILE_LIMIT = 32
 def open_parquet(file: StoredFile) -> "ParquetSource":
     footer = ParquetFile(file)
     groups = map(footer.metadata.row_group, range(footer.metadata.num_row_groups))
-    return ParquetSource(file, dict(enumerate(each.num_rows for each in groups)), footer)
+    sizes = dict(enumerate(each.num_rows for each in groups))
+    return ParquetSource(file, sizes, footer.nanosecond_leaves, footer)
 
 
 class ParquetSource:
     """Some row groups of one file: the number of each, and its rows."""
 
     def __init__(
-        self, file: StoredFile, sizes: dict[int, int], footer: "ParquetFile | None" = None
+        self,
+        file: StoredFile,
+        sizes: dict[int, int],
+        nanosecond_leaves: frozenset[int],
+        footer: "ParquetFile | None" = None,
     ) -> None:
         self._file = file
         self._sizes = sizes
+        self._nanosecond_leaves = nanosecond_leaves
         self._kept = footer
         self.num_rows = sum(sizes.values())
 
     def __reduce__(self) -> tuple[object, ...]:
         """A worker reads the file itself, and refuses any other version than the registered one."""
-        return ParquetSource if self._kept is None else _Shipped, (self._file, self._sizes)
+        kind = ParquetSource if self._kept is None else _Shipped
+        return kind, (self._file, self._sizes, self._nanosecond_leaves)
 
     def _footer(self) -> "ParquetFile":
-        return self._kept or ParquetFile(self._file)
+        return self._kept or ParquetFile(self._file, self._nanosecond_leaves)
 
     @property
     def schema(self) -> pa.Schema:
@@ -63,7 +83,7 @@ class ParquetSource:
 
     def without_footer(self) -> "ParquetSource":
         """The same rows, from a source that holds next to nothing and reads the footer to scan."""
-        return ParquetSource(self._file, self._sizes)
+        return ParquetSource(self._file, self._sizes, self._nanosecond_leaves)
 
     def statistics(self, position: int) -> ColumnStatistics:
         footer = self._footer()
@@ -73,7 +93,12 @@ class ParquetSource:
     def split(self, count: int) -> list["ParquetSource"]:
         groups = list(self._sizes.items())
         return [
-            ParquetSource(self._file, dict(groups[each.start : each.stop]), self._kept)
+            ParquetSource(
+                self._file,
+                dict(groups[each.start : each.stop]),
+                self._nanosecond_leaves,
+                self._kept,
+            )
             for each in even_ranges(list(self._sizes.values()), count)
         ]
 
@@ -86,31 +111,88 @@ class _Shipped(ParquetSource):
     """On a worker, where a footer that is worth keeping outlives the task."""
 
     def _footer(self) -> "ParquetFile":
-        return _reopen(self._file)
+        return _reopen(self._file, self._nanosecond_leaves)
 
 
 class ParquetFile:
     """A file whose footer has been read."""
 
-    def __init__(self, file: StoredFile) -> None:
+    def __init__(self, file: StoredFile, nanosecond_leaves: frozenset[int] | None = None) -> None:
+        """`nanosecond_leaves` are the INT96 leaves to read so, if an earlier opening found them."""
         self._file = file
         file.check_unchanged()
         with reading(file.label):
-            reader = self._open(None)
-            self.schema = reader.schema_arrow
-        self.metadata = reader.metadata
+            stream = file.open()
+            self._ending = Ending.of(file, stream)
+            reader = self._open(None, stream=stream)
+            self.metadata = reader.metadata
+            self._stored = reader.schema_arrow
+            check_names(self._stored, file.label)
+            self._special = SpecialLeaves.of(self.metadata.schema)
+            self._writer = writer_of(self.metadata)
+            self._is_encrypted = self._ending.is_signed(self.metadata)
+            self._index = range_index(self._stored, self.metadata.num_rows)
         self._zones: dict[tuple[int, int], Zone] = {}
         _IDLE.put(self, reader)
+        self.nanosecond_leaves = (
+            self._find_nanosecond_leaves() if nanosecond_leaves is None else nanosecond_leaves
+        )
+        self._converted = set(map(self._column_of, self._special.int96 | self._special.intervals))
+        self.schema = self._table_schema()
+
+    def _table_schema(self) -> pa.Schema:
+        schema = self._stored
+        if self._converted:
+            fields = list(schema)
+            for position in self._converted:
+                empty = pa.nulls(0, fields[position].type)
+                type = self._convert(empty, position, Milliseconds([])).type
+                fields[position] = fields[position].with_type(type)
+            schema = pa.schema(fields, schema.metadata)
+        return schema.append(self._index.field) if self._index else schema
+
+    def _find_nanosecond_leaves(self) -> frozenset[int]:
+        """Those with nanosecond digits and no date that is too far for them. Reads their values."""
+        leaves = sorted(self._special.int96)
+        if not leaves or is_from_spark(self.metadata, self._writer):
+            return frozenset()
+        fine, far = set(), set()
+        with reading(self._file.label), self._reader([]) as reader:
+            for row_group in range(self.metadata.num_row_groups):
+                millis = self._milliseconds(row_group, leaves)
+                for batch in reader.iter_batches(BATCH_ROWS, [row_group], leaves):
+                    arrays = (leaf for column in batch.columns for leaf in leaves_of(column))
+                    for leaf, array in zip(leaves, arrays, strict=True):
+                        values = Int96(array, millis.take(leaf, len(array)))
+                        if values.has_nanoseconds():
+                            fine.add(leaf)
+                        if values.exceeds_nanoseconds():
+                            far.add(leaf)
+        for position in sorted(set(map(self._column_of, fine & far))):
+            warnings.warn(
+                f"column {quoted(self._stored.field(position).name)} of {shown(self._file.label)} "
+                "has both nanoseconds and dates outside the years 1677 to 2262. No type holds "
+                "both, so it is read to the microsecond",
+                stacklevel=2,
+            )
+        return frozenset(fine - far)
 
     def zone(self, row_group: int, position: int) -> Zone:
         if (row_group, position) not in self._zones:
-            type = sql_type(self.schema.field(position).type)
             with reading(self._file.label):
-                found = read_zone(
-                    self.metadata.row_group(row_group), self._leaves([position])[0], type
-                )
-            self._zones[row_group, position] = found
+                self._zones[row_group, position] = self._read_zone(row_group, position)
         return self._zones[row_group, position]
+
+    def _read_zone(self, row_group: int, position: int) -> Zone:
+        group = self.metadata.row_group(row_group)
+        if self._index and position == len(self._stored):
+            return range_zone(self._index.values[self._first_rows[row_group] :][: group.num_rows])
+        # pyarrow ends the process if it is asked about an encrypted column.
+        if self._is_encrypted:
+            return Zone(group.num_rows)
+        type = sql_type(self.schema.field(position).type)
+        trusts_bytes = has_sound_byte_order(self._writer, self._ending, type)
+        return read_zone(group, self._leaves([position])[0], type, trusts_bytes)
 
     def worth_reading(self, row_groups: list[int], filters: Sequence[ColumnFilter]) -> list[int]:
         for each in filters:
@@ -121,20 +203,71 @@ class ParquetFile:
     def read(self, row_groups: Sequence[int], request: ScanRequest) -> Iterator[pa.RecordBatch]:
         # Even if no row group is left to read: the footer that ruled them out may be stale.
         self._file.check_unchanged()
+        index = self._index if len(self._stored) in request.columns[-1:] else None
+        if index:
+            request = replace(request, columns=request.columns[:-1])
         with reading(self._file.label):
-            if (threads := self._strip_threads(row_groups, request)) > 1:
-                names = list(map(self.schema.names.__getitem__, request.columns))
-                for row_group in row_groups:
-                    table = self._read_in_strips(row_group, request.columns, threads)
-                    yield from table.rename_columns(names).to_batches()
-                    self._file.check_unchanged()
-                return
-            leaves = self._leaves(request.columns)
-            batch_rows = min(BATCH_ROWS, request.limit or BATCH_ROWS)
-            with self._reader(self._repetitive(row_groups, request)) as reader:
-                for row_group in row_groups:
-                    yield from reader.iter_batches(batch_rows, [row_group], leaves)
-                    self._file.check_unchanged()
+            for row_group, stored in self._read_stored(row_groups, request):
+                batches = self._finished(stored, row_group, request.columns)
+                yield from (
+                    index.appended(batches, self._first_rows[row_group]) if index else batches
+                )
+                self._file.check_unchanged()
+
+    def _read_stored(
+        self, row_groups: Sequence[int], request: ScanRequest
+    ) -> Iterator[tuple[int, Iterable[pa.RecordBatch]]]:
+        """Each row group, and its batches as pyarrow reads them."""
+        if (threads := self._strip_threads(row_groups, request)) > 1:
+            names = list(map(self.schema.names.__getitem__, request.columns))
+            for row_group in row_groups:
+                table = self._read_in_strips(row_group, request.columns, threads)
+                yield row_group, table.rename_columns(names).to_batches()
+            return
+        leaves = self._leaves(request.columns)
+        batch_rows = min(BATCH_ROWS, request.limit or BATCH_ROWS)
+        with self._reader(self._repetitive(row_groups, request)) as reader:
+            for row_group in row_groups:
+                yield row_group, reader.iter_batches(batch_rows, [row_group], leaves)
+
+    def _finished(
+        self, batches: Iterable[pa.RecordBatch], row_group: int, columns: Sequence[int]
+    ) -> Iterator[pa.RecordBatch]:
+        """With their text checked, and with the types of the table."""
+        converted = sorted(self._converted.intersection(columns)) if self._converted else []
+        coarse = self._special.int96.intersection(self._leaves(converted)) - self.nanosecond_leaves
+        millis = self._milliseconds(row_group, sorted(coarse))
+        for batch in batches:
+            if self._special.has_text:
+                check_text(batch, self._file.label)
+            if not converted:
+                yield batch
+                continue
+            arrays, fields = batch.columns, list(batch.schema)
+            for position in converted:
+                at = bisect_left(columns, position)
+                arrays[at] = self._convert(arrays[at], position, millis)
+                fields[at] = fields[at].with_type(arrays[at].type)
+            yield pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields))
+
+    def _convert(self, column: pa.Array, position: int, millis: Milliseconds) -> pa.Array:
+        numbers = iter(self._leaves([position]))
+
+        def convert(array: pa.Array) -> pa.Array:
+            leaf = next(numbers)
+            if leaf in self._special.intervals:
+                return as_intervals(array)
+            if leaf in self._special.int96 and leaf not in self.nanosecond_leaves:
+                return Int96(array, millis.take(leaf, len(array))).as_microseconds()
+            return array
+
+        return map_leaves(column, convert)
+
+    def _milliseconds(self, row_group: int, leaves: list[int]) -> Milliseconds:
+        if not leaves:
+            return Milliseconds([])
+        reader = self._open(self.metadata, int96_unit="ms")
+        return Milliseconds(leaves, reader.read_row_group(row_group, leaves))
 
     def _strip_threads(self, row_groups: Sequence[int], request: ScanRequest) -> int:
         """Over one only for many short columns."""
@@ -169,6 +302,8 @@ class ParquetFile:
         # They need a reader of their own, and opening one costs time for every column.
         if request.limit is not None or rows < ROWS_WORTH_A_COLUMN * self.metadata.num_columns:
             return []
+        if self._is_encrypted:
+            return []
         strings = [n for n in request.columns if sql_type(self.schema.field(n).type) == VARCHAR]
         chunks = {leaf: groups[0].column(leaf) for leaf in self._leaves(strings)}
         return [
@@ -178,17 +313,20 @@ class ParquetFile:
         ]
 
     def _open(
-        self, metadata: pq.FileMetaData | None, encoded: Sequence[int] = ()
+        self,
+        metadata: pq.FileMetaData | None,
+        encoded: Sequence[int] = (),
+        *,
+        stream: pa.NativeFile | None = None,
+        int96_unit: str = "ns",
     ) -> pq.ParquetReader:
-        stream = self._file.open()
-        if metadata is None:
-            self._check_footer_size(stream)
         reader = pq.ParquetReader()
         try:
             reader.open(
-                stream,
+                self._file.open() if stream is None else stream,
                 metadata=metadata,
                 read_dictionary=encoded,
+                coerce_int96_timestamp_unit=int96_unit,
                 thrift_string_size_limit=FOOTER_BYTES_LIMIT,
                 thrift_container_size_limit=ENTRY_LIMIT + 1,  # The schema's root is an entry too.
                 page_checksum_verification=True,
@@ -200,17 +338,6 @@ class ParquetFile:
             cause = f"it is corrupt, or past the limit of {ENTRY_LIMIT:,} columns or row groups"
             raise file_error(self._file.label, cause) from error
         return reader
-
-    def _check_footer_size(self, stream: pa.NativeFile) -> None:
-        size = self._file.version.size
-        ending = stream.read_at(8, size - 8) if size > FOOTER_BYTES_LIMIT else b""
-        length = int.from_bytes(ending[:4], "little")
-        if ending.endswith(b"PAR1") and length > FOOTER_BYTES_LIMIT:
-            raise file_error(
-                self._file.label,
-                f"its footer takes {length >> 20:,} MiB, past the limit of "
-                f"{FOOTER_BYTES_LIMIT >> 20} MiB. Write it with fewer row groups",
-            )
 
     @contextmanager
     def _reader(self, encoded: list[int]) -> Iterator[pq.ParquetReader]:
@@ -226,14 +353,23 @@ class ParquetFile:
 
     def _leaves(self, columns: Sequence[int]) -> list[int]:
         """Parquet numbers the leaves of nested columns, where Arrow numbers the columns."""
-        if self.metadata.num_columns == len(self.schema):
+        if self.metadata.num_columns == len(self._stored):
             return list(columns)
         first = self._first_leaves
         return [leaf for column in columns for leaf in range(first[column], first[column + 1])]
 
+    def _column_of(self, leaf: int) -> int:
+        is_flat = self.metadata.num_columns == len(self._stored)
+        return leaf if is_flat else bisect_right(self._first_leaves, leaf) - 1
+
+    @cached_property
+    def _first_rows(self) -> list[int]:
+        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
+        return list(accumulate((each.num_rows for each in groups), initial=0))
+
     @cached_property
     def _first_leaves(self) -> list[int]:
-        return list(accumulate(map(_leaf_count, self.schema.types), initial=0))
+        return list(accumulate(map(leaf_count, self._stored.types), initial=0))
 
 
 class _IdleReaders:
@@ -264,11 +400,5 @@ _IDLE = _IdleReaders()
 
 
 @lru_cache(maxsize=32)
-def _reopen(file: StoredFile) -> ParquetFile:
-    return ParquetFile(file)
-
-
-def _leaf_count(type: pa.DataType) -> int:
-    if isinstance(type, pa.BaseExtensionType):
-        type = type.storage_type
-    return sum(_leaf_count(type.field(i).type) for i in range(type.num_fields)) or 1
+def _reopen(file: StoredFile, nanosecond_leaves: frozenset[int]) -> ParquetFile:
+    return ParquetFile(file, nanosecond_leaves)

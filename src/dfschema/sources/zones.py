@@ -20,6 +20,7 @@ from dfschema.sources.protocol import ColumnFilter, ColumnStatistics
 from dfschema.sources.statistics import has_range, summarised
 
 Key: TypeAlias = Any
+_UNTRUNCATED_BYTES = 16
 
 
 class Zone(NamedTuple):
@@ -33,18 +34,40 @@ class Zone(NamedTuple):
     high: Key = None
 
 
-def read_zone(row_group: pq.RowGroupMetaData, leaf: int, type: pa.DataType) -> Zone:
-    """`type` is the column's in SQL."""
-    # The NULLs of a nested column's leaf are not those of the column.
-    found = row_group.column(leaf).statistics if types.has_bounds(type) else None
+def read_zone(
+    row_group: pq.RowGroupMetaData, leaf: int, type: pa.DataType, trusts_bytes: bool
+) -> Zone:
+    """`type` is the column's in SQL. `trusts_bytes` is for bounds that are stored as bytes."""
+    found = row_group.column(leaf).statistics if _has_usable_statistics(type) else None
     if found is None:
         return Zone(row_group.num_rows)
-    zone = Zone(row_group.num_rows, found.null_count, found.distinct_count or None)
-    if not found.has_min_max or found.physical_type == "INT96":
+    rows = row_group.num_rows
+    # Some writers give -1 for a count that they do not know.
+    nulls = found.null_count if found.has_null_count and 0 <= found.null_count <= rows else None
+    zone = Zone(rows, nulls, max(found.distinct_count or 0, 0) or None)
+    if not found.has_min_max or not _has_sound_order(found.physical_type, trusts_bytes):
         return zone
     low, high = _stored_key(found.min_raw, type), _stored_key(found.max_raw, type)
-    # Some writers leave NaN as a bound, or have compared in another order.
+    # Some writers leave NaN as a bound. Unsigned integers that were compared as signed have
+    # either the right bounds or these the wrong way round.
     return zone._replace(low=low, high=high) if low <= high else zone
+
+
+def range_zone(values: range) -> Zone:
+    ends = sorted((values[0], values[-1])) if values else ()
+    return Zone(len(values), 0, len(values), *ends)
+
+
+def _has_usable_statistics(type: pa.DataType) -> bool:
+    if pa.types.is_fixed_size_binary(type):
+        # Writers truncate long bounds, and pyarrow ends the process on one that is too short.
+        return bool(type.byte_width <= _UNTRUNCATED_BYTES)
+    # The NULLs of a nested column's leaf are not those of the column.
+    return types.has_bounds(type)
+
+
+def _has_sound_order(physical_type: str, trusts_bytes: bool) -> bool:
+    return trusts_bytes if physical_type.endswith("BYTE_ARRAY") else physical_type != "INT96"
 
 
 def _stored_key(raw: Any, type: pa.DataType) -> Key:

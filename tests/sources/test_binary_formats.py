@@ -99,6 +99,28 @@ def test_far_int96_dates_meet_the_other_files_of_a_folder(tmp_path):
         query(tmp_path)
 
 
+@pytest.mark.parametrize("nest", [lambda v: v, lambda v: pa.ListArray.from_arrays([0, len(v)], v)])
+def test_a_folder_gives_up_unused_nanoseconds_for_far_dates(tmp_path, nest):
+    nanos = nest(pa.array([datetime(2020, 1, 1)], pa.timestamp("ns")))
+    as_parquet(tmp_path / "a.parquet", pa.table({"ts": nanos}))
+    as_int96(tmp_path / "b.parquet", pa.table({"ts": nanos}))
+    assert query(tmp_path).schema.types == [nanos.type]
+    far = nest(pa.array(FAR))
+    as_int96(tmp_path / "c.parquet", pa.table({"ts": far}))
+    assert values(tmp_path, "FROM t") == nanos.to_pylist() * 2 + far.to_pylist()
+
+
+def test_strips_of_a_wide_file_are_converted_and_checked(tmp_path, monkeypatch):
+    monkeypatch.setattr("dfschema.sources.parquet.STRIP_COLUMNS", 1)
+    monkeypatch.setattr("dfschema.sources.parquet.available_cores", lambda: 2)
+    table = pa.table({"s": list("abcd"), "ts": FAR})
+    described = pa.table(pd.DataFrame({"s": range(4)}).rename_axis("k")).schema.metadata
+    path = as_int96(tmp_path / "t.parquet", table.replace_schema_metadata(described))
+    assert query(path).to_pydict() == {**table.to_pydict(), "k": [0, 1, 2, 3]}
+    with pytest.raises(SourceError, match='column "bad"'):
+        query(as_parquet(path, pa.table({"n": [1, 2], "bad": NOT_UTF8})))
+
+
 def int96(day, nanos):
     return nanos.to_bytes(8, "little", signed=True) + day.to_bytes(4, "little", signed=True)
 

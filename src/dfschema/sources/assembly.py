@@ -1,7 +1,7 @@
 """Opens many files, and makes one table of them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -30,7 +30,7 @@ class FileSet(NamedTuple):
 
 def open_folder(found: FileSet) -> FolderSource:
     opened = _open_all(found)
-    drift = _drift(found, [each.block for each in opened])
+    drift = _drift_of_opened(found, opened)
     stored, layouts = drift.unified()
     layout_of = dict(zip((id(each.schema) for each in drift.variants), layouts, strict=True))
     members = [Member(each.listed.file, each.source, layout_of[id(each.block)]) for each in opened]
@@ -40,7 +40,7 @@ def open_folder(found: FileSet) -> FolderSource:
 
 def drift_of(found: FileSet) -> Drift:
     if found.format is not formats.CSV:
-        return _drift(found, [each.block for each in _open_all(found)])
+        return _drift_of_opened(found, _open_all(found))
     from dfschema.sources.text import CsvPool
 
     pool = CsvPool([each.file for each in found.files], found.options)
@@ -89,13 +89,25 @@ def _open_all(found: FileSet) -> list[_Opened]:
     return in_parallel(open_one, range(count))
 
 
+def _drift_of_opened(found: FileSet, opened: list[_Opened]) -> Drift:
+    def exceeds_nanoseconds(number: int, position: int) -> bool:
+        source = opened[number].source
+        return found.format is formats.PARQUET and source.exceeds_nanoseconds(position)
+
+    return _drift(found, [each.block for each in opened], (), exceeds_nanoseconds)
+
+
 def _drift(
-    found: FileSet, blocks: list[DFSchema], settled: Sequence[pa.DataType | None] = ()
+    found: FileSet,
+    blocks: list[DFSchema],
+    settled: Sequence[pa.DataType | None] = (),
+    exceeds_nanoseconds: Callable[[int, int], bool] | None = None,
 ) -> Drift:
     variants: dict[int, Variant] = {}
     for number, block in enumerate(blocks):
         variants.setdefault(id(block), Variant(block, [])).files.append(number)
-    return Drift(list(variants.values()), [each.file.label for each in found.files], settled)
+    labels = [each.file.label for each in found.files]
+    return Drift(list(variants.values()), labels, settled, exceeds_nanoseconds)
 
 
 def _sample(count: int) -> list[int]:

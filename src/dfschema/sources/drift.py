@@ -1,6 +1,6 @@
 """One schema for files whose schemas differ."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -15,7 +15,7 @@ from dfschema.expr.types import VARCHAR, sql_type, type_name
 from dfschema.schema import DFSchema
 from dfschema.sources.files import file_error, shown
 from dfschema.sources.matching import Matched, RepeatedName, match_names
-from dfschema.sources.widening import widest
+from dfschema.sources.widening import widest, without_nanoseconds
 from dfschema.text import printable, quoted
 
 
@@ -80,12 +80,15 @@ class Drift:
         variants: Sequence[Variant],
         labels: list[str],
         settled: Sequence[pa.DataType | None] = (),
+        exceeds_nanoseconds: Callable[[int, int], bool] | None = None,
     ) -> None:
         self.variants = variants
         self.labels = labels
         """Of each file."""
         self._settled = settled
         """The table's types, where those of the variants are only guesses."""
+        self._exceeds_nanoseconds = exceeds_nanoseconds
+        """Asks a file, by its number, whether the column at a position in it has far dates."""
         self.names, self.positions = match_columns(
             [list(each.schema.names) for each in variants],
             [labels[each.files[0]] for each in variants],
@@ -115,6 +118,18 @@ class Drift:
         type = widest([sql_type(each.field.type) for each in self.columns[position]])
         if self._settled and (type is not None or self._settled[position] != VARCHAR):
             return self._settled[position]
+        return type if type is None else self._holding_far_dates(position, type)
+
+    def _holding_far_dates(self, position: int, type: pa.DataType) -> pa.DataType:
+        """Nanoseconds are sure to fail on a far date, and microseconds may well hold the rest."""
+        found = self.columns[position]
+        if self._exceeds_nanoseconds is None or len(found) == 1 or "[ns]" not in str(type):
+            return type
+        for field, numbers in (each for each in found if each.field.type != type):
+            for variant in map(self.variants.__getitem__, numbers):
+                stored = variant.schema.to_arrow().get_field_index(field.name)
+                if any(self._exceeds_nanoseconds(file, stored) for file in variant.files):
+                    return without_nanoseconds(type)
         return type
 
     def unified(self) -> tuple[pa.Schema, list[Layout]]:

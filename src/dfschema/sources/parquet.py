@@ -46,7 +46,9 @@ def open_parquet(file: StoredFile) -> "ParquetSource":
     footer = ParquetFile(file)
     groups = map(footer.metadata.row_group, range(footer.metadata.num_row_groups))
     sizes = dict(enumerate(each.num_rows for each in groups))
-    return ParquetSource(file, sizes, footer.nanosecond_leaves, footer)
+    return ParquetSource(
+        file, sizes, footer.nanosecond_leaves if footer.has_int96 else None, footer
+    )
 
 
 class ParquetSource:
@@ -56,12 +58,13 @@ class ParquetSource:
         self,
         file: StoredFile,
         sizes: dict[int, int],
-        nanosecond_leaves: frozenset[int],
+        nanosecond_leaves: frozenset[int] | None,
         footer: "ParquetFile | None" = None,
     ) -> None:
         self._file = file
         self._sizes = sizes
         self._nanosecond_leaves = nanosecond_leaves
+        """The INT96 leaves that keep their nanoseconds. None if the file has no INT96."""
         self._kept = footer
         self.num_rows = sum(sizes.values())
 
@@ -89,6 +92,10 @@ class ParquetSource:
         footer = self._footer()
         zones = [footer.zone(number, position) for number in self._sizes]
         return zone_statistics(zones, sql_type(footer.schema.field(position).type))
+
+    def exceeds_nanoseconds(self, position: int) -> bool:
+        """Whether the column has an INT96 date that nanoseconds cannot hold. Reads its values."""
+        return self._nanosecond_leaves is not None and self._footer().exceeds_nanoseconds(position)
 
     def split(self, count: int) -> list["ParquetSource"]:
         groups = list(self._sizes.items())
@@ -134,6 +141,7 @@ class ParquetFile:
             self._index = range_index(self._stored, self.metadata.num_rows)
         self._zones: dict[tuple[int, int], Zone] = {}
         _IDLE.put(self, reader)
+        self.has_int96 = bool(self._special.int96)
         self.nanosecond_leaves = (
             self._find_nanosecond_leaves() if nanosecond_leaves is None else nanosecond_leaves
         )
@@ -157,17 +165,11 @@ class ParquetFile:
         if not leaves or is_from_spark(self.metadata, self._writer):
             return frozenset()
         fine, far = set(), set()
-        with reading(self._file.label), self._reader([]) as reader:
-            for row_group in range(self.metadata.num_row_groups):
-                millis = self._milliseconds(row_group, leaves)
-                for batch in reader.iter_batches(BATCH_ROWS, [row_group], leaves):
-                    arrays = (leaf for column in batch.columns for leaf in leaves_of(column))
-                    for leaf, array in zip(leaves, arrays, strict=True):
-                        values = Int96(array, millis.take(leaf, len(array)))
-                        if values.has_nanoseconds():
-                            fine.add(leaf)
-                        if values.exceeds_nanoseconds():
-                            far.add(leaf)
+        for leaf, values in self._int96_values(leaves):
+            if values.has_nanoseconds():
+                fine.add(leaf)
+            if values.exceeds_nanoseconds():
+                far.add(leaf)
         for position in sorted(set(map(self._column_of, fine & far))):
             warnings.warn(
                 f"column {quoted(self._stored.field(position).name)} of {shown(self._file.label)} "
@@ -176,6 +178,20 @@ class ParquetFile:
                 stacklevel=2,
             )
         return frozenset(fine - far)
+
+    def exceeds_nanoseconds(self, position: int) -> bool:
+        leaves = self._leaves([position]) if position in self._converted else []
+        found = self._int96_values(sorted(self._special.int96.intersection(leaves)))
+        return any(values.exceeds_nanoseconds() for _, values in found)
+
+    def _int96_values(self, leaves: list[int]) -> Iterator[tuple[int, Int96]]:
+        with reading(self._file.label), self._reader([]) as reader:
+            for row_group in range(self.metadata.num_row_groups if leaves else 0):
+                millis = self._milliseconds(row_group, leaves)
+                for batch in reader.iter_batches(BATCH_ROWS, [row_group], leaves):
+                    arrays = (leaf for column in batch.columns for leaf in leaves_of(column))
+                    for leaf, array in zip(leaves, arrays, strict=True):
+                        yield leaf, Int96(array, millis.take(leaf, len(array)))
 
     def zone(self, row_group: int, position: int) -> Zone:
         if (row_group, position) not in self._zones:
@@ -400,5 +416,5 @@ _IDLE = _IdleReaders()
 
 
 @lru_cache(maxsize=32)
-def _reopen(file: StoredFile, nanosecond_leaves: frozenset[int]) -> ParquetFile:
+def _reopen(file: StoredFile, nanosecond_leaves: frozenset[int] | None) -> ParquetFile:
     return ParquetFile(file, nanosecond_leaves)

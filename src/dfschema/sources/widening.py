@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from dfschema.expr import types
 from dfschema.expr.buffers import to_numpy
+from dfschema.sources.leaves import map_leaves
 from dfschema.sources.matching import RepeatedName, match_names
 from dfschema.sources.protocol import ColumnFilter
 
@@ -78,6 +79,15 @@ def _widest_struct(found: list[pa.DataType]) -> pa.DataType | None:
             members[place].append(types.sql_type(field.type))
     wide = list(map(widest, members))
     return None if any(each is None for each in wide) else pa.struct(zip(names, wide, strict=True))
+
+
+def without_nanoseconds(type: pa.DataType) -> pa.DataType:
+    """With microseconds for each local timestamp in it that has nanoseconds."""
+
+    def coarser(leaf: pa.Array) -> pa.Array:
+        return leaf.cast(types.TIMESTAMP) if leaf.type == pa.timestamp("ns") else leaf
+
+    return map_leaves(pa.nulls(0, type), coarser).type
 
 
 def widened(array: pa.Array, type: pa.DataType) -> pa.Array:

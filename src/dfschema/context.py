@@ -12,7 +12,9 @@ from dfschema.execution.execute import collect
 from dfschema.expr import Expr, build
 from dfschema.expr.user_functions import user_function
 from dfschema.logical import LogicalPlan, PlanBuilder, builder
+from dfschema.logical.nullability import with_true_nullability
 from dfschema.logical.validate import validate
+from dfschema.physical.check_plan import check_plan
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.query import Query
 from dfschema.rules import UserRule
@@ -44,7 +46,7 @@ class SessionContext:
             threads = sum(worker_threads(self._config.client)) or self._config.target_partitions
             self._config = replace(self._config, target_partitions=min(threads, PARTITION_LIMIT))
         self._catalog = Catalog()
-        self._rules: tuple[UserRule, ...] = ()
+        self._rules: list[UserRule] = []
         self._parser = Parser(self._config.dialect)
 
     @property
@@ -99,7 +101,7 @@ class SessionContext:
         if not isinstance(plan, LogicalPlan):
             raise PlanError(f"query takes a logical plan, not {type(plan).__name__}")
         validate(plan)
-        return Query(builder.rooted(plan), self._config, self._rules)
+        return Query(with_true_nullability(builder.rooted(plan)), self._config, self._rules)
 
     def add_rule(
         self, rule: Callable[[Any], Any], *, physical: bool = False, once: bool = False
@@ -110,7 +112,7 @@ class SessionContext:
         """
         if not callable(rule):
             raise PlanError(f"a rule must be a function, not {type(rule).__name__}")
-        self._rules += (UserRule(rule, physical, once),)
+        self._rules.append(UserRule(rule, physical, once))
 
     def register_function(
         self,
@@ -136,4 +138,5 @@ class SessionContext:
 
     def execute(self, plan: PhysicalPlan) -> pa.Table:
         """Runs a physical plan, once `check_plan` has passed it."""
-        return collect(plan, self._config)
+        check_plan(plan)
+        return collect(with_true_nullability(plan), self._config)

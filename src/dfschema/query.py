@@ -13,6 +13,7 @@ from dfschema.execution.metrics import Progress
 from dfschema.explain import render
 from dfschema.logical.lineage import Lineage
 from dfschema.logical.nodes import LogicalPlan, Output
+from dfschema.logical.shapes import Presenting
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.planning import logical_steps, physical_steps
 from dfschema.rules import UserRule
@@ -26,14 +27,17 @@ class Query:
     def __init__(self, plan: Output, config: SessionConfig, rules: Sequence[UserRule]) -> None:
         self._logical = plan
         self._config = config
-        self._rules = rules
+        self._rules = tuple(rules)
         self._optimized: LogicalPlan | None = None
         self._physical: PhysicalPlan | None = None
 
     @property
     def schema(self) -> DFSchema:
-        """The columns of the result."""
-        return self._logical.names
+        """The columns of the result. Users' rules may make some nullable, so they run first."""
+        if not self._rules:
+            return self._logical.names
+        root = self.physical_plan()
+        return root.names if isinstance(root, Presenting) else root.schema
 
     def logical_plan(self) -> LogicalPlan:
         """The plan as it was bound."""
@@ -96,7 +100,7 @@ class Query:
     def _repr_html_(self) -> str:
         """Its columns and its bound plan. Showing a query neither plans nor runs it."""
         plan = f"<details><summary>Plan</summary>{self._logical._repr_html_()}</details>"
-        return f"<div>{self.schema._repr_html_()}{plan}</div>"
+        return f"<div>{self._logical.names._repr_html_()}{plan}</div>"
 
     def __repr__(self) -> str:
         return f"<Query {self._logical.details()}>"

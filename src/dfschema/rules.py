@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 
 from dfschema.errors import PlanError
 from dfschema.logical.nodes import LogicalPlan
+from dfschema.logical.nullability import with_true_nullability
 from dfschema.logical.plan import Plan
 from dfschema.logical.shapes import Presenting
-from dfschema.logical.validate import validate
+from dfschema.logical.validate import validate, validate_operator
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.schema import views
 from dfschema.text import printable, quoted
@@ -32,11 +33,11 @@ class UserRule:
 
     def apply(self, plan: _Plan) -> _Plan:
         """Offers it each operator, from the leaves up, until a pass changes nothing."""
-        most_operators = _GROWTH_LIMIT * len(post_order(plan))
+        given, most_operators = plan, _GROWTH_LIMIT * len(post_order(plan))
         for _ in range(PASS_LIMIT):
             rewritten = self._one_pass(plan)
             if self.once or rewritten is plan or rewritten == plan:
-                return rewritten
+                return rewritten if rewritten is given else with_true_nullability(rewritten)
             plan = rewritten
             if len(post_order(plan)) > most_operators:
                 break
@@ -70,5 +71,6 @@ def _require_stand_in(old: Plan, new: object, kind: type[Plan]) -> None:
         raise PlanError(f"{replaced}, which cannot stand there")
     if lost := old.columns - new.columns:
         raise PlanError(f"{replaced}, which lacks column {quoted(old.ref(lost[0]).name)}")
+    validate_operator(new)
     if not views.same_types(old.schema, new.fields_at(old.columns)):
         raise PlanError(f"{replaced}, which changes the type of a column")

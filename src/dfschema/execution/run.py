@@ -49,3 +49,5 @@ def supervised(crew: Crew, items: Iterator[_Item]) -> Iterator[_Item]:
         yield from crew.lead(items)
     except (pa.ArrowException, MemoryError, OverflowError) as error:
         raise ExecutionError(printable(str(error), 300) or "out of memory") from error
+    except RecursionError as error:
+        raise ExecutionError("the plan is too deep for the threads that could start") from error

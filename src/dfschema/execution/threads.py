@@ -4,11 +4,13 @@ import atexit
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from queue import SimpleQueue
 from time import perf_counter
 from typing import Generic, TypeVar
 from weakref import WeakSet
+
+from dfschema.errors import ExecutionError
 
 _Item = TypeVar("_Item")
 
@@ -58,12 +60,13 @@ class Crew:
                 self.error, self.stopped = error, True
             self.changed.notify_all()
 
-    def start(self, work: Callable[[], None]) -> None:
+    def start(self, work: Callable[[], None]) -> bool:
+        """Whether the system had a thread to give."""
         with self.changed:
             self.check()
-            self._spawn(work)
+            return self._spawn(work)
 
-    def _spawn(self, work: Callable[[], None]) -> None:
+    def _spawn(self, work: Callable[[], None]) -> bool:
         def guarded() -> None:
             try:
                 work()
@@ -72,8 +75,12 @@ class Crew:
 
         # A daemon, or a result that is never read to its end would keep the process from exiting.
         thread = threading.Thread(target=guarded, name="dfschema", daemon=True)
-        thread.start()
+        try:
+            thread.start()
+        except RuntimeError:
+            return False
         self._threads.append(thread)
+        return True
 
     def lead(self, items: Iterator[_Item]) -> Iterator[_Item]:
         """`items`, or the first error of any thread. However it ends, no thread is left working.
@@ -93,7 +100,11 @@ class Crew:
 
         try:
             _WORKING.add(self)
-            self._spawn(serve)
+            if not self._spawn(serve):
+                raise ExecutionError(
+                    "cannot start a thread to run the query: "
+                    "the process is at its limit of threads or of memory"
+                )
             while True:
                 self._requests.put(True)
                 if not (reply := replies.get()):
@@ -114,12 +125,16 @@ class Crew:
                 thread.join()
 
     def gather(self, streams: Sequence[Iterator[_Item]], ahead: float) -> Generator[_Item]:
-        """The items of all `streams`, in order, computed in parallel up to `ahead` items ahead."""
+        """The items of all `streams`, in order, computed in parallel up to `ahead` items ahead.
+
+        It makes do with the threads that it can start. With none, its reader does the work.
+        """
         gather = _Gather(self, streams, ahead)
         try:
-            for _ in range(min(self.width, len(streams))):
-                self.start(gather.produce)
-            yield from gather.consume()
+            started = 0
+            while started < min(self.width, len(streams)) and self.start(gather.produce):
+                started += 1
+            yield from gather.consume() if started else chain.from_iterable(streams)
         finally:
             with self.changed:
                 gather.abandoned = True

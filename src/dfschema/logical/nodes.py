@@ -13,6 +13,7 @@ from dfschema.logical.plan import (
     NO_COLUMNS,
     Fields,
     Plan,
+    defined_by,
     fields_of,
     ids_of,
     show_computed,
@@ -168,6 +169,9 @@ class Apply(LogicalPlan):
 
     def __post_init__(self) -> None:
         self._derive(self.input.columns | self._added().ids, self.input, self.subquery)
+
+    def defines(self) -> ColumnList:
+        return defined_by(self.results) if self.mark is None else ColumnList([self.mark.id])
 
     def _added(self) -> Fields:
         return fields_of(self.results if self.mark is None else [Computed(self.mark, self.mark)])

@@ -33,6 +33,10 @@ def ids_of(items: Iterable[Computed[Any] | SortKey]) -> ColumnSet:
     return ColumnSet([item.column.id for item in items])
 
 
+def defined_by(computed: Iterable[Computed[Any]]) -> ColumnList:
+    return ColumnList([each.column.id for each in computed])
+
+
 def fields_of(computed: Iterable[Computed[Any]]) -> Fields:
     ordered = sorted((column for column, _ in computed), key=lambda column: column.id)
     schema = views.from_columns([c.name for c in ordered], [c.type for c in ordered])
@@ -79,6 +83,10 @@ class Plan(Node):
 
     def reads(self) -> ColumnSet:
         """The columns of its inputs that it looks at, beyond those that it only passes on."""
+        return NO_COLUMNS
+
+    def defines(self) -> ColumnList:
+        """The ids of the columns that it computes, one for each definition."""
         return NO_COLUMNS
 
     def _origins(self) -> Sequence[Fields]:

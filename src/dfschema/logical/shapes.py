@@ -11,6 +11,7 @@ from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Orderi
 from dfschema.logical.plan import (
     Fields,
     Plan,
+    defined_by,
     fields_of,
     ids_of,
     show_columns,
@@ -59,6 +60,9 @@ class Projecting(Plan):
 
     kept: ColumnSet
     computed: tuple[Computed, ...]
+
+    def defines(self) -> ColumnList:
+        return defined_by(self.computed)
 
     def _projected(self) -> ColumnSet:
         return self.kept | ids_of(self.computed) if self.computed else self.kept
@@ -174,6 +178,9 @@ class Joining(Plan):
     kind: JoinKind
     mark: ColumnRef | None
 
+    def defines(self) -> ColumnList:
+        return ColumnList([] if self.mark is None else [self.mark.id])
+
     def _joined(self) -> ColumnSet:
         left = self.left.columns
         if self.mark is not None:
@@ -221,6 +228,9 @@ class Aggregating(Plan):
     aggregates: tuple[Computed[AggregateCall], ...]
     families: tuple[AggregateFamily, ...]
 
+    def defines(self) -> ColumnList:
+        return ColumnList.concat([defined_by(self.aggregates), *(f.results for f in self.families)])
+
     def _results(self) -> ColumnSet:
         return ColumnSet.concat([ids_of(self.aggregates), *(f.results for f in self.families)])
 
@@ -256,6 +266,9 @@ class Expanding(Plan):
         given: ColumnSet = self.children[0].columns
         return given - ColumnSet.concat(self.keys - each for each in self.sets)
 
+    def defines(self) -> ColumnList:
+        return ColumnList([c.id for c in (self.set_number, self.is_row) if c is not None])
+
     def _added(self) -> Fields:
         return fields_of(Computed(c, c) for c in (self.set_number, self.is_row) if c is not None)
 
@@ -281,6 +294,9 @@ class Unpivoting(Plan):
     values: tuple[ColumnRef, ...]
     sources: tuple[ColumnList, ...]
     """For each of `values`, the input's column that it holds in each copy."""
+
+    def defines(self) -> ColumnList:
+        return ColumnList([column.id for column in (self.name, *self.values)])
 
     def _added(self) -> Fields:
         return fields_of(Computed(column, column) for column in (self.name, *self.values))
@@ -333,6 +349,9 @@ class Windowing(Plan):
 
     window: WindowKeys
     calls: WindowCalls
+
+    def defines(self) -> ColumnList:
+        return defined_by(self.calls)
 
     def _origins(self) -> Sequence[Fields]:
         return [fields_of(self.calls), *Plan._origins(self)]

@@ -9,8 +9,9 @@ from dfschema.errors import PlanError
 from dfschema.expr.nodes import AggregateCall, ColumnRef
 from dfschema.expr.types import is_boolean
 from dfschema.logical import shapes
-from dfschema.logical.nodes import Aggregate, Join, Limit, LogicalPlan, Window
+from dfschema.logical.nodes import Aggregate, Apply, Join, Limit, LogicalPlan, Window
 from dfschema.logical.plan import Plan
+from dfschema.text import quoted
 from dfschema.tree.walk import post_order
 
 _Plan = TypeVar("_Plan", bound=Plan)
@@ -52,6 +53,24 @@ def _expression_faults(plan: Plan) -> Iterator[str]:
             yield "has a negative count or offset"
 
 
+def _definition_faults(plan: Plan, given: ColumnSet) -> Iterator[str]:
+    """An id stands for one value. Were it defined again, a reader could get either."""
+    defined = plan.defines()
+    if not defined:
+        return
+    distinct = ColumnSet(defined)
+    if len(distinct) < len(defined):
+        yield "computes a column twice"
+    # An Apply's results take the place of its subquery's columns.
+    existing = plan.input.columns if isinstance(plan, Apply) else given
+    if again := distinct & existing:
+        owner = next(child for child in plan.children if again[0] in child.columns)
+        yield (
+            f"computes columns that exist already, such as {quoted(owner.ref(again[0]).name)}: "
+            "make a column with new_column"
+        )
+
+
 def column_faults(plan: Plan) -> Iterator[str]:
     """What is wrong with the columns of this one operator, as predicates of its name."""
     given = ColumnSet.concat([child.columns for child in plan.children])
@@ -60,11 +79,15 @@ def column_faults(plan: Plan) -> Iterator[str]:
         needed |= plan.kept
     if missing := needed - given:
         yield f"reads columns that its input lacks: {missing!r}"
+    yield from _definition_faults(plan, given)
     match plan:
         case shapes.Joining() if repeated := plan.left.columns & plan.right.columns:
             yield f"has the same columns on both sides: {repeated!r}"
-        case shapes.Projecting() if redefined := (plan.columns - plan.kept) & given:
-            yield f"computes columns that exist already: {redefined!r}"
+        case shapes.Scanning(table=table, ids=ids):
+            if len(ids) != len(table.schema) or not plan.columns.issubset(ids):
+                yield "needs an id for each column of its table, and can read no others"
+        case shapes.Presenting(ids=listed, names=names) if len(listed) != len(names):
+            yield f"has {len(listed)} columns and {len(names)} names"
         case shapes.Unpivoting(labels=labels, values=values, sources=sources):
             if not labels or list(map(len, sources)) != [len(labels)] * len(values):
                 yield "lacks a source for some label and value"

@@ -156,6 +156,28 @@ def qualifier_runs(SchemaBase schema not None, qualifier not None, bint case_sen
     return runs
 
 
+def lost_nullability(SchemaBase declared not None, SchemaBase given not None):
+    """Runs of positions that cover each field that is nullable in `given` alone.
+
+    O(slices) where the blocks are shared.
+    """
+    cdef Slice left, right
+    cdef Py_ssize_t i, j, k, count, position = 0
+    cdef list runs = []
+    while position < min(declared.width, given.width):
+        left, right = declared.slice_at(position), given.slice_at(position)
+        i, j = left.in_block(position), right.in_block(position)
+        count = min(left.stop - i, right.stop - j)
+        if right.nullable and not left.nullable:
+            runs.append((position, position + count))
+        elif not left.nullable and (left.block is not right.block or i != j):
+            for k in range(position, position + count):
+                if not declared.field(k).nullable and given.field(k).nullable:
+                    runs.append((k, k + 1))
+        position += count
+    return runs
+
+
 def same_types(SchemaBase a not None, SchemaBase b not None):
     """Whether the types agree position by position. O(slices) where the blocks are shared."""
     cdef Slice left, right

@@ -1,6 +1,7 @@
 """The registered tables of a session."""
 
 import string
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -132,31 +133,51 @@ class View:
     text: str
 
 
+# Held for a few dictionary operations. One for all catalogs, so that they can be pickled.
+_WRITING = threading.Lock()
+
+
 class Catalog:
-    """Tables and views, in one namespace."""
+    """Tables and views, in one namespace. Any number of threads may use it."""
 
     def __init__(self) -> None:
         # The inner dicts are replaced and never changed, so that copies can share them.
         self._entries: dict[str, dict[str, Table | View]] = {}
+        self._replaced: dict[str, dict[str, Table | View] | None] | None = None
+        """In a copy: what the original had under each name that has changed since."""
         self.functions: dict[str, ScalarFunction] = {}
         """Those that the user has registered."""
 
     def copy(self) -> "Catalog":
         copy = Catalog()
         copy._entries = dict(self._entries)
+        copy._replaced = {}
         copy.functions = self.functions
         return copy
 
-    def adopt(self, copy: "Catalog") -> None:
-        self._entries = copy._entries
+    def commit(self, copy: "Catalog") -> bool:
+        """Takes all the changes made to `copy`, or none if one of their names has changed here."""
+        replaced = copy._replaced or {}
+        with _WRITING:
+            if any(self._entries.get(name) is not old for name, old in replaced.items()):
+                return False
+            self._entries.update({name: copy._entries[name] for name in replaced})
+        return True
 
     def add(self, entry: Table | View) -> None:
         folded = fold_case(entry.name)
-        self._entries[folded] = {**self._entries.get(folded, {}), entry.name: entry}
+        with _WRITING:
+            self._set(folded, {**self._entries.get(folded, {}), entry.name: entry})
 
     def remove(self, entry: Table | View) -> None:
         folded = fold_case(entry.name)
-        self._entries[folded] = {n: e for n, e in self._entries[folded].items() if e is not entry}
+        with _WRITING:
+            self._set(folded, {n: e for n, e in self._entries[folded].items() if e is not entry})
+
+    def _set(self, folded: str, spellings: dict[str, Table | View]) -> None:
+        if self._replaced is not None:
+            self._replaced.setdefault(folded, self._entries.get(folded))
+        self._entries[folded] = spellings
 
     def find(self, name: str) -> Table | View | None:
         """Ignores case, unless that leaves a choice: then only the exact spelling will do."""
@@ -170,7 +191,7 @@ class Catalog:
     def lookup(self, name: str) -> Table | View:
         entry = self.find(name)
         if entry is None:
-            known = [each for group in self._entries.values() for each in group]
+            known = [each for group in list(self._entries.values()) for each in group]
             raise TableNotFoundError(
                 f"no table named {quoted(name)}", suggestions=lambda: views.nearest(name, known)
             )

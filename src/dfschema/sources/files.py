@@ -70,7 +70,12 @@ def in_parallel(
     if len(items) < 2:
         return list(map(work, items))
     with ThreadPoolExecutor(threads or pa.io_thread_count(), "dfschema-files") as pool:
-        return list(pool.map(work, items))
+        try:
+            results = pool.map(work, items)
+        except RuntimeError:  # The system has no more threads to give.
+            pool.shutdown(cancel_futures=True)
+            results = map(work, items)
+        return list(results)
 
 
 def shown(path: str) -> str:

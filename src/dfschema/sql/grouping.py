@@ -14,10 +14,12 @@ from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Litera
 from dfschema.expr.rewrite import replace, substitute
 from dfschema.expr.types import BIGINT, BOOLEAN
 from dfschema.logical.nodes import Aggregate, Expand, LogicalPlan, Project
+from dfschema.logical.nullability import nullable_at
 from dfschema.logical.plan import NO_COLUMNS
 from dfschema.logical.shapes import AggregateFamily, read_by
 from dfschema.sql.keys import KeyColumns
 from dfschema.sql.plain_items import spelled_out
+from dfschema.sql.scope import Scope
 from dfschema.sql.statement import Statement
 from dfschema.text import quoted
 
@@ -108,6 +110,14 @@ class Grouping:
             plan = Aggregate(plan, self.keys, aggregates, tuple(self._families))
         indicators = [Computed(c, self._indicator(args, number)) for c, args in self._indicators]
         return Project(plan, plan.columns, tuple(indicators)) if indicators else plan
+
+    def padded(self, outputs: Scope) -> Scope:
+        """`outputs`, in which a key that some grouping set lacks is nullable."""
+        if len(self.sets) < 2:
+            return outputs
+        absent = ColumnSet.concat(self.keys - each for each in self.sets)
+        schema = nullable_at(outputs.schema, outputs.ids.positions_in(absent))
+        return replace_fields(outputs, schema=schema)
 
     def _by_sets(
         self, plan: LogicalPlan, aggregates: tuple[Computed[AggregateCall], ...], number: ColumnRef

@@ -21,6 +21,15 @@ def bind(text: str, parser: Parser, catalog: Catalog, parameters: Parameters | N
     """The last query, bound where it stands. The views change only if all the text is right."""
     if not isinstance(text, str):
         raise PlanError(f"SQL must be a string, not {type(text).__name__}")
+    # If another thread takes one of the script's names meanwhile, the script comes after it.
+    while (result := _try_bind(text, parser, catalog, parameters)) is None:
+        pass
+    return result
+
+
+def _try_bind(
+    text: str, parser: Parser, catalog: Catalog, parameters: Parameters | None
+) -> Output | None:
     nodes = parser.parse(text)
     if not nodes:
         raise SQLSyntaxError("the SQL text has no statement").at(1, 1)
@@ -36,8 +45,8 @@ def bind(text: str, parser: Parser, catalog: Catalog, parameters: Parameters | N
             raise too_deep().at(1, 1) from None
         except PlanError as error:
             raise statement.locate(error, node).at(1, 1) from None
-    if changes_views:
-        catalog.adopt(statement.catalog)
+    if changes_views and not catalog.commit(statement.catalog):
+        return None
     return result or Output(Limit(OneRow(), 0), ColumnList(), DFSchema.empty())
 
 

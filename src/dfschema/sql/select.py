@@ -40,7 +40,7 @@ def bind_select(
     binder = ExpressionBinder(queries, source.scope, node.args.get("windows") or ())
     outputs = SelectList(binder, items, is_distinct=bool(node.args.get("distinct")))
     plan = _Block(binder, node, outputs).plan(source.plan)
-    return Relation(limited(plan, node, queries), outputs.scope)
+    return Relation(limited(plan, node, queries), binder.grouping.padded(outputs.scope))
 
 
 class _Block:

@@ -50,6 +50,9 @@ class CustomExec(PhysicalPlan):
         )
         self._derive(self.input.columns | self._added().ids, properties, self.input)
 
+    def defines(self) -> ColumnList:
+        return ColumnList([column.id for column in self.operator.adds])
+
     def _added(self) -> Fields:
         return fields_of(Computed(column, column) for column in self.operator.adds)
 

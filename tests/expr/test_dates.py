@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from dfschema import SessionContext
+from dfschema.errors import ExecutionError
 from dfschema.expr import build
 from dfschema.expr.casts.units import PARTS
 from dfschema.expr.functions import date_parts, intervals
@@ -250,3 +251,21 @@ def test_the_clock_is_read_once_for_a_query():
     now = row["a"]
     assert before <= now <= datetime.now(UTC)
     assert list(row.values()) == [now, now, now.replace(tzinfo=None), now.date(), now.date()]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("2 days ago", "@2 days ago", "-2 DAYS AGO", "1.5 days", "1 day -01:00", "1 day1:00"),
+        *("@ 1", "1:02:03.1234567", "1:02:60", ".5 days", "1,5 days", "1_000 days", "- 2 days"),
+        *("1 day 2", "1 h 30", "01:00 1 day", "P1D", "1 day ago ago", "x 2 days"),
+    ],
+)
+def test_an_interval_literal_means_its_whole_text(text):
+    [expected] = ask(f"TRY_CAST('{text}' AS INTERVAL)::VARCHAR", pa.array([1]))[0].to_pylist()
+    query = SessionContext().sql(f"SELECT (INTERVAL '{text}')::VARCHAR")
+    if expected is None:
+        with pytest.raises(ExecutionError, match="Cannot cast"):
+            query.to_arrow()
+    else:
+        assert query.to_arrow()[0].to_pylist() == [expected]

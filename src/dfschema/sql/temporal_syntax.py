@@ -1,4 +1,4 @@
-"""Binds the syntax that is particular to dates and times: INTERVAL, EXTRACT and the clock."""
+"""Binds the syntax of dates and times: INTERVAL, EXTRACT, zones and the clock."""
 
 import re
 from collections.abc import Callable
@@ -44,14 +44,10 @@ def _interval(binder: "ExpressionBinder", node: exp.Interval) -> Expr:
     unit = PARTS.get(unit_node.name.lower())
     if unit is None or unit not in UNITS:
         raise SQLSyntaxError(f"{quoted(unit_node.name)} is not a unit of an interval")
-    if type(count) is exp.Literal:
-        # sqlglot takes '1.5 days' apart, though it is half a day more than '1.5' DAYS.
-        if node.args.get("fraction_in_string"):
-            return build.cast(build.literal(f"{count.this} {unit}"), INTERVAL)
-        if _WHOLE_NUMBER.fullmatch(count.this):
-            constant = interval_literal(int(count.this), unit)
-            if constant is not None:
-                return constant
+    if type(count) is exp.Literal and _WHOLE_NUMBER.fullmatch(count.this):
+        constant = interval_literal(int(count.this), unit)
+        if constant is not None:
+            return constant
     return interval_of(build.coerce(binder.bind(count), DOUBLE), unit)
 
 
@@ -76,6 +72,10 @@ def _extract(binder: "ExpressionBinder", node: exp.Extract) -> Expr:
     return build.call("date_part", build.literal(node.name.lower()), binder.bind(node.expression))
 
 
+def _at_time_zone(binder: "ExpressionBinder", node: exp.AtTimeZone) -> Expr:
+    return build.call("timezone", binder.bind(node.args["zone"]), binder.bind(node.this))
+
+
 def _clock_keyword(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
     allow_only(node, ())
     return binder.statement.now(_CLOCK_KEYWORDS[type(node)], node.sql("duckdb").lower())
@@ -83,6 +83,7 @@ def _clock_keyword(binder: "ExpressionBinder", node: exp.Expr) -> Expr:
 
 HANDLERS: dict[type[exp.Expr], Callable[["ExpressionBinder", Any], Expr]] = {
     **dict.fromkeys(_CLOCK_KEYWORDS, _clock_keyword),
+    exp.AtTimeZone: _at_time_zone,
     exp.Extract: _extract,
     exp.Interval: _interval,
 }

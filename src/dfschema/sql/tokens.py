@@ -23,6 +23,7 @@ from dfschema.text import quoted
 
 _NEVER_EMPTY = {"EXCLUDE", "EXCEPT", "REPLACE", "RENAME", "USING", "ON", "VALUES"}
 _LONGEST_PLAIN_NAME = 32
+_COUNT_AND_UNIT = re.compile(r"\s*[+-]?\d+\s*[a-zA-Z]+\s*", re.ASCII)
 
 
 class Prepared(NamedTuple):
@@ -405,6 +406,16 @@ class _Pass:
             prefix.token_type, prefix.text = T.VARBINARY, "BLOB"
             string.text = re.sub("..", r"\\x\g<0>", string.text)
 
+    def _interval(self, index: int) -> None:
+        """Of `INTERVAL '2 days ago'`, sqlglot would keep a count and a unit. A cast keeps all."""
+        keyword, string = self._tokens[index : index + 2]
+        is_split = string.token_type is T.STRING and exp.INTERVAL_STRING_RE.search(string.text)
+        if is_split and not _COUNT_AND_UNIT.fullmatch(string.text):
+            keyword.token_type, keyword.text = T.VAR, "CAST"
+            self._insert(index + 1, T.L_PAREN, "(")
+            for kind, text in (T.ALIAS, "AS"), (T.INTERVAL, "INTERVAL"), (T.R_PAREN, ")"):
+                self._insert(index + 2, kind, text)
+
     def _quoted_name(self, index: int) -> None:
         """Where a type may stand, sqlglot parses the inside of a quoted name, out of our sight."""
         name = self._tokens[index].text
@@ -468,6 +479,7 @@ _HANDLERS: dict[T, Callable[[_Pass, int], None]] = {
     T.DPIPE_SLASH: _Pass._cube_root,
     T.FIRST: _Pass._first,
     T.IDENTIFIER: _Pass._quoted_name,
+    T.INTERVAL: _Pass._interval,
     T.INTO: _Pass._into,
     T.JOIN: _Pass._join,
     T.MOD: _Pass._percent_sign,

@@ -12,8 +12,12 @@ SELECT INTERVAL 'a while';
 SELECT make_date(2023, 2, 29);
 -- ExecutionError: '31/02' is not a timestamp in the format '%d/%m'
 SELECT strptime('31/02', '%d/%m');
--- ExecutionError: 'infinity' is not supported
-SELECT try_strptime('infinity', '%Y');
+-- ExecutionError: subtracts an infinite timestamp
+SELECT TIMESTAMP 'infinity' - ts FROM t;
+-- ExecutionError: "Asia/Tokio" is not a time zone. Did you mean "Asia/Tokyo"?
+SELECT ts AT TIME ZONE 'Asia/Tokio' FROM t;
+-- ExecutionError: Cannot cast '1 day 2'
+SELECT INTERVAL '1 day 2';
 -- TypeMismatchError: (DATE, DATE)
 SELECT d + d FROM t;
 -- TypeMismatchError: (DATE, VARCHAR)

@@ -20,13 +20,13 @@ from dfschema.expr.types import DOUBLE, INTERVAL, is_duration
 _SPELLINGS = [name for name, part in PARTS.items() if part in UNITS]
 _NUMBER = r"-?\d+(?:\.\d*)?"
 _TERM = rf"{_NUMBER}\s*(?:{'|'.join(_SPELLINGS)})\s*"
-_WELL_FORMED = rf"^\s*@?\s*(?:{_TERM})+(?:ago\s*)?$"
+_WELL_FORMED = rf"^\s*@?\s*(?:{_TERM})+(?:\bago\s*)?$"
 
 # Other forms, rewritten as terms: a number alone, and a clock's reading at the end.
 _CLOCK = r"(^|[\sa-z@])(-?)(\d+):([0-5]?\d)"
 _REWRITES = (
-    (rf"^\s*({_NUMBER})\s*$", r"\1s"),
-    (rf"{_CLOCK}:([0-5]?\d(?:\.\d{{0,6}})?)\d*\s*$", r"\1\2\3h\2\4m\2\5s"),
+    (rf"^\s*@?\s*({_NUMBER})\s*$", r"\1s"),
+    (rf"{_CLOCK}:([0-5]?\d)(?:(\.\d{{0,6}})\d*)?\s*$", r"\1\2\3h\2\4m\2\5\6s"),
     (rf"{_CLOCK}:?\s*$", r"\1\2\3h\2\4m"),
 )
 

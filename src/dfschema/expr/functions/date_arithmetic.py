@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from dfschema.expr import types
-from dfschema.expr.casts.intervals import Floats, Intervals, Ints, truncated
+from dfschema.expr.casts.intervals import MAX_INT64, Floats, Intervals, Ints, truncated
 from dfschema.expr.casts.temporal import MICROS_PER_DAY, NANOS_PER_DAY, SECONDS_PER_DAY
 from dfschema.expr.casts.units import DAYS_PER_MONTH, MICROS_PER_SECOND
 from dfschema.expr.functions import calendar
 from dfschema.expr.functions.overloads import (
     TIMESTAMP_NS,
     TIMESTAMPTZ_NS,
+    AtInfinity,
     Overload,
     Overloads,
     checked_difference,
@@ -69,6 +70,8 @@ def _add_intervals(left: Intervals, right: Intervals) -> Intervals:
 
 
 def _elapsed(end: Ints, start: Ints) -> Intervals:
+    is_finite = (np.abs(end) != MAX_INT64) & (np.abs(start) != MAX_INT64)
+    require(is_finite, "subtracts an infinite timestamp")
     micros = checked_difference(end, start)
     days = truncated(micros, MICROS_PER_DAY)
     return Intervals(np.zeros_like(days), days, micros - days * MICROS_PER_DAY)
@@ -110,28 +113,30 @@ def _either_way(*forms: Overload) -> list[Overload]:
     return [
         *forms,
         *(
-            Overload(each.parameters[::-1], each.result, partial(_swapped, each.kernel))
+            each._replace(parameters=each.parameters[::-1], kernel=partial(_swapped, each.kernel))
             for each in forms
         ),
     ]
 
 
+_shifting = partial(Overload, at_infinity=AtInfinity.KEEP)
+
 _SHIFTS = (
-    Overload((DATE, INTEGER), DATE, operator.add),
-    Overload((TIMESTAMP, INTERVAL), TIMESTAMP, partial(_shift, MICROS_PER_DAY)),
-    Overload((TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, partial(_shift_zoned, MICROS_PER_DAY)),
-    Overload((TIMESTAMP_NS, INTERVAL), TIMESTAMP_NS, partial(_shift, NANOS_PER_DAY)),
-    Overload((TIMESTAMPTZ_NS, INTERVAL), TIMESTAMPTZ_NS, partial(_shift_zoned, NANOS_PER_DAY)),
+    _shifting((DATE, INTEGER), DATE, operator.add),
+    _shifting((TIMESTAMP, INTERVAL), TIMESTAMP, partial(_shift, MICROS_PER_DAY)),
+    _shifting((TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, partial(_shift_zoned, MICROS_PER_DAY)),
+    _shifting((TIMESTAMP_NS, INTERVAL), TIMESTAMP_NS, partial(_shift, NANOS_PER_DAY)),
+    _shifting((TIMESTAMPTZ_NS, INTERVAL), TIMESTAMPTZ_NS, partial(_shift_zoned, NANOS_PER_DAY)),
     Overload((TIME, INTERVAL), TIME, _shift_time),
     Overload((INTERVAL, INTERVAL), INTERVAL, _add_intervals),
 )
 
-ADD = Overloads("+", *_either_way(*_SHIFTS, Overload((DATE, TIME), TIMESTAMP, _combine)))
+ADD = Overloads("+", *_either_way(*_SHIFTS, _shifting((DATE, TIME), TIMESTAMP, _combine)))
 SUBTRACT = Overloads(
     "-",
     *(each._replace(kernel=partial(_negated, each.kernel)) for each in _SHIFTS),
-    Overload((DATE, DATE), BIGINT, operator.sub),
-    Overload((TIMESTAMP, TIMESTAMP), INTERVAL, _elapsed),
+    Overload((DATE, DATE), BIGINT, operator.sub, AtInfinity.COMPUTE),
+    Overload((TIMESTAMP, TIMESTAMP), INTERVAL, _elapsed, AtInfinity.COMPUTE),
 )
 MULTIPLY = Overloads(
     "*",

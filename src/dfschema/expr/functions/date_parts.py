@@ -14,7 +14,7 @@ from dfschema.expr.casts.temporal import (
     ticks_per_day,
 )
 from dfschema.expr.casts.units import DAYS_PER_MONTH, MICROS_IN, MICROS_PER_SECOND, MONTHS_IN, PARTS
-from dfschema.expr.functions import calendar
+from dfschema.expr.functions import calendar, time_zones
 from dfschema.expr.functions.overloads import TIME_NS, TIMESTAMP_NS, Overload, Overloads
 from dfschema.expr.functions.part_functions import part_function
 from dfschema.expr.nodes import ScalarFunction
@@ -53,7 +53,8 @@ _OF_DAYS: dict[str, Callable[[Ints], Ints]] = {
     "week": calendar.iso_week,
     "yearweek": _year_week,
 }
-_ZONE_PARTS = ("timezone", "timezone_hour", "timezone_minute")
+_OFFSET_FIELDS = ("timezone_hour", "timezone_minute")
+_ZONE_PARTS = ("timezone", *_OFFSET_FIELDS)
 
 
 def _calendar_part(part: str, per_day: int, ticks: Ints) -> Ints:
@@ -137,7 +138,8 @@ def _named(name: str) -> ScalarFunction:
 FUNCTIONS = (
     part_function("date_part", _forms, fallible=False),
     part_function("datepart", _forms, fallible=False),
-    *map(_named, (*_OF_DAYS, *MICROS_IN, *_ZONE_PARTS, "epoch", "julian")),
+    *map(_named, (*_OF_DAYS, *MICROS_IN, *_OFFSET_FIELDS, "epoch", "julian")),
+    Overloads("timezone", *_forms("timezone"), *time_zones.CONVERSIONS).function(),
     *map(_named, ("dayofmonth", "weekday", "weekofyear")),
     Overloads(
         "nanosecond",

@@ -18,6 +18,7 @@ from dfschema.expr.functions import calendar, date_arithmetic
 from dfschema.expr.functions.overloads import (
     TIME_NS,
     TIMESTAMP_NS,
+    AtInfinity,
     Overload,
     Overloads,
     checked_difference,
@@ -83,8 +84,8 @@ def _truncate_interval(unit: str, intervals: Intervals) -> Intervals:
 
 def _truncations(part: str) -> Iterator[Overload]:
     if unit := _UNIT_OF.get(part):
-        yield Overload((TIMESTAMP,), TIMESTAMP, partial(_truncate, unit))
-        yield Overload((TIMESTAMPTZ,), TIMESTAMPTZ, partial(_truncate, unit))
+        yield Overload((TIMESTAMP,), TIMESTAMP, partial(_truncate, unit), AtInfinity.KEEP)
+        yield Overload((TIMESTAMPTZ,), TIMESTAMPTZ, partial(_truncate, unit), AtInfinity.KEEP)
         yield Overload((INTERVAL,), INTERVAL, partial(_truncate_interval, unit))
 
 

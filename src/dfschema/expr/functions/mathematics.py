@@ -8,15 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dfschema.errors import UnsupportedError
 from dfschema.expr import types
-from dfschema.expr.buffers import from_numpy, to_numpy, validity
+from dfschema.expr.buffers import from_mask, from_numpy, to_numpy, validity
+from dfschema.expr.casts import infinity
 from dfschema.expr.functions.signatures import Takes, arrow_kernel, named
 from dfschema.expr.nodes import Expr, ScalarFunction, Signature, Value
 from dfschema.expr.types import BIGINT, BOOLEAN, DOUBLE
 
 _UNARY = Takes((DOUBLE,), DOUBLE)
 _BINARY = Takes((DOUBLE, DOUBLE), DOUBLE)
+_PREDICATE = Takes((DOUBLE,), BOOLEAN)
 
 _SAME_IN_ARROW = (
     *("sqrt", "exp", "ln", "log2", "log10"),
@@ -62,9 +63,22 @@ def _sign(args: Sequence[Value], type: pa.DataType) -> Value:
 
 
 def _classified(args: Sequence[Expr]) -> Signature | None:
-    if any(types.is_temporal(each.type) for each in args):
-        raise UnsupportedError("Infinite dates and timestamps are not supported")
-    return Takes((DOUBLE,), BOOLEAN)(args)
+    if len(args) == 1 and infinity.has_infinity(args[0].type):
+        return Signature((args[0].type,), BOOLEAN)
+    return _PREDICATE(args)
+
+
+def _is_infinite(args: Sequence[Value], type: pa.DataType) -> Value:
+    if types.is_float(args[0].type):
+        return pc.is_inf(args[0])
+    ticks = np.abs(to_numpy(args[0]))
+    return from_mask(ticks == infinity.infinite_ticks(args[0].type), validity(args))
+
+
+def _is_finite(args: Sequence[Value], type: pa.DataType) -> Value:
+    if types.is_float(args[0].type):
+        return pc.is_finite(args[0])
+    return pc.invert(_is_infinite(args, type))
 
 
 FUNCTIONS = (
@@ -78,7 +92,7 @@ FUNCTIONS = (
     ScalarFunction("radians", _UNARY, partial(_scale, math.pi / 180)),
     ScalarFunction("pi", Takes((), DOUBLE), _pi),
     ScalarFunction("sign", _signed, _sign),
-    ScalarFunction("isnan", _classified, partial(arrow_kernel, "is_nan")),
-    ScalarFunction("isinf", _classified, partial(arrow_kernel, "is_inf")),
-    ScalarFunction("isfinite", _classified, partial(arrow_kernel, "is_finite")),
+    ScalarFunction("isnan", _PREDICATE, partial(arrow_kernel, "is_nan")),
+    ScalarFunction("isinf", _classified, _is_infinite),
+    ScalarFunction("isfinite", _classified, _is_finite),
 )

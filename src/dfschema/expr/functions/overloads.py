@@ -1,10 +1,12 @@
 """Functions of dates and times, declared as a signature and a numpy kernel for each form.
 
-A kernel sees no NULL. It takes a temporal value as its ticks, an interval as `Intervals`, a string
-as an Arrow array, and a constant as one row for numpy to broadcast. Its result has the same form.
+A kernel sees no NULL, and no infinite date unless it asks to. It takes a temporal value as its
+ticks, an interval as `Intervals`, a string as an Arrow array, and a constant as one row for numpy
+to broadcast. Its result has the same form.
 """
 
 from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +23,7 @@ from dfschema.expr.buffers import (
     to_numpy,
     validity,
 )
-from dfschema.expr.casts import value_text
+from dfschema.expr.casts import infinity, value_text
 from dfschema.expr.casts.intervals import MAX_INT64, Floats, Intervals, Ints
 from dfschema.expr.nodes import Expr, ScalarFunction, Signature, Value
 from dfschema.expr.types import (
@@ -41,10 +43,21 @@ TIMESTAMP_NS = pa.timestamp("ns")
 TIMESTAMPTZ_NS = pa.timestamp("ns", "UTC")
 
 
+class AtInfinity(Enum):
+    """What a form gives for a row that has an infinite date or timestamp."""
+
+    NULL = auto()
+    KEEP = auto()
+    """The same infinity, in the result's type."""
+    COMPUTE = auto()
+    """Whatever the kernel makes of its ticks."""
+
+
 class Overload(NamedTuple):
     parameters: tuple[pa.DataType, ...]
     result: pa.DataType
     kernel: Callable[..., Any]
+    at_infinity: AtInfinity = AtInfinity.NULL
 
 
 class Overloads:
@@ -79,8 +92,23 @@ class Overloads:
 
     def run(self, args: Sequence[Value], type: pa.DataType) -> pa.Array:
         given = tuple(each.type for each in args)
-        kernel = next(form.kernel for form in self.forms if form.parameters == given)
+        form = next(form for form in self.forms if form.parameters == given)
         valid = validity(args)
+        signs = None if form.at_infinity is AtInfinity.COMPUTE else _infinite_rows(args)
+        if signs is None:
+            return self._run_where(valid, form.kernel, args, type)
+        result = self._run_where(validity(args, signs == 0), form.kernel, args, type)
+        if form.at_infinity is AtInfinity.NULL:
+            return result
+        return infinity.restore(result, signs if valid is None else signs * valid)
+
+    def _run_where(
+        self,
+        valid: Mask | None,
+        kernel: Callable[..., Any],
+        args: Sequence[Value],
+        type: pa.DataType,
+    ) -> pa.Array:
         if valid is None or valid.all():
             return self._run_without_nulls(kernel, args, type)
         if not valid.any():
@@ -104,6 +132,20 @@ class Overloads:
             raise ExecutionError(
                 f"{call} {problem or f'overflows {types.type_name(type)}'}"
             ) from None
+
+
+def _infinite_rows(args: Sequence[Value]) -> infinity.Signs | None:
+    """For each row, the sign of its first infinite argument. None if no row has one."""
+    found = None
+    for each in args:
+        if infinity.has_infinity(each.type):
+            signs = infinity.signs(to_array(each))
+            if signs is not None:
+                found = signs if found is None else np.where(found, found, signs)
+    if found is None:
+        return None
+    rows = next((len(each) for each in args if isinstance(each, pa.Array)), 1)
+    return np.broadcast_to(found, rows)
 
 
 def _conversions(arg: Expr) -> tuple[pa.DataType, ...] | None:
@@ -162,8 +204,9 @@ def _to_arrow(values: Any, type: pa.DataType) -> pa.Array:
     if isinstance(values, Intervals):
         require(values.in_range())
         return values.to_arrow()
-    if types.is_date(type):
-        require((values > -(2**31) + 1) & (values < 2**31 - 1))
+    if infinity.has_infinity(type):
+        limit = infinity.infinite_ticks(type)
+        require((values > -limit) & (values < limit))
     return from_numpy(np.ascontiguousarray(values, dtype_of(type)), type)
 
 

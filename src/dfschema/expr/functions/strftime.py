@@ -13,7 +13,13 @@ from dfschema.expr.casts.intervals import Ints
 from dfschema.expr.casts.temporal import NANOS_PER_DAY, ticks_per_day
 from dfschema.expr.functions import calendar
 from dfschema.expr.functions.date_formats import DAY_NAMES, MONTH_NAMES, checked_pieces, pieces
-from dfschema.expr.functions.overloads import TIMESTAMP_NS, TIMESTAMPTZ_NS, Overload, Overloads
+from dfschema.expr.functions.overloads import (
+    TIMESTAMP_NS,
+    TIMESTAMPTZ_NS,
+    AtInfinity,
+    Overload,
+    Overloads,
+)
 from dfschema.expr.nodes import Expr, ScalarFunction, Signature, Value
 from dfschema.expr.types import BIGINT, DATE, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 
@@ -91,10 +97,11 @@ def _format_first(type: pa.DataType, format: pa.Array, ticks: Ints) -> pa.Array:
 
 
 _TYPES = (DATE, TIMESTAMP, TIMESTAMPTZ, TIMESTAMP_NS, TIMESTAMPTZ_NS)
+_form = partial(Overload, at_infinity=AtInfinity.KEEP)
 _STRFTIME = Overloads(
     "strftime",
-    *(Overload((each, VARCHAR), VARCHAR, partial(_format_last, each)) for each in _TYPES),
-    *(Overload((VARCHAR, each), VARCHAR, partial(_format_first, each)) for each in _TYPES),
+    *(_form((each, VARCHAR), VARCHAR, partial(_format_last, each)) for each in _TYPES),
+    *(_form((VARCHAR, each), VARCHAR, partial(_format_first, each)) for each in _TYPES),
 )
 
 

@@ -11,14 +11,13 @@ from dfschema.errors import ExecutionError
 from dfschema.expr import types
 from dfschema.expr.buffers import (
     Mask,
-    from_mask,
     from_numpy,
     rows_equal_to,
     to_array,
     to_numpy,
     validity,
 )
-from dfschema.expr.casts import value_text
+from dfschema.expr.casts import infinity, value_text
 from dfschema.expr.casts.intervals import MAX_INT64, Ints
 from dfschema.expr.casts.temporal import SECONDS_PER_DAY
 from dfschema.expr.functions import calendar
@@ -61,7 +60,6 @@ _DEFAULTS = {
     "nanos": 0,
     "offset": 0,
 }
-_SPECIAL_VALUES = r"(?i)^\s*(epoch|-?infinity)\s*$"
 
 
 def _timestamp_of_format(args: Sequence[Expr]) -> Signature | None:
@@ -124,7 +122,6 @@ def _read_fields(texts: pa.Array, format: list[str]) -> tuple[dict[str, Ints], M
 def _try_strptime(args: Sequence[Value], type: pa.DataType) -> Value:
     texts = to_array(args[0])
     fields, ok = _read_fields(texts, pieces(to_array(args[1])[0].as_py()))
-    _refuse_special_values(texts.filter(from_mask(~ok)))
     days, exists = calendar.from_fields(fields["year"], fields["month"], fields["day"])
     if "day_of_year" in fields:
         days = days - calendar.day_of_year(days) + fields["day_of_year"]
@@ -136,14 +133,17 @@ def _try_strptime(args: Sequence[Value], type: pa.DataType) -> Value:
     time = (hour * 60 + fields["minute"]) * 60 + fields["second"] - fields["offset"]
     seconds, per_second = days * SECONDS_PER_DAY + time, TICKS_PER_SECOND[type.unit]
     ticks = seconds * per_second + fields["nanos"] // (10**9 // per_second)
-    return from_numpy(ticks, type, ok & exists & (np.abs(seconds) < MAX_INT64 // per_second))
+    ok = ok & exists & (np.abs(seconds) < MAX_INT64 // per_second)
+    return _with_special_values(texts, from_numpy(ticks, type, ok))
 
 
-def _refuse_special_values(unread: pa.Array) -> None:
-    """These match any format in SQL, so a NULL would be a wrong answer."""
-    special = unread.filter(pc.match_substring_regex(unread, _SPECIAL_VALUES))
-    if len(special):
-        raise ExecutionError(f"{value_text(special[0])} is not supported in strptime")
+def _with_special_values(texts: pa.Array, parsed: pa.Array) -> pa.Array:
+    """`epoch` and the infinities match any format."""
+    if parsed.null_count == texts.null_count:
+        return parsed
+    is_epoch = pc.match_substring_regex(texts, r"(?i)^\s*epoch\s*$")
+    parsed = pc.if_else(is_epoch, pa.scalar(0, parsed.type), parsed)
+    return infinity.restore(parsed, infinity.signs_of_text(texts, "infinity"))
 
 
 def _strptime(args: Sequence[Value], type: pa.DataType) -> Value:

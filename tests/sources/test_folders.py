@@ -94,13 +94,6 @@ def test_a_file_of_another_kind_is_named(tmp_path, data, stray):
     assert numbers(tmp_path / f"*{data[1:]}") == [1]
 
 
-def test_a_table_with_a_log_is_not_read_as_plain_files(tmp_path):
-    write(tmp_path, {"a.parquet": {"n": [1]}, "_delta_log/0.json": b"{}"})
-    with pytest.raises(SourceError, match="Delta Lake"):
-        session(tmp_path)
-    assert numbers(tmp_path / "*.parquet") == [1]
-
-
 def test_text_files_may_be_compressed_or_empty(tmp_path):
     write(tmp_path, {"a.csv": b"n\n1\n", "b.csv": b"", "c.tsv.gz": gzip.compress(b"n\n2\n")})
     assert numbers(tmp_path) == [1, 2]

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from dfschema.sources.files import StoredFile, file_error, reading
 from dfschema.sources.patterns import Pattern, has_wildcard, is_hidden
 from dfschema.sources.stores import LocalStore, Store, store_of
+from dfschema.sources.table_logs import LoggedTable, table_around, table_at, table_of_child
 
 DEPTH_LIMIT = 100
-_TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
 
 class Listed(NamedTuple):
@@ -26,11 +26,14 @@ class Listing(NamedTuple):
     files: list[Listed]
     passed_over: list[str]
     """Files that were left out only because their names start with an underscore."""
+    logged: set[LoggedTable]
+    """Tables from which a folder or a glob took files that only their logs can choose among."""
 
 
 def list_files(given: str | Sequence[str], filesystem: Any) -> Listing:
     """In the order given, and within a folder by name. Each file is listed once."""
-    listing = Listing([], [])
+    listing = Listing([], [], set())
+    parents: dict[str, LoggedTable | None] = {}
     for each in [given] if isinstance(given, str) else given:
         with reading(each):
             store, path = store_of(each, filesystem)
@@ -39,7 +42,7 @@ def list_files(given: str | Sequence[str], filesystem: Any) -> Listing:
                 keys = () if isinstance(given, str) else _partitions_ending(posixpath.dirname(path))
                 listing.files.append(Listed(store.file(path, each), keys))
                 continue
-            found = list(_walk(store, root, pattern, listing.passed_over))
+            found = list(_walk(store, root, pattern, listing, table_around(store, root, parents)))
         if not found:
             cause = "no file matches it" if pattern.segments else "the folder holds no data files"
             raise file_error(each, cause)
@@ -57,7 +60,7 @@ def would_list(given: str, target: str) -> bool:
         real = os.path.realpath(target)
         if pattern is None:
             return os.path.realpath(path) == real
-        files = (each.file.path for each in _walk(store, root, pattern, []))
+        files = (each.file.path for each in _walk(store, root, pattern, Listing([], [], set())))
         if os.path.exists(real) and any(os.path.samefile(each, real) for each in files):
             return True
     # A link on the way to the target may lead into the folder, or out of it.
@@ -90,9 +93,17 @@ def _divide(store: Store, path: str) -> tuple[str, Pattern | None]:
     return root, Pattern(tuple(segments))
 
 
-def _walk(store: Store, root: str, pattern: Pattern, passed_over: list[str]) -> Iterator[Listed]:
+def _walk(
+    store: Store, root: str, pattern: Pattern, notes: Listing, table: LoggedTable | None = None
+) -> Iterator[Listed]:
+    """The files under `root`, which lies within `table`. What merits a warning goes in `notes`."""
+
     def descend(
-        folder: str, pattern: Pattern, partitions: tuple[str, ...], above: tuple[Hashable, ...]
+        folder: str,
+        pattern: Pattern,
+        partitions: tuple[str, ...],
+        above: tuple[Hashable, ...],
+        table: LoggedTable | None,
     ) -> Iterator[Listed]:
         identity = store.identity(folder)
         if identity in above:  # A link back up, to files that are being listed already.
@@ -101,22 +112,34 @@ def _walk(store: Store, root: str, pattern: Pattern, passed_over: list[str]) -> 
             raise file_error(folder, f"folders nest more than {DEPTH_LIMIT} deep")
         with reading(folder):
             entries = sorted(store.entries(folder), key=lambda each: _natural(each.name))
+        if own := table_at(store, folder, {each.name for each in entries}):
+            if _is_refused(own, pattern):
+                raise own.refusal()
+            table = own
         for name, is_folder, version in entries:
-            if name in _TABLE_LOGS and not pattern.segments:
-                cause = f"it is a {_TABLE_LOGS[name]} table, whose files may hold deleted rows"
-                raise file_error(folder, f"{cause}. A glob reads them regardless")
             path = posixpath.join(folder, name)
             rest = pattern.after(name, is_hidden(name, is_folder))
             if rest and is_folder:
                 key = (name,) if _is_partition(name) else ()
-                yield from descend(path, rest, partitions + key, (*above, identity))
+                within = table_of_child(folder, name, table)
+                yield from descend(path, rest, partitions + key, (*above, identity), within)
             elif rest and rest.is_matched:
+                if table:
+                    notes.logged.add(table)
                 yield Listed(store.file(path, path, version), partitions)
             elif name[0] == "_" and (rest := pattern.after(name, False)) and rest.is_matched:
-                passed_over.append(path)
+                notes.passed_over.append(path)
 
     if store.is_folder(root):
-        yield from descend(root, pattern, _partitions_ending(root), ())
+        yield from descend(root, pattern, _partitions_ending(root), (), table)
+
+
+def _is_refused(table: LoggedTable, pattern: Pattern) -> bool:
+    """Whether the table is asked for as a whole. A stream only adds rows, so its folder is read."""
+    if table.log == "metadata":  # Not a hidden name, so a glob may take it for data too.
+        rest = pattern.after(table.log, False)
+        return rest is not None and rest.is_matched
+    return table.log != "_spark_metadata" and not pattern.segments
 
 
 def _natural(name: str) -> tuple[list[Any], str]:

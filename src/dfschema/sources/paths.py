@@ -13,6 +13,7 @@ from dfschema.sources.drift import Drift
 from dfschema.sources.files import in_parallel, shown
 from dfschema.sources.listing import list_files
 from dfschema.sources.protocol import TableSource
+from dfschema.sources.table_logs import warning_about
 from dfschema.text import listing, quoted
 
 OPTIONS = ("filesystem", "format", *formats.TEXT_OPTIONS)
@@ -65,7 +66,9 @@ def _find(path: Path | Sequence[Path], options: Mapping[str, Any]) -> FileSet:
     filesystem, name = text_options.pop("filesystem", None), text_options.pop("format", None)
     named = None if name is None else formats.format_named(name)
     given = os.fsdecode(path) if isinstance(path, str | os.PathLike) else [*map(os.fsdecode, path)]
-    files, passed_over = list_files(given, filesystem)
+    files, passed_over, logged = list_files(given, filesystem)
+    if logged:
+        warnings.warn(warning_about(sorted(logged)), stacklevel=5)
     format = named or formats.common_format([each.file for each in files])
     if doubtful := [each for each in passed_over if formats.format_of_name(each) is format]:
         names = listing(map(shown, doubtful), len(doubtful), limit=3)

@@ -1,6 +1,7 @@
 """Looks at files and folders: local ones through `os`, and others through pyarrow."""
 
 import os
+import posixpath
 import re
 import stat
 from collections.abc import Hashable
@@ -11,6 +12,9 @@ from dfschema.errors import PlanError
 from dfschema.sources.files import FileVersion, StoredFile, file_error, reading
 
 is_uri = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://").match
+
+Route = list[tuple[str, str]]
+"""The way down to a folder: each folder above it, and the name that leads on from there."""
 
 
 class Entry(NamedTuple):
@@ -36,6 +40,11 @@ class LocalStore:
     def identity(self, folder: str) -> Hashable:
         """The same for every path that leads to this folder."""
         return os.path.realpath(folder)
+
+    def routes(self, folder: str) -> list[Route]:
+        """As it is spelled and with links resolved, since either may pass through a table."""
+        paths = dict.fromkeys([os.path.abspath(folder), os.path.realpath(folder)])
+        return [_route(each.replace(os.sep, "/")) for each in paths]
 
     def file(self, path: str, label: str, version: FileVersion | None = None) -> StoredFile:
         with reading(label):
@@ -67,6 +76,11 @@ class ArrowStore:
 
     def identity(self, folder: str) -> Hashable:
         return folder
+
+    def routes(self, folder: str) -> list[Route]:
+        # The top of an object store is no folder: the names in it are other people's buckets.
+        has_top = self._filesystem.type_name == "subtree"
+        return [[(parent, name) for parent, name in _route(folder) if parent or has_top]]
 
     def file(self, path: str, label: str, version: FileVersion | None = None) -> StoredFile:
         with reading(label):
@@ -107,6 +121,15 @@ def _local(path: str) -> str:
     if path.startswith("~") and not os.path.lexists(path):
         path = os.path.expanduser(path)
     return path.replace(os.sep, "/")
+
+
+def _route(folder: str) -> Route:
+    steps = []
+    parent, name = posixpath.split(folder)
+    while name:
+        steps.append((parent, name))
+        parent, name = posixpath.split(parent)
+    return steps[::-1]
 
 
 def _version(info: Any) -> FileVersion | None:

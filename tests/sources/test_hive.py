@@ -1,7 +1,8 @@
 """`key=value` folders are columns, and rule files out."""
 
-from datetime import date
+from datetime import date, time
 
+import duckdb
 import pyarrow as pa
 import pytest
 
@@ -20,6 +21,14 @@ NULL = "__HIVE_DEFAULT_PARTITION__"
         ("zip", {"01234": "01234", "12345": "12345"}),
         ("k", {"1": "1", "9" * 20: "9" * 20}),
         ("k", {"2024-02-29": date(2024, 2, 29), NULL: None}),
+        ("k", {"1": 1, "NULL": None, NULL: None}),
+        ("k", {"2024-02-29": date(2024, 2, 29), "null": None}),
+        ("k", {"a": "a", "NULL": "NULL", NULL: None}),
+        ("k", {"NULL": "NULL"}),
+        ("k", {"9" * 20: "9" * 20, "NULL": "NULL"}),
+        ("k", {"infinity": "infinity"}),
+        ("k", {"12%3A30%3A00.5": time(12, 30, 0, 500_000), "NULL": None}),
+        ("k", {"12%3A61%3A00": "12:61:00"}),
         ("k", {"2023-02-29": "2023-02-29"}),
         ("k", {"": "", "100%": "100%", "a%2Fb%20%C3%A9": "a/b é", "a=b+c": "a=b+c"}),
     ],
@@ -35,10 +44,10 @@ def test_files_that_keys_rule_out_are_not_touched(tmp_path, path):
     names = [f"y={y or NULL}/s={s}/p.parquet" for y, s in keys]
     ctx = session(write(tmp_path, {name: {"n": [n]} for n, name in enumerate(names)}) / path)
     table = pa.Table.from_pylist([{"n": n, "y": y, "s": s} for n, (y, s) in enumerate(keys)])
-    duckdb = oracle.connect({"t": table})
+    peer = oracle.connect({"t": table})
     for test in "y = 2", "y < 2 AND s >= 'b'", "y IN (1, 7)", "y IS NULL", "y IS NOT NULL", "y > 5":
         sql = f"SELECT * FROM t WHERE {test} ORDER BY n"
-        assert oracle.rows_of(ctx.sql(sql).to_arrow()) == duckdb.sql(sql).fetchall()
+        assert oracle.rows_of(ctx.sql(sql).to_arrow()) == peer.sql(sql).fetchall()
     (tmp_path / names[0]).unlink()
     assert oracle.rows_of(ctx.sql("SELECT sum(n) FROM t WHERE y = 2").to_arrow()) == [(5,)]
 
@@ -67,3 +76,54 @@ def test_an_inconsistent_layout_is_refused(tmp_path, other):
     write(tmp_path, {"k=1/p.parquet": {"n": [0]}, other: {"n": [1]}})
     with pytest.raises(SourceError, match=other):
         session(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "TIME '12:30:00.5'",
+        "DATE 'infinity'",
+        "TIMESTAMP '2024-02-29 01:02:03.25'",
+        "TIMESTAMP '9999-12-31'",
+        "TIMESTAMPTZ '2024-02-29 01:02:03+00'",
+        "UUID '80000000-0000-0000-0000-000000000005'",
+        "1.50",
+        "true",
+    ],
+)
+def test_stored_keys_that_duckdb_writes(tmp_path, value):
+    peer = duckdb.connect()
+    peer.sql(
+        f"SET TimeZone = 'UTC'; CREATE TABLE t AS FROM (VALUES ({value}, 1), (NULL, 2)) v(k, n)"
+    )
+    peer.sql(f"COPY t TO '{tmp_path}' (FORMAT parquet, PARTITION_BY k, WRITE_PARTITION_COLUMNS)")
+    (tmp_path / f"k={NULL}").rename(tmp_path / "k=NULL")
+    for test in "true", f"k = {value}", "k IS NULL":
+        sql = f"SELECT k::VARCHAR, n FROM t WHERE {test} ORDER BY n"
+        assert rows(tmp_path, sql) == peer.sql(sql).fetchall()
+
+
+def test_infinite_dates_leave_a_key_a_date(tmp_path):
+    write(tmp_path, {f"k={k}/p.parquet": {"n": [1]} for k in ("2024-02-29", "infinity")})
+    assert rows(tmp_path, "SELECT k::VARCHAR FROM t WHERE k > DATE '9999-12-31'") == [("infinity",)]
+
+
+def test_a_declared_key(tmp_path):
+    write(tmp_path, {"k=09%3A30/p.csv": {"n": [1]}, "k=NULL/p.csv": {"n": [2]}})
+    assert rows(tmp_path, types={"k": "time"}) == [(1, time(9, 30)), (2, None)]
+    assert rows(tmp_path, types={"k": "text"}) == [(1, "09:30"), (2, "NULL")]
+
+
+@pytest.mark.parametrize(
+    ("type", "text"),
+    [
+        ("int", "1.5"),
+        ("date", "2024-02-29 12%3A00%3A00"),
+        ("timestamp", "2024-02-29 12%3A00%3A00+02"),
+        ("time32[s]", "12%3A00%3A00.5"),
+        ("time", "noon"),
+    ],
+)
+def test_a_key_is_never_rounded(tmp_path, type, text):
+    with pytest.raises(SourceError, match="its folder gives it the value"):
+        session(write(tmp_path, {f"k={text}/p.csv": {"n": [1]}}), types={"k": type})

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dfschema.expr.types import sql_type, type_name
+from dfschema.expr.types import is_string, sql_type, type_name
 from dfschema.sources import hive
 from dfschema.sources.drift import Layout
 from dfschema.sources.files import StoredFile, file_error, in_parallel, reading
@@ -171,10 +171,20 @@ class _Reader:
         return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
 
 
+def _shown(value: pa.Scalar) -> str:
+    if not value.is_valid:
+        return "NULL"
+    return quoted(str(value)) if is_string(value.type) else printable(str(value))
+
+
 def _check_agreement(stored: pa.Array, key: pa.Scalar, name: str, label: str) -> None:
-    for value in pc.unique(stored):
+    if isinstance(stored, pa.ExtensionArray):  # pyarrow cannot hash a UUID, but can its bytes.
+        values = stored.type.wrap_array(pc.unique(stored.storage))
+    else:
+        values = pc.unique(stored)
+    for value in values:
         if not value.equals(key):
-            found, given = (printable(str(v)) if v.is_valid else "NULL" for v in (value, key))
+            found, given = map(_shown, (value, key))
             raise file_error(
                 label, f"column {quoted(name)} has the value {found}, but its folder says {given}"
             )

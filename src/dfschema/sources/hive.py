@@ -8,7 +8,9 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dfschema.errors import ExecutionError
 from dfschema.expr import types
+from dfschema.expr.casts import cast_array
 from dfschema.sources.catalog import fold_case
 from dfschema.sources.files import file_error, reading, shown
 from dfschema.sources.listing import Listed
@@ -19,6 +21,8 @@ NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 _PADDED = re.compile(r"[0-9]{1,3}")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_TIME = re.compile(r"([01][0-9]|2[0-3]):[0-9]{2}:[0-9]{2}(\.[0-9]{1,6})?")
+_INFINITIES = {"infinity", "-infinity"}
 # Here a leading zero is padding. Anywhere else it is part of a code, such as zip=01234.
 _CALENDAR_KEY = re.compile(r"(.*_)?(quarter|month|week|day|hour|minute|second|mm|dd|hh)", re.I)
 _COMPARISONS = {
@@ -71,16 +75,17 @@ def _described(keys: dict[str, tuple[str, str | None]]) -> str:
 
 
 def inferred(name: str, texts: list[str | None]) -> pa.Array:
-    """Integers or dates if all of the values are, and otherwise strings."""
-    array = pa.array(texts, pa.string())
-    values = {each for each in texts if each is not None}
+    """Integers, dates or times if all of the values are, and otherwise strings."""
+    values = {each for each in set(texts) if each is not None and not _is_null(each)}
     integer = _PADDED if _CALENDAR_KEY.fullmatch(name) else _INTEGER
-    with suppress(pa.ArrowInvalid):
+    with suppress(pa.ArrowInvalid, ExecutionError):
         if values and all(_INTEGER.fullmatch(each) or integer.fullmatch(each) for each in values):
-            return array.cast(types.BIGINT)
-        if values and all(map(_DATE.fullmatch, values)):
-            return array.cast(types.DATE)
-    return array
+            return _converted(texts, types.BIGINT)
+        if (finite := values - _INFINITIES) and all(map(_DATE.fullmatch, finite)):
+            return _converted(texts, types.DATE)
+        if values and all(map(_TIME.fullmatch, values)):
+            return _converted(texts, types.TIME)
+    return pa.array(texts, pa.string())
 
 
 def parsed(
@@ -91,14 +96,35 @@ def parsed(
     for text, each in zip(texts, files, strict=True):
         try:
             if text not in values:
-                values[text] = pa.array([text], pa.string()).cast(type)
-        except pa.ArrowException as error:
+                values[text] = _converted([text], type)
+        except (pa.ArrowException, ExecutionError) as error:
             raise file_error(
                 each.file.label,
                 f"column {quoted(name)} is {types.type_name(type)}, "
                 f"but its folder gives it the value {quoted(str(text))}",
             ) from error
     return pa.concat_arrays([values[text] for text in texts])
+
+
+def _is_null(text: str | None) -> bool:
+    """In a key that is not text. Older versions of DuckDB name a NULL's folder `k=NULL`."""
+    return text is None or text.upper() == "NULL"
+
+
+def _converted(texts: list[str | None], type: pa.DataType) -> pa.Array:
+    """Raises for a value that `type` cannot hold exactly, where CAST would round it."""
+    if types.is_string(type) or types.is_binary(type):
+        return pa.array(texts, pa.string()).cast(type)
+    array = pa.array([None if _is_null(each) else each for each in texts], pa.string())
+    if types.is_numeric(type):
+        return array.cast(type)
+    values = cast_array(array, type)
+    if types.is_time(type) or types.is_date(type) or types.is_timestamp(type):
+        finest = pa.time64("ns") if types.is_time(type) else pa.timestamp("ns", "UTC")
+        kept, given = (cast_array(each, finest, null_on_error=True) for each in (values, array))
+        if pc.any(pc.not_equal(kept, given)).as_py():
+            raise ExecutionError(f"{types.type_name(type)} would round the value")
+    return values
 
 
 def may_pass(values: pa.Array, filter: ColumnFilter) -> list[bool]:

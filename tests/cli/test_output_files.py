@@ -5,6 +5,7 @@ import os
 import signal
 import stat
 from pathlib import Path
+from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -146,3 +147,22 @@ def test_a_type_that_parquet_lacks_is_refused():
     with pytest.raises(SourceError, match=r"out\.parquet.*interval"):
         save("out.parquet", batch)
     assert os.listdir() == ["t.parquet"]
+
+
+def test_uuids_json_and_infinities_in_every_format(query):
+    id = UUID(int=2**127 + 5)
+    table = pa.table(
+        {
+            "u": pa.array([id.bytes], pa.uuid()),
+            "j": pa.array(["[1]"], pa.json_()),
+            "d": pa.array([2**31 - 1], pa.date32()),
+            "ts": pa.array([1 - 2**63], pa.timestamp("us", "UTC")),
+        }
+    )
+    texts = [str(id), "[1]", "infinity", "-infinity"]
+    assert query("FROM t", table=table).out.split()[-4:] == texts
+    assert all(each in query("FROM t", terminal=True).out for each in texts[:3])
+    assert query("FROM t", "--format", "csv").out.split()[1].split(",") == texts
+    assert list(json.loads(query("FROM t", "--format", "jsonl").out).values()) == texts
+    assert query("FROM t", "-o", "o.parquet").status == query("FROM t", "-o", "o.arrow").status == 0
+    assert pq.read_table("o.parquet") == pa.ipc.open_file("o.arrow").read_all() == table

@@ -182,6 +182,11 @@ def _add_row_output(parser: ArgumentParser) -> None:
         default=DEFAULT_MAX_ROWS,
         help="rows in the table on a terminal (default: %(default)s); other output is whole",
     )
+    parser.add_argument(
+        "--escape-formulas",
+        action="store_true",
+        help="in CSV, put ' before text and names that a spreadsheet would run as formulas",
+    )
 
 
 def _positive(text: str) -> int:

@@ -16,7 +16,7 @@ from dfschema.cli.columns import Search, describe, describe_drift
 from dfschema.cli.diagnostics import pointing_into
 from dfschema.cli.inputs import protect, read_options
 from dfschema.cli.lineage import render_lineage
-from dfschema.cli.output import row_output, write_text
+from dfschema.cli.output import RowWriter, row_output, write_text
 from dfschema.cli.progress import batches_with_progress
 from dfschema.cli.sql_text import names_sql_file, read_sql
 from dfschema.context import SessionContext
@@ -29,7 +29,7 @@ _STARTS_LIKE_SQL = re.compile(r"\s*(\(|--|/\*|(select|with|from|values)[\s(*])",
 
 
 def run_query(arguments: Namespace) -> None:
-    write = row_output(arguments.output, arguments.format, arguments.max_rows)
+    write = _row_writer(arguments)
     prints_rows = arguments.output in (None, "-") and bool(sys.stdout and sys.stdout.isatty())
     with _bound_query(arguments) as query:
         batches = batches_with_progress(query, prints_rows)
@@ -53,9 +53,15 @@ def show_lineage(arguments: Namespace) -> None:
 
 
 def list_columns(arguments: Namespace) -> None:
-    write = row_output(arguments.output, arguments.format, arguments.max_rows)
+    write = _row_writer(arguments)
     listing = _column_listing(arguments, Search.of(arguments.match, arguments.type))
     write(DFSchema.from_arrow(listing.schema), listing.to_batches())
+
+
+def _row_writer(arguments: Namespace) -> RowWriter:
+    return row_output(
+        arguments.output, arguments.format, arguments.max_rows, arguments.escape_formulas
+    )
 
 
 def _column_listing(arguments: Namespace, search: Search) -> pa.Table:

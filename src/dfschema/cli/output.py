@@ -3,8 +3,9 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import BinaryIO
 
 import pyarrow as pa
 
@@ -18,8 +19,15 @@ from dfschema.schema import DFSchema
 from dfschema.text import printable, quoted
 
 RowWriter = Callable[[DFSchema, Iterable[pa.RecordBatch]], None]
+_TextFormat = Callable[[pa.Schema, Iterable[pa.RecordBatch]], Iterator[str]]
+_FileFormat = Callable[[BinaryIO, pa.Schema, Iterable[pa.RecordBatch]], None]
 
-_TEXT_FORMATS = {"table": table_text, "csv": csv_text, "json": json_text, "jsonl": json_lines_text}
+_TEXT_FORMATS: dict[str, _TextFormat] = {
+    "table": table_text,
+    "csv": csv_text,
+    "json": json_text,
+    "jsonl": json_lines_text,
+}
 _BINARY_FORMATS = {"parquet": write_parquet, "arrow": write_arrow}
 _FORMAT_OF_EXTENSION = {
     ".parquet": "parquet",
@@ -35,11 +43,22 @@ _FORMAT_OF_EXTENSION = {
 _TERMINAL_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def row_output(path: str | None, format: str | None, max_rows: int) -> RowWriter:
+def row_output(
+    path: str | None, format: str | None, max_rows: int, escape_formulas: bool = False
+) -> RowWriter:
     """The writer that `-o` and `--format` ask for. Misuse shows here, before any work is done."""
-    if path is not None and path != "-":
-        return partial(_save_rows, path, _file_format(path, format))
-    return partial(_print_rows, format or "table", max_rows)
+    path = None if path == "-" else path
+    format = (format or "table") if path is None else _file_format(path, format)
+    if escape_formulas and format != "csv":
+        raise UsageError("--escape-formulas is for CSV: give --format csv, or -o with a .csv file")
+    if path is not None and format in _BINARY_FORMATS:
+        return partial(_save_rows, path, _BINARY_FORMATS[format])
+    text = partial(csv_text, escape_formulas=True) if escape_formulas else _TEXT_FORMATS[format]
+    if path is not None:
+        return partial(_save_rows, path, partial(_write_encoded, text))
+    if format == "table" and sys.stdout is not None and sys.stdout.isatty():
+        return partial(show, max_rows=max_rows)
+    return lambda schema, batches: _print(text(schema.to_arrow(), batches))
 
 
 def write_text(path: str | None, text: str) -> None:
@@ -65,24 +84,20 @@ def _file_format(path: str, requested: str | None) -> str:
     return format
 
 
-def _save_rows(path: str, format: str, schema: DFSchema, batches: Iterable[pa.RecordBatch]) -> None:
+def _save_rows(
+    path: str, write: _FileFormat, schema: DFSchema, batches: Iterable[pa.RecordBatch]
+) -> None:
     try:
         with replacing(path) as file:
-            if format in _BINARY_FORMATS:
-                _BINARY_FORMATS[format](file, schema.to_arrow(), batches)
-            else:
-                file.writelines(map(str.encode, _TEXT_FORMATS[format](schema.to_arrow(), batches)))
+            write(file, schema.to_arrow(), batches)
     except pa.ArrowException as error:  # The format lacks one of the result's types.
         raise SourceError(f"Cannot write {printable(path, None)}: {error}") from error
 
 
-def _print_rows(
-    format: str, max_rows: int, schema: DFSchema, batches: Iterable[pa.RecordBatch]
+def _write_encoded(
+    text: _TextFormat, file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
 ) -> None:
-    if format == "table" and sys.stdout is not None and sys.stdout.isatty():
-        show(schema, batches, max_rows)
-    else:
-        _print(_TEXT_FORMATS[format](schema.to_arrow(), batches))
+    file.writelines(map(str.encode, text(schema, batches)))
 
 
 def _print(pieces: Iterable[str]) -> None:

@@ -11,7 +11,14 @@ from itertools import chain, islice
 import pyarrow as pa
 from rich.cells import cell_len
 
-from dfschema.cli.values import as_json, as_text, is_number, json_objects, spell_columns
+from dfschema.cli.values import (
+    as_inert_text,
+    as_json,
+    as_text,
+    is_number,
+    json_objects,
+    spell_columns,
+)
 from dfschema.text import printable
 
 # Bounds the Python strings that are alive at once.
@@ -23,15 +30,30 @@ SIZING_ROWS = 1000
 # One huge value must not pad every other row to its length.
 PADDING_LIMIT = 100
 
-_needs_quotes = re.compile(r'[",\r\n]|\A\Z|\A\s|\s\Z').search
+_NEEDS_QUOTES = r'[",\r\n]|\A\Z|\A\s|\s\Z'
 
 
-def csv_text(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[str]:
-    """RFC 4180 with LF line ends. NULL is an empty field, and the empty string is `""`."""
+def csv_text(
+    schema: pa.Schema, batches: Iterable[pa.RecordBatch], escape_formulas: bool = False
+) -> Iterator[str]:
+    """RFC 4180 with LF line ends. NULL is an empty field, and the empty string is `""`.
+
+    No library writes this: `csv` cannot tell those two apart, and pyarrow quotes every string.
+    """
+    spell = as_inert_text if escape_formulas else as_text
+    # A spreadsheet may split at a tab or a semicolon too, and find a formula behind it.
+    needs_quotes = re.compile(_NEEDS_QUOTES + (r"|[\t;]" if escape_formulas else "")).search
+
+    def fields(array: pa.Array) -> list[str]:
+        texts = spell(array)
+        if is_number(array.type):
+            return [text or "" for text in texts]
+        return ["" if t is None else _in_quotes(t) if needs_quotes(t) else t for t in texts]
+
     names = schema.names
-    header = ",".join(_csv_fields(names)) + "\n"
+    header = ",".join(fields(pa.array(names, pa.string()))) + "\n"
     for piece in _pieces(batches):
-        columns = spell_columns(_csv_column, names, piece.columns)
+        columns = spell_columns(fields, names, piece.columns)
         yield header + "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
         header = ""
     yield header
@@ -89,16 +111,8 @@ def _pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             yield batch if batch.num_rows <= step else batch.slice(start, step)
 
 
-def _csv_column(array: pa.Array) -> list[str]:
-    texts = as_text(array)
-    return [text or "" for text in texts] if is_number(array.type) else _csv_fields(texts)
-
-
-def _csv_fields(texts: Iterable[str | None]) -> list[str]:
-    return [
-        "" if text is None else '"' + text.replace('"', '""') + '"' if _needs_quotes(text) else text
-        for text in texts
-    ]
+def _in_quotes(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
 
 
 def _json_rows(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[list[str]]:

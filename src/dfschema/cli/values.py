@@ -9,13 +9,13 @@ from decimal import Decimal
 from itertools import islice
 from json.encoder import encode_basestring as json_string
 from typing import TypeVar
-from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dfschema.cli import temporal
 from dfschema.errors import ExecutionError
+from dfschema.expr.casts import cast_array
 from dfschema.text import quoted
 
 T = TypeVar("T")
@@ -23,6 +23,8 @@ T = TypeVar("T")
 _NON_FINITE = {"nan": "NaN", "-nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 # JSON has no such numbers, and null would pass them off as missing.
 _JSON_OF_NON_FINITE = {text: json_string(text) for text in _NON_FINITE.values()}
+_FORMULA_START = r"^[=+\-@\t\r]"
+_STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 _BINARY_TYPES = {
     type.id for type in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(1))
 }
@@ -41,12 +43,22 @@ def as_text(array: pa.Array) -> list[str | None]:
     if type.id in _BINARY_TYPES:
         return [None if data is None else "\\x" + data.hex() for data in array.to_pylist()]
     if isinstance(type, pa.UuidType):
-        return [data and str(UUID(bytes=data)) for data in array.storage.to_pylist()]
+        return _cast_to_text(cast_array(array, pa.string()))
     if pa.types.is_union(type):
         return [as_text(member)[0] for member in _union_members(array)]
     if pa.types.is_nested(type):
         return [None if text == "null" else text for text in as_json(array)]
     return _cast_to_text(array)
+
+
+def as_inert_text(array: pa.Array) -> list[str | None]:
+    """As `as_text`, but no string is a formula to a spreadsheet. Other values keep their signs."""
+    array = _decoded(array)
+    if pa.types.is_union(array.type):
+        return [as_inert_text(member)[0] for member in _union_members(array)]
+    if array.type in _STRING_TYPES:
+        array = pc.replace_substring_regex(array.cast(pa.large_string()), _FORMULA_START, r"'\0")
+    return as_text(array)
 
 
 def as_json(array: pa.Array) -> list[str]:

@@ -1,0 +1,68 @@
+"""`--escape-formulas` keeps a spreadsheet from running text."""
+
+import csv
+import io
+
+import pyarrow as pa
+import pytest
+
+from dfschema.cli.text_formats import csv_text
+
+FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", '=A("b",1)']
+HARMLESS = ["a=1", "a\n=1", "'a", "é"]
+
+
+def cells(text):
+    return list(csv.reader(io.StringIO(text, newline="")))
+
+
+def escaped(array):
+    batch = pa.record_batch({"a": array})
+    return "".join(csv_text(batch.schema, [batch], escape_formulas=True))
+
+
+@pytest.mark.parametrize(
+    "type",
+    [
+        pa.string(),
+        pa.large_string(),
+        pa.string_view(),
+        pa.dictionary(pa.int8(), pa.string()),
+        pa.json_(),
+    ],
+    ids=str,
+)
+def test_text_of_every_encoding_is_escaped(type):
+    _, *found = cells(escaped(pa.array(FORMULAS + HARMLESS, type)))
+    assert found == [["'" + each] for each in FORMULAS] + [[each] for each in HARMLESS]
+
+
+def test_only_the_text_of_a_union_is_escaped():
+    members = [pa.array([-1, -1]), pa.array(["-1", "-1"])]
+    assert (
+        escaped(pa.UnionArray.from_sparse(pa.array([0, 1], pa.int8()), members)) == "a\n-1\n'-1\n"
+    )
+
+
+def test_other_delimiters_start_no_cell():
+    assert escaped(pa.array(["a;=1", "a\t=1", "", None])) == 'a\n"a;=1"\n"a\t=1"\n""\n\n'
+
+
+def test_names_are_escaped_and_signs_are_kept(query, folder):
+    sql = """SELECT '=1' AS "@s", -2 AS n, -1.5 AS x, '-infinity'::DATE AS d"""
+    assert query(sql, "--format", "csv").out == "@s,n,x,d\n=1,-2,-1.5,-infinity\n"
+    expected = "'@s,n,x,d\n'=1,-2,-1.5,-infinity\n"
+    assert query(sql, "--format", "csv", "--escape-formulas").out == expected
+    assert query(sql, "-o", "out.csv", "--escape-formulas").status == 0
+    assert (folder / "out.csv").read_text() == expected
+
+
+def test_a_listing_of_columns_is_escaped(dfschema):
+    out = dfschema("schema", 'SELECT 1 AS "=a"', "--format", "csv", "--escape-formulas").out
+    assert cells(out)[1][0] == "'=a"
+
+
+@pytest.mark.parametrize("options", [[], ["--format", "json"], ["-o", "out.parquet"]])
+def test_other_formats_refuse_the_flag(query, options):
+    outcome = query("FROM t", "--escape-formulas", *options)
+    assert outcome.status == 2 and "is for CSV" in outcome.err

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from functools import cached_property
+from itertools import compress, pairwise
+from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,8 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.errors import ExecutionError
-from dfschema.expr.buffers import decoded, from_numpy
+from dfschema.execution import sizes
+from dfschema.execution.kernels.ranges import chunks
+from dfschema.execution.kernels.words import Words
+from dfschema.execution.sizes import Oversized
+from dfschema.expr.buffers import decoded, from_numpy, to_numpy
 from dfschema.expr.types import BIGINT, is_float, is_integer
 
 BATCH_ROWS = 1 << 17
@@ -23,16 +28,66 @@ Rows: TypeAlias = "npt.NDArray[np.int64] | pa.Array"
 
 _take = pc.get_function("array_take").call
 _UNCHECKED = pc.TakeOptions(boundscheck=False)
+_TYPE_ID = attrgetter("id")
+_SMALL_TYPES = frozenset(
+    getattr(pa.lib, f"Type_{name}")
+    for name in (
+        *("NA", "BOOL", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64"),
+        *("FLOAT", "DOUBLE", "DECIMAL128", "DATE32", "TIME32", "TIME64", "TIMESTAMP"),
+    )
+)
+
+
+def is_long(type: pa.DataType) -> bool:
+    """Whether a value of this type can take many bytes."""
+    return type.id not in _SMALL_TYPES
+
+
+class _Sizes:
+    """The bytes in each row of some columns. Measured once, for all batches that take from them."""
+
+    def __init__(self, columns: list[pa.Array]) -> None:
+        self._columns = columns
+        self.widest = sizes.widest_row(columns)
+
+    @cached_property
+    def by_row(self) -> Words | None:
+        return sizes.row_bytes(self._columns)
+
+
+class _Arrays(dict[int, pa.Array]):
+    """Columns by id. Some may be `Oversized`."""
+
+    __slots__ = ("sizes",)
+
+    def __init__(self, arrays: Mapping[int, pa.Array]) -> None:
+        super().__init__(arrays)
+        self.sizes: dict[ColumnSet, _Sizes] = {}
+
+    def of_any_size(self, ids: ColumnSet) -> list[pa.Array]:
+        """Those of `ids` whose values can be long."""
+        columns = (c for c in map(self.__getitem__, ids) if c.type.id not in _SMALL_TYPES)
+        return [each.array if type(each) is Oversized else each for each in columns]
 
 
 class _Record(Mapping[int, pa.Array]):
     """A RecordBatch's columns by id. A Python object for each would outweigh a short column."""
 
-    __slots__ = ("data", "ids")
+    __slots__ = ("data", "ids", "sizes")
 
     def __init__(self, ids: ColumnSet, data: pa.RecordBatch) -> None:
         self.ids = ids
         self.data = data
+        self.sizes: dict[ColumnSet, _Sizes] = {}
+
+    def of_any_size(self, ids: ColumnSet) -> list[pa.Array]:
+        """Those of `ids` whose values can be long."""
+        data = self.data
+        if ids != self.ids:
+            data = data.select(list(self.ids.positions_of(ids)))
+        kinds = list(map(_TYPE_ID, data.schema.types))
+        is_long = map((set(kinds) - _SMALL_TYPES).__contains__, kinds)
+        return list(map(data.column, compress(range(len(kinds)), is_long)))
 
     def __getitem__(self, id: int) -> pa.Array:
         return self.data.column(self.ids.index(id))
@@ -48,8 +103,34 @@ class _Part(NamedTuple):
     """Some columns of a batch: the `rows` of `arrays`, or all of them when that is None."""
 
     ids: ColumnSet
-    arrays: Mapping[int, pa.Array]
+    arrays: _Arrays | _Record
     rows: "pa.Array | range | None"
+
+    def _sizes(self) -> _Sizes:
+        known = self.arrays.sizes
+        if self.ids not in known:
+            known[self.ids] = _Sizes(self.arrays.of_any_size(self.ids))
+        return known[self.ids]
+
+    def most_bytes(self, length: int) -> int:
+        """A quick bound on the sum of `row_bytes`."""
+        arrays, rows = self.arrays, self.rows
+        if type(arrays) is _Record and self.ids == arrays.ids and len(self.ids) >= _MANY:
+            # Many short columns are bounded by their buffers, without a look at each.
+            most = int(arrays.data.get_total_buffer_size())
+            if isinstance(rows, pa.Array):
+                most *= int(np.bincount(to_numpy(rows.drop_null()), minlength=1).max())
+            if most <= sizes.BATCH_BYTES // 2:
+                return most
+        return self._sizes().widest * length
+
+    def row_bytes(self) -> Words | None:
+        by_row, rows = self._sizes().by_row, self.rows
+        if by_row is None or rows is None:
+            return by_row
+        if type(rows) is range:
+            return by_row[rows.start : rows.stop]
+        return by_row.take(to_numpy(rows), mode="clip")
 
     def encoded(self, id: int) -> pa.Array:
         return _select(self.arrays[id], self.rows)
@@ -75,10 +156,12 @@ class _Part(NamedTuple):
         if (data := self.record(self.ids)) is not None:
             return _Part(self.ids, _Record(self.ids, data), None)
         arrays = {id: gathered[id] if id in gathered else self.read(id) for id in self.ids}
-        return _Part(self.ids, arrays, None)
+        return _Part(self.ids, _Arrays(arrays), None)
 
 
 def _select(array: pa.Array, rows: "pa.Array | range | None") -> pa.Array:
+    if type(array) is Oversized:
+        return array.narrowed(_select(array.array, rows))
     if rows is None:
         return array
     if type(rows) is range:
@@ -103,7 +186,7 @@ class Batch(Mapping[int, pa.Array]):
 
     @staticmethod
     def of(arrays: Mapping[int, pa.Array], length: int) -> "Batch":
-        return Batch([_Part(ColumnSet(arrays), arrays, None)] if arrays else [], length)
+        return Batch([_Part(ColumnSet(arrays), _Arrays(arrays), None)] if arrays else [], length)
 
     @staticmethod
     def of_record(ids: ColumnSet, data: pa.RecordBatch) -> "Batch":
@@ -122,17 +205,11 @@ class Batch(Mapping[int, pa.Array]):
         length = sum(each.length for each in batches)
         parts = list(_reunited(batches))
         copied = batches[0].ids - ColumnSet.concat([part.ids for part in parts])
-        try:
-            for ids, _, _ in batches[0]._parts:
-                if ids.issubset(copied) and (data := _joined_records(batches, ids)) is not None:
-                    parts.append(_Part(ids, _Record(ids, data), None))
-                    copied -= ids
-            arrays = {id: pa.concat_arrays([each._read(id) for each in batches]) for id in copied}
-        except (pa.ArrowInvalid, pa.ArrowCapacityError) as error:
-            raise ExecutionError(
-                "a string or list column holds more than 2 GB in one partition: "
-                "raise target_partitions, or store it as a large type"
-            ) from error
+        for ids, _, _ in batches[0]._parts:
+            if ids.issubset(copied) and (data := _joined_records(batches, ids)) is not None:
+                parts.append(_Part(ids, _Record(ids, data), None))
+                copied -= ids
+        arrays = {id: sizes.concatenated([each._read(id) for each in batches]) for id in copied}
         return Batch(parts, length).beside(Batch.of(arrays, length))
 
     @property
@@ -154,6 +231,18 @@ class Batch(Mapping[int, pa.Array]):
                 self._gathered[id] = array
         return array
 
+    def whole(self, id: int) -> pa.Array:
+        """A column of a batch of any size. If it is long, it has a type with 64-bit offsets."""
+        part = self._part_with(id)
+        stored = part.arrays[id]
+        if type(stored) is Oversized:
+            return _select(stored.array, part.rows)
+        if id in self._gathered or not is_long(stored.type):
+            return self[id]
+        if self.select(ColumnSet([id])).weight() <= sizes.BATCH_BYTES:
+            return self[id]
+        return _select(sizes.with_large_offsets(stored), part.rows)
+
     def _read(self, id: int) -> pa.Array:
         return self._gathered[id] if id in self._gathered else self._part_with(id).read(id)
 
@@ -168,7 +257,9 @@ class Batch(Mapping[int, pa.Array]):
         if data is not None:
             return list(data.columns)
         if len(self._parts) == 1 and self._parts[0].rows is None:
-            return list(map(decoded, map(self._parts[0].arrays.__getitem__, ids)))
+            stored = list(map(self._parts[0].arrays.__getitem__, ids))
+            if Oversized not in map(type, stored):
+                return list(map(decoded, stored))
         return list(map(self.__getitem__, ids))
 
     def stacked(self, ids: ColumnList) -> pa.Array:
@@ -221,10 +312,30 @@ class Batch(Mapping[int, pa.Array]):
         ]
         return Batch(parts, len(rows))
 
-    def split(self, size: int = BATCH_ROWS) -> Iterator["Batch"]:
-        """Batches of at most `size` rows, none of them empty."""
+    def split(self, size: int = BATCH_ROWS, added: int = 0) -> Iterator["Batch"]:
+        """Batches of at most `size` rows and, unless of one row, `BATCH_BYTES`. None is empty.
+
+        `added` counts as bytes of each row, for what the reader will compute from it.
+        """
         for start in range(0, self.length, size):
-            yield self.slice(start, start + size)
+            batch = self.slice(start, start + size)
+            if batch._most_bytes() + added * batch.length <= sizes.BATCH_BYTES:
+                yield batch
+            else:
+                for rows in chunks(batch._row_bytes() + added, sizes.BATCH_BYTES):
+                    yield batch.slice(rows.start, rows.stop)
+
+    def weight(self) -> int:
+        """At least the bytes of its strings and nested values. Exact if past `BATCH_BYTES`."""
+        most = self._most_bytes()
+        return most if most <= sizes.BATCH_BYTES else int(self._row_bytes().sum())
+
+    def _most_bytes(self) -> int:
+        return sum(part.most_bytes(self.length) for part in self._parts)
+
+    def _row_bytes(self) -> Words:
+        by_part = (part.row_bytes() for part in self._parts)
+        return sum((each for each in by_part if each is not None), np.zeros(self.length, np.int64))
 
     def select(self, ids: ColumnSet) -> "Batch":
         parts = [_Part(part.ids & ids, part.arrays, part.rows) for part in self._parts]
@@ -262,7 +373,10 @@ def _joined_records(batches: Sequence[Batch], ids: ColumnSet) -> pa.RecordBatch 
         if data is None or (records and not data.schema.equals(records[0].schema)):
             return None
         records.append(data)
-    return pa.concat_batches(records)
+    try:
+        return pa.concat_batches(records)
+    except (pa.ArrowInvalid, pa.ArrowCapacityError):  # Some column is past 2 GB.
+        return None
 
 
 def _reunited(batches: Sequence[Batch]) -> Iterator[_Part]:

@@ -4,15 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from dfschema.execution import sizes
 from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.kernels.keys import run_starts
 from dfschema.execution.kernels.sorting import SortColumn, sort_rows
 from dfschema.execution.threads import Crew
-from dfschema.expr.nodes import Ordering
+from dfschema.expr.nodes import Expr, Ordering
 
 
 def sort_columns(batch: Batch, ordering: Ordering) -> list[SortColumn]:
-    return [SortColumn(batch[key.column.id], key.descending, key.nulls_first) for key in ordering]
+    return [
+        SortColumn(batch.whole(key.column.id), key.descending, key.nulls_first) for key in ordering
+    ]
 
 
 def limited(batches: Iterable[Batch], count: int | None, offset: int = 0) -> Iterator[Batch]:
@@ -32,15 +35,25 @@ def limited(batches: Iterable[Batch], count: int | None, offset: int = 0) -> Ite
 def enlarged(batches: Iterable[Batch], rows: int = BATCH_ROWS // 4) -> Iterator[Batch]:
     """Joins small batches, since an operator pays a fixed cost for each."""
     held: list[Batch] = []
-    total = 0
+    total = weight = 0
     for batch in batches:
         held.append(batch)
         total += batch.length
-        if total >= rows:
+        if total >= rows or (weight := weight + batch.weight()) >= sizes.BATCH_BYTES:
             yield Batch.concat(held)
-            held, total = [], 0
+            held, total, weight = [], 0, 0
     if held:
         yield Batch.concat(held)
+
+
+def with_room_for(exprs: Iterable[Expr], batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Cuts the batches in which the long constants of `exprs` would take too many bytes."""
+    added = sizes.constant_bytes(exprs)
+    for batch in batches:
+        if added * batch.length > sizes.BATCH_BYTES:
+            yield from batch.split(added=added)
+        else:
+            yield batch
 
 
 def whole_runs(batches: Iterable[Batch], keys: Sequence[int]) -> Iterator[Batch]:
@@ -75,7 +88,7 @@ def merged(
         yield number, next(streams[number], None)
 
     while True:
-        low = [refill(n) for n in sorted(running) if row_count(held[n]) < BATCH_ROWS // 2]
+        low = [refill(n) for n in sorted(running) if _has_room(held[n])]
         for number, batch in crew.gather(low, len(low)) if crew else map(next, low):
             if batch is None:
                 running.remove(number)
@@ -83,21 +96,28 @@ def merged(
                 held[number].append(batch)
         if not any(held):
             return
-        sizes = list(map(row_count, held))
+        counts = list(map(row_count, held))
         whole = Batch.concat([batch for batches in held for batch in batches])
         order = sort_rows(sort_columns(whole, ordering), whole.length)
         if not running:
             yield from whole.take(order).split()
             return
-        ends = np.cumsum(sizes)
+        ends = np.cumsum(counts)
         is_last = np.zeros(whole.length, np.bool_)
         is_last[ends[sorted(running)] - 1] = True
         final = order[: int(np.argmax(is_last[order])) + 1]
         yield from whole.take(final).split()
         given = np.bincount(np.searchsorted(ends, final, side="right"), minlength=len(held))
-        for number, (end, size) in enumerate(zip(ends, sizes, strict=True)):
+        for number, (end, size) in enumerate(zip(ends, counts, strict=True)):
             rest = whole.slice(int(end - size + given[number]), int(end))
             held[number] = [rest] if rest.length else []
+
+
+def _has_room(held: list[Batch]) -> bool:
+    return (
+        row_count(held) < BATCH_ROWS // 2
+        and sum(batch.weight() for batch in held) < sizes.BATCH_BYTES
+    )
 
 
 def row_count(batches: list[Batch]) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +15,20 @@ from dfschema.execution.kernels.keys import KeyTable, run_starts
 from dfschema.execution.kernels.ranges import chunks, expand
 from dfschema.execution.kernels.sorting import SortColumn, row_codes
 from dfschema.execution.kernels.words import Words
+from dfschema.execution.sizes import with_large_offsets
 from dfschema.expr.buffers import Mask, from_numpy, rows_equal_to, to_numpy, validity
 from dfschema.expr.casts import cast_array
 from dfschema.expr.nodes import Bound, Expr, Frame, WindowCall
 from dfschema.expr.types import BIGINT, DOUBLE, TIME, TIMESTAMP, is_time
 
 _EXPANDED_ROWS = 1 << 20
+
+
+class Picked(NamedTuple):
+    """The `rows` of `values`, or all of them. A long value that many rows share is not copied."""
+
+    values: pa.Array
+    rows: "pa.Array | Words | None"
 
 
 class _Runs:
@@ -71,12 +80,25 @@ class Window:
             return self.peers.numbers - self.peers.numbers[first] + 1
         return (self.rows if function == "row_number" else self.peers.first) - first + 1
 
-    def compute(self, call: WindowCall) -> pa.Array:
+    def compute(self, call: WindowCall) -> Picked:
         args = [self._evaluate(each) for each in call.args]
-        partitions = self.partitions
         match call.name:
+            case "lag" | "lead":
+                return self._shift(call, *args)
+            case "first_value" | "last_value" | "nth_value":
+                return self._frame_value(call, *args)
+        if (ranks := self._ranking(call.name, args)) is not None:
+            return Picked(ranks, None)
+        mask = None
+        if call.filtered:
+            mask = rows_equal_to(True, self._evaluate(call.operands[-1]), len(self.rows))
+        return self._aggregate(call, args, mask)
+
+    def _ranking(self, function: str, args: list[pa.Array]) -> pa.Array | None:
+        partitions = self.partitions
+        match function:
             case "row_number" | "rank" | "dense_rank":
-                return from_numpy(self.rank(call.name), BIGINT)
+                return from_numpy(self.rank(function), BIGINT)
             case "percent_rank":
                 others = np.maximum(partitions.end - partitions.first - 1, 1)
                 return from_numpy((self.rank("rank") - 1) / others, DOUBLE)
@@ -85,14 +107,7 @@ class Window:
                 return from_numpy((self.peers.end - partitions.first) / sizes, DOUBLE)
             case "ntile":
                 return self._ntile(*args)
-            case "lag" | "lead":
-                return self._shift(call, *args)
-            case "first_value" | "last_value" | "nth_value":
-                return self._frame_value(call, *args)
-        mask = None
-        if call.filtered:
-            mask = rows_equal_to(True, self._evaluate(call.operands[-1]), len(self.rows))
-        return self._aggregate(call, args, mask)
+        return None
 
     def _ntile(self, tiles: pa.Array) -> pa.Array:
         counts, valid = self._counts(tiles)
@@ -117,7 +132,7 @@ class Window:
         values: pa.Array,
         offsets: pa.Array | None = None,
         default: pa.Array | None = None,
-    ) -> pa.Array:
+    ) -> Picked:
         steps, valid = self._counts(offsets)
         steps = -steps if call.name == "lag" else steps
         rows = self.rows + steps
@@ -127,13 +142,16 @@ class Window:
             rows = np.where(steps == 0, self.rows, _nth_set(present, nth))
         found = (self.partitions.first <= rows) & (rows < self.partitions.end)
         if default is None:
-            return values.take(from_numpy(rows, BIGINT, found if valid is None else found & valid))
+            found = found if valid is None else found & valid
+            return Picked(values, from_numpy(rows, BIGINT, found))
+        if default.type != values.type:
+            values, default = with_large_offsets(values), with_large_offsets(default)
         rows = np.where(found, rows, self.rows + len(values))
-        return pa.concat_arrays([values, default]).take(from_numpy(rows, BIGINT, valid))
+        return Picked(pa.concat_arrays([values, default]), from_numpy(rows, BIGINT, valid))
 
     def _frame_value(
         self, call: WindowCall, values: pa.Array, nth: pa.Array | None = None
-    ) -> pa.Array:
+    ) -> Picked:
         frames = self._frames(call.frame)
         starts, stops = frames.starts, frames.stops
         present = validity([values]) if call.ignore_nulls else None
@@ -145,9 +163,9 @@ class Window:
         found = (starts <= rows) & (rows < stops)
         if present is not None:
             rows = _nth_set(present, rows)
-        return values.take(from_numpy(rows, BIGINT, found if valid is None else found & valid))
+        return Picked(values, from_numpy(rows, BIGINT, found if valid is None else found & valid))
 
-    def _aggregate(self, call: WindowCall, args: list[pa.Array], mask: Mask | None) -> pa.Array:
+    def _aggregate(self, call: WindowCall, args: list[pa.Array], mask: Mask | None) -> Picked:
         """Computes each frame once, however many rows in a row have it."""
         frames = self._frames(call.frame)
         distinct = _Runs(
@@ -173,7 +191,7 @@ class Window:
                 passing = None if mask is None else mask[rows]
                 pieces.append(kernel.compute(groups, listed, passing, call.type))
             results = pa.concat_arrays(pieces)
-        return results if len(firsts) == len(self.rows) else results.take(distinct.numbers)
+        return Picked(results, None if len(firsts) == len(self.rows) else distinct.numbers)
 
     def _first_uses(self, args: list[pa.Array], mask: Mask | None, from_end: bool) -> Mask:
         rows = self.rows if mask is None else np.flatnonzero(mask)

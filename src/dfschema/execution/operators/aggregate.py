@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
+from dfschema.execution import sizes
 from dfschema.execution.batch import Batch
 from dfschema.execution.kernels.aggregates import aggregator
 from dfschema.execution.kernels.buckets import Groups
@@ -12,7 +13,7 @@ from dfschema.execution.kernels.families import FamilyAggregator
 from dfschema.execution.kernels.keys import KeyTable, Numbers, run_starts
 from dfschema.execution.kernels.words import Words
 from dfschema.execution.partition import Partition, Stream
-from dfschema.execution.streams import enlarged, row_count, whole_runs
+from dfschema.execution.streams import enlarged, row_count, whole_runs, with_room_for
 from dfschema.expr.buffers import rows_equal_to
 from dfschema.expr.nodes import AggregateCall
 from dfschema.physical.nodes import AggregateExec, AggregateMode, RepartitionExec
@@ -102,9 +103,10 @@ class _Step:
         found: list[Batch] = []
         waiting: list[tuple[Numbers, Batch]] = []
         states = _States(self)
-        count = waiting_rows = 0
+        count = waiting_rows = waiting_bytes = 0
         read = self._plan.reads()
-        for batch in enlarged(batch.select(read) for batch in batches):
+        added = sizes.constant_bytes(self._calls)
+        for batch in with_room_for(self._calls, enlarged(batch.select(read) for batch in batches)):
             numbers, firsts = self._number(table, batch, is_first=not count)
             if len(firsts):
                 found.append(batch.select(keys).take(firsts).compact())
@@ -112,9 +114,11 @@ class _Step:
             if self._plan.states:
                 waiting.append((numbers, batch))
                 waiting_rows += batch.length
-                if waiting_rows >= 2 * count:
+                is_due = waiting_rows >= 2 * count
+                waiting_bytes += 0 if is_due else batch.weight() + added * batch.length
+                if is_due or waiting_bytes >= sizes.BATCH_BYTES:
                     states.add(self._states_of(waiting, count))
-                    waiting, waiting_rows = [], 0
+                    waiting, waiting_rows, waiting_bytes = [], 0, 0
         if waiting:
             states.add(self._states_of(waiting, count))
         if found:
@@ -199,10 +203,10 @@ class _States:
 
     def merged(self) -> list[pa.Array]:
         if len(self._layers) > 1:
-            sizes = [len(layer[0]) for layer in self._layers]
-            numbers = np.concatenate([np.arange(size, dtype=np.int32) for size in sizes])
+            counts = [len(layer[0]) for layer in self._layers]
+            numbers = np.concatenate([np.arange(size, dtype=np.int32) for size in counts])
             columns = map(pa.concat_arrays, zip(*self._layers, strict=True))
-            self._layers = [self._step.merge(Groups(numbers, sizes[-1]), columns)]
+            self._layers = [self._step.merge(Groups(numbers, counts[-1]), columns)]
         return self._layers[0] if self._layers else []
 
 

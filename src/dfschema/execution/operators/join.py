@@ -12,8 +12,10 @@ from dfschema.execution.kernels import matching
 from dfschema.execution.kernels.ranges import chunks, expand
 from dfschema.execution.kernels.words import Words
 from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.sizes import constant_bytes
 from dfschema.execution.streams import enlarged
 from dfschema.expr.buffers import Mask, from_mask, from_numpy, to_numpy, validity
+from dfschema.expr.nodes import Expr
 from dfschema.expr.types import BIGINT
 from dfschema.logical.shapes import JoinKind, Side
 from dfschema.physical.nodes import JoinExec, JoinKey, PhysicalPlan
@@ -57,12 +59,14 @@ def _build(plan: JoinExec, batches: Stream) -> list[_Built]:
     def index(batch: Batch, keys: tuple[JoinKey, ...]) -> _Built:
         if not keys or not batch.length:
             return _Built(batch, keys, matching.EveryRow(batch.length))
-        method = matching.Merged if plan.needs_sorted_inputs else matching.Hashed
-        return _Built(batch, keys, method([batch[key.column(plan.build).id] for key in keys]))
+        ids = [key.column(plan.build).id for key in keys]
+        if plan.needs_sorted_inputs:
+            return _Built(batch, keys, matching.Merged([batch[id] for id in ids]))
+        return _Built(batch, keys, matching.Hashed(list(map(batch.whole, ids))))
 
     if not plan.null_aware:
         return [index(whole, plan.keys)]
-    nulls = whole.take(np.flatnonzero(_is_null(whole[plan.keys[-1].right.id])))
+    nulls = whole.take(np.flatnonzero(_is_null(whole.whole(plan.keys[-1].right.id))))
     return [index(whole, plan.keys), index(whole, plan.keys[:-1]), index(nulls, plan.keys[:-1])]
 
 
@@ -93,6 +97,7 @@ class _Joiner:
         self._streamed = plan.build.other
         self._build, self._keys, self._matcher = built
         self._evaluator = partition.evaluator()
+        self._constant_bytes = constant_bytes([] if plan.residual is None else [plan.residual])
         self._check = partition.run.crew.check
         tracks = plan.kind.stands_alone(plan.build)
         self._matched = np.zeros(self._build.length if tracks else 0, np.bool_)
@@ -166,12 +171,19 @@ class _Joiner:
         """The candidates that meet the residual, whose build rows it notes."""
         if self._plan.residual is not None:
             pairs = batch.take(rows).beside(self._build.take(matches))
-            passed = self._evaluator.select(self._plan.residual, pairs, len(rows))
-            if passed is not None:
-                rows, matches = rows[to_numpy(passed)], matches[to_numpy(passed)]
+            passed = self._select(self._plan.residual, pairs)
+            rows, matches = rows[passed], matches[passed]
         if len(self._matched):
             self._matched[matches] = True
         return rows, matches
+
+    def _select(self, residual: Expr, pairs: Batch) -> Words:
+        found, done = [np.empty(0, np.int64)], 0
+        for piece in pairs.select(residual.columns).split(added=self._constant_bytes):
+            passed = self._evaluator.select(residual, piece, piece.length)
+            found.append(done + (np.arange(piece.length) if passed is None else to_numpy(passed)))
+            done += piece.length
+        return np.concatenate(found)
 
     def _build_rows(self, places: Words) -> Words:
         return places if self._matcher.rows is None else self._matcher.rows[places]

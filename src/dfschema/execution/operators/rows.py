@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from dfschema.execution.batch import Batch
 from dfschema.execution.partition import Partition, Stream
-from dfschema.execution.streams import limited
+from dfschema.execution.streams import limited, with_room_for
 from dfschema.physical import nodes
 
 
@@ -19,14 +19,15 @@ def pass_on(plan: nodes.PhysicalPlan, partition: Partition) -> Stream:
 
 def filter_rows(plan: nodes.FilterExec, partition: Partition) -> Stream:
     evaluator = partition.evaluator()
-    for batch in partition.read(plan.input):
+    for batch in with_room_for([plan.predicate], partition.read(plan.input)):
         rows = evaluator.select(plan.predicate, batch, batch.length)
         yield batch if rows is None else batch.take(rows)
 
 
 def project(plan: nodes.ProjectionExec, partition: Partition) -> Stream:
     evaluator = partition.evaluator()
-    for batch in partition.read(plan.input):
+    exprs = (expr for _, expr in plan.computed)
+    for batch in with_room_for(exprs, partition.read(plan.input)):
         computed = {
             column.id: evaluator.evaluate(expr, batch, batch.length)
             for column, expr in plan.computed

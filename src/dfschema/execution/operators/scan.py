@@ -37,7 +37,9 @@ def _verified(plan: DataSourceExec, batches: Stream) -> Stream:
 def _read(plan: DataSourceExec, source: TableSource) -> Stream:
     conformer = _Conformer(plan)
     for data in record_batches(plan, source):
-        yield from conformer.batch(data).split()
+        # Cut first, since decoding a dictionary multiplies its bytes.
+        for piece in conformer.pieces(data):
+            yield from conformer.batch(piece).split()
 
 
 def record_batches(plan: DataSourceExec, source: TableSource) -> Iterator[pa.RecordBatch]:
@@ -59,10 +61,18 @@ class _Conformer:
         self._checked: pa.Schema | None = None
         self._conversions: dict[int, pa.DataType] = {}
 
-    def batch(self, data: pa.RecordBatch) -> Batch:
+    def pieces(self, data: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+        """Checks `data`, and cuts it where its converted columns would be too long."""
         if self._checked is None or not self._checked.equals(data.schema):
             self._conversions = self._compare(data.schema)
             self._checked = data.schema
+        converted = Batch.of_record(self._plan.columns, data).select(ColumnSet(self._conversions))
+        start = 0
+        for piece in converted.split(data.num_rows):
+            yield data if piece.length == data.num_rows else data.slice(start, piece.length)
+            start += piece.length
+
+    def batch(self, data: pa.RecordBatch) -> Batch:
         batch = Batch.of_record(self._plan.columns, data)
         if not self._conversions:
             return batch

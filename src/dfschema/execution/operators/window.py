@@ -1,23 +1,36 @@
 """Windows."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
+import pyarrow as pa
 
-from dfschema.execution.batch import Batch
+from dfschema.execution.batch import Batch, is_long
 from dfschema.execution.kernels.windows import Window
 from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.sizes import Oversized, constant_bytes, with_large_offsets
 from dfschema.execution.streams import sort_columns, whole_runs
 from dfschema.execution.threads import Crew
 from dfschema.expr.evaluate import Evaluator
+from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.logical.shapes import WindowKeys
 from dfschema.physical.nodes import WindowExec, WindowGroupLimitExec
 
 
 def window(plan: WindowExec, partition: Partition) -> Stream:
     for batch, rows in _windows(plan, partition):
-        computed = {column.id: rows.compute(call) for column, call in plan.calls}
-        yield from batch.beside(Batch.of(computed, batch.length)).split()
+        computed, picked = {}, []
+        for column, call in plan.calls:
+            values, chosen = rows.compute(call)
+            stored = values if values.type == column.type else Oversized(values, column.type)
+            if chosen is None or not is_long(column.type):
+                computed[column.id] = stored if chosen is None else values.take(chosen)
+            else:
+                picked.append(Batch.of({column.id: stored}, len(values)).take(chosen))
+        yield from reduce(
+            Batch.beside, picked, batch.beside(Batch.of(computed, batch.length))
+        ).split()
 
 
 def group_limit(plan: WindowGroupLimitExec, partition: Partition) -> Stream:
@@ -35,11 +48,22 @@ def _windows(
         yield batch, _window(batch, plan.window, evaluator, partition.run.crew)
 
 
+def _evaluate(expr: Expr, batch: Batch, evaluator: Evaluator) -> pa.Array:
+    """Over whole partitions, which can be far larger than a batch."""
+    if type(expr) is ColumnRef:
+        return batch.whole(expr.id)
+    pieces = batch.select(expr.columns).split(batch.length, constant_bytes([expr]))
+    values = [evaluator.evaluate(expr, piece, piece.length) for piece in pieces]
+    if len(values) == 1:
+        return values[0]
+    return pa.concat_arrays(list(map(with_large_offsets, values)))
+
+
 def _window(batch: Batch, keys: WindowKeys, evaluator: Evaluator, crew: Crew) -> Window:
     return Window(
         batch.length,
-        [batch[column.id] for column in keys.partition_by],
+        [batch.whole(column.id) for column in keys.partition_by],
         lambda: sort_columns(batch, keys.order_by),
-        lambda expr: evaluator.evaluate(expr, batch, batch.length),
+        lambda expr: _evaluate(expr, batch, evaluator),
         crew.check,
     )

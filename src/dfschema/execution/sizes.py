@@ -1,0 +1,128 @@
+"""The bytes that values take, and how to hold more of them than 32-bit offsets can reach."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dfschema.execution.kernels.words import Words
+from dfschema.expr.buffers import to_numpy
+from dfschema.expr.nodes import Expr, Literal
+from dfschema.tree.walk import post_order
+
+BATCH_BYTES = 1 << 26
+"""For the strings and nested values of a batch. Expressions can grow them 32-fold within 2 GB."""
+
+_LARGE = {pa.string().id: pa.large_string(), pa.binary().id: pa.large_binary()}
+_OFFSETS = dict.fromkeys(_LARGE, "i4") | {type.id: "i8" for type in _LARGE.values()}
+_VIEWS = (pa.string_view().id, pa.binary_view().id)
+_LIST_ITEM_BYTES = 8
+
+
+def value_bytes(array: pa.Array) -> Words | None:
+    """About what each value takes once decoded, or None for a type of small, fixed width."""
+    type, length = array.type, len(array)
+    if not length:
+        return None
+    if type.id in _OFFSETS:
+        offsets = np.frombuffer(array.buffers()[1], _OFFSETS[type.id], array.offset + length + 1)
+        return np.diff(offsets[array.offset :]).astype(np.int64, copy=False)
+    if type.id in _VIEWS:
+        views = np.frombuffer(array.buffers()[1], np.int32, 4 * (array.offset + length))
+        return views[4 * array.offset :: 4].astype(np.int64)
+    if isinstance(type, pa.BaseExtensionType):
+        return value_bytes(array.storage)
+    if pa.types.is_fixed_size_binary(type):
+        return np.full(length, type.byte_width)
+    if pa.types.is_dictionary(type):
+        sizes = value_bytes(array.dictionary)
+        return None if sizes is None else sizes.take(to_numpy(array.indices), mode="clip")
+    if pa.types.is_run_end_encoded(type):
+        sizes = value_bytes(array.values)
+        rows = np.arange(array.offset, array.offset + length)
+        runs = np.searchsorted(to_numpy(array.run_ends), rows, side="right")
+        return None if sizes is None else sizes[runs]
+    if pa.types.is_struct(type):
+        return row_bytes(map(array.field, range(type.num_fields)))
+    return _list_bytes(array) if hasattr(array, "values") else None
+
+
+def _list_bytes(array: pa.Array) -> Words:
+    if pa.types.is_fixed_size_list(array.type):
+        starts = (np.arange(len(array)) + array.offset) * array.type.list_size
+        stops = starts + array.type.list_size
+    else:
+        offsets = to_numpy(array.offsets).astype(np.int64)
+        starts = offsets[: len(array)]
+        stops = starts + to_numpy(array.sizes) if hasattr(array, "sizes") else offsets[1:]
+    sizes: Words = (stops - starts) * _LIST_ITEM_BYTES
+    first = int(starts.min())
+    items = value_bytes(array.values[first : int(stops.max())])
+    if items is not None:
+        before = np.append(0, np.cumsum(items))
+        sizes += before[stops - first] - before[starts - first]
+    return sizes
+
+
+def row_bytes(columns: Iterable[pa.Array]) -> Words | None:
+    """The sum of `value_bytes` over columns of one length."""
+    total = None
+    for sizes in map(value_bytes, columns):
+        if sizes is not None:
+            total = sizes if total is None else total + sizes
+    return total
+
+
+def widest_row(columns: Iterable[pa.Array]) -> int:
+    """A bound on `row_bytes` that decodes no dictionary."""
+    entries = (each.dictionary if type(each) is pa.DictionaryArray else each for each in columns)
+    return sum(int(sizes.max()) for sizes in map(value_bytes, entries) if sizes is not None)
+
+
+def constant_bytes(exprs: Iterable[Expr]) -> int:
+    """What the constants of `exprs` can add to each row."""
+    constants = (each.value for expr in exprs for each in post_order(expr) if type(each) is Literal)
+    return sum(len(each) for each in constants if isinstance(each, str | bytes))
+
+
+class Oversized(NamedTuple):
+    """A column that is held with 64-bit offsets. Rows that are read from it have its own type."""
+
+    array: pa.Array
+    type: pa.DataType
+
+    def narrowed(self, rows: pa.Array) -> pa.Array:
+        # A slice keeps its offsets, which may be past 32 bits, and a copy starts them at zero.
+        return pa.concat_arrays([rows]).cast(self.type)
+
+
+def with_large_offsets(array: pa.Array) -> pa.Array:
+    if type(array) is pa.DictionaryArray:
+        return pc.take(with_large_offsets(array.dictionary), array.indices)
+    return array.cast(_large_type(array.type))
+
+
+def _large_type(type: pa.DataType) -> pa.DataType:
+    def large(field: pa.Field) -> pa.Field:
+        return field.with_type(_large_type(field.type))
+
+    if isinstance(type, pa.BaseExtensionType):
+        return _large_type(type.storage_type)
+    if pa.types.is_map(type):
+        return pa.map_(large(type.key_field), large(type.item_field), type.keys_sorted)
+    if pa.types.is_list(type) or pa.types.is_large_list(type):
+        return pa.large_list(large(type.value_field))
+    if pa.types.is_fixed_size_list(type):
+        return pa.list_(large(type.value_field), type.list_size)
+    if pa.types.is_struct(type):
+        return pa.struct(map(large, type))
+    return _LARGE.get(type.id, type)
+
+
+def concatenated(arrays: Sequence[pa.Array]) -> "pa.Array | Oversized":
+    try:
+        return pa.concat_arrays(arrays)
+    except (pa.ArrowInvalid, pa.ArrowCapacityError):
+        return Oversized(pa.concat_arrays(list(map(with_large_offsets, arrays))), arrays[0].type)

@@ -15,8 +15,9 @@ TEXTS = ["'infinity'", "'-INF'", "'epoch'", "'2024-02-29'", "NULL"]
 PARTS = "year quarter month day week isodow dayofyear century era hour second epoch julian yearweek"
 EXPRESSIONS = [
     *(f"{part}(x)" for part in PARTS.split()),
-    *(f"{name}(x)" for name in ("epoch_ms", "epoch_us", "epoch_ns", "nanosecond", "last_day")),
+    *(f"{name}(x)" for name in ("epoch_us", "epoch_ns", "nanosecond", "last_day")),
     *(f"{name}(x)" for name in ("dayname", "monthname", "isinf", "isfinite")),
+    "epoch_ms(x::TIMESTAMP)",
     *("x", "x::DATE", "x::TIMESTAMP", "x::TIMESTAMP::TIMESTAMPTZ", "x::TIMESTAMP::TIMESTAMP_NS"),
     *("x::TIMESTAMP::TIMESTAMP_S", "TRY_CAST(x::TIMESTAMP AS TIME)", "EXTRACT(YEAR FROM x)"),
     *("x + INTERVAL 1 MONTH", "INTERVAL 1 HOUR + x", "x - INTERVAL 1 DAY", "x + NULL::INTERVAL"),

@@ -43,9 +43,9 @@ _EARLIEST = int(datetime(1800, 1, 1, tzinfo=UTC).timestamp())
 _REGULAR = int(datetime(2100, 1, 1, tzinfo=UTC).timestamp())
 """From here on every zone follows a yearly rule, which repeats with the calendar."""
 _CALENDAR_CYCLE = 146_097 * SECONDS_PER_DAY
-_PROBE_STEP = 2 * SECONDS_PER_DAY
+_PROBE_STEP = 3 * SECONDS_PER_DAY
 """No zone has had two transitions this close."""
-_BLOCK = 180 * _PROBE_STEP
+_BLOCK = 120 * _PROBE_STEP
 
 
 @cache
@@ -71,17 +71,24 @@ def _offset_at(zone: tzinfo, second: int) -> int:
     return int(offset.total_seconds()) if offset else 0
 
 
+@lru_cache(maxsize=256)
+def _probes(block: int) -> list[datetime]:
+    seconds = range(block * _BLOCK, (block + 1) * _BLOCK + 1, _PROBE_STEP)
+    return [_EPOCH + timedelta(seconds=each) for each in seconds]
+
+
 @lru_cache(maxsize=2**16)
 def _transitions(zone: tzinfo, block: int) -> list[tuple[int, int]]:
     """The block's first second and each at which the offset changes, with the offsets from then."""
-    probes = range(block * _BLOCK, (block + 1) * _BLOCK + 1, _PROBE_STEP)
-    offsets = [_offset_at(zone, each) for each in probes]
-    found = [(probes[0], offsets[0])]
-    for start, (old, new) in zip(probes, pairwise(offsets), strict=False):
+    first = block * _BLOCK
+    probed = [zone.utcoffset(each.astimezone(zone)) for each in _probes(block)]
+    found = [(first, _offset_at(zone, first))]
+    for step, (old, new) in enumerate(pairwise(probed)):
         if old != new:
-            seconds = range(start, start + _PROBE_STEP)
-            wait = bisect_left(seconds, True, key=lambda each: _offset_at(zone, each) != old)
-            found.append((start + wait, new))
+            seconds = range(first + step * _PROBE_STEP, first + (step + 1) * _PROBE_STEP + 1)
+            offset = _offset_at(zone, seconds[-1])
+            wait = bisect_left(seconds, True, key=lambda each: _offset_at(zone, each) == offset)
+            found.append((seconds[wait], offset))
     return found
 
 

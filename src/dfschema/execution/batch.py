@@ -73,12 +73,18 @@ class _Arrays(dict[int, pa.Array]):
 class _Record(Mapping[int, pa.Array]):
     """A RecordBatch's columns by id. A Python object for each would outweigh a short column."""
 
-    __slots__ = ("data", "ids", "sizes")
+    __slots__ = ("_buffer_bytes", "data", "ids", "sizes")
 
     def __init__(self, ids: ColumnSet, data: pa.RecordBatch) -> None:
         self.ids = ids
         self.data = data
         self.sizes: dict[ColumnSet, _Sizes] = {}
+        self._buffer_bytes: int | None = None
+
+    def buffer_bytes(self) -> int:
+        if self._buffer_bytes is None:
+            self._buffer_bytes = int(self.data.get_total_buffer_size())
+        return self._buffer_bytes
 
     def of_any_size(self, ids: ColumnSet) -> list[pa.Array]:
         """Those of `ids` whose values can be long."""
@@ -117,7 +123,7 @@ class _Part(NamedTuple):
         arrays, rows = self.arrays, self.rows
         if type(arrays) is _Record and self.ids == arrays.ids and len(self.ids) >= _MANY:
             # Many short columns are bounded by their buffers, without a look at each.
-            most = int(arrays.data.get_total_buffer_size())
+            most = arrays.buffer_bytes()
             if isinstance(rows, pa.Array):
                 most *= int(np.bincount(to_numpy(rows.drop_null()), minlength=1).max())
             if most <= sizes.BATCH_BYTES // 2:
@@ -319,7 +325,7 @@ class Batch(Mapping[int, pa.Array]):
         """
         for start in range(0, self.length, size):
             batch = self.slice(start, start + size)
-            if batch._most_bytes() + added * batch.length <= sizes.BATCH_BYTES:
+            if batch.length == 1 or batch._most_bytes() + added * batch.length <= sizes.BATCH_BYTES:
                 yield batch
             else:
                 for rows in chunks(batch._row_bytes() + added, sizes.BATCH_BYTES):

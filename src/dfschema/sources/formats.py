@@ -93,11 +93,11 @@ def open_texts(
     files: Sequence[StoredFile], format: Format, options: TextOptions
 ) -> Sequence[TableSource]:
     """Text has no types of its own, so the files of a table are opened together."""
-    from dfschema.sources.text import CsvPool, open_json_lines, with_shared_objects
+    from dfschema.sources.text import CsvPool, open_json_files
 
     if format is CSV:
         return CsvPool(files, options).sources()
-    return with_shared_objects(in_parallel(lambda file: open_json_lines(file, options), files))
+    return open_json_files(files, options)
 
 
 def _extension(path: str) -> str:

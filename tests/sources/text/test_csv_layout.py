@@ -45,6 +45,7 @@ UNTIDY = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.* as cp1252")
 @pytest.mark.parametrize("name", UNTIDY)
 def test_untidy_file_gives_the_clean_rows(read_csv, name):
     assert read_csv(UNTIDY[name]) == ROWS
@@ -136,7 +137,6 @@ def test_names_never_collide(read_csv):
         ("k,2024\nx,5\n", "header=True", {"header": True}, {"k": ["x"], "2024": [5]}),
         ("a\nx, y\nz, w\n", "delimiter='|'", {"delimiter": "|"}, {"a": ["x, y", "z, w"]}),
         ('a\tb\n"Al" Y\t1\n', "line 2 .*quote=''", {"quote": ""}, {"a": ['"Al" Y'], "b": [1]}),
-        ("a\n Жизнь \n".encode("cp1251"), "encoding=", {"encoding": "cp1251"}, {"a": ["Жизнь"]}),
     ],
 )
 def test_doubt_names_the_option_that_settles_it(read_csv, text, message, options, expected):
@@ -159,7 +159,7 @@ def test_doubt_names_the_option_that_settles_it(read_csv, text, message, options
         ("a,b\n" + "z,2\n" * 200 + 'z,"3\n' + "z,4\n" * 200, "line 202 opens a quote"),
         ('a,b\n1,"x\n2,y\n3,"z"\n', "line 2 opens a quote"),
         ('a,b\n1,"x""', "line 2 opens a quote"),
-        ("a\né\n".encode() + "é\n".encode("cp1252"), "not all UTF-8"),
+        ("a\né\n".encode() + "é\n".encode("cp1252"), "not all utf-8.*encoding="),
         (CLEAN.encode("utf-16")[:-1], "not all utf-16"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "[Tt]runcated"),
         (b"PK\x03\x04....", "Excel workbook"),
@@ -172,6 +172,7 @@ def test_broken_file(read_csv, small_blocks, content, message):
         read_csv(content)
 
 
+@pytest.mark.filterwarnings("ignore:.* as cp1252")
 def test_first_accent_far_down(read_csv, monkeypatch):
     monkeypatch.setattr(decoding, "CHUNK_BYTES", 51)
     for encoding in "cp1252", "utf-8", "utf-16":

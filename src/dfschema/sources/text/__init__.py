@@ -8,8 +8,8 @@ from dfschema.sources.text.decoding import is_blank
 from dfschema.sources.text.json_lines import (
     JsonLinesSource,
     looks_like_json_lines,
+    open_json_files,
     open_json_lines,
-    with_shared_objects,
 )
 from dfschema.sources.text.pooling import CsvPool, open_csv
 
@@ -20,6 +20,6 @@ __all__ = [
     "is_blank",
     "looks_like_json_lines",
     "open_csv",
+    "open_json_files",
     "open_json_lines",
-    "with_shared_objects",
 ]

@@ -4,16 +4,19 @@ In this package, what is wrong with a file is a ValueError, to which `Text.open`
 """
 
 import codecs
+import json
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, filterfalse
+from itertools import filterfalse
 
 import pyarrow as pa
 
-from dfschema.sources.files import StoredFile, reading
+from dfschema.sources.files import StoredFile, reading, shown
 from dfschema.sources.text.limits import MAX_ROW_BYTES
+from dfschema.text import listing
 
 CHUNK_BYTES = 1 << 20
 
@@ -28,18 +31,10 @@ _NOT_TEXT = {
     b"PAR1\x15": "a Parquet file",
     b"ARROW1\x00": "an Arrow file",
 }
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
-# Western words have an accent here and there, where those of other scripts are all high bytes.
-# Nor do they have a sign inside them, as Polish or Czech read as Windows-1252 do.
-_NOT_WESTERN = re.compile(
-    rb"[\xc0-\xff]{4}|[\x81-\x9f\xa1-\xff]{5}|[a-z][\xb1\xb3\xb9\xbe\xbf][a-z]"
-)
+_BINARY = "it has NUL bytes, so it is damaged or holds binary data"
+_SAMPLE_BYTES = 1 << 16
+# A few accents fit many code pages about equally well, and this one is by far the commonest.
+_USUAL, _HEAD_START = "Windows-1252", 0.04
 
 
 class Cursor:
@@ -87,12 +82,15 @@ class Cursor:
 class Text:
     file: StoredFile
     encoding: str
+    is_guessed: bool
+    """Whether it is in a code page that the user did not name."""
 
     @classmethod
     def of(cls, file: StoredFile, encoding: str | None) -> "Text":
         with reading(file.label):
             file.check_unchanged()
-            return cls(file, codecs.lookup(encoding or _detect_encoding(file)).name)
+            name = codecs.lookup(encoding or _encoding_of(file)).name
+            return cls(file, name, not encoding and not name.startswith("utf"))
 
     @contextmanager
     def open(self) -> Iterator[Cursor]:
@@ -113,10 +111,22 @@ class Text:
         while chunk := stream.read(CHUNK_BYTES):
             text = decode(chunk).encode().removeprefix(mark)
             if b"\0" in text:
-                raise ValueError("it has NUL bytes, so it is damaged or holds binary data")
+                raise ValueError(_BINARY)
             yield text
             mark = b""
         yield decode(b"", True).encode()
+
+
+def warn_of_guesses(texts: Iterable[Text]) -> None:
+    """Once for all the files of a table."""
+    if guessed := [each for each in texts if each.is_guessed]:
+        files = listing((shown(each.file.label) for each in guessed), len(guessed), limit=3)
+        encodings = list(dict.fromkeys(each.encoding for each in guessed))
+        warnings.warn(
+            f"read {files} as {' and '.join(encodings)}, which is a guess since the text is not "
+            f"Unicode; pass encoding={encodings[0]!r} to confirm it, or the right encoding",
+            stacklevel=2,
+        )
 
 
 def count_lines(data: bytes) -> int:
@@ -129,7 +139,7 @@ def first_characters(file: StoredFile) -> str:
     """Enough to tell one format from another."""
     with reading(file.label), _decompressed(file) as stream:
         head: bytes = stream.read(4096)
-    return head.decode(_evident_encoding(head) or "utf-8", "replace").removeprefix("\ufeff")
+    return head.decode(_unicode_form(head), "replace")
 
 
 def is_blank(file: StoredFile) -> bool:
@@ -147,55 +157,65 @@ def _decompressed(file: StoredFile) -> Iterator[pa.NativeFile]:
         yield pa.CompressedInputStream(stream, magic.lastgroup) if magic else stream
 
 
-def _evident_encoding(head: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    # In UTF-16, separators and line ends have a zero byte, always on the same side.
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > 8 * min(even, odd) + len(head) // 16:
-        encoding = "utf-16-be" if even > odd else "utf-16-le"
-        if re.search("[\r\n,;\t|]", head.decode(encoding, "replace")):
-            return encoding
-    return None
-
-
-def _detect_encoding(file: StoredFile) -> str:
-    """UTF-8 if the whole file is, and else Windows-1252 if that gives plausible words."""
+def _encoding_of(file: StoredFile) -> str:
     with _decompressed(file) as stream:
-        chunk = stream.read(CHUNK_BYTES)
+        cursor = Cursor(iter(lambda: stream.read(CHUNK_BYTES), b""))
+        head = cursor.peek(4096)
         for magic, what in _NOT_TEXT.items():
-            if chunk.startswith(magic):
+            if head.startswith(magic):
                 raise ValueError(f"it is {what}, not text")
-        if encoding := _evident_encoding(chunk[:4096]):
+        if (encoding := _unicode_form(head)) != "utf-8":
             return encoding
-        if len(re.findall(rb"[\x00\x02-\x08\x0e-\x19]", chunk[:4096])) > 4 + len(chunk[:4096]) / 20:
-            raise ValueError("it holds binary data, not text")
-        decode = codecs.getincrementaldecoder("utf-8")().decode
-        is_ascii = True
-        try:
-            while chunk:
-                is_ascii &= decode(chunk).isascii()
-                chunk = stream.read(CHUNK_BYTES)
-            decode(b"", True)
-        except UnicodeDecodeError as error:
-            rest = chain([chunk], iter(lambda: stream.read(CHUNK_BYTES), b""))
-            if is_ascii and _is_windows_1252(rest):
-                return "cp1252"
-            raise _undecodable("UTF-8 or all Windows-1252", error) from error
-    return "utf-8"
+        if b"\0" in head:
+            raise ValueError(_BINARY)
+        lines = _lines_beyond_ascii(cursor)
+    # A line in a code page is seldom UTF-8 by chance. A mixed file fails at its first bad byte.
+    if 4 * sum(map(_is_utf8, lines)) >= len(lines):
+        return "utf-8"
+    return _detect(b"\n".join([*lines, b""]))
 
 
-def _is_windows_1252(chunks: Iterable[bytes]) -> bool:
-    """Such text is valid UTF-8 only here and there, by chance. With more of that, it is mixed."""
-    faults = sound = 0
-    for chunk in filterfalse(bytes.isascii, chunks):
-        if _NOT_WESTERN.search(chunk):
-            return False
-        text = chunk.decode(errors="ignore")
-        faults += len(chunk) - len(text.encode())
-        sound += len(text) - len(text.encode("ascii", "ignore"))
-    return sound * 20 <= faults
+def _unicode_form(head: bytes) -> str:
+    """What a byte order mark or the NUL bytes show, or else UTF-8."""
+    # chardet takes UTF-16 that is mostly digits and signs for binary data. The standard library
+    # does not, but it needs a mark or a Latin letter at the start.
+    encoding: str = json.detect_encoding(head)
+    if encoding == "utf-8" and b"\0" in head:
+        encoding = _detect(head)
+    return encoding if encoding.startswith("utf") else "utf-8"
+
+
+def _lines_beyond_ascii(cursor: Cursor) -> list[bytes]:
+    """The first of them, however far down: no others tell one encoding from another."""
+    lines: list[bytes] = []
+    while sum(map(len, lines)) < _SAMPLE_BYTES and (data := cursor.peek_lines(_SAMPLE_BYTES)[0]):
+        if not data.isascii():
+            lines += filterfalse(bytes.isascii, data.splitlines())
+        cursor.skip(len(data))
+    return lines
+
+
+def _is_utf8(line: bytes) -> bool:
+    return line.decode(errors="ignore").encode() == line
+
+
+def _detect(sample: bytes) -> str:
+    import chardet
+
+    guesses = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=["big5"],  # It takes 20°C for Chinese.
+        max_bytes=len(sample),
+        prefer_superset=True,
+    )
+    scores = {
+        each["encoding"]: each["confidence"] for each in reversed(guesses) if each["encoding"]
+    }
+    if "\ufffd" not in sample.decode(_USUAL, "replace"):
+        scores[_USUAL] = scores.get(_USUAL, 0) + _HEAD_START
+    return codecs.lookup(max(reversed(scores), key=scores.__getitem__, default=_USUAL)).name
 
 
 def _undecodable(encoding: str, error: UnicodeDecodeError) -> ValueError:

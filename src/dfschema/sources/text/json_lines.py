@@ -18,12 +18,18 @@ import pyarrow as pa
 import pyarrow.json as arrow_json
 
 from dfschema.sources.catalog import fold_case
-from dfschema.sources.files import StoredFile
+from dfschema.sources.files import StoredFile, in_parallel
 from dfschema.sources.options import TextOptions
 from dfschema.sources.protocol import ScanRequest
 from dfschema.sources.text.batches import arrow_stream, first_rows, rows_only
 from dfschema.sources.text.conversion import TEXT, Reading, convert_columns
-from dfschema.sources.text.decoding import Cursor, Text, count_lines, first_characters
+from dfschema.sources.text.decoding import (
+    Cursor,
+    Text,
+    count_lines,
+    first_characters,
+    warn_of_guesses,
+)
 from dfschema.sources.text.evidence import Evidence
 from dfschema.sources.text.inference import formatted_dates
 from dfschema.sources.text.json_types import (
@@ -133,8 +139,10 @@ def open_json_lines(file: StoredFile, options: TextOptions) -> JsonLinesSource:
     return source._read_as(readings) if readings else source
 
 
-def with_shared_objects(sources: list[JsonLinesSource]) -> list[JsonLinesSource]:
+def open_json_files(files: Sequence[StoredFile], options: TextOptions) -> list[JsonLinesSource]:
     """The files of a table, in which `{}` is a struct wherever any of them has keys."""
+    sources = in_parallel(lambda file: open_json_lines(file, options), files)
+    warn_of_guesses(each._text for each in sources)
     if not any(each._hollow for each in sources):
         return sources
     fields = (field for each in sources for field in each.schema)

@@ -13,6 +13,7 @@ from dfschema.sources.files import StoredFile, file_error, in_parallel, shown
 from dfschema.sources.options import TextOptions
 from dfschema.sources.text.conversion import NOTHING, ONLY_MARKERS, TEXT, Reading
 from dfschema.sources.text.csv import CsvSource
+from dfschema.sources.text.decoding import warn_of_guesses
 from dfschema.sources.text.evidence import Evidence
 from dfschema.sources.text.inference import Doubt, choose_readings
 from dfschema.sources.text.survey import Survey, survey_csv
@@ -34,6 +35,7 @@ class CsvPool:
     def __init__(self, files: Sequence[StoredFile], options: TextOptions) -> None:
         self._options = options
         self._surveys = in_parallel(lambda file: survey_csv(file, options), files)
+        warn_of_guesses(each.text for each in self._surveys)
         labels = {each.names: each.text.file.label for each in reversed(self._surveys)}
         headings = list(dict.fromkeys(each.names for each in self._surveys))
         self._names, places = match_columns(

@@ -5,6 +5,7 @@ import random
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -130,6 +131,35 @@ def test_random_timestamps(read_csv, format):
         datetime(1500, 1, 1) + timedelta(microseconds=rng.randrange(10**17)) for _ in range(500)
     ]
     assert read_csv(column(*(each.strftime(format) for each in values)))["v"] == values
+
+
+@pytest.mark.parametrize(
+    ("finite", "type", "options"),
+    [
+        ("2024-01-15", "DATE", {}),
+        ("2024-01-15 10:00:00.5", "TIMESTAMP", {}),
+        ("2024-01-15 10:00:00+02", "TIMESTAMPTZ", {}),
+        ("2024-01-15 10:00:00.123456789", "TIMESTAMP_NS", {}),
+        ("2024-01-15", "TIMESTAMP", {"types": {"v": "timestamp"}}),
+        ("2024-01-15", "DATE", {"date_format": "%Y-%m-%d"}),
+        ("infinity", "DATE", {"types": {"v": "date"}}),
+        ("infinity", "DOUBLE", {}),
+        ("1.5", "DOUBLE", {}),
+    ],
+)
+def test_infinities(read_csv, finite, type, options):
+    text = f"k,v\na,infinity\nb,{finite}\nc,\nd,-infinity\n"
+    found = read_csv.table(text, **options)["v"]
+    expected = duckdb.sql(f"FROM read_csv('{read_csv.path}', types={{'v': '{type}'}})")
+    values = expected.to_arrow_table()["v"]
+    assert found.type.id == values.type.id
+    assert found == values.cast(found.type)  # DuckDB names the machine's time zone.
+
+
+def test_infinity_among_other_spellings(read_csv):
+    days = read_csv.table("v\n15/01/1970\ninfinity\n")["v"]
+    assert days.cast(pa.int32()).to_pylist() == [14, 2**31 - 1]
+    assert read_csv("v\n10:00\ninfinity\n") == {"v": ["10:00", "infinity"]}
 
 
 def test_given_types_and_nulls(read_csv):

@@ -67,7 +67,7 @@ def convert(texts: pa.Array, reading: Reading) -> pa.Array:
     if reading.has_markers:
         texts = pc.if_else(pc.is_in(texts, pa.array(MARKERS)), None, texts)
     if reading.spelling:
-        return to_temporal(texts, reading.spelling, reading.spelled_type).cast(reading.type)
+        return to_temporal(texts, reading.spelling, reading.spelled_type, reading.type)
     if reading.decimal:
         texts = plain_numbers(texts, reading.decimal)
     return texts.cast(reading.type)

@@ -1,16 +1,22 @@
-"""Spellings of dates and times, as patterns that both Python and Arrow can match."""
+"""Spellings of dates and times, as patterns that both Python and Arrow can match.
+
+The patterns only find the fields. The calendar is left to CAST.
+"""
 
 import re
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from dfschema.expr.buffers import Mask, from_numpy, rows_equal_to, to_numpy
-from dfschema.expr.types import BIGINT, DATE, TIME, TIMESTAMP
+from dfschema.expr.buffers import Mask, rows_equal_to
+from dfschema.expr.casts import cast_array, infinity
+from dfschema.expr.types import BIGINT, DATE, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 
+INFINITIES = ("infinity", "-infinity", "Infinity", "-Infinity")
+"""Among dates and timestamps, in any spelling of those."""
+
+_NANOS_UTC = pa.timestamp("ns", "UTC")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH_NAME = (
     "(?P<name>(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -59,70 +65,60 @@ def format_pattern(date_format: str) -> str:
     return _pattern(re.escape(date_format) + ("" if has_clock else _ANY_CLOCK))
 
 
-class Moments(NamedTuple):
-    seconds: NDArray[np.int64]
-    """Since 1970 in UTC, or for a time of day since midnight."""
-    nanoseconds: NDArray[np.int64]
-    valid: Mask
-
-
-def read_moments(texts: pa.Array, pattern: str) -> Moments:
-    """Unlike pyarrow's `strptime`, this reads fractions, and is the same on every system."""
-    found = pc.extract_regex(texts, pattern)
-    groups = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
-
-    def number(name: str, default: int = 0) -> NDArray[np.int64]:
-        if name not in groups:
-            return np.full(len(texts), default)
-        return to_numpy(pc.utf8_lpad(groups[name], 1, "0").cast(BIGINT).fill_null(default))
-
-    def has(name: str, letters: str) -> Mask:
-        if name not in groups:
-            return np.zeros(len(texts), np.bool_)
-        return rows_equal_to(True, pc.is_in(groups[name], pa.array(list(letters))), len(texts))
-
-    year, month, day, hour = number("Y", 1970), number("m", 1), number("d", 1), number("H")
-    if "y" in groups:
-        year = (number("y") + 31) % 100 + 1969
-    if "name" in groups:
-        short = pc.utf8_lower(pc.utf8_slice_codeunits(groups["name"], 0, 3))
-        month = to_numpy(pc.index_in(short, pa.array(_MONTHS)).cast(BIGINT).fill_null(0)) + 1
-    if "f" in groups:
-        groups["f"] = pc.utf8_rpad(groups["f"], 9, "0")
-    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
-    has_half = has("p", "AaPp")
-    valid = rows_equal_to(True, found.is_valid(), len(texts))
-    valid &= (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
-    valid &= hour <= np.where(has_half, 12, 23)
-    minute, second, zone_hour, zone_minute = map(number, ("M", "S", "zH", "zM"))
-    valid &= (minute < 60) & (second < 60) & (zone_hour < 24) & (zone_minute < 60)
-    hour = np.where(has_half, hour % 12 + 12 * has("p", "Pp"), hour)
-    offset = (zone_hour * 60 + zone_minute) * np.where(has("sign", "-"), -1, 1)
-    minutes = (days.astype(np.int64) * 24 + hour) * 60 + minute - offset
-    return Moments(minutes * 60 + second, number("f"), valid)
-
-
 def check_moments(texts: pa.Array, pattern: str) -> tuple[Mask, Mask]:
     """Which texts are real dates, and which of those a timestamp in nanoseconds cannot hold."""
     if pattern == YEAR_FIRST:
-        for type in (pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
+        for type in (pa.timestamp("ns"), _NANOS_UTC):
             if _cast_as_iso(texts, type) is not None:
                 return np.ones(len(texts), np.bool_), np.zeros(len(texts), np.bool_)
-    seconds, _, valid = read_moments(texts, pattern)
-    return valid, np.abs(seconds) >= 2**63 // 10**9
+    iso = _respelled(texts, pattern)
+    valid, is_near = (
+        rows_equal_to(True, cast_array(iso, type, null_on_error=True).is_valid(), len(texts))
+        for type in (TIMESTAMPTZ, _NANOS_UTC)
+    )
+    return valid, ~is_near
 
 
-def to_temporal(texts: pa.Array, pattern: str, type: pa.DataType) -> pa.Array:
-    """`texts`, which have passed `check_moments`, as dates, times or timestamps."""
-    if pattern == YEAR_FIRST and (values := _cast_as_iso(texts, type)) is not None:
-        return values
-    seconds, nanoseconds, valid = read_moments(texts, pattern)
-    if type == DATE:
-        return from_numpy((seconds // 86_400).astype(np.int32), type, valid)
-    if type.unit == "ns":
-        return from_numpy(seconds * 10**9 + nanoseconds, type, valid)
-    return from_numpy(seconds * 10**6 + nanoseconds // 1000, type, valid)
+def to_temporal(texts: pa.Array, pattern: str, spelled: pa.DataType, type: pa.DataType) -> pa.Array:
+    """`texts`, which have passed `check_moments` and spell values of one type, as another."""
+    if pattern == YEAR_FIRST and (values := _cast_as_iso(texts, spelled)) is not None:
+        return values.cast(type)
+    values = cast_array(_respelled(texts, pattern), spelled)
+    if (signs := infinity.signs(values)) is None:
+        return values.cast(type)
+    if not infinity.has_infinity(type):
+        raise pa.ArrowInvalid("the type has no infinity")
+    return infinity.restore(pc.if_else(signs == 0, values, None).cast(type), signs)
+
+
+def _respelled(texts: pa.Array, pattern: str) -> pa.Array:
+    """As CAST reads them, or NULL. Unlike pyarrow's `strptime`, this keeps fractions."""
+    found = pc.extract_regex(texts, pattern)
+    groups = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
+
+    def part(name: str, default: str = "00") -> pa.Array | pa.Scalar:
+        given = groups.get(name, pa.scalar(""))
+        return pc.if_else(pc.equal(given, ""), default, given)
+
+    year, month, hour = part("Y", "1970"), part("m", "1"), part("H").cast(BIGINT)
+    if "y" in groups:
+        century = pc.if_else(pc.less(groups["y"], "69"), "20", "19")
+        year = pc.binary_join_element_wise(century, groups["y"], "")
+    if "name" in groups:
+        short = pc.utf8_lower(pc.utf8_slice_codeunits(groups["name"], 0, 3))
+        month = pc.add(pc.index_in(short, pa.array(_MONTHS)), 1).cast(VARCHAR)
+    half = pc.utf8_lower(part("p"))
+    has_half = pc.not_equal(half, "00")
+    # CAST would take 24:00, and any offset.
+    valid = pc.less_equal(hour, pc.if_else(has_half, 12, 23))
+    valid = pc.and_(valid, pc.and_(pc.less(part("zH"), "24"), pc.less(part("zM"), "60")))
+    hour = pc.if_else(pc.and_(has_half, pc.equal(hour, 12)), 0, hour)
+    hour = pc.add(hour, pc.if_else(pc.equal(half, "p"), 12, 0)).cast(VARCHAR)
+    day = year, "-", month, "-", part("d", "1")
+    clock = hour, ":", part("M"), ":", part("S"), ".", part("f")
+    zone = part("sign", "+"), part("zH"), part("zM")
+    iso = pc.binary_join_element_wise(*day, " ", *clock, *zone, "")
+    return pc.if_else(pc.is_in(texts, pa.array(INFINITIES)), texts, pc.if_else(valid, iso, None))
 
 
 def temporal_type(pattern: str, has_clock: bool, has_zone: bool, has_nanos: bool) -> pa.DataType:

@@ -45,7 +45,10 @@ class Evidence:
         self._traits, self._digits, self._scale = np.zeros((3, width), np.int32)
 
     def columns(self) -> list[Shape]:
-        arrays = self._ways, self._traits, self._digits, self._scale
+        # Infinities alone show no spelling of dates, so only the first is left open.
+        is_dated = self._traits & int(Trait.ZONE | Trait.NO_ZONE)
+        ways = np.where(is_dated, self._ways, self._ways & (2 * FIRST_DATE - 1))
+        arrays = ways, self._traits, self._digits, self._scale
         return list(map(Shape, *(array.tolist() for array in arrays)))
 
     def is_empty(self, position: int) -> bool:

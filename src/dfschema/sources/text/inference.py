@@ -117,7 +117,8 @@ class _Conventions:
             return ONLY_MARKERS if column.traits else NOTHING
         if self._contradicts_format(column):
             return Doubt(r"\d", self._misfit_advice, unless_date=self._spellings[-1])
-        if column.ways >= FIRST_DATE:
+        is_infinite = column.ways & _EITHER_MARK and column.traits & Trait.FLOAT_ONLY
+        if column.ways >= FIRST_DATE and not is_infinite:
             return self._temporal(column)
         if column.ways & SHORT_YEAR:
             return Doubt(r"\d", _short_year_advice)

@@ -118,7 +118,9 @@ def _classify(text: str, spellings: tuple[str, ...]) -> Shape:
     if text.lower() in ("true", "false"):
         return Shape(BOOLEAN)
     if _NOT_FINITE.fullmatch(text):
-        return Shape(POINT | COMMA, Trait.VALUE | Trait.FLOAT_ONLY | _FRACTION)
+        dated = (FIRST_DATE << at for at, each in enumerate(spellings) if each != dates.CLOCK_ONLY)
+        ways = POINT | COMMA | sum(dated) * (text in dates.INFINITIES)
+        return Shape(ways, Trait.VALUE | Trait.FLOAT_ONLY | _FRACTION)
     if not re.search("[0-9]", text):
         return Shape(0)
     ways, traits, digits, scale = _as_number(text)

@@ -128,6 +128,46 @@ def test_date_format_is_never_overruled(read_csv, fit, misfit, format):
         read_csv(f"d\n{fit}\n{misfit}\n", date_format=format)
 
 
+MIXED_SIGNS = "".join(f"k{n},{n if n < 80 else -n}\n" for n in range(100))  # Their sum is 1370.
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Shell,380\nBP,240\nTotal,260\n",
+        "Shell,380\nBP,240\nTOTAL,9000\n",
+        "Shell,380\nTotal (FR),260\n",
+        "Shell,3.8\nBP,2.4\nTotal,0\n",
+        "Min,1\nMax,2\nSum,4\n",
+        "Shell,\nTotal,0\n",
+        MIXED_SIGNS + "Total,-9000\n",
+    ],
+    ids=lambda value: repr(value)[-24:],
+)
+def test_row_named_total_that_is_no_sum(read_csv, small_blocks, body):
+    assert read_csv.table("k,v\n" + body).num_rows == body.count("\n")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Shell,380\nBP,240\nTotal,620\n",
+        "a,5\nb,-5\nTotal,0\n",
+        "a,33.3\nb,33.3\nc,33.3\nTotal,100.0\n",
+        "a,33\nb,33\nc,33\nTotal,100\n",
+        'a,"1.000,5"\nb,"2,25"\nSumme,"1.002,75"\n',
+        "a,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nGrand total,7\n",
+        "a,1\nb,2\nEast total,3\nc,4\nd,5\nWest total,9\n",
+        "East,3\na,1\nb,2\nWest,4\nc,4\nGrand Total,7\n",
+        MIXED_SIGNS + "Total,1370\n",
+    ],
+    ids=lambda value: repr(value)[-24:],
+)
+def test_row_of_sums(read_csv, small_blocks, body):
+    with pytest.raises(SourceError, match="like totals"):
+        read_csv("k,v\n" + body)
+
+
 def test_row_names_from_r(read_csv):
     found = read_csv('"a","b"\n"1",1.5,"x"\n"2",2.5,"y"\n')
     assert found == {"column0": [1, 2], "a": [1.5, 2.5], "b": ["x", "y"]}

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from dfschema.sources.files import StoredFile
 from dfschema.sources.options import TextOptions
 from dfschema.sources.text.decoding import Cursor, Text, count_lines
 from dfschema.sources.text.evidence import Evidence
-from dfschema.sources.text.footers import MOST_FOOTER_ROWS, count_footer
+from dfschema.sources.text.footers import MOST_FOOTER_ROWS, Earlier, count_footer
 from dfschema.sources.text.headers import column_names
 from dfschema.sources.text.layout import Layout, find_layout
 from dfschema.sources.text.limits import check_width
@@ -35,9 +36,7 @@ class Survey(NamedTuple):
 
     def texts(self, position: int) -> Iterator[pa.Array]:
         """Reads a column again, for a message."""
-        with self.text.open() as cursor:
-            for block in self.blocks:
-                yield self.parser.read(cursor, block, [position])[0]
+        return (each[0] for each in _read_again(self.text, self.parser, self.blocks, [position]))
 
 
 def survey_csv(file: StoredFile, options: TextOptions) -> Survey:
@@ -48,7 +47,7 @@ def survey_csv(file: StoredFile, options: TextOptions) -> Survey:
         null_values = tuple(options.null_values or ())
         parser = Parser(layout.dialect, layout.width, null_values, options.keep_empty_rows)
         evidence = Evidence(layout.width, options)
-        blocks = list(_blocks(cursor, layout, parser, evidence, options.skip_footer))
+        blocks = _blocks(text, cursor, layout, parser, evidence, options.skip_footer)
         names = column_names(layout.header, layout.width)[: _count_columns(layout, evidence)]
     # The files of a folder mostly have the same names.
     header, shared = (tuple(map(sys.intern, each)) for each in (layout.header, names))
@@ -56,30 +55,36 @@ def survey_csv(file: StoredFile, options: TextOptions) -> Survey:
 
 
 def _blocks(
-    cursor: Cursor, layout: Layout, parser: Parser, evidence: Evidence, footer_rows: int | None
-) -> Iterator[Block]:
+    text: Text,
+    cursor: Cursor,
+    layout: Layout,
+    parser: Parser,
+    evidence: Evidence,
+    footer_rows: int | None,
+) -> list[Block]:
     """Checks every row, and adds its cells to the evidence."""
     size = max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * layout.width)
     line, is_last = layout.first_line, False
+    blocks: list[Block] = []
     ending = None
     while not is_last:
         data, rows, is_last = peek_rows(cursor, layout.dialect, size, line)
         if (stray := rows.stray_quote_line()) is not None:
             raise rows.quote_error(stray)
-        is_first = line == layout.first_line or not (ending or parser.keeps_empty_rows)
+        earlier = partial(_read_again, text, parser, tuple(blocks))
         dropped = (footer_rows or 0) if is_last else 0
         if tidy := parser.tidy(rows, dropped):
             try:
                 columns = parser.parse(tidy)
             except pa.ArrowInvalid as error:
-                raise _ragged_row(rows, parser, is_first, is_last) or error from None
+                raise _ragged_row(rows, parser, earlier, not blocks, is_last) or error from None
             evidence.add(columns)
             is_tidy = tidy == data or (b"\r" not in tidy and tidy == data.replace(b"\r\n", b"\n"))
-            yield Block(cursor.offset, len(data), len(columns[0]), is_tidy, dropped)
+            blocks.append(Block(cursor.offset, len(data), len(columns[0]), is_tidy, dropped))
             if not parser.keeps_empty_rows:
-                ending = columns, rows, is_first
+                ending = columns, rows, earlier
             elif is_last and (filled := rows.tidied(dropped)):
-                ending = parser.parse(filled), rows, is_first
+                ending = parser.parse(filled), rows, earlier
         elif dropped and line > layout.first_line:
             raise ValueError(f"skip_footer={dropped} is more than can be skipped")
         cursor.skip(len(data))
@@ -93,16 +98,29 @@ def _blocks(
             f"its {what} like totals or a note; "
             f"pass skip_footer={count} to leave that out, or skip_footer=0 to keep it"
         )
+    return blocks
 
 
-def _footer_rows(columns: Sequence[pa.Array], rows: Rows, is_first: bool, dropped: int = 0) -> int:
+def _read_again(
+    text: Text, parser: Parser, blocks: Sequence[Block], positions: Sequence[int]
+) -> Iterator[list[pa.Array]]:
+    with text.open() as cursor:
+        for block in blocks:
+            yield parser.read(cursor, block, positions)
+
+
+def _footer_rows(
+    columns: Sequence[pa.Array], rows: Rows, earlier: Earlier, dropped: int = 0
+) -> int:
     """`columns` are those of `rows`, without the last `dropped`."""
     end = len(columns[0]) + dropped
     apart = {end - count for count in rows.last_gaps(2 * MOST_FOOTER_ROWS)}
-    return dropped + count_footer(columns, apart, is_first)
+    return dropped + count_footer(columns, apart, earlier)
 
 
-def _ragged_row(rows: Rows, parser: Parser, is_first: bool, is_last: bool) -> ValueError | None:
+def _ragged_row(
+    rows: Rows, parser: Parser, earlier: Earlier, is_first: bool, is_last: bool
+) -> ValueError | None:
     records, width = rows.records(), parser.width
     for above, record in enumerate(records):
         if (found := len(record.cells)) == width:
@@ -117,7 +135,7 @@ def _ragged_row(rows: Rows, parser: Parser, is_first: bool, is_last: bool) -> Va
         elif is_last and width not in below and len(below) < MOST_FOOTER_ROWS:
             count = len(below) + 1
             if above:
-                count = _footer_rows(parser.parse(rows.tidied(count)), rows, is_first, count)
+                count = _footer_rows(parser.parse(rows.tidied(count)), rows, earlier, count)
             cause = "the file may be cut short" if found < width and not below else advice
             advice = f"{cause}, or if it is in a footer, pass skip_footer={count}"
         return ValueError(

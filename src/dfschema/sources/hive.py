@@ -21,7 +21,6 @@ NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 _PADDED = re.compile(r"[0-9]{1,3}")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
-_TIME = re.compile(r"([01][0-9]|2[0-3]):[0-9]{2}:[0-9]{2}(\.[0-9]{1,6})?")
 _INFINITIES = {"infinity", "-infinity"}
 # Here a leading zero is padding. Anywhere else it is part of a code, such as zip=01234.
 _CALENDAR_KEY = re.compile(r"(.*_)?(quarter|month|week|day|hour|minute|second|mm|dd|hh)", re.I)
@@ -83,8 +82,6 @@ def inferred(name: str, texts: list[str | None]) -> pa.Array:
             return _converted(texts, types.BIGINT)
         if (finite := values - _INFINITIES) and all(map(_DATE.fullmatch, finite)):
             return _converted(texts, types.DATE)
-        if values and all(map(_TIME.fullmatch, values)):
-            return _converted(texts, types.TIME)
     return pa.array(texts, pa.string())
 
 

@@ -170,3 +170,25 @@ def test_text_files_give_what_their_concatenation_gives(tmp_path):
     write(tmp_path, {"all.csv": header + b"".join(lines)})
     expected = [("01234", 1, None, "true"), ("12345", 1.5, 7, "1.50")]
     assert rows(tmp_path / "d") == rows(tmp_path / "all.csv") == expected
+
+
+@pytest.mark.parametrize(
+    ("narrow", "wide"),
+    [
+        (pa.date32(), pa.timestamp("us")),
+        (pa.timestamp("us"), pa.timestamp("ns")),
+        (pa.timestamp("ms", "UTC"), pa.timestamp("us", "Asia/Tokyo")),
+    ],
+    ids=str,
+)
+def test_infinities_stay_infinite_in_a_finer_type(tmp_path, narrow, wide):
+    end = 2 ** (narrow.bit_width - 1) - 1
+    files = {
+        "a.parquet": {"n": [1, 2, 3, 4], "x": pa.array([end, -end, 0, None], narrow)},
+        "b.parquet": {"n": [5], "x": pa.array([0], wide)},
+    }
+    ctx = session(write(tmp_path, files))
+    tests = {"= 'infinity'": [1], "< '1900-01-01'": [2], "= '1970-01-01'": [3, 5], "IS NULL": [4]}
+    for test, expected in tests.items():
+        found = ctx.sql(f"SELECT n FROM t WHERE x {test} ORDER BY n").to_arrow()
+        assert found["n"].to_pylist() == expected

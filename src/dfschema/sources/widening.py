@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dfschema.expr import types
-from dfschema.expr.buffers import to_numpy
+from dfschema.expr.buffers import from_mask, to_numpy
+from dfschema.expr.casts import infinity
 from dfschema.sources.leaves import map_leaves
 from dfschema.sources.matching import RepeatedName, match_names
 from dfschema.sources.protocol import ColumnFilter
@@ -128,6 +129,9 @@ def _exactly(array: pa.Array, type: pa.DataType) -> pa.Array | None:
         overflows = pc.greater_equal(wide, float(types.INTEGER_RANGES[array.type.id].stop))
         differs = pc.not_equal(wide.cast(array.type, safe=False), array)
         return None if pc.any(pc.or_(overflows, differs)).as_py() else wide
+    if (signs := infinity.signs(array)) is not None:
+        finite = _exactly(pc.if_else(from_mask(signs == 0), array, None), type)
+        return None if finite is None else infinity.restore(finite, signs)
     try:
         if types.is_exact(array.type) and types.is_decimal(type):
             # Through a type with room to spare, so that the values decide, and none can wrap.

@@ -192,11 +192,14 @@ def test_decimal_bounds_in_signed_byte_order_rule_nothing_out(tmp_path, edit):
     assert values(path, "FROM t WHERE v = 1") == [1]
 
 
-def test_truncated_bounds_of_fixed_size_values_are_not_decoded(tmp_path):
-    table = pa.table({"v": pa.array([b"a" * 70, None], pa.binary(70))})
+@pytest.mark.parametrize(("width", "kept"), [(70, 64), (8, 4)])
+def test_truncated_bounds_of_fixed_size_values_are_not_decoded(tmp_path, width, kept):
+    value = b"a" * width
+    table = pa.table({"v": pa.array([value, None], pa.binary(width))})
     path = as_parquet(tmp_path / "t.parquet", table)
-    edit_footer(path, lambda footer: footer.replace(b"\x46" + b"a" * 70, b"\x40" + b"a" * 64))
-    assert values(path, "FROM t WHERE v IS NOT NULL") == [b"a" * 70]
+    whole, truncated = bytes([width]) + value, bytes([kept]) + value[:kept]
+    edit_footer(path, lambda footer: footer.replace(whole, truncated))
+    assert values(path, "FROM t WHERE v IS NOT NULL") == [value]
 
 
 @pytest.mark.parametrize("count", [b"", b"\x16\1"], ids=["missing", "negative"])

@@ -113,7 +113,6 @@ ASCENDING = [
     pa.array(range(8), pa.time64("ns")),
     *(pa.array(WORDS, type) for type in (pa.string(), pa.large_string(), pa.string_view())),
     pa.array(WORDS).dictionary_encode(),
-    pa.array([bytes([byte, 0]) for byte in range(0, 256, 32)], pa.binary(2)),
     *(
         pa.array([-math.inf, -2.5, -0.1, 0.0, 0.1, 1.0, 7.5, math.inf]).cast(type, safe=False)
         for type in (pa.float16(), pa.float32(), pa.float64())

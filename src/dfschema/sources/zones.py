@@ -20,7 +20,6 @@ from dfschema.sources.protocol import ColumnFilter, ColumnStatistics
 from dfschema.sources.statistics import has_range, summarised
 
 Key: TypeAlias = Any
-_UNTRUNCATED_BYTES = 16
 
 
 class Zone(NamedTuple):
@@ -60,8 +59,8 @@ def range_zone(values: range) -> Zone:
 
 def _has_usable_statistics(type: pa.DataType) -> bool:
     if pa.types.is_fixed_size_binary(type):
-        # Writers truncate long bounds, and pyarrow ends the process on one that is too short.
-        return bool(type.byte_width <= _UNTRUNCATED_BYTES)
+        # Writers may truncate bounds, and pyarrow ends the process on one that is too short.
+        return False
     # The NULLs of a nested column's leaf are not those of the column.
     return types.has_bounds(type)
 

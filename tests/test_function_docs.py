@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dfschema.expr import aggregates, functions
-from dfschema.sql.calls import FORMS
+from dfschema.sql.bind.special_forms import SPECIAL_FORMS
 
 PAGE = Path(__file__).parent.parent / "docs" / "functions.md"
 GENERATED = re.compile(r"(?<=<!-- generated -->\n).*(?=<!-- end -->)", re.DOTALL)
@@ -33,7 +33,9 @@ def function_table() -> str:
         kind: {each.name for module in modules for each in getattr(functions, module).FUNCTIONS}
         for kind, modules in FAMILIES.items()
     }
-    kinds["Other scalar functions"] = {*functions.FUNCTIONS, *FORMS}.difference(*kinds.values())
+    kinds["Other scalar functions"] = {*functions.FUNCTIONS, *SPECIAL_FORMS}.difference(
+        *kinds.values()
+    )
     kinds["Aggregates, also with `OVER`"] = {*aggregates.AGGREGATES, *aggregates.AGGREGATE_ALIASES}
     kinds["Window functions"] = set(aggregates.WINDOW_FUNCTIONS)
     return "| kind | functions |\n|---|---|\n" + "".join(map(row, kinds, kinds.values()))

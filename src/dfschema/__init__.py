@@ -14,12 +14,12 @@ from dfschema.errors import (
 )
 
 if TYPE_CHECKING:
+    from dfschema.checking.diagnostics import Diagnostic
     from dfschema.config import SessionConfig
     from dfschema.context import SessionContext
     from dfschema.query import Query
     from dfschema.schema import Column, DFSchema, TableReference
     from dfschema.sources import TableSource
-    from dfschema.sql.check import Diagnostic
 
 __all__ = [
     "AmbiguousReferenceError",
@@ -43,7 +43,7 @@ __all__ = [
 _HOMES = {
     "Column": "schema",
     "DFSchema": "schema",
-    "Diagnostic": "sql.check",
+    "Diagnostic": "checking.diagnostics",
     "Query": "query",
     "SessionConfig": "config",
     "SessionContext": "context",

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from dfschema.checking.diagnostics import Diagnostic, check
 from dfschema.config import PARTITION_LIMIT, SessionConfig, worker_threads
 from dfschema.errors import PlanError
 from dfschema.execution.execute import collect
@@ -20,13 +21,12 @@ from dfschema.query import Query
 from dfschema.rules import UserRule
 from dfschema.schema import views
 from dfschema.sources.adapt import as_source
-from dfschema.sources.catalog import Catalog, SortedBy, Table, fold_case
-from dfschema.sql.calls import is_built_in
-from dfschema.sql.check import Diagnostic, check
-from dfschema.sql.parser import Parser
-from dfschema.sql.script import bind
-from dfschema.sql.statement import Parameters
-from dfschema.text import quoted
+from dfschema.sources.catalog import Catalog, SortedBy, Table
+from dfschema.sql.bind.script import bind
+from dfschema.sql.bind.statement import Parameters
+from dfschema.sql.reading import Reader
+from dfschema.sql.syntax.fixed_functions import FIXED_FUNCTIONS
+from dfschema.text import fold_case, quoted
 
 
 class SessionContext:
@@ -47,7 +47,7 @@ class SessionContext:
             self._config = replace(self._config, target_partitions=min(threads, PARTITION_LIMIT))
         self._catalog = Catalog()
         self._rules: list[UserRule] = []
-        self._parser = Parser(self._config.dialect)
+        self._reader = Reader(self._config.dialect)
 
     @property
     def config(self) -> SessionConfig:
@@ -81,13 +81,15 @@ class SessionContext:
 
     def sql(self, text: str, params: Parameters | None = None) -> Query:
         """Parses and binds `text`, reading no rows. `params` gives `$name`, or `$1` and `?`."""
-        return Query(bind(text, self._parser, self._catalog, params), self._config, self._rules)
+        return Query(
+            bind(self._reader.read(text), self._catalog, params), self._config, self._rules
+        )
 
     def check(self, sql: str) -> list[Diagnostic]:
         """Every independent fault of `sql`. It may declare tables, and changes nothing."""
         if not isinstance(sql, str):
             raise PlanError(f"SQL must be a string, not {type(sql).__name__}")
-        return check(sql, self._parser, self._catalog.copy())
+        return check(sql, self._reader, self._catalog.copy())
 
     def scan(self, name: str) -> PlanBuilder:
         """The start of a plan that is built without SQL."""
@@ -130,7 +132,7 @@ class SessionContext:
         if not isinstance(name, str) or not name.isidentifier():
             raise PlanError("a function's name must be an identifier")
         name = fold_case(name)
-        if is_built_in(name):
+        if name in FIXED_FUNCTIONS:
             raise PlanError(f"{quoted(name)} is a built-in function")
         registered = user_function(name, function, arguments, returns, volatile)
         self._catalog.functions[name] = registered

@@ -1,11 +1,15 @@
 """Makes users' text safe and short enough for a plan, an error, a terminal or a notebook."""
 
+import re
+import string
+from bisect import bisect_right
 from collections.abc import Iterable
 from html import escape
 from itertools import islice
 
 NAME_LIMIT = 60
 _HTML_LINE_LIMIT = 400
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 def printable(text: str, limit: int | None = NAME_LIMIT) -> str:
@@ -22,6 +26,28 @@ def printable(text: str, limit: int | None = NAME_LIMIT) -> str:
 def quoted(text: str) -> str:
     """A name as error messages show it."""
     return f'"{printable(text)}"'
+
+
+def fold_case(identifier: str) -> str:
+    """SQL identifiers ignore the case of ASCII letters, and of no others."""
+    return identifier.lower() if identifier.isascii() else identifier.translate(_ASCII_LOWER)
+
+
+class Lines:
+    """Finds the line and the column of an offset. It reads the text only when first asked."""
+
+    __slots__ = ("_starts", "_text")
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._starts: list[int] = []
+
+    def place(self, offset: int) -> tuple[int, int]:
+        """Both count from 1."""
+        if not self._starts:
+            self._starts = [0, *(each.end() for each in re.finditer("\n", self._text))]
+        line = bisect_right(self._starts, offset)
+        return line, offset - self._starts[line - 1] + 1
 
 
 def html_lines(lines: Iterable[str], limit: int = 60) -> str:

@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from dfschema.checking.diagnostics import Diagnostic, check
 from dfschema.cli.diagnostics import excerpt
 from dfschema.cli.inputs import protect, read_options
 from dfschema.cli.output import write_text
@@ -14,8 +15,7 @@ from dfschema.config import SessionConfig
 from dfschema.sources.catalog import Catalog, Table
 from dfschema.sources.paths import open_path
 from dfschema.sources.patterns import has_wildcard
-from dfschema.sql.check import Diagnostic, check
-from dfschema.sql.parser import Parser
+from dfschema.sql.reading import Reader
 from dfschema.text import printable, quoted
 
 _SQL_EXTENSIONS = (".sql", ".ddl")
@@ -23,7 +23,7 @@ _SQL_EXTENSIONS = (".sql", ".ddl")
 
 def check_files(arguments: Namespace) -> None:
     """Each file is checked by itself, against the schemas alone."""
-    parser, catalog = Parser(arguments.dialect or SessionConfig().dialect), Catalog()
+    parser, catalog = Reader(arguments.dialect or SessionConfig().dialect), Catalog()
     data = {given: _name_and_path(given) for given in arguments.schemas if not _is_script(given)}
     options = read_options(arguments, [*arguments.tables, *(name for name, _ in data.values())])
     paths = [data[given][1] if given in data else given for given in arguments.schemas]

@@ -1,6 +1,5 @@
 """The registered tables of a session."""
 
-import string
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,9 +14,7 @@ from dfschema.expr.nodes import ColumnRef, Ordering, ScalarFunction, SortKey
 from dfschema.expr.types import is_ordered, sql_type
 from dfschema.schema import DFSchema, TableReference, views
 from dfschema.sources.protocol import ColumnStatistics, TableSource
-from dfschema.text import printable, quoted
-
-_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+from dfschema.text import fold_case, printable, quoted
 
 UNKNOWN_ROWS = 1_000_000
 """The guess for a source that does not say: enough to be partitioned, too many to broadcast."""
@@ -32,11 +29,6 @@ _DIRECTIONS: dict[tuple[str, ...], tuple[bool, bool]] = {
         for nulls in ("at_start", "at_end")
     },
 }
-
-
-def fold_case(identifier: str) -> str:
-    """SQL identifiers ignore the case of ASCII letters, and of no others."""
-    return identifier.lower() if identifier.isascii() else identifier.translate(_ASCII_LOWER)
 
 
 class Table:
@@ -128,9 +120,8 @@ def _sql_schema(schema: pa.Schema, qualifier: TableReference) -> DFSchema:
 class View:
     name: str
     columns: list[str]
-    query: Any
-    """The syntax tree, which only the binder reads."""
-    text: str
+    definition: Any
+    """Its syntax tree and the text that it came from, which only the binder reads."""
 
 
 # Held for a few dictionary operations. One for all catalogs, so that they can be pickled.

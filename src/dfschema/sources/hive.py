@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 from dfschema.errors import ExecutionError
 from dfschema.expr import types
 from dfschema.expr.casts import cast_array
-from dfschema.sources.catalog import fold_case
 from dfschema.sources.files import file_error, reading, shown
 from dfschema.sources.listing import Listed
 from dfschema.sources.protocol import ColumnFilter
-from dfschema.text import listing, quoted
+from dfschema.text import fold_case, listing, quoted
 
 NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dfschema.expr.types import NULL_TYPE
 from dfschema.schema import views
-from dfschema.sources.catalog import fold_case
+from dfschema.text import fold_case
 
 
 class Matched(NamedTuple):

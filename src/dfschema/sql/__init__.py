@@ -1,1 +1,1 @@
-"""From SQL text to a logical plan. Names end here, and only this package imports sqlglot."""
+"""SQL: its syntax, other dialects, and the binder that makes logical plans of it."""

@@ -30,7 +30,7 @@ SELECT date_trunc('monht', d) FROM t;
 SELECT strftime(d, '%Q') FROM t;
 -- PlanError: now takes no argument
 SELECT now(1);
--- SQLSyntaxError: is not a unit of an interval
+-- ExecutionError: Cannot cast '1 dow'
 SELECT INTERVAL '1 dow';
 -- UnsupportedError: a literal as its part
 SELECT date_part(s, d) FROM t;
@@ -40,7 +40,5 @@ SELECT strftime(d, s) FROM t;
 SELECT strptime(s, '%Y-%V') FROM t;
 -- UnsupportedError: a range of units
 SELECT INTERVAL '1-2' YEAR TO MONTH;
--- UnsupportedError: its own INTERVAL keyword
-SELECT d - INTERVAL 1 DAY + '2 hours' FROM t;
--- UnsupportedError: its own INTERVAL keyword
+-- TypeMismatchError: does not take (INTERVAL, INTEGER)
 SELECT INTERVAL 1 DAY + 2;

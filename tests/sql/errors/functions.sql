@@ -16,8 +16,6 @@ SELECT round(m, i) FROM t;
 SELECT s SIMILAR TO 'a' ESCAPE '$' FROM t;
 -- UnsupportedError: ANY and ALL
 SELECT s LIKE ANY (SELECT s FROM u) FROM t;
--- UnsupportedError: parentheses
-SELECT ~k + 1 FROM t;
 -- UnsupportedError: 64 bits
 SELECT CAST(k AS UBIGINT) & i FROM t;
 -- ExecutionError: must not end with its escape character
@@ -38,5 +36,3 @@ SELECT lpad(s, 5, '') FROM t;
 SELECT round(CAST(127 AS TINYINT), -1);
 -- ExecutionError: 1 << 31 is out of range for INTEGER
 SELECT 1 << 31;
--- UnsupportedError: parentheses
-SELECT s ^@ 'a' || 'b' FROM t;

@@ -30,7 +30,7 @@ SELECT k FROM t QUALIFY k > 1;
 SELECT rank() OVER w FROM t;
 -- PlanError: negative
 SELECT sum(k) OVER (ROWS -1 PRECEDING) FROM t;
--- PlanError: start after it ends
+-- SQLSyntaxError: start after it ends
 SELECT sum(k) OVER (ROWS BETWEEN 1 FOLLOWING AND CURRENT ROW) FROM t;
 -- PlanError: exactly one ORDER BY key
 SELECT sum(k) OVER (RANGE 1 PRECEDING) FROM t;

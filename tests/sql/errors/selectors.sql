@@ -46,7 +46,7 @@ UNPIVOT t ON max(k);
 UNPIVOT t;
 -- SQLSyntaxError: expected NAME
 UNPIVOT t ON k INTO n;
--- SQLSyntaxError: only ORDER BY and LIMIT
+-- SQLSyntaxError: "WHERE"
 UNPIVOT t ON k WHERE id = 1;
 -- UnsupportedError: PIVOT
 FROM t PIVOT (sum(i) FOR k IN (1, 2));

@@ -1,10 +1,10 @@
 -- SQLSyntaxError: at the end of the text
 SELECT k FROM t OFFSET;
--- SQLSyntaxError: "DESC" (line 1, column 32)
+-- SQLSyntaxError: "DESC": expected the end of the statement (line 1, column 32)
 SELECT k FROM t ORDER BY k ASC DESC;
 -- SQLSyntaxError: "NULLS"
 SELECT k FROM t ORDER BY k NULLS FIRST NULLS LAST;
--- SQLSyntaxError: "," (line 1, column 10)
+-- SQLSyntaxError: ",": expected another item (line 1, column 10)
 SELECT k,,i FROM t;
 -- SQLSyntaxError: ","
 SELECT ,k FROM t;
@@ -18,9 +18,9 @@ SELECT * EXCLUDE () FROM t;
 SELECT * REPLACE () FROM t;
 -- SQLSyntaxError: "WHERE"
 SELECT k FROM t LIMIT 1 WHERE k = 1;
--- SQLSyntaxError: "ORDER BY"
+-- SQLSyntaxError: "ORDER"
 SELECT k FROM t LIMIT 2 ORDER BY k;
--- SQLSyntaxError: "GROUP BY"
+-- SQLSyntaxError: "GROUP"
 SELECT k FROM t HAVING TRUE GROUP BY k;
 -- SQLSyntaxError: "UNION"
 SELECT k FROM t ORDER BY k UNION SELECT 1;
@@ -48,23 +48,21 @@ SELECT 1 FROM t LEFT JOIN u, v;
 SELECT 1 FROM t CROSS JOIN u ON TRUE;
 -- SQLSyntaxError: expected AND
 SELECT k BETWEEN 1 2 FROM t;
--- SQLSyntaxError: expected a closing bracket
+-- SQLSyntaxError: expected ")"
 SELECT CAST(k AS INT FROM t;
 -- SQLSyntaxError: expected ROWS
 SELECT k FROM t FETCH FIRST 1;
 -- SQLSyntaxError: hexadecimal
 SELECT x'4';
--- UnsupportedError: bit strings
+-- UnsupportedError: type BIT
 SELECT b'01';
--- UnsupportedError: IN is not supported with a list
+-- UnsupportedError: IN with a list
 SELECT k NOT IN [1, NULL] FROM t;
--- UnsupportedError: only in parentheses
-SELECT 1 FROM t LEFT JOIN u CROSS JOIN v ON TRUE;
 -- UnsupportedError: mixing named and positional
 SELECT $a, ?;
 -- UnsupportedError: PERCENT is not supported in LIMIT (line
 SELECT k FROM t LIMIT 10 %;
--- UnsupportedError: SAMPLE is not supported in SELECT (line 1, column 23)
+-- UnsupportedError: SAMPLE is not supported (line 1, column 17)
 SELECT k FROM t USING SAMPLE 3;
--- UnsupportedError: this syntax is not supported
+-- UnsupportedError: the @> operator is not supported
 SELECT s @> s FROM t;

@@ -14,13 +14,13 @@ SELECT * INTO copy FROM t;
 SELECT * FROM t ORDER BY s COLLATE nocase;
 -- UnsupportedError: INSERT
 INSERT INTO t VALUES (1);
--- UnsupportedError: table functions
+-- UnsupportedError: table function
 SELECT * FROM range(3);
 -- UnsupportedError: BIT
 SELECT CAST(s AS BIT) FROM t;
--- UnsupportedError: empty list
+-- UnsupportedError: IN with a list
 SELECT k IN () FROM t;
 -- UnsupportedError: GROUP BY DISTINCT
 SELECT k FROM t GROUP BY DISTINCT ROLLUP (k), ROLLUP (k);
--- UnsupportedError: STRING_AGG
+-- UnsupportedError: string_agg
 SELECT string_agg(s, ',') FROM t;

@@ -17,7 +17,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.json as arrow_json
 
-from dfschema.sources.catalog import fold_case
 from dfschema.sources.files import StoredFile, in_parallel
 from dfschema.sources.options import TextOptions
 from dfschema.sources.protocol import ScanRequest
@@ -42,7 +41,7 @@ from dfschema.sources.text.json_types import (
     without_empty_objects,
 )
 from dfschema.sources.text.limits import MAX_ROW_BYTES, check_width
-from dfschema.text import quoted
+from dfschema.text import fold_case, quoted
 
 BLOCK_BYTES = 1 << 20
 BLOCK_BYTES_PER_COLUMN = 256

@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from dfschema.expr import types
-from dfschema.sources.catalog import fold_case
 from dfschema.sources.text.limits import check_width
+from dfschema.text import fold_case
 
 MAX_DEPTH = 50
 # How doubles that JSON lacks are written as strings.

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from dfschema.expr.types import is_null, is_string
-from dfschema.sources.catalog import fold_case
 from dfschema.sources.drift import match_columns
 from dfschema.sources.files import StoredFile, file_error, in_parallel, shown
 from dfschema.sources.options import TextOptions
@@ -18,7 +17,7 @@ from dfschema.sources.text.evidence import Evidence
 from dfschema.sources.text.inference import Doubt, choose_readings
 from dfschema.sources.text.survey import Survey, survey_csv
 from dfschema.sources.widening import widest
-from dfschema.text import listing, quoted
+from dfschema.text import fold_case, listing, quoted
 
 
 def open_csv(file: StoredFile, options: TextOptions) -> CsvSource:

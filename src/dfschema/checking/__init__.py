@@ -1,0 +1,1 @@
+"""Finds the faults of SQL without running it."""

@@ -1,0 +1,48 @@
+"""What the expressions of one query block need operators for."""
+
+from dfschema.errors import GroupingError
+from dfschema.expr.display import output_name
+from dfschema.expr.nodes import ColumnRef, Expr, Spelling
+from dfschema.sql.bind.applies import Applies
+from dfschema.sql.bind.grouping import Grouping
+from dfschema.sql.bind.statement import Statement
+from dfschema.sql.bind.windowing import Windowing
+from dfschema.tree.walk import transform
+
+
+class Block:
+    """An aggregate, a window function or a subquery binds to the column of its result.
+
+    They are collected here, and become operators once all the block's expressions are bound.
+    """
+
+    __slots__ = ("applies", "grouping", "windows")
+
+    def __init__(self, statement: Statement) -> None:
+        self.grouping = Grouping(statement)
+        self.windows = Windowing(statement)
+        self.applies = Applies(statement.ids)
+
+    def require_plain(self, expr: Expr, place: str) -> None:
+        if self.grouping.is_aggregated(expr):
+            raise GroupingError(f"an aggregate is not allowed in {place}")
+        if self.windows.is_windowed(expr):
+            raise GroupingError(f"a window function is not allowed in {place}")
+
+    def derive(self, column: ColumnRef, operand: Expr) -> None:
+        """Notes that `column` can be computed no earlier than `operand`."""
+        if self.grouping.is_aggregated(operand):
+            self.grouping.results.add(column.id)
+        if self.windows.is_windowed(operand):
+            self.windows.results.add(column.id)
+
+    def name_of(self, expr: Expr) -> str:
+        """Its default name, in which an aggregate is spelled out, and not quoted as a column is."""
+
+        def spelled(each: Expr) -> Expr:
+            if type(each) is ColumnRef and any(each.id in ids for ids in results):
+                return Spelling(each.name, each.type)
+            return each
+
+        results = self.grouping.results, self.windows.results
+        return output_name(transform(expr, spelled) if expr.children and any(results) else expr)

@@ -1,0 +1,164 @@
+"""Where a query or an expression stands. These values never change, and are passed down."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import pyarrow as pa
+
+from dfschema.errors import ExecutionError, PlanError, TypeMismatchError, UnsupportedError
+from dfschema.expr import build
+from dfschema.expr.evaluate import evaluate_constant
+from dfschema.expr.nodes import NULL, ColumnRef, Expr, Literal
+from dfschema.expr.types import is_numeric
+from dfschema.sources.catalog import View
+from dfschema.sql.bind.block import Block
+from dfschema.sql.bind.scope import Enclosing, Relation, Scope
+from dfschema.sql.bind.statement import Consequence, Statement
+from dfschema.sql.bind.unsupported import unsupported
+from dfschema.sql.syntax import tree
+from dfschema.text import quoted
+
+Binders: TypeAlias = Mapping[type[tree.Node], Callable[[Any, Any], Any]]
+
+
+@dataclass(slots=True)
+class Shared:
+    """A CTE or a view, which is bound once however often it is read."""
+
+    relation: Relation
+    is_read: bool = False
+
+
+class Context(NamedTuple):
+    """What a query or a table can see."""
+
+    statement: Statement
+    binders: Binders
+    """What binds each kind of node: a query to a `Relation`, and an expression to an `Expr`."""
+    views: dict[View, Shared | None]
+    """Those that the statement has read. None marks one that is being bound."""
+    ctes: tuple[Mapping[str, Shared], ...] = ()
+    """Of each enclosing WITH, the nearest first."""
+    outer: tuple[Enclosing, ...] = ()
+    """The scopes of the enclosing queries, the nearest first."""
+
+    def bind(self, node: tree.Body) -> Relation:
+        """In a check, a query that is wrong has columns of which nothing is known."""
+        try:
+            binder = self.binders.get(type(node))
+            if binder is None:
+                raise unsupported(node)
+            relation: Relation = binder(self, node)
+        except PlanError as error:
+            self.statement.report(error, node)
+            return Relation.unknown()
+        return relation
+
+    def inside(self, *scopes: Enclosing) -> "Context":
+        return self._replace(outer=(*scopes, *self.outer))
+
+    def clause(self, scope: Scope) -> "Clause":
+        """For expressions over `scope`, in a query block of their own."""
+        return Clause(self.statement, self, scope, Block(self.statement))
+
+
+class Selected(NamedTuple):
+    """The column that `COLUMNS(…)` stands for this time round."""
+
+    value: Expr
+    subqueries: dict[int, Expr]
+    """They are the same for every column, and so are bound and computed once."""
+
+
+def _no_alias(name: str) -> None:
+    return None
+
+
+class Clause(NamedTuple):
+    """What an expression can see, and the block that collects its aggregates and subqueries."""
+
+    statement: Statement
+    context: Context
+    scope: Scope
+    block: Block
+    find_alias: Callable[[str], Expr | None] = _no_alias
+    """Looks among the select list's aliases, for a name that no column has."""
+    prefers_aliases: bool = False
+    """In HAVING an alias comes before a column, unless that is a key or is in an aggregate."""
+    selected: Selected | None = None
+
+    def bind(self, node: tree.Expression) -> Expr:
+        faults = self.statement.faults
+        try:
+            binder = self.context.binders.get(type(node))
+            if binder is None:
+                raise unsupported(node)
+            expr: Expr = binder(self, node)
+        except PlanError as error:
+            return self.report_or_null(error, node, faults)
+        return expr
+
+    def bind_all(self, nodes: Iterable[tree.Expression]) -> list[Expr]:
+        return [self.bind(each) for each in nodes]
+
+    def predicate(self, node: tree.Expression) -> Expr:
+        faults = self.statement.faults
+        try:
+            return build.predicate(self.bind(node))
+        except PlanError as error:
+            return build.predicate(self.report_or_null(error, node, faults))
+
+    def plain(self, expr: Expr, node: tree.Node, place: str) -> Expr:
+        """`expr`, which must be computed from single rows."""
+        try:
+            self.block.require_plain(expr, place)
+        except PlanError as error:
+            self.statement.report(error, node)
+        return expr
+
+    def constant(
+        self, node: tree.Expression, what: str, as_type: pa.DataType | None = None
+    ) -> Literal:
+        try:
+            expr = self.bind(node)
+            if expr.volatile or expr.columns or expr.correlated:
+                raise UnsupportedError(f"{what} is supported only as a constant")
+            return evaluate_constant(expr if as_type is None else build.cast(expr, as_type))
+        except ExecutionError as error:
+            raise self.statement.locate(PlanError(f"invalid {what}: {error}"), node) from None
+        except PlanError as error:
+            raise self.statement.locate(error, node) from None
+
+    def subquery(self, node: tree.Query) -> Relation:
+        return self.context.inside(Enclosing(self.scope, self.find_alias)).bind(node)
+
+    def report_or_null(self, error: PlanError, node: tree.Node, faults_before: int) -> Expr:
+        """Raises. A check goes on with NULL, which goes with any type, and blames no type on it."""
+        if self.selected is not None and error.line is None and any(selectors(node)):
+            blame(error, self.selected.value)
+        has_null = self.statement.faults > faults_before
+        is_about_types = isinstance(error, TypeMismatchError | UnsupportedError)
+        self.statement.report(Consequence() if has_null and is_about_types else error, node)
+        return NULL
+
+
+def selectors(node: tree.Node) -> Iterator[tree.Columns]:
+    """Each `COLUMNS(…)` that repeats `node`. One in a subquery, FILTER or UNPACK repeats that."""
+    apart: set[tree.Node | None] = set()
+
+    def enters(each: tree.Node) -> bool:
+        if type(each) is tree.Call:
+            apart.add(each.filter)
+        return each not in apart and not isinstance(each, tree.Columns | tree.Query | tree.Unpack)
+
+    return (e for e in tree.walk(node, enters) if type(e) is tree.Columns and e not in apart)
+
+
+def blame(error: PlanError, column: Expr) -> PlanError:
+    """Tells an error of types which column it arose for, since the query does not name it."""
+    if isinstance(error, TypeMismatchError | UnsupportedError) and type(column) is ColumnRef:
+        message = f"{error.message}, for column {quoted(column.name)}"
+        hint = ": COLUMNS(…, type := 'numeric') selects by type"
+        error.args = (message if is_numeric(column.type) else message + hint,)
+    return error

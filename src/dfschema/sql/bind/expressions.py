@@ -1,0 +1,168 @@
+"""Binds constants, operators, CASE and casts."""
+
+import re
+
+import pyarrow as pa
+
+from dfschema.errors import PlanError, UnsupportedError
+from dfschema.expr import build
+from dfschema.expr.functions.intervals import interval_literal, interval_of
+from dfschema.expr.nodes import BOOLEAN, Expr
+from dfschema.expr.types import DOUBLE
+from dfschema.sql.bind.context import Binders, Clause
+from dfschema.sql.bind.expansion import arguments, selected_column
+from dfschema.sql.bind.names import bind_column, field
+from dfschema.sql.bind.types import arrow_type
+from dfschema.sql.bind.unsupported import unsupported
+from dfschema.sql.syntax import tree
+
+_PREFIXES = {"-": "negate", "~": "~", "@": "abs"}
+_INFIXES = {
+    **{symbol: symbol for symbol in ("+", "-", "*", "/", "//", "%", "**", "||", "&", "|")},
+    **{symbol: symbol for symbol in ("<<", ">>", "=", "<>", "<", "<=", ">", ">=")},
+    "^": "**",
+    "^@": "starts_with",
+    "AT TIME ZONE": "timezone",
+    "IS DISTINCT FROM": "is_distinct_from",
+    "IS NOT DISTINCT FROM": "is_not_distinct_from",
+}
+_MATCHES = {
+    "LIKE": "~~",
+    "ILIKE": "~~*",
+    "SIMILAR TO": "regexp_full_match",
+    "~": "regexp_matches",
+    "~*": "regexp_matches",
+}
+_WHOLE_NUMBER = re.compile(r"-?\d{1,18}", re.ASCII)
+
+
+def _unary(clause: Clause, node: tree.Unary) -> Expr:
+    match node:
+        case tree.Unary("NOT", operand):
+            return build.call("not", clause.predicate(operand))
+        case tree.Unary("-", tree.Number(digits)):
+            # The least integer of a type has no positive twin.
+            return build.number(f"-{digits}")
+        case tree.Unary("+", operand):
+            value = clause.bind(operand)
+            build.call("negate", value)
+            return value
+    if node.operator not in _PREFIXES:
+        raise unsupported(node)
+    return build.call(_PREFIXES[node.operator], clause.bind(node.operand))
+
+
+def _binary(clause: Clause, node: tree.Binary) -> Expr:
+    """Loops down the left operands: a long sum is a tree as deep as it is long."""
+    chain, faults = [node], clause.statement.faults
+    while type(left := chain[-1].left) is tree.Binary:
+        chain.append(left)
+    for link in chain:
+        if link.operator not in _INFIXES:
+            raise unsupported(link)
+    result = clause.bind(left)
+    for link in reversed(chain):
+        operands = [result, clause.bind(link.right)]
+        if link.operator == "AT TIME ZONE":
+            operands.reverse()
+        try:
+            result = build.call(_INFIXES[link.operator], *operands)
+        except PlanError as error:
+            result = clause.report_or_null(error, link, faults)
+    return result
+
+
+def _logical(clause: Clause, node: tree.Logical) -> Expr:
+    operands = [clause.predicate(each) for each in node.operands]
+    return build.conjoin(operands) if node.operator == "AND" else build.disjoin(operands)
+
+
+def _is(clause: Clause, node: tree.Is) -> Expr:
+    operand = clause.bind(node.operand)
+    if node.value is None:
+        return build.call("is_not_null" if node.negated else "is_null", operand)
+    result = build.call("is_not_distinct_from", build.cast(operand, BOOLEAN), node.value)
+    return build.call("not", result) if node.negated else result
+
+
+def _between(clause: Clause, node: tree.Between) -> Expr:
+    operand, low, high = clause.bind_all((node.operand, node.low, node.high))
+    return build.conjoin([build.call(">=", operand, low), build.call("<=", operand, high)])
+
+
+def _match(clause: Clause, node: tree.Match) -> Expr:
+    if node.operator not in _MATCHES:
+        raise unsupported(node)
+    args = clause.bind_all((node.operand, node.pattern))
+    if node.escape is not None:
+        return build.call(f"{node.operator.lower()}_escape", *args, clause.bind(node.escape))
+    return build.call(_MATCHES[node.operator], *args, *["i"] * (node.operator == "~*"))
+
+
+def _in_list(clause: Clause, node: tree.InList) -> Expr:
+    return build.in_list(clause.bind(node.operand), arguments(clause, node.items))
+
+
+def _case(clause: Clause, node: tree.Case) -> Expr:
+    subject = None if node.subject is None else clause.bind(node.subject)
+    branches = []
+    for when, then in node.branches:
+        if subject is None:
+            condition = clause.predicate(when)
+        else:
+            condition = build.call("=", subject, clause.bind(when))
+        branches.append((condition, clause.bind(then)))
+    return build.case(branches, None if node.default is None else clause.bind(node.default))
+
+
+def _cast(clause: Clause, node: tree.Cast) -> Expr:
+    operand = clause.bind(node.operand)
+    return build.cast(operand, arrow_type(node.type), null_on_error=node.null_on_error)
+
+
+def _interval(clause: Clause, node: tree.Interval) -> Expr:
+    match node.amount:
+        case tree.Number(digits) | tree.String(digits) if _WHOLE_NUMBER.fullmatch(digits):
+            constant = interval_literal(int(digits), node.unit)
+            if constant is not None:
+                return constant
+    return interval_of(build.coerce(clause.bind(node.amount), DOUBLE), node.unit)
+
+
+def _subscript(clause: Clause, node: tree.Subscript) -> Expr:
+    operand = clause.bind(node.operand)
+    if not (pa.types.is_struct(operand.type) and type(node.index) is tree.String):
+        raise UnsupportedError("a subscript is supported only as struct['field']")
+    return field(operand, node.index.value)
+
+
+def _star(clause: Clause, node: tree.Star) -> Expr:
+    raise UnsupportedError("* is not supported inside an expression: write COLUMNS(*)")
+
+
+def _unpack(clause: Clause, node: tree.Unpack) -> Expr:
+    raise PlanError("*COLUMNS and UNPACK belong among a function's arguments, or after IN")
+
+
+BINDERS: Binders = {
+    tree.Between: _between,
+    tree.Binary: _binary,
+    tree.Case: _case,
+    tree.Cast: _cast,
+    tree.Column: bind_column,
+    tree.Columns: selected_column,
+    tree.Constant: lambda _, node: build.literal(node.value),
+    tree.Field: lambda clause, node: field(clause.bind(node.operand), node.name),
+    tree.InList: _in_list,
+    tree.Interval: _interval,
+    tree.Is: _is,
+    tree.Logical: _logical,
+    tree.Match: _match,
+    tree.Number: lambda _, node: build.number(node.text),
+    tree.Parameter: lambda clause, node: clause.statement.parameter(node.name),
+    tree.Star: _star,
+    tree.String: lambda _, node: build.literal(node.value),
+    tree.Subscript: _subscript,
+    tree.Unary: _unary,
+    tree.Unpack: _unpack,
+}

@@ -1,0 +1,132 @@
+"""Binds FROM: tables, views, CTEs and derived tables, and the steps that join them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import reduce
+
+from dfschema._runs import ColumnSet
+from dfschema.errors import PlanError, UnsupportedError
+from dfschema.logical.nodes import OneRow, Reuse, Scan
+from dfschema.sources.catalog import View
+from dfschema.sql.bind.context import Context, Shared
+from dfschema.sql.bind.joins import bind_join, cross_join
+from dfschema.sql.bind.scope import EMPTY_SCOPE, Enclosing, Relation, Scope
+from dfschema.sql.bind.unpivot import bind_unpivot
+from dfschema.sql.bind.unsupported import unsupported
+from dfschema.sql.syntax import tree
+from dfschema.sql.syntax.limits import NESTING_LIMIT, too_deep
+from dfschema.text import fold_case, quoted
+
+_UNNAMED = "unnamed_subquery"
+
+
+def bind_from(context: Context, tables: Iterable[tree.Table]) -> Relation:
+    items: list[Relation] = []
+    for table in tables:
+        items.append(_table(_beside(context, items, table), table))
+    return reduce(cross_join, items) if items else Relation(OneRow(), EMPTY_SCOPE)
+
+
+def _beside(context: Context, earlier: list[Relation], table: tree.Table) -> Context:
+    """The context of an item of FROM, which can see the earlier ones."""
+    if not earlier or type(table) is tree.TableName:
+        return context
+    return context.inside(*(Enclosing(each.scope, is_lateral=True) for each in earlier))
+
+
+def _table(context: Context, node: tree.Table) -> Relation:
+    try:
+        match node:
+            case tree.TableName():
+                return _aliased(_named_table(context, node), node.alias)
+            case tree.DerivedTable():
+                return _aliased(context.bind(node.query), node.alias or tree.Alias(_UNNAMED))
+            case tree.Joined():
+                return _aliased(_joined(context, node), node.alias)
+        raise unsupported(node)
+    except PlanError as error:
+        context.statement.report(error, node)
+        if node.alias is None and type(node) is tree.TableName:
+            return Relation.unknown(node.parts[-1])
+        return Relation.unknown(node.alias.name if node.alias else "")
+
+
+def _joined(context: Context, node: tree.Joined) -> Relation:
+    relation = _table(context, node.first)
+    for step in node.steps:
+        if type(step) is tree.Join:
+            right = _table(_beside(context, [relation], step.right), step.right)
+            try:
+                relation = bind_join(context, step, relation, right)
+            except PlanError as error:
+                context.statement.report(error, step)
+                relation = cross_join(relation, right)
+            continue
+        alias = getattr(step, "alias", None) or tree.Alias(_UNNAMED)
+        try:
+            if type(step) is not tree.Unpivot:
+                raise unsupported(step)
+            relation = _aliased(bind_unpivot(context, step, relation), alias)
+        except PlanError as error:
+            context.statement.report(error, step)
+            relation = Relation.unknown(alias.name)
+    return relation
+
+
+def _aliased(relation: Relation, alias: tree.Alias | None) -> Relation:
+    if alias is None:
+        return relation
+    return Relation(relation.plan, relation.scope.aliased(alias.name, alias.columns))
+
+
+def _named_table(context: Context, node: tree.TableName) -> Relation:
+    """Tables live in one namespace, so `s.t` is the table registered as "s.t"."""
+    if node.version is not None:
+        raise UnsupportedError("AT is not supported in FROM")
+    name = ".".join(node.parts)
+    for ctes in context.ctes:
+        if (cte := ctes.get(fold_case(name))) is not None:
+            return _read(context, cte)
+    found = context.statement.catalog.lookup(name)
+    if isinstance(found, View):
+        relation = _read(context, _view(context, found))
+    else:
+        ids = context.statement.ids.take(len(found.schema))
+        relation = Relation(Scan(found, ids, ids), Scope(found.schema, ids))
+    return _aliased(relation, tree.Alias(node.parts[-1])) if len(node.parts) > 1 else relation
+
+
+def _view(context: Context, view: View) -> Shared:
+    """A view reads the tables as they are now, and sees nothing of the query that reads it."""
+    views, reader = context.views, context.statement
+    if view not in views:
+        if reader.view_depth == NESTING_LIMIT:
+            raise too_deep()
+        views[view] = None
+        query, origin = view.definition
+        # A check has reported a view's own faults where it was created.
+        quiet: list[PlanError] | None = None if reader.errors is None else []
+        statement = replace(
+            reader, origin=origin, parameters={}, errors=quiet, view_depth=reader.view_depth + 1
+        )
+        try:
+            relation = Context(statement, context.binders, views).bind(query)
+            views[view] = Shared(_aliased(relation, tree.Alias(view.name, view.columns)))
+        except PlanError as error:
+            if origin is not reader.origin:
+                error.line = error.column = None
+            raise
+    shared = views[view]
+    if shared is None:
+        raise PlanError(f"view {quoted(view.name)} reads itself")
+    return shared
+
+
+def _read(context: Context, shared: Shared) -> Relation:
+    """The first reader keeps the ids, so that if it is the only one the plan can be inlined."""
+    plan, scope = shared.relation.plan, shared.relation.scope
+    source = ColumnSet(scope.ids)
+    columns = context.statement.ids.take(len(source)) if shared.is_read else source
+    shared.is_read = True
+    ids = columns.take(source.positions_of(scope.ids))
+    return Relation(Reuse(plan, source, columns), Scope(scope.schema, ids, unknown=scope.unknown))

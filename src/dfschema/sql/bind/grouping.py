@@ -1,0 +1,161 @@
+"""Collects the keys and the aggregates of one query block, and makes their operator."""
+
+from dataclasses import replace as replace_fields
+from itertools import chain
+
+from dfschema._runs import ColumnSet
+from dfschema.errors import GroupingError, PlanError
+from dfschema.expr import build
+from dfschema.expr.display import output_name
+from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Literal
+from dfschema.expr.rewrite import replace, substitute
+from dfschema.expr.types import BIGINT, BOOLEAN
+from dfschema.logical.nodes import Aggregate, Expand, LogicalPlan, Project
+from dfschema.logical.nullability import nullable_at
+from dfschema.logical.plan import NO_COLUMNS
+from dfschema.logical.shapes import AggregateFamily, read_by
+from dfschema.sql.bind.keys import KeyColumns
+from dfschema.sql.bind.scope import Scope
+from dfschema.sql.bind.statement import Statement
+from dfschema.sql.syntax import tree
+from dfschema.text import fold_case, quoted
+
+_UNGROUPED_REPORTED = 10
+
+
+class Grouping:
+    """Equal aggregates share a column."""
+
+    def __init__(self, statement: Statement) -> None:
+        self._statement = statement
+        self._aggregates: dict[AggregateCall, ColumnRef] = {}
+        self._families: list[AggregateFamily] = []
+        self.results: set[int] = set()
+        self._keys = KeyColumns(statement.ids, "GROUP BY")
+        self._indicators: list[tuple[ColumnRef, list[Expr]]] = []
+        self._key_exprs: list[Expr] = []
+        self.keys = NO_COLUMNS
+        self.sets: list[ColumnSet] = []
+
+    @property
+    def has_aggregates(self) -> bool:
+        return bool(self.results)
+
+    def add_aggregate(self, call: AggregateCall) -> ColumnRef:
+        if call not in self._aggregates:
+            column = self._statement.ids.column(call.type, output_name(call))
+            self._aggregates[call] = column
+            self.results.add(column.id)
+        return self._aggregates[call]
+
+    def add_families(self, families: list[AggregateFamily]) -> None:
+        self._families += families
+        self.results.update(*(family.results for family in families))
+
+    def add_indicator(self, args: list[Expr]) -> ColumnRef:
+        """`grouping(a, b)`: a bit for each key that a row's grouping set lacks."""
+        if not 0 < len(args) < 64:
+            raise PlanError("grouping takes from 1 to 63 keys")
+        name = f"GROUPING({', '.join(map(output_name, args[:8]))})"
+        column = self._statement.ids.column(BIGINT, name)
+        self._indicators.append((column, args))
+        self.results.add(column.id)
+        return column
+
+    def is_aggregated(self, expr: Expr) -> bool:
+        return bool(self.results) and not self.results.isdisjoint(expr.columns)
+
+    def add_key(self, expr: Expr) -> ColumnSet:
+        key = ColumnSet([self._keys.column(expr).id])
+        self.keys |= key
+        self._key_exprs.append(expr)
+        return key
+
+    def expressions(self) -> list[Expr]:
+        """All that is computed from the rows, before they are grouped."""
+        return [*self._key_exprs, *self._aggregates]
+
+    def plan(self, input: LogicalPlan) -> LogicalPlan:
+        plan = self._keys.add_to(input)
+        aggregates = tuple(map(Computed, self._aggregates.values(), self._aggregates))
+        number = None
+        if len(self.sets) > 1:
+            number = self._statement.ids.column(BIGINT, "grouping_set")
+            members = (each for family in self._families for each in family.members(plan))
+            plan = self._by_sets(plan, (*aggregates, *members), number)
+        else:
+            plan = Aggregate(plan, self.keys, aggregates, tuple(self._families))
+        indicators = [Computed(c, self._indicator(args, number)) for c, args in self._indicators]
+        return Project(plan, plan.columns, tuple(indicators)) if indicators else plan
+
+    def padded(self, outputs: Scope) -> Scope:
+        """`outputs`, in which a key that some grouping set lacks is nullable."""
+        if len(self.sets) < 2:
+            return outputs
+        absent = ColumnSet.concat(self.keys - each for each in self.sets)
+        schema = nullable_at(outputs.schema, outputs.ids.positions_in(absent))
+        return replace_fields(outputs, schema=schema)
+
+    def _by_sets(
+        self, plan: LogicalPlan, aggregates: tuple[Computed[AggregateCall], ...], number: ColumnRef
+    ) -> LogicalPlan:
+        """The keys keep their ids through the NULLs, so aggregates read copies of them."""
+        ids = self._statement.ids
+        shared = [plan.ref(id) for id in read_by(aggregates) & self.keys]
+        copies = {key.id: ids.column(key.type, key.name) for key in shared}
+        if copies:
+            plan = Project(plan, plan.columns, tuple(map(Computed, copies.values(), shared)))
+        is_row = None if all(self.sets) else ids.column(BOOLEAN, "is_row")
+        rewritten = []
+        for column, call in aggregates:
+            operands = [substitute(operand, copies) for operand in call.operands]
+            if is_row is not None:
+                operands.append(
+                    build.conjoin([is_row, operands.pop()]) if call.filtered else is_row
+                )
+            filtered = call.filtered or is_row is not None
+            rewritten.append(
+                Computed(column, replace_fields(call, operands=tuple(operands), filtered=filtered))
+            )
+        expanded = Expand(plan, tuple(self.sets), number, is_row)
+        return Aggregate(expanded, self.keys | ColumnSet([number.id]), tuple(rewritten))
+
+    def _indicator(self, args: list[Expr], number: ColumnRef | None) -> Expr:
+        keys = [
+            key.id for key in map(self.lift, args) if type(key) is ColumnRef and key.id in self.keys
+        ]
+        if len(keys) < len(args):
+            raise GroupingError("the arguments of grouping must be in GROUP BY")
+        if number is None:
+            return Literal(0, BIGINT)
+        branches = []
+        for position, present in enumerate(self.sets):
+            bits = sum((id not in present) << bit for bit, id in enumerate(reversed(keys)))
+            branches.append(
+                (build.call("=", number, Literal(position, BIGINT)), Literal(bits, BIGINT))
+            )
+        return build.case(branches)
+
+    def lift(self, expr: Expr) -> Expr:
+        """`expr` over the groups: each part that is a computed key becomes that key's column."""
+        keys = self._keys.computed
+        if expr in keys:
+            return keys[expr]
+        return replace(expr, {key: keys[key] for key in keys if type(key) is not Literal})
+
+    def require_grouped(self, columns: ColumnSet, input: LogicalPlan, node: tree.Node) -> None:
+        """Raises if any of `columns` belongs to the rows of `input`, and is no key."""
+        for id in ((columns & input.columns) - self.keys)[:_UNGROUPED_REPORTED]:
+            name = input.ref(id).name
+            error = GroupingError(f"column {quoted(name)} must be in GROUP BY or in an aggregate")
+            self._statement.report(error, _mention(node, name))
+
+
+def _mention(node: tree.Node, name: str) -> tree.Node:
+    """The first use of the column `name` in `node` that is outside any call, or else any use."""
+    passed_over = (node.where, *node.tables) if type(node) is tree.Select else ()
+    outside = tree.walk(node, lambda e: type(e) is not tree.Call and e not in passed_over)
+    for each in chain(outside, tree.walk(node)):
+        if type(each) is tree.Column and fold_case(each.parts[-1]) == fold_case(name):
+            return each
+    return node

@@ -1,0 +1,92 @@
+"""Binds the name of a column, an alias or a struct's field."""
+
+from functools import reduce
+
+import pyarrow as pa
+
+from dfschema._runs import ColumnSet
+from dfschema.errors import SQLSyntaxError, UnsupportedError
+from dfschema.expr import build
+from dfschema.expr.nodes import ColumnRef, Expr, OuterRef
+from dfschema.expr.types import DATE, TIME, TIMESTAMP, TIMESTAMPTZ
+from dfschema.schema import TableReference
+from dfschema.sql.bind.context import Clause
+from dfschema.sql.bind.scope import qualifier_of
+from dfschema.sql.bind.statement import Consequence
+from dfschema.sql.syntax import tree
+from dfschema.text import fold_case, quoted
+from dfschema.tree.walk import transform
+
+_CLOCKS = {
+    "current_date": DATE,
+    "current_timestamp": TIMESTAMPTZ,
+    "localtime": TIME,
+    "localtimestamp": TIMESTAMP,
+}
+_SESSION_VALUES = frozenset(
+    {"current_catalog", "current_role", "current_schema", "current_time", "current_user"}
+    | {"session_user"}
+)
+
+
+def bind_column(clause: Clause, node: tree.Column) -> Expr:
+    found = find_column(clause, node.parts)
+    if found is not None:
+        return found
+    *table, name = node.parts
+    # These are keywords only where no column has their name.
+    if not table and (folded := fold_case(name)) in _CLOCKS:
+        return clause.statement.now(_CLOCKS[folded], folded)
+    if not table and fold_case(name) in _SESSION_VALUES:
+        raise UnsupportedError(f"{name.upper()} is not supported")
+    qualifier = qualifier_of(table)
+    if any(each.scope.may_have(qualifier) for each in clause.context.outer):
+        raise Consequence
+    if node.is_reserved and not clause.scope.may_have(qualifier):
+        word = quoted(node.parts[0])
+        raise SQLSyntaxError(f"syntax error at or near {word}: expected an expression")
+    raise clause.scope.not_found(name, qualifier)
+
+
+def find_column(clause: Clause, parts: tuple[str, ...]) -> Expr | None:
+    """In `a.b.c`, the longest prefix that names a column does, and the rest are its fields."""
+    if len(parts) == 1:
+        return _named(clause, parts[0], None)
+    for size in range(min(len(parts), 4), 0, -1):
+        found = _named(clause, parts[size - 1], qualifier_of(parts[: size - 1]))
+        if found is not None and (size == len(parts) or pa.types.is_struct(found.type)):
+            return reduce(field, parts[size:], found)
+    return None
+
+
+def field(struct: Expr, name: str) -> Expr:
+    return build.call("struct_extract", struct, build.literal(name))
+
+
+def _named(clause: Clause, name: str, qualifier: TableReference | None) -> Expr | None:
+    position = clause.scope.find(name, qualifier)
+    may_be_alias = qualifier is None and (position is None or _yields_to_alias(clause, position))
+    if may_be_alias and (aliased := clause.find_alias(name)) is not None:
+        return aliased
+    if position is not None:
+        return clause.scope.ref(position)
+    for scope, find_alias, is_lateral in clause.context.outer:
+        if is_lateral and scope.matches(name, qualifier):
+            raise UnsupportedError("LATERAL is not supported: this reads an earlier item of FROM")
+        if (position := scope.find(name, qualifier)) is not None:
+            return _from_outside(scope.ref(position))
+        if qualifier is None and (aliased := find_alias(name)) is not None:
+            if not aliased.columns.issubset(ColumnSet(scope.ids)):
+                raise UnsupportedError(
+                    "in a subquery, the alias of an aggregate or a window is not supported"
+                )
+            return transform(aliased, _from_outside)
+    return None
+
+
+def _yields_to_alias(clause: Clause, position: int) -> bool:
+    return clause.prefers_aliases and clause.scope.ids[position] not in clause.block.grouping.keys
+
+
+def _from_outside(expr: Expr) -> Expr:
+    return OuterRef(expr.id, expr.type, expr.name) if type(expr) is ColumnRef else expr

@@ -1,0 +1,170 @@
+"""What a name can mean at one place in a query."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import repeat
+from typing import NamedTuple
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.errors import PlanError, TableNotFoundError, UnsupportedError
+from dfschema.expr.nodes import ColumnRef, Expr
+from dfschema.logical.nodes import LogicalPlan, OneRow
+from dfschema.logical.plan import NO_COLUMNS
+from dfschema.schema import DFSchema, TableReference, views
+from dfschema.sql.bind.statement import Consequence
+from dfschema.text import quoted
+
+
+@dataclass(slots=True)
+class Scope:
+    """A schema and the column ids beside it. The schema is the only resolver of names."""
+
+    schema: DFSchema
+    ids: ColumnList
+    hidden: ColumnSet = NO_COLUMNS
+    """The ids that only a qualified name reaches: the keys that USING merged."""
+    unknown: frozenset[str] = frozenset()
+    """In a check: the tables, in lower case, whose columns an error has left unknown."""
+
+    @staticmethod
+    def of(columns: Sequence[ColumnRef]) -> "Scope":
+        schema = views.from_columns([c.name for c in columns], [c.type for c in columns])
+        return Scope(schema, ColumnList([column.id for column in columns]))
+
+    @staticmethod
+    def concat(scopes: Sequence["Scope"]) -> "Scope":
+        """Their columns, none of them hidden."""
+        if len(scopes) == 1:
+            return scopes[0]
+        schema = views.concat([scope.schema for scope in scopes])
+        return Scope(schema, ColumnList.concat([scope.ids for scope in scopes]))
+
+    def beside(self, other: "Scope") -> "Scope":
+        schema = views.concat([self.schema, other.schema])
+        return Scope(
+            schema, self.ids + other.ids, self.hidden | other.hidden, self.unknown | other.unknown
+        )
+
+    def padded(self) -> "Scope":
+        """As the side of an outer join that may be all NULLs."""
+        return Scope(views.as_nullable(self.schema), self.ids, self.hidden, self.unknown)
+
+    def matches(self, name: str, qualifier: TableReference | None = None) -> list[int]:
+        positions = views.identifier_matches(self.schema, name, qualifier)
+        if qualifier is None and self.hidden:
+            return [position for position in positions if self.ids[position] not in self.hidden]
+        return positions
+
+    def is_merged(self, name: str) -> bool:
+        """Whether USING has made one column of several with this name."""
+        return len(self.matches(name)) < len(views.identifier_matches(self.schema, name, None))
+
+    def find(self, name: str, qualifier: TableReference | None = None) -> int | None:
+        """The position that the name means, or None. Raises if it could mean several."""
+        positions = self.matches(name, qualifier)
+        if len(positions) > 1:
+            raise views.ambiguous(self.schema, name, positions)
+        return positions[0] if positions else None
+
+    def find_all(self, names: Iterable[str], qualifier: TableReference | None) -> ColumnList | None:
+        """The position of each name, or None unless each means just one column."""
+        # `resolve_many` would let a column without a qualifier win where SQL sees an ambiguity.
+        matches = self.matches if self.hidden else partial(views.identifier_matches, self.schema)
+        try:
+            return ColumnList([only for (only,) in map(matches, names, repeat(qualifier))])
+        except ValueError:
+            return None
+
+    def resolve(self, name: str, qualifier: TableReference | None = None) -> int:
+        position = self.find(name, qualifier)
+        if position is None:
+            raise self.not_found(name, qualifier)
+        return position
+
+    def not_found(self, name: str, qualifier: TableReference | None) -> PlanError:
+        if self.may_have(qualifier):
+            return Consequence()
+        return views.field_not_found(self.schema, name, qualifier)
+
+    def may_have(self, qualifier: TableReference | None) -> bool:
+        """Whether a name that it lacks may belong to a table whose columns are unknown."""
+        return bool(self.unknown) and (qualifier is None or qualifier.table.lower() in self.unknown)
+
+    def ref(self, position: int) -> ColumnRef:
+        schema = self.schema
+        return ColumnRef(
+            self.ids[position], views.type_at(schema, position), views.name_at(schema, position)
+        )
+
+    def refs(self, positions: ColumnList) -> Iterator[ColumnRef]:
+        schema = views.select_runs(self.schema, positions.each_run())
+        types = map(partial(views.type_at, schema), range(len(positions)))
+        return map(ColumnRef, self.ids.take(positions), types, schema.names)
+
+    def star(self, qualifier: TableReference | None = None) -> ColumnSet:
+        """The positions that `*` or `qualifier.*` stands for."""
+        if qualifier is None:
+            return ColumnSet(range(len(self.ids))) - self.ids.positions_in(self.hidden)
+        runs = views.qualifier_runs(self.schema, qualifier)
+        if not runs and self.matches(qualifier.table):
+            raise UnsupportedError(f"{qualifier}.* is not supported on a column")
+        if not runs and not self.may_have(qualifier):
+            raise TableNotFoundError(f"no table named {quoted(str(qualifier))} in FROM")
+        return ColumnSet.from_runs(runs)
+
+    def select(self, positions: ColumnList) -> "Scope":
+        schema = views.select_runs(self.schema, positions.each_run())
+        return Scope(schema, self.ids.take(positions), unknown=self.unknown)
+
+    def aliased(self, table: str, columns: Sequence[str]) -> "Scope":
+        """This scope as `AS table(columns)` shows it. The list may name only the first few."""
+        if self.unknown:
+            return unknown_scope(table)
+        scope = self.select(self.star()) if self.hidden else self
+        schema, width = scope.schema, len(scope.ids)
+        if columns:
+            if len(columns) > width:
+                raise PlanError(
+                    f"{quoted(table)} has {width} columns, but {len(columns)} names are given"
+                )
+            types = [views.type_at(schema, position) for position in range(len(columns))]
+            rest = views.select_runs(schema, [(len(columns), width)])
+            schema = views.concat([views.from_columns(list(columns), types), rest])
+        return Scope(schema.replace_qualifier(TableReference(table)), scope.ids)
+
+
+EMPTY_SCOPE = Scope(DFSchema.empty(), ColumnList())
+
+
+def qualifier_of(parts: Sequence[str]) -> TableReference | None:
+    """The `t` of `t.x` or `t.*`, with any schema and catalog before it."""
+    if len(parts) > 3:
+        raise TableNotFoundError(f"no table named {quoted('.'.join(parts))} in FROM")
+    return TableReference(*reversed(parts)) if parts else None
+
+
+def unknown_scope(table: str = "") -> Scope:
+    return Scope(DFSchema.empty(), ColumnList(), unknown=frozenset({table.lower()}))
+
+
+class Enclosing(NamedTuple):
+    """A scope around the query that is being bound."""
+
+    scope: Scope
+    find_alias: Callable[[str], Expr | None] = lambda name: None
+    is_lateral: bool = False
+    """Whether it is of an earlier item of the same FROM clause."""
+
+
+@dataclass(slots=True)
+class Relation:
+    """A plan, and the names of those of its columns that can be seen."""
+
+    plan: LogicalPlan
+    scope: Scope
+
+    @staticmethod
+    def unknown(table: str = "") -> "Relation":
+        """In a check, what stands for a table or a query that is wrong."""
+        return Relation(OneRow(), unknown_scope(table))

@@ -1,0 +1,72 @@
+"""Binds the statements of a text in order."""
+
+from collections.abc import Sequence
+
+from dfschema._runs import ColumnList
+from dfschema.errors import PlanError, SQLSyntaxError
+from dfschema.logical.nodes import Limit, OneRow, Output
+from dfschema.schema import DFSchema
+from dfschema.sources.catalog import Catalog
+from dfschema.sql.bind import calls, declarations, expressions, queries, subqueries
+from dfschema.sql.bind.context import Binders, Context
+from dfschema.sql.bind.headroom import with_headroom
+from dfschema.sql.bind.statement import Parameters, Statement, by_name
+from dfschema.sql.bind.unsupported import unsupported
+from dfschema.sql.syntax import tree
+from dfschema.sql.syntax.script import Parsed
+
+_BINDERS: Binders = {
+    **queries.BINDERS,
+    **expressions.BINDERS,
+    **calls.BINDERS,
+    **subqueries.BINDERS,
+}
+
+# What a dump of a database's schema holds besides its tables and views.
+_CHANGES_NO_SCHEMA = frozenset({"BEGIN", "COMMENT", "COMMIT", "CREATE INDEX", "END", "START"})
+
+
+def bind(script: Sequence[Parsed], catalog: Catalog, parameters: Parameters | None) -> Output:
+    """The last query, bound where it stands. The views change only if all the text is right."""
+    if not script:
+        raise SQLSyntaxError("the SQL text has no statement").at(1, 1)
+    if all(type(each.statement) is tree.Query for each in script):
+        return _bind_all(script, catalog, parameters)
+    while True:
+        changed = catalog.copy()
+        result = _bind_all(script, changed, parameters)
+        # If another thread took one of the script's names meanwhile, the script comes after it.
+        if catalog.commit(changed):
+            return result
+
+
+def _bind_all(script: Sequence[Parsed], catalog: Catalog, parameters: Parameters | None) -> Output:
+    statement = Statement(script[0].origin, catalog, by_name(parameters))
+    result = None
+    for node, statement.origin in script:
+        try:
+            result = bind_statement(node, statement) or result
+            if node is script[-1].statement:
+                statement.check_parameters_used()
+        except PlanError as error:
+            raise statement.locate(error, node) from None
+    return result or Output(Limit(OneRow(), 0), ColumnList(), DFSchema.empty())
+
+
+def bind_statement(node: tree.Statement, statement: Statement) -> Output | None:
+    return with_headroom(lambda: _bind(Context(statement, _BINDERS, {}), node))
+
+
+def _bind(context: Context, node: tree.Statement) -> Output | None:
+    match node:
+        case tree.Query():
+            relation = context.bind(node)
+            return Output(relation.plan, relation.scope.ids, relation.scope.schema)
+        case tree.Create():
+            declarations.create(context, node)
+        case tree.Drop():
+            declarations.drop(context.statement, node)
+        case tree.Command(words):
+            if context.statement.errors is None or words not in _CHANGES_NO_SCHEMA:
+                raise unsupported(node)
+    return None

@@ -1,0 +1,204 @@
+"""Binds the clauses of one SELECT, in the order in which they take effect."""
+
+from collections.abc import Iterable, Sequence
+
+from dfschema._runs import ColumnSet
+from dfschema.errors import GroupingError, PlanError, UnsupportedError
+from dfschema.expr import build
+from dfschema.expr.aggregates import window_call
+from dfschema.expr.nodes import ColumnRef, Computed, Expr, Frame, SortKey
+from dfschema.expr.rewrite import replace
+from dfschema.logical.correlation import correlation
+from dfschema.logical.nodes import Apply, Filter, LogicalPlan, Project, Sort, Window
+from dfschema.logical.plan import NO_COLUMNS
+from dfschema.logical.shapes import WindowKeys
+from dfschema.sql.bind.context import Context
+from dfschema.sql.bind.expansion import condition
+from dfschema.sql.bind.grouping_sets import grouping_sets
+from dfschema.sql.bind.keys import KeyColumns, OrderTerm
+from dfschema.sql.bind.ordering import order_terms, output_or_input, output_position
+from dfschema.sql.bind.scope import Relation
+from dfschema.sql.bind.select_list import SelectList
+from dfschema.sql.bind.set_operations import distinct
+from dfschema.sql.bind.unsupported import unsupported
+from dfschema.sql.syntax import tree
+
+
+def bind_select(
+    context: Context, node: tree.Select, source: Relation, order_by: Sequence[tree.OrderTerm]
+) -> Relation:
+    """The clauses of `node` over `source`, which its FROM clause gave."""
+    if node.sample is not None:
+        raise context.statement.locate(unsupported(node.sample), node.sample)
+    clause = context.clause(source.scope)
+    for window in node.windows:
+        clause.block.windows.define(window)
+    outputs = SelectList(clause, node)
+    plan = _Planner(node, order_by, outputs).plan(source.plan)
+    return Relation(plan, clause.block.grouping.padded(outputs.scope))
+
+
+class _Planner:
+    """Binds every expression first, since any of them may add an aggregate or a window."""
+
+    def __init__(
+        self, node: tree.Select, order_by: Sequence[tree.OrderTerm], outputs: SelectList
+    ) -> None:
+        self._node = node
+        self._order_by = order_by
+        self._outputs = outputs
+        self._clause = outputs.clause
+        self._block = outputs.clause.block
+        self._statement = outputs.clause.statement
+        self._knows_keys = True
+        self._ungrouped: LogicalPlan | None = None
+        """In a block that groups, once it has: the rows that it grouped."""
+
+    def plan(self, plan: LogicalPlan) -> LogicalPlan:
+        node, clause, outputs = self._node, self._clause, self._outputs.scope
+        grouping, windows, applies = self._block.grouping, self._block.windows, self._block.applies
+        if node.where is not None:
+            where = clause.plain(condition(clause, node.where), node.where, "WHERE")
+            plan = applies.filter(plan, where)
+            # A check goes on past an aggregate in WHERE, which is no sign that the query groups.
+            self._knows_keys = not grouping.is_aggregated(where)
+        if node.group_by or node.group_by_all:
+            faults = self._statement.faults
+            self._bind_group_by()
+            self._knows_keys = self._statement.faults == faults
+        having = None if node.having is None else self._bind_having(node.having)
+        qualify = None if node.qualify is None else clause.predicate(node.qualify)
+        terms = list(order_terms(clause, self._order_by, outputs)) if self._order_by else []
+        distinct_on: list[Expr] = []
+        for key in node.distinct_on:
+            distinct_on += output_or_input(clause, key, outputs, "DISTINCT ON")
+
+        # GROUP BY ALL may find no key, and then by itself groups nothing.
+        if grouping.keys or grouping.sets or having is not None or grouping.has_aggregates:
+            self._ungrouped = applies.apply_to(plan, grouping.expressions())
+            plan = grouping.plan(self._ungrouped)
+        if having is not None:
+            plan = self._filter(plan, having, node.having or node)
+        if windows:
+            plan = windows.plan(self._with_subqueries(plan, windows.expressions()), self._prepare)
+        if qualify is not None:
+            if not windows and not self._statement.faults:
+                error = PlanError("QUALIFY needs a window function, in itself or the select list")
+                self._statement.report(error, node.qualify or node)
+            plan = self._filter(plan, qualify, node.qualify or node)
+        return self._select_and_sort(plan, terms, distinct_on)
+
+    def _bind_group_by(self) -> None:
+        block, outputs = self._block, self._outputs
+
+        def add_key(key: Expr) -> ColumnSet:
+            block.require_plain(key, "GROUP BY")
+            return block.grouping.add_key(key)
+
+        def bind_key(node: tree.Expression) -> ColumnSet:
+            try:
+                position = output_position(node, outputs.scope, "GROUP BY")
+                return add_key(
+                    self._clause.bind(node) if position is None else outputs.expr(position)
+                )
+            except PlanError as error:
+                self._statement.report(error, node)
+                return NO_COLUMNS
+
+        if not self._node.group_by_all:
+            block.grouping.sets = grouping_sets(self._node.group_by, bind_key)
+            return
+        for key in map(outputs.expr, range(len(outputs.scope.ids))):
+            if key.columns and not block.grouping.is_aggregated(key):
+                add_key(key)
+
+    def _bind_having(self, node: tree.Expression) -> Expr:
+        predicate = self._clause._replace(prefers_aliases=True).predicate(node)
+        if self._block.windows.is_windowed(predicate):
+            self._statement.report(
+                GroupingError("a window function is not allowed in HAVING"), node
+            )
+        return predicate
+
+    def _prepare(self, expr: Expr, node: tree.Node) -> Expr:
+        """`expr` as it is computed after any grouping."""
+        if self._ungrouped is not None:
+            expr = self._block.grouping.lift(expr)
+            self._require_grouped(expr.columns, node)
+        return expr
+
+    def _require_grouped(self, columns: ColumnSet, node: tree.Node) -> None:
+        if self._ungrouped is not None and self._knows_keys:
+            self._block.grouping.require_grouped(columns, self._ungrouped, node)
+
+    def _prepare_subquery(self, apply: Apply) -> Apply:
+        if self._ungrouped is None:
+            return apply
+        outer = ColumnSet([ref.id for ref in correlation(apply.subquery)])
+        self._require_grouped(outer, self._node)
+        if apply.test is None:
+            return apply
+        probe, value = apply.test.children
+        test = apply.test.with_children([self._prepare(probe, self._node), value])
+        return Apply(apply.input, apply.subquery, apply.results, apply.mark, test)
+
+    def _with_subqueries(self, plan: LogicalPlan, exprs: Iterable[Expr]) -> LogicalPlan:
+        return self._block.applies.apply_to(plan, exprs, self._prepare_subquery)
+
+    def _filter(self, plan: LogicalPlan, predicate: Expr, node: tree.Node) -> LogicalPlan:
+        predicate = self._prepare(predicate, node)
+        return self._block.applies.filter(plan, predicate, self._prepare_subquery)
+
+    def _select_and_sort(
+        self, plan: LogicalPlan, terms: list[OrderTerm], distinct_on: list[Expr]
+    ) -> LogicalPlan:
+        node, scope, ids = self._node, self._outputs.scope, self._statement.ids
+        outputs = ColumnSet(scope.ids)
+        self._require_grouped(outputs, node)
+        computed = [
+            Computed(column, self._prepare(expr, node))
+            for column, expr in self._outputs.computed.values()
+        ]
+        values = [self._prepare(term.value, term.node) for term in terms]
+        distinct_on = [self._prepare(key, node) for key in distinct_on]
+        used = (*self._outputs.named, *(expr for _, expr in computed), *values, *distinct_on)
+        plan = self._with_subqueries(plan, used)
+        if node.distinct and not distinct_on:
+            plan = distinct(
+                Relation(_project(plan, outputs, computed), scope), ids, "DISTINCT"
+            ).plan
+            values = [_over_outputs(value, computed, outputs) for value in values]
+            computed = []
+        if not terms and not distinct_on:
+            return _project(plan, outputs, computed)
+
+        keys = KeyColumns(ids, "ORDER BY")
+        ordering = tuple(
+            SortKey(keys.column(v), t.descending, t.nulls_first)
+            for v, t in zip(values, terms, strict=True)
+        )
+        window = WindowKeys(tuple(map(keys.column, distinct_on)), ordering)
+        computed += [Computed(column, key) for key, column in keys.computed.items()]
+        plan = _project(plan, outputs | window.columns, computed)
+        if distinct_on:
+            plan = self._first_of_each(plan, window)
+        return Sort(plan, ordering) if ordering else plan
+
+    def _first_of_each(self, plan: LogicalPlan, window: WindowKeys) -> LogicalPlan:
+        call = window_call("row_number", [], Frame())
+        number = self._statement.ids.column(call.type, call.name)
+        numbered = Window(plan, window, (Computed(number, call),))
+        return Filter(numbered, build.call("=", number, build.number("1")))
+
+
+def _project(plan: LogicalPlan, needed: ColumnSet, computed: list[Computed]) -> LogicalPlan:
+    return plan if needed == plan.columns else Project(plan, needed & plan.columns, tuple(computed))
+
+
+def _over_outputs(key: Expr, computed: list[Computed], outputs: ColumnSet) -> Expr:
+    """After DISTINCT, a sort key has only the outputs to go by."""
+    columns: dict[Expr, ColumnRef] = {expr: column for column, expr in computed if expr.columns}
+    key = key if key.columns.issubset(outputs) else replace(key, columns)
+    if not key.columns.issubset(outputs):
+        raise UnsupportedError("with DISTINCT, ORDER BY is supported only on the selected values")
+    return key

@@ -1,0 +1,214 @@
+"""Which columns a star or a `COLUMNS(…)` stands for.
+
+A star costs its edits. Whatever goes by names or types has to look at each column once.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from types import MappingProxyType
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from dfschema._runs import ColumnSet
+from dfschema.errors import ExecutionError, FieldNotFoundError, PlanError, UnsupportedError
+from dfschema.expr import build
+from dfschema.expr.evaluate import Evaluator
+from dfschema.expr.nodes import Expr
+from dfschema.expr.types import VARCHAR, is_string
+from dfschema.schema import TableReference, views
+from dfschema.sql.bind.context import Clause
+from dfschema.sql.bind.scope import Scope, qualifier_of
+from dfschema.sql.bind.statement import Consequence
+from dfschema.sql.bind.types import types_named
+from dfschema.sql.syntax import tree
+from dfschema.text import fold_case, quoted
+
+
+class Edit(NamedTuple):
+    """An entry of REPLACE, or without a value of RENAME."""
+
+    name: str
+    value: tree.Expression | None = None
+
+
+class Selection(NamedTuple):
+    positions: ColumnSet
+    edits: Mapping[int, Edit] = MappingProxyType({})
+    pattern: str | None = None
+    """The regular expression that found them, whose groups an alias may refer to."""
+
+
+def is_selector(node: tree.Expression) -> bool:
+    return type(node) is tree.Star or type(node) is tree.Columns or _star_match(node) is not None
+
+
+def _star_match(node: tree.Expression) -> tree.Match | None:
+    """`* LIKE 'a%'` or its kin, if `node` is that or its negation."""
+    if type(node) is tree.Unary and node.operator == "NOT":
+        node = node.operand
+    return node if type(node) is tree.Match and type(node.operand) is tree.Star else None
+
+
+def select(clause: Clause, node: tree.Expression) -> Selection:
+    """The columns of the clause's scope that a selector stands for."""
+    try:
+        if type(node) is tree.Star:
+            return _star(clause, node)
+        selection = _columns(clause, node) if type(node) is tree.Columns else _picked(clause, node)
+        if clause.scope.unknown:
+            raise Consequence
+        if not selection.positions:
+            pattern = selection.pattern
+            raise FieldNotFoundError(
+                f"no column matches {'the selector' if pattern is None else quoted(pattern)}"
+            )
+        return selection
+    except PlanError as error:
+        raise clause.statement.locate(error, node) from None
+
+
+def _star(clause: Clause, star: tree.Star) -> Selection:
+    scope, qualifier = clause.scope, qualifier_of(star.qualifier)
+    if not scope.ids and not scope.unknown:
+        raise PlanError("* needs a FROM clause with at least one column")
+    positions = scope.star(qualifier)
+    if not (star.exclude or star.replace or star.rename):
+        return Selection(positions)
+    edits: dict[int, Edit | None] = {}
+    for column, edit in _entries(star):
+        try:
+            found = _edited(scope, column, edit, positions, qualifier)
+        except PlanError as error:
+            clause.statement.report(error, column)
+            continue
+        for position in found:
+            if position in edits:
+                name = quoted(views.name_at(scope.schema, position))
+                raise PlanError(f"{name} is named twice in EXCLUDE, REPLACE and RENAME")
+            edits[position] = edit
+    kept = {position: edit for position, edit in edits.items() if edit is not None}
+    return Selection(positions - ColumnSet(edits.keys() - kept), kept)
+
+
+def _entries(star: tree.Star) -> Iterator[tuple[tree.Column, Edit | None]]:
+    """Each column that the star names, and what becomes of it unless it is excluded."""
+    yield from ((column, None) for column in star.exclude)
+    for entry in star.replace:
+        assert entry.alias is not None
+        yield tree.Column((entry.alias,)).at(entry), Edit(entry.alias, entry.value)
+    for entry in star.rename:
+        assert entry.alias is not None and type(entry.value) is tree.Column
+        yield entry.value, Edit(entry.alias)
+
+
+def _edited(
+    scope: Scope,
+    column: tree.Column,
+    edit: Edit | None,
+    positions: ColumnSet,
+    qualifier: TableReference | None,
+) -> list[int]:
+    """The positions that an entry of EXCLUDE, REPLACE or RENAME names."""
+    *table, name = column.parts
+    if qualifier is None and table and scope.is_merged(name):
+        raise UnsupportedError(f"name the USING column {quoted(name)} without a table")
+    found = _named(scope, name, positions, qualifier_of(table) or qualifier)
+    spellings = {views.name_at(scope.schema, position) for position in found}
+    if len(found) > 1 and ((edit and edit.value) or name not in spellings):
+        raise views.ambiguous(scope.schema, name, found)
+    return found
+
+
+def _named(
+    scope: Scope, name: str, positions: ColumnSet, qualifier: TableReference | None = None
+) -> list[int]:
+    found = [each for each in scope.matches(name, qualifier) if each in positions]
+    if not found:
+        raise scope.select(positions).not_found(name, qualifier)
+    return found
+
+
+def _columns(clause: Clause, node: tree.Columns) -> Selection:
+    """`COLUMNS(which)`, `COLUMNS(type := …)`, or both."""
+    match node.args:
+        case [*which, tree.Named(option, names)] if len(which) <= 1:
+            if fold_case(option) != "type":
+                raise PlanError(f"COLUMNS has no option {quoted(option)}, only type")
+            selection = _picked(clause, which[0] if which else tree.Star().at(node))
+            return _of_types(clause, selection, names)
+        case [only]:
+            return _picked(clause, only)
+    raise PlanError("COLUMNS takes a star, a pattern, a list of names or a lambda, and type := …")
+
+
+def _picked(clause: Clause, node: tree.Expression) -> Selection:
+    if type(node) is tree.Star:
+        return _star(clause, node)
+    if (match := _star_match(node)) is not None:
+        return _matching(clause, match, negated=match is not node)
+    scope, everything = clause.scope, clause.scope.star()
+    if type(node) is tree.List:
+        found = (_named(scope, name, everything) for name in _strings(clause, node))
+        return Selection(ColumnSet.concat(found))
+    if (function := tree.as_lambda(node)) is not None:
+        if len(function.parameters) != 1:
+            raise PlanError("a lambda in COLUMNS takes one parameter: the name of a column")
+        return Selection(_passing(clause, everything, function.parameters[0], function.body))
+    (pattern,) = _strings(clause, node)
+    name = clause.statement.ids.column(VARCHAR, "name")
+    test = build.call("regexp_matches", name, pattern)
+    return Selection(_where(scope, everything, name.id, test), pattern=pattern)
+
+
+def _strings(clause: Clause, node: tree.Expression) -> list[str]:
+    """Of a constant, or of a list of them."""
+    nodes = node.items if type(node) is tree.List else [node]
+    constants = [clause.constant(each, "the argument of COLUMNS") for each in nodes]
+    if not all(is_string(each.type) and each.value is not None for each in constants):
+        raise PlanError("COLUMNS takes its patterns, names and types as strings")
+    return [each.value for each in constants]
+
+
+def _of_types(clause: Clause, selection: Selection, names: tree.Expression) -> Selection:
+    tests, schema = list(map(types_named, _strings(clause, names))), clause.scope.schema
+    positions = ColumnSet.concat(
+        [each for each in selection.positions if test(views.type_at(schema, each))]
+        for test in tests
+    )
+    edits = {each: edit for each, edit in selection.edits.items() if each in positions}
+    return Selection(positions, edits, selection.pattern)
+
+
+def _matching(clause: Clause, match: tree.Match, negated: bool) -> Selection:
+    assert type(match.operand) is tree.Star
+    positions, edits, _ = _star(clause, match.operand)
+    if edits:
+        raise PlanError("a star with a pattern takes no REPLACE or RENAME")
+    test = replace(match, operand=tree.Column(("*",)).at(match)).at(match)
+    positions = _passing(
+        clause, positions, "*", tree.Unary("NOT", test).at(match) if negated else test
+    )
+    if match.operator == "SIMILAR TO" and type(match.pattern) is tree.String and not negated:
+        return Selection(positions, pattern=rf"\A(?:{match.pattern.value})\z")
+    return Selection(positions)
+
+
+def _passing(
+    clause: Clause, positions: ColumnSet, parameter: str, condition: tree.Expression
+) -> ColumnSet:
+    """Those whose names make `condition` true, each standing for the column `parameter`."""
+    name = clause.statement.ids.column(VARCHAR, parameter)
+    test = clause.context.clause(Scope.of([name])).predicate(condition)
+    if test.volatile or test.correlated or not test.columns.issubset(name.columns):
+        raise PlanError("a test of column names can use only the name and constants")
+    return _where(clause.scope, positions, name.id, test)
+
+
+def _where(scope: Scope, positions: ColumnSet, name_id: int, test: Expr) -> ColumnSet:
+    names = pa.array(scope.select(positions).schema.names, VARCHAR)
+    try:
+        rows = Evaluator().select(test, {name_id: names}, len(names))
+    except ExecutionError as error:
+        raise PlanError(str(error)) from None
+    return positions if rows is None else ColumnSet(positions.take(ColumnSet(rows.to_pylist())))

@@ -1,0 +1,62 @@
+"""Parsed like function calls, bound by their own rules."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+import pyarrow as pa
+
+from dfschema.errors import PlanError
+from dfschema.expr import build
+from dfschema.expr.nodes import Expr, Literal, Random
+from dfschema.expr.types import DATE, TIMESTAMPTZ
+from dfschema.sql.bind.context import Clause
+
+SpecialForm: TypeAlias = Callable[[Clause, list[Expr]], Expr]
+
+
+def _random(clause: Clause, args: list[Expr]) -> Expr:
+    match args:
+        case []:
+            return Random(None, site=clause.statement.ids.take(1)[0])
+        case [Literal(int(seed))]:
+            return Random(seed)
+    raise PlanError("random takes no argument, or a constant integer as its seed")
+
+
+def _if(clause: Clause, args: list[Expr]) -> Expr:
+    if len(args) not in (2, 3):
+        raise PlanError("if takes a condition and one or two results")
+    return build.case([(args[0], args[1])], *args[2:])
+
+
+def _ifnull(clause: Clause, args: list[Expr]) -> Expr:
+    if len(args) != 2:
+        raise PlanError("ifnull takes two arguments")
+    return build.coalesce(args)
+
+
+def _grouping(clause: Clause, args: list[Expr]) -> Expr:
+    return clause.block.grouping.add_indicator(args)
+
+
+def _clock(name: str, type: pa.DataType, clause: Clause, args: list[Expr]) -> Expr:
+    if args:
+        raise PlanError(f"{name} takes no argument")
+    return clause.statement.now(type, f"{name}()")
+
+
+SPECIAL_FORMS: dict[str, SpecialForm] = {
+    **{
+        name: partial(_clock, name, TIMESTAMPTZ)
+        for name in ("now", "current_timestamp", "get_current_timestamp", "transaction_timestamp")
+    },
+    **{name: partial(_clock, name, DATE) for name in ("current_date", "today")},
+    "coalesce": lambda _, args: build.coalesce(args),
+    "grouping": _grouping,
+    "grouping_id": _grouping,
+    "if": _if,
+    "ifnull": _ifnull,
+    "mod": lambda _, args: build.call("%", *args),
+    "random": _random,
+}

@@ -1,0 +1,91 @@
+"""What every part of the binder shares while it binds one statement."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import pyarrow as pa
+
+from dfschema.errors import PlanError
+from dfschema.expr import build
+from dfschema.expr.evaluate import evaluate_constant
+from dfschema.expr.nodes import NULL, Literal, Spelling
+from dfschema.expr.types import TIMESTAMPTZ
+from dfschema.logical.ids import ColumnIds
+from dfschema.sources.catalog import Catalog
+from dfschema.sql.syntax import tree
+from dfschema.sql.syntax.script import Origin
+from dfschema.text import printable
+
+Parameters: TypeAlias = Mapping[str, object] | Sequence[object]
+
+
+class Consequence(PlanError):
+    """In a check: what cannot be judged because of a fault that has been reported already."""
+
+    def __init__(self) -> None:
+        super().__init__("an earlier error leaves this unknown")
+
+
+@dataclass(slots=True)
+class Statement:
+    origin: Origin
+    catalog: Catalog
+    parameters: Mapping[str, object]
+    ids: ColumnIds = field(default_factory=ColumnIds)
+    errors: list[PlanError] | None = None
+    """In a check, the faults found so far. Otherwise None, and the first is raised."""
+    began_ns: int = field(default_factory=time.time_ns)
+    view_depth: int = 0
+    """How many views it is inside."""
+    faults: int = field(default=0, init=False)
+    """How often a check has gone on past something that it could not bind."""
+    _used_parameters: set[str] = field(default_factory=set, init=False)
+
+    def now(self, type: pa.DataType, written: str) -> Literal:
+        """One instant for the whole statement."""
+        instant = evaluate_constant(
+            build.coerce(Literal(self.began_ns // 1_000, TIMESTAMPTZ), type)
+        )
+        return Literal(instant.value, type, Spelling(written, type))
+
+    def parameter(self, name: str) -> Literal:
+        if self.errors is not None:
+            # Its type is unknown, so no fault of types is to be blamed on it.
+            self.faults += 1
+            return NULL
+        if name not in self.parameters:
+            raise PlanError(f"no value was given for parameter ${printable(name)}")
+        self._used_parameters.add(name)
+        return build.literal(self.parameters[name])
+
+    def check_parameters_used(self) -> None:
+        """Once all is bound, raises if a positional value has no parameter. Names may be spare."""
+        for name in self.parameters:
+            if name.isdecimal() and name not in self._used_parameters:
+                raise PlanError(f"a value was given for ${printable(name)}, which is not used")
+
+    def report(self, error: PlanError, node: tree.Node) -> None:
+        """Raises `error`. A check notes it instead, and its caller goes on without the part."""
+        self.locate(error, node)
+        if self.errors is None:
+            raise error from None
+        self.faults += 1
+        if not isinstance(error, Consequence):
+            self.errors.append(error)
+
+    def locate(self, error: PlanError, node: tree.Node) -> PlanError:
+        """Places `error` at the start of `node`, unless it has a place already."""
+        return error if error.line is not None else error.at(*self.origin.place(node.start))
+
+
+def by_name(parameters: Parameters | None) -> Mapping[str, object]:
+    """A sequence gives `$1`, `$2` and so on."""
+    if parameters is None:
+        return {}
+    if isinstance(parameters, Mapping):
+        return {str(name): value for name, value in parameters.items()}
+    if isinstance(parameters, str | bytes) or not isinstance(parameters, Sequence):
+        raise PlanError(f"params must be a dict or a list, not {type(parameters).__name__}")
+    return {str(number): value for number, value in enumerate(parameters, 1)}

@@ -1,0 +1,50 @@
+"""Binds VALUES."""
+
+import pyarrow as pa
+
+from dfschema.errors import PlanError
+from dfschema.expr import build
+from dfschema.expr.nodes import Computed, Expr, Literal
+from dfschema.expr.types import common_type
+from dfschema.logical.nodes import OneRow, Project, Scan
+from dfschema.logical.plan import NO_COLUMNS
+from dfschema.sources.catalog import Table
+from dfschema.sources.memory import MemorySource
+from dfschema.sql.bind.context import Context
+from dfschema.sql.bind.scope import EMPTY_SCOPE, Relation, Scope
+from dfschema.sql.bind.set_operations import union_all
+from dfschema.sql.syntax import tree
+
+
+def bind_values(context: Context, node: tree.Values) -> Relation:
+    """Constants become a table in memory, and other rows a union."""
+    clause, ids = context.clause(EMPTY_SCOPE), context.statement.ids
+    rows = [clause.bind_all(row) for row in node.rows]
+    if len({len(row) for row in rows}) != 1:
+        raise PlanError("the rows of VALUES must all have the same number of values")
+    columns = [_in_one_type(column) for column in zip(*rows, strict=True)]
+    names = [f"col{position}" for position in range(len(columns))]
+
+    constants = [[each.value for each in column if type(each) is Literal] for column in columns]
+    if all(len(values) == len(rows) for values in constants):
+        arrays = [pa.array(v, column[0].type) for v, column in zip(constants, columns, strict=True)]
+        table = Table("VALUES", MemorySource(pa.table(arrays, names)))
+        table.is_registered = False
+        scanned = ids.take(len(names))
+        return Relation(Scan(table, scanned, scanned), Scope(table.schema, scanned))
+
+    branches = []
+    for row in zip(*columns, strict=True):
+        for value in row:
+            clause.block.require_plain(value, "VALUES")
+        computed = [
+            Computed(ids.column(v.type, name), v) for v, name in zip(row, names, strict=True)
+        ]
+        plan = Project(clause.block.applies.apply_to(OneRow(), row), NO_COLUMNS, tuple(computed))
+        branches.append(Relation(plan, Scope.of([column for column, _ in computed])))
+    return union_all(branches, ids) if len(branches) > 1 else branches[0]
+
+
+def _in_one_type(values: tuple[Expr, ...]) -> list[Expr]:
+    type = common_type(values)
+    return [build.coerce(value, type) for value in values]

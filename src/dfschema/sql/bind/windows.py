@@ -1,0 +1,80 @@
+"""Binds a call with OVER."""
+
+from collections.abc import Callable, Sequence
+
+from dfschema.errors import PlanError, UnsupportedError
+from dfschema.expr import aggregates, build, types
+from dfschema.expr.display import frame_name
+from dfschema.expr.nodes import Bound, Expr, Frame, Literal
+from dfschema.sql.bind.context import Clause
+from dfschema.sql.bind.expansion import arguments, condition
+from dfschema.sql.bind.keys import OrderTerm
+from dfschema.sql.bind.windowing import Over
+from dfschema.sql.syntax import tree
+
+
+def bind_window(clause: Clause, node: tree.Call, args: Sequence[tree.Expression]) -> Expr:
+    assert node.over is not None
+    window = clause.block.windows.completed(node.over)
+    partition_by = clause.bind_all(window.partition_by)
+    order_by = [
+        OrderTerm(clause.bind(term.key), term.descending, term.nulls_first, term)
+        for term in window.order_by
+        if term.key is not None
+    ]
+    call = aggregates.window_call(
+        node.name,
+        arguments(clause, args),
+        Frame() if window.frame is None else _frame(clause, window.frame, order_by),
+        distinct=node.distinct,
+        where=None if node.filter is None else condition(clause, node.filter),
+        ignore_nulls=node.ignore_nulls,
+    )
+    over = Over(call, partition_by, order_by, node)
+    return clause.block.windows.add(over, _name(over, clause.block.name_of))
+
+
+def _name(over: Over, name_of: Callable[[Expr], str]) -> str:
+    call, partition_by, order_by, _ = over
+    clauses = []
+    if partition_by:
+        clauses.append("PARTITION BY " + ", ".join(map(name_of, partition_by[:8])))
+    if order_by:
+        terms = (name_of(term.value) + " DESC" * term.descending for term in order_by[:8])
+        clauses.append("ORDER BY " + ", ".join(terms))
+    if call.frame != Frame():
+        clauses.append(frame_name(call.frame))
+    return f"{name_of(call)} OVER ({' '.join(clauses)})"
+
+
+def _frame(clause: Clause, node: tree.Frame, order_by: list[OrderTerm]) -> Frame:
+    if node.exclude is not None:
+        raise UnsupportedError("EXCLUDE is not supported in a window frame")
+    unit, bounds = node.unit.lower(), []
+    for end in node.first, node.last:
+        if end.offset is None:
+            bounds.append(Bound() if end.direction else Bound(0))
+        else:
+            amount = clause.constant(end.offset, "a frame's offset")
+            bounds.append(_offset(unit, amount, end.direction, order_by))
+    return Frame(unit, *bounds)
+
+
+def _offset(unit: str, amount: Literal, sign: int, order_by: list[OrderTerm]) -> Bound:
+    is_number = types.is_numeric(amount.type)
+    parts = amount.value if types.is_interval(amount.type) else [amount.value] * is_number
+    if amount.value is None or not all(part >= 0 for part in parts):
+        raise PlanError("a frame's offset cannot be negative or NULL")
+    if unit != "range":
+        if not types.is_integer(amount.type):
+            raise PlanError(f"the offset of a {unit.upper()} frame must be an integer")
+        return Bound(sign * amount.value)
+    if len(order_by) != 1:
+        raise PlanError("a RANGE frame with an offset needs exactly one ORDER BY key")
+    key, descending = order_by[0].value, order_by[0].descending
+    if types.is_time(key.type):
+        if key.type.unit == "ns":
+            raise UnsupportedError("a RANGE frame with an offset is not supported over TIME_NS")
+        # A time would wrap at midnight, so the limit is an instant on or around the epoch's day.
+        key = build.call("+", Literal(0, types.DATE), key)
+    return Bound(value=build.call("+" if (sign > 0) != descending else "-", key, amount))

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from dfschema import PlanError, SessionContext
-from dfschema.sources.catalog import Catalog
+from dfschema.catalog.catalog import Catalog
 
 TABLE = pa.table({"n": [1]})
 

@@ -6,8 +6,8 @@ from time import perf_counter
 from dfschema.config import SessionConfig
 from dfschema.execution.execute import Measurements, stream
 from dfschema.explain import render
-from dfschema.logical.plan import outline
 from dfschema.physical.nodes import NetworkShuffleExec, PhysicalPlan
+from dfschema.plan.base import outline
 from dfschema.text import html_lines
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from dfschema.catalog.catalog import Catalog
+from dfschema.catalog.table import SortedBy, Table
 from dfschema.checking.diagnostics import Diagnostic, check
 from dfschema.config import PARTITION_LIMIT, SessionConfig, worker_threads
 from dfschema.errors import PlanError
@@ -21,7 +23,6 @@ from dfschema.query import Query
 from dfschema.rules import UserRule
 from dfschema.schema import views
 from dfschema.sources.adapt import as_source
-from dfschema.sources.catalog import Catalog, SortedBy, Table
 from dfschema.sql.bind.script import bind
 from dfschema.sql.bind.statement import Parameters
 from dfschema.sql.reading import Reader

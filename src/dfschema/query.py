@@ -6,15 +6,15 @@ from itertools import pairwise
 import pyarrow as pa
 
 from dfschema.analysis import Analysis, analyze
+from dfschema.checking.lineage import Lineage
 from dfschema.config import SessionConfig
 from dfschema.errors import PlanError
 from dfschema.execution.execute import Measurements, collect, stream
 from dfschema.execution.metrics import Progress
 from dfschema.explain import render
-from dfschema.logical.lineage import Lineage
 from dfschema.logical.nodes import LogicalPlan, Output
-from dfschema.logical.shapes import Presenting
 from dfschema.physical.nodes import PhysicalPlan
+from dfschema.plan.shapes import Presenting
 from dfschema.planning import logical_steps, physical_steps
 from dfschema.rules import UserRule
 from dfschema.schema import DFSchema

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 from dfschema.errors import PlanError
 from dfschema.logical.nodes import LogicalPlan
 from dfschema.logical.nullability import with_true_nullability
-from dfschema.logical.plan import Plan
-from dfschema.logical.shapes import Presenting
 from dfschema.logical.validate import validate, validate_operator
 from dfschema.physical.nodes import PhysicalPlan
+from dfschema.plan.base import Plan
+from dfschema.plan.shapes import Presenting
 from dfschema.schema import views
 from dfschema.text import printable, quoted
 from dfschema.tree.walk import post_order, transform

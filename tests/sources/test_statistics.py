@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from dfschema.catalog.table import Table
 from dfschema.sources.adapt import as_source
-from dfschema.sources.catalog import Table
 from dfschema.sources.memory import SchemaSource
 from dfschema.sources.protocol import ColumnStatistics
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pyarrow as pa
 
 from dfschema.execution.run import result_schema, to_batches
-from dfschema.logical.plan import outline
+from dfschema.plan.base import outline
 
 
 def verified_rows(plan):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from dfschema.catalog.catalog import Catalog
 from dfschema.errors import PlanError
-from dfschema.sources.catalog import Catalog
 from dfschema.sql.bind.script import bind_statement
 from dfschema.sql.bind.statement import Statement
 from dfschema.sql.reading import Reader

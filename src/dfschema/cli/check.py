@@ -6,13 +6,14 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from dfschema.catalog.catalog import Catalog
+from dfschema.catalog.table import Table
 from dfschema.checking.diagnostics import Diagnostic, check
 from dfschema.cli.diagnostics import excerpt
 from dfschema.cli.inputs import protect, read_options
 from dfschema.cli.output import write_text
 from dfschema.cli.sql_text import SQLText, read_sql
 from dfschema.config import SessionConfig
-from dfschema.sources.catalog import Catalog, Table
 from dfschema.sources.paths import open_path
 from dfschema.sources.patterns import has_wildcard
 from dfschema.sql.reading import Reader

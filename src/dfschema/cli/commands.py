@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 
 import pyarrow as pa
 
+from dfschema.catalog.table import Table
 from dfschema.cli.arguments import UsageError
 from dfschema.cli.check import check_files
 from dfschema.cli.cluster import connected
@@ -22,7 +23,6 @@ from dfschema.cli.sql_text import names_sql_file, read_sql
 from dfschema.context import SessionContext
 from dfschema.query import Query
 from dfschema.schema import DFSchema
-from dfschema.sources.catalog import Table
 from dfschema.sources.paths import drift_at, open_path
 
 _STARTS_LIKE_SQL = re.compile(r"\s*(\(|--|/\*|(select|with|from|values)[\s(*])", re.IGNORECASE)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from dfschema.errors import PlanError
-from dfschema.logical.plan import Plan, outline
+from dfschema.plan.base import Plan, outline
 
 Notes = Mapping[int, str]
 """Text to show beside some operators, by their `id`."""

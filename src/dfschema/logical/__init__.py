@@ -21,7 +21,7 @@ from dfschema.logical.nodes import (
     Unpivot,
     Window,
 )
-from dfschema.logical.shapes import JoinKind
+from dfschema.plan.shapes import JoinKind
 
 __all__ = [
     "Aggregate",

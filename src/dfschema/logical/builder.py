@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
 from dfschema._runs import ColumnList, ColumnSet
+from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.nodes import TRUE, AggregateCall, ColumnRef, Computed, Expr, SortKey
@@ -12,10 +13,9 @@ from dfschema.expr.types import is_ordered, type_name
 from dfschema.logical import nodes
 from dfschema.logical.ids import BY_HAND
 from dfschema.logical.nodes import LogicalPlan
-from dfschema.logical.shapes import JoinKind, Side
 from dfschema.logical.validate import validate_operator
+from dfschema.plan.shapes import JoinKind, Side
 from dfschema.schema import Column, DFSchema, views
-from dfschema.sources.catalog import Table
 from dfschema.text import printable, quoted
 
 Name: TypeAlias = str | Column | ColumnRef

@@ -4,8 +4,8 @@ import pyarrow as pa
 
 from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import ColumnRef
-from dfschema.logical.plan import Plan
-from dfschema.logical.shapes import Scanning
+from dfschema.plan.base import Plan
+from dfschema.plan.shapes import Scanning
 from dfschema.tree.walk import post_order
 
 _PLANNED = ColumnSet(range(10**10))

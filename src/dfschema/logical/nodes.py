@@ -6,10 +6,11 @@ from operator import is_
 from typing import Any
 
 from dfschema._runs import ColumnList, ColumnSet
+from dfschema.catalog.table import Table
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import TRUE, AggregateCall, ColumnRef, Computed, Expr, Ordering
-from dfschema.logical import shapes
-from dfschema.logical.plan import (
+from dfschema.plan import shapes
+from dfschema.plan.base import (
     NO_COLUMNS,
     Fields,
     Plan,
@@ -20,9 +21,8 @@ from dfschema.logical.plan import (
     show_ids,
     show_ordering,
 )
-from dfschema.logical.shapes import JoinKind, RankLimit, WindowCalls, WindowKeys
+from dfschema.plan.shapes import JoinKind, RankLimit, WindowCalls, WindowKeys
 from dfschema.schema import DFSchema
-from dfschema.sources.catalog import Table
 from dfschema.tree.node import node
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.logical.plan import Plan
-from dfschema.logical.shapes import Presenting
+from dfschema.plan.base import Plan
+from dfschema.plan.shapes import Presenting
 from dfschema.schema import DFSchema, views
 
 _Plan = TypeVar("_Plan", bound=Plan)

@@ -8,9 +8,9 @@ from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError
 from dfschema.expr.nodes import AggregateCall, ColumnRef
 from dfschema.expr.types import is_boolean
-from dfschema.logical import shapes
 from dfschema.logical.nodes import Aggregate, Apply, Join, Limit, LogicalPlan, Window
-from dfschema.logical.plan import Plan
+from dfschema.plan import shapes
+from dfschema.plan.base import Plan
 from dfschema.text import quoted
 from dfschema.tree.walk import post_order
 

@@ -17,7 +17,7 @@ from dfschema.expr.types import is_ordered, type_name
 from dfschema.logical import nodes
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import LogicalPlan
-from dfschema.logical.shapes import JoinKind, Side, WindowKeys
+from dfschema.plan.shapes import JoinKind, Side, WindowKeys
 from dfschema.schema import views
 from dfschema.tree.walk import Recursion, run, transform
 

@@ -8,8 +8,8 @@ from dfschema.expr.nodes import And, Call, Cast, ColumnRef, Expr, InList, Litera
 from dfschema.expr.rewrite import conjuncts, equated
 from dfschema.logical import nodes
 from dfschema.logical.nodes import LogicalPlan
-from dfschema.logical.shapes import JoinKind, Side
 from dfschema.optimizer.predicates import COMPARISONS
+from dfschema.plan.shapes import JoinKind, Side
 from dfschema.sources.protocol import ColumnStatistics
 from dfschema.tree.walk import post_order
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 
 from dfschema.errors import PlanError
-from dfschema.logical.plan import show_ids, show_ordering
-from dfschema.logical.shapes import JoinKind, Side
 from dfschema.logical.validate import column_faults
 from dfschema.physical.nodes import (
     AggregateExec,
@@ -13,6 +11,8 @@ from dfschema.physical.nodes import (
     PhysicalPlan,
     RepartitionExec,
 )
+from dfschema.plan.base import show_ids, show_ordering
+from dfschema.plan.shapes import JoinKind, Side
 from dfschema.tree.walk import post_order
 
 

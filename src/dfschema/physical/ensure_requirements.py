@@ -15,7 +15,6 @@ from dfschema._runs import ColumnList
 from dfschema.config import SessionConfig
 from dfschema.errors import PlanError
 from dfschema.expr.nodes import Ordering
-from dfschema.logical.shapes import Side
 from dfschema.physical.nodes import (
     AggregateExec,
     AggregateMode,
@@ -33,6 +32,7 @@ from dfschema.physical.nodes import (
     UnionExec,
 )
 from dfschema.physical.properties import ANYTHING, Requirement
+from dfschema.plan.shapes import Side
 from dfschema.tree.walk import Recursion, run
 
 

@@ -13,13 +13,13 @@ from dfschema.expr.nodes import Call, ColumnRef, Computed, Expr, Ordering, SortK
 from dfschema.expr.rewrite import conjuncts, equated
 from dfschema.logical import nodes as logical
 from dfschema.logical.ids import ColumnIds
-from dfschema.logical.plan import ids_of
-from dfschema.logical.shapes import JoinKind, Side
 from dfschema.optimizer.estimates import Estimates
 from dfschema.physical import nodes as physical
 from dfschema.physical.ensure_requirements import ensure_requirements
 from dfschema.physical.nodes import AggregateMode, JoinKey, PhysicalPlan
 from dfschema.physical.push_down_local_sort import push_down_local_sort
+from dfschema.plan.base import ids_of
+from dfschema.plan.shapes import JoinKind, Side
 from dfschema.tree.walk import fold
 
 PHYSICAL_RULES = (ensure_requirements, push_down_local_sort)

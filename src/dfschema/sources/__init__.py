@@ -1,4 +1,4 @@
-"""Where rows come from: the table-source protocol, the built-in sources and the catalog."""
+"""Where rows come from: the table-source protocol and the built-in sources."""
 
 from dfschema.sources.protocol import ColumnFilter, ColumnStatistics, ScanRequest, TableSource
 

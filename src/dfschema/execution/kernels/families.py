@@ -14,7 +14,7 @@ from dfschema.execution.batch import Batch
 from dfschema.execution.kernels.aggregates import aggregator
 from dfschema.execution.kernels.buckets import Groups
 from dfschema.expr.casts import cast_array
-from dfschema.logical.shapes import AggregateFamily
+from dfschema.plan.shapes import AggregateFamily
 
 _CELLS_AT_ONCE = 1 << 17
 

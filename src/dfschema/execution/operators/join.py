@@ -17,8 +17,8 @@ from dfschema.execution.streams import enlarged
 from dfschema.expr.buffers import Mask, from_mask, from_numpy, to_numpy, validity
 from dfschema.expr.nodes import Expr
 from dfschema.expr.types import BIGINT
-from dfschema.logical.shapes import JoinKind, Side
 from dfschema.physical.nodes import JoinExec, JoinKey, PhysicalPlan
+from dfschema.plan.shapes import JoinKind, Side
 
 _FIRST_CANDIDATES = 8
 

@@ -11,8 +11,8 @@ from dfschema.execution.kernels.sorting import is_sorted
 from dfschema.execution.partition import Partition, Stream
 from dfschema.execution.streams import sort_columns
 from dfschema.expr.types import conform, is_string, sql_type, type_name
-from dfschema.logical.plan import ids_of
 from dfschema.physical.nodes import DataSourceExec
+from dfschema.plan.base import ids_of
 from dfschema.sources.protocol import TableSource
 from dfschema.text import printable, quoted
 

@@ -14,8 +14,8 @@ from dfschema.execution.streams import sort_columns, whole_runs
 from dfschema.execution.threads import Crew
 from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import ColumnRef, Expr
-from dfschema.logical.shapes import WindowKeys
 from dfschema.physical.nodes import WindowExec, WindowGroupLimitExec
+from dfschema.plan.shapes import WindowKeys
 
 
 def window(plan: WindowExec, partition: Partition) -> Stream:

@@ -17,9 +17,9 @@ from dfschema.logical.nodes import (
     Reuse,
     Sort,
 )
-from dfschema.logical.shapes import JoinKind
 from dfschema.optimizer.dependent_join import DependentJoin, localize, same_values
 from dfschema.optimizer.pull_up import PulledUp, pull_up
+from dfschema.plan.shapes import JoinKind
 from dfschema.tree.walk import transform
 
 _APPLY = KINDS[Apply]

@@ -4,8 +4,8 @@ from dfschema.expr.aggregates import RANKS
 from dfschema.expr.nodes import Call, ColumnRef, Literal
 from dfschema.expr.rewrite import conjuncts
 from dfschema.logical.nodes import Filter, LogicalPlan, Project, Window
-from dfschema.logical.shapes import RankLimit
 from dfschema.optimizer.predicates import COMPARISONS
+from dfschema.plan.shapes import RankLimit
 
 
 def limit_ranks(node: Filter) -> LogicalPlan:

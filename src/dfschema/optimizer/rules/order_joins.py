@@ -6,8 +6,8 @@ from dfschema.expr.build import conjoin
 from dfschema.expr.nodes import Expr
 from dfschema.expr.rewrite import conjuncts, equated
 from dfschema.logical.nodes import KINDS, Join, LogicalPlan
-from dfschema.logical.shapes import JoinKind
 from dfschema.optimizer.estimates import Estimates
+from dfschema.plan.shapes import JoinKind
 from dfschema.tree.walk import Recursion, run
 
 _JOIN = KINDS[Join]

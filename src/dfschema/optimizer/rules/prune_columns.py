@@ -18,7 +18,7 @@ from dfschema.logical.nodes import (
     Unpivot,
     Window,
 )
-from dfschema.logical.plan import NO_COLUMNS
+from dfschema.plan.base import NO_COLUMNS
 from dfschema.tree.walk import post_order
 
 _Expr = TypeVar("_Expr", bound=Expr)

@@ -10,9 +10,9 @@ from dfschema.expr.nodes import FALSE, TRUE, Call, ColumnRef, Computed, Expr, Li
 from dfschema.expr.rewrite import conjuncts, parses_text, substitute, wants_guard
 from dfschema.logical import nodes
 from dfschema.logical.nodes import KINDS, Filter, Join, LogicalPlan, Project
-from dfschema.logical.shapes import JoinKind, Side
 from dfschema.optimizer.predicates import carried_over, implied_within, rejects_nulls
 from dfschema.optimizer.rules.simplify import simplify_expression
+from dfschema.plan.shapes import JoinKind, Side
 from dfschema.tree.walk import Recursion, post_order, run
 
 Terms: TypeAlias = list[Expr]

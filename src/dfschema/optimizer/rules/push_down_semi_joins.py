@@ -1,8 +1,8 @@
 """Lets EXISTS and IN drop rows before inner joins multiply them. Runs after `order_joins`."""
 
 from dfschema.logical.nodes import KINDS, Join, LogicalPlan
-from dfschema.logical.shapes import JoinKind
 from dfschema.optimizer.estimates import Estimates
+from dfschema.plan.shapes import JoinKind
 from dfschema.tree.walk import transform
 
 _JOIN = KINDS[Join]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from dfschema._runs import ColumnSet
-from dfschema.logical.plan import Plan
 from dfschema.physical.properties import ANYTHING, Properties, Requirement
+from dfschema.plan.base import Plan
 
 
 class PhysicalPlan(Plan):

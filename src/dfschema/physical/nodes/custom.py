@@ -6,9 +6,9 @@ import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.nodes import ColumnRef, Computed, SortKey
-from dfschema.logical.plan import Fields, fields_of, ids_of
 from dfschema.physical.nodes.base import PhysicalPlan
 from dfschema.physical.properties import NO_KEYS, Properties, Requirement
+from dfschema.plan.base import Fields, fields_of, ids_of
 from dfschema.schema import views
 from dfschema.text import printable
 from dfschema.tree.node import node

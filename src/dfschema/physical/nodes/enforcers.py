@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.nodes import Ordering
-from dfschema.logical.plan import ids_of, show_ids, show_ordering
 from dfschema.physical.nodes.base import Enforcer, PhysicalPlan, at_most, show_fetch
 from dfschema.physical.properties import NO_KEYS, Requirement
+from dfschema.plan.base import ids_of, show_ids, show_ordering
 from dfschema.tree.node import node
 
 

@@ -8,16 +8,16 @@ import pyarrow as pa
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.aggregates import state_type
 from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Ordering, SortKey
-from dfschema.logical import shapes
-from dfschema.logical.plan import (
+from dfschema.physical.nodes.base import PhysicalPlan
+from dfschema.physical.properties import Properties, Requirement, grouped_by
+from dfschema.plan import shapes
+from dfschema.plan.base import (
     Fields,
     Plan,
     ids_of,
     show_ids,
     show_ordering,
 )
-from dfschema.physical.nodes.base import PhysicalPlan
-from dfschema.physical.properties import Properties, Requirement, grouped_by
 from dfschema.schema import views
 from dfschema.tree.node import node
 

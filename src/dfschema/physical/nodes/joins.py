@@ -6,11 +6,11 @@ from typing import ClassVar, NamedTuple
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import ColumnRef, Expr, SortKey
-from dfschema.logical import shapes
-from dfschema.logical.plan import NO_COLUMNS
-from dfschema.logical.shapes import JoinKind, Side
 from dfschema.physical.nodes.base import PhysicalPlan
 from dfschema.physical.properties import NO_KEYS, SINGLE, Properties, Requirement
+from dfschema.plan import shapes
+from dfschema.plan.base import NO_COLUMNS
+from dfschema.plan.shapes import JoinKind, Side
 from dfschema.text import listing
 from dfschema.tree.node import node
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import Ordering
-from dfschema.logical.plan import ids_of, show_ordering
 from dfschema.physical.nodes.base import PhysicalPlan, at_most
 from dfschema.physical.properties import Requirement
+from dfschema.plan.base import ids_of, show_ordering
 from dfschema.tree.node import node
 
 

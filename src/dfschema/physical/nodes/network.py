@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.nodes import Ordering
-from dfschema.logical.plan import Fields, ids_of
 from dfschema.physical.nodes.base import Enforcer, PhysicalPlan, at_most, show_fetch
 from dfschema.physical.nodes.enforcers import show_exchange
 from dfschema.physical.properties import SINGLE, Properties, Requirement
+from dfschema.plan.base import Fields, ids_of
 from dfschema.schema import DFSchema
 from dfschema.tree.node import node
 

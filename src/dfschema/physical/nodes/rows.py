@@ -5,16 +5,16 @@ from dataclasses import field
 from itertools import accumulate
 
 from dfschema._runs import ColumnList, ColumnSet
+from dfschema.catalog.table import Table
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import Call, ColumnRef, Computed, Expr, Literal, Ordering, SortKey
 from dfschema.expr.rewrite import conjuncts
-from dfschema.logical import shapes
-from dfschema.logical.plan import NO_COLUMNS
 from dfschema.physical.equivalences import Equivalences
 from dfschema.physical.nodes.base import PhysicalPlan, at_most
 from dfschema.physical.properties import Properties
+from dfschema.plan import shapes
+from dfschema.plan.base import NO_COLUMNS
 from dfschema.schema import DFSchema
-from dfschema.sources.catalog import Table
 from dfschema.sources.filters import column_filters, testable_terms
 from dfschema.sources.protocol import ScanRequest, TableSource
 from dfschema.text import listing, printable

@@ -9,7 +9,7 @@ from dfschema.expr.nodes import BOOLEAN, ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts, wants_guard
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Apply, Filter, LogicalPlan
-from dfschema.logical.plan import NO_COLUMNS, ids_of
+from dfschema.plan.base import NO_COLUMNS, ids_of
 
 
 def _unchanged(apply: Apply) -> Apply:

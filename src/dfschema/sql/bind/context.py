@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
+from dfschema.catalog.catalog import View
 from dfschema.errors import ExecutionError, PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import NULL, ColumnRef, Expr, Literal
 from dfschema.expr.types import is_numeric
-from dfschema.sources.catalog import View
 from dfschema.sql.bind.block import Block
 from dfschema.sql.bind.scope import Enclosing, Relation, Scope
 from dfschema.sql.bind.statement import Consequence, Statement

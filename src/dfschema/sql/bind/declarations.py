@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from dfschema.catalog.catalog import View
+from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, UnsupportedError
-from dfschema.sources.catalog import Table, View
 from dfschema.sources.memory import SchemaSource
 from dfschema.sql.bind.context import Context
 from dfschema.sql.bind.statement import Statement

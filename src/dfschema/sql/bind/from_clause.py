@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import reduce
 
 from dfschema._runs import ColumnSet
+from dfschema.catalog.catalog import View
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.logical.nodes import OneRow, Reuse, Scan
-from dfschema.sources.catalog import View
 from dfschema.sql.bind.context import Context, Shared
 from dfschema.sql.bind.joins import bind_join, cross_join
 from dfschema.sql.bind.scope import EMPTY_SCOPE, Enclosing, Relation, Scope

@@ -12,8 +12,8 @@ from dfschema.expr.rewrite import replace, substitute
 from dfschema.expr.types import BIGINT, BOOLEAN
 from dfschema.logical.nodes import Aggregate, Expand, LogicalPlan, Project
 from dfschema.logical.nullability import nullable_at
-from dfschema.logical.plan import NO_COLUMNS
-from dfschema.logical.shapes import AggregateFamily, read_by
+from dfschema.plan.base import NO_COLUMNS
+from dfschema.plan.shapes import AggregateFamily, read_by
 from dfschema.sql.bind.keys import KeyColumns
 from dfschema.sql.bind.scope import Scope
 from dfschema.sql.bind.statement import Statement

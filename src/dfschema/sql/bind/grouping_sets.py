@@ -6,7 +6,7 @@ from math import prod
 
 from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError
-from dfschema.logical.plan import NO_COLUMNS
+from dfschema.plan.base import NO_COLUMNS
 from dfschema.sql.syntax import tree
 
 SET_LIMIT = 4096

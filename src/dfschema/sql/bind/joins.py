@@ -5,7 +5,7 @@ from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.nodes import TRUE, Computed, Expr
 from dfschema.logical.nodes import Join, LogicalPlan, Project
-from dfschema.logical.shapes import JoinKind, Side
+from dfschema.plan.shapes import JoinKind, Side
 from dfschema.schema import views
 from dfschema.sql.bind.context import Context
 from dfschema.sql.bind.scope import Relation, Scope

@@ -10,7 +10,7 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError, TableNotFoundError, UnsupportedError
 from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.logical.nodes import LogicalPlan, OneRow
-from dfschema.logical.plan import NO_COLUMNS
+from dfschema.plan.base import NO_COLUMNS
 from dfschema.schema import DFSchema, TableReference, views
 from dfschema.sql.bind.statement import Consequence
 from dfschema.text import quoted

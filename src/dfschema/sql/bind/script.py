@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from dfschema._runs import ColumnList
+from dfschema.catalog.catalog import Catalog
 from dfschema.errors import PlanError, SQLSyntaxError
 from dfschema.logical.nodes import Limit, OneRow, Output
 from dfschema.schema import DFSchema
-from dfschema.sources.catalog import Catalog
 from dfschema.sql.bind import calls, declarations, expressions, queries, subqueries
 from dfschema.sql.bind.context import Binders, Context
 from dfschema.sql.bind.headroom import with_headroom

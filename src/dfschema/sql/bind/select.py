@@ -10,8 +10,8 @@ from dfschema.expr.nodes import ColumnRef, Computed, Expr, Frame, SortKey
 from dfschema.expr.rewrite import replace
 from dfschema.logical.correlation import correlation
 from dfschema.logical.nodes import Apply, Filter, LogicalPlan, Project, Sort, Window
-from dfschema.logical.plan import NO_COLUMNS
-from dfschema.logical.shapes import WindowKeys
+from dfschema.plan.base import NO_COLUMNS
+from dfschema.plan.shapes import WindowKeys
 from dfschema.sql.bind.context import Context
 from dfschema.sql.bind.expansion import condition
 from dfschema.sql.bind.grouping_sets import grouping_sets

@@ -13,7 +13,7 @@ from dfschema.expr.nodes import NULL, ColumnRef, Computed, Frame
 from dfschema.expr.types import union_type
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Aggregate, Join, LogicalPlan, Project, Union, Window
-from dfschema.logical.shapes import JoinKind, WindowKeys
+from dfschema.plan.shapes import JoinKind, WindowKeys
 from dfschema.schema import views
 from dfschema.sql.bind.keys import KeyColumns
 from dfschema.sql.bind.scope import Relation, Scope

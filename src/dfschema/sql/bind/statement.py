@@ -7,13 +7,13 @@ from typing import TypeAlias
 
 import pyarrow as pa
 
+from dfschema.catalog.catalog import Catalog
 from dfschema.errors import PlanError
 from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import NULL, Literal, Spelling
 from dfschema.expr.types import TIMESTAMPTZ
 from dfschema.logical.ids import ColumnIds
-from dfschema.sources.catalog import Catalog
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Origin
 from dfschema.text import printable

@@ -8,7 +8,7 @@ from dfschema.expr import build
 from dfschema.expr.aggregates import aggregate_call
 from dfschema.expr.nodes import FALSE, NULL, ColumnRef, Computed, Expr
 from dfschema.logical.nodes import Aggregate, LogicalPlan
-from dfschema.logical.plan import NO_COLUMNS
+from dfschema.plan.base import NO_COLUMNS
 from dfschema.sql.bind.context import Binders, Clause
 from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree

@@ -7,7 +7,7 @@ import pyarrow as pa
 from dfschema._runs import ColumnList
 from dfschema.errors import PlanError
 from dfschema.expr.aggregates import aggregate_call, is_aggregate
-from dfschema.logical.shapes import AggregateFamily
+from dfschema.plan.shapes import AggregateFamily
 from dfschema.schema import views
 from dfschema.sql.bind.context import Clause, blame
 from dfschema.sql.bind.scope import Scope

@@ -2,13 +2,13 @@
 
 import pyarrow as pa
 
+from dfschema.catalog.table import Table
 from dfschema.errors import PlanError
 from dfschema.expr import build
 from dfschema.expr.nodes import Computed, Expr, Literal
 from dfschema.expr.types import common_type
 from dfschema.logical.nodes import OneRow, Project, Scan
-from dfschema.logical.plan import NO_COLUMNS
-from dfschema.sources.catalog import Table
+from dfschema.plan.base import NO_COLUMNS
 from dfschema.sources.memory import MemorySource
 from dfschema.sql.bind.context import Context
 from dfschema.sql.bind.scope import EMPTY_SCOPE, Relation, Scope

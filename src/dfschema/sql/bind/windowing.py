@@ -8,7 +8,7 @@ from dfschema.errors import GroupingError, PlanError
 from dfschema.expr.nodes import Bound, ColumnRef, Computed, Expr, Frame, SortKey, WindowCall
 from dfschema.expr.rewrite import replace
 from dfschema.logical.nodes import LogicalPlan, Window
-from dfschema.logical.shapes import WindowKeys
+from dfschema.plan.shapes import WindowKeys
 from dfschema.sql.bind.keys import KeyColumns, OrderTerm
 from dfschema.sql.bind.statement import Statement
 from dfschema.sql.syntax import tree

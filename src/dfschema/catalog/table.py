@@ -1,20 +1,18 @@
-"""The registered tables of a session."""
+"""A registered table: its schema, declared order and statistics."""
 
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 
 from dfschema._runs import ColumnSet
-from dfschema.errors import AmbiguousReferenceError, PlanError, SourceError, TableNotFoundError
-from dfschema.expr.nodes import ColumnRef, Ordering, ScalarFunction, SortKey
+from dfschema.errors import PlanError, SourceError
+from dfschema.expr.nodes import ColumnRef, Ordering, SortKey
 from dfschema.expr.types import is_ordered, sql_type
 from dfschema.schema import DFSchema, TableReference, views
 from dfschema.sources.protocol import ColumnStatistics, TableSource
-from dfschema.text import fold_case, printable, quoted
+from dfschema.text import printable, quoted
 
 UNKNOWN_ROWS = 1_000_000
 """The guess for a source that does not say: enough to be partitioned, too many to broadcast."""
@@ -114,76 +112,3 @@ def _sql_schema(schema: pa.Schema, qualifier: TableReference) -> DFSchema:
         return field if used is stored else field.with_type(used)
 
     return views.from_names(schema.names, fetch, qualifier)
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class View:
-    name: str
-    columns: list[str]
-    definition: Any
-    """Its syntax tree and the text that it came from, which only the binder reads."""
-
-
-# Held for a few dictionary operations. One for all catalogs, so that they can be pickled.
-_WRITING = threading.Lock()
-
-
-class Catalog:
-    """Tables and views, in one namespace. Any number of threads may use it."""
-
-    def __init__(self) -> None:
-        # The inner dicts are replaced and never changed, so that copies can share them.
-        self._entries: dict[str, dict[str, Table | View]] = {}
-        self._replaced: dict[str, dict[str, Table | View] | None] | None = None
-        """In a copy: what the original had under each name that has changed since."""
-        self.functions: dict[str, ScalarFunction] = {}
-        """Those that the user has registered."""
-
-    def copy(self) -> "Catalog":
-        copy = Catalog()
-        copy._entries = dict(self._entries)
-        copy._replaced = {}
-        copy.functions = self.functions
-        return copy
-
-    def commit(self, copy: "Catalog") -> bool:
-        """Takes all the changes made to `copy`, or none if one of their names has changed here."""
-        replaced = copy._replaced or {}
-        with _WRITING:
-            if any(self._entries.get(name) is not old for name, old in replaced.items()):
-                return False
-            self._entries.update({name: copy._entries[name] for name in replaced})
-        return True
-
-    def add(self, entry: Table | View) -> None:
-        folded = fold_case(entry.name)
-        with _WRITING:
-            self._set(folded, {**self._entries.get(folded, {}), entry.name: entry})
-
-    def remove(self, entry: Table | View) -> None:
-        folded = fold_case(entry.name)
-        with _WRITING:
-            self._set(folded, {n: e for n, e in self._entries[folded].items() if e is not entry})
-
-    def _set(self, folded: str, spellings: dict[str, Table | View]) -> None:
-        if self._replaced is not None:
-            self._replaced.setdefault(folded, self._entries.get(folded))
-        self._entries[folded] = spellings
-
-    def find(self, name: str) -> Table | View | None:
-        """Ignores case, unless that leaves a choice: then only the exact spelling will do."""
-        spellings = self._entries.get(fold_case(name), {})
-        if name not in spellings and len(spellings) > 1:
-            raise AmbiguousReferenceError(
-                f"table name {quoted(name)} is ambiguous", suggestions=list(spellings)[:3]
-            )
-        return spellings.get(name) or next(iter(spellings.values()), None)
-
-    def lookup(self, name: str) -> Table | View:
-        entry = self.find(name)
-        if entry is None:
-            known = [each for group in list(self._entries.values()) for each in group]
-            raise TableNotFoundError(
-                f"no table named {quoted(name)}", suggestions=lambda: views.nearest(name, known)
-            )
-        return entry

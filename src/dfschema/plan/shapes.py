@@ -5,10 +5,11 @@ from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple, TypeAlias
 
 from dfschema._runs import ColumnList, ColumnSet
+from dfschema.catalog.table import Table
 from dfschema.expr.aggregates import aggregate_call
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Ordering, WindowCall
-from dfschema.logical.plan import (
+from dfschema.plan.base import (
     Fields,
     Plan,
     defined_by,
@@ -20,7 +21,6 @@ from dfschema.logical.plan import (
     show_ordering,
 )
 from dfschema.schema import DFSchema, views
-from dfschema.sources.catalog import Table
 from dfschema.text import listing, printable
 
 

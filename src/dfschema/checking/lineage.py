@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from dfschema._runs import ColumnSet
+from dfschema.catalog.table import Table
 from dfschema.expr.nodes import AggregateCall, Computed, Expr
 from dfschema.logical import nodes
 from dfschema.logical.correlation import outer_refs
 from dfschema.logical.nodes import LogicalPlan
-from dfschema.logical.plan import NO_COLUMNS
+from dfschema.plan.base import NO_COLUMNS
 from dfschema.schema import Column, views
-from dfschema.sources.catalog import Table
 from dfschema.tree.walk import post_order
 
 

@@ -1,0 +1,1 @@
+"""What logical and physical operators share."""

@@ -6,7 +6,7 @@ import io
 import pyarrow as pa
 import pytest
 
-from dfschema.cli.text_formats import csv_text
+from dfschema.sinks.text_formats import csv_text
 
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", '=A("b",1)']
 HARMLESS = ["a=1", "a\n=1", "'a", "é"]

@@ -15,9 +15,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dfschema import ExecutionError
-from dfschema.cli import text_formats
-from dfschema.cli.text_formats import csv_text, json_lines_text, json_text, table_text
-from dfschema.cli.values import as_json, as_text, distinct_names
+from dfschema.sinks import text_formats
+from dfschema.sinks.text_formats import csv_text, json_lines_text, json_text, table_text
+from dfschema.sinks.values import as_json, as_text, distinct_names
 
 INTERVAL = pa.month_day_nano_interval()
 AN_ID = UUID(int=2**127 + 5)

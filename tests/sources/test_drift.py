@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 
 from dfschema import SourceError
-from dfschema.sources.parquet import ParquetFile
-from dfschema.sources.widening import widest
+from dfschema.sources.folders.widening import widest
+from dfschema.sources.formats.parquet.source import ParquetFile
 from tests.support import oracle
 from tests.support.folders import rows, session, write
 

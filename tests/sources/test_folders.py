@@ -11,9 +11,10 @@ import pytest
 from pyarrow import fs
 
 from dfschema import PlanError, SessionContext, SourceError
-from dfschema.sources import ScanRequest, assembly, parquet
+from dfschema.sources import ScanRequest, assembly
 from dfschema.sources.adapt import as_source
 from dfschema.sources.files import file_error
+from dfschema.sources.formats.parquet import source as parquet
 from dfschema.sources.memory import SelectedSource
 from tests.support.folders import rows, session, write
 
@@ -227,7 +228,7 @@ def test_a_footer_past_the_limits_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "ENTRY_LIMIT", 49)
     with pytest.raises(SourceError, match="limit of 49 columns"):
         SessionContext().register("t", path)
-    monkeypatch.setattr("dfschema.sources.footer.FOOTER_BYTES_LIMIT", 1000)
+    monkeypatch.setattr("dfschema.sources.formats.parquet.footer.FOOTER_BYTES_LIMIT", 1000)
     with pytest.raises(SourceError, match="its footer takes"):
         SessionContext().register("t", path)
 

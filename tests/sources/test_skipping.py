@@ -13,7 +13,7 @@ import pytest
 from dfschema import SourceError
 from dfschema.execution.schedulers.cluster import _narrowed
 from dfschema.physical.nodes import DataSourceExec, FilterExec
-from dfschema.sources.parquet import ParquetFile
+from dfschema.sources.formats.parquet.source import ParquetFile
 from dfschema.tree.walk import post_order, transform
 from tests.support import oracle
 

@@ -14,8 +14,8 @@ from dfschema.cli.inputs import protect, read_options
 from dfschema.cli.output import write_text
 from dfschema.cli.sql_text import SQLText, read_sql
 from dfschema.config import SessionConfig
+from dfschema.sources.folders.patterns import has_wildcard
 from dfschema.sources.paths import open_path
-from dfschema.sources.patterns import has_wildcard
 from dfschema.sql.reading import Reader
 from dfschema.text import printable, quoted
 

@@ -13,7 +13,7 @@ from dfschema.errors import PlanError
 from dfschema.expr.type_families import FAMILIES, TypeTest, type_test
 from dfschema.expr.types import sql_type, type_name
 from dfschema.schema import DFSchema, views
-from dfschema.sources.drift import Drift
+from dfschema.sources.folders.drift import Drift
 from dfschema.text import printable, quoted
 
 _DRIFT = pa.schema(

@@ -8,7 +8,7 @@ from typing import Any
 from dfschema.cli.arguments import UsageError
 from dfschema.errors import PlanError, SourceError
 from dfschema.sources.files import shown
-from dfschema.sources.listing import would_list
+from dfschema.sources.folders.listing import would_list
 from dfschema.sources.options import TextOptions
 from dfschema.sources.paths import check_option_names
 from dfschema.text import quoted

@@ -10,12 +10,12 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from dfschema.cli.arguments import UsageError
-from dfschema.cli.atomic import replacing
-from dfschema.cli.binary_formats import write_arrow, write_parquet
-from dfschema.cli.text_formats import csv_text, json_lines_text, json_text, table_text
 from dfschema.cli.view import show
 from dfschema.errors import SourceError
 from dfschema.schema import DFSchema
+from dfschema.sinks.atomic import replacing
+from dfschema.sinks.binary_formats import write_arrow, write_parquet
+from dfschema.sinks.text_formats import csv_text, json_lines_text, json_text, table_text
 from dfschema.text import printable, quoted
 
 RowWriter = Callable[[DFSchema, Iterable[pa.RecordBatch]], None]

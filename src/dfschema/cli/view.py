@@ -13,9 +13,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from dfschema.cli.text_formats import table_cell
-from dfschema.cli.values import as_text, is_number, spell_columns
 from dfschema.schema import DFSchema
+from dfschema.sinks.text_formats import table_cell
+from dfschema.sinks.values import as_text, is_number, spell_columns
 from dfschema.text import printable
 
 CELL_LIMIT = 40

@@ -13,7 +13,7 @@ from dfschema.execution.schedulers import local
 from dfschema.execution.task import Report
 from dfschema.physical.check_plan import check_plan
 from dfschema.physical.nodes import DataSourceExec, PhysicalPlan
-from dfschema.sources.folder import FolderSource
+from dfschema.sources.folders.source import FolderSource
 from dfschema.stages.pipeline import plan_stages
 from dfschema.stages.tasks import Task, tasks_of
 from dfschema.tree.walk import post_order

@@ -9,12 +9,13 @@ import pyarrow as pa
 
 from dfschema.expr.types import is_null, sql_type
 from dfschema.schema import DFSchema
-from dfschema.sources import formats, hive
-from dfschema.sources.drift import Drift, Variant
+from dfschema.sources import formats
 from dfschema.sources.files import in_parallel
-from dfschema.sources.folder import FolderSource, Member
+from dfschema.sources.folders import partitions
+from dfschema.sources.folders.drift import Drift, Variant
+from dfschema.sources.folders.listing import Listed
+from dfschema.sources.folders.source import FolderSource, Member
 from dfschema.sources.formats import Format
-from dfschema.sources.listing import Listed
 from dfschema.sources.options import TextOptions
 
 SAMPLE_FILES = 4
@@ -41,7 +42,7 @@ def open_folder(found: FileSet) -> FolderSource:
 def drift_of(found: FileSet) -> Drift:
     if found.format is not formats.CSV:
         return _drift_of_opened(found, _open_all(found))
-    from dfschema.sources.text import CsvPool
+    from dfschema.sources.formats.text import CsvPool
 
     pool = CsvPool([each.file for each in found.files], found.options)
     return _drift(found, list(map(_Blocks().of, pool.own_schemas())), pool.types())
@@ -119,7 +120,7 @@ def _with_keys(
     stored: pa.Schema, files: list[Listed], chosen: dict[str, pa.DataType]
 ) -> tuple[pa.Schema, dict[int, pa.Array]]:
     """The schema with a column for each partition key, and the values of those by position."""
-    texts = hive.partition_texts(files)
+    texts = partitions.partition_texts(files)
     if not texts:
         return stored, {}
     fields, columns, keys = list(stored), DFSchema.from_arrow(stored), {}
@@ -130,7 +131,9 @@ def _with_keys(
             fields.append(pa.field(name, chosen.get(name, pa.null())))
         type = sql_type(fields[position].type)
         keys[position] = (
-            hive.inferred(name, values) if is_null(type) else hive.parsed(name, values, type, files)
+            partitions.inferred(name, values)
+            if is_null(type)
+            else partitions.parsed(name, values, type, files)
         )
         fields[position] = fields[position].with_type(keys[position].type).with_nullable(True)
     return pa.schema(fields), keys

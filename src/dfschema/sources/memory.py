@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from dfschema.errors import SourceError
-from dfschema.sources.folder import FolderSource
+from dfschema.sources.folders.source import FolderSource
 from dfschema.sources.protocol import ColumnStatistics, ScanRequest, TableSource, even_ranges
 from dfschema.sources.statistics import measured
 from dfschema.text import quoted

@@ -9,11 +9,11 @@ from dfschema.errors import PlanError
 from dfschema.schema import views
 from dfschema.sources import formats
 from dfschema.sources.assembly import FileSet, drift_of, open_folder
-from dfschema.sources.drift import Drift
 from dfschema.sources.files import in_parallel, shown
-from dfschema.sources.listing import list_files
+from dfschema.sources.folders.drift import Drift
+from dfschema.sources.folders.listing import list_files
+from dfschema.sources.folders.table_logs import warning_about
 from dfschema.sources.protocol import TableSource
-from dfschema.sources.table_logs import warning_about
 from dfschema.text import listing, quoted
 
 OPTIONS = ("filesystem", "format", *formats.TEXT_OPTIONS)
@@ -75,7 +75,7 @@ def _find(path: Path | Sequence[Path], options: Mapping[str, Any]) -> FileSet:
         advice = "A glob such as _* reads names that start with an underscore"
         warnings.warn(f"skipped {names}. {advice}", stacklevel=5)
     if format.is_text and len(files) > 1:
-        from dfschema.sources.text import is_blank
+        from dfschema.sources.formats.text import is_blank
 
         # Spark, Hive and pandas leave such a file for a task that had no rows.
         blank = in_parallel(is_blank, [each.file for each in files])

@@ -5,8 +5,8 @@ import pytest
 
 from dfschema.sources import ScanRequest
 from dfschema.sources.files import StoredFile
+from dfschema.sources.formats.text import json_lines, open_csv, survey
 from dfschema.sources.options import TextOptions
-from dfschema.sources.text import json_lines, open_csv, survey
 
 
 class Reader:

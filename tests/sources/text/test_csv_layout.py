@@ -12,8 +12,8 @@ import pytest
 
 from dfschema import PlanError, SourceError
 from dfschema.sources import ScanRequest
+from dfschema.sources.formats.text import decoding, limits
 from dfschema.sources.options import TextOptions
-from dfschema.sources.text import decoding, limits
 
 CLEAN = "id,name,price\n1,Zoë,1.5\n2,Bob,\n3,Cy,30.25\n"
 ROWS = {"id": [1, 2, 3], "name": ["Zoë", "Bob", "Cy"], "price": [1.5, None, 30.25]}

@@ -1,0 +1,1 @@
+"""Writes results to files, for the library and the command line alike."""

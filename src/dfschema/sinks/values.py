@@ -1,0 +1,167 @@
+"""Spells Arrow values of every type as text and as JSON, exactly.
+
+Values never pass through Python's own types, which round nanoseconds, stop at the year 9999 and
+drop repeated keys.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+from itertools import islice
+from json.encoder import encode_basestring as json_string
+from typing import TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dfschema.errors import ExecutionError
+from dfschema.expr.casts import cast_array
+from dfschema.sinks import temporal
+from dfschema.text import quoted
+
+T = TypeVar("T")
+
+_NON_FINITE = {"nan": "NaN", "-nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+# JSON has no such numbers, and null would pass them off as missing.
+_JSON_OF_NON_FINITE = {text: json_string(text) for text in _NON_FINITE.values()}
+_FORMULA_START = r"^[=+\-@\t\r]"
+_STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+_BINARY_TYPES = {
+    type.id for type in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(1))
+}
+
+
+def as_text(array: pa.Array) -> list[str | None]:
+    """Each value as text, and None for NULL. Nested values are JSON."""
+    array = _decoded(array)
+    type = array.type
+    if pa.types.is_floating(type):
+        return [text and _float_text(text) for text in _cast_to_text(array)]
+    if pa.types.is_decimal(type):
+        return [text and format(Decimal(text), "f") for text in _cast_to_text(array)]
+    if pa.types.is_temporal(type):
+        return temporal.as_text(array)
+    if type.id in _BINARY_TYPES:
+        return [None if data is None else "\\x" + data.hex() for data in array.to_pylist()]
+    if isinstance(type, pa.UuidType):
+        return _cast_to_text(cast_array(array, pa.string()))
+    if pa.types.is_union(type):
+        return [as_text(member)[0] for member in _union_members(array)]
+    if pa.types.is_nested(type):
+        return [None if text == "null" else text for text in as_json(array)]
+    return _cast_to_text(array)
+
+
+def as_inert_text(array: pa.Array) -> list[str | None]:
+    """As `as_text`, but no string is a formula to a spreadsheet. Other values keep their signs."""
+    array = _decoded(array)
+    if pa.types.is_union(array.type):
+        return [as_inert_text(member)[0] for member in _union_members(array)]
+    if array.type in _STRING_TYPES:
+        array = pc.replace_substring_regex(array.cast(pa.large_string()), _FORMULA_START, r"'\0")
+    return as_text(array)
+
+
+def as_json(array: pa.Array) -> list[str]:
+    """Each value as a JSON text."""
+    array = _decoded(array)
+    type = array.type
+    if is_number(type) or pa.types.is_boolean(type):
+        return [_JSON_OF_NON_FINITE.get(text, text) if text else "null" for text in as_text(array)]
+    if pa.types.is_union(type):
+        return [as_json(member)[0] for member in _union_members(array)]
+    if pa.types.is_struct(type):
+        names = [field.name for field in type]
+        objects = json_objects(names, list(map(as_json, array.flatten())), len(array))
+        is_valid = array.is_valid().to_pylist()
+        return [text if valid else "null" for text, valid in zip(objects, is_valid, strict=True)]
+    if pa.types.is_map(type):
+        # A list of entries, since keys may repeat and need not be strings.
+        entry = pa.struct([type.key_field, type.item_field])
+        return as_json(array.cast(pa.list_(entry)))
+    if pa.types.is_nested(type):
+        items = iter(as_json(array.flatten()))
+        return [
+            "null" if length is None else f"[{','.join(islice(items, length))}]"
+            for length in pc.list_value_length(array).to_pylist()
+        ]
+    return ["null" if text is None else json_string(text) for text in as_text(array)]
+
+
+def json_objects(names: Sequence[str], columns: Sequence[list[str]], count: int) -> list[str]:
+    """`count` objects, from columns of JSON texts."""
+    if not names:
+        return ["{}"] * count
+    keys = (json_string(name).replace("%", "%%") for name in distinct_names(names))
+    template = "{" + ",".join(f"{key}:%s" for key in keys) + "}"
+    return [template % row for row in zip(*columns, strict=True)]
+
+
+def spell_columns(
+    spell: Callable[[pa.Array], T], names: Iterable[str], arrays: Iterable[pa.Array]
+) -> list[T]:
+    """`spell` of each array. An error, such as a string that is not UTF-8, names its column."""
+    columns = []
+    for name, array in zip(names, arrays, strict=True):
+        try:
+            columns.append(spell(array))
+        except (UnicodeDecodeError, pa.ArrowException) as error:
+            raise ExecutionError(f"Cannot write column {quoted(name)} as text: {error}") from error
+    return columns
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """`a, a, a` becomes `a, a_1, a_2`, skipping suffixes that other columns have."""
+    taken = set(names)
+    last_suffix: dict[str, int] = {}
+    distinct = []
+    for name in names:
+        if name not in last_suffix:
+            last_suffix[name] = 0
+            distinct.append(name)
+            continue
+        candidate = name
+        while candidate in taken:
+            last_suffix[name] += 1
+            candidate = f"{name}_{last_suffix[name]}"
+        taken.add(candidate)
+        distinct.append(candidate)
+    return distinct
+
+
+def is_number(type: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(type) or pa.types.is_floating(type) or pa.types.is_decimal(type)
+    )
+
+
+def _decoded(array: pa.Array) -> pa.Array:
+    """The same values without the encodings and extension types that wrap them."""
+    while True:
+        match array.type:
+            case pa.DictionaryType():
+                array = array.dictionary_decode()
+            case pa.RunEndEncodedType():
+                array = pc.run_end_decode(array)
+            case pa.UuidType():
+                return array
+            case pa.Bool8Type():
+                return array.storage.cast(pa.bool_())
+            case pa.BaseExtensionType():
+                array = array.storage
+            case _:
+                return array
+
+
+def _cast_to_text(array: pa.Array) -> list[str | None]:
+    texts: list[str | None] = array.cast(pa.large_string()).to_pylist()
+    return texts
+
+
+def _float_text(text: str) -> str:
+    # Arrow prints 1.0 as 1, which would be read back as an integer, and -0.0 as plain zero.
+    return text + ".0" if text.lstrip("-").isdigit() else _NON_FINITE.get(text, text)
+
+
+def _union_members(array: pa.Array) -> Iterable[pa.Array]:
+    """Each value of a union, as an array of its own type."""
+    return (pa.repeat(item.value, 1) if item.is_valid else pa.nulls(1) for item in array)

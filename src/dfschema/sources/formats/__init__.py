@@ -1,0 +1,117 @@
+"""Tells a file's format, and opens it as a source."""
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+from dfschema.errors import PlanError
+from dfschema.schema import views
+from dfschema.sources.files import StoredFile, file_error, in_parallel, reading, shown
+from dfschema.sources.formats.ipc import FEATHER_V1_MAGIC, FILE_MAGIC, STREAM_MAGIC, open_ipc
+from dfschema.sources.options import TextOptions
+from dfschema.sources.protocol import TableSource
+from dfschema.text import quoted
+
+TEXT_OPTIONS = tuple(each.name for each in fields(TextOptions))
+
+
+class Format(NamedTuple):
+    title: str
+    extensions: tuple[str, ...]
+    """Each is also a name for it."""
+    options: tuple[str, ...] = ()
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.options)
+
+
+PARQUET = Format("Parquet", ("parquet", "parq", "pq"))
+ARROW = Format("Arrow IPC", ("arrow", "arrows", "feather", "ipc"))
+CSV = Format("CSV", ("csv", "tsv", "txt"), TEXT_OPTIONS)
+JSON_LINES = Format("JSON Lines", ("jsonl", "ndjson", "json"), ("encoding", "date_format", "types"))
+_NAMED = {name: each for each in (PARQUET, ARROW, CSV, JSON_LINES) for name in each.extensions}
+
+
+def format_named(name: object) -> Format:
+    if isinstance(name, str) and name.lower() in _NAMED:
+        return _NAMED[name.lower()]
+    raise PlanError(
+        f"no format named {quoted(str(name))}: the formats are parquet, arrow, csv and jsonl",
+        suggestions=views.nearest(str(name), list(_NAMED)),
+    )
+
+
+def format_of_name(path: str) -> Format | None:
+    format = _NAMED.get(_extension(path))
+    return None if format and path.lower().endswith(".gz") and not format.is_text else format
+
+
+def common_format(files: Sequence[StoredFile]) -> Format:
+    """By their extensions, or else by what they hold. A table has one format."""
+    unnamed = [each for each in files if format_of_name(each.path) is None]
+    sniffed = dict(zip(unnamed, in_parallel(_format_of_content, unnamed), strict=True))
+    kinds: dict[tuple[Format, str], list[StoredFile]] = {}
+    for file in [each for each in files if each.version.size] or files[:1]:
+        format, extension = format_of_name(file.path) or sniffed[file], _extension(file.path)
+        # Any text passes for CSV, a script or a note too, so only its name can vouch for it.
+        is_doubtful = format is CSV and extension not in ("csv", "tsv")
+        kinds.setdefault((format, f".{extension}" if is_doubtful else ""), []).append(file)
+    usual, *others = sorted(kinds, key=lambda kind: (bool(kind[1]), -len(kinds[kind])))
+    if others:
+        raise file_error(
+            kinds[others[0]][0].label,
+            f"it is not the same kind of file as {shown(kinds[usual][0].label)} "
+            f"({usual[0].title}). Choose the table's files with a glob, or give their format",
+        )
+    return usual[0]
+
+
+def checked_options(format: Format, options: Mapping[str, Any]) -> TextOptions:
+    for name in options:
+        if name not in format.options:
+            raise PlanError(f"the option {quoted(name)} does not apply to {format.title} files")
+    return TextOptions(**options)
+
+
+def open_file(file: StoredFile, format: Format, options: TextOptions) -> TableSource:
+    """Each reader is imported when it is first needed."""
+    if not file.version.size:
+        raise file_error(file.label, "the file is empty")
+    if format is ARROW:
+        return open_ipc(file)
+    if format is PARQUET:
+        from dfschema.sources.formats.parquet.source import open_parquet
+
+        return open_parquet(file)
+    return open_texts([file], format, options)[0]
+
+
+def open_texts(
+    files: Sequence[StoredFile], format: Format, options: TextOptions
+) -> Sequence[TableSource]:
+    """Text has no types of its own, so the files of a table are opened together."""
+    from dfschema.sources.formats.text import CsvPool, open_json_files
+
+    if format is CSV:
+        return CsvPool(files, options).sources()
+    return open_json_files(files, options)
+
+
+def _extension(path: str) -> str:
+    return posixpath.splitext(path.lower().removesuffix(".gz"))[1][1:]
+
+
+def _format_of_content(file: StoredFile) -> Format:
+    with reading(file.label), file.open() as stream:
+        start = stream.read(len(FILE_MAGIC))
+    # A header may start with the same letters, but then text follows.
+    if start.startswith((b"PAR1", b"PARE")) and not re.match(rb"[\s -~]", start[4:]):
+        return PARQUET
+    if start.startswith((FILE_MAGIC, STREAM_MAGIC, FEATHER_V1_MAGIC + b"\0")):
+        return ARROW
+    from dfschema.sources.formats.text import looks_like_json_lines
+
+    return JSON_LINES if start and looks_like_json_lines(file) else CSV

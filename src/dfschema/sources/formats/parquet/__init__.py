@@ -1,0 +1,1 @@
+"""Parquet files: the source, and what their footers say."""

@@ -1,0 +1,95 @@
+"""Turns columns of text into values."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dfschema.expr import types
+from dfschema.sources.formats.text.dates import to_temporal
+from dfschema.sources.formats.text.shapes import GROUP_MARKS, MARKERS
+from dfschema.text import quoted
+
+
+class Reading(NamedTuple):
+    """How a column's text becomes values."""
+
+    type: pa.DataType
+    has_markers: bool = False
+    decimal: str | None = None
+    """The decimal mark, for numbers that a cast cannot take as they are."""
+    spelling: str | None = None
+    """The pattern of its dates."""
+    spelled_type: pa.DataType | None = None
+    """What that pattern gives, which is `type` unless the user asked for another."""
+
+
+TEXT = Reading(types.VARCHAR)
+NOTHING = Reading(types.NULL_TYPE)
+ONLY_MARKERS = Reading(types.VARCHAR, has_markers=True)
+"""Such as NA. They are text, unless other files show that the column is not."""
+
+
+def convert_columns(
+    columns: Sequence[pa.Array], readings: Sequence[Reading], names: Sequence[str]
+) -> list[pa.Array]:
+    """Columns that are read alike are converted together: a kernel call costs more than a cell."""
+    # By identity, since equal readings are shared and hashing a type is slow.
+    alike = defaultdict(list)
+    for position, reading in enumerate(readings):
+        if reading != TEXT:
+            alike[id(reading)].append(position)
+    converted, rows = list(columns), len(columns[0])
+    for positions in alike.values():
+        reading = readings[positions[0]]
+        texts = pa.concat_arrays([columns[position] for position in positions])
+        try:
+            values = convert(texts, reading)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            at = _first_failure(texts, reading)
+            raise ValueError(
+                f"column {quoted(names[positions[at // rows]])} has the value "
+                f"{quoted(texts[at].as_py() or '')}, which is no {types.type_name(reading.type)}"
+            ) from error
+        for index, position in enumerate(positions):
+            converted[position] = values.slice(index * rows, rows)
+    return converted
+
+
+def convert(texts: pa.Array, reading: Reading) -> pa.Array:
+    if types.is_null(reading.type):
+        return pa.nulls(len(texts))
+    if types.is_string(reading.type) or types.is_binary(reading.type):
+        return texts.cast(reading.type)
+    texts = pc.utf8_trim_whitespace(texts)
+    if reading.has_markers:
+        texts = pc.if_else(pc.is_in(texts, pa.array(MARKERS)), None, texts)
+    if reading.spelling:
+        return to_temporal(texts, reading.spelling, reading.spelled_type, reading.type)
+    if reading.decimal:
+        texts = plain_numbers(texts, reading.decimal)
+    return texts.cast(reading.type)
+
+
+def plain_numbers(texts: pa.Array, decimal: str) -> pa.Array:
+    """`(1.234,5)` becomes `-1234.5`."""
+    group = "," if decimal == "." else "."
+    texts = pc.replace_substring(pc.replace_substring(texts, group, ""), decimal, ".")
+    if pc.any(pc.match_substring_regex(texts, rf"[{GROUP_MARKS}(\x{{2212}}]|^\+|-$")).as_py():
+        texts = pc.replace_substring_regex(texts, rf"[{GROUP_MARKS}+)]", "")
+        texts = pc.replace_substring_regex(texts, r"^[(\x{2212}](.*)$|^(.*)-$", r"-\1\2")
+    return texts
+
+
+def _first_failure(texts: pa.Array, reading: Reading) -> int:
+    low, high = 0, len(texts)
+    while high - low > 1:
+        middle = (low + high) // 2
+        try:
+            convert(texts[low:middle], reading)
+            low = middle
+        except pa.ArrowException:
+            high = middle
+    return low

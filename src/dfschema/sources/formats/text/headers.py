@@ -1,0 +1,199 @@
+"""Tells names and units from the data under them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from itertools import pairwise
+from typing import NamedTuple
+
+from dfschema.sources.formats.text.rows import Record
+from dfschema.sources.formats.text.shapes import ANY_WAY, COMMA, POINT, classify
+
+COLUMNS_COMPARED = 256
+
+_LABEL = re.compile(r"-?[0-9]{1,15}(?:[.,][0-9]+)?")
+_UNIT = re.compile(r"[(\[°]|[$€£¥%]$")
+
+
+def kind_of(cell: str) -> str | None:
+    """None for a cell that tells nothing."""
+    ways = classify(cell).ways
+    if ways == ANY_WAY:
+        return None
+    if ways & (POINT | COMMA) or (cell.isascii() and cell.isdigit()):
+        return "number"
+    return "other value" if ways else "text"
+
+
+class _Column(NamedTuple):
+    cell: str
+    kind: str | None
+    """That of nearly all cells under it."""
+    under: list[str]
+    """Those that tell something."""
+    has_gaps: bool
+
+
+def _columns(top: Record, below: Sequence[Record]) -> Iterator[_Column]:
+    rows = [record.cells for record in below[:20] if len(record.cells) >= len(top.cells) - 1]
+    for position, cell in enumerate(top.cells[:COLUMNS_COMPARED]):
+        under = [row[position] for row in rows if position < len(row) and kind_of(row[position])]
+        kinds = list(map(kind_of, under))
+        usual = max(kinds, key=kinds.count, default=None)
+        kind = usual if kinds.count(usual) >= 0.75 * len(kinds) else "text"
+        yield _Column(cell, kind, under, len(under) < len(rows))
+
+
+def _is_word_above_values(column: _Column) -> bool:
+    return kind_of(column.cell) == "text" and column.kind not in ("text", None)
+
+
+def names_values(top: Record, below: Sequence[Record]) -> bool:
+    """Whether `top` has a word above numbers or dates, which marks it as a header."""
+    return any(map(_is_word_above_values, _columns(top, below)))
+
+
+def is_header(top: Record, below: Sequence[Record]) -> bool | None:
+    """None if it may as well be names as values."""
+    columns = list(_columns(top, below))
+    values = [each for each in columns if kind_of(each.cell) not in ("text", None)]
+    unlike = [each for each in values if each.kind not in (None, "text", kind_of(each.cell))]
+    words = [each.cell for each in columns if _is_word_above_values(each)]
+    if len(unlike) == len(values) or len(words) > len(values) - len(unlike):
+        return True
+    verdict: bool | None = False
+    if all(_LABEL.fullmatch(each.cell) for each in values):
+        verdict = _are_labels(values, columns[0])
+    if verdict is False and 2 * len(unlike) > len(values):
+        return None
+    if not words or verdict:
+        return verdict
+    # Some cells look like names, and at least as many like values.
+    are_names = all(each.cell.isdigit() for each in values) and not re.search(r"\d", "".join(words))
+    return True if are_names and (verdict is None or len(words) == len(values)) else None
+
+
+def _are_labels(values: Sequence[_Column], first: _Column) -> bool | None:
+    """Whether numbers name their columns, as years, sizes and the positions from pandas do."""
+    labels = [_number(each.cell) for each in values]
+    count, has_corner = len(labels), first is not values[0]
+    under = [cell for each in values for cell in each.under]
+    are_whole = all(each.cell.isdigit() for each in values)
+    is_counter = are_whole and labels == list(range(count))
+    if len(set(labels)) < count:
+        # Names seldom repeat, and measurements often start with a row of zeros.
+        is_odd = (are_whole and all(_has_fractions(each.under) for each in values)) or _are_odd(
+            values
+        )
+        return None if is_odd and any(labels) else False
+    if not first.cell and first.under and not first.has_gaps:
+        return True if are_whole or (count > 1 and _is_sorted(labels)) else None
+    if is_counter and count == 1 and has_corner:
+        return None if "0" in under else True
+    if all(_is_year(each.cell) for each in values) and not any(
+        all(map(_is_year, each.under)) for each in values if each.under
+    ):
+        return True if count > 1 and _is_sorted(labels) else None
+    if not under:
+        return False
+    if are_whole and all(_has_fractions(each.under) for each in values):
+        return True if count > 2 or (count > 1 and (has_corner or is_counter)) else None
+    rows = [
+        list(map(_number, row))
+        for row in zip(*(each.under for each in values), strict=False)
+        if all(map(_LABEL.fullmatch, row))
+    ]
+    if count > 2 and _is_even(labels):
+        is_alone = not any(
+            _is_even(row) and row[1] - row[0] == labels[1] - labels[0] for row in rows
+        )
+        if (is_alone or _are_odd(values)) and (has_corner or is_counter or count > 4):
+            return True
+        if has_corner or not all(map(_is_even, rows)):
+            return None
+    # In a few columns, one row may be in order by chance.
+    if count > (2 if has_corner else 4) and _is_sorted(labels) and not any(map(_is_sorted, rows)):
+        return True if count > 7 else None
+    return None if _are_odd(values) or (is_counter and count > 1) else False
+
+
+def _number(cell: str) -> Decimal:
+    return Decimal(cell.replace(",", "."))
+
+
+def _is_year(cell: str) -> bool:
+    return re.fullmatch(r"(?:1[89]|20)\d\d", cell) is not None
+
+
+def _has_fractions(cells: Sequence[str]) -> bool:
+    return 2 * sum(re.search(r"[.,]\d", cell) is not None for cell in cells) > len(cells)
+
+
+def _is_sorted(numbers: list[Decimal]) -> bool:
+    return sorted(set(numbers)) in (numbers, numbers[::-1])
+
+
+def _is_even(numbers: list[Decimal]) -> bool:
+    return len({after - before for before, after in pairwise(numbers)}) == 1
+
+
+def _are_odd(columns: Sequence[_Column]) -> bool:
+    """Among many columns, a few stand out by chance."""
+    return 2 * sum(map(_stands_out, columns)) > len(columns)
+
+
+def _stands_out(column: _Column) -> bool:
+    """Whether the top number is far from those under it, or the only one with a fraction."""
+    under = [_number(cell) for cell in column.under if _LABEL.fullmatch(cell)]
+    if not under:
+        return column.kind == "text"
+    if not column.cell.lstrip("-").isdigit() and all(map(str.isdigit, column.under)):
+        return True
+    size, sizes = abs(_number(column.cell)), list(map(abs, under))
+    return size > 5 * max(sizes) + 10 or min(sizes) > 5 * size + 10
+
+
+def words_above_values(top: Record, below: Sequence[Record]) -> int:
+    """If `top` is all words, how many of them have nothing but values under them."""
+    if any(kind_of(cell) != "text" for cell in top.cells):
+        return 0
+    columns = _columns(top, below)
+    return sum(bool(each.under) and "text" not in map(kind_of, each.under) for each in columns)
+
+
+def is_second_header(second: Record, below: Sequence[Record]) -> bool:
+    """Whether it has words, such as units, and no values, where the rows below have values."""
+    words, is_alone = [], True
+    for cell, _, under, _ in _columns(second, below):
+        if kind_of(cell) not in ("text", None):
+            return False
+        if kind_of(cell) and under and "text" not in map(kind_of, under):
+            words.append(cell)
+        elif kind_of(cell):
+            is_alone = False
+    if len(words) == 1:
+        # One word may well be a stray value.
+        return (is_alone and len(second.cells) > 2) or _UNIT.match(words[0]) is not None
+    return bool(words)
+
+
+def column_names(header: Sequence[str], width: int) -> list[str]:
+    """An empty name becomes `column3`, by position, and `a, a, a` becomes `a, a_1, a_2`.
+
+    A name that the file has is never given to another column, in either letter case.
+    """
+    taken = {name.lower() for name in header}
+    suffixes: dict[str, int] = {}
+    seen: set[str] = set()
+    names = []
+    for position in range(width):
+        written = header[position] if position < len(header) else ""
+        name = base = written or f"column{position}"
+        if not written or written in seen:
+            while name.lower() in taken:
+                suffixes[base] = suffixes.get(base, 0) + 1
+                name = f"{base}_{suffixes[base]}"
+            taken.add(name.lower())
+        seen.add(written)
+        names.append(name)
+    return names

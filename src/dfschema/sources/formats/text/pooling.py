@@ -1,0 +1,145 @@
+"""Types the CSV files of a table together, as one file of all their rows would be typed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from dfschema.expr.types import is_null, is_string
+from dfschema.sources.files import StoredFile, file_error, in_parallel, shown
+from dfschema.sources.folders.drift import match_columns
+from dfschema.sources.folders.widening import widest
+from dfschema.sources.formats.text.conversion import NOTHING, ONLY_MARKERS, TEXT, Reading
+from dfschema.sources.formats.text.csv import CsvSource
+from dfschema.sources.formats.text.decoding import warn_of_guesses
+from dfschema.sources.formats.text.evidence import Evidence
+from dfschema.sources.formats.text.inference import Doubt, choose_readings
+from dfschema.sources.formats.text.survey import Survey, survey_csv
+from dfschema.sources.options import TextOptions
+from dfschema.text import fold_case, listing, quoted
+
+
+def open_csv(file: StoredFile, options: TextOptions) -> CsvSource:
+    return CsvPool([file], options).sources()[0]
+
+
+class CsvPool:
+    """Costs the sum of the files' widths.
+
+    Files with different delimiters come from different programs, so they are no evidence for each
+    other's decimal mark or order of dates.
+    """
+
+    def __init__(self, files: Sequence[StoredFile], options: TextOptions) -> None:
+        self._options = options
+        self._surveys = in_parallel(lambda file: survey_csv(file, options), files)
+        warn_of_guesses(each.text for each in self._surveys)
+        labels = {each.names: each.text.file.label for each in reversed(self._surveys)}
+        headings = list(dict.fromkeys(each.names for each in self._surveys))
+        self._names, places = match_columns(
+            list(map(list, headings)), [labels[each] for each in headings]
+        )
+        self._places = {
+            names: np.asarray(at, np.intp) for names, at in zip(headings, places, strict=True)
+        }
+        groups = defaultdict(list)
+        for survey in self._surveys:
+            groups[survey.parser.dialect.delimiter].append(survey)
+        self._readings = {key: self._choose(key, group) for key, group in groups.items()}
+        if len(groups) > 1:
+            _reconcile(list(self._readings.values()))
+
+    def sources(self) -> list[CsvSource]:
+        """One for each file. Those with the same columns share their schema."""
+        _refuse_stranger(self._surveys)
+        forms: dict[tuple[str, tuple[str, ...]], tuple[pa.Schema, list[Reading]]] = {}
+        sources = []
+        for text, parser, blocks, _, names, _ in self._surveys:
+            key = parser.dialect.delimiter, names
+            if key not in forms:
+                readings = [self._readings[key[0]][at] for at in self._places[names].tolist()]
+                forms[key] = _schema(names, readings), readings
+            schema, readings = forms[key]
+            sources.append(CsvSource(schema, text, parser, blocks, readings))
+        return sources
+
+    def types(self) -> list[pa.DataType | None]:
+        """Of the table's columns."""
+        columns = zip(*self._readings.values(), strict=True)
+        return [widest([reading.type for reading in column]) for column in columns]
+
+    def own_schemas(self) -> list[pa.Schema]:
+        """What each file would have alone, or the table's type where it would be in doubt."""
+        schemas = []
+        for _, parser, _, _, names, evidence in self._surveys:
+            delimiter = parser.dialect.delimiter
+            own = choose_readings(evidence, names, delimiter, self._options)
+            readings = [
+                self._readings[delimiter][at] if isinstance(each, Doubt) else each
+                for each, at in zip(own, self._places[names], strict=True)
+            ]
+            schemas.append(_schema(names, readings))
+        return schemas
+
+    def _choose(self, delimiter: str, surveys: list[Survey]) -> list[Reading]:
+        evidence = Evidence(len(self._names), self._options)
+        for survey in surveys:
+            evidence.merge(survey.evidence, self._places[survey.names])
+        readings: list[Reading] = []
+        for each in choose_readings(evidence, self._names, delimiter, self._options):
+            if isinstance(each, Doubt):
+                label, value = self._example(each, len(readings), surveys)
+                name = quoted(self._names[len(readings)])
+                raise file_error(label, f"column {name} has {quoted(value)}, {each.advice(value)}")
+            readings.append(each)
+        return readings
+
+    def _example(self, doubt: Doubt, place: int, surveys: list[Survey]) -> tuple[str, str]:
+        """The first file and value that show a doubt."""
+        examples = (
+            (survey.text.file.label, value)
+            for survey in surveys
+            for position in np.flatnonzero(self._places[survey.names] == place).tolist()
+            for value in map(doubt.example, survey.texts(position))
+            if value
+        )
+        return next(examples, (surveys[0].text.file.label, ""))
+
+
+def _reconcile(groups: list[list[Reading]]) -> None:
+    """Makes a column text in all groups, unless one type holds the values of each."""
+    for place, readings in enumerate(zip(*groups, strict=True)):
+        type = widest([each.type for each in readings if each != ONLY_MARKERS])
+        for group, reading in zip(groups, readings, strict=True):
+            if type is None or (is_string(type) and reading.type != type):
+                group[place] = TEXT
+            elif reading == ONLY_MARKERS and not (is_null(type) or is_string(type)):
+                group[place] = NOTHING
+
+
+def _refuse_stranger(surveys: Sequence[Survey]) -> None:
+    """Any text passes for CSV, so only its names give away an error page or a headless part."""
+    files = Counter(each.header for each in surveys)
+    if len(files) == 1:
+        return
+    # Files without a header have that in common.
+    keys = {header: set(map(fold_case, filter(None, header))) or {""} for header in files}
+    uses = Counter(name for names in keys.values() for name in names)
+    usual = max(files, key=lambda header: (files[header], len(header)))
+    strange = [header for header, names in keys.items() if all(uses[name] == 1 for name in names)]
+    if strange:
+        odd = next((header for header in strange if header != usual), usual)
+        one = next(each for each in surveys if each.header == odd)
+        other = next(each for each in surveys if each.header != odd)
+        names = listing(map(quoted, one.names), len(one.names), limit=3)
+        raise file_error(
+            one.text.file.label,
+            f"none of its columns ({names}) is in another file, such as "
+            f"{shown(other.text.file.label)}. If it is damaged or lacks its header, "
+            "leave it out with a glob; if no file has a header, pass header=False",
+        )
+
+
+def _schema(names: Sequence[str], readings: Sequence[Reading]) -> pa.Schema:
+    return pa.schema(map(pa.field, names, (reading.type for reading in readings)))

@@ -39,7 +39,7 @@ __all__ = [
     "UnsupportedError",
 ]
 
-# Imported on first use, so that DFSchema alone loads neither the planner nor sqlglot.
+# Imported on first use, so that DFSchema alone does not load the planner.
 _HOMES = {
     "Column": "schema",
     "DFSchema": "schema",

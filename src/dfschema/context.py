@@ -11,7 +11,6 @@ from dfschema.catalog.table import SortedBy, Table
 from dfschema.checking.diagnostics import Diagnostic, check
 from dfschema.config import PARTITION_LIMIT, SessionConfig, worker_threads
 from dfschema.errors import PlanError
-from dfschema.execution.execute import collect
 from dfschema.expr import Expr, build
 from dfschema.expr.user_functions import user_function
 from dfschema.logical import LogicalPlan, PlanBuilder, builder
@@ -141,5 +140,7 @@ class SessionContext:
 
     def execute(self, plan: PhysicalPlan) -> pa.Table:
         """Runs a physical plan, once `check_plan` has passed it."""
+        from dfschema.execution.execute import collect
+
         check_plan(plan)
         return collect(with_true_nullability(plan), self._config)

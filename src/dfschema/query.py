@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from dfschema.analysis import Analysis, analyze
 from dfschema.checking.lineage import Lineage
 from dfschema.config import SessionConfig
 from dfschema.errors import PlanError
-from dfschema.execution.execute import Measurements, collect, stream
-from dfschema.execution.metrics import Progress
 from dfschema.explain import render
 from dfschema.logical.nodes import LogicalPlan, Output
 from dfschema.physical.nodes import PhysicalPlan
@@ -19,6 +17,11 @@ from dfschema.planning import logical_steps, physical_steps
 from dfschema.rules import UserRule
 from dfschema.schema import DFSchema
 from dfschema.text import printable
+
+# The executor is imported when a query first runs, so that planning alone does not load it.
+if TYPE_CHECKING:
+    from dfschema.analysis import Analysis
+    from dfschema.execution.metrics import Progress
 
 
 class Query:
@@ -74,20 +77,26 @@ class Query:
         """Which source columns each output is computed from, and which only steer the rows."""
         return Lineage(self._logical)
 
-    def analyze(self) -> Analysis:
+    def analyze(self) -> "Analysis":
         """Runs the query, discards its rows, and gives the rows and the time of each operator."""
+        from dfschema.analysis import analyze
+
         return analyze(self.physical_plan(), self._config)
 
-    def to_batches(self, *, progress: Progress | None = None) -> Iterator[pa.RecordBatch]:
+    def to_batches(self, *, progress: "Progress | None" = None) -> Iterator[pa.RecordBatch]:
         """Runs the query as its batches are consumed.
 
         `progress` is called, from any thread, with an estimate from 0 to 1 of the share done.
         """
+        from dfschema.execution.execute import Measurements, stream
+
         measurements = None if progress is None else Measurements(progress)
         return stream(self.physical_plan(), self._config, measurements)
 
     def to_arrow(self) -> pa.Table:
         """Runs the query to its end."""
+        from dfschema.execution.execute import collect
+
         return collect(self.physical_plan(), self._config)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:

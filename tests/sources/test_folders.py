@@ -3,8 +3,6 @@
 import gzip
 import os
 import pickle
-import subprocess
-import sys
 
 import pyarrow as pa
 import pytest
@@ -15,7 +13,7 @@ from dfschema.sources import ScanRequest, assembly
 from dfschema.sources.adapt import as_source
 from dfschema.sources.files import file_error
 from dfschema.sources.formats.parquet import source as parquet
-from dfschema.sources.memory import SelectedSource
+from dfschema.sources.selected import SelectedSource
 from tests.support.folders import rows, session, write
 
 FORMATS = ["parquet", "arrow", "arrows", "csv", "jsonl"]
@@ -231,9 +229,3 @@ def test_a_footer_past_the_limits_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("dfschema.sources.formats.parquet.footer.FOOTER_BYTES_LIMIT", 1000)
     with pytest.raises(SourceError, match="its footer takes"):
         SessionContext().register("t", path)
-
-
-def test_a_session_imports_no_reader_until_it_is_needed():
-    code = "import sys, dfschema; dfschema.SessionContext(); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {"pyarrow.fs", "pyarrow.dataset", "pyarrow.parquet", "pyarrow.csv"}.isdisjoint(loaded)

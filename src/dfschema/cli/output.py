@@ -1,44 +1,20 @@
 """Chooses where a result goes, and in which format."""
 
-import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import BinaryIO
 
 import pyarrow as pa
 
 from dfschema.cli.arguments import UsageError
-from dfschema.cli.view import show
-from dfschema.errors import SourceError
+from dfschema.errors import PlanError, SourceError
 from dfschema.schema import DFSchema
 from dfschema.sinks.atomic import replacing
-from dfschema.sinks.binary_formats import write_arrow, write_parquet
-from dfschema.sinks.text_formats import csv_text, json_lines_text, json_text, table_text
-from dfschema.text import printable, quoted
+from dfschema.sinks.files import file_format, text_format, write_file
 
 RowWriter = Callable[[DFSchema, Iterable[pa.RecordBatch]], None]
-_TextFormat = Callable[[pa.Schema, Iterable[pa.RecordBatch]], Iterator[str]]
-_FileFormat = Callable[[BinaryIO, pa.Schema, Iterable[pa.RecordBatch]], None]
 
-_TEXT_FORMATS: dict[str, _TextFormat] = {
-    "table": table_text,
-    "csv": csv_text,
-    "json": json_text,
-    "jsonl": json_lines_text,
-}
-_BINARY_FORMATS = {"parquet": write_parquet, "arrow": write_arrow}
-_FORMAT_OF_EXTENSION = {
-    ".parquet": "parquet",
-    ".arrow": "arrow",
-    ".feather": "arrow",
-    ".ipc": "arrow",
-    ".csv": "csv",
-    ".json": "json",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-}
 # Every control character but tab and newline, and those that reverse the direction of text.
 _TERMINAL_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -48,17 +24,24 @@ def row_output(
 ) -> RowWriter:
     """The writer that `-o` and `--format` ask for. Misuse shows here, before any work is done."""
     path = None if path == "-" else path
-    format = (format or "table") if path is None else _file_format(path, format)
-    if escape_formulas and format != "csv":
+    try:
+        chosen = (format or "table") if path is None else file_format(path, format, "--format")
+    except PlanError as error:
+        raise UsageError(error.message) from None
+    if escape_formulas and chosen != "csv":
         raise UsageError("--escape-formulas is for CSV: give --format csv, or -o with a .csv file")
-    if path is not None and format in _BINARY_FORMATS:
-        return partial(_save_rows, path, _BINARY_FORMATS[format])
-    text = partial(csv_text, escape_formulas=True) if escape_formulas else _TEXT_FORMATS[format]
-    if path is not None:
-        return partial(_save_rows, path, partial(_write_encoded, text))
-    if format == "table" and sys.stdout is not None and sys.stdout.isatty():
-        return partial(show, max_rows=max_rows)
-    return lambda schema, batches: _print(text(schema.to_arrow(), batches))
+
+    def write(schema: DFSchema, batches: Iterable[pa.RecordBatch]) -> None:
+        if path is not None:
+            write_file(path, schema.to_arrow(), batches, chosen, escape_formulas=escape_formulas)
+        elif chosen == "table" and sys.stdout is not None and sys.stdout.isatty():
+            from dfschema.cli.view import show  # Loads rich.
+
+            show(schema, batches, max_rows=max_rows)
+        else:
+            _print(text_format(chosen, escape_formulas)(schema.to_arrow(), batches))
+
+    return write
 
 
 def write_text(path: str | None, text: str) -> None:
@@ -68,36 +51,6 @@ def write_text(path: str | None, text: str) -> None:
     else:
         with replacing(path) as file:
             file.write(text.encode())
-
-
-def _file_format(path: str, requested: str | None) -> str:
-    extension = os.path.splitext(path)[1].lower()
-    implied = _FORMAT_OF_EXTENSION.get(extension)
-    if requested and implied and requested != implied and {requested, implied} != {"json", "jsonl"}:
-        raise UsageError(f"--format {requested} contradicts the extension {extension}")
-    format = requested or implied
-    if format is None:
-        raise UsageError(
-            f"cannot tell the format of {quoted(path)}: "
-            f"end it with one of {', '.join(_FORMAT_OF_EXTENSION)}, or give --format"
-        )
-    return format
-
-
-def _save_rows(
-    path: str, write: _FileFormat, schema: DFSchema, batches: Iterable[pa.RecordBatch]
-) -> None:
-    try:
-        with replacing(path) as file:
-            write(file, schema.to_arrow(), batches)
-    except pa.ArrowException as error:  # The format lacks one of the result's types.
-        raise SourceError(f"Cannot write {printable(path, None)}: {error}") from error
-
-
-def _write_encoded(
-    text: _TextFormat, file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
-) -> None:
-    file.writelines(map(str.encode, text(schema, batches)))
 
 
 def _print(pieces: Iterable[str]) -> None:

@@ -5,8 +5,6 @@ import threading
 from collections.abc import Generator
 
 import pyarrow as pa
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
 from dfschema.query import Query
 
@@ -18,6 +16,9 @@ def batches_with_progress(query: Query, prints_rows: bool) -> Generator[pa.Recor
     if sys.stderr is None or not sys.stderr.isatty():
         yield from query.to_batches()
         return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
     bar = Progress(
         BarColumn(),
         TaskProgressColumn(),

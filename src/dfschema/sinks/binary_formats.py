@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from dfschema.sinks.values import distinct_names
 
@@ -19,6 +18,8 @@ def write_arrow(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBa
 
 
 def write_parquet(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    import pyarrow.parquet as pq
+
     # Parquet readers find columns by name, and most refuse a file that has one twice.
     names = distinct_names(schema.names)
     if names != schema.names:

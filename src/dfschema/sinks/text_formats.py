@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 import pyarrow as pa
-from rich.cells import cell_len
 
 from dfschema.sinks.values import (
     as_inert_text,
@@ -76,6 +75,8 @@ def json_text(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[
 
 def table_text(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[str]:
     """Aligned columns under a ruled header, one row a line."""
+    from rich.cells import cell_len
+
     names = schema.names
     header = [printable(name, None) for name in names]
     rows = chain.from_iterable(_table_rows(names, piece) for piece in _pieces(batches))

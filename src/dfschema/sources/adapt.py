@@ -9,20 +9,27 @@ import pyarrow as pa
 from dfschema.errors import PlanError, SourceError
 from dfschema.sources.files import reading
 from dfschema.sources.memory import DatasetSource, MemorySource, SchemaSource
-from dfschema.sources.paths import check_option_names, open_path
 from dfschema.sources.protocol import TableSource
 from dfschema.sources.range_index import with_range_index
 from dfschema.text import quoted
 
 
 def as_source(name: str, given: Any, **options: Any) -> TableSource:
-    """`options` are those of files. One that is None has not been given."""
-    check_option_names(options)
+    """`options` are those of files. One that is None has not been given.
+
+    All that reads files is imported when a file or one of its options is first named.
+    """
+    if options.keys() - {"filesystem", "format"}:
+        from dfschema.sources.paths import check_option_names
+
+        check_option_names(options)
     options = {key: value for key, value in options.items() if value is not None}
     paths = given if isinstance(given, list | tuple) else [given]
     if not paths:
         raise SourceError(f"cannot register an empty list as table {quoted(name)}")
     if all(isinstance(each, str | os.PathLike) for each in paths):
+        from dfschema.sources.paths import open_path
+
         return open_path(given, options)
     for option in options:
         raise PlanError(

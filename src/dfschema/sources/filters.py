@@ -9,9 +9,9 @@ from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import Call, ColumnRef, Expr, InList, Literal
 from dfschema.expr.rewrite import conjuncts
 from dfschema.expr.types import has_bounds
-from dfschema.sources.protocol import ColumnFilter, Operator
+from dfschema.sources.protocol import ColumnFilter, Comparison
 
-_AS_WRITTEN: dict[str, Operator] = {
+_AS_WRITTEN: dict[str, Comparison] = {
     "=": "=",
     "is_not_distinct_from": "=",
     "<": "<",
@@ -19,12 +19,12 @@ _AS_WRITTEN: dict[str, Operator] = {
     ">": ">",
     ">=": ">=",
 }
-_MIRRORED: dict[str, Operator] = {**_AS_WRITTEN, "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_MIRRORED: dict[str, Comparison] = {**_AS_WRITTEN, "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 class _Test(NamedTuple):
     column: ColumnRef
-    operator: Operator
+    operator: Comparison
     value: Any = None
     """As a literal holds it, or for `in` a list of such values."""
 

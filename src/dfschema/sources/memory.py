@@ -1,16 +1,14 @@
 """Tables that are already in Arrow's hands."""
 
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import Any
 
 import pyarrow as pa
 
 from dfschema.errors import SourceError
-from dfschema.sources.folders.source import FolderSource
-from dfschema.sources.protocol import ColumnStatistics, ScanRequest, TableSource, even_ranges
+from dfschema.sources.protocol import ColumnStatistics, ScanRequest, even_ranges
 from dfschema.sources.statistics import measured
 from dfschema.text import quoted
 
@@ -90,24 +88,6 @@ class DatasetSource:
         # As a list of strings, a name with a dot would be read as a path into a struct.
         names = (self.schema.field(position).name for position in request.columns)
         yield from self._dataset.to_batches(columns={name: pc.field(name) for name in names})
-
-
-class SelectedSource:
-    """Some columns of another source. A scan reads them all."""
-
-    def __init__(self, source: TableSource, positions: list[int], schema: pa.Schema) -> None:
-        self.schema = schema
-        if isinstance(source, FolderSource):
-            source, positions = source.select(positions), list(range(len(positions)))
-        self._source = source
-        self._positions = positions
-
-    def scan(self, request: ScanRequest) -> Iterable[pa.RecordBatch]:
-        positions = self._positions
-        filters = tuple(
-            each._replace(position=positions[each.position]) for each in request.filters
-        )
-        return self._source.scan(replace(request, columns=positions, filters=filters))
 
 
 class SchemaSource:

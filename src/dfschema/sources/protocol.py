@@ -8,14 +8,14 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import pyarrow as pa
 
-Operator: TypeAlias = Literal["=", "<", "<=", ">", ">=", "in", "is_null", "is_not_null"]
+Comparison: TypeAlias = Literal["=", "<", "<=", ">", ">=", "in", "is_null", "is_not_null"]
 
 
 class ColumnFilter(NamedTuple):
     """A test of one column, with SQL's meaning: NaN is the greatest value, and -0.0 equals 0.0."""
 
     position: int
-    operator: Operator
+    operator: Comparison
     value: "pa.Scalar | pa.Array | None" = None
     """Of the column's SQL type, and never NULL: an array for `in`, None for the tests of NULL."""
 

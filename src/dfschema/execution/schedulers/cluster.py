@@ -19,8 +19,9 @@ from dfschema.execution.run import supervised
 from dfschema.execution.task import Job, Report, detached
 from dfschema.execution.threads import Crew
 from dfschema.physical.nodes import DataSourceExec, PhysicalPlan
-from dfschema.sources.memory import MemorySource, SchemaSource, SelectedSource
+from dfschema.sources.memory import MemorySource, SchemaSource
 from dfschema.sources.protocol import TableSource
+from dfschema.sources.selected import SelectedSource
 from dfschema.stages.tasks import Piece, Task
 from dfschema.text import printable
 from dfschema.tree.walk import transform

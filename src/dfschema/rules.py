@@ -61,11 +61,11 @@ class UserRule:
     def _rewrite(self, old: _Plan) -> _Plan:
         new = self.function(old)
         if new is not old:
-            _require_stand_in(old, new, PhysicalPlan if self.is_physical else LogicalPlan)
+            _check_replacement(old, new, PhysicalPlan if self.is_physical else LogicalPlan)
         return new  # type: ignore[no-any-return]
 
 
-def _require_stand_in(old: Plan, new: object, kind: type[Plan]) -> None:
+def _check_replacement(old: Plan, new: object, kind: type[Plan]) -> None:
     replaced = f"for {type(old).__name__} it returned {type(new).__name__}"
     if not isinstance(new, kind) or isinstance(old, Presenting) != isinstance(new, Presenting):
         raise PlanError(f"{replaced}, which cannot stand there")

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import pyarrow as pa
 
+from dfschema.errors import PlanError
 from dfschema.execution.batch import Batch
 from dfschema.execution.threads import Crew
 from dfschema.expr.evaluate import Evaluator
@@ -15,7 +16,8 @@ from dfschema.tree.walk import post_order
 _Shared = TypeVar("_Shared")
 
 Stream: TypeAlias = Iterator[Batch]
-Operator: TypeAlias = Callable[[Any, "Partition"], Stream]
+Executor: TypeAlias = Callable[[Any, "Partition"], Stream]
+"""Computes one partition of a physical operator."""
 Observer: TypeAlias = Callable[[PhysicalPlan, "Partition", Stream], Stream]
 """Sees the batches of each partition of each operator, and passes them on."""
 
@@ -30,7 +32,7 @@ class Run:
     def __init__(
         self,
         root: PhysicalPlan,
-        operators: Mapping[type, Operator],
+        executors: Mapping[type, Executor],
         crew: Crew,
         seed: int,
         observer: Observer | None = None,
@@ -40,7 +42,7 @@ class Run:
         self.seed = seed
         self.received = received or {}
         """For a task: its share of earlier stages, by their numbers and partitions."""
-        self._operators = operators
+        self._executors = executors
         self._observer = observer
         self._shared: dict[Hashable, Any] = {}
         self._read_twice: set[int] = set()
@@ -69,7 +71,9 @@ class Run:
 
     def _compute(self, plan: PhysicalPlan, partition: "Partition") -> Stream:
         self.crew.check()
-        stream = self._operators[type(plan)](plan, partition)
+        if type(plan) not in self._executors:
+            raise PlanError(f"operator {type(plan).__name__} has no executor")
+        stream = self._executors[type(plan)](plan, partition)
         if self._observer is not None:
             stream = self._observer(plan, partition, stream)
         for batch in stream:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dfschema.config import available_cores
 from dfschema.errors import ExecutionError
-from dfschema.execution.operators import OPERATORS
+from dfschema.execution.operators import EXECUTORS
 from dfschema.execution.partition import Observer, Partition, Run, Stream
 from dfschema.execution.threads import Crew
 from dfschema.physical.check_plan import check_plan
@@ -37,7 +37,7 @@ def to_batches(
     """The partitions one after another, computed in parallel as they are consumed."""
     check_plan(plan)
     crew = Crew(available_cores())
-    run = Run(plan, OPERATORS, crew, secrets.randbits(64), observer)
+    run = Run(plan, EXECUTORS, crew, secrets.randbits(64), observer)
     schema = result_schema(plan)
     streams = [result_batches(plan, each, schema) for each in Partition(run, 0).read_all(plan)]
     batches = streams[0] if len(streams) == 1 else crew.gather(streams, ahead)

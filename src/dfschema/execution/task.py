@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dfschema.execution.batch import Batch
 from dfschema.execution.metrics import Cost, Meter
-from dfschema.execution.operators import OPERATORS
+from dfschema.execution.operators import EXECUTORS
 from dfschema.execution.partition import Run, Stream
 from dfschema.execution.run import result_batches, result_schema
 from dfschema.execution.streams import enlarged, limited
@@ -48,7 +48,7 @@ class Job:
 
     def run(self, received: Mapping[Piece, pa.Table], crew: Crew) -> Outcome:
         meter = Meter(self.fragment)
-        run = Run(self.fragment, OPERATORS, crew, self.seed, meter.observe, received)
+        run = Run(self.fragment, EXECUTORS, crew, self.seed, meter.observe, received)
         streams = [map(self._collect, [run.open(self.fragment, n)]) for n in self.partitions]
         collected = zip(
             self.partitions, run.until_done(crew.gather(streams, len(streams))), strict=True

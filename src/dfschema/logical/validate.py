@@ -7,9 +7,7 @@ from typing import TypeVar
 from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError
 from dfschema.expr.nodes import AggregateCall, ColumnRef
-from dfschema.expr.types import is_boolean
-from dfschema.logical.nodes import Aggregate, Apply, Join, Limit, LogicalPlan, Window
-from dfschema.plan import shapes
+from dfschema.logical.nodes import Apply, LogicalPlan
 from dfschema.plan.base import Plan
 from dfschema.text import quoted
 from dfschema.tree.walk import post_order
@@ -24,15 +22,16 @@ def validate(root: Plan) -> None:
 
 
 def validate_operator(plan: _Plan) -> _Plan:
-    for fault in chain(column_faults(plan), _expression_faults(plan)):
+    for fault in chain(column_faults(plan), _expression_faults(plan), plan.argument_faults()):
         raise PlanError(f"invalid plan: {type(plan).__name__} {fault}")
     return plan
 
 
 def _expression_faults(plan: Plan) -> Iterator[str]:
-    exprs = plan.expressions() if isinstance(plan, LogicalPlan) else ()
-    for expr in exprs:
-        if isinstance(expr, AggregateCall) != isinstance(plan, Aggregate | Window):
+    if not isinstance(plan, LogicalPlan):
+        return
+    for expr in plan.expressions():
+        if isinstance(expr, AggregateCall) != plan.computes_aggregates:
             yield f"cannot compute {expr!r}"
         for each in post_order(expr):
             if isinstance(each, AggregateCall) and each is not expr:
@@ -41,16 +40,6 @@ def _expression_faults(plan: Plan) -> Iterator[str]:
                 child = next(child for child in plan.children if each.id in child.columns)
                 if child.ref(each.id).type != each.type:
                     yield f"reads {each!r} as the wrong type"
-    match plan:
-        case shapes.Filtering(predicate=condition) | Join(condition=condition):
-            if not is_boolean(condition.type):
-                yield "has a condition that is not BOOLEAN"
-        case shapes.Projecting(computed=computed):
-            yield from (
-                f"computes {c!r} as the wrong type" for c, e in computed if c.type != e.type
-            )
-        case Limit(_, count, offset) if min(count or 0, offset) < 0:
-            yield "has a negative count or offset"
 
 
 def _definition_faults(plan: Plan, given: ColumnSet) -> Iterator[str]:
@@ -74,26 +63,7 @@ def _definition_faults(plan: Plan, given: ColumnSet) -> Iterator[str]:
 def column_faults(plan: Plan) -> Iterator[str]:
     """What is wrong with the columns of this one operator, as predicates of its name."""
     given = ColumnSet.concat([child.columns for child in plan.children])
-    needed = plan.reads()
-    if isinstance(plan, shapes.Projecting | shapes.Unpivoting):
-        needed |= plan.kept
-    if missing := needed - given:
+    if missing := (plan.reads() | plan.forwards()) - given:
         yield f"reads columns that its input lacks: {missing!r}"
     yield from _definition_faults(plan, given)
-    match plan:
-        case shapes.Joining() if repeated := plan.left.columns & plan.right.columns:
-            yield f"has the same columns on both sides: {repeated!r}"
-        case shapes.Scanning(table=table, ids=ids):
-            if len(ids) != len(table.schema) or not plan.columns.issubset(ids):
-                yield "needs an id for each column of its table, and can read no others"
-        case shapes.Presenting(ids=listed, names=names) if len(listed) != len(names):
-            yield f"has {len(listed)} columns and {len(names)} names"
-        case shapes.Unpivoting(labels=labels, values=values, sources=sources):
-            if not labels or list(map(len, sources)) != [len(labels)] * len(values):
-                yield "lacks a source for some label and value"
-        case shapes.Uniting():
-            if len(plan.sources) != len(plan.children) or not all(
-                len(ids) == len(plan.columns) and ColumnSet(ids).issubset(child.columns)
-                for ids, child in zip(plan.sources, plan.children, strict=True)
-            ):
-                yield "has an input that does not give each of its columns"
+    yield from plan.column_faults()

@@ -103,22 +103,17 @@ class DependentJoin:
             case nodes.Limit(nodes.Sort(input, ordering)):
                 return self._limit(plan, ordering, *(yield self._push(input)))
 
+        others = plan.children[1:]
+        if not plan.children or any(id(other) in self._dependent for other in others):
+            raise UnsupportedError(f"{type(plan).__name__} cannot read an outer column there")
         input, copies = yield self._push(plan.children[0])
-        plan = self._reading(copies, plan).with_children([input])
+        plan = self._reading(copies, plan).with_children([input, *others])
         match plan:
-            case nodes.Project() | nodes.Unpivot():
-                plan = replace(plan, kept=plan.kept | _ids(copies))
-            case nodes.Window(window=(partition_by, order_by)):
-                plan = replace(plan, window=WindowKeys((*copies, *partition_by), order_by))
             case nodes.Limit():
                 return self._limit(plan, (), input, copies)
-            case nodes.Aggregate(_, keys) if keys:
-                plan = replace(plan, keys=keys | _ids(copies))
-            case nodes.Aggregate():
+            case nodes.Aggregate(_, keys) if not keys:
                 return self._total(plan, copies)
-            case nodes.Expand(is_row=ColumnRef()):
-                raise UnsupportedError("an empty grouping set is not supported in this subquery")
-        return plan, copies
+        return plan.per_outer_value(copies), copies
 
     def _total(self, plan: nodes.Aggregate, given: Copies) -> tuple[LogicalPlan, Copies]:
         """An aggregate without keys has a row even for an outer value that has no rows."""

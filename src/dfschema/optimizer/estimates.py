@@ -1,34 +1,18 @@
-"""Guesses how many rows a logical plan gives, from row counts and the sources' statistics."""
+"""Estimates how many rows a logical plan gives, from row counts and the sources' statistics."""
 
 from collections.abc import Sequence
 from math import prod
-from typing import NamedTuple
 
 from dfschema.expr.nodes import And, Call, Cast, ColumnRef, Expr, InList, Literal, Or
 from dfschema.expr.rewrite import conjuncts, equated
-from dfschema.logical import nodes
-from dfschema.logical.nodes import LogicalPlan
+from dfschema.logical.nodes.base import ColumnOrigin, LogicalPlan
 from dfschema.optimizer.predicates import COMPARISONS
-from dfschema.plan.shapes import JoinKind, Side
-from dfschema.sources.protocol import ColumnStatistics
 from dfschema.tree.walk import post_order
 
 UNKNOWN_SHARE = 0.3
 _EQUALITY_SHARE = 0.1
 _DEPTH_JUDGED = 4
-_KEYS_JUDGED = 16
 _ROW_LIMIT = 1e30
-
-
-class Origin(NamedTuple):
-    """What is known of a column where it is made."""
-
-    rows: float
-    statistics: ColumnStatistics | None = None
-
-    @property
-    def distinct(self) -> float | None:
-        return None if self.statistics is None else self.statistics.distinct
 
 
 class Estimates:
@@ -36,43 +20,22 @@ class Estimates:
 
     def __init__(self) -> None:
         self._rows: dict[int, tuple[LogicalPlan, float]] = {}
-        self._origins: dict[int, Origin] = {}
+        self._origins: dict[int, ColumnOrigin] = {}
 
     def rows(self, root: LogicalPlan) -> float:
-        for plan in post_order(root, lambda each: id(each) not in self._rows):
-            inputs = [self._rows[id(child)][1] for child in plan.children]
-            self._rows[id(plan)] = plan, min(max(self._estimate(plan, inputs), 1), _ROW_LIMIT)
+        if id(root) not in self._rows:
+            # Inputs come first, so an operator that asks about its own finds them here.
+            for plan in post_order(root, lambda each: id(each) not in self._rows):
+                self._rows[id(plan)] = plan, min(max(plan.estimate_rows(self), 1), _ROW_LIMIT)
         return self._rows[id(root)][1]
 
-    def _estimate(self, plan: LogicalPlan, inputs: list[float]) -> float:
-        match plan:
-            case nodes.Scan(table):
-                return table.estimated_rows
-            case nodes.Filter(input, predicate):
-                return inputs[0] * self._share_of_all(conjuncts(predicate), input, _DEPTH_JUDGED)
-            case nodes.Aggregate(input, keys):
-                origins = (self._origin(key, input) for key in keys[:_KEYS_JUDGED])
-                return min(inputs[0], prod(each.distinct or each.rows / 4 for each in origins))
-            case nodes.Limit(_, int(count)):
-                return min(inputs[0], count)
-            case nodes.Expand():
-                return inputs[0] * len(plan.sets)
-            case nodes.Unpivot():
-                return inputs[0] * len(plan.labels)
-            case nodes.Join():
-                return self._joined(plan, inputs)
-        return sum(inputs)
+    def selectivity(self, predicate: Expr, plan: LogicalPlan) -> float:
+        """The share of the rows of `plan` that meet `predicate`."""
+        return self._share_of_all(conjuncts(predicate), plan, _DEPTH_JUDGED)
 
-    def _joined(self, join: nodes.Join, inputs: list[float]) -> float:
-        kind, (left, right) = join.kind, inputs
-        if kind in (JoinKind.MARK, JoinKind.SINGLE):
-            return left
-        pairs = left * right * self.join_share(conjuncts(join.condition), join.left, join.right)
-        if not kind.shows(Side.RIGHT):
-            return min(left, pairs) if kind is JoinKind.SEMI else left / 2
-        return max(pairs, *(inputs[side] * kind.keeps_unmatched(side) for side in Side))
-
-    def join_share(self, terms: Sequence[Expr], left: LogicalPlan, right: LogicalPlan) -> float:
+    def join_selectivity(
+        self, terms: Sequence[Expr], left: LogicalPlan, right: LogicalPlan
+    ) -> float:
         """The share of all pairs that meet `terms`.
 
         Keys are taken to be independent, but to have no more values together than the smaller
@@ -93,31 +56,24 @@ class Estimates:
             smaller_table = max(smaller_table, rows)
         return share / max(widest, min(values, smaller_table))
 
-    def _origin_of(self, expr: Expr, plan: LogicalPlan) -> Origin:
+    def _origin_of(self, expr: Expr, plan: LogicalPlan) -> ColumnOrigin:
         if len(expr.columns) == 1:
-            return self._origin(expr.columns[0], plan)
-        return Origin(self.rows(plan))
+            return self.origin(expr.columns[0], plan)
+        return ColumnOrigin(self.rows(plan))
 
-    def _origin(self, id: int, plan: LogicalPlan) -> Origin:
+    def origin(self, id: int, plan: LogicalPlan) -> ColumnOrigin:
         if id not in self._origins:
             self._origins[id] = self._trace(id, plan)
         return self._origins[id]
 
-    def _trace(self, id: int, plan: LogicalPlan) -> Origin:
+    def _trace(self, id: int, plan: LogicalPlan) -> ColumnOrigin:
         while True:
-            match plan:
-                case nodes.Scan(table, ids):
-                    return Origin(max(table.estimated_rows, 1), table.statistics(ids.index(id)))
-                case nodes.Reuse(input, source, columns):
-                    id, plan = source[columns.index(id)], input
-                    continue
-                case nodes.Union(inputs, sources, columns):
-                    id, plan = sources[0][columns.index(id)], inputs[0]
-                    continue
-            child = next((child for child in plan.children if id in child.columns), None)
-            if child is None:
-                return Origin(self.rows(plan))
-            plan = child
+            found = plan.column_origin(id)
+            if found is None:
+                return ColumnOrigin(self.rows(plan))
+            if isinstance(found, ColumnOrigin):
+                return found
+            id, plan = found
 
     def _share_of_all(self, terms: Sequence[Expr], plan: LogicalPlan, depth: int) -> float:
         """The two ends of a range are not independent, so they are judged together."""
@@ -142,7 +98,7 @@ class Estimates:
                 name = COMPARISONS[mirrored]
             case _:
                 return None
-        known = self._origin(id, plan).statistics
+        known = self.origin(id, plan).statistics
         if known is None or known.minimum is None or known.maximum is None or value is None:
             return None
         if not known.minimum < known.maximum:
@@ -170,5 +126,5 @@ class Estimates:
 
     def _share_of_values(self, subject: Expr, count: int, plan: LogicalPlan) -> float:
         subject = subject.arg if type(subject) is Cast else subject
-        distinct = self._origin(subject.id, plan).distinct if type(subject) is ColumnRef else None
+        distinct = self.origin(subject.id, plan).distinct if type(subject) is ColumnRef else None
         return min(count / distinct, 1.0) if distinct else min(count * _EQUALITY_SHARE / 2, 0.5)

@@ -4,17 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any, TypeAlias
 
-from dfschema.logical.nodes import (
-    KINDS,
-    Apply,
-    Filter,
-    Join,
-    Limit,
-    LogicalPlan,
-    Reuse,
-    Sort,
-    Window,
-)
+from dfschema.logical.nodes import Apply, Filter, Join, Limit, LogicalPlan, Reuse, Sort, Window
 from dfschema.optimizer.rules.decorrelate import decorrelate
 from dfschema.optimizer.rules.drop_unseen_sorts import drop_unseen_sorts
 from dfschema.optimizer.rules.inline_single_readers import inline_single_readers
@@ -34,7 +24,7 @@ _ANY = -1
 
 def _at_each(kind: type[LogicalPlan], rule: Callable[[Any], LogicalPlan]) -> Pass:
     """Applies a rule to every operator of one kind, from the leaves up."""
-    bit = KINDS[kind]
+    bit = kind.bit
 
     @wraps(rule)
     def apply(root: LogicalPlan) -> LogicalPlan:
@@ -45,15 +35,15 @@ def _at_each(kind: type[LogicalPlan], rule: Callable[[Any], LogicalPlan]) -> Pas
 
 # Each pass, with the kinds of operator without which it has nothing to do.
 _PASSES: list[tuple[int, Pass]] = [
-    (KINDS[Reuse], inline_single_readers),
+    (Reuse.bit, inline_single_readers),
     (_ANY, simplify),
-    (KINDS[Apply], decorrelate),
-    (KINDS[Sort], drop_unseen_sorts),
-    (KINDS[Filter] | KINDS[Join], push_down_filters),
-    (KINDS[Join], order_joins),
-    (KINDS[Join], push_down_semi_joins),
-    (KINDS[Window], _at_each(Filter, limit_ranks)),
-    (KINDS[Limit], _at_each(Limit, push_down_limit)),
+    (Apply.bit, decorrelate),
+    (Sort.bit, drop_unseen_sorts),
+    (Filter.bit | Join.bit, push_down_filters),
+    (Join.bit, order_joins),
+    (Join.bit, push_down_semi_joins),
+    (Window.bit, _at_each(Filter, limit_ranks)),
+    (Limit.bit, _at_each(Limit, push_down_limit)),
     (_ANY, prune_columns),
 ]
 

@@ -89,8 +89,23 @@ class Plan(Node):
         """The ids of the columns that it computes, one for each definition."""
         return NO_COLUMNS
 
+    def forwards(self) -> ColumnSet:
+        """The columns of its inputs that it names in order to pass them on."""
+        return NO_COLUMNS
+
+    def column_faults(self) -> Iterable[str]:
+        """What is wrong with its lists of columns, each as a predicate of its name."""
+        return ()
+
+    def argument_faults(self) -> Iterable[str]:
+        """What is wrong with its other arguments, such as their types."""
+        return ()
+
     def _origins(self) -> Sequence[Fields]:
-        """Where the output's fields come from. The first that has an id supplies its field."""
+        """Where the output's fields come from. The first that has an id supplies its field.
+
+        An operator that makes columns, or puts NULL into those of its inputs, says so here.
+        """
         return [Fields(child.columns, child.schema) for child in self.children]
 
     def _derive_schema(self) -> DFSchema:

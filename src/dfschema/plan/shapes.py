@@ -9,6 +9,7 @@ from dfschema.catalog.table import Table
 from dfschema.expr.aggregates import aggregate_call
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Ordering, WindowCall
+from dfschema.expr.types import is_boolean
 from dfschema.plan.base import (
     Fields,
     Plan,
@@ -42,6 +43,10 @@ class Scanning(Plan):
         limit = "" if self.limit is None else f" limit={self.limit}"
         return f"{printable(self.table.name)} {show_ids(self.columns, self)}{limit}"
 
+    def column_faults(self) -> Iterator[str]:
+        if len(self.ids) != len(self.table.schema) or not self.columns.issubset(self.ids):
+            yield "needs an id for each column of its table, and can read no others"
+
 
 class Filtering(Plan):
     __slots__ = ()
@@ -53,6 +58,10 @@ class Filtering(Plan):
 
     def details(self) -> str:
         return describe(self.predicate)
+
+    def argument_faults(self) -> Iterator[str]:
+        if not is_boolean(self.predicate.type):
+            yield "has a condition that is not BOOLEAN"
 
 
 class Projecting(Plan):
@@ -77,6 +86,18 @@ class Projecting(Plan):
         computed = f" compute={show_computed(self.computed)}" if self.computed else ""
         return f"keep={show_ids(self.kept, self)}{computed}"
 
+    @property
+    def volatile(self) -> bool:
+        return any(expr.volatile for _, expr in self.computed)
+
+    def forwards(self) -> ColumnSet:
+        return self.kept
+
+    def argument_faults(self) -> Iterator[str]:
+        for column, expr in self.computed:
+            if column.type != expr.type:
+                yield f"computes {column!r} as the wrong type"
+
 
 class Uniting(Plan):
     __slots__ = ()
@@ -93,6 +114,13 @@ class Uniting(Plan):
 
     def details(self) -> str:
         return show_columns(self.columns, self.fields)
+
+    def column_faults(self) -> Iterator[str]:
+        if len(self.sources) != len(self.children) or not all(
+            len(ids) == len(self.columns) and ColumnSet(ids).issubset(child.columns)
+            for ids, child in zip(self.sources, self.children, strict=True)
+        ):
+            yield "has an input that does not give each of its columns"
 
 
 class Reusing(Plan):
@@ -124,6 +152,10 @@ class Presenting(Plan):
 
     def details(self) -> str:
         return show_columns(self.ids, self.names)
+
+    def column_faults(self) -> Iterator[str]:
+        if len(self.ids) != len(self.names):
+            yield f"has {len(self.ids)} columns and {len(self.names)} names"
 
 
 class Side(IntEnum):
@@ -197,6 +229,10 @@ class Joining(Plan):
             )
             for side, each in zip(Side, self.children, strict=True)
         ]
+
+    def column_faults(self) -> Iterator[str]:
+        if repeated := self.left.columns & self.right.columns:
+            yield f"has the same columns on both sides: {repeated!r}"
 
 
 class AggregateFamily(NamedTuple):
@@ -316,6 +352,13 @@ class Unpivoting(Plan):
             f"keep={show_ids(self.kept, self)} name={describe(self.name)} "
             f"values=[{listing(values, len(self.values))}]"
         )
+
+    def forwards(self) -> ColumnSet:
+        return self.kept
+
+    def column_faults(self) -> Iterator[str]:
+        if not self.labels or list(map(len, self.sources)) != [len(self.labels)] * len(self.values):
+            yield "lacks a source for some label and value"
 
 
 class WindowKeys(NamedTuple):

@@ -12,7 +12,7 @@ from dfschema.execution.kernels.buckets import Groups
 from dfschema.execution.kernels.families import FamilyAggregator
 from dfschema.execution.kernels.keys import KeyTable, Numbers, run_starts
 from dfschema.execution.kernels.words import Words
-from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import enlarged, row_count, whole_runs, with_room_for
 from dfschema.expr.buffers import rows_equal_to
 from dfschema.expr.nodes import AggregateCall
@@ -212,3 +212,6 @@ class _States:
 
 def _weight(layer: list[pa.Array]) -> int:
     return sum(states.get_total_buffer_size() for states in layer)
+
+
+EXECUTORS: dict[type, Executor] = {AggregateExec: aggregate}

@@ -5,7 +5,7 @@ import pyarrow as pa
 from dfschema._runs import ColumnList
 from dfschema.errors import DFSchemaError, ExecutionError
 from dfschema.execution.batch import Batch
-from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.physical.nodes import CustomExec
 from dfschema.text import printable
 
@@ -30,3 +30,6 @@ def custom(plan: CustomExec, partition: Partition) -> Stream:
     except Exception as error:
         cause = printable(f"{type(error).__name__}: {error}", 300)
         raise ExecutionError(f"operator {plan.details()} failed: {cause}") from error
+
+
+EXECUTORS: dict[type, Executor] = {CustomExec: custom}

@@ -7,7 +7,7 @@ from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.exchange import Deal, Exchange
 from dfschema.execution.kernels._hashing import rows_by_number
 from dfschema.execution.kernels.keys import partition_numbers
-from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import enlarged, limited, merged
 from dfschema.expr.nodes import Ordering
 from dfschema.physical.nodes import (
@@ -88,3 +88,13 @@ def _in_turn(plan: RepartitionExec, input: int, batches: Stream) -> Iterator[Dea
         deal = list(enumerate(batch.split(size), turn))
         turn += len(deal)
         yield [(output % plan.count, piece) for output, piece in deal]
+
+
+EXECUTORS: dict[type, Executor] = {
+    CoalescePartitionsExec: coalesce,
+    NetworkCoalesceExec: network_coalesce,
+    NetworkShuffleExec: network_shuffle,
+    RepartitionExec: repartition,
+    SortPreservingMergeExec: merge,
+    StageInputExec: stage_input,
+}

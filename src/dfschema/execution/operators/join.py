@@ -11,13 +11,21 @@ from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.kernels import matching
 from dfschema.execution.kernels.ranges import chunks, expand
 from dfschema.execution.kernels.words import Words
-from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.sizes import constant_bytes
 from dfschema.execution.streams import enlarged
 from dfschema.expr.buffers import Mask, from_mask, from_numpy, to_numpy, validity
 from dfschema.expr.nodes import Expr
 from dfschema.expr.types import BIGINT
-from dfschema.physical.nodes import JoinExec, JoinKey, PhysicalPlan
+from dfschema.physical.nodes import (
+    CrossJoinExec,
+    HashJoinExec,
+    JoinExec,
+    JoinKey,
+    NestedLoopJoinExec,
+    PhysicalPlan,
+    SortMergeJoinExec,
+)
 from dfschema.plan.shapes import JoinKind, Side
 
 _FIRST_CANDIDATES = 8
@@ -41,12 +49,12 @@ def join(plan: JoinExec, partition: Partition) -> Stream:
     streamed = plan.build.other
     if not built[0].batch.length and not plan.kind.keeps_unmatched(streamed):
         return
-    joiner, *doubters = (_Joiner(plan, each, partition) for each in built)
+    joiner, *null_probes = (_Joiner(plan, each, partition) for each in built)
     for batch in enlarged(partition.read(plan.children[streamed])):
         if plan.mark is None:
             yield from joiner.probe(batch)
         else:
-            marks = _marks(plan, batch, joiner, doubters)
+            marks = _marks(plan, batch, joiner, null_probes)
             yield batch.beside(Batch.of({plan.mark.id: marks}, batch.length))
     yield from joiner.finish()
 
@@ -70,12 +78,14 @@ def _build(plan: JoinExec, batches: Stream) -> list[_Built]:
     return [index(whole, plan.keys), index(whole, plan.keys[:-1]), index(nulls, plan.keys[:-1])]
 
 
-def _marks(plan: JoinExec, batch: Batch, joiner: "_Joiner", doubters: list["_Joiner"]) -> pa.Array:
+def _marks(
+    plan: JoinExec, batch: Batch, joiner: "_Joiner", null_probes: list["_Joiner"]
+) -> pa.Array:
     """Without a match, IN is unknown if it met a NULL, or is of a NULL and met any value."""
     found = joiner.has_match(batch)
-    if not doubters:
+    if not null_probes:
         return from_mask(found)
-    any_value, a_null = (each.has_match(batch) for each in doubters)
+    any_value, a_null = (each.has_match(batch) for each in null_probes)
     unknown = a_null | (any_value & _is_null(batch[plan.keys[-1].left.id]))
     return from_mask(found, found | ~unknown)
 
@@ -222,3 +232,11 @@ class _Joiner:
             if plan.kind.pads(self._streamed):
                 batch = batch.beside(_nulls(plan.children[self._streamed], batch.length))
             yield batch
+
+
+EXECUTORS: dict[type, Executor] = {
+    CrossJoinExec: join,
+    HashJoinExec: join,
+    NestedLoopJoinExec: join,
+    SortMergeJoinExec: join,
+}

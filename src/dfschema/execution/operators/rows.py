@@ -3,9 +3,22 @@
 import pyarrow as pa
 
 from dfschema.execution.batch import Batch
-from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import limited, with_room_for
 from dfschema.physical import nodes
+from dfschema.physical.nodes import (
+    ExpandExec,
+    FilterExec,
+    GlobalLimitExec,
+    LocalLimitExec,
+    NetworkBroadcastExec,
+    OrderByExec,
+    OutputExec,
+    PlaceholderRowExec,
+    ProjectionExec,
+    ReuseExec,
+    UnionExec,
+)
 
 
 def one_row(plan: nodes.PlaceholderRowExec, partition: Partition) -> Stream:
@@ -70,3 +83,18 @@ def reuse(plan: nodes.ReuseExec, partition: Partition) -> Stream:
     """The run computes an input that has several readers only once."""
     for batch in partition.read(plan.input):
         yield batch.renumbered(plan.source, plan.columns)
+
+
+EXECUTORS: dict[type, Executor] = {
+    ExpandExec: expand,
+    FilterExec: filter_rows,
+    GlobalLimitExec: global_limit,
+    LocalLimitExec: local_limit,
+    NetworkBroadcastExec: pass_on,
+    OrderByExec: pass_on,
+    OutputExec: pass_on,
+    PlaceholderRowExec: one_row,
+    ProjectionExec: project,
+    ReuseExec: reuse,
+    UnionExec: union,
+}

@@ -8,7 +8,7 @@ from dfschema._runs import ColumnSet
 from dfschema.errors import DFSchemaError, SourceError
 from dfschema.execution.batch import Batch
 from dfschema.execution.kernels.sorting import is_sorted
-from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import sort_columns
 from dfschema.expr.types import conform, is_string, sql_type, type_name
 from dfschema.physical.nodes import DataSourceExec
@@ -114,3 +114,6 @@ def _conformed(array: pa.Array, type: pa.DataType) -> pa.Array:
 
 def _error(plan: DataSourceExec, cause: str) -> SourceError:
     return SourceError(f"cannot read table {quoted(plan.table.name)}: {printable(cause, 400)}")
+
+
+EXECUTORS: dict[type, Executor] = {DataSourceExec: scan}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from dfschema.execution.batch import Batch
 from dfschema.execution.kernels.sorting import first_rows, sort_rows
-from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import limited, row_count, sort_columns, whole_runs
 from dfschema.expr.nodes import Ordering
 from dfschema.physical.nodes import SortExec
@@ -37,3 +37,6 @@ def _top(batches: Iterable[Batch], ordering: Ordering, count: int) -> Stream:
             held = [best(Batch.concat(held))]
     if held:
         yield from best(Batch.concat(held)).split()
+
+
+EXECUTORS: dict[type, Executor] = {SortExec: sort}

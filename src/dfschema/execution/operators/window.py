@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dfschema.execution.batch import Batch, is_long
 from dfschema.execution.kernels.windows import Window
-from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.sizes import Oversized, constant_bytes, with_large_offsets
 from dfschema.execution.streams import sort_columns, whole_runs
 from dfschema.execution.threads import Crew
@@ -67,3 +67,6 @@ def _window(batch: Batch, keys: WindowKeys, evaluator: Evaluator, crew: Crew) ->
         lambda expr: _evaluate(expr, batch, evaluator),
         crew.check,
     )
+
+
+EXECUTORS: dict[type, Executor] = {WindowExec: window, WindowGroupLimitExec: group_limit}

@@ -6,7 +6,6 @@ from dfschema.expr.rewrite import substitute
 from dfschema.logical.correlation import correlations
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import (
-    KINDS,
     Aggregate,
     Apply,
     Join,
@@ -22,7 +21,7 @@ from dfschema.optimizer.pull_up import PulledUp, pull_up
 from dfschema.plan.shapes import JoinKind
 from dfschema.tree.walk import transform
 
-_APPLY = KINDS[Apply]
+_APPLY = Apply.bit
 
 
 def decorrelate(root: LogicalPlan) -> LogicalPlan:

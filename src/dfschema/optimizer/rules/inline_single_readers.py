@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from dfschema.logical.nodes import KINDS, LogicalPlan, Reuse
+from dfschema.logical.nodes import LogicalPlan, Reuse
 from dfschema.tree.walk import post_order
 
-_REUSE = KINDS[Reuse]
+_REUSE = Reuse.bit
 
 
 def inline_single_readers(root: LogicalPlan) -> LogicalPlan:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from dfschema.expr.build import conjoin
 from dfschema.expr.nodes import Expr
 from dfschema.expr.rewrite import conjuncts, equated
-from dfschema.logical.nodes import KINDS, Join, LogicalPlan
+from dfschema.logical.nodes import Join, LogicalPlan
 from dfschema.optimizer.estimates import Estimates
 from dfschema.plan.shapes import JoinKind
 from dfschema.tree.walk import Recursion, run
 
-_JOIN = KINDS[Join]
+_JOIN = Join.bit
 
 
 def order_joins(root: LogicalPlan) -> LogicalPlan:
@@ -88,7 +88,7 @@ def _greedy(inputs: list[LogicalPlan], terms: list[Expr], estimates: Estimates) 
 
     def link(one: _Part, other: _Part, between: list[Expr]) -> _Link:
         pairs = one.rows * other.rows
-        rows = max(pairs * estimates.join_share(between, one.plan, other.plan), 1)
+        rows = max(pairs * estimates.join_selectivity(between, one.plan, other.plan), 1)
         has_key = any(equated(term, one.plan.columns, other.plan.columns) for term in between)
         return _Link(between, rows, rows if has_key else pairs)
 

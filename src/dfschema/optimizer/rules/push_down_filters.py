@@ -9,7 +9,7 @@ from dfschema.expr.build import conjoin
 from dfschema.expr.nodes import FALSE, TRUE, Call, ColumnRef, Computed, Expr, Literal
 from dfschema.expr.rewrite import conjuncts, parses_text, substitute, wants_guard
 from dfschema.logical import nodes
-from dfschema.logical.nodes import KINDS, Filter, Join, LogicalPlan, Project
+from dfschema.logical.nodes import Filter, Join, LogicalPlan, Project
 from dfschema.optimizer.predicates import carried_over, implied_within, rejects_nulls
 from dfschema.optimizer.rules.simplify import simplify_expression
 from dfschema.plan.shapes import JoinKind, Side
@@ -17,7 +17,7 @@ from dfschema.tree.walk import Recursion, post_order, run
 
 Terms: TypeAlias = list[Expr]
 
-_HAS_TERMS = KINDS[Filter] | KINDS[Join]
+_HAS_TERMS = Filter.bit | Join.bit
 _WITHOUT_PADDING = {
     (JoinKind.FULL, Side.LEFT): JoinKind.LEFT,
     (JoinKind.FULL, Side.RIGHT): JoinKind.RIGHT,
@@ -83,19 +83,11 @@ class _Pass:
                 crossing, staying = _split(_over_input(plan, terms), _within(input.columns))
                 if staying:
                     plan = replace(plan, kept=plan.kept | (_read_by(staying) & input.columns))
-            case nodes.Sort():
-                crossing, staying = terms, []
-            case nodes.Aggregate(_, keys) if keys:
-                crossing, staying = _split(terms, _within(keys))
-            case nodes.Expand(is_row=None):
-                crossing, staying = _split(terms, _within(plan.untouched))
-            case nodes.Unpivot(_, kept):
-                crossing, staying = _split(terms, _within(kept))
-            case nodes.Window(window=(partition_by, _)):
-                crossing, staying = _split(terms, _within(ColumnSet([c.id for c in partition_by])))
-        inputs = []
-        for child in plan.children:
-            inputs.append((yield self.push(child, crossing)))
+            case _ if (columns := plan.filterable_columns()) is not None:
+                crossing, staying = _split(terms, _within(columns))
+        inputs: list[LogicalPlan] = []
+        for place, child in enumerate(plan.children):
+            inputs.append((yield self.push(child, [] if place else crossing)))
         return _filtered(plan.with_children(inputs), staying)
 
     def _union(self, plan: nodes.Union, terms: Terms) -> Recursion[LogicalPlan]:

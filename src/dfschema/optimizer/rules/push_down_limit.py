@@ -9,19 +9,19 @@ def push_down_limit(limit: Limit) -> LogicalPlan:
     A projection gives one row for each, in order. Declines at a volatile one, whose values would
     then fall on other rows.
     """
-    projections = []
+    crossed = []
     plan = limit.input
-    while type(plan) is Project and not any(expr.volatile for _, expr in plan.computed):
-        projections.append(plan)
-        plan = plan.input
+    while plan.passes_limit():
+        crossed.append(plan)
+        plan = plan.children[0]
     if type(plan) is Scan and plan.limit is None and limit.count is not None:
         plan = Scan(plan.table, plan.ids, plan.columns, limit.offset + limit.count)
     elif type(plan) is Union and limit.count is not None:
         most = limit.offset + limit.count
         plan = plan.with_children([_at_most(branch, most) for branch in plan.inputs])
     plan = limit.with_children([plan])
-    for projection in reversed(projections):
-        plan = projection.with_children([plan])
+    for operator in reversed(crossed):
+        plan = operator.with_children([plan])
     return plan
 
 

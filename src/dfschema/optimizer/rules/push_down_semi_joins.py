@@ -1,11 +1,11 @@
 """Lets EXISTS and IN drop rows before inner joins multiply them. Runs after `order_joins`."""
 
-from dfschema.logical.nodes import KINDS, Join, LogicalPlan
+from dfschema.logical.nodes import Join, LogicalPlan
 from dfschema.optimizer.estimates import Estimates
 from dfschema.plan.shapes import JoinKind
 from dfschema.tree.walk import transform
 
-_JOIN = KINDS[Join]
+_JOIN = Join.bit
 # A join on a foreign key keeps all its rows, but its estimate may be a little off.
 _SLACK = 1.25
 

@@ -31,6 +31,7 @@ from dfschema.physical.nodes.network import (
     NetworkShuffleExec,
     StageInputExec,
 )
+from dfschema.physical.nodes.reshaping import UnpivotExec
 from dfschema.physical.nodes.rows import (
     DataSourceExec,
     FilterExec,
@@ -39,7 +40,6 @@ from dfschema.physical.nodes.rows import (
     ProjectionExec,
     ReuseExec,
     UnionExec,
-    UnpivotExec,
 )
 
 __all__ = [

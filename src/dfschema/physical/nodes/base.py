@@ -1,8 +1,10 @@
 """The base of the physical operators."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 from dfschema._runs import ColumnSet
+from dfschema.physical.lowering import Planner
 from dfschema.physical.properties import ANYTHING, Properties, Requirement
 from dfschema.plan.base import Plan
 
@@ -30,6 +32,10 @@ class PhysicalPlan(Plan):
     def requirements(self) -> Sequence[Requirement]:
         """What it needs of each input. This depends on the operator alone, never on the inputs."""
         return [ANYTHING] * len(self.children)
+
+
+Lowering: TypeAlias = Callable[[Any, list[PhysicalPlan], Planner], PhysicalPlan]
+"""Makes the physical form of a logical operator, given those of its inputs."""
 
 
 class Enforcer(PhysicalPlan):

@@ -8,16 +8,13 @@ import pyarrow as pa
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.aggregates import state_type
 from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Ordering, SortKey
-from dfschema.physical.nodes.base import PhysicalPlan
+from dfschema.logical import nodes as logical
+from dfschema.physical.lowering import Planner
+from dfschema.physical.nodes.base import Lowering, PhysicalPlan
+from dfschema.physical.nodes.rows import FilterExec, ProjectionExec
 from dfschema.physical.properties import Properties, Requirement, grouped_by
 from dfschema.plan import shapes
-from dfschema.plan.base import (
-    Fields,
-    Plan,
-    ids_of,
-    show_ids,
-    show_ordering,
-)
+from dfschema.plan.base import Fields, Plan, ids_of, show_ids, show_ordering
 from dfschema.schema import views
 from dfschema.tree.node import node
 
@@ -141,3 +138,54 @@ class WindowGroupLimitExec(_OverWindow):
 
     def details(self) -> str:
         return f"{self.window} keep={self.limit}"
+
+
+def _lower_expand(
+    plan: logical.Expand, inputs: list[PhysicalPlan], planner: Planner
+) -> PhysicalPlan:
+    return ExpandExec(inputs[0], plan.sets, plan.set_number, plan.is_row)
+
+
+def _lower_window(
+    plan: logical.Window, inputs: list[PhysicalPlan], planner: Planner
+) -> PhysicalPlan:
+    (input,) = inputs
+    if plan.limit is not None:
+        input = WindowGroupLimitExec(input, plan.window, plan.limit)
+    return WindowExec(input, plan.window, plan.calls)
+
+
+def _lower_aggregate(
+    plan: logical.Aggregate, inputs: list[PhysicalPlan], planner: Planner
+) -> PhysicalPlan:
+    (input,) = inputs
+    ordering = _group_ordering(plan, input, planner)
+    states = planner.ids.take(len(plan.aggregates) + len(plan.families))
+    for mode in (AggregateMode.PARTIAL, AggregateMode.FINAL):
+        input = AggregateExec(
+            input, mode, plan.keys, plan.aggregates, states, ordering, families=plan.families
+        )
+    return input
+
+
+def _group_ordering(plan: logical.Aggregate, input: PhysicalPlan, planner: Planner) -> Ordering:
+    """The order of a sort-based aggregate, which goes on from any that its input will have."""
+    if not plan.keys:
+        return ()
+    given = input.properties.within(plan.keys).ordering
+    if not planner.config.prefer_sort_aggregate:
+        return given if ids_of(given) == plan.keys else ()
+    beneath = input
+    while not given and type(beneath) in (ProjectionExec, FilterExec):
+        beneath = beneath.children[0]
+    if type(beneath) is WindowExec:
+        windowed = beneath.properties._replace(ordering=beneath.requirements()[0].ordering)
+        given = windowed.within(plan.keys).ordering
+    return (*given, *(SortKey(input.ref(id)) for id in plan.keys - ids_of(given)))
+
+
+LOWERINGS: dict[type, Lowering] = {
+    logical.Expand: _lower_expand,
+    logical.Window: _lower_window,
+    logical.Aggregate: _lower_aggregate,
+}

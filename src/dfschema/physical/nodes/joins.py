@@ -1,12 +1,18 @@
 """Joins."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.expr.display import describe
-from dfschema.expr.nodes import ColumnRef, Expr, SortKey
-from dfschema.physical.nodes.base import PhysicalPlan
+from dfschema.expr.build import conjoin
+from dfschema.expr.display import describe, output_name
+from dfschema.expr.nodes import Call, ColumnRef, Computed, Expr, SortKey
+from dfschema.expr.rewrite import conjuncts, equated
+from dfschema.logical import nodes as logical
+from dfschema.physical.lowering import Planner
+from dfschema.physical.nodes.base import Lowering, PhysicalPlan
+from dfschema.physical.nodes.rows import ProjectionExec
 from dfschema.physical.properties import NO_KEYS, SINGLE, Properties, Requirement
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS
@@ -150,3 +156,74 @@ class CrossJoinExec(JoinExec):
     """Has no condition at all."""
 
     __slots__ = ()
+
+
+def _lower_join(plan: logical.Join, inputs: list[PhysicalPlan], planner: Planner) -> PhysicalPlan:
+    computed: tuple[list[Computed], list[Computed]] = [], []
+    as_column = partial(_as_column, planner)
+    keys, rest = [], []
+    for term in conjuncts(plan.condition):
+        operands = equated(term, plan.left.columns, plan.right.columns)
+        if operands is None:
+            rest.append(term)
+        else:
+            one, other = map(as_column, operands, computed)
+            keys.append(JoinKey(one, other, nulls_match=type(term) is Call and term.name != "="))
+    if plan.test is not None:
+        one, other = map(as_column, plan.test.children, computed)
+        keys.append(JoinKey(one, other))
+    left, right = (
+        ProjectionExec(input, input.columns, tuple(added)) if added else input
+        for input, added in zip(inputs, computed, strict=True)
+    )
+    operator, build, broadcast = _join_strategy(planner, plan, bool(keys), bool(rest))
+    residual = conjoin(rest) if rest else None
+    return operator(
+        left,
+        right,
+        plan.kind,
+        tuple(keys),
+        residual,
+        build,
+        broadcast,
+        plan.mark,
+        plan.test is not None,
+    )
+
+
+def _as_column(planner: Planner, expr: Expr, computed: list[Computed]) -> ColumnRef:
+    """Keys are computed beneath the exchange: the hash of `k` says nothing of `CAST(k)`."""
+    if type(expr) is ColumnRef:
+        return expr
+    computed.append(Computed(planner.ids.column(expr.type, output_name(expr)), expr))
+    return computed[-1].column
+
+
+def _join_strategy(
+    planner: Planner, plan: logical.Join, has_keys: bool, has_residual: bool
+) -> tuple[type[JoinExec], Side, bool]:
+    """The operator, the side to build, and whether to broadcast it."""
+    if plan.test is not None:
+        # Whether a row is NOT IN depends on the NULLs of the whole subquery.
+        return HashJoinExec, Side.RIGHT, True
+    if has_keys and planner.config.prefer_sort_merge_join:
+        build = Side.LEFT if plan.kind is JoinKind.RIGHT else Side.RIGHT
+        return SortMergeJoinExec, build, False
+    rows = [planner.estimates.rows(each) for each in plan.children]
+    smaller = Side.LEFT if rows[Side.LEFT] < rows[Side.RIGHT] else Side.RIGHT
+    if plan.kind in (JoinKind.MARK, JoinKind.SINGLE):
+        smaller = Side.RIGHT
+    copyable = [side for side in (smaller, smaller.other) if not plan.kind.stands_alone(side)]
+    if not has_keys:
+        is_cross = plan.kind is JoinKind.INNER and not has_residual
+        operator = CrossJoinExec if is_cross else NestedLoopJoinExec
+        return (operator, copyable[0], True) if copyable else (operator, smaller, False)
+    most = planner.config.broadcast_join_rows
+    if most and copyable and rows[copyable[0]] <= most:
+        return HashJoinExec, copyable[0], True
+    return HashJoinExec, smaller, False
+
+
+LOWERINGS: dict[type, Lowering] = {
+    logical.Join: _lower_join,
+}

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import Ordering
-from dfschema.physical.nodes.base import PhysicalPlan, at_most
+from dfschema.logical import nodes as logical
+from dfschema.physical.lowering import Planner
+from dfschema.physical.nodes.base import Lowering, PhysicalPlan, at_most
 from dfschema.physical.properties import Requirement
 from dfschema.plan.base import ids_of, show_ordering
 from dfschema.tree.node import node
@@ -77,3 +79,20 @@ class LocalLimitExec(PhysicalPlan):
 
 def _show_order(ordering: Ordering) -> str:
     return f" order={show_ordering(ordering)}" if ordering else ""
+
+
+def _lower_sort(plan: logical.Sort, inputs: list[PhysicalPlan], planner: Planner) -> PhysicalPlan:
+    return OrderByExec(inputs[0], plan.ordering)
+
+
+def _lower_limit(plan: logical.Limit, inputs: list[PhysicalPlan], planner: Planner) -> PhysicalPlan:
+    (input,) = inputs
+    if type(input) is OrderByExec:
+        return GlobalLimitExec(input.input, plan.count, plan.offset, input.ordering)
+    return GlobalLimitExec(input, plan.count, plan.offset)
+
+
+LOWERINGS: dict[type, Lowering] = {
+    logical.Sort: _lower_sort,
+    logical.Limit: _lower_limit,
+}

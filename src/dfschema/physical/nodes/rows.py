@@ -1,7 +1,7 @@
 """The operators that need nothing of their inputs."""
 
 from bisect import bisect_right
-from dataclasses import field
+from dataclasses import field, replace
 from itertools import accumulate
 
 from dfschema._runs import ColumnList, ColumnSet
@@ -9,8 +9,10 @@ from dfschema.catalog.table import Table
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import Call, ColumnRef, Computed, Expr, Literal, Ordering, SortKey
 from dfschema.expr.rewrite import conjuncts
+from dfschema.logical import nodes as logical
 from dfschema.physical.equivalences import Equivalences
-from dfschema.physical.nodes.base import PhysicalPlan, at_most
+from dfschema.physical.lowering import Planner
+from dfschema.physical.nodes.base import Lowering, PhysicalPlan, at_most
 from dfschema.physical.properties import Properties
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS
@@ -110,10 +112,6 @@ class ProjectionExec(shapes.Projecting, PhysicalPlan):
             properties = properties.within(columns)
         self._derive(columns, properties, self.input)
 
-    @property
-    def volatile(self) -> bool:
-        return any(expr.volatile for _, expr in self.computed)
-
     def ordering_beneath(self, ordering: Ordering) -> Ordering | None:
         """`ordering` over the input's columns, or None if a key is computed here."""
         copied = {column.id: expr for column, expr in self.computed}
@@ -124,23 +122,6 @@ class ProjectionExec(shapes.Projecting, PhysicalPlan):
                 return None
             keys.append(key._replace(column=source))
         return tuple(keys)
-
-
-@node("input")
-class UnpivotExec(shapes.Unpivoting, PhysicalPlan):
-    """Gives each row once for each label. The copies of a row stay together, and in its place."""
-
-    input: PhysicalPlan
-    kept: ColumnSet
-    name: ColumnRef
-    labels: tuple[str, ...]
-    values: tuple[ColumnRef, ...]
-    sources: tuple[ColumnList, ...]
-
-    def __post_init__(self) -> None:
-        given = self.input.properties.within(self.kept)
-        properties = given._replace(rows=given.rows * len(self.labels))
-        self._derive(self.kept | self._added().ids, properties, self.input)
 
 
 @node("*inputs")
@@ -216,3 +197,56 @@ class OutputExec(shapes.Presenting, PhysicalPlan):
     def __post_init__(self) -> None:
         columns = ColumnSet(self.ids)
         self._derive(columns, self.input.properties.within(columns), self.input)
+
+
+def _lower_scan(plan: logical.Scan, inputs: list[PhysicalPlan], planner: Planner) -> PhysicalPlan:
+    table, limit = plan.table, plan.limit
+    rows = table.estimated_rows if limit is None else min(limit, table.estimated_rows)
+    parts = table.parts(planner.config.partitions_for(rows))
+    return DataSourceExec(table, plan.ids, plan.columns, parts, limit)
+
+
+def _lower_one_row(
+    plan: logical.OneRow, inputs: list[PhysicalPlan], planner: Planner
+) -> PhysicalPlan:
+    return PlaceholderRowExec()
+
+
+def _lower_filter(
+    plan: logical.Filter, inputs: list[PhysicalPlan], planner: Planner
+) -> PhysicalPlan:
+    (input,) = inputs
+    if type(input) is DataSourceExec:
+        input = replace(input, predicate=plan.predicate)
+    return FilterExec(input, plan.predicate)
+
+
+def _lower_project(
+    plan: logical.Project, inputs: list[PhysicalPlan], planner: Planner
+) -> PhysicalPlan:
+    return ProjectionExec(inputs[0], plan.kept, plan.computed)
+
+
+def _lower_union(plan: logical.Union, inputs: list[PhysicalPlan], planner: Planner) -> PhysicalPlan:
+    return UnionExec(tuple(inputs), plan.sources, plan.columns, plan.fields)
+
+
+def _lower_reuse(plan: logical.Reuse, inputs: list[PhysicalPlan], planner: Planner) -> PhysicalPlan:
+    return ReuseExec(inputs[0], plan.source, plan.columns)
+
+
+def _lower_output(
+    plan: logical.Output, inputs: list[PhysicalPlan], planner: Planner
+) -> PhysicalPlan:
+    return OutputExec(inputs[0], plan.ids, plan.names)
+
+
+LOWERINGS: dict[type, Lowering] = {
+    logical.Scan: _lower_scan,
+    logical.OneRow: _lower_one_row,
+    logical.Filter: _lower_filter,
+    logical.Project: _lower_project,
+    logical.Union: _lower_union,
+    logical.Reuse: _lower_reuse,
+    logical.Output: _lower_output,
+}

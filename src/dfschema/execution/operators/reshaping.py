@@ -1,10 +1,10 @@
-"""Turns columns into rows."""
+"""The operators that turn a row into several."""
 
 import numpy as np
 import pyarrow as pa
 
 from dfschema.execution.batch import Batch
-from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.physical.nodes import UnpivotExec
 
 _CELLS_AT_ONCE = 1 << 21
@@ -24,3 +24,6 @@ def unpivot(plan: UnpivotExec, partition: Partition) -> Stream:
             values = Batch.of(stacked, len(rows)).take(entries * batch.length + rows)
             kept = batch.select(plan.kept).take(rows)
             yield from kept.beside(labels.take(entries)).beside(values).split()
+
+
+EXECUTORS: dict[type, Executor] = {UnpivotExec: unpivot}

@@ -1,0 +1,163 @@
+"""The operators that work on groups of rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+from dfschema._runs import ColumnSet
+from dfschema.errors import UnsupportedError
+from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr
+from dfschema.logical.nodes.base import (
+    Dependencies,
+    Estimator,
+    InputOrder,
+    LogicalPlan,
+    among,
+    definitions,
+    redefined,
+)
+from dfschema.logical.nodes.rows import Project
+from dfschema.plan import shapes
+from dfschema.plan.base import NO_COLUMNS, ids_of, show_ids
+from dfschema.plan.shapes import RankLimit, WindowCalls, WindowKeys
+from dfschema.tree.node import node
+
+_KEYS_ESTIMATED = 16
+
+
+@node("input")
+class Expand(shapes.Expanding, LogicalPlan):
+    """Gives each row once for each grouping set."""
+
+    input: LogicalPlan
+    sets: tuple[ColumnSet, ...]
+    set_number: ColumnRef
+    is_row: ColumnRef | None = None
+
+    holds_input = True
+
+    def __post_init__(self) -> None:
+        self._derive(self.input.columns | self._added().ids, self.input)
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        return estimator.rows(self.input) * len(self.sets)
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        return Dependencies(needed)
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        return self
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return self.untouched if self.is_row is None else None
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.OBSERVED
+
+    def per_outer_value(self, copies: Sequence[ColumnRef]) -> LogicalPlan:
+        if self.is_row is not None:
+            raise UnsupportedError("an empty grouping set is not supported in this subquery")
+        return self
+
+
+@node("input")
+class Aggregate(shapes.Aggregating, LogicalPlan):
+    """One row for each value of `keys`, which keep their ids. Without keys, exactly one row."""
+
+    input: LogicalPlan
+    keys: ColumnSet
+    aggregates: tuple[Computed[AggregateCall], ...] = ()
+    families: tuple[shapes.AggregateFamily, ...] = ()
+
+    computes_aggregates = True
+
+    def __post_init__(self) -> None:
+        self._derive(self.keys | self._results(), self.input)
+
+    def reads(self) -> ColumnSet:
+        return self.keys | self._aggregated()
+
+    def expressions(self) -> Sequence[Expr]:
+        return definitions(self.aggregates)
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        return replace(self, aggregates=redefined(self.aggregates, exprs))
+
+    def details(self) -> str:
+        return f"keys={show_ids(self.keys, self)}{self._show_computed()}"
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        origins = (estimator.origin(key, self.input) for key in self.keys[:_KEYS_ESTIMATED])
+        groups = prod(each.distinct or each.rows / 4 for each in origins)
+        return min(estimator.rows(self.input), groups)
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        sources = ColumnSet.concat(family.among(needed).sources for family in self.families)
+        values = definitions(among(self.aggregates, needed))
+        return Dependencies(needed | sources, values, self.keys)
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        families = tuple(f.among(needed) for f in self.families if not f.results.isdisjoint(needed))
+        return Aggregate(self.input, self.keys, among(self.aggregates, needed), families)
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return self.keys or None
+
+    def input_order(self) -> InputOrder:
+        calls = (*(call for _, call in self.aggregates), *(each.call for each in self.families))
+        if any(call.name == "any_value" for call in calls):
+            return InputOrder.OBSERVED
+        return InputOrder.IGNORED
+
+    def per_outer_value(self, copies: Sequence[ColumnRef]) -> LogicalPlan:
+        """Only with keys. Without, a value that has no rows needs a row too, and so a join."""
+        assert self.keys
+        return replace(self, keys=self.keys | ColumnSet([copy.id for copy in copies]))
+
+
+@node("input")
+class Window(shapes.Windowing, LogicalPlan):
+    """Adds `calls`, all over one window. With a `limit`, it drops the rows that rank lower."""
+
+    input: LogicalPlan
+    window: WindowKeys
+    calls: WindowCalls
+    limit: RankLimit | None = None
+
+    holds_input = True
+    computes_aggregates = True
+
+    def __post_init__(self) -> None:
+        self._derive(self.input.columns | ids_of(self.calls), self.input)
+
+    def expressions(self) -> Sequence[Expr]:
+        return definitions(self.calls)
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        return Window(self.input, self.window, redefined(self.calls, exprs), self.limit)
+
+    def details(self) -> str:
+        return shapes.Windowing.details(self) + (f" keep={self.limit}" if self.limit else "")
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        return estimator.rows(self.input)
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        values = definitions(among(self.calls, needed))
+        return Dependencies(needed, values, self.window.columns if values else NO_COLUMNS)
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        if self.limit is None and needed.issubset(self.input.columns):
+            return Project(self.input, needed)
+        return Window(self.input, self.window, among(self.calls, needed), self.limit)
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return ColumnSet([column.id for column in self.window.partition_by])
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.IGNORED if self.window.order_by else InputOrder.OBSERVED
+
+    def per_outer_value(self, copies: Sequence[ColumnRef]) -> LogicalPlan:
+        partition_by, order_by = self.window
+        return replace(self, window=WindowKeys((*copies, *partition_by), order_by))

@@ -1,0 +1,144 @@
+"""The operators that match the rows of two inputs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.expr.display import describe
+from dfschema.expr.nodes import TRUE, ColumnRef, Computed, Expr
+from dfschema.expr.rewrite import conjuncts
+from dfschema.expr.types import is_boolean
+from dfschema.logical.nodes.base import (
+    Dependencies,
+    Estimator,
+    InputOrder,
+    LogicalPlan,
+    among,
+    definitions,
+)
+from dfschema.plan import shapes
+from dfschema.plan.base import NO_COLUMNS, Fields, Plan, defined_by, fields_of, show_computed
+from dfschema.plan.shapes import JoinKind, Side
+from dfschema.tree.node import node
+
+
+@node("left", "right")
+class Join(shapes.Joining, LogicalPlan):
+    left: LogicalPlan
+    right: LogicalPlan
+    kind: JoinKind
+    condition: Expr = TRUE
+    mark: ColumnRef | None = None
+    test: Expr | None = None
+    """For IN: `left value = right value`. The mark is its three-valued OR over the matches."""
+
+    holds_input = True
+
+    def __post_init__(self) -> None:
+        self._derive(self._joined(), self.left, self.right)
+
+    def reads(self) -> ColumnSet:
+        return self.condition.columns | (NO_COLUMNS if self.test is None else self.test.columns)
+
+    def expressions(self) -> Sequence[Expr]:
+        return (self.condition, *(() if self.test is None else self.test.children))
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        test = self.test and self.test.with_children(exprs[1:])
+        return Join(self.left, self.right, self.kind, exprs[0], self.mark, test)
+
+    def details(self) -> str:
+        return f"{self.kind} on={describe(self.condition)}{_show_mark(self.mark, self.test)}"
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        kind = self.kind
+        left, right = inputs = estimator.rows(self.left), estimator.rows(self.right)
+        if kind in (JoinKind.MARK, JoinKind.SINGLE):
+            return left
+        terms = conjuncts(self.condition)
+        pairs = left * right * estimator.join_selectivity(terms, self.left, self.right)
+        if not kind.shows(Side.RIGHT):
+            return min(left, pairs) if kind is JoinKind.SEMI else left / 2
+        return max(pairs, *(inputs[side] * kind.keeps_unmatched(side) for side in Side))
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        values = _mark_definition(self.mark, self.test, needed)
+        return Dependencies(needed, values, conditions=[self.condition])
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        return self
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return None if self.kind.pads(Side.LEFT) else self.left.columns
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.IGNORED
+
+    def argument_faults(self) -> Iterator[str]:
+        if not is_boolean(self.condition.type):
+            yield "has a condition that is not BOOLEAN"
+
+
+@node("input", "subquery")
+class Apply(LogicalPlan):
+    """Adds to each row what `subquery` gives for it, whose `OuterRef`s read that row.
+
+    That is either `results`, from the subquery's only row, or a `mark` as in a join.
+    """
+
+    input: LogicalPlan
+    subquery: LogicalPlan
+    results: tuple[Computed, ...] = ()
+    mark: ColumnRef | None = None
+    test: Expr | None = None
+
+    def __post_init__(self) -> None:
+        self._derive(self.input.columns | self._added().ids, self.input, self.subquery)
+
+    def defines(self) -> ColumnList:
+        return defined_by(self.results) if self.mark is None else ColumnList([self.mark.id])
+
+    def _added(self) -> Fields:
+        return fields_of(self.results if self.mark is None else [Computed(self.mark, self.mark)])
+
+    def _origins(self) -> Sequence[Fields]:
+        return [self._added(), *Plan._origins(self)]
+
+    def reads(self) -> ColumnSet:
+        return shapes.read_by(self.results) if self.test is None else self.test.columns
+
+    def expressions(self) -> Sequence[Expr]:
+        """The operands of the test, which must stay an equality."""
+        return () if self.test is None else self.test.children
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        return self if self.test is None else replace(self, test=self.test.with_children(exprs))
+
+    def details(self) -> str:
+        return _show_mark(self.mark, self.test).lstrip() or f"compute={show_computed(self.results)}"
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        return estimator.rows(self.input)
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        results = definitions(among(self.results, needed))
+        return Dependencies(needed, results + _mark_definition(self.mark, self.test, needed))
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        return self
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return None
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.OBSERVED
+
+
+def _mark_definition(mark: ColumnRef | None, test: Expr | None, needed: ColumnSet) -> list[Expr]:
+    return [test] if mark and test and mark.id in needed else []
+
+
+def _show_mark(mark: ColumnRef | None, test: Expr | None) -> str:
+    shown = {"mark": mark, "test": test}
+    return "".join(f" {name}={describe(expr)}" for name, expr in shown.items() if expr is not None)

@@ -1,0 +1,50 @@
+"""The operators that turn a row into several."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.expr.nodes import ColumnRef
+from dfschema.logical.nodes.base import Dependencies, Estimator, InputOrder, LogicalPlan
+from dfschema.plan import shapes
+from dfschema.tree.node import node
+
+
+@node("input")
+class Unpivot(shapes.Unpivoting, LogicalPlan):
+    """Gives each row once for each label, with other columns of it as the values."""
+
+    input: LogicalPlan
+    kept: ColumnSet
+    name: ColumnRef
+    labels: tuple[str, ...]
+    values: tuple[ColumnRef, ...]
+    sources: tuple[ColumnList, ...]
+
+    def __post_init__(self) -> None:
+        self._derive(self.kept | self._added().ids, self.input)
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        return estimator.rows(self.input) * len(self.labels)
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        read = (self.sources[place] for place in self._places_of(needed))
+        return Dependencies(needed | ColumnSet.concat(read))
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        places = self._places_of(needed)
+        values = tuple(self.values[place] for place in places)
+        sources = tuple(self.sources[place] for place in places)
+        return replace(self, kept=self.kept & needed, values=values, sources=sources)
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return self.kept
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.KEPT
+
+    def per_outer_value(self, copies: Sequence[ColumnRef]) -> LogicalPlan:
+        return replace(self, kept=self.kept | ColumnSet([copy.id for copy in copies]))
+
+    def _places_of(self, needed: ColumnSet) -> list[int]:
+        return [place for place, value in enumerate(self.values) if value.id in needed]

@@ -1,0 +1,181 @@
+"""The operators that read rows, or treat each by itself."""
+
+from collections.abc import Sequence
+from dataclasses import field, replace
+from typing import Any
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.catalog.table import Table
+from dfschema.expr.nodes import ColumnRef, Computed, Expr
+from dfschema.logical.nodes.base import (
+    ColumnOrigin,
+    Dependencies,
+    Estimator,
+    InputOrder,
+    LogicalPlan,
+    among,
+    definitions,
+    redefined,
+)
+from dfschema.plan import shapes
+from dfschema.plan.base import NO_COLUMNS
+from dfschema.schema import DFSchema
+from dfschema.tree.node import node
+
+
+@node()
+class Scan(shapes.Scanning, LogicalPlan):
+    """Reads `columns`, which are among `ids`: one id for each column of the table.
+
+    `limit` is a hint that no more than so many rows are wanted.
+    """
+
+    table: Table
+    ids: ColumnSet
+    columns: ColumnSet
+    limit: int | None = None
+
+    def __post_init__(self) -> None:
+        self._derive(self.columns)
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        return self.table.estimated_rows
+
+    def column_origin(self, id: int) -> ColumnOrigin:
+        table = self.table
+        return ColumnOrigin(max(table.estimated_rows, 1), table.statistics(self.ids.index(id)))
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        return Dependencies(NO_COLUMNS)
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        return Scan(self.table, self.ids, needed, self.limit)
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return None
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.IGNORED
+
+
+@node()
+class OneRow(LogicalPlan):
+    """One row of no columns: the input of a SELECT without FROM."""
+
+    def __post_init__(self) -> None:
+        self._derive(NO_COLUMNS)
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        return 1
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        return Dependencies(NO_COLUMNS)
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        return self
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return None
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.IGNORED
+
+
+@node("input")
+class Filter(shapes.Filtering, LogicalPlan):
+    input: LogicalPlan
+    predicate: Expr
+
+    def __post_init__(self) -> None:
+        self._derive(self.input.columns, self.input)
+
+    def expressions(self) -> Sequence[Expr]:
+        return (self.predicate,)
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        return Filter(self.input, *exprs)
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        return estimator.rows(self.input) * estimator.selectivity(self.predicate, self.input)
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        return Dependencies(needed, conditions=[self.predicate])
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        return self
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return self.columns
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.OBSERVED if self.predicate.volatile else InputOrder.KEPT
+
+    def per_outer_value(self, copies: Sequence[ColumnRef]) -> LogicalPlan:
+        return self
+
+
+@node("input")
+class Project(shapes.Projecting, LogicalPlan):
+    """Passes `kept` on as it is, and adds `computed`."""
+
+    input: LogicalPlan
+    kept: ColumnSet
+    computed: tuple[Computed, ...] = ()
+
+    def __post_init__(self) -> None:
+        self._derive(self._projected(), self.input)
+
+    def expressions(self) -> Sequence[Expr]:
+        return definitions(self.computed)
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        return Project(self.input, self.kept, redefined(self.computed, exprs))
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        return estimator.rows(self.input)
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        return Dependencies(needed, definitions(among(self.computed, needed)))
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        return Project(self.input, self.kept & needed, among(self.computed, needed))
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return self.kept
+
+    def passes_limit(self) -> bool:
+        """Not if it is volatile: its values would then fall on other rows."""
+        return not self.volatile
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.OBSERVED if self.volatile else InputOrder.KEPT
+
+    def per_outer_value(self, copies: Sequence[ColumnRef]) -> LogicalPlan:
+        return replace(self, kept=self.kept | ColumnSet([copy.id for copy in copies]))
+
+
+@node("input")
+class Output(shapes.Presenting, LogicalPlan):
+    """The root of a query: its columns in the order, and under the names, that the user sees."""
+
+    input: LogicalPlan
+    ids: ColumnList
+    names: DFSchema = field(compare=False)
+
+    def __post_init__(self) -> None:
+        self._derive(ColumnSet(self.ids), self.input)
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        return estimator.rows(self.input)
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        return Dependencies(needed)
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        return self
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return None
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.OBSERVED

@@ -42,7 +42,7 @@ def open_folder(found: FileSet) -> FolderSource:
 def drift_of(found: FileSet) -> Drift:
     if found.format is not formats.CSV:
         return _drift_of_opened(found, _open_all(found))
-    from dfschema.sources.formats.text import CsvPool
+    from dfschema.sources.formats.text.pooling import CsvPool
 
     pool = CsvPool([each.file for each in found.files], found.options)
     return _drift(found, list(map(_Blocks().of, pool.own_schemas())), pool.types())

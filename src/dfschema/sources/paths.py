@@ -75,7 +75,7 @@ def _find(path: Path | Sequence[Path], options: Mapping[str, Any]) -> FileSet:
         advice = "A glob such as _* reads names that start with an underscore"
         warnings.warn(f"skipped {names}. {advice}", stacklevel=5)
     if format.is_text and len(files) > 1:
-        from dfschema.sources.formats.text import is_blank
+        from dfschema.sources.formats.text.decoding import is_blank
 
         # Spark, Hive and pandas leave such a file for a task that had no rows.
         blank = in_parallel(is_blank, [each.file for each in files])

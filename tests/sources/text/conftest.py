@@ -5,7 +5,8 @@ import pytest
 
 from dfschema.sources import ScanRequest
 from dfschema.sources.files import StoredFile
-from dfschema.sources.formats.text import json_lines, open_csv, survey
+from dfschema.sources.formats.text import json_lines, survey
+from dfschema.sources.formats.text.pooling import CsvPool
 from dfschema.sources.options import TextOptions
 
 
@@ -38,7 +39,7 @@ class Reader:
 
 @pytest.fixture
 def read_csv(tmp_path):
-    return Reader(tmp_path, open_csv)
+    return Reader(tmp_path, lambda file, options: CsvPool([file], options).sources()[0])
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ import pytest
 from dfschema import SourceError
 from dfschema.sources import ScanRequest
 from dfschema.sources.files import StoredFile
-from dfschema.sources.formats.text import json_lines, looks_like_json_lines
+from dfschema.sources.formats.text import json_lines
+from dfschema.sources.formats.text.json_lines import looks_like_json_lines
 
 ROWS = [
     {"id": 1, "name": "Zoë\u2028", "at": "2026-01-02", "tags": [None, 1.5], "o": {"x": None}},

@@ -93,10 +93,12 @@ def open_texts(
     files: Sequence[StoredFile], format: Format, options: TextOptions
 ) -> Sequence[TableSource]:
     """Text has no types of its own, so the files of a table are opened together."""
-    from dfschema.sources.formats.text import CsvPool, open_json_files
-
     if format is CSV:
+        from dfschema.sources.formats.text.pooling import CsvPool
+
         return CsvPool(files, options).sources()
+    from dfschema.sources.formats.text.json_lines import open_json_files
+
     return open_json_files(files, options)
 
 
@@ -112,6 +114,6 @@ def _format_of_content(file: StoredFile) -> Format:
         return PARQUET
     if start.startswith((FILE_MAGIC, STREAM_MAGIC, FEATHER_V1_MAGIC + b"\0")):
         return ARROW
-    from dfschema.sources.formats.text import looks_like_json_lines
+    from dfschema.sources.formats.text.json_lines import looks_like_json_lines
 
     return JSON_LINES if start and looks_like_json_lines(file) else CSV

@@ -106,15 +106,12 @@ class Text:
             self.file.check_unchanged()
 
     def _utf8(self, stream: pa.NativeFile) -> Iterator[bytes]:
-        decode = codecs.getincrementaldecoder(self.encoding)().decode
         mark = codecs.BOM_UTF8
-        while chunk := stream.read(CHUNK_BYTES):
-            text = decode(chunk).encode().removeprefix(mark)
-            if b"\0" in text:
+        for text in codecs.iterdecode(_chunks(stream), self.encoding):
+            if "\0" in text:
                 raise ValueError(_BINARY)
-            yield text
+            yield text.encode().removeprefix(mark)
             mark = b""
-        yield decode(b"", True).encode()
 
 
 def warn_of_guesses(texts: Iterable[Text]) -> None:
@@ -157,9 +154,13 @@ def _decompressed(file: StoredFile) -> Iterator[pa.NativeFile]:
         yield pa.CompressedInputStream(stream, magic.lastgroup) if magic else stream
 
 
+def _chunks(stream: pa.NativeFile) -> Iterator[bytes]:
+    return iter(lambda: stream.read(CHUNK_BYTES), b"")
+
+
 def _encoding_of(file: StoredFile) -> str:
     with _decompressed(file) as stream:
-        cursor = Cursor(iter(lambda: stream.read(CHUNK_BYTES), b""))
+        cursor = Cursor(_chunks(stream))
         head = cursor.peek(4096)
         for magic, what in _NOT_TEXT.items():
             if head.startswith(magic):

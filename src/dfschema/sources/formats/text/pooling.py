@@ -20,10 +20,6 @@ from dfschema.sources.options import TextOptions
 from dfschema.text import fold_case, listing, quoted
 
 
-def open_csv(file: StoredFile, options: TextOptions) -> CsvSource:
-    return CsvPool([file], options).sources()[0]
-
-
 class CsvPool:
     """Costs the sum of the files' widths.
 

@@ -122,7 +122,7 @@ def test_its_rows_are_those_of_a_cross_join(sql, partitions):
 
 def test_the_passes_act_on_its_answers():
     query = session().sql("SELECT sum(a) FROM (FROM t ORDER BY c OFFSET 3) WHERE b = 1")
-    plan = first(query.optimized_plan, Repeat)
+    plan = first(query.optimized_plan(), Repeat)
     assert first(plan, Filter) is not None
     assert first(plan, Sort) is None
     assert first(plan, Scan).schema.names == ["a", "b"]

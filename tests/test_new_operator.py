@@ -82,7 +82,9 @@ def bind_repeat(plan):
 
 
 TABLE = pa.table({"a": range(20), "b": [n % 3 for n in range(20)], "c": list("xy" * 10)})
-CORRELATED = "SELECT a, (SELECT sum(v) FROM (SELECT u.a AS v FROM t u {} WHERE u.a < t.b {})) FROM t"
+CORRELATED = (
+    "SELECT a, (SELECT sum(v) FROM (SELECT u.a AS v FROM t u {} WHERE u.a < t.b {})) FROM t"
+)
 
 
 @pytest.fixture(autouse=True)

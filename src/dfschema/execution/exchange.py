@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from dfschema.execution.batch import Batch
-from dfschema.execution.threads import Crew
+from dfschema.execution.threads import ThreadGroup
 
 Deal: TypeAlias = list[tuple[int, Batch]]
 """One input batch in pieces, each with the output that it is for."""
@@ -19,8 +19,8 @@ class Exchange:
     input in their order, so a run does not depend on the timing of its threads.
     """
 
-    def __init__(self, crew: Crew, inputs: Sequence[Iterator[Deal]]) -> None:
-        self._crew = crew
+    def __init__(self, threads: ThreadGroup, inputs: Sequence[Iterator[Deal]]) -> None:
+        self._threads = threads
         self._count = len(inputs)
         self._idle = dict(enumerate(inputs))
         self._finished: set[int] = set()
@@ -31,12 +31,12 @@ class Exchange:
         return [self._stream(input, output) for input in range(self._count)]
 
     def _stream(self, input: int, output: int) -> Iterator[Batch]:
-        crew = self._crew
+        threads = self._threads
         while True:
-            with crew.changed:
+            with threads.changed:
                 queue = self._queues.get((input, output))
                 while not (queue or input in self._finished or self._idle):
-                    crew.wait()
+                    threads.wait()
                     queue = self._queues.get((input, output))
                 batch = queue.popleft() if queue else None
                 if batch is None:
@@ -53,11 +53,11 @@ class Exchange:
     def _pull(self, input: int, source: Iterator[Deal]) -> None:
         """If this raises, the input stays taken, so that no reader mistakes it for finished."""
         deal = next(source, None)
-        with self._crew.changed:
+        with self._threads.changed:
             if deal is None:
                 self._finished.add(input)
             else:
                 self._idle[input] = source
                 for output, batch in deal:
                     self._queues.setdefault((input, output), deque()).append(batch)
-            self._crew.changed.notify_all()
+            self._threads.changed.notify_all()

@@ -34,7 +34,7 @@ class Meter:
 
     def observe(self, plan: PhysicalPlan, partition: Partition, stream: Stream) -> Stream:
         """To its reader, an operator's whole time counts as time spent waiting."""
-        clock, cost = partition.run.crew.clock, self._cost_of[id(plan)]
+        clock, cost = partition.run.threads.clock, self._cost_of[id(plan)]
         while True:
             began, waited = perf_counter(), clock.waited
             batch = next(stream, None)

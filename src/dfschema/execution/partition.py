@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dfschema.errors import PlanError
 from dfschema.execution.batch import Batch
-from dfschema.execution.threads import Crew
+from dfschema.execution.threads import ThreadGroup
 from dfschema.expr.evaluate import Evaluator
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.tree.walk import post_order
@@ -33,12 +33,12 @@ class Run:
         self,
         root: PhysicalPlan,
         executors: Mapping[type, Executor],
-        crew: Crew,
+        threads: ThreadGroup,
         seed: int,
         observer: Observer | None = None,
         received: Mapping[Any, pa.Table] | None = None,
     ) -> None:
-        self.crew = crew
+        self.threads = threads
         self.seed = seed
         self.received = received or {}
         """For a task: its share of earlier stages, by their numbers and partitions."""
@@ -64,20 +64,20 @@ class Run:
         """One partition's batches, none of them empty. Nothing runs until one is asked for."""
         stream = self._compute(plan, Partition(self, number))
         if id(plan) in self._on_own_thread:
-            stream = self.crew.gather([stream], ahead=1)
+            stream = self.threads.gather([stream], ahead=1)
         if id(plan) in self._read_twice:
             return self._replay((id(plan), number), stream)
         return stream
 
     def _compute(self, plan: PhysicalPlan, partition: "Partition") -> Stream:
-        self.crew.check()
+        self.threads.check()
         if type(plan) not in self._executors:
             raise PlanError(f"operator {type(plan).__name__} has no executor")
         stream = self._executors[type(plan)](plan, partition)
         if self._observer is not None:
             stream = self._observer(plan, partition, stream)
         for batch in stream:
-            self.crew.check()
+            self.threads.check()
             if batch.length:
                 yield batch
 
@@ -93,17 +93,17 @@ class Run:
 
     def once(self, key: Hashable, make: Callable[[], _Shared]) -> _Shared:
         """What `make` gives. The first thread to ask runs it, and the others wait."""
-        crew = self.crew
-        with crew.changed:
+        threads = self.threads
+        with threads.changed:
             while self._shared.get(key) is _PENDING:
-                crew.wait()
+                threads.wait()
             if key in self._shared:
                 return self._shared[key]  # type: ignore[no-any-return]
             self._shared[key] = _PENDING
         value = make()
-        with crew.changed:
+        with threads.changed:
             self._shared[key] = value
-            crew.changed.notify_all()
+            threads.changed.notify_all()
         return value
 
 

@@ -10,7 +10,7 @@ from dfschema.config import available_cores
 from dfschema.errors import ExecutionError
 from dfschema.execution.operators import EXECUTORS
 from dfschema.execution.partition import Observer, Partition, Run, Stream
-from dfschema.execution.threads import Crew
+from dfschema.execution.threads import ThreadGroup
 from dfschema.physical.check_plan import check_plan
 from dfschema.physical.nodes import OutputExec, PhysicalPlan
 from dfschema.text import printable
@@ -36,17 +36,17 @@ def to_batches(
 ) -> Iterator[pa.RecordBatch]:
     """The partitions one after another, computed in parallel as they are consumed."""
     check_plan(plan)
-    crew = Crew(available_cores())
-    run = Run(plan, EXECUTORS, crew, secrets.randbits(64), observer)
+    threads = ThreadGroup(available_cores())
+    run = Run(plan, EXECUTORS, threads, secrets.randbits(64), observer)
     schema = result_schema(plan)
     streams = [result_batches(plan, each, schema) for each in Partition(run, 0).read_all(plan)]
-    batches = streams[0] if len(streams) == 1 else crew.gather(streams, ahead)
-    return supervised(crew, run.until_done(batches))
+    batches = streams[0] if len(streams) == 1 else threads.gather(streams, ahead)
+    return supervised(threads, run.until_done(batches))
 
 
-def supervised(crew: Crew, items: Iterator[_Item]) -> Iterator[_Item]:
+def supervised(threads: ThreadGroup, items: Iterator[_Item]) -> Iterator[_Item]:
     try:
-        yield from crew.lead(items)
+        yield from threads.supervise(items)
     except (pa.ArrowException, MemoryError, OverflowError) as error:
         raise ExecutionError(printable(str(error), 300) or "out of memory") from error
     except RecursionError as error:

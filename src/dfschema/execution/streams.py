@@ -8,7 +8,7 @@ from dfschema.execution import sizes
 from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.kernels.keys import run_starts
 from dfschema.execution.kernels.sorting import SortColumn, sort_rows
-from dfschema.execution.threads import Crew
+from dfschema.execution.threads import ThreadGroup
 from dfschema.expr.nodes import Expr, Ordering
 
 
@@ -71,9 +71,9 @@ def whole_runs(batches: Iterable[Batch], keys: Sequence[int]) -> Iterator[Batch]
 
 
 def merged(
-    streams: Sequence[Iterator[Batch]], ordering: Ordering, crew: Crew | None = None
+    streams: Sequence[Iterator[Batch]], ordering: Ordering, threads: ThreadGroup | None = None
 ) -> Iterator[Batch]:
-    """Merges sorted streams, none of whose batches is empty. With a crew, reads them in parallel.
+    """Merges sorted streams, none of whose batches is empty. With `threads`, reads in parallel.
 
     Each round sorts the rows at hand. Those up to the first that ends some stream's batch are
     final, as no stream can still give an earlier one.
@@ -89,7 +89,7 @@ def merged(
 
     while True:
         low = [refill(n) for n in sorted(running) if _has_room(held[n])]
-        for number, batch in crew.gather(low, len(low)) if crew else map(next, low):
+        for number, batch in threads.gather(low, len(low)) if threads else map(next, low):
             if batch is None:
                 running.remove(number)
             else:

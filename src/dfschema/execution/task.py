@@ -12,7 +12,7 @@ from dfschema.execution.operators import EXECUTORS
 from dfschema.execution.partition import Run, Stream
 from dfschema.execution.run import result_batches, result_schema
 from dfschema.execution.streams import enlarged, limited
-from dfschema.execution.threads import Crew
+from dfschema.execution.threads import ThreadGroup
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.stages.tasks import Piece, Task
 
@@ -46,12 +46,12 @@ class Job:
         stage = task.stage
         return Job(stage.fragment, task.partitions, stage.fetch, stage.boundary is None, seed)
 
-    def run(self, received: Mapping[Piece, pa.Table], crew: Crew) -> Outcome:
+    def run(self, received: Mapping[Piece, pa.Table], threads: ThreadGroup) -> Outcome:
         meter = Meter(self.fragment)
-        run = Run(self.fragment, EXECUTORS, crew, self.seed, meter.observe, received)
+        run = Run(self.fragment, EXECUTORS, threads, self.seed, meter.observe, received)
         streams = [map(self._collect, [run.open(self.fragment, n)]) for n in self.partitions]
         collected = zip(
-            self.partitions, run.until_done(crew.gather(streams, len(streams))), strict=True
+            self.partitions, run.until_done(threads.gather(streams, len(streams))), strict=True
         )
         tables = {number: table for number, table in collected if table is not None}
         rows = sum(table.num_rows for table in tables.values())

@@ -23,7 +23,7 @@ class _Clock(threading.local):
     waited = 0.0
 
 
-class Crew:
+class ThreadGroup:
     """Starts threads, and ends them all at the first failure.
 
     One lock guards all that its threads share, and is never held while rows are worked on.
@@ -82,10 +82,10 @@ class Crew:
         self._threads.append(thread)
         return True
 
-    def lead(self, items: Iterator[_Item]) -> Iterator[_Item]:
+    def supervise(self, items: Iterator[_Item]) -> Iterator[_Item]:
         """`items`, or the first error of any thread. However it ends, no thread is left working.
 
-        They are computed on a thread of the crew. The caller's only waits on a queue, because
+        They are computed on a thread of the group. The caller's only waits on a queue, because
         Ctrl-C can strike it between taking a lock and the code that would release it.
         """
         replies: SimpleQueue[list[_Item]] = SimpleQueue()
@@ -142,8 +142,10 @@ class Crew:
 
 
 class _Gather(Generic[_Item]):
-    def __init__(self, crew: Crew, streams: Sequence[Iterator[_Item]], ahead: float) -> None:
-        self._crew = crew
+    def __init__(
+        self, group: ThreadGroup, streams: Sequence[Iterator[_Item]], ahead: float
+    ) -> None:
+        self._group = group
         self._unstarted = deque(enumerate(streams))
         self._queues: list[deque[_Item]] = [deque() for _ in streams]
         self._finished = [False] * len(streams)
@@ -152,52 +154,52 @@ class _Gather(Generic[_Item]):
         self.abandoned = False
 
     def produce(self) -> None:
-        crew = self._crew
+        group = self._group
         while True:
-            with crew.changed:
+            with group.changed:
                 if self.abandoned or not self._unstarted:
                     return
                 number, stream = self._unstarted.popleft()
             queue = self._queues[number]
             for item in stream:
-                with crew.changed:
+                with group.changed:
                     queue.append(item)
                     self._room -= 1
-                    crew.changed.notify_all()
+                    group.changed.notify_all()
                     # The stream being read must go on, even if later ones took all the room.
                     while self._room <= 0 and (queue or number > self._reading):
                         if self.abandoned:
                             return
-                        crew.wait()
+                        group.wait()
                     if self.abandoned:
                         return
-            with crew.changed:
+            with group.changed:
                 self._finished[number] = True
-                crew.changed.notify_all()
+                group.changed.notify_all()
 
     def consume(self) -> Iterator[_Item]:
-        crew = self._crew
+        group = self._group
         for number, queue in enumerate(self._queues):
             while True:
-                with crew.changed:
+                with group.changed:
                     self._reading = number
-                    crew.changed.notify_all()
+                    group.changed.notify_all()
                     while not queue and not self._finished[number]:
-                        crew.wait()
-                    crew.check()
+                        group.wait()
+                    group.check()
                     if not queue:
                         break
                     item = queue.popleft()
                     self._room += 1
-                    crew.changed.notify_all()
+                    group.changed.notify_all()
                 yield item
 
 
-_WORKING: WeakSet[Crew] = WeakSet()
+_WORKING: WeakSet[ThreadGroup] = WeakSet()
 
 
 @atexit.register
 def _close_all() -> None:
     """A daemon thread that is still inside pyarrow when the interpreter ends can crash it."""
-    for crew in list(_WORKING):
-        crew.close()
+    for group in list(_WORKING):
+        group.close()

@@ -9,8 +9,8 @@ from dfschema.logical.nodes.base import ColumnOrigin, LogicalPlan
 from dfschema.optimizer.predicates import COMPARISONS
 from dfschema.tree.walk import post_order
 
-UNKNOWN_SHARE = 0.3
-_EQUALITY_SHARE = 0.1
+UNKNOWN_SELECTIVITY = 0.3
+_EQUALITY_SELECTIVITY = 0.1
 _DEPTH_JUDGED = 4
 _ROW_LIMIT = 1e30
 
@@ -31,7 +31,7 @@ class Estimates:
 
     def selectivity(self, predicate: Expr, plan: LogicalPlan) -> float:
         """The share of the rows of `plan` that meet `predicate`."""
-        return self._share_of_all(conjuncts(predicate), plan, _DEPTH_JUDGED)
+        return self._selectivity_of_all(conjuncts(predicate), plan, _DEPTH_JUDGED)
 
     def join_selectivity(
         self, terms: Sequence[Expr], left: LogicalPlan, right: LogicalPlan
@@ -45,7 +45,7 @@ class Estimates:
         for term in terms:
             operands = equated(term, left.columns, right.columns)
             if operands is None:
-                share *= UNKNOWN_SHARE
+                share *= UNKNOWN_SELECTIVITY
                 continue
             one, other = map(self._origin_of, operands, (left, right))
             rows = min(one.rows, other.rows)
@@ -75,14 +75,14 @@ class Estimates:
                 return found
             id, plan = found
 
-    def _share_of_all(self, terms: Sequence[Expr], plan: LogicalPlan, depth: int) -> float:
+    def _selectivity_of_all(self, terms: Sequence[Expr], plan: LogicalPlan, depth: int) -> float:
         """The two ends of a range are not independent, so they are judged together."""
         share = 1.0
         ranges: dict[int, list[float]] = {}
         for term in terms:
             bound = self._bound(term, plan)
             if bound is None:
-                share *= self._share(term, plan, depth)
+                share *= self._selectivity(term, plan, depth)
             else:
                 id, is_upper, place = bound
                 ends = ranges.setdefault(id, [0.0, 1.0])
@@ -106,25 +106,29 @@ class Estimates:
         place = (float(value) - known.minimum) / (known.maximum - known.minimum)
         return (id, name.startswith("<"), place) if place == place else None
 
-    def _share(self, term: Expr, plan: LogicalPlan, depth: int) -> float:
+    def _selectivity(self, term: Expr, plan: LogicalPlan, depth: int) -> float:
         match term:
             case And(args) if depth:
-                return self._share_of_all(args, plan, depth - 1)
+                return self._selectivity_of_all(args, plan, depth - 1)
             case Or(args) if depth:
-                return min(1.0, sum(self._share_of_all([arg], plan, depth - 1) for arg in args))
+                return min(
+                    1.0, sum(self._selectivity_of_all([arg], plan, depth - 1) for arg in args)
+                )
             case Call("not", (operand,)) if depth:
-                return max(1 - self._share(operand, plan, depth - 1), _EQUALITY_SHARE)
+                return max(1 - self._selectivity(operand, plan, depth - 1), _EQUALITY_SELECTIVITY)
             case Call("=", (subject, Literal()) | (Literal(), subject)):
-                return self._share_of_values(subject, 1, plan)
+                return self._selectivity_of_values(subject, 1, plan)
             case InList(subject, values):
-                return self._share_of_values(subject, len(values), plan)
+                return self._selectivity_of_values(subject, len(values), plan)
             case Call("<>" | "is_not_null"):
-                return 1 - _EQUALITY_SHARE
+                return 1 - _EQUALITY_SELECTIVITY
             case Call("=" | "is_null"):
-                return _EQUALITY_SHARE
-        return UNKNOWN_SHARE
+                return _EQUALITY_SELECTIVITY
+        return UNKNOWN_SELECTIVITY
 
-    def _share_of_values(self, subject: Expr, count: int, plan: LogicalPlan) -> float:
+    def _selectivity_of_values(self, subject: Expr, count: int, plan: LogicalPlan) -> float:
         subject = subject.arg if type(subject) is Cast else subject
         distinct = self.origin(subject.id, plan).distinct if type(subject) is ColumnRef else None
-        return min(count / distinct, 1.0) if distinct else min(count * _EQUALITY_SHARE / 2, 0.5)
+        return (
+            min(count / distinct, 1.0) if distinct else min(count * _EQUALITY_SELECTIVITY / 2, 0.5)
+        )

@@ -24,7 +24,7 @@ class Equivalences:
     def are_equal(self, left: int, right: int) -> bool:
         return left == right or right in self.classes.get(left, ())
 
-    def stand_in(self, id: int, among: ColumnSet) -> int | None:
+    def representative(self, id: int, among: ColumnSet) -> int | None:
         """The column itself if it is in `among`, or else an equal one that is."""
         if id in among:
             return id

@@ -54,7 +54,7 @@ class Properties(NamedTuple):
         # Rows that agree on all the keys agree on any subset of them, and on constants.
         keys, facts = ColumnSet(need.keys), self.equivalences
         return all(
-            id in facts.constants or facts.stand_in(id, keys) is not None
+            id in facts.constants or facts.representative(id, keys) is not None
             for id in ColumnSet(self.hash_keys) - keys
         )
 
@@ -79,14 +79,14 @@ class Properties(NamedTuple):
         facts = self.equivalences
         ordering = []
         for key in facts.essential(self.ordering):
-            id = facts.stand_in(key.column.id, columns)
+            id = facts.representative(key.column.id, columns)
             if id is None:
                 break
             ordering.append(key._replace(column=ColumnRef(id, key.column.type, key.column.name)))
         return Properties(
             self.partitions,
             self.rows,
-            _stand_ins(self.hash_keys, columns, facts),
+            _representatives(self.hash_keys, columns, facts),
             tuple(ordering),
             facts.within(columns),
         )
@@ -100,14 +100,14 @@ class Properties(NamedTuple):
         return places if places and all(places) else None
 
 
-def _stand_ins(ids: ColumnList, columns: ColumnSet, facts: Equivalences) -> ColumnList:
+def _representatives(ids: ColumnList, columns: ColumnSet, facts: Equivalences) -> ColumnList:
     """None at all unless each has one: a hash of fewer columns is another hash."""
     if not ids or ColumnSet(ids).issubset(columns):
         return ids
     found = []
     for id in ids:
-        stand_in = facts.stand_in(id, columns)
-        if stand_in is None:
+        representative = facts.representative(id, columns)
+        if representative is None:
             return NO_KEYS
-        found.append(stand_in)
+        found.append(representative)
     return ColumnList(found)

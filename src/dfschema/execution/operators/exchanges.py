@@ -27,20 +27,20 @@ def coalesce(plan: CoalescePartitionsExec, partition: Partition) -> Stream:
     if plan.fetch is None:
         # Columns are gathered by the threads that work in parallel, not by the one that reads them.
         streams = [map(Batch.compact, stream) for stream in streams]
-        return partition.run.crew.gather(streams, _BATCHES_AHEAD)
+        return partition.run.threads.gather(streams, _BATCHES_AHEAD)
     streams = [limited(stream, plan.fetch) for stream in streams]
-    return limited(partition.run.crew.gather(streams, ahead=1), plan.fetch)
+    return limited(partition.run.threads.gather(streams, ahead=1), plan.fetch)
 
 
 def merge(plan: SortPreservingMergeExec, partition: Partition) -> Stream:
     streams = [limited(stream, plan.fetch) for stream in partition.read_all(plan.input)]
-    return limited(merged(streams, plan.ordering, partition.run.crew), plan.fetch)
+    return limited(merged(streams, plan.ordering, partition.run.threads), plan.fetch)
 
 
 def repartition(plan: RepartitionExec, partition: Partition) -> Stream:
     def connect() -> Exchange:
         deal = _by_hash if plan.keys else _in_turn
-        return Exchange(run.crew, [deal(plan, n, run.open(plan.input, n)) for n in sources])
+        return Exchange(run.threads, [deal(plan, n, run.open(plan.input, n)) for n in sources])
 
     run, sources = partition.run, plan.sources(partition.number)
     exchange = run.once((id(plan), sources), connect)

@@ -108,7 +108,7 @@ class _Joiner:
         self._build, self._keys, self._matcher = built
         self._evaluator = partition.evaluator()
         self._constant_bytes = constant_bytes([] if plan.residual is None else [plan.residual])
-        self._check = partition.run.crew.check
+        self._check = partition.run.threads.check
         tracks = plan.kind.stands_alone(plan.build)
         self._matched = np.zeros(self._build.length if tracks else 0, np.bool_)
 

@@ -11,7 +11,7 @@ from dfschema.execution.kernels.windows import Window
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.sizes import Oversized, constant_bytes, with_large_offsets
 from dfschema.execution.streams import sort_columns, whole_runs
-from dfschema.execution.threads import Crew
+from dfschema.execution.threads import ThreadGroup
 from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.physical.nodes import WindowExec, WindowGroupLimitExec
@@ -45,7 +45,7 @@ def _windows(
     evaluator = partition.evaluator()
     keys = [column.id for column in plan.window.partition_by]
     for batch in whole_runs(partition.read(plan.input), keys):
-        yield batch, _window(batch, plan.window, evaluator, partition.run.crew)
+        yield batch, _window(batch, plan.window, evaluator, partition.run.threads)
 
 
 def _evaluate(expr: Expr, batch: Batch, evaluator: Evaluator) -> pa.Array:
@@ -59,13 +59,13 @@ def _evaluate(expr: Expr, batch: Batch, evaluator: Evaluator) -> pa.Array:
     return pa.concat_arrays(list(map(with_large_offsets, values)))
 
 
-def _window(batch: Batch, keys: WindowKeys, evaluator: Evaluator, crew: Crew) -> Window:
+def _window(batch: Batch, keys: WindowKeys, evaluator: Evaluator, threads: ThreadGroup) -> Window:
     return Window(
         batch.length,
         [batch.whole(column.id) for column in keys.partition_by],
         lambda: sort_columns(batch, keys.order_by),
         lambda expr: _evaluate(expr, batch, evaluator),
-        crew.check,
+        threads.check,
     )
 
 

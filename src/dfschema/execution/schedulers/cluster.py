@@ -17,7 +17,7 @@ from dfschema.errors import DFSchemaError, ExecutionError, SourceError
 from dfschema.execution.operators.scan import record_batches
 from dfschema.execution.run import supervised
 from dfschema.execution.task import Job, Report, detached
-from dfschema.execution.threads import Crew
+from dfschema.execution.threads import ThreadGroup
 from dfschema.physical.nodes import DataSourceExec, PhysicalPlan
 from dfschema.sources.memory import MemorySource, SchemaSource
 from dfschema.sources.protocol import TableSource
@@ -147,8 +147,10 @@ def _run_on_worker(job: bytes, *shares: dict[tuple[int, int], pa.Table]) -> Resu
     state = worker.state.tasks[worker.get_current_task()]
     received = {Piece(*piece): table for share in shares for piece, table in share.items()}
     # Dask cannot interrupt a running task, so the task looks for itself whether it is still wanted.
-    crew = Crew(worker.state.nthreads, is_cancelled=lambda: state.state == "cancelled")
-    outcomes = list(supervised(crew, (pickle.loads(job).run(received, crew) for _ in range(1))))
+    threads = ThreadGroup(worker.state.nthreads, is_cancelled=lambda: state.state == "cancelled")
+    outcomes = list(
+        supervised(threads, (pickle.loads(job).run(received, threads) for _ in range(1)))
+    )
     # Memory that the allocator keeps would count against the worker's limit, and cannot be spilled.
     release = pa.default_memory_pool().release_unused
     worker.loop.add_callback(worker.loop.call_later, _THREAD_EXIT_SECONDS, release)

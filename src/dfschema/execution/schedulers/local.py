@@ -9,24 +9,24 @@ import pyarrow as pa
 from dfschema.config import available_cores
 from dfschema.execution.run import supervised
 from dfschema.execution.task import Job, Outcome, Report
-from dfschema.execution.threads import Crew
+from dfschema.execution.threads import ThreadGroup
 from dfschema.stages.tasks import Piece, Task
 
 
 def run_tasks(
     tasks: list[Task], seed: int, on_report: Callable[[Task, Report], None]
 ) -> Iterator[pa.RecordBatch]:
-    crew = Crew(available_cores())
+    threads = ThreadGroup(available_cores())
     held: dict[Piece, pa.Table] = {}
     readers = Counter(piece for task in tasks for piece in _pieces(task))
 
     def run(task: Task) -> Iterator[tuple[Task, Outcome]]:
         received = {piece: held[piece] for piece in _pieces(task) if piece in held}
-        yield task, Job.of(task, seed).run(received, crew)
+        yield task, Job.of(task, seed).run(received, threads)
 
     def run_stages() -> Iterator[pa.RecordBatch]:
         for stage, group in groupby(tasks, lambda task: task.stage):
-            for task, (tables, report) in crew.gather(list(map(run, group)), crew.width):
+            for task, (tables, report) in threads.gather(list(map(run, group)), threads.width):
                 on_report(task, report)
                 for piece in _pieces(task):
                     readers[piece] -= 1
@@ -38,7 +38,7 @@ def run_tasks(
                     else:
                         held[Piece(stage.number, number)] = table
 
-    return supervised(crew, run_stages())
+    return supervised(threads, run_stages())
 
 
 def _pieces(task: Task) -> list[Piece]:

@@ -16,7 +16,7 @@ cdef object call(Cursor c, str name, tuple qualifier):
             args.append(argument(c))
     if c.word() == "ORDER":
         node.order_by = order_by(c)
-    node.ignore_nulls = ignores_nulls(c)
+    node.ignore_nulls = c.word(-1) != "(" and c.word(-1) != "," and ignores_nulls(c)
     if not c.accept(")"):
         raise c.unexpected('"," or ")"' if args else 'an expression or ")"')
     if c.word(2) == "OVER":
@@ -66,12 +66,11 @@ cdef object special_call(Cursor c, str word):
     if word == "COLUMNS":
         c.index += 1
         return Columns(each_in_parentheses(c, argument))
-    if word in ("COALESCE", "NULLIF", "ROW", "GROUPING", "GROUPING_ID"):
+    if word in ("COALESCE", "ROW", "GROUPING", "GROUPING_ID"):
         c.index += 2
-        may_be_empty = word != "COALESCE" and word != "NULLIF"
-        return Call(word.lower(), [] if may_be_empty and c.accept(")") else listed(c, ")"))
+        return Call(word.lower(), [] if word != "COALESCE" and c.accept(")") else listed(c, ")"))
     if word not in (
-        "CAST", "TRY_CAST", "UNPACK", "EXTRACT", "POSITION", "SUBSTRING", "TRIM", "OVERLAY"
+        "CAST", "TRY_CAST", "UNPACK", "NULLIF", "EXTRACT", "POSITION", "SUBSTRING", "TRIM", "OVERLAY"
     ):
         return None
     c.index += 2
@@ -82,6 +81,10 @@ cdef object special_call(Cursor c, str word):
         node = Cast(value, type_name(c), word == "TRY_CAST")
     elif word == "UNPACK":
         node = Unpack(expression(c))
+    elif word == "NULLIF":
+        value = expression(c)
+        c.expect(",")
+        node = Call("nullif", [value, expression(c)])
     elif word == "EXTRACT":
         node = extract(c)
     elif word == "POSITION":
@@ -106,7 +109,7 @@ cdef object trim(Cursor c):
     """`trim([side] [characters] FROM text)`, or with commas."""
     name = TRIMS[c.take()] if c.word() in TRIMS else "trim"
     cdef list args = [] if c.word() == "FROM" else expressions(c)
-    if len(args) <= 1 and c.accept("FROM"):
+    if len(args) <= 1 and c.word(-1) != "," and c.accept("FROM"):
         args = expressions(c) + args
     return Call(name, args)
 
@@ -114,7 +117,7 @@ cdef object trim(Cursor c):
 cdef object sliced(Cursor c, str word):
     """`substring(text FROM start FOR length)` or `overlay(text PLACING other FROM …)`."""
     cdef list args = expressions(c)
-    if len(args) == 1 and (word == "SUBSTRING" or c.accept("PLACING")):
+    if len(args) == 1 and c.word(-1) != "," and (word == "SUBSTRING" or c.accept("PLACING")):
         if word == "OVERLAY":
             args.append(expression(c))
             c.expect("FROM")
@@ -206,7 +209,8 @@ cdef object frame_bound(Cursor c):
     cdef int start = c.start()
     if c.accept_pair("CURRENT", "ROW"):
         return c.finish(FrameBound(0), start)
-    offset = None if c.accept("UNBOUNDED") else expression(c)
+    cdef bint is_last_word = c.word(1) == "PRECEDING" or c.word(1) == "FOLLOWING"
+    offset = None if is_last_word and c.accept("UNBOUNDED") else expression(c)
     if c.word() != "PRECEDING" and c.word() != "FOLLOWING":
         raise c.unexpected("PRECEDING or FOLLOWING")
     return c.finish(FrameBound(-1 if c.take() == "PRECEDING" else 1, offset), start)

@@ -93,6 +93,8 @@ cdef object interval(Cursor c):
     cdef int start = c.start()
     c.index += 1
     amount = prefixed(c, 0) if c.word() == "-" else operand(c)
+    if type(amount) is Row:
+        raise c.invalid("INTERVAL takes one value", amount.start)
     if c.word() not in INTERVAL_UNITS:
         return c.finish(Cast(amount, c.finish(TypeName("interval"), start)), start)
     unit = INTERVAL_UNITS[c.take()]
@@ -105,7 +107,7 @@ cdef bint at_typed_string(Cursor c) except -1:
     """Whether a type's name and a string follow, as in `DECIMAL(9, 2) '1.5'`."""
     cdef int ahead = 1
     cdef bint is_keyword = c.word() in TYPE_KEYWORDS or c.word() == "DOUBLE"
-    if not (is_keyword or c.at_function()):
+    if not (is_keyword or c.at_function() or c.word() == "ROW"):
         return False
     while c.word(ahead) == "." and c.at_label(ahead + 1):
         ahead += 2
@@ -121,7 +123,7 @@ cdef bint at_typed_string(Cursor c) except -1:
 
 
 cdef frozenset TYPE_SEQUELS = frozenset({"CHAR", "CHARACTER", "PRECISION", "VARYING"})
-cdef frozenset WITHOUT_PARAMETERS = frozenset({"bigint", "boolean", "int", "integer", "smallint"})
+cdef frozenset WITHOUT_PARAMETERS = frozenset("bigint boolean int integer real smallint".split())
 
 
 cdef object type_name(Cursor c):
@@ -152,7 +154,7 @@ cdef object plain_type(Cursor c):
         return TypeName("struct" if word == "ROW" else word.lower(), (), members)
     if word in TYPE_KEYWORDS or word == "DOUBLE":
         name = keyword_type(c)
-    elif c.at_function():
+    elif (c.at_function() and word != "TUPLE") or word == "ROW":
         name = fold_case(".".join(c.dotted(c.label())))
     else:
         raise c.unexpected("a type")

@@ -13,7 +13,7 @@ cdef bint at_expression(Cursor c, int ahead) except -1:
         return True
     if c.word(ahead) in OPERAND_STARTS:
         return True
-    if c.at_function(ahead) and c.word(ahead + 1) == "(":
+    if c.at_function(ahead) and (c.word(ahead + 1) == "(" or c.kind(ahead + 1) == STRING):
         return True
     return c.word(ahead) in TOLERATED and c.word(ahead + 1) != "BY" and c.word(ahead + 1) != "JOIN"
 
@@ -65,9 +65,9 @@ cdef object named(Cursor c, int start):
     if is_reserved and not (c.word() in TOLERATED and at_expression(c, 0)):
         raise c.unexpected("an expression")
     cdef tuple parts = c.dotted(c.label())
-    if c.accept_pair(".", "*"):
+    if not is_reserved and c.accept_pair(".", "*"):
         return star(c, parts)
-    if c.word() == "(" and len(parts) > 1:
+    if c.word() == "(" and len(parts) > 1 and not is_reserved:
         return call(c, parts[len(parts) - 1], parts[:len(parts) - 1])
     node = Column(parts, is_reserved)
     c.tokens.at(c.index - 1).role = SLOT

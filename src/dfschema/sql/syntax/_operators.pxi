@@ -2,7 +2,7 @@
 
 cdef int LOOSEST = Level.OR, AND = Level.AND, NOT = Level.NOT, IS = Level.IS
 cdef int COMPARISON = Level.COMPARISON, MEMBERSHIP = Level.MEMBERSHIP, OTHER = Level.OTHER
-cdef int SUM = Level.SUM, SIGN = Level.SIGN, SUFFIX = Level.SUFFIX
+cdef int SUM = Level.SUM, POWER = Level.POWER, SIGN = Level.SIGN, SUFFIX = Level.SUFFIX
 
 cdef dict SYNONYMS = {"==": "=", "!=": "<>"}
 
@@ -16,14 +16,24 @@ cdef enum Stop:
 cdef object expression(Cursor c, int loosest=LOOSEST, int stops=0):
     """An operand, and all the operators after it that bind at least as tightly as `loosest`."""
     cdef int start = c.start(), deepest = c.deepest, level
-    # Operators of these levels do not chain: `a < b < c` is an error.
-    cdef int unchained = 0
-    cdef bint is_chain = False
+    # Not every operator may follow another: `a < b < c` and `a IN (b) + c` are errors.
+    # After IS NULL and its kin, almost any may.
+    cdef int unchained = 0, last = SUFFIX
+    cdef bint is_chain = False, follows_test = False
     c.deepest = c.depth
-    left = prefixed(c, stops) if loosest > NOT or c.word() != "NOT" else negation(c, stops)
+    if loosest <= NOT and c.word() == "NOT":
+        left, last = negation(c, stops), NOT
+    else:
+        left = prefixed(c, stops)
     while (level := operator_level(c, stops)) >= loosest:
-        if level == unchained and (level != IS or at_distinct_from(c)):
-            raise c.unexpected("parentheses or AND between these two comparisons")
+        if (
+            (level == unchained and (level != IS or at_distinct_from(c)))
+            or (level == MEMBERSHIP or level > POWER if follows_test else level > last)
+        ):
+            if loosest > LOOSEST:
+                break
+            raise c.unexpected("AND, OR, or parentheses around the test before it")
+        last = level
         if level <= AND:
             left = logical(c, left, level, stops)
             is_chain = False
@@ -36,6 +46,8 @@ cdef object expression(Cursor c, int loosest=LOOSEST, int stops=0):
             if not (is_chain and type(left) is Binary):
                 c.reach(c.deepest + 1)
             is_chain = type(left) is Binary
+        if level <= IS:
+            follows_test = type(left) is Is
         c.finish(left, start)
     c.deepest = max(c.deepest, deepest)
     return left

@@ -48,7 +48,7 @@ def parse(str text not None, list errors=None):
         except PlanError as error:
             if errors is None:
                 raise
-            errors.append(error)
+            errors.append(error.with_traceback(None))
             c.index = start
             while c.kind() != END and c.word() != ";":
                 c.index += 1

@@ -73,7 +73,10 @@ cdef object query_block(Cursor c):
     if word == "TABLE":
         return all_of(c, named_table(c), start)
     if "PIVOT" not in word:
-        return c.finish(describe(c, word), start)
+        c.enter()
+        node = c.finish(describe(c, word), start)
+        c.depth -= 1
+        return node
     source = joined(c)
     step_start = c.start()
     step = pivot_statement(c) if word in ("PIVOT", "PIVOT_WIDER") else unpivot_statement(c)
@@ -99,10 +102,7 @@ cdef object describe(Cursor c, str word):
     cdef int start = c.start()
     name = "DESCRIBE" if word == "DESC" else word
     if at_query(c, 0) or c.word() == "(":
-        c.enter()
-        node = Describe(name, query(c))
-        c.depth -= 1
-        return node
+        return Describe(name, query(c))
     if c.accept("ALL") or (name == "SHOW" and c.word() == "TABLES"):
         if c.accept("TABLES") and c.accept("FROM"):
             named_table(c)

@@ -1,5 +1,6 @@
 # FROM: tables, joins, PIVOT, UNPIVOT and samples.
 
+cdef frozenset VERSIONS = frozenset({"VERSION", "TIMESTAMP"})
 cdef frozenset JOIN_KINDS = frozenset({"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"})
 cdef frozenset JOIN_METHODS = frozenset({"CROSS", "NATURAL", "ASOF", "POSITIONAL"})
 
@@ -49,7 +50,7 @@ cdef object table(Cursor c):
     node = bare_table(c)
     node.alias = table_alias(c) if alias is None else alias
     if type(node) is TableName and c.accept_pair("AT", "("):
-        if not at_named_argument(c):
+        if not at_named_argument(c) or c.tokens.written(c.index).upper() not in VERSIONS:
             raise c.unexpected("VERSION => or TIMESTAMP =>")
         c.enter()
         node.version = argument(c)
@@ -71,14 +72,15 @@ cdef object bare_table(Cursor c):
         c.depth -= 1
         c.expect(")")
         return node
-    if c.kind() == STRING and not is_lateral:
+    if c.kind() == STRING and not is_lateral and upper(c.tokens.char(start)) not in "BNX":
         return TableFile(read_string(c))
     if c.word() == "VALUES" and c.word(1) == "(":
         return DerivedTable(c.finish(Query(values(c)), start))
     if not at_table(c) or not c.at_label() or c.word() == "LATERAL":
         raise c.unexpected("a table")
+    cdef bint may_be_called = c.word() not in words.ONLY_COLUMNS
     parts = c.dotted(c.label())
-    if not is_lateral and c.word() != "(":
+    if not is_lateral and (c.word() != "(" or not may_be_called):
         return TableName(parts)
     args = [] if c.accept_pair("(", ")") else each_in_parentheses(c, argument)
     function = Call(fold_case(parts[len(parts) - 1]), args, parts[:len(parts) - 1])

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from dfschema.expr import aggregates, functions
+from dfschema.expr import aggregates
+from dfschema.functions.scalar import registry
 from dfschema.sql.bind.special_forms import SPECIAL_FORMS
 
 PAGE = Path(__file__).parent.parent / "docs" / "functions.md"
@@ -30,10 +31,10 @@ def row(kind: str, names: Iterable[str]) -> str:
 
 def function_table() -> str:
     kinds = {
-        kind: {each.name for module in modules for each in getattr(functions, module).FUNCTIONS}
+        kind: {each.name for module in modules for each in getattr(registry, module).FUNCTIONS}
         for kind, modules in FAMILIES.items()
     }
-    kinds["Other scalar functions"] = {*functions.FUNCTIONS, *SPECIAL_FORMS}.difference(
+    kinds["Other scalar functions"] = {*registry.FUNCTIONS, *SPECIAL_FORMS}.difference(
         *kinds.values()
     )
     kinds["Aggregates, also with `OVER`"] = {*aggregates.AGGREGATES, *aggregates.AGGREGATE_ALIASES}

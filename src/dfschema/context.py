@@ -12,7 +12,7 @@ from dfschema.checking.diagnostics import Diagnostic, check
 from dfschema.config import PARTITION_LIMIT, SessionConfig, worker_threads
 from dfschema.errors import PlanError
 from dfschema.expr import Expr, build
-from dfschema.expr.user_functions import user_function
+from dfschema.functions.scalar.user import user_function
 from dfschema.logical import LogicalPlan, PlanBuilder, builder
 from dfschema.logical.nullability import with_true_nullability
 from dfschema.logical.validate import validate

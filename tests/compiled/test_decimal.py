@@ -8,8 +8,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from dfschema.expr import _decimal
-from dfschema.expr.casts import _parse, _print
+from dfschema.types import _decimal
+from dfschema.types.casts import _parse, _print
 
 _random = random.Random(1)
 _SIZES = [0, 1, 5, 15, 2**53 + 1, 2**63 - 1, 2**63, 2**64, 10**18, 10**38 - 1, 10**38, 2**127 - 1]

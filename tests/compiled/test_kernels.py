@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dfschema.execution.kernels import _hashing, _reduce
-from dfschema.execution.kernels.keys import KeyTable, partition_numbers
+from dfschema.kernels import _hashing, _reduce
+from dfschema.kernels.keys import KeyTable, partition_numbers
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None)
 keys = st.tuples(st.none() | st.integers(-2, 2), st.none() | st.text("a\0é", max_size=9))

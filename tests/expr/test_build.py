@@ -27,9 +27,9 @@ from dfschema.expr.build import (
     number,
     predicate,
 )
-from dfschema.expr.functions import FUNCTIONS
 from dfschema.expr.nodes import FALSE, TRUE, And, ColumnRef, InList, Literal, Or
 from dfschema.expr.rewrite import conjuncts, substitute
+from dfschema.functions.scalar.registry import FUNCTIONS
 from tests.expr.oracle import COLUMNS, ask, comparable, evaluate
 
 A, B = ColumnRef(0, pa.int64(), "a"), ColumnRef(1, pa.int64(), "b")

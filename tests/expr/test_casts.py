@@ -10,7 +10,7 @@ import pytest
 
 from dfschema.errors import ExecutionError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
-from dfschema.expr.types import INTERVAL
+from dfschema.types import INTERVAL
 from tests.expr.oracle import COLUMNS, NUMBERS, OTHERS, check, evaluate, references, sample
 
 

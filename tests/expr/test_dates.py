@@ -12,10 +12,10 @@ import pytest
 from dfschema import SessionContext
 from dfschema.errors import ExecutionError
 from dfschema.expr import build
-from dfschema.expr.casts.units import PARTS
-from dfschema.expr.functions import date_parts, intervals
 from dfschema.expr.nodes import ColumnRef
-from dfschema.expr.types import DATE, INTERVAL, TIMESTAMPTZ
+from dfschema.functions.scalar import date_parts, intervals
+from dfschema.types import DATE, INTERVAL, TIMESTAMPTZ
+from dfschema.types.casts.units import PARTS
 from tests.expr.oracle import COLUMNS, DAY, ask, check, comparable, evaluate, pairs, sample
 
 HOUR = 3_600 * 10**9

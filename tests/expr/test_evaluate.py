@@ -21,9 +21,11 @@ from dfschema.expr.build import (
     number,
 )
 from dfschema.expr.evaluate import Evaluator
-from dfschema.expr.nodes import FALSE, NULL, TRUE, ColumnRef, ScalarFunction, Signature
+from dfschema.expr.nodes import FALSE, NULL, TRUE, ColumnRef
 from dfschema.expr.rewrite import substitute
-from dfschema.expr.types import HUGEINT
+from dfschema.functions.scalar.entry import ScalarFunction
+from dfschema.functions.signature import Signature
+from dfschema.types import HUGEINT
 from tests.expr.oracle import ask, awkward, evaluate
 
 A, B = ColumnRef(0, pa.int64(), "a"), ColumnRef(1, pa.int64(), "b")

@@ -8,7 +8,7 @@ import pytest
 
 from dfschema import SessionContext
 from dfschema.errors import ExecutionError
-from dfschema.expr.types import TIMESTAMP, TIMESTAMPTZ
+from dfschema.types import TIMESTAMP, TIMESTAMPTZ
 from tests.expr.function_checks import check_call
 from tests.expr.oracle import DAY, connection
 

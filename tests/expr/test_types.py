@@ -8,7 +8,9 @@ import pytest
 
 from dfschema.errors import TypeMismatchError, UnsupportedError
 from dfschema.expr import build
-from dfschema.expr.types import common_type, conform, sql_type, type_name, union_type
+from dfschema.types import sql_type, type_name
+from dfschema.types.coercion import common_type, union_type
+from dfschema.types.conform import conform
 from tests.expr.oracle import COLUMNS, NUMBERS, ask, connection, evaluate, references, sample
 
 VIEW = pa.string_view()

@@ -16,7 +16,7 @@ from distributed import Client, LocalCluster
 
 from dfschema import ExecutionError, SourceError
 from dfschema.cli import main
-from dfschema.execution.kernels.keys import partition_numbers
+from dfschema.kernels.keys import partition_numbers
 from dfschema.physical import CustomExec, Operator
 from tests.support import oracle, tables
 from tests.support.counting import Counting

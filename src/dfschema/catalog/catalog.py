@@ -6,7 +6,7 @@ from typing import Any
 
 from dfschema.catalog.table import Table
 from dfschema.errors import AmbiguousReferenceError, TableNotFoundError
-from dfschema.expr.nodes import ScalarFunction
+from dfschema.functions.scalar.entry import ScalarFunction
 from dfschema.schema import views
 from dfschema.text import fold_case, quoted
 

@@ -9,10 +9,10 @@ import pyarrow as pa
 from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError, SourceError
 from dfschema.expr.nodes import ColumnRef, Ordering, SortKey
-from dfschema.expr.types import is_ordered, sql_type
 from dfschema.schema import DFSchema, TableReference, views
 from dfschema.sources.protocol import ColumnStatistics, TableSource
 from dfschema.text import printable, quoted
+from dfschema.types import is_ordered, sql_type
 
 UNKNOWN_ROWS = 1_000_000
 """The guess for a source that does not say: enough to be partitioned, too many to broadcast."""

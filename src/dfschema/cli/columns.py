@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from dfschema.cli.arguments import UsageError
 from dfschema.context import SessionContext
 from dfschema.errors import PlanError
-from dfschema.expr.type_families import FAMILIES, TypeTest, type_test
-from dfschema.expr.types import sql_type, type_name
 from dfschema.schema import DFSchema, views
 from dfschema.sources.folders.drift import Drift
 from dfschema.text import printable, quoted
+from dfschema.types import sql_type, type_name
+from dfschema.types.families import FAMILIES, TypeTest, type_test
 
 _DRIFT = pa.schema(
     {

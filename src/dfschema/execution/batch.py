@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution import sizes
-from dfschema.execution.kernels.ranges import chunks
-from dfschema.execution.kernels.words import Words
 from dfschema.execution.sizes import Oversized
-from dfschema.expr.buffers import decoded, from_numpy, to_numpy
-from dfschema.expr.types import BIGINT, is_float, is_integer
+from dfschema.kernels.ranges import chunks
+from dfschema.kernels.words import Words
+from dfschema.types import BIGINT, is_float, is_integer
+from dfschema.types.buffers import decoded, from_numpy, to_numpy
 
 BATCH_ROWS = 1 << 17
 _MANY = 32

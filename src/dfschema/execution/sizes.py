@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dfschema.execution.kernels.words import Words
-from dfschema.expr.buffers import to_numpy
 from dfschema.expr.nodes import Expr, Literal
+from dfschema.kernels.words import Words
 from dfschema.tree.walk import post_order
+from dfschema.types.buffers import to_numpy
 
 BATCH_BYTES = 1 << 26
 """For the strings and nested values of a batch. Expressions can grow them 32-fold within 2 GB."""

@@ -6,10 +6,10 @@ import numpy as np
 
 from dfschema.execution import sizes
 from dfschema.execution.batch import BATCH_ROWS, Batch
-from dfschema.execution.kernels.keys import run_starts
-from dfschema.execution.kernels.sorting import SortColumn, sort_rows
 from dfschema.execution.threads import ThreadGroup
 from dfschema.expr.nodes import Expr, Ordering
+from dfschema.kernels.keys import run_starts
+from dfschema.kernels.sorting import SortColumn, sort_rows
 
 
 def sort_columns(batch: Batch, ordering: Ordering) -> list[SortColumn]:

@@ -5,14 +5,15 @@ from typing import NamedTuple, TypeAlias
 
 import pyarrow as pa
 
+from dfschema import types
 from dfschema.errors import FunctionNotFoundError, PlanError, TypeMismatchError, UnsupportedError
-from dfschema.expr import types
 from dfschema.expr.build import coerce
 from dfschema.expr.evaluate import Evaluator
-from dfschema.expr.literals import value_of
-from dfschema.expr.nodes import AggregateCall, Expr, Frame, Literal, Signature, WindowCall
-from dfschema.expr.types import BIGINT, BOOLEAN, DOUBLE, MAX_PRECISION, type_name
+from dfschema.expr.nodes import AggregateCall, Expr, Frame, Literal, WindowCall
+from dfschema.functions.signature import Signature
 from dfschema.text import listing, quoted
+from dfschema.types import BIGINT, BOOLEAN, DOUBLE, MAX_PRECISION, type_name
+from dfschema.types.constants import value_of
 
 TypeRule: TypeAlias = Callable[[Sequence[pa.DataType]], Signature | None]
 

@@ -6,11 +6,8 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from dfschema import types
 from dfschema.errors import FunctionNotFoundError, PlanError, TypeMismatchError, UnsupportedError
-from dfschema.expr import types
-from dfschema.expr.casts import can_fail, find_conversion
-from dfschema.expr.functions import FUNCTIONS
-from dfschema.expr.functions.comparison import NEAREST_NANOSECONDS, operand_type
 from dfschema.expr.literals import convert, literal, number
 from dfschema.expr.nodes import (
     FALSE,
@@ -25,11 +22,16 @@ from dfschema.expr.nodes import (
     InList,
     Literal,
     Or,
-    ScalarFunction,
 )
-from dfschema.expr.types import BOOLEAN, common_type, type_name
+from dfschema.functions.scalar.comparison import NEAREST_NANOSECONDS, operand_type
+from dfschema.functions.scalar.entry import ScalarFunction
+from dfschema.functions.scalar.intervals import OF_ANY_NUMBER, interval_value
+from dfschema.functions.scalar.registry import FUNCTIONS
 from dfschema.schema.views import nearest
 from dfschema.text import listing, quoted
+from dfschema.types import BOOLEAN, type_name
+from dfschema.types.casts import can_fail, find_conversion
+from dfschema.types.coercion import common_type
 
 __all__ = [
     "apply",
@@ -42,6 +44,8 @@ __all__ = [
     "conjoin",
     "disjoin",
     "in_list",
+    "interval_literal",
+    "interval_of",
     "literal",
     "number",
     "predicate",
@@ -194,3 +198,14 @@ def in_list(expr: Expr, listed: Sequence[object]) -> Expr:
         # Tuples compare by identity first, so one NaN object lets equal lists be equal.
         values = [each if each == each else math.nan for each in values]
     return InList(expr, tuple(values))
+
+
+def interval_of(count: Expr, unit: str) -> Expr:
+    """`INTERVAL (count) unit`, for a DOUBLE. Only seconds and milliseconds keep a fraction."""
+    return Call(OF_ANY_NUMBER[unit], (count,), types.INTERVAL)
+
+
+def interval_literal(count: int, unit: str) -> Literal | None:
+    """A whole number of units, or None if an interval cannot hold that many."""
+    value = interval_value(count, unit)
+    return None if value is None else Literal(value, types.INTERVAL)

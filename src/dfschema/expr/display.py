@@ -5,8 +5,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from dfschema.expr import types
-from dfschema.expr.casts import value_text
+from dfschema import types
 from dfschema.expr.nodes import (
     AggregateCall,
     And,
@@ -26,8 +25,9 @@ from dfschema.expr.nodes import (
     Spelling,
     WindowCall,
 )
-from dfschema.expr.types import type_name
 from dfschema.text import NAME_LIMIT, listing, printable
+from dfschema.types import type_name
+from dfschema.types.casts import value_text
 
 _LENGTH_LIMIT = 300
 _DEPTH_LIMIT = 24

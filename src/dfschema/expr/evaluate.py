@@ -9,18 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dfschema.errors import ExecutionError
-from dfschema.expr.buffers import (
-    Mask,
-    Rows,
-    decoded,
-    from_mask,
-    from_numpy,
-    rows_equal_to,
-    to_array,
-)
-from dfschema.expr.casts import cast_array
-from dfschema.expr.functions.comparison import is_in
-from dfschema.expr.literals import value_of
 from dfschema.expr.nodes import (
     And,
     Call,
@@ -33,12 +21,24 @@ from dfschema.expr.nodes import (
     Literal,
     Or,
     Random,
-    Value,
 )
 from dfschema.expr.rewrite import conjuncts
-from dfschema.expr.types import BIGINT, is_numeric, is_string
+from dfschema.functions.scalar.comparison import is_in
 from dfschema.text import printable
 from dfschema.tree.walk import Recursion, post_order, run
+from dfschema.types import BIGINT, is_numeric, is_string
+from dfschema.types.buffers import (
+    Mask,
+    Rows,
+    Value,
+    decoded,
+    from_mask,
+    from_numpy,
+    rows_equal_to,
+    to_array,
+)
+from dfschema.types.casts import cast_array
+from dfschema.types.constants import value_of
 
 _NARROW_BELOW = 0.2
 """With this share of the rows left, copying them costs less than testing the others again."""

@@ -1,27 +1,21 @@
 """Makes literals from SQL text and Python values, and converts them while planning."""
 
 import re
-from datetime import date
-from decimal import Context, Decimal
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from dfschema.errors import DFSchemaError, ExecutionError, PlanError, SQLSyntaxError
-from dfschema.expr import types
-from dfschema.expr.buffers import stored, to_numpy
-from dfschema.expr.casts import cast_array
-from dfschema.expr.casts.temporal import MICROS_PER_DAY
+from dfschema import types
+from dfschema.errors import DFSchemaError, PlanError, SQLSyntaxError
 from dfschema.expr.nodes import FALSE, NULL, TRUE, Expr, Literal
-from dfschema.expr.types import BIGINT, DOUBLE, HUGEINT, INTEGER, INTEGER_RANGES, MAX_PRECISION
 from dfschema.text import printable, quoted
+from dfschema.types import BIGINT, DOUBLE, HUGEINT, INTEGER, MAX_PRECISION
+from dfschema.types.conform import conform
+from dfschema.types.constants import cast_value, value_of
 
 _NUMBER = re.compile(r"-?(?=\.?\d)(\d*)(?:\.(\d*))?([eE][+-]?\d+)?", re.ASCII)
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
-_EPOCH = date(1970, 1, 1).toordinal()
-# The thread's own context would round to 28 digits.
-_EXACT = Context(prec=2 * MAX_PRECISION)
 
 
 def number(text: str) -> Literal:
@@ -75,7 +69,7 @@ def literal(value: object) -> Literal:
         return _decimal(value)
     try:
         array = _single(value)
-        array = types.conform(array, types.sql_type(array.type))
+        array = conform(array, types.sql_type(array.type))
         if not types.is_opaque(array.type):
             plain = Literal(value_of(array), array.type)
             # The caller chose this type, so it does not adapt.
@@ -110,77 +104,9 @@ def _single(value: Any) -> pa.Array:
     return array
 
 
-def value_of(single: pa.Array) -> Any:
-    """The one value of an array, as a literal holds it."""
-    if single.null_count:
-        return None
-    if types.is_interval(single.type):
-        return tuple(single[0].as_py())
-    if types.is_temporal(single.type):
-        return to_numpy(single).item()
-    return stored(single)[0].as_py()
-
-
 def convert(source: Literal, type: pa.DataType, written: Expr) -> Literal | None:
     """The literal cast to `type`, or None when that fails."""
     if source.value is None:
         return Literal(None, type, written)
-    value = _convert_quickly(source, type)
-    if value is None:
-        try:
-            value = value_of(cast_array(pa.repeat(pa.scalar(source.value, source.type), 1), type))
-        except ExecutionError:
-            return None
-    return Literal(value, type, written)
-
-
-def _convert_quickly(source: Literal, type: pa.DataType) -> Any:
-    """The usual conversions, where they are exact and need no kernel. Otherwise None."""
-    value = source.value
-    if types.is_exact(source.type):
-        if types.is_exact(type):
-            return exactly(value, type)
-        if type == DOUBLE:
-            # A Decimal may be a negative zero, which SQL's decimals lack.
-            return float(value) + 0.0
-    elif types.is_date(source.type):
-        if type == types.TIMESTAMP and abs(value) < 2**63 // MICROS_PER_DAY:
-            return value * MICROS_PER_DAY
-    elif isinstance(value, str):
-        if types.is_string(type):
-            return value
-        if types.is_date(type) and _ISO_DATE.fullmatch(value):
-            try:
-                return date.fromisoformat(value).toordinal() - _EPOCH
-            except ValueError:
-                return None
-    return None
-
-
-def exactly(value: int | Decimal, type: pa.DataType) -> int | Decimal | None:
-    """A number as a value of an integer or decimal type, or None if the type lacks it."""
-    values = INTEGER_RANGES.get(type.id)
-    if values is not None:
-        whole = int(value)
-        return whole if whole == value and whole in values else None
-    numerator, denominator = value.as_integer_ratio()
-    unscaled, rest = divmod(numerator * 10**type.scale, denominator)
-    if rest or abs(unscaled) >= 10**type.precision:
-        return None
-    return Decimal(unscaled).scaleb(-type.scale, _EXACT)
-
-
-def survives(source: Literal, common: pa.DataType, narrow: pa.DataType) -> bool:
-    """Whether comparing with the literal as `narrow` gives the same answers as in `common`."""
-    if source.value is None:
-        return True
-    if types.is_exact(common):
-        return (
-            types.is_exact(source.type)
-            and types.is_exact(narrow)
-            and exactly(source.value, narrow) is not None
-        )
-    if not (types.is_temporal(common) and types.is_temporal(narrow)):
-        return False
-    wide, direct = convert(source, common, source), convert(source, narrow, source)
-    return direct is not None and wide is not None and convert(direct, common, source) == wide
+    value = cast_value(source.value, source.type, type)
+    return None if value is None else Literal(value, type, written)

@@ -1,22 +1,20 @@
 """Expression nodes. Constructors trust their arguments; `expr.build` checks and coerces them."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import pyarrow as pa
 
 from dfschema._runs import ColumnSet
+from dfschema.functions.scalar.entry import ScalarFunction
 from dfschema.tree.node import Node, node
 from dfschema.tree.walk import post_order
-
-BOOLEAN = pa.bool_()
-
-Value: TypeAlias = "pa.Array | pa.Scalar"
-"""What an expression gives for a batch: a value for each row, or one for all."""
+from dfschema.types import BOOLEAN
+from dfschema.types.arguments import Argument, Constant, Operation
 
 
-class Expr(Node):
+class Expr(Node, Argument):
     """A typed scalar expression. It never contains a plan."""
 
     __slots__ = ("_columns", "_hash", "correlated", "fallible", "type", "volatile")
@@ -103,7 +101,7 @@ class OuterRef(Expr):
 
 
 @node()
-class Literal(Expr):
+class Literal(Expr, Constant):
     """A constant: None, or a hashable value that `pa.scalar(value, type)` takes.
 
     Dates, times, timestamps and durations are Arrow's integers, which `datetime` cannot all hold.
@@ -132,37 +130,8 @@ class Spelling(Expr):
         self._derive(self.text, ())
 
 
-class Signature(NamedTuple):
-    """The types that a call's arguments are cast to, and the type of its result."""
-
-    arguments: Sequence[pa.DataType]
-    result: pa.DataType
-    fallible: bool = False
-    """For a function that can fail only on some of the types that it takes."""
-
-
-@dataclass(frozen=True, slots=True)
-class ScalarFunction:
-    """An operator or function: its type rule and its kernel."""
-
-    name: str
-    resolve: Callable[[Sequence[Expr]], Signature | None] = field(compare=False)
-    """The signature for these arguments, or None when it does not take them."""
-    kernel: Callable[[Sequence[Value], pa.DataType], Value] = field(compare=False)
-    """The result, of the given type, for arguments of the signature's types.
-
-    At least one argument is an array, and a strict function never gets a NULL scalar.
-    """
-    strict: bool = True
-    """Whether any NULL argument gives NULL."""
-    fallible: bool = False
-    volatile: bool = False
-    compares: bool = False
-    """Whether only the order of its arguments matters, so that they convert by `comparable`."""
-
-
 @node("*args")
-class Call(Expr):
+class Call(Expr, Operation):
     """An operator or a function. Matches by name: `case Call("=", (left, right))`."""
 
     __match_args__ = ("name", "args")

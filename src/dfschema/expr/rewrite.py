@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import TRUE, And, Call, Cast, ColumnRef, Expr
-from dfschema.expr.types import is_string
 from dfschema.tree.walk import post_order, transform
+from dfschema.types import is_string
 
 
 def conjuncts(expr: Expr) -> tuple[Expr, ...]:

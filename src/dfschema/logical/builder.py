@@ -9,7 +9,6 @@ from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.nodes import TRUE, AggregateCall, ColumnRef, Computed, Expr, SortKey
-from dfschema.expr.types import is_ordered, type_name
 from dfschema.logical import nodes
 from dfschema.logical.ids import BY_HAND
 from dfschema.logical.nodes import LogicalPlan
@@ -17,6 +16,7 @@ from dfschema.logical.validate import validate_operator
 from dfschema.plan.shapes import JoinKind, Side
 from dfschema.schema import Column, DFSchema, views
 from dfschema.text import printable, quoted
+from dfschema.types import is_ordered, type_name
 
 Name: TypeAlias = str | Column | ColumnRef
 _Expr = TypeVar("_Expr", bound=Expr)

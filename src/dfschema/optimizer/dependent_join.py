@@ -13,13 +13,13 @@ from dfschema.errors import UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.aggregates import window_call
 from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Frame, Ordering, OuterRef
-from dfschema.expr.types import is_ordered, type_name
 from dfschema.logical import nodes
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import LogicalPlan
 from dfschema.plan.shapes import JoinKind, Side, WindowKeys
 from dfschema.schema import views
 from dfschema.tree.walk import Recursion, run, transform
+from dfschema.types import is_ordered, type_name
 
 Copies: TypeAlias = list[ColumnRef]
 """The columns of a plan that hold the outer values, in the order of the outer references."""

@@ -9,7 +9,6 @@ from dfschema.catalog.table import Table
 from dfschema.expr.aggregates import aggregate_call
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Ordering, WindowCall
-from dfschema.expr.types import is_boolean
 from dfschema.plan.base import (
     Fields,
     Plan,
@@ -23,6 +22,7 @@ from dfschema.plan.base import (
 )
 from dfschema.schema import DFSchema, views
 from dfschema.text import listing, printable
+from dfschema.types import is_boolean
 
 
 def read_by(computed: Iterable[Computed[Any]]) -> ColumnSet:

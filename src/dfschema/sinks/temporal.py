@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dfschema.expr.buffers import from_numpy
-from dfschema.expr.casts import cast_array, infinity
-from dfschema.expr.casts.temporal import SECONDS_PER_DAY, ticks
-from dfschema.expr.types import TICKS_PER_SECOND, VARCHAR
+from dfschema.types import TICKS_PER_SECOND, VARCHAR
+from dfschema.types.buffers import from_numpy
+from dfschema.types.casts import cast_array, infinity
+from dfschema.types.casts.temporal import SECONDS_PER_DAY, ticks
 
 # Zone rules are looked up no further from 1970 than this many seconds, about 8,000 years.
 _ZONE_HORIZON = 250 * 10**9

@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dfschema.errors import ExecutionError
-from dfschema.expr.casts import cast_array
 from dfschema.sinks import temporal
 from dfschema.text import quoted
+from dfschema.types.casts import cast_array
 
 T = TypeVar("T")
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from dfschema.expr.types import is_null, sql_type
 from dfschema.schema import DFSchema
 from dfschema.sources import formats
 from dfschema.sources.files import in_parallel
@@ -17,6 +16,7 @@ from dfschema.sources.folders.listing import Listed
 from dfschema.sources.folders.source import FolderSource, Member
 from dfschema.sources.formats import Format
 from dfschema.sources.options import TextOptions
+from dfschema.types import is_null, sql_type
 
 SAMPLE_FILES = 4
 KEPT_FOOTER_BYTES = 16 << 20

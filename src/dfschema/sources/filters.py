@@ -8,8 +8,8 @@ import pyarrow as pa
 from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import Call, ColumnRef, Expr, InList, Literal
 from dfschema.expr.rewrite import conjuncts
-from dfschema.expr.types import has_bounds
 from dfschema.sources.protocol import ColumnFilter, Comparison
+from dfschema.types import has_bounds
 
 _AS_WRITTEN: dict[str, Comparison] = {
     "=": "=",

@@ -8,8 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from dfschema import types as sql
 from dfschema.errors import PlanError
-from dfschema.expr import types as sql
 from dfschema.text import printable, quoted
 
 _SQL_TYPES = {

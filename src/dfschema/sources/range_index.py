@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dfschema.expr.buffers import from_numpy
-from dfschema.expr.types import BIGINT
+from dfschema.types import BIGINT
+from dfschema.types.buffers import from_numpy
 
 
 class RangeIndex(NamedTuple):

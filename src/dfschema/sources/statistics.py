@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dfschema.expr import types
-from dfschema.expr.buffers import Rows, to_array, to_numpy
-from dfschema.expr.literals import value_of
+from dfschema import types
 from dfschema.sources.protocol import ColumnStatistics
+from dfschema.types.buffers import Rows, to_array, to_numpy
+from dfschema.types.conform import conform
+from dfschema.types.constants import value_of
 
 SAMPLE_ROWS = 8192
 
@@ -73,7 +74,7 @@ def measured(column: pa.ChunkedArray) -> ColumnStatistics:
 
 def _bounds(column: pa.ChunkedArray, type: pa.DataType) -> tuple[float, float] | None:
     if column.type != type:
-        column = pa.chunked_array([types.conform(chunk, type) for chunk in column.chunks], type)
+        column = pa.chunked_array([conform(chunk, type) for chunk in column.chunks], type)
     low, high = (value_of(to_array(each)) for each in pc.min_max(column).values())
     return None if low is None else (low, high)
 
@@ -81,7 +82,7 @@ def _bounds(column: pa.ChunkedArray, type: pa.DataType) -> tuple[float, float] |
 def _sample(column: pa.ChunkedArray, type: pa.DataType) -> pa.Array:
     """The same rows every time, so that plans repeat. pyarrow's `take` would join the chunks."""
     if len(column) <= SAMPLE_ROWS:
-        return pa.concat_arrays([types.conform(chunk, type) for chunk in column.chunks])
+        return pa.concat_arrays([conform(chunk, type) for chunk in column.chunks])
     rows = np.sort(np.random.default_rng(0).choice(len(column), SAMPLE_ROWS, replace=False))
     chunks = column.chunks
     firsts = np.cumsum([0, *map(len, chunks)])
@@ -96,9 +97,9 @@ def _sample(column: pa.ChunkedArray, type: pa.DataType) -> pa.Array:
 
 def _take(chunk: pa.Array, rows: Rows, type: pa.DataType) -> pa.Array:
     if pa.types.is_dictionary(chunk.type):
-        return types.conform(chunk.take(rows), type)
+        return conform(chunk.take(rows), type)
     # pyarrow cannot take rows from the other encodings.
-    return types.conform(chunk, type).take(rows)
+    return conform(chunk, type).take(rows)
 
 
 def _distinct(sample: pa.Array, values: float) -> float | None:

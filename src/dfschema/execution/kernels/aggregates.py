@@ -12,15 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dfschema import types
 from dfschema.errors import ExecutionError
-from dfschema.execution.kernels import means, quantiles
-from dfschema.execution.kernels._hashing import rows_by_number
-from dfschema.execution.kernels._reduce import Combiner
-from dfschema.execution.kernels.buckets import Buckets, Groups
-from dfschema.execution.kernels.keys import KeyTable, Numbers
-from dfschema.execution.kernels.sorting import order_key
-from dfschema.execution.kernels.words import Words
-from dfschema.expr import types
 from dfschema.expr.aggregates import (
     MOMENTS,
     QUANTILES,
@@ -28,10 +21,17 @@ from dfschema.expr.aggregates import (
     interpolates,
     quantile_fraction,
 )
-from dfschema.expr.buffers import Mask, from_numpy, to_numpy, validity
-from dfschema.expr.casts import cast_array
 from dfschema.expr.nodes import AggregateCall
-from dfschema.expr.types import BIGINT, DOUBLE, type_name
+from dfschema.kernels import means, quantiles
+from dfschema.kernels._hashing import rows_by_number
+from dfschema.kernels._reduce import Combiner
+from dfschema.kernels.buckets import Buckets, Groups
+from dfschema.kernels.keys import KeyTable, Numbers
+from dfschema.kernels.sorting import order_key
+from dfschema.kernels.words import Words
+from dfschema.types import BIGINT, DOUBLE, type_name
+from dfschema.types.buffers import Mask, from_numpy, to_numpy, validity
+from dfschema.types.casts import cast_array
 
 Floats: TypeAlias = NDArray[np.float64]
 Start: TypeAlias = Callable[[Buckets, Sequence[pa.Array], Mask | None], pa.Array]

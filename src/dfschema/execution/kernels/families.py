@@ -12,9 +12,9 @@ import pyarrow as pa
 from dfschema.errors import ExecutionError
 from dfschema.execution.batch import Batch
 from dfschema.execution.kernels.aggregates import aggregator
-from dfschema.execution.kernels.buckets import Groups
-from dfschema.expr.casts import cast_array
+from dfschema.kernels.buckets import Groups
 from dfschema.plan.shapes import AggregateFamily
+from dfschema.types.casts import cast_array
 
 _CELLS_AT_ONCE = 1 << 17
 

@@ -10,16 +10,16 @@ import pyarrow as pa
 
 from dfschema.errors import ExecutionError
 from dfschema.execution.kernels.aggregates import aggregator
-from dfschema.execution.kernels.buckets import Frames, Groups, counts_before
-from dfschema.execution.kernels.keys import KeyTable, run_starts
-from dfschema.execution.kernels.ranges import chunks, expand
-from dfschema.execution.kernels.sorting import SortColumn, row_codes
-from dfschema.execution.kernels.words import Words
 from dfschema.execution.sizes import with_large_offsets
-from dfschema.expr.buffers import Mask, from_numpy, rows_equal_to, to_numpy, validity
-from dfschema.expr.casts import cast_array
 from dfschema.expr.nodes import Bound, Expr, Frame, WindowCall
-from dfschema.expr.types import BIGINT, DOUBLE, TIME, TIMESTAMP, is_time
+from dfschema.kernels.buckets import Frames, Groups, counts_before
+from dfschema.kernels.keys import KeyTable, run_starts
+from dfschema.kernels.ranges import chunks, expand
+from dfschema.kernels.sorting import SortColumn, row_codes
+from dfschema.kernels.words import Words
+from dfschema.types import BIGINT, DOUBLE, TIME, TIMESTAMP, is_time
+from dfschema.types.buffers import Mask, from_numpy, rows_equal_to, to_numpy, validity
+from dfschema.types.casts import cast_array
 
 _EXPANDED_ROWS = 1 << 20
 

@@ -8,15 +8,15 @@ import pyarrow as pa
 from dfschema.execution import sizes
 from dfschema.execution.batch import Batch
 from dfschema.execution.kernels.aggregates import aggregator
-from dfschema.execution.kernels.buckets import Groups
 from dfschema.execution.kernels.families import FamilyAggregator
-from dfschema.execution.kernels.keys import KeyTable, Numbers, run_starts
-from dfschema.execution.kernels.words import Words
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import enlarged, row_count, whole_runs, with_room_for
-from dfschema.expr.buffers import rows_equal_to
 from dfschema.expr.nodes import AggregateCall
+from dfschema.kernels.buckets import Groups
+from dfschema.kernels.keys import KeyTable, Numbers, run_starts
+from dfschema.kernels.words import Words
 from dfschema.physical.nodes import AggregateExec, AggregateMode, RepartitionExec
+from dfschema.types.buffers import rows_equal_to
 
 _UNMERGED_BYTES = 1 << 20
 _SAMPLE_ROWS = 2_000

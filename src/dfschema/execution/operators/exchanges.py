@@ -5,11 +5,11 @@ from itertools import chain, pairwise
 
 from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.exchange import Deal, Exchange
-from dfschema.execution.kernels._hashing import rows_by_number
-from dfschema.execution.kernels.keys import partition_numbers
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import enlarged, limited, merged
 from dfschema.expr.nodes import Ordering
+from dfschema.kernels._hashing import rows_by_number
+from dfschema.kernels.keys import partition_numbers
 from dfschema.physical.nodes import (
     CoalescePartitionsExec,
     NetworkCoalesceExec,

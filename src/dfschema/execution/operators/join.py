@@ -8,15 +8,13 @@ import pyarrow as pa
 
 from dfschema.errors import ExecutionError
 from dfschema.execution.batch import BATCH_ROWS, Batch
-from dfschema.execution.kernels import matching
-from dfschema.execution.kernels.ranges import chunks, expand
-from dfschema.execution.kernels.words import Words
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.sizes import constant_bytes
 from dfschema.execution.streams import enlarged
-from dfschema.expr.buffers import Mask, from_mask, from_numpy, to_numpy, validity
 from dfschema.expr.nodes import Expr
-from dfschema.expr.types import BIGINT
+from dfschema.kernels import matching
+from dfschema.kernels.ranges import chunks, expand
+from dfschema.kernels.words import Words
 from dfschema.physical.nodes import (
     CrossJoinExec,
     HashJoinExec,
@@ -27,6 +25,8 @@ from dfschema.physical.nodes import (
     SortMergeJoinExec,
 )
 from dfschema.plan.shapes import JoinKind, Side
+from dfschema.types import BIGINT
+from dfschema.types.buffers import Mask, from_mask, from_numpy, to_numpy, validity
 
 _FIRST_CANDIDATES = 8
 

@@ -7,14 +7,15 @@ import pyarrow as pa
 from dfschema._runs import ColumnSet
 from dfschema.errors import DFSchemaError, SourceError
 from dfschema.execution.batch import Batch
-from dfschema.execution.kernels.sorting import is_sorted
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import sort_columns
-from dfschema.expr.types import conform, is_string, sql_type, type_name
+from dfschema.kernels.sorting import is_sorted
 from dfschema.physical.nodes import DataSourceExec
 from dfschema.plan.base import ids_of
 from dfschema.sources.protocol import TableSource
 from dfschema.text import printable, quoted
+from dfschema.types import is_string, sql_type, type_name
+from dfschema.types.conform import conform
 
 
 def scan(plan: DataSourceExec, partition: Partition) -> Stream:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from dfschema.execution.batch import Batch
-from dfschema.execution.kernels.sorting import first_rows, sort_rows
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import limited, row_count, sort_columns, whole_runs
 from dfschema.expr.nodes import Ordering
+from dfschema.kernels.sorting import first_rows, sort_rows
 from dfschema.physical.nodes import SortExec
 
 

@@ -8,7 +8,6 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import TRUE, ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts
-from dfschema.expr.types import is_boolean
 from dfschema.logical.nodes.base import (
     Dependencies,
     Estimator,
@@ -21,6 +20,7 @@ from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS, Fields, Plan, defined_by, fields_of, show_computed
 from dfschema.plan.shapes import JoinKind, Side
 from dfschema.tree.node import node
+from dfschema.types import is_boolean
 
 
 @node("left", "right")

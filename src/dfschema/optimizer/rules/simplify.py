@@ -1,7 +1,8 @@
 """Folds constants and puts predicates into the forms that the other rules look for."""
 
+from dfschema import types
 from dfschema.errors import DFSchemaError
-from dfschema.expr import build, types
+from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import (
     FALSE,

@@ -11,12 +11,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dfschema.errors import SourceError
-from dfschema.expr.types import VARCHAR, sql_type, type_name
 from dfschema.schema import DFSchema
 from dfschema.sources.files import file_error, shown
 from dfschema.sources.folders.matching import Matched, RepeatedName, match_names
 from dfschema.sources.folders.widening import widest, without_nanoseconds
 from dfschema.text import printable, quoted
+from dfschema.types import VARCHAR, sql_type, type_name
 
 
 class Variant(NamedTuple):

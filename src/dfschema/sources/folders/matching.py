@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dfschema.expr.types import NULL_TYPE
 from dfschema.schema import views
 from dfschema.text import fold_case
+from dfschema.types import NULL_TYPE
 
 
 class Matched(NamedTuple):

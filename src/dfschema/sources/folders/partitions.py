@@ -8,13 +8,13 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dfschema import types
 from dfschema.errors import ExecutionError
-from dfschema.expr import types
-from dfschema.expr.casts import cast_array
 from dfschema.sources.files import file_error, reading, shown
 from dfschema.sources.folders.listing import Listed
 from dfschema.sources.protocol import ColumnFilter
 from dfschema.text import fold_case, listing, quoted
+from dfschema.types.casts import cast_array
 
 NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*")

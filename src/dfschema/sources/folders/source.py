@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dfschema.expr.types import is_string, sql_type, type_name
 from dfschema.sources.files import StoredFile, file_error, in_parallel, reading
 from dfschema.sources.folders import partitions
 from dfschema.sources.folders.drift import Layout
@@ -16,6 +15,7 @@ from dfschema.sources.folders.widening import Inexact, narrowed, widened
 from dfschema.sources.protocol import ColumnFilter, ColumnStatistics, ScanRequest, even_ranges
 from dfschema.sources.statistics import combined, measured
 from dfschema.text import printable, quoted
+from dfschema.types import is_string, sql_type, type_name
 
 
 class Member(NamedTuple):

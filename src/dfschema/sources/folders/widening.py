@@ -10,12 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dfschema.expr import types
-from dfschema.expr.buffers import from_mask, to_numpy
-from dfschema.expr.casts import infinity
+from dfschema import types
 from dfschema.sources.folders.matching import RepeatedName, match_names
 from dfschema.sources.leaves import map_leaves
 from dfschema.sources.protocol import ColumnFilter
+from dfschema.types.buffers import from_mask, to_numpy
+from dfschema.types.casts import infinity
+from dfschema.types.coercion import union_type, wider_number
+from dfschema.types.conform import conform
 
 _LISTS = (
     pa.ListType,
@@ -39,7 +41,7 @@ def widest(given: Sequence[pa.DataType]) -> pa.DataType | None:
     if all(each == found[0] for each in found):
         return found[0]
     if all(map(types.is_integer, found)):
-        return reduce(types.wider_number, found)
+        return reduce(wider_number, found)
     if all(types.is_float(each) or types.is_integer(each) for each in found):
         return types.DOUBLE
     if all(map(types.is_exact, found)):
@@ -48,10 +50,10 @@ def widest(given: Sequence[pa.DataType]) -> pa.DataType | None:
     if all(types.is_timestamp(each) or types.is_date(each) for each in found):
         # A local time is no instant, so without a zone it does not meet one that has a zone.
         is_instant = {getattr(each, "tz", None) is not None for each in found}
-        return reduce(types.union_type, found) if len(is_instant) == 1 else None
+        return reduce(union_type, found) if len(is_instant) == 1 else None
     for is_kind in (types.is_string, types.is_binary, types.is_time, types.is_duration):
         if all(map(is_kind, found)):
-            return reduce(types.union_type, found)
+            return reduce(union_type, found)
     return _widest_nested(found)
 
 
@@ -93,7 +95,7 @@ def without_nanoseconds(type: pa.DataType) -> pa.DataType:
 
 def widened(array: pa.Array, type: pa.DataType) -> pa.Array:
     """`array` as `type`, which `widest` gave for its own. Raises `Inexact`, and never rounds."""
-    array = types.conform(array, types.sql_type(array.type))
+    array = conform(array, types.sql_type(array.type))
     if array.type == type:
         return array
     if types.is_null(array.type):

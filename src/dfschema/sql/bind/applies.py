@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from dfschema._runs import ColumnSet
 from dfschema.expr import build
-from dfschema.expr.nodes import BOOLEAN, ColumnRef, Computed, Expr
+from dfschema.expr.nodes import ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts, wants_guard
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Apply, Filter, LogicalPlan
 from dfschema.plan.base import NO_COLUMNS, ids_of
+from dfschema.types import BOOLEAN
 
 
 def _unchanged(apply: Apply) -> Apply:

@@ -6,8 +6,8 @@ from importlib.resources import files
 
 from dfschema.errors import FunctionNotFoundError, PlanError, UnsupportedError
 from dfschema.expr import aggregates, build
-from dfschema.expr.functions import FUNCTIONS
 from dfschema.expr.nodes import NULL, Expr
+from dfschema.functions.scalar.registry import FUNCTIONS
 from dfschema.schema import views
 from dfschema.sql.bind.context import Binders, Clause
 from dfschema.sql.bind.expansion import arguments, condition

@@ -11,13 +11,13 @@ from dfschema.errors import ExecutionError, PlanError, TypeMismatchError, Unsupp
 from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import NULL, ColumnRef, Expr, Literal
-from dfschema.expr.types import is_numeric
 from dfschema.sql.bind.block import Block
 from dfschema.sql.bind.scope import Enclosing, Relation, Scope
 from dfschema.sql.bind.statement import Consequence, Statement
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
+from dfschema.types import is_numeric
 
 Binders: TypeAlias = Mapping[type[tree.Node], Callable[[Any, Any], Any]]
 

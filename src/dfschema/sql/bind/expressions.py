@@ -6,15 +6,15 @@ import pyarrow as pa
 
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
-from dfschema.expr.functions.intervals import interval_literal, interval_of
-from dfschema.expr.nodes import BOOLEAN, Expr
-from dfschema.expr.types import DOUBLE
+from dfschema.expr.build import interval_literal, interval_of
+from dfschema.expr.nodes import Expr
 from dfschema.sql.bind.context import Binders, Clause
 from dfschema.sql.bind.expansion import arguments, selected_column
 from dfschema.sql.bind.names import bind_column, field
 from dfschema.sql.bind.types import arrow_type
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
+from dfschema.types import BOOLEAN, DOUBLE
 
 _PREFIXES = {"-": "negate", "~": "~", "@": "abs"}
 _INFIXES = {

@@ -9,7 +9,6 @@ from dfschema.expr import build
 from dfschema.expr.display import output_name
 from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Literal
 from dfschema.expr.rewrite import replace, substitute
-from dfschema.expr.types import BIGINT, BOOLEAN
 from dfschema.logical.nodes import Aggregate, Expand, LogicalPlan, Project
 from dfschema.logical.nullability import nullable_at
 from dfschema.plan.base import NO_COLUMNS
@@ -19,6 +18,7 @@ from dfschema.sql.bind.scope import Scope
 from dfschema.sql.bind.statement import Statement
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
+from dfschema.types import BIGINT, BOOLEAN
 
 _UNGROUPED_REPORTED = 10
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 from dfschema.errors import UnsupportedError
 from dfschema.expr.display import output_name
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
-from dfschema.expr.types import is_ordered, type_name
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import LogicalPlan, Project
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
+from dfschema.types import is_ordered, type_name
 
 
 class OrderTerm(NamedTuple):

@@ -8,7 +8,6 @@ from dfschema._runs import ColumnSet
 from dfschema.errors import SQLSyntaxError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.nodes import ColumnRef, Expr, OuterRef
-from dfschema.expr.types import DATE, TIME, TIMESTAMP, TIMESTAMPTZ
 from dfschema.schema import TableReference
 from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.scope import qualifier_of
@@ -16,6 +15,7 @@ from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
 from dfschema.tree.walk import transform
+from dfschema.types import DATE, TIME, TIMESTAMP, TIMESTAMPTZ
 
 _CLOCKS = {
     "current_date": DATE,

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr.nodes import NULL, Expr
-from dfschema.expr.types import BIGINT
 from dfschema.logical.nodes import Limit, LogicalPlan
 from dfschema.schema import views
 from dfschema.sql.bind.context import Clause, Context
@@ -13,6 +12,7 @@ from dfschema.sql.bind.keys import OrderTerm
 from dfschema.sql.bind.scope import EMPTY_SCOPE, Scope
 from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
+from dfschema.types import BIGINT
 
 
 def order_terms(

@@ -15,7 +15,6 @@ from dfschema.errors import ExecutionError, FieldNotFoundError, PlanError, Unsup
 from dfschema.expr import build
 from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import Expr
-from dfschema.expr.types import VARCHAR, is_string
 from dfschema.schema import TableReference, views
 from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.scope import Scope, qualifier_of
@@ -23,6 +22,7 @@ from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.bind.types import types_named
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
+from dfschema.types import VARCHAR, is_string
 
 
 class Edit(NamedTuple):

@@ -10,7 +10,6 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr import build
 from dfschema.expr.aggregates import window_call
 from dfschema.expr.nodes import NULL, ColumnRef, Computed, Frame
-from dfschema.expr.types import union_type
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Aggregate, Join, LogicalPlan, Project, Union, Window
 from dfschema.plan.shapes import JoinKind, WindowKeys
@@ -18,6 +17,7 @@ from dfschema.schema import views
 from dfschema.sql.bind.keys import KeyColumns
 from dfschema.sql.bind.scope import Relation, Scope
 from dfschema.sql.syntax import tree
+from dfschema.types.coercion import union_type
 
 
 class SetOperator(NamedTuple):

@@ -9,8 +9,8 @@ import pyarrow as pa
 from dfschema.errors import PlanError
 from dfschema.expr import build
 from dfschema.expr.nodes import Expr, Literal, Random
-from dfschema.expr.types import DATE, TIMESTAMPTZ
 from dfschema.sql.bind.context import Clause
+from dfschema.types import DATE, TIMESTAMPTZ
 
 SpecialForm: TypeAlias = Callable[[Clause, list[Expr]], Expr]
 

@@ -12,11 +12,11 @@ from dfschema.errors import PlanError
 from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import NULL, Literal, Spelling
-from dfschema.expr.types import TIMESTAMPTZ
 from dfschema.logical.ids import ColumnIds
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Origin
 from dfschema.text import printable
+from dfschema.types import TIMESTAMPTZ
 
 Parameters: TypeAlias = Mapping[str, object] | Sequence[object]
 

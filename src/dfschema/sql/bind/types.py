@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from dfschema import types
 from dfschema.errors import PlanError, UnsupportedError
-from dfschema.expr import types
-from dfschema.expr.type_families import FAMILIES, TypeTest, type_test
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax._parser import parse_type
 from dfschema.text import printable, quoted
+from dfschema.types.families import FAMILIES, TypeTest, type_test
 
 _SPELLINGS = {
     "boolean bool logical": types.BOOLEAN,

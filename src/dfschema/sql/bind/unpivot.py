@@ -10,7 +10,6 @@ from dfschema.errors import PlanError, TypeMismatchError
 from dfschema.expr import build
 from dfschema.expr.display import output_name
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
-from dfschema.expr.types import VARCHAR, common_type, type_name
 from dfschema.logical.nodes import Filter, LogicalPlan, Project, Unpivot
 from dfschema.sql.bind.context import Clause, Context
 from dfschema.sql.bind.expansion import expand_item, output_names
@@ -18,6 +17,8 @@ from dfschema.sql.bind.scope import Relation, Scope
 from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
+from dfschema.types import VARCHAR, type_name
+from dfschema.types.coercion import common_type
 
 
 class _Entry(NamedTuple):

@@ -6,7 +6,6 @@ from dfschema.catalog.table import Table
 from dfschema.errors import PlanError
 from dfschema.expr import build
 from dfschema.expr.nodes import Computed, Expr, Literal
-from dfschema.expr.types import common_type
 from dfschema.logical.nodes import OneRow, Project, Scan
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sources.memory import MemorySource
@@ -14,6 +13,7 @@ from dfschema.sql.bind.context import Context
 from dfschema.sql.bind.scope import EMPTY_SCOPE, Relation, Scope
 from dfschema.sql.bind.set_operations import union_all
 from dfschema.sql.syntax import tree
+from dfschema.types.coercion import common_type
 
 
 def bind_values(context: Context, node: tree.Values) -> Relation:

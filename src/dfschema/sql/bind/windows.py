@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
+from dfschema import types
 from dfschema.errors import PlanError, UnsupportedError
-from dfschema.expr import aggregates, build, types
+from dfschema.expr import aggregates, build
 from dfschema.expr.display import frame_name
 from dfschema.expr.nodes import Bound, Expr, Frame, Literal
 from dfschema.sql.bind.context import Clause

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dfschema.expr.types import is_decimal
 from dfschema.sources.files import StoredFile, file_error
+from dfschema.types import is_decimal
 
 # A footer takes about ten times its size in memory.
 FOOTER_BYTES_LIMIT = 512 << 20

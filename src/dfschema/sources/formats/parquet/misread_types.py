@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from dfschema.expr.buffers import from_numpy, to_numpy, validity
-from dfschema.expr.types import INTERVAL, TIMESTAMP
 from dfschema.sources.leaves import leaves_of
+from dfschema.types import INTERVAL, TIMESTAMP
+from dfschema.types.buffers import from_numpy, to_numpy, validity
 
 _NANOS_PER_MILLI = 10**6
 _NANOS_PER_DAY = 86_400 * 10**9

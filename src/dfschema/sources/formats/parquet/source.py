@@ -14,7 +14,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dfschema.config import available_cores
-from dfschema.expr.types import VARCHAR, sql_type
 from dfschema.sources.files import StoredFile, file_error, in_parallel, reading, shown
 from dfschema.sources.formats.parquet.footer import (
     FOOTER_BYTES_LIMIT,
@@ -41,6 +40,7 @@ from dfschema.sources.leaves import leaf_count, leaves_of, map_leaves
 from dfschema.sources.protocol import ColumnFilter, ColumnStatistics, ScanRequest, even_ranges
 from dfschema.sources.range_index import range_index
 from dfschema.text import quoted
+from dfschema.types import VARCHAR, sql_type
 
 BATCH_ROWS = 1 << 17
 ROWS_WORTH_A_COLUMN = 500

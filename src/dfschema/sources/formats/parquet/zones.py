@@ -14,10 +14,10 @@ from typing import Any, NamedTuple, TypeAlias
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dfschema.expr import types
-from dfschema.expr.buffers import to_array, to_numpy
+from dfschema import types
 from dfschema.sources.protocol import ColumnFilter, ColumnStatistics
 from dfschema.sources.statistics import has_range, summarised
+from dfschema.types.buffers import to_array, to_numpy
 
 Key: TypeAlias = Any
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dfschema.expr import types
+from dfschema import types
 from dfschema.sources.formats.text.dates import to_temporal
 from dfschema.sources.formats.text.shapes import GROUP_MARKS, MARKERS
 from dfschema.text import quoted

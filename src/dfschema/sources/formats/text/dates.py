@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dfschema.expr.buffers import Mask, rows_equal_to
-from dfschema.expr.casts import cast_array, infinity
-from dfschema.expr.types import BIGINT, DATE, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR
+from dfschema.types import BIGINT, DATE, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR
+from dfschema.types.buffers import Mask, rows_equal_to
+from dfschema.types.casts import cast_array, infinity
 
 INFINITIES = ("infinity", "-infinity", "Infinity", "-Infinity")
 """Among dates and timestamps, in any spelling of those."""

@@ -9,8 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dfschema.expr import types
-from dfschema.expr.buffers import Mask, Rows, rows_equal_to, to_numpy
+from dfschema import types
 from dfschema.sources.formats.text import dates
 from dfschema.sources.formats.text.conversion import plain_numbers
 from dfschema.sources.formats.text.shapes import (
@@ -27,6 +26,7 @@ from dfschema.sources.formats.text.shapes import (
     shapes_of,
 )
 from dfschema.sources.options import TextOptions
+from dfschema.types.buffers import Mask, Rows, rows_equal_to, to_numpy
 
 GIVEN_FORMAT = FIRST_DATE << len(dates.SPELLINGS)
 _OCTETS = r"^(?:(?:\d\d?|1\d\d|2[0-4]\d|25[0-5])(?:\.|$)){4}$"

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dfschema.expr.buffers import to_numpy
 from dfschema.sources.formats.text.conversion import plain_numbers
 from dfschema.sources.formats.text.headers import COLUMNS_COMPARED, kind_of
+from dfschema.types.buffers import to_numpy
 
 MOST_FOOTER_ROWS = 20
 

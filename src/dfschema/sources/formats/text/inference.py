@@ -8,7 +8,7 @@ from operator import or_
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dfschema.expr import types
+from dfschema import types
 from dfschema.sources.formats.text import dates
 from dfschema.sources.formats.text.conversion import NOTHING, ONLY_MARKERS, TEXT, Reading
 from dfschema.sources.formats.text.evidence import GIVEN_FORMAT, Evidence

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from dfschema.expr import types
+from dfschema import types
 from dfschema.sources.formats.text.limits import check_width
 from dfschema.text import fold_case
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from dfschema.expr.types import is_null, is_string
 from dfschema.sources.files import StoredFile, file_error, in_parallel, shown
 from dfschema.sources.folders.drift import match_columns
 from dfschema.sources.folders.widening import widest
@@ -18,6 +17,7 @@ from dfschema.sources.formats.text.inference import Doubt, choose_readings
 from dfschema.sources.formats.text.survey import Survey, survey_csv
 from dfschema.sources.options import TextOptions
 from dfschema.text import fold_case, listing, quoted
+from dfschema.types import is_null, is_string
 
 
 class CsvPool:

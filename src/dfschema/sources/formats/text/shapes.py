@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dfschema.expr.buffers import from_text_buffers, text_buffers, validity
 from dfschema.sources.formats.text import dates
+from dfschema.types.buffers import from_text_buffers, text_buffers, validity
 
 MARKERS = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "Null", "None", "\\N", "-")
 """What stands for NULL among numbers, dates and booleans. Among text it is text."""

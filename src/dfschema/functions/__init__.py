@@ -1,0 +1,1 @@
+"""One entry for each function: its names, type rule, properties and kernel."""

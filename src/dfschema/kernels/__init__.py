@@ -1,0 +1,1 @@
+"""Array algorithms that functions and operators share: hashing, sorting and reducing."""

@@ -1,0 +1,115 @@
+"""Quantiles: the value at a place in a bucket's order, or one between two neighbours there."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from dfschema import types
+from dfschema.kernels.buckets import Buckets
+from dfschema.kernels.sorting import SortColumn, sort_rows
+from dfschema.kernels.words import Words, decimal_halves
+from dfschema.types import BIGINT, DOUBLE, HUGEINT
+from dfschema.types.buffers import Mask, dtype_of, from_numpy, to_numpy, validity
+from dfschema.types.casts import cast_array
+from dfschema.types.casts.intervals import MAX_INT64, Intervals, truncated
+from dfschema.types.casts.temporal import MICROS_PER_DAY
+
+Shares: TypeAlias = NDArray[np.float64]
+
+_WIDE = pa.decimal256(40, 0)
+_JUST_UNDER_ONE = 1 - 2**-51
+
+
+class _Ranking:
+    """The values of each bucket in order, without NULLs."""
+
+    def __init__(
+        self, buckets: Buckets, values: pa.Array, mask: Mask | None, descending: bool
+    ) -> None:
+        valid = validity([values], mask)
+        order = sort_rows([SortColumn(values, descending)], len(values))
+        self.counts = buckets.count(valid)
+        self._order = order if valid is None else order[valid[order]]
+        self._buckets = buckets
+        self._values = values
+
+    def at(self, *places: Words) -> list[pa.Array]:
+        """For each of `places`, which count from zero, a value a bucket: NULL if it is empty."""
+        if not len(self._order):
+            return [pa.nulls(len(self.counts), self._values.type) for _ in places]
+        rows = self._buckets.nth(self._order, np.stack(places), len(self._values))
+        return [self._values.take(from_numpy(each, BIGINT, self.counts > 0)) for each in rows]
+
+
+def discrete(fraction: float, buckets: Buckets, values: pa.Array, mask: Mask | None) -> pa.Array:
+    """The first value that has at least `fraction` of the bucket at or before it."""
+    ranking = _Ranking(buckets, values, mask, descending=fraction < 0)
+    # As doubles, 100 * 0.55 is a little more than 55.
+    reached = np.ceil(ranking.counts * abs(fraction) * _JUST_UNDER_ONE)
+    return ranking.at(np.maximum(reached.astype(np.int64), 1) - 1)[0]
+
+
+def continuous(
+    fraction: float, buckets: Buckets, values: pa.Array, mask: Mask | None, type: pa.DataType
+) -> pa.Array:
+    """The point that lies `fraction` of the way from the bucket's first place to its last."""
+    ranking = _Ranking(buckets, values, mask, descending=fraction < 0)
+    places = np.maximum(ranking.counts - 1, 0) * abs(fraction)
+    before, after = np.floor(places).astype(np.int64), np.ceil(places).astype(np.int64)
+    low, high = (cast_array(each, type) for each in ranking.at(before, after))
+    with np.errstate(all="ignore"):
+        between = _interpolator(type)(low, high, places - before)
+    return pc.if_else(pa.array(before == after), low, between)
+
+
+def _interpolator(type: pa.DataType) -> Callable[[pa.Array, pa.Array, Shares], pa.Array]:
+    """Each rounds as DuckDB does for its types."""
+    if types.is_decimal(type):
+        return _between_decimals if type.precision <= 18 else _between_wide_decimals
+    if types.is_interval(type):
+        return _between_intervals
+    return _between_floats if types.is_float(type) else _between_ticks
+
+
+def _between_floats(low: pa.Array, high: pa.Array, share: Shares) -> pa.Array:
+    """Weighs the ends, since the gap to an infinity would give NaN."""
+    point = to_numpy(low) * (1 - share) + to_numpy(high) * share
+    return from_numpy(point.astype(dtype_of(low.type)), low.type)
+
+
+def _between_ticks(low: pa.Array, high: pa.Array, share: Shares) -> pa.Array:
+    start, stop = to_numpy(low), to_numpy(high)
+    # The gap may need all 64 bits. The sum then wraps around, to the right value.
+    gap = (np.maximum(start, stop) - np.minimum(start, stop)).view(np.uint64)
+    step = np.minimum((gap * share + 0.5).astype(np.uint64), gap).view(np.int64)
+    point = np.where(start <= stop, start + step, start - step)
+    for end in stop, start:
+        point = np.where(np.abs(end) == MAX_INT64, end, point)
+    return from_numpy(point, low.type)
+
+
+def _between_intervals(low: pa.Array, high: pa.Array, share: Shares) -> pa.Array:
+    start, stop = (cast_array(each, types.DURATION) for each in (low, high))
+    micros = to_numpy(_between_ticks(start, stop, share))
+    days = truncated(micros, MICROS_PER_DAY)
+    return Intervals(np.zeros_like(days), days, micros - days * MICROS_PER_DAY).to_arrow()
+
+
+def _between_decimals(low: pa.Array, high: pa.Array, share: Shares) -> pa.Array:
+    (start, _), (stop, _) = decimal_halves(low), decimal_halves(high)
+    point = start + (stop.astype(np.float64) - start) * share
+    # A double lacks some integers of 18 digits, so rounding might carry the point past an end.
+    units = np.clip(point.astype(np.int64), np.minimum(start, stop), np.maximum(start, stop))
+    return from_numpy(np.stack([units, units >> 63], axis=1), low.type)
+
+
+def _between_wide_decimals(low: pa.Array, high: pa.Array, share: Shares) -> pa.Array:
+    """Only the step from `low` is a double, so that the digits which the ends share survive."""
+    start, stop = (each.view(HUGEINT).cast(_WIDE) for each in (low, high))
+    gap = pc.subtract(stop, start).cast(DOUBLE)
+    step = pc.trunc(pc.multiply(gap, from_numpy(share, DOUBLE))).cast(_WIDE)
+    return pc.add(start, step).cast(HUGEINT).view(low.type)

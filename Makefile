@@ -14,8 +14,9 @@ PRINT_EXTRA := import sys, tomllib; project = tomllib.load(sys.stdin.buffer)["pr
 	print(*project["optional-dependencies"][sys.argv[1]], sep="\n")
 INSTALLED := build/installed.stamp
 CHECKED := build/checked
+SQLGLOT := $(shell grep -o 'sqlglot>=[^"]*' pyproject.toml)
 
-.PHONY: help demo test test-thorough test-checked test-install conformance lint format bench plot clean
+.PHONY: help demo test test-thorough test-checked test-sqlglot test-install conformance lint format bench plot clean
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -38,6 +39,16 @@ test-checked: $(INSTALLED) $(VENV)/test.txt ## Test the Cython modules with boun
 	DFSCHEMA_BOUNDSCHECK=1 $(BIN)/python setup.py --quiet build \
 		--build-base $(CHECKED) --build-lib $(CHECKED)/lib
 	PYTHONPATH=$(CURDIR)/$(CHECKED)/lib $(BIN)/python -m pytest -q -n 2 $(CYTHON_TESTS)
+
+# Each version goes in a folder of its own, which shadows the one in the virtual environment.
+test-sqlglot: $(INSTALLED) $(VENV)/test.txt ## Test the dialects with the oldest and newest sqlglot
+	rm -rf build/sqlglot
+	$(PIP_INSTALL) --target build/sqlglot/oldest "$(subst >=,==,$(SQLGLOT))"
+	$(PIP_INSTALL) --target build/sqlglot/newest "$(SQLGLOT)"
+	for end in oldest newest; do \
+		PYTHONPATH=$(CURDIR)/build/sqlglot/$$end $(BIN)/python -m pytest -q -n 2 \
+			tests/sql/test_dialects.py $(ARGS) || exit; \
+	done
 
 test-install: ## Install from a wheel and from git, outside the checkout, and run a query
 	PYTHON=$(PYTHON) tests/install.sh

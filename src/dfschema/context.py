@@ -82,7 +82,11 @@ class SessionContext:
     def sql(self, text: str, params: Parameters | None = None) -> Query:
         """Parses and binds `text`, reading no rows. `params` gives `$name`, or `$1` and `?`."""
         return Query(
-            bind(self._reader.read(text), self._catalog, params), self._config, self._rules
+            bind(
+                self._reader.read(text, registered=self._catalog.functions), self._catalog, params
+            ),
+            self._config,
+            self._rules,
         )
 
     def check(self, sql: str) -> list[Diagnostic]:

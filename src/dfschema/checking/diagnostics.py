@@ -24,7 +24,7 @@ def check(text: str, reader: Reader, catalog: Catalog) -> list[Diagnostic]:
     """The faults of `text`, in its order. Its CREATE and DROP statements change `catalog`."""
     errors: list[PlanError] = []
     try:
-        script = reader.read(text, errors)
+        script = reader.read(text, errors, registered=catalog.functions)
     except PlanError as error:
         script, errors = [], [error]
     for node, origin in script:

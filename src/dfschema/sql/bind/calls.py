@@ -15,6 +15,7 @@ from dfschema.sql.bind.names import find_column
 from dfschema.sql.bind.special_forms import SPECIAL_FORMS
 from dfschema.sql.bind.windows import bind_window
 from dfschema.sql.syntax import tree
+from dfschema.sql.syntax.script import Origin
 from dfschema.text import fold_case, quoted
 
 _SCHEMAS = ("main", "pg_catalog", "system", "system.main")
@@ -26,7 +27,7 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
     registered = clause.statement.catalog.functions
     is_scalar = name in registered or name in FUNCTIONS or name in SPECIAL_FORMS
     if not (is_scalar or aggregates.is_aggregate(name) or name in aggregates.WINDOW_FUNCTIONS):
-        clause.statement.report(_unknown_function(name, registered), node)
+        clause.statement.report(_unknown_function(name, registered, clause.statement.origin), node)
         # Only a check comes this far, and the arguments may have faults of their own.
         clause.bind_all(each for each in nodes if type(each) is not tree.Star)
         return NULL
@@ -80,8 +81,8 @@ def _aggregate(clause: Clause, node: tree.Call, nodes: Sequence[tree.Expression]
     return clause.block.grouping.add_aggregate(call)
 
 
-def _unknown_function(name: str, registered: Iterable[str]) -> PlanError:
-    if name in _functions_of_duckdb():
+def _unknown_function(name: str, registered: Iterable[str], origin: Origin) -> PlanError:
+    if name in _functions_of_duckdb() or origin.knows_function(name):
         return UnsupportedError(f"function {quoted(name)} is not supported")
     tables = (
         registered,

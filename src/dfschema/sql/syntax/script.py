@@ -15,6 +15,8 @@ class Origin(NamedTuple):
     """The line and column, in what the user wrote, of an offset that a node holds."""
     may_select: bool
     """False if it has no COLUMNS, so that no expression need be searched for one."""
+    knows_function: Callable[[str], bool] = frozenset[str]().__contains__
+    """Whether a name is that of a function of the user's dialect, and so is no mistake."""
 
 
 class Parsed(NamedTuple):

@@ -1,0 +1,96 @@
+"""What the writer knows of sqlglot's nodes, as tables.
+
+Each is keyed by a node's `key`, its class name in lower case, since not every version of sqlglot
+has every class.
+"""
+
+
+def _table(**rows: str) -> dict[str, list[str]]:
+    return {key: row.split() for key, row in rows.items()}
+
+
+INFIXES = {
+    "add": "+",
+    "and": "AND",
+    "bitwiseand": "&",
+    "bitwiseleftshift": "<<",
+    "bitwiseor": "|",
+    "bitwiserightshift": ">>",
+    "div": "/",
+    "dpipe": "||",
+    "eq": "=",
+    "gt": ">",
+    "gte": ">=",
+    "intdiv": "//",
+    "lt": "<",
+    "lte": "<=",
+    "mod": "%",
+    "mul": "*",
+    "neq": "<>",
+    "nullsafeeq": "IS NOT DISTINCT FROM",
+    "nullsafeneq": "IS DISTINCT FROM",
+    "or": "OR",
+    "pow": "**",
+    "sub": "-",
+}
+"""The operators that mean what they do in DuckDB, whatever the dialect makes of them."""
+
+CALLS = _table(
+    abs="abs this",
+    argmax="arg_max this expression count",
+    argmin="arg_min this expression count",
+    bitwisexor="xor this expression",
+    cbrt="+ this",
+    ceil="ceil this decimals",
+    chr="chr expressions",
+    floor="floor this decimals",
+    max="max this",
+    min="min this",
+    quantile="quantile_disc this quantile",
+    regexplike="regexp_matches this expression",
+    similarto="regexp_full_match this expression",
+    startswith="starts_with this expression",
+    strposition="position this substr",
+    substring="substring this start length",
+)
+"""Our functions that sqlglot has a grammar or an operator for: the name, then the arguments."""
+
+PARTS = _table(
+    cast="this to safe",
+    create="this kind expression replace exists",
+    cte="this alias materialized",
+    drop="this tables kind exists restrict cascade",
+    group="expressions grouping_sets cube rollup all",
+    join="this on using side kind method pivots",
+    ordered="this desc nulls_first",
+    select="""expressions distinct from from_ joins where group having qualify windows order limit
+        offset with with_""",
+    subquery="this alias joins pivots order limit offset with with_",
+    table="this db catalog alias joins pivots",
+    trycast="this to safe",
+)
+"""All that these nodes may have. sqlglot leaves out or approximates some of the rest, unasked."""
+
+PART_NAMES = {
+    "cluster": "CLUSTER BY",
+    "connect": "CONNECT BY",
+    "distribute": "DISTRIBUTE BY",
+    "hint": "a hint",
+    "hints": "a hint",
+    "laterals": "LATERAL",
+    "locks": "FOR UPDATE",
+    "operation_modifiers": "a modifier of SELECT",
+    "sort": "SORT BY",
+    "version": "time travel",
+    "when": "time travel",
+}
+
+EXACT_TYPES = frozenset(
+    """BIGINT BINARY BLOB BOOLEAN DATE DATETIME DOUBLE FLOAT INT INT128 INTERVAL JSON SMALLINT TIME
+    TIME_NS TIMESTAMP TIMESTAMP_MS TIMESTAMP_NS TIMESTAMP_S TIMESTAMPNTZ TIMESTAMPTZ TINYINT UBIGINT
+    UINT USMALLINT UTINYINT UUID VARBINARY""".split()  # noqa: SIM905
+)
+"""Those that sqlglot writes as the same type in DuckDB, if they have no parameters."""
+
+EXACT_WITH_PARAMETERS = frozenset({"ARRAY", "DECIMAL", "STRUCT", "USERDEFINED"})
+STRING_TYPES = frozenset({"BPCHAR", "CHAR", "NCHAR", "NVARCHAR", "TEXT", "VARCHAR"})

@@ -1,0 +1,174 @@
+"""Edits a statement's tokens, where sqlglot's tree would forget or change what was written."""
+
+import re
+from collections.abc import Container
+
+from sqlglot import exp
+from sqlglot.tokens import Token
+from sqlglot.tokens import TokenType as T
+
+from dfschema.errors import UnsupportedError
+from dfschema.sql.dialects.source import Source, token_beside
+from dfschema.sql.dialects.unpivot import disguise_unpivots
+from dfschema.sql.syntax.fixed_functions import FIXED_FUNCTIONS
+from dfschema.text import fold_case
+
+DISGUISE = "\0\0"
+"""Before a function's name or an interval's text, it keeps sqlglot from reading a meaning in it."""
+
+_BEFORE_OPERAND = frozenset(
+    """ALL AMP AND BETWEEN CARET CASE COMMA DASH DISTINCT DIV DPIPE DPIPE_SLASH ELSE EQ GROUP_BY GT
+    GTE HAVING L_BRACKET L_PAREN LIMIT LT LTE MOD NEQ NOT OFFSET ON OR ORDER_BY PARTITION_BY PIPE
+    PLUS QUALIFY SELECT SLASH STAR THEN WHEN WHERE""".split()  # noqa: SIM905
+)
+# sqlglot passes over a missing operand or item after these.
+_NEED_MORE = frozenset(
+    "ALIAS ELSE GROUP_BY HAVING JOIN ON ORDER_BY PARTITION_BY QUALIFY THEN WHEN WHERE".split()  # noqa: SIM905
+)
+_ENDS_COUNT = frozenset("COMMA FETCH FOR LIMIT OFFSET PERCENT ROW ROWS R_PAREN UNION".split())  # noqa: SIM905
+_FRACTION_AND_UNIT = re.compile(r"\s*[-+]?\d*\.\d*\s*[a-zA-Z]+\s*")
+
+
+def respell(tokens: list[Token], source: Source, registered: Container[str]) -> list[Token]:
+    return disguise_unpivots(_Respelling(tokens, source, registered).run(), source)
+
+
+class _Respelling:
+    def __init__(self, tokens: list[Token], source: Source, registered: Container[str]) -> None:
+        # With a semicolon at each end, every token has two neighbours.
+        end = Token(T.SEMICOLON, "")
+        self._tokens = [end, *tokens, end]
+        self._source = source
+        self._registered = registered
+        self._result: list[Token] = []
+        self._openers: list[int] = []
+        self._closed_twice: set[int] = set()
+        self._count_depths: list[int] = []
+        self._highest_parameter = 0
+
+    def run(self) -> list[Token]:
+        tokens = self._tokens
+        for index in range(1, len(tokens) - 1):
+            before, token, after = tokens[index - 1 : index + 2]
+            self._refuse_gap(before, token, after)
+            if token.token_type.name in _ENDS_COUNT:
+                self._end_count(before)
+            self._result.append(token)
+            match token.token_type:
+                case T.L_PAREN:
+                    self._openers.append(index)
+                case T.R_PAREN if self._openers:
+                    self._close(self._openers.pop(), token)
+                case T.PLUS:
+                    self._plus(before, token, after)
+                case T.DPIPE_SLASH:
+                    error = UnsupportedError("the ||/ operator is not supported")
+                    raise self._source.at(token.start, error)
+                case T.PLACEHOLDER | T.QDCOLON:
+                    self._placeholder(token, after)
+                case T.PARAMETER if after.token_type is T.NUMBER and after.text.isdecimal():
+                    self._highest_parameter = max(self._highest_parameter, int(after.text[:18]))
+                case T.PARAMETER if token.text == "$" and after.text.isidentifier():
+                    after.token_type = T.VAR
+                case T.STAR:
+                    self._star(index)
+                case T.STRING:
+                    self._string(before, token)
+                case T.LIMIT | T.OFFSET if after.token_type is T.NUMBER:
+                    # Outside parentheses, sqlglot reads only some operators in a count.
+                    if tokens[index + 2].token_type is T.MOD:
+                        self._add(T.L_PAREN, "(", after)
+                        self._count_depths.append(len(self._openers))
+                case T.DOT if after.token_type is not T.STRING and after.text.isalpha():
+                    self._take_for_name(after)
+                case T.ALIAS if after.text.isalpha() and self._ends_item(index + 2):
+                    if after.token_type not in self._source.dialect.parser_class.TYPE_TOKENS:
+                        self._take_for_name(after)
+        self._end_count(tokens[-2])
+        return self._result
+
+    def _add(self, kind: T, text: str, beside: Token) -> None:
+        self._result.append(token_beside(beside, kind, text))
+
+    def _refuse_gap(self, before: Token, token: Token, after: Token) -> None:
+        kind, following = token.token_type, after.token_type
+        if following is T.COMMA and kind in (T.COMMA, T.L_PAREN, T.SELECT):
+            raise self._source.unexpected(after)
+        is_last = following in (T.COMMA, T.R_PAREN, T.SEMICOLON)
+        # In a table's definition, ON may be a setting's value.
+        if is_last and kind.name in _NEED_MORE and before.token_type is not T.EQ:
+            raise self._source.unexpected(after if after.text else token)
+
+    def _ends_item(self, index: int) -> bool:
+        return self._tokens[index].token_type in (T.COMMA, T.FROM)
+
+    def _take_for_name(self, token: Token) -> None:
+        """A keyword is one in `t.offset` and `1 AS offset`."""
+        if self._source.text[token.start : token.end + 1] == token.text:
+            token.token_type = T.VAR
+
+    def _end_count(self, last: Token) -> None:
+        if self._count_depths and self._count_depths[-1] == len(self._openers):
+            self._count_depths.pop()
+            self._add(T.R_PAREN, ")", last)
+
+    def _close(self, opener: int, closer: Token) -> None:
+        """Otherwise sqlglot reorders, wraps and drops the arguments of the functions it knows."""
+        callee, parser = self._tokens[opener - 1], self._source.dialect.parser_class
+        name = fold_case(callee.text)
+        if name in FIXED_FUNCTIONS and name.upper() in parser.FUNCTIONS:
+            closer.comments = [exp.SQLGLOT_ANONYMOUS]
+        elif name in self._registered and callee.token_type in parser.FUNC_TOKENS:
+            closer.comments = [exp.SQLGLOT_ANONYMOUS]
+            if name.upper() in parser.FUNCTION_PARSERS and callee.token_type is T.VAR:
+                callee.text = DISGUISE + callee.text
+        if opener in self._closed_twice:
+            self._add(T.R_PAREN, ")", closer)
+
+    def _plus(self, before: Token, token: Token, after: Token) -> None:
+        if before.token_type.name in _BEFORE_OPERAND:
+            # sqlglot drops a unary plus, so an operator of the same precedence stands in for it.
+            token.token_type = T.DPIPE_SLASH
+        elif after.token_type in (T.NUMBER, T.STRING):
+            # It would take the constant of `INTERVAL 1 DAY + 2` for a second interval.
+            self._add(T.PLUS, "+", token)
+
+    def _placeholder(self, token: Token, after: Token) -> None:
+        """Numbers `?`, one past the highest so far: a translation may reorder and repeat."""
+        is_cast = token.token_type is T.QDCOLON
+        token.token_type, token.text = T.PARAMETER, "$"
+        if after.text.isdecimal() and after.start == token.start + 1:
+            self._highest_parameter = max(self._highest_parameter, int(after.text[:18]))
+            return
+        self._highest_parameter += 1
+        self._add(T.NUMBER, str(self._highest_parameter), token)
+        if is_cast:
+            self._add(T.DCOLON, "::", token)
+
+    def _star(self, index: int) -> None:
+        before, star, after = self._tokens[index - 1 : index + 2]
+        if (
+            after.text.upper() == "COLUMNS"
+            and self._tokens[index + 2].token_type is T.L_PAREN
+            and before.token_type.name in _BEFORE_OPERAND
+        ):
+            # sqlglot would drop the star of `*COLUMNS(…)`.
+            star.token_type, star.text = T.VAR, "unpack"
+            self._add(T.L_PAREN, "(", star)
+            self._closed_twice.add(index + 2)
+        elif after.token_type is T.ILIKE:
+            # Directly after a star, sqlglot takes only a bare string for the pattern.
+            for kind, text in (T.EXCEPT, "EXCEPT"), (T.L_PAREN, "("), (T.R_PAREN, ")"):
+                self._add(kind, text, star)
+
+    def _string(self, before: Token, string: Token) -> None:
+        if before.token_type is T.INTERVAL and _FRACTION_AND_UNIT.fullmatch(string.text):
+            # sqlglot takes '1.5 days' apart, though it is half a day more than '1.5' DAYS.
+            string.text = DISGUISE + string.text
+        elif before.token_type is T.VAR and before.end + 1 == string.start:
+            # A dialect that lacks the prefix would read a column and its alias.
+            if before.text in ("x", "X") and re.fullmatch(r"(?:[0-9a-fA-F]{2})*", string.text):
+                before.token_type, before.text = T.VARBINARY, "BLOB"
+                string.text = re.sub("..", r"\\x\g<0>", string.text)
+            elif before.text in ("b", "B", "x", "X"):
+                raise self._source.unexpected(string)

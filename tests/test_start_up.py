@@ -24,9 +24,8 @@ ctx.register("t", pa.schema({"a": pa.int64(), "b": pa.int64()}))
 ctx.sql("SELECT a, sum(b + 1) AS s FROM t WHERE b > 5 GROUP BY a").explain()
 """
     ours = ["execution", "sinks", "sources.folders", "sources.formats"]
-    assert (
-        loaded_by(code, [*READERS, *OTHERS, "pandas", *(f"dfschema.{each}" for each in ours)]) == []
-    )
+    unneeded = ["numpy.ma", "pandas", "pyarrow.compute", *(f"dfschema.{each}" for each in ours)]
+    assert loaded_by(code, [*READERS, *OTHERS, *unneeded]) == []
 
 
 def test_a_command_loads_only_the_formats_that_it_reads_and_writes(tmp_path):

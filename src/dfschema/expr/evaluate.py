@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema.errors import ExecutionError
 from dfschema.expr.nodes import (
     And,

@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dfschema import compute as pc
 from dfschema.kernels import _hashing
 from dfschema.kernels.words import Words, has_bytes, to_words
 from dfschema.types.buffers import Mask, rows_equal_to, stored, text_buffers, to_numpy, validity

@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema.kernels.buckets import Buckets
 from dfschema.kernels.sorting import SortColumn, sort_rows

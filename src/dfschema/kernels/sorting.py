@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema.kernels.words import Words, decimal_halves, has_bytes, to_words
 from dfschema.types.buffers import stored, to_numpy, validity

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema.sources.protocol import ColumnStatistics
 from dfschema.types.buffers import Rows, to_array, to_numpy

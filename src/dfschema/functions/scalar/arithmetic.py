@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema.errors import ExecutionError, TypeMismatchError, UnsupportedError
 from dfschema.functions.scalar import date_arithmetic

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema.functions.scalar.date_arithmetic import is_constant_midnight
 from dfschema.functions.scalar.entry import ScalarFunction
 from dfschema.functions.signature import Signature

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema.errors import UnsupportedError
 from dfschema.functions.scalar import comparison

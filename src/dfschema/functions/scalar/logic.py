@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema.functions.scalar.entry import ScalarFunction
 from dfschema.functions.signature import Signature
 from dfschema.types import BOOLEAN

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema.functions.scalar import _text
 from dfschema.types.buffers import (

@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema.errors import ExecutionError, UnsupportedError
 from dfschema.functions.scalar.entry import ScalarFunction

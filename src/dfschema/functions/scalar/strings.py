@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema.errors import ExecutionError, UnsupportedError
 from dfschema.functions.scalar import _text

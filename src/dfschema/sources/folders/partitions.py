@@ -6,8 +6,8 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema.errors import ExecutionError
 from dfschema.sources.files import file_error, reading, shown
@@ -24,11 +24,11 @@ _INFINITIES = {"infinity", "-infinity"}
 # Here a leading zero is padding. Anywhere else it is part of a code, such as zip=01234.
 _CALENDAR_KEY = re.compile(r"(.*_)?(quarter|month|week|day|hour|minute|second|mm|dd|hh)", re.I)
 _COMPARISONS = {
-    "=": pc.equal,
-    "<": pc.less,
-    "<=": pc.less_equal,
-    ">": pc.greater,
-    ">=": pc.greater_equal,
+    "=": "equal",
+    "<": "less",
+    "<=": "less_equal",
+    ">": "greater",
+    ">=": "greater_equal",
 }
 
 
@@ -131,5 +131,5 @@ def may_pass(values: pa.Array, filter: ColumnFilter) -> list[bool]:
     elif filter.operator == "in":
         passes = pc.is_in(values, filter.value)
     else:
-        passes = _COMPARISONS[filter.operator](values, filter.value)
+        passes = pc.call_function(_COMPARISONS[filter.operator], [values, filter.value])
     return list(map(bool, passes.to_pylist()))

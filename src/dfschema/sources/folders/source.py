@@ -6,8 +6,8 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema.sources.files import StoredFile, file_error, in_parallel, reading
 from dfschema.sources.folders import partitions
 from dfschema.sources.folders.drift import Layout

@@ -8,8 +8,8 @@ from functools import reduce
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema.sources.folders.matching import RepeatedName, match_names
 from dfschema.sources.leaves import map_leaves

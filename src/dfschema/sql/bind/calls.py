@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from importlib.resources import files
 
 from dfschema.errors import FunctionNotFoundError, PlanError, UnsupportedError
 from dfschema.expr import aggregates, build
@@ -100,6 +99,8 @@ def _unknown_function(name: str, registered: Iterable[str], origin: Origin) -> P
 @cache
 def _functions_of_duckdb() -> frozenset[str]:
     """A call of one of these is valid SQL that we lack, and no mistake."""
+    from importlib.resources import files
+
     return frozenset((files(__package__) / "duckdb_functions.txt").read_text().split())
 
 

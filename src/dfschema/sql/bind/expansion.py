@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeAlias
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema.errors import PlanError
 from dfschema.expr import build
 from dfschema.expr.nodes import NULL, Expr

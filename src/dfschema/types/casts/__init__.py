@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema.errors import ExecutionError
 from dfschema.text import printable

@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dfschema import compute as pc
 from dfschema.types import is_date, is_string, is_timestamp
 from dfschema.types.buffers import (
     dtype_of,

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema.types import DOUBLE, INTERVAL, is_duration
 from dfschema.types.buffers import Mask, rows_equal_to, to_numpy
 from dfschema.types.casts.intervals import MAX_MICROS, Floats, Intervals, Ints, to_duration

@@ -3,8 +3,8 @@
 import json
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema.types.buffers import stored
 
 

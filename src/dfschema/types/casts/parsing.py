@@ -2,8 +2,8 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema.errors import ExecutionError
 from dfschema.text import printable
 from dfschema.types import HUGEINT, decimals

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from dfschema import compute as pc
 from dfschema.types.buffers import from_numpy, from_text_buffers, text_buffers, to_numpy, validity
 
 _BYTES = pa.binary(16)
 _LENGTH = 36
-_DIGIT_PLACES = np.setdiff1d(np.arange(_LENGTH), [8, 13, 18, 23])
+_DIGIT_PLACES = np.delete(np.arange(_LENGTH), [8, 13, 18, 23])
 _DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
 _DIGIT_VALUES = np.zeros(256, np.uint8)
 _DIGIT_VALUES[_DIGITS] = np.arange(16)

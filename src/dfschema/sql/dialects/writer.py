@@ -13,7 +13,6 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokens import Token
 
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
-from dfschema.expr.casts.units import PARTS, UNITS
 from dfschema.sql.dialects import forms
 from dfschema.sql.dialects.marks import mark
 from dfschema.sql.dialects.respelling import DISGUISE
@@ -22,6 +21,7 @@ from dfschema.sql.dialects.unpivot import is_unpivot, write_unpivot
 from dfschema.sql.syntax.script import parse
 from dfschema.sql.syntax.words import LEVELS, Level
 from dfschema.text import fold_case, printable, quoted
+from dfschema.types.casts.units import PARTS, UNITS
 
 Node: TypeAlias = exp.Expression
 

@@ -62,7 +62,8 @@ def _calls_no_function(sql):
     json.loads(serialized, object_hook=note)
     operators = {1: {"+", "-", *words.PREFIXES}, 2: {*words.LEVELS} - {"!"}}
     return any(
-        name in ("columns", "try_cast") or not (name.isidentifier() or name in operators.get(count, ()))
+        name in ("columns", "try_cast")
+        or not (name.isidentifier() or name in operators.get(count, ()))
         for name, count in calls
     )
 

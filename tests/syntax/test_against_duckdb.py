@@ -15,7 +15,9 @@ from tests.support.sql_files import statements
 from tests.syntax.judge import disagreement
 
 GRAMMAR = [each.values[0] for each in statements(Path(__file__).parent)]
-TOKEN = re.compile(r"""[ebxn]?'[^']*'|"(?:[^"]|"")*"|\$\$.*?\$\$|[\w.]*\d\w*|\w+|[-:<>=!|@/~]+|\S""")
+TOKEN = re.compile(
+    r"""[ebxn]?'[^']*'|"(?:[^"]|"")*"|\$\$.*?\$\$|[\w.]*\d\w*|\w+|[-:<>=!|@/~]+|\S"""
+)
 TOKENS = [TOKEN.findall(re.sub("--.*", "", each)) for each in GRAMMAR]
 
 
@@ -58,7 +60,7 @@ INFIXES = [
     *("+", "-", "*", "/", "//", "%", "^", "**", "&", "|", "<<", ">>", "||", "=", "<>", "<", ">="),
     *("AND", "OR", "IS DISTINCT FROM", "BETWEEN 1 AND", "NOT BETWEEN 0 AND", "LIKE"),
 ]
-PREFIXES = ["-", "+", "~", "@", "NOT", *[""] * 12]
+PREFIXES = ["-", "+", "NOT", *[""] * 10]
 SUFFIXES = ["::INT", "::TEXT", "IS NULL", "IS NOT TRUE", "IN (1, 2)", "NOT IN (0)", *[""] * 18]
 
 
@@ -67,7 +69,9 @@ def chain(rng):
         value = rng.choice(["1", "2", "3", "5", "7", "2e0", "0", "TRUE"])
         return f"{rng.choice(PREFIXES)} {value} {rng.choice(SUFFIXES)}"
 
-    return " ".join([operand(), *(f"{rng.choice(INFIXES)} {operand()}" for _ in range(3))])
+    # Further in, DuckDB misplaces these two: it reads `a + b * ~c` as `(a + b) * ~c`.
+    first = rng.choice(["~", "@", "", "", ""])
+    return " ".join([first, operand(), *(f"{rng.choice(INFIXES)} {operand()}" for _ in range(3))])
 
 
 @pytest.mark.parametrize("count", [600, pytest.param(12_000, marks=pytest.mark.thorough)])

@@ -27,7 +27,9 @@ def test_every_node_has_a_span_within_the_text():
 
 def test_a_span_is_the_text_of_its_node():
     sql = "SELECT /* é */ f(a.b, 1 + 2 * c) AS x FROM t WHERE NOT d IN (1)"
-    spans = {(type(node).__name__, sql[node.start : node.stop]) for node in tree.walk(parse(sql)[0])}
+    spans = {
+        (type(node).__name__, sql[node.start : node.stop]) for node in tree.walk(parse(sql)[0])
+    }
     assert spans >= {
         ("Item", "f(a.b, 1 + 2 * c) AS x"),
         ("Call", "f(a.b, 1 + 2 * c)"),

@@ -62,7 +62,15 @@ FRAMES = [
 
 
 def random_query(rng):
-    forms = rng.choice([["{}"], ["t.{}"], ["{}", "{} AS x#"], ["{} x#", "x#: {}"], ["MAX({})", "mean( t.{} ) as X#"]])
+    forms = rng.choice(
+        [
+            ["{}"],
+            ["t.{}"],
+            ["{}", "{} AS x#"],
+            ["{} x#", "x#: {}"],
+            ["MAX({})", "mean( t.{} ) as X#"],
+        ]
+    )
     items = []
     for number, name in enumerate(rng.sample(NUMBERED, rng.randint(12, 30))):
         if number % 2 == 0:
@@ -106,7 +114,16 @@ def test_a_repeat_gives_what_its_items_give(seed, monkeypatch):
 
 
 def test_each_item_of_a_repeat_is_what_it_would_be_alone():
-    forms = ["c#", "c# x#", "c#::double", "c#::text", "f(c#).g#", "t#.c", "c# + d# AS 'x#'", "[c#, 1]"]
+    forms = [
+        "c#",
+        "c# x#",
+        "c#::double",
+        "c#::text",
+        "f(c#).g#",
+        "t#.c",
+        "c# + d# AS 'x#'",
+        "[c#, 1]",
+    ]
     items = [form.replace("#", str(number)) for number in range(20) for form in forms]
     (query,) = parse(f"SELECT {', '.join(items)}")
     assert len(query.body.items) == 5 + 3 * 20

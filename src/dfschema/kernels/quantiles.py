@@ -15,7 +15,7 @@ from dfschema.kernels.words import Words, decimal_halves
 from dfschema.types import BIGINT, DOUBLE, HUGEINT
 from dfschema.types.buffers import Mask, dtype_of, from_numpy, to_numpy, validity
 from dfschema.types.casts import cast_array
-from dfschema.types.casts.intervals import MAX_INT64, Intervals, truncated
+from dfschema.types.casts.intervals import Intervals, truncated
 from dfschema.types.casts.temporal import MICROS_PER_DAY
 
 Shares: TypeAlias = NDArray[np.float64]
@@ -86,10 +86,7 @@ def _between_ticks(low: pa.Array, high: pa.Array, share: Shares) -> pa.Array:
     # The gap may need all 64 bits. The sum then wraps around, to the right value.
     gap = (np.maximum(start, stop) - np.minimum(start, stop)).view(np.uint64)
     step = np.minimum((gap * share + 0.5).astype(np.uint64), gap).view(np.int64)
-    point = np.where(start <= stop, start + step, start - step)
-    for end in stop, start:
-        point = np.where(np.abs(end) == MAX_INT64, end, point)
-    return from_numpy(point, low.type)
+    return from_numpy(np.where(start <= stop, start + step, start - step), low.type)
 
 
 def _between_intervals(low: pa.Array, high: pa.Array, share: Shares) -> pa.Array:

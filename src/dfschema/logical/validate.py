@@ -11,7 +11,6 @@ from dfschema.logical.nodes import Apply, LogicalPlan
 from dfschema.plan.base import Plan
 from dfschema.text import quoted
 from dfschema.tree.walk import post_order
-from dfschema.types import is_boolean
 
 _Plan = TypeVar("_Plan", bound=Plan)
 

@@ -122,7 +122,7 @@ class SelectList:
         if type(column) is not tree.Column or len(column.parts) > 4:
             return None
         positions = self._input.find_all(repeat.names[0], qualifier_of(column.parts[:-1]))
-        if positions is None or len(set(map(fold_case, aliases))) < len(aliases):
+        if positions is None or len(set(map(str.lower, aliases))) < len(aliases):
             return None
         if summary:
             function, given = (

@@ -70,7 +70,8 @@ cdef object special_call(Cursor c, str word):
         c.index += 2
         return Call(word.lower(), [] if word != "COALESCE" and c.accept(")") else listed(c, ")"))
     if word not in (
-        "CAST", "TRY_CAST", "UNPACK", "NULLIF", "EXTRACT", "POSITION", "SUBSTRING", "TRIM", "OVERLAY"
+        "CAST", "TRY_CAST", "UNPACK", "NULLIF", "EXTRACT", "POSITION", "SUBSTRING", "TRIM",
+        "OVERLAY",
     ):
         return None
     c.index += 2

@@ -69,13 +69,15 @@ cdef inline bint is_letter(Py_UCS4 char) noexcept:
 cdef class Tokens:
     cdef str text
     cdef object lines
-    cdef int length
+    cdef void* chars
+    cdef int length, char_size
     cdef Token* tokens
     cdef int count, capacity
 
     def __cinit__(self, str text not None):
         check_text(text)
         self.text, self.length, self.lines = text, len(text), Lines(text)
+        self.chars, self.char_size = PyUnicode_DATA(text), PyUnicode_KIND(text)
         self.read()
         self.pair_brackets()
 
@@ -89,9 +91,10 @@ cdef class Tokens:
     cdef inline str word(self, int index):
         return <str>WORDS[self.at(index).word]
 
-    cdef inline Py_UCS4 char(self, int offset) except? 0:
+    cdef inline Py_UCS4 char(self, int offset) noexcept:
+        """Every read of the text is this one, which gives 0 past either end."""
         if 0 <= offset < self.length:
-            return self.text[offset]
+            return PyUnicode_READ(self.char_size, self.chars, offset)
         return 0
 
     cdef int add(self, Kind kind, int start, int stop, short word=0) except -1:

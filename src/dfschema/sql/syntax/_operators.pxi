@@ -19,19 +19,17 @@ cdef object expression(Cursor c, int loosest=LOOSEST, int stops=0):
     # Not every operator may follow another: `a < b < c` and `a IN (b) + c` are errors.
     # After IS NULL and its kin, almost any may.
     cdef int unchained = 0, last = SUFFIX
-    cdef bint is_chain = False, follows_test = False
+    cdef bint is_chain = False, follows_test = False, is_misplaced
     c.deepest = c.depth
     if loosest <= NOT and c.word() == "NOT":
         left, last = negation(c, stops), NOT
     else:
         left = prefixed(c, stops)
     while (level := operator_level(c, stops)) >= loosest:
-        if (
-            (level == unchained and (level != IS or at_distinct_from(c)))
-            or (level == MEMBERSHIP or level > POWER if follows_test else level > last)
-        ):
-            if loosest > LOOSEST:
-                break
+        is_misplaced = level == MEMBERSHIP or level > POWER if follows_test else level > last
+        if is_misplaced and loosest > LOOSEST:
+            break
+        if is_misplaced or (level == unchained and (level != IS or at_distinct_from(c))):
             raise c.unexpected("AND, OR, or parentheses around the test before it")
         last = level
         if level <= AND:
@@ -46,8 +44,7 @@ cdef object expression(Cursor c, int loosest=LOOSEST, int stops=0):
             if not (is_chain and type(left) is Binary):
                 c.reach(c.deepest + 1)
             is_chain = type(left) is Binary
-        if level <= IS:
-            follows_test = type(left) is Is
+        follows_test = level > AND and (follows_test or type(left) is Is)
         c.finish(left, start)
     c.deepest = max(c.deepest, deepest)
     return left

@@ -8,6 +8,7 @@ import sys
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.sql.syntax import words

@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
 
-from dfschema.expr import aggregates
-from dfschema.functions.scalar import registry
+from dfschema.functions.aggregate.registry import AGGREGATES
+from dfschema.functions.scalar.registry import FUNCTIONS
+from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.sql.bind.special_forms import SPECIAL_FORMS
 
 PAGE = Path(__file__).parent.parent / "docs" / "functions.md"
@@ -29,16 +31,17 @@ def row(kind: str, names: Iterable[str]) -> str:
     return f"| {kind} | {', '.join(f'`{name}`' for name in shown)} |\n"
 
 
+def names_in(modules: Iterable[str]) -> Iterable[str]:
+    for module in modules:
+        for function in import_module(f"dfschema.functions.scalar.{module}").FUNCTIONS:
+            yield from (function.name, *function.aliases)
+
+
 def function_table() -> str:
-    kinds = {
-        kind: {each.name for module in modules for each in getattr(registry, module).FUNCTIONS}
-        for kind, modules in FAMILIES.items()
-    }
-    kinds["Other scalar functions"] = {*registry.FUNCTIONS, *SPECIAL_FORMS}.difference(
-        *kinds.values()
-    )
-    kinds["Aggregates, also with `OVER`"] = {*aggregates.AGGREGATES, *aggregates.AGGREGATE_ALIASES}
-    kinds["Window functions"] = set(aggregates.WINDOW_FUNCTIONS)
+    kinds = {kind: set(names_in(modules)) for kind, modules in FAMILIES.items()}
+    kinds["Other scalar functions"] = {*FUNCTIONS, *SPECIAL_FORMS}.difference(*kinds.values())
+    kinds["Aggregates, also with `OVER`"] = set(AGGREGATES)
+    kinds["Window functions"] = set(WINDOW_FUNCTIONS)
     return "| kind | functions |\n|---|---|\n" + "".join(map(row, kinds, kinds.values()))
 
 

@@ -15,7 +15,6 @@ from dfschema.errors import (
     TypeMismatchError,
     UnsupportedError,
 )
-from dfschema.expr import literals
 from dfschema.expr.build import (
     call,
     cast,
@@ -125,7 +124,7 @@ def test_bad_parameters(value):
     ],
 )
 def test_usual_comparisons_hold_no_cast_and_run_no_kernel(type, constant, monkeypatch):
-    monkeypatch.setattr(literals, "cast_array", None)
+    monkeypatch.setattr("dfschema.types.constants.cast_array", None)
     left, right = call("<", column(type), constant).args
     assert left == column(type)
     assert isinstance(right, Literal)

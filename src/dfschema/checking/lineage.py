@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from dfschema._runs import ColumnSet
 from dfschema.catalog.table import Table
-from dfschema.expr.nodes import AggregateCall, Expr
+from dfschema.expr.aggregate_nodes import AggregateCall
+from dfschema.expr.nodes import Expr
 from dfschema.logical import nodes
 from dfschema.logical.correlation import outer_refs
 from dfschema.plan.base import NO_COLUMNS
@@ -45,7 +46,7 @@ class Lineage:
                 found[plan.table] = found.get(plan.table, NO_COLUMNS) | positions
             needed, exprs, keys, conditions = plan.lineage(needed)
             if with_indirect:
-                exprs, needed = [*exprs, *conditions, *_aggregate_filters(exprs)], needed | keys
+                exprs, needed = [*exprs, *conditions, *_filters_and_keys(exprs)], needed | keys
             for expr in exprs:
                 for each in expr.args if isinstance(expr, AggregateCall) else (expr,):
                     needed |= each.columns
@@ -55,8 +56,9 @@ class Lineage:
         return found
 
 
-def _aggregate_filters(values: Iterable[Expr]) -> list[Expr]:
-    return [e.operands[-1] for e in values if isinstance(e, AggregateCall) and e.filtered]
+def _filters_and_keys(values: Iterable[Expr]) -> list[Expr]:
+    calls = (each for each in values if isinstance(each, AggregateCall))
+    return [part for call in calls for part in (*call.order_by, call.filter) if part is not None]
 
 
 def _columns(positions: dict[Table, ColumnSet]) -> set[Column]:

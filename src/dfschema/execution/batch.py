@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution import sizes
 from dfschema.execution.sizes import Oversized
+from dfschema.kernels.offsets import with_large_offsets
 from dfschema.kernels.ranges import chunks
 from dfschema.kernels.words import Words
 from dfschema.types import BIGINT, is_float, is_integer
@@ -247,7 +248,7 @@ class Batch(Mapping[int, pa.Array]):
             return self[id]
         if self.select(ColumnSet([id])).weight() <= sizes.BATCH_BYTES:
             return self[id]
-        return _select(sizes.with_large_offsets(stored), part.rows)
+        return _select(with_large_offsets(stored), part.rows)
 
     def _read(self, id: int) -> pa.Array:
         return self._gathered[id] if id in self._gathered else self._part_with(id).read(id)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dfschema.expr.nodes import Expr, Literal
+from dfschema.kernels.offsets import LARGE_TYPES, with_large_offsets
 from dfschema.kernels.words import Words
 from dfschema.tree.walk import post_order
 from dfschema.types.buffers import to_numpy
@@ -15,8 +15,7 @@ from dfschema.types.buffers import to_numpy
 BATCH_BYTES = 1 << 26
 """For the strings and nested values of a batch. Expressions can grow them 32-fold within 2 GB."""
 
-_LARGE = {pa.string().id: pa.large_string(), pa.binary().id: pa.large_binary()}
-_OFFSETS = dict.fromkeys(_LARGE, "i4") | {type.id: "i8" for type in _LARGE.values()}
+_OFFSETS = dict.fromkeys(LARGE_TYPES, "i4") | {type.id: "i8" for type in LARGE_TYPES.values()}
 _VIEWS = (pa.string_view().id, pa.binary_view().id)
 _LIST_ITEM_BYTES = 8
 
@@ -96,29 +95,6 @@ class Oversized(NamedTuple):
     def narrowed(self, rows: pa.Array) -> pa.Array:
         # A slice keeps its offsets, which may be past 32 bits, and a copy starts them at zero.
         return pa.concat_arrays([rows]).cast(self.type)
-
-
-def with_large_offsets(array: pa.Array) -> pa.Array:
-    if type(array) is pa.DictionaryArray:
-        return pc.take(with_large_offsets(array.dictionary), array.indices)
-    return array.cast(_large_type(array.type))
-
-
-def _large_type(type: pa.DataType) -> pa.DataType:
-    def large(field: pa.Field) -> pa.Field:
-        return field.with_type(_large_type(field.type))
-
-    if isinstance(type, pa.BaseExtensionType):
-        return _large_type(type.storage_type)
-    if pa.types.is_map(type):
-        return pa.map_(large(type.key_field), large(type.item_field), type.keys_sorted)
-    if pa.types.is_list(type) or pa.types.is_large_list(type):
-        return pa.large_list(large(type.value_field))
-    if pa.types.is_fixed_size_list(type):
-        return pa.list_(large(type.value_field), type.list_size)
-    if pa.types.is_struct(type):
-        return pa.struct(map(large, type))
-    return _LARGE.get(type.id, type)
 
 
 def concatenated(arrays: Sequence[pa.Array]) -> "pa.Array | Oversized":

@@ -1,9 +1,9 @@
 """Typed expressions over column ids: their nodes, and constructors that check and coerce."""
 
+from dfschema.expr.aggregate_nodes import AggregateCall, WindowCall
 from dfschema.expr.aggregates import aggregate_call
 from dfschema.expr.build import call, case, cast, coalesce, conjoin, disjoin, in_list, literal
 from dfschema.expr.nodes import (
-    AggregateCall,
     And,
     Call,
     Case,
@@ -18,7 +18,6 @@ from dfschema.expr.nodes import (
     OuterRef,
     Random,
     SortKey,
-    WindowCall,
 )
 
 __all__ = [

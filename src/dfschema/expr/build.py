@@ -125,6 +125,8 @@ def call(name: str, *args: object) -> Expr:
             f"No function is named {quoted(name)}",
             suggestions=lambda: nearest(name, [each for each in FUNCTIONS if each.isidentifier()]),
         )
+    if name != function.name:
+        function = replace(function, name=name, is_keyword=False)
     return apply(function, list(map(as_expr, args)))
 
 

@@ -7,14 +7,25 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 import pyarrow as pa
 
 from dfschema._runs import ColumnSet
+from dfschema.expr.display import (
+    Pieces,
+    Printable,
+    call_pieces,
+    case_pieces,
+    constant_text,
+    describe,
+    identifier,
+    separated,
+)
 from dfschema.functions.scalar.entry import ScalarFunction
+from dfschema.text import listing, printable
 from dfschema.tree.node import Node, node
 from dfschema.tree.walk import post_order
-from dfschema.types import BOOLEAN
+from dfschema.types import BOOLEAN, type_name
 from dfschema.types.arguments import Argument, Constant, Operation
 
 
-class Expr(Node, Argument):
+class Expr(Node, Argument, Printable):
     """A typed scalar expression. It never contains a plan."""
 
     __slots__ = ("_columns", "_hash", "correlated", "fallible", "type", "volatile")
@@ -67,8 +78,6 @@ class Expr(Node, Argument):
         )
 
     def __repr__(self) -> str:
-        from dfschema.expr.display import describe
-
         return describe(self)
 
 
@@ -86,6 +95,12 @@ class ColumnRef(Expr):
         self._hash = self.id
         self._columns = None
 
+    def _pieces(self, as_written: bool) -> Pieces:
+        yield identifier(self.name) if as_written else f"{printable(self.name)}#{self.id}"
+
+    def _output_name(self) -> str:
+        return self.name
+
 
 @node()
 class OuterRef(Expr):
@@ -98,6 +113,9 @@ class OuterRef(Expr):
     def __post_init__(self) -> None:
         self._derive(("outer", self.id), ())
         self.correlated = True
+
+    def _pieces(self, as_written: bool) -> Pieces:
+        yield identifier(self.name) if as_written else f"outer({printable(self.name)}#{self.id})"
 
 
 @node()
@@ -118,6 +136,9 @@ class Literal(Expr, Constant):
         self._identity = repr(self.value) if type(self.value) is float else self.value
         self._derive(("literal", self._identity), ())
 
+    def _pieces(self, as_written: bool) -> Pieces:
+        yield self.written if as_written and self.written else constant_text(self.value, self.type)
+
 
 @node()
 class Spelling(Expr):
@@ -128,6 +149,9 @@ class Spelling(Expr):
 
     def __post_init__(self) -> None:
         self._derive(self.text, ())
+
+    def _pieces(self, as_written: bool) -> Pieces:
+        yield self.text
 
 
 @node("*args")
@@ -148,6 +172,21 @@ class Call(Expr, Operation):
     def name(self) -> str:
         return self.function.name
 
+    def _pieces(self, as_written: bool) -> Pieces:
+        name, notation = self.name, self.function.notation
+        if notation is None:
+            is_quoted = as_written and self.function.is_keyword
+            yield from call_pieces(f'"{name}"' if is_quoted else name, self.args)
+        else:
+            yield notation.before
+            yield from separated(
+                self.args, notation.between_in_names if as_written else notation.between
+            )
+            yield notation.after
+
+    def _is_operator(self) -> bool:
+        return self.function.notation is not None
+
 
 @node("arg")
 class Cast(Expr):
@@ -164,6 +203,13 @@ class Cast(Expr):
         fallible = self.fallible_cast and not self.null_on_error
         self._derive(("cast", self.type.id), (self.arg,), fallible=fallible)
 
+    def _pieces(self, as_written: bool) -> Pieces:
+        if as_written and self.implicit:
+            yield self.arg
+        else:
+            name = type_name(self.type).replace(",", ", " if as_written else ",")
+            yield from ("TRY_CAST(" if self.null_on_error else "CAST(", self.arg, f" AS {name})")
+
 
 @node("*args")
 class And(Expr):
@@ -174,6 +220,12 @@ class And(Expr):
     def __post_init__(self) -> None:
         self.type = BOOLEAN
         self._derive("and", self.args)
+
+    def _pieces(self, as_written: bool) -> Pieces:
+        return separated(self.args, " AND ")
+
+    def _is_operator(self) -> bool:
+        return True
 
 
 @node("*args")
@@ -186,6 +238,12 @@ class Or(Expr):
         self.type = BOOLEAN
         self._derive("or", self.args)
 
+    def _pieces(self, as_written: bool) -> Pieces:
+        return separated(self.args, " OR ")
+
+    def _is_operator(self) -> bool:
+        return True
+
 
 @node("*args")
 class Case(Expr):
@@ -196,6 +254,9 @@ class Case(Expr):
     def __post_init__(self) -> None:
         self.type = self.args[-1].type
         self._derive("case", self.args)
+
+    def _pieces(self, as_written: bool) -> Pieces:
+        return case_pieces(self.args, as_written)
 
 
 @node("*args")
@@ -208,6 +269,9 @@ class Coalesce(Expr):
         self.type = self.args[0].type
         self._derive("coalesce", self.args)
 
+    def _pieces(self, as_written: bool) -> Pieces:
+        return call_pieces("COALESCE", self.args)
+
 
 @node("arg")
 class InList(Expr):
@@ -219,6 +283,13 @@ class InList(Expr):
     def __post_init__(self) -> None:
         self.type = BOOLEAN
         self._derive(("in", len(self.values)), (self.arg,))
+
+    def _pieces(self, as_written: bool) -> Pieces:
+        constants = (constant_text(each, self.arg.type) for each in self.values)
+        yield from (self.arg, f" IN ({listing(constants, len(self.values))})")
+
+    def _is_operator(self) -> bool:
+        return True
 
 
 @node()
@@ -235,47 +306,8 @@ class Random(Expr):
         self.type = pa.float64()
         self._derive(("random", self.seed, self.site), (), volatile=True)
 
-
-@node("*operands")
-class AggregateCall(Expr):
-    """An aggregate, which only an operator computes. If `filtered`, FILTER is the last operand."""
-
-    name: str
-    operands: tuple[Expr, ...]
-    type: pa.DataType
-    distinct: bool = False
-    filtered: bool = False
-
-    def __post_init__(self) -> None:
-        self._derive(self.name, self.operands)
-
-    @property
-    def args(self) -> tuple[Expr, ...]:
-        return self.operands[:-1] if self.filtered else self.operands
-
-
-class Bound(NamedTuple):
-    """An end of a frame. By default, the end of the partition."""
-
-    rows: int | None = None
-    """How far after the current row, or with GROUPS and RANGE after its group of peers."""
-    value: Expr | None = None
-    """For RANGE with an offset: the value of the ORDER BY key at this end."""
-
-
-class Frame(NamedTuple):
-    unit: str = "range"
-    """`rows`, `range` or `groups`."""
-    start: Bound = Bound()
-    end: Bound = Bound(0)
-
-
-@node("*operands")
-class WindowCall(AggregateCall):
-    """A window function, or an aggregate over each row's frame."""
-
-    frame: Frame = field(default_factory=Frame)
-    ignore_nulls: bool = False
+    def _pieces(self, as_written: bool) -> Pieces:
+        yield f"random({'' if self.seed is None else self.seed})"
 
 
 class SortKey(NamedTuple):

@@ -8,7 +8,8 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
-from dfschema.expr.nodes import TRUE, AggregateCall, ColumnRef, Computed, Expr, SortKey
+from dfschema.expr.aggregate_nodes import AggregateCall
+from dfschema.expr.nodes import TRUE, ColumnRef, Computed, Expr, SortKey
 from dfschema.logical import nodes
 from dfschema.logical.ids import BY_HAND
 from dfschema.logical.nodes import LogicalPlan

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError
-from dfschema.expr.nodes import AggregateCall, ColumnRef
+from dfschema.expr.aggregate_nodes import AggregateCall
+from dfschema.expr.nodes import ColumnRef
 from dfschema.logical.nodes import Apply, LogicalPlan
 from dfschema.plan.base import Plan
 from dfschema.text import quoted

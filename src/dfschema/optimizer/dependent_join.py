@@ -11,8 +11,9 @@ from typing import TypeAlias
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import UnsupportedError
 from dfschema.expr import build
+from dfschema.expr.aggregate_nodes import AggregateCall, Frame
 from dfschema.expr.aggregates import window_call
-from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Frame, Ordering, OuterRef
+from dfschema.expr.nodes import ColumnRef, Computed, Expr, Ordering, OuterRef
 from dfschema.logical import nodes
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import LogicalPlan
@@ -43,7 +44,8 @@ def same_values(left: Sequence[Expr], right: Sequence[Expr]) -> Expr:
 
 def over_no_rows(column: ColumnRef, call: AggregateCall) -> Expr:
     """An aggregate's result, where an outer join has put NULL for a group without rows."""
-    return build.coalesce([column, build.number("0")]) if call.name == "count" else column
+    value = call.function.over_no_rows
+    return column if value is None else build.coalesce([column, build.literal(value)])
 
 
 class DependentJoin:

@@ -6,7 +6,6 @@ from math import prod
 from dfschema.expr.nodes import And, Call, Cast, ColumnRef, Expr, InList, Literal, Or
 from dfschema.expr.rewrite import conjuncts, equated
 from dfschema.logical.nodes.base import ColumnOrigin, LogicalPlan
-from dfschema.optimizer.predicates import COMPARISONS
 from dfschema.tree.walk import post_order
 
 UNKNOWN_SELECTIVITY = 0.3
@@ -94,8 +93,8 @@ class Estimates:
         match term:
             case Call("<" | "<=" | ">" | ">=" as sign, (ColumnRef(id), Literal(value))):
                 name: str = sign
-            case Call("<" | "<=" | ">" | ">=" as mirrored, (Literal(value), ColumnRef(id))):
-                name = COMPARISONS[mirrored]
+            case Call("<" | "<=" | ">" | ">=", (Literal(value), ColumnRef(id))):
+                name = str(term.function.mirror)
             case _:
                 return None
         known = self.origin(id, plan).statistics

@@ -8,9 +8,6 @@ from dfschema.expr.nodes import And, Call, Cast, ColumnRef, Expr, InList, Litera
 from dfschema.expr.rewrite import conjuncts, substitute
 from dfschema.tree.walk import fold
 
-COMPARISONS = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-"""Each comparison, and the one that says the same with its operands swapped."""
-
 
 def rejects_nulls(predicate: Expr, columns: ColumnSet) -> bool:
     """Whether it cannot be true of a row in which all `columns` are NULL."""
@@ -62,7 +59,7 @@ def carried_over(terms: Sequence[Expr], known: Iterable[Expr]) -> Iterator[Expr]
                 equal.setdefault(other.id, []).append(one)
     for term in known if equal else ():
         match term:
-            case Call(name, (ColumnRef(id), Literal())) if name in COMPARISONS:
+            case Call(_, (ColumnRef(id), Literal())) if term.function.mirror:
                 pass
             case InList(ColumnRef(id)):
                 pass

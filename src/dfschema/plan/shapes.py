@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.table import Table
+from dfschema.expr.aggregate_nodes import AggregateCall, WindowCall
 from dfschema.expr.aggregates import aggregate_call
 from dfschema.expr.display import describe
-from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Ordering, WindowCall
+from dfschema.expr.nodes import ColumnRef, Computed, Expr, Ordering
 from dfschema.plan.base import (
     Fields,
     Plan,
@@ -266,6 +267,10 @@ class Aggregating(Plan):
 
     def defines(self) -> ColumnList:
         return ColumnList.concat([defined_by(self.aggregates), *(f.results for f in self.families)])
+
+    def sees_input_order(self) -> bool:
+        calls = (*(call for _, call in self.aggregates), *(each.call for each in self.families))
+        return any(call.sees_input_order for call in calls)
 
     def _results(self) -> ColumnSet:
         return ColumnSet.concat([ids_of(self.aggregates), *(f.results for f in self.families)])

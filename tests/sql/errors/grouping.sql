@@ -48,7 +48,9 @@ SELECT sum(id + 9000000000000000000) OVER (ORDER BY id) FROM t;
 SELECT ntile(0) OVER () FROM t;
 -- UnsupportedError: EXCLUDE
 SELECT sum(k) OVER (ROWS 1 PRECEDING EXCLUDE CURRENT ROW) FROM t;
--- UnsupportedError: ORDER BY
-SELECT sum(k ORDER BY i) FROM t;
+-- PlanError: must be among its arguments
+SELECT sum(DISTINCT i ORDER BY k) FROM t;
+-- PlanError: takes no ORDER BY
+SELECT abs(i ORDER BY k) FROM t;
 -- PlanError: negative
 SELECT count(*) OVER (ORDER BY d RANGE INTERVAL '-1' DAY PRECEDING) FROM t;

@@ -4,9 +4,9 @@ SELECT quantile_cont(x, 1.5) FROM t;
 SELECT quantile_disc(x, 'NaN'::DOUBLE) FROM t;
 -- PlanError: must be between -1 and 1
 SELECT quantile_disc(x, NULL::DOUBLE) FROM t;
--- PlanError: must be a constant number
+-- PlanError: must be a constant
 SELECT quantile_disc(x, x) FROM t;
--- PlanError: must be a constant number
+-- PlanError: must be a constant
 SELECT quantile_cont(x, random()) OVER () FROM t;
 -- UnsupportedError: not supported
 SELECT quantile_cont(x, [0.25, 0.75]) FROM t;

@@ -7,11 +7,10 @@ import pyarrow as pa
 
 from dfschema.execution import sizes
 from dfschema.execution.batch import Batch
-from dfschema.execution.kernels.aggregates import aggregator
-from dfschema.execution.kernels.families import FamilyAggregator
+from dfschema.execution.families import FamilyAggregator
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import enlarged, row_count, whole_runs, with_room_for
-from dfschema.expr.nodes import AggregateCall
+from dfschema.expr.aggregate_nodes import AggregateCall
 from dfschema.kernels.buckets import Groups
 from dfschema.kernels.keys import KeyTable, Numbers, run_starts
 from dfschema.kernels.words import Words
@@ -82,7 +81,7 @@ class _Step:
     def __init__(self, plan: AggregateExec, partition: Partition) -> None:
         self._plan = plan
         self._calls = [call for _, call in plan.aggregates]
-        self._kernels = list(map(aggregator, self._calls))
+        self._kernels = [call.aggregator() for call in self._calls]
         self._families = list(map(FamilyAggregator, plan.families))
         self._evaluator = partition.evaluator()
 
@@ -151,11 +150,11 @@ class _Step:
         self, call: AggregateCall, groups: Groups, batch: Batch
     ) -> tuple[Groups, list[pa.Array]]:
         """FILTER comes first, so that it guards the arguments."""
-        if call.filtered:
-            passes = self._evaluator.evaluate(call.operands[-1], batch, batch.length)
+        if call.filter is not None:
+            passes = self._evaluator.evaluate(call.filter, batch, batch.length)
             rows = np.flatnonzero(rows_equal_to(True, passes, batch.length))
             groups, batch = Groups(groups.numbers[rows], groups.size), batch.take(rows)
-        return groups, [self._evaluator.evaluate(arg, batch, batch.length) for arg in call.args]
+        return groups, [self._evaluator.evaluate(arg, batch, batch.length) for arg in call.inputs]
 
     def merge(self, groups: Groups, states: Iterable[pa.Array]) -> list[pa.Array]:
         merges = [each.merge for each in self._kernels] + [each.merge for each in self._families]

@@ -7,15 +7,20 @@ import numpy as np
 import pyarrow as pa
 
 from dfschema.execution.batch import Batch, is_long
-from dfschema.execution.kernels.windows import Window
 from dfschema.execution.partition import Executor, Partition, Stream
-from dfschema.execution.sizes import Oversized, constant_bytes, with_large_offsets
+from dfschema.execution.sizes import Oversized, constant_bytes
 from dfschema.execution.streams import sort_columns, whole_runs
 from dfschema.execution.threads import ThreadGroup
+from dfschema.execution.window_calls import WindowEvaluator
+from dfschema.expr.aggregate_nodes import WindowCall
 from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import ColumnRef, Expr
+from dfschema.kernels.offsets import with_large_offsets
+from dfschema.kernels.windows import Window
 from dfschema.physical.nodes import WindowExec, WindowGroupLimitExec
 from dfschema.plan.shapes import WindowKeys
+from dfschema.types import BIGINT
+from dfschema.types.buffers import to_numpy
 
 
 def window(plan: WindowExec, partition: Partition) -> Stream:
@@ -35,13 +40,14 @@ def window(plan: WindowExec, partition: Partition) -> Stream:
 
 def group_limit(plan: WindowGroupLimitExec, partition: Partition) -> Stream:
     function, most = plan.limit
+    rank = WindowCall(function, (), BIGINT)
     for batch, rows in _windows(plan, partition):
-        yield from batch.take(np.flatnonzero(rows.rank(function) <= most)).split()
+        yield from batch.take(np.flatnonzero(to_numpy(rows.compute(rank).values) <= most)).split()
 
 
 def _windows(
     plan: WindowExec | WindowGroupLimitExec, partition: Partition
-) -> Iterator[tuple[Batch, Window]]:
+) -> Iterator[tuple[Batch, WindowEvaluator]]:
     evaluator = partition.evaluator()
     keys = [column.id for column in plan.window.partition_by]
     for batch in whole_runs(partition.read(plan.input), keys):
@@ -59,14 +65,15 @@ def _evaluate(expr: Expr, batch: Batch, evaluator: Evaluator) -> pa.Array:
     return pa.concat_arrays(list(map(with_large_offsets, values)))
 
 
-def _window(batch: Batch, keys: WindowKeys, evaluator: Evaluator, threads: ThreadGroup) -> Window:
-    return Window(
+def _window(
+    batch: Batch, keys: WindowKeys, evaluator: Evaluator, threads: ThreadGroup
+) -> WindowEvaluator:
+    window = Window(
         batch.length,
         [batch.whole(column.id) for column in keys.partition_by],
         lambda: sort_columns(batch, keys.order_by),
-        lambda expr: _evaluate(expr, batch, evaluator),
-        threads.check,
     )
+    return WindowEvaluator(window, lambda expr: _evaluate(expr, batch, evaluator), threads.check)
 
 
 EXECUTORS: dict[type, Executor] = {WindowExec: window, WindowGroupLimitExec: group_limit}

@@ -10,7 +10,7 @@ from dfschema import compute as pc
 from dfschema import types
 from dfschema.errors import ExecutionError, TypeMismatchError, UnsupportedError
 from dfschema.functions.scalar import date_arithmetic
-from dfschema.functions.scalar.entry import ScalarFunction
+from dfschema.functions.scalar.entry import Notation, ScalarFunction, infix
 from dfschema.functions.scalar.overloads import Overloads
 from dfschema.functions.signature import Signature
 from dfschema.types import (
@@ -238,7 +238,13 @@ def _operator(
     floats: str,
     loop: decimals.Loop,
 ) -> ScalarFunction:
-    return ScalarFunction(symbol, resolve, _Binary(symbol, integers, floats, loop), fallible=True)
+    return ScalarFunction(
+        symbol,
+        resolve,
+        _Binary(symbol, integers, floats, loop),
+        fallible=True,
+        notation=infix(symbol),
+    )
 
 
 @dataclass(frozen=True)
@@ -281,10 +287,13 @@ FUNCTIONS = (
         date_arithmetic.MULTIPLY,
     ),
     _operator("//", _quotient, "divide_checked", "divide_checked", _decimal.quotient),
-    ScalarFunction("%", _remainder, _take_remainder, fallible=True),
-    _extended(ScalarFunction("/", _ratio, _divide), date_arithmetic.DIVIDE),
+    ScalarFunction("%", _remainder, _take_remainder, fallible=True, notation=infix("%")),
+    _extended(ScalarFunction("/", _ratio, _divide, notation=infix("/")), date_arithmetic.DIVIDE),
     _extended(
-        ScalarFunction("negate", _same_number, _negate, fallible=True), date_arithmetic.NEGATE
+        ScalarFunction(
+            "negate", _same_number, _negate, fallible=True, notation=Notation("-(", after=")")
+        ),
+        date_arithmetic.NEGATE,
     ),
     ScalarFunction("abs", _same_number, _abs, fallible=True),
 )

@@ -8,7 +8,7 @@ import pyarrow as pa
 from dfschema import compute as pc
 from dfschema import types
 from dfschema.errors import ExecutionError, UnsupportedError
-from dfschema.functions.scalar.entry import ScalarFunction
+from dfschema.functions.scalar.entry import Notation, ScalarFunction, infix
 from dfschema.functions.scalar.signatures import arrow_kernel, converts
 from dfschema.functions.signature import Signature
 from dfschema.types import BIGINT, HUGEINT
@@ -59,10 +59,15 @@ def _shift_left(args: Sequence[Value], type: pa.DataType) -> Value:
 _TWO_INTEGERS = partial(_integers, 2)
 
 FUNCTIONS = (
-    ScalarFunction("&", _TWO_INTEGERS, partial(arrow_kernel, "bit_wise_and")),
-    ScalarFunction("|", _TWO_INTEGERS, partial(arrow_kernel, "bit_wise_or")),
+    ScalarFunction("&", _TWO_INTEGERS, partial(arrow_kernel, "bit_wise_and"), notation=infix("&")),
+    ScalarFunction("|", _TWO_INTEGERS, partial(arrow_kernel, "bit_wise_or"), notation=infix("|")),
     ScalarFunction("xor", _TWO_INTEGERS, partial(arrow_kernel, "bit_wise_xor")),
-    ScalarFunction("~", partial(_integers, 1), partial(arrow_kernel, "bit_wise_not")),
-    ScalarFunction("<<", _TWO_INTEGERS, _shift_left, fallible=True),
-    ScalarFunction(">>", _TWO_INTEGERS, _shift_right),
+    ScalarFunction(
+        "~",
+        partial(_integers, 1),
+        partial(arrow_kernel, "bit_wise_not"),
+        notation=Notation("~(", after=")"),
+    ),
+    ScalarFunction("<<", _TWO_INTEGERS, _shift_left, fallible=True, notation=infix("<<")),
+    ScalarFunction(">>", _TWO_INTEGERS, _shift_right, notation=infix(">>")),
 )

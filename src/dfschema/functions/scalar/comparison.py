@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from dfschema import compute as pc
 from dfschema.functions.scalar.date_arithmetic import is_constant_midnight
-from dfschema.functions.scalar.entry import ScalarFunction
+from dfschema.functions.scalar.entry import ScalarFunction, infix
 from dfschema.functions.signature import Signature
 from dfschema.types import (
     BOOLEAN,
@@ -176,13 +176,29 @@ NEAREST_NANOSECONDS = ScalarFunction("nearest_timestamp_ns", lambda _: None, _ne
 _comparison = partial(ScalarFunction, compares=True)
 
 FUNCTIONS = (
-    _comparison("=", _equality, _equal),
-    _comparison("<>", _equality, _not_equal),
-    _comparison("<", _ordering, _less),
-    _comparison("<=", _ordering, _less_equal),
-    _comparison(">", _ordering, _greater),
-    _comparison(">=", _ordering, _greater_equal),
-    _comparison("is_distinct_from", _equality, _is_distinct_from, strict=False),
-    _comparison("is_not_distinct_from", _equality, _is_not_distinct_from, strict=False),
-    ScalarFunction("nullif", _first_unless_equal, _nullif, strict=False, fallible=True),
+    _comparison("=", _equality, _equal, notation=infix("="), negation="<>", mirror="="),
+    _comparison("<>", _equality, _not_equal, notation=infix("<>", "!="), negation="=", mirror="<>"),
+    _comparison("<", _ordering, _less, notation=infix("<"), negation=">=", mirror=">"),
+    _comparison("<=", _ordering, _less_equal, notation=infix("<="), negation=">", mirror=">="),
+    _comparison(">", _ordering, _greater, notation=infix(">"), negation="<=", mirror="<"),
+    _comparison(">=", _ordering, _greater_equal, notation=infix(">="), negation="<", mirror="<="),
+    _comparison(
+        "is_distinct_from",
+        _equality,
+        _is_distinct_from,
+        strict=False,
+        notation=infix("IS DISTINCT FROM"),
+        negation="is_not_distinct_from",
+    ),
+    _comparison(
+        "is_not_distinct_from",
+        _equality,
+        _is_not_distinct_from,
+        strict=False,
+        notation=infix("IS NOT DISTINCT FROM"),
+        negation="is_distinct_from",
+    ),
+    ScalarFunction(
+        "nullif", _first_unless_equal, _nullif, strict=False, fallible=True, is_keyword=True
+    ),
 )

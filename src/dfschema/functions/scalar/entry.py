@@ -2,12 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from dfschema.functions.signature import Signature
 from dfschema.types.arguments import Argument
 from dfschema.types.buffers import Value
+
+
+class Notation(NamedTuple):
+    """How an operator is printed: the text before, between and after its operands."""
+
+    before: str = ""
+    between: str = ""
+    after: str = ""
+    between_in_names: str = ""
+    """Where the name of an output differs from a plan."""
+
+
+def infix(symbol: str, in_names: str = "") -> Notation:
+    return Notation(between=f" {symbol} ", between_in_names=f" {in_names or symbol} ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,3 +43,13 @@ class ScalarFunction:
     volatile: bool = False
     compares: bool = False
     """Whether only the order of its arguments matters, so that they convert by `comparable`."""
+    aliases: tuple[str, ...] = ()
+    """Other names. A call keeps the one that it was written with."""
+    notation: Notation | None = None
+    """For an operator."""
+    is_keyword: bool = False
+    """Whether an output's name has it in quotes."""
+    negation: str | None = None
+    """The function that gives NOT of this one's result."""
+    mirror: str | None = None
+    """For the six comparisons, the one that gives the same result with the operands swapped."""

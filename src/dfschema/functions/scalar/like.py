@@ -7,7 +7,7 @@ import pyarrow as pa
 from dfschema import compute as pc
 from dfschema.errors import ExecutionError
 from dfschema.functions.scalar import _text
-from dfschema.functions.scalar.entry import ScalarFunction
+from dfschema.functions.scalar.entry import ScalarFunction, infix
 from dfschema.functions.scalar.loops import per_setting, run_loop
 from dfschema.functions.scalar.signatures import Takes
 from dfschema.functions.scalar.strings import contains, lowercase
@@ -61,8 +61,8 @@ _PLAIN = Takes((VARCHAR, VARCHAR), BOOLEAN)
 _ESCAPED = Takes((VARCHAR, VARCHAR, VARCHAR), BOOLEAN)
 
 FUNCTIONS = (
-    ScalarFunction("~~", _PLAIN, _like),
-    ScalarFunction("~~*", _PLAIN, _ilike),
+    ScalarFunction("~~", _PLAIN, _like, notation=infix("LIKE", "~~")),
+    ScalarFunction("~~*", _PLAIN, _ilike, notation=infix("ILIKE", "~~*")),
     ScalarFunction("like_escape", _ESCAPED, _like_escape, fallible=True),
     ScalarFunction("ilike_escape", _ESCAPED, _ilike_escape, fallible=True),
 )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from dfschema import compute as pc
-from dfschema.functions.scalar.entry import ScalarFunction
+from dfschema.functions.scalar.entry import Notation, ScalarFunction
 from dfschema.functions.signature import Signature
 from dfschema.types import BOOLEAN
 from dfschema.types.arguments import Argument
@@ -36,7 +36,21 @@ def _is_not_null(args: Sequence[Value], type: pa.DataType) -> Value:
 
 
 FUNCTIONS = (
-    ScalarFunction("not", _condition, _not),
-    ScalarFunction("is_null", _anything, _is_null, strict=False),
-    ScalarFunction("is_not_null", _anything, _is_not_null, strict=False),
+    ScalarFunction("not", _condition, _not, notation=Notation("NOT ")),
+    ScalarFunction(
+        "is_null",
+        _anything,
+        _is_null,
+        strict=False,
+        notation=Notation(after=" IS NULL"),
+        negation="is_not_null",
+    ),
+    ScalarFunction(
+        "is_not_null",
+        _anything,
+        _is_not_null,
+        strict=False,
+        notation=Notation(after=" IS NOT NULL"),
+        negation="is_null",
+    ),
 )

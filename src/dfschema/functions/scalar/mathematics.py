@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from dfschema import compute as pc
 from dfschema import types
-from dfschema.functions.scalar.entry import ScalarFunction
-from dfschema.functions.scalar.signatures import Takes, arrow_kernel, named
+from dfschema.functions.scalar.entry import ScalarFunction, infix
+from dfschema.functions.scalar.signatures import Takes, arrow_kernel
 from dfschema.functions.signature import Signature
 from dfschema.types import BIGINT, BOOLEAN, DOUBLE
 from dfschema.types.arguments import Argument
@@ -85,7 +85,8 @@ def _is_finite(args: Sequence[Value], type: pa.DataType) -> Value:
 
 FUNCTIONS = (
     *(ScalarFunction(name, _UNARY, partial(arrow_kernel, name)) for name in _SAME_IN_ARROW),
-    *named("** pow power", _BINARY, partial(arrow_kernel, "power")),
+    ScalarFunction("**", _BINARY, partial(arrow_kernel, "power"), notation=infix("**")),
+    ScalarFunction("pow", _BINARY, partial(arrow_kernel, "power"), aliases=("power",)),
     ScalarFunction("cbrt", _UNARY, _cbrt),
     ScalarFunction("log", Takes((DOUBLE, DOUBLE), DOUBLE, optional=1), _log),
     ScalarFunction("cot", _UNARY, _cot),

@@ -1,44 +1,10 @@
-"""The built-in operators and functions, by name. Each family declares its own in one module."""
+"""The built-in operators and scalar functions, by name."""
 
-from dfschema.functions.scalar import (
-    arithmetic,
-    bitwise,
-    comparison,
-    date_parts,
-    dates,
-    generic,
-    intervals,
-    like,
-    logic,
-    mathematics,
-    regex,
-    rounding,
-    strftime,
-    strings,
-    strptime,
-    structs,
-)
+from dfschema.functions.registry import Registry
 from dfschema.functions.scalar.entry import ScalarFunction
 
-FUNCTIONS: dict[str, ScalarFunction] = {
-    function.name: function
-    for family in (
-        arithmetic.FUNCTIONS,
-        bitwise.FUNCTIONS,
-        comparison.FUNCTIONS,
-        date_parts.FUNCTIONS,
-        dates.FUNCTIONS,
-        strftime.FUNCTIONS,
-        strptime.FUNCTIONS,
-        intervals.FUNCTIONS,
-        generic.FUNCTIONS,
-        like.FUNCTIONS,
-        logic.FUNCTIONS,
-        mathematics.FUNCTIONS,
-        regex.FUNCTIONS,
-        rounding.FUNCTIONS,
-        strings.FUNCTIONS,
-        structs.FUNCTIONS,
-    )
-    for function in family
-}
+FUNCTIONS: Registry[ScalarFunction] = Registry(
+    __package__,
+    *("comparison", "logic", "arithmetic", "strings", "like", "generic", "rounding", "mathematics"),
+    *("intervals", "date_parts", "dates", "regex", "bitwise", "structs", "strftime", "strptime"),
+)

@@ -1,13 +1,12 @@
 """Declares functions whose parameters have fixed types."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
 from dfschema import compute as pc
 from dfschema import types
-from dfschema.functions.scalar.entry import ScalarFunction
 from dfschema.functions.signature import Signature
 from dfschema.types import DOUBLE, VARCHAR
 from dfschema.types.arguments import Argument
@@ -56,15 +55,6 @@ def converts(arg: Argument, target: pa.DataType) -> bool:
 def text_type(args: Sequence[Argument]) -> pa.DataType:
     large = pa.large_string()
     return large if any(each.type == large for each in args) else VARCHAR
-
-
-def named(
-    names: str,
-    resolve: Callable[[Sequence[Argument]], Signature | None],
-    kernel: Callable[[Sequence[Value], pa.DataType], Value],
-) -> list[ScalarFunction]:
-    """One function under each of its names."""
-    return [ScalarFunction(name, resolve, kernel) for name in names.split()]
 
 
 def arrow_kernel(function: str, args: Sequence[Value], type: pa.DataType) -> Value:

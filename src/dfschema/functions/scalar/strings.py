@@ -10,9 +10,9 @@ from dfschema import compute as pc
 from dfschema import types
 from dfschema.errors import ExecutionError, UnsupportedError
 from dfschema.functions.scalar import _text
-from dfschema.functions.scalar.entry import ScalarFunction
+from dfschema.functions.scalar.entry import ScalarFunction, infix
 from dfschema.functions.scalar.loops import per_setting, row_count, run_loop
-from dfschema.functions.scalar.signatures import Takes, converts, named, text_type
+from dfschema.functions.scalar.signatures import Takes, converts, text_type
 from dfschema.functions.signature import Signature
 from dfschema.types import BIGINT, BLOB, BOOLEAN, INTEGER, VARCHAR, is_binary
 from dfschema.types.arguments import Argument
@@ -213,24 +213,34 @@ _TRIM = Takes((VARCHAR, VARCHAR), VARCHAR, optional=1)
 _PAD = Takes((VARCHAR, INTEGER, VARCHAR), VARCHAR)
 
 FUNCTIONS = (
-    ScalarFunction("||", _concatenation, _concatenate),
+    ScalarFunction("||", _concatenation, _concatenate, notation=infix("||")),
     ScalarFunction("concat", _all_as_text, _concat, strict=False),
     ScalarFunction("concat_ws", _separator_and_parts, _concat_ws, strict=False),
-    *named("length len char_length character_length", _MEASURE, _length),
+    ScalarFunction("length", _MEASURE, _length, aliases=("len", "char_length", "character_length")),
     ScalarFunction("strlen", _MEASURE, _strlen),
     ScalarFunction("bit_length", _MEASURE, _bit_length),
     ScalarFunction("contains", _SEARCH, contains),
-    *named("starts_with prefix", _SEARCH, partial(run_loop, _text.starts_with)),
-    *named("ends_with suffix", _SEARCH, partial(run_loop, _text.ends_with)),
-    *named(
-        "position strpos instr",
+    ScalarFunction(
+        "starts_with", _SEARCH, partial(run_loop, _text.starts_with), aliases=("prefix",)
+    ),
+    ScalarFunction("ends_with", _SEARCH, partial(run_loop, _text.ends_with), aliases=("suffix",)),
+    ScalarFunction(
+        "position",
         Takes((VARCHAR, VARCHAR), BIGINT),
         partial(run_loop, _text.position),
+        aliases=("strpos", "instr"),
+        is_keyword=True,
     ),
-    *named("substring substr", Takes((VARCHAR, BIGINT, BIGINT), VARCHAR, optional=1), _substring),
-    ScalarFunction("left", _COUNTED, _left),
-    ScalarFunction("right", _COUNTED, _right),
-    ScalarFunction("trim", _TRIM, partial(_trim, "utf8_trim")),
+    ScalarFunction(
+        "substring",
+        Takes((VARCHAR, BIGINT, BIGINT), VARCHAR, optional=1),
+        _substring,
+        aliases=("substr",),
+        is_keyword=True,
+    ),
+    ScalarFunction("left", _COUNTED, _left, is_keyword=True),
+    ScalarFunction("right", _COUNTED, _right, is_keyword=True),
+    ScalarFunction("trim", _TRIM, partial(_trim, "utf8_trim"), is_keyword=True),
     ScalarFunction("ltrim", _TRIM, partial(_trim, "utf8_ltrim")),
     ScalarFunction("rtrim", _TRIM, partial(_trim, "utf8_rtrim")),
     ScalarFunction(
@@ -239,15 +249,20 @@ FUNCTIONS = (
         partial(run_loop, _text.split_part),
     ),
     ScalarFunction(
-        "replace", Takes((VARCHAR, VARCHAR, VARCHAR), VARCHAR), partial(run_loop, _text.replace)
+        "replace",
+        Takes((VARCHAR, VARCHAR, VARCHAR), VARCHAR),
+        partial(run_loop, _text.replace),
+        is_keyword=True,
     ),
     ScalarFunction("repeat", _COUNTED, _repeat, fallible=True),
     ScalarFunction("lpad", _PAD, partial(_pad, "lpad"), fallible=True),
     ScalarFunction("rpad", _PAD, partial(_pad, "rpad"), fallible=True),
-    *named("lower lcase", _TO_TEXT, _lower),
-    *named("upper ucase", _TO_TEXT, _upper),
+    ScalarFunction("lower", _TO_TEXT, _lower, aliases=("lcase",)),
+    ScalarFunction("upper", _TO_TEXT, _upper, aliases=("ucase",)),
     ScalarFunction("reverse", _TO_TEXT, _reverse, fallible=True),
     ScalarFunction("ascii", Takes((VARCHAR,), INTEGER), partial(_code_point, 0)),
-    *named("unicode ord", Takes((VARCHAR,), INTEGER), partial(_code_point, -1)),
+    ScalarFunction(
+        "unicode", Takes((VARCHAR,), INTEGER), partial(_code_point, -1), aliases=("ord",)
+    ),
     ScalarFunction("chr", Takes((INTEGER,), VARCHAR), _chr, fallible=True),
 )

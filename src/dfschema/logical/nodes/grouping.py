@@ -7,7 +7,8 @@ from typing import Any
 
 from dfschema._runs import ColumnSet
 from dfschema.errors import UnsupportedError
-from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr
+from dfschema.expr.aggregate_nodes import AggregateCall
+from dfschema.expr.nodes import ColumnRef, Computed, Expr
 from dfschema.logical.nodes.base import (
     Dependencies,
     Estimator,
@@ -105,10 +106,7 @@ class Aggregate(shapes.Aggregating, LogicalPlan):
         return self.keys or None
 
     def input_order(self) -> InputOrder:
-        calls = (*(call for _, call in self.aggregates), *(each.call for each in self.families))
-        if any(call.name == "any_value" for call in calls):
-            return InputOrder.OBSERVED
-        return InputOrder.IGNORED
+        return InputOrder.OBSERVED if self.sees_input_order() else InputOrder.IGNORED
 
     def per_outer_value(self, copies: Sequence[ColumnRef]) -> LogicalPlan:
         """Only with keys. Without, a value that has no rows needs a row too, and so a join."""

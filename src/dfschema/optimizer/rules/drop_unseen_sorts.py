@@ -11,8 +11,8 @@ def drop_unseen_sorts(root: LogicalPlan) -> LogicalPlan:
     """Sort[a](Project(Sort[b](x))) becomes Sort[a](Project(x)).
 
     Sorts, joins, aggregates and ordered windows promise nothing that depends on the order of their
-    input. Declines at a limit, which picks its rows by that order, at `any_value`, which
-    people use so too, and at a volatile expression.
+    input. Declines at a limit, which picks its rows by that order, at an aggregate that depends on
+    it, and at a volatile expression.
     """
     return transform(root, _without_input_order, lambda plan: plan.kinds & _SORT)
 

@@ -1,10 +1,9 @@
 """Keeps only the top rows of each window partition when a filter wants no others."""
 
-from dfschema.expr.aggregates import RANKS
 from dfschema.expr.nodes import Call, ColumnRef, Literal
 from dfschema.expr.rewrite import conjuncts
+from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.logical.nodes import Filter, LogicalPlan, Project, Window
-from dfschema.optimizer.predicates import COMPARISONS
 from dfschema.plan.shapes import RankLimit
 
 
@@ -22,7 +21,9 @@ def limit_ranks(node: Filter) -> LogicalPlan:
     if type(window) is not Window or window.limit or node.predicate.volatile:
         return node
     functions = {column.id: call.name for column, call in window.calls}
-    if not all(name in RANKS for name in functions.values()):
+    if not all(
+        name in WINDOW_FUNCTIONS and WINDOW_FUNCTIONS[name].is_rank for name in functions.values()
+    ):
         return node
 
     limits = []
@@ -30,8 +31,8 @@ def limit_ranks(node: Filter) -> LogicalPlan:
         match term:
             case Call(sign, (ColumnRef(id), Literal(int(bound)))):
                 pass
-            case Call(mirrored, (Literal(int(bound)), ColumnRef(id))):
-                sign = COMPARISONS.get(mirrored, "")
+            case Call(_, (Literal(int(bound)), ColumnRef(id))):
+                sign = term.function.mirror or ""
             case _:
                 continue
         if id in functions and sign in ("<", "<=", "="):

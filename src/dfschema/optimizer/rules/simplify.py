@@ -3,11 +3,11 @@
 from dfschema import types
 from dfschema.errors import DFSchemaError
 from dfschema.expr import build
+from dfschema.expr.aggregate_nodes import AggregateCall, OrderKey
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import (
     FALSE,
     TRUE,
-    AggregateCall,
     And,
     Call,
     Case,
@@ -22,14 +22,6 @@ from dfschema.expr.rewrite import conjuncts
 from dfschema.logical.nodes import Filter, LogicalPlan
 from dfschema.tree.walk import transform
 
-_NEGATIONS = {
-    "=": "<>",
-    "<": ">=",
-    "<=": ">",
-    "is_null": "is_not_null",
-    "is_distinct_from": "is_not_distinct_from",
-}
-_NEGATIONS |= {negation: name for name, negation in _NEGATIONS.items()}
 _EQUALITIES_WORTH_A_LIST = 4
 
 
@@ -51,7 +43,7 @@ def simplify_expression(expr: Expr) -> Expr:
 
 
 def _simplified(expr: Expr) -> Expr:
-    if isinstance(expr, AggregateCall):
+    if isinstance(expr, AggregateCall | OrderKey):
         return expr
     constants = [each for each in expr.children if type(each) is Literal]
     if len(constants) == len(expr.children) and not expr.volatile:
@@ -89,8 +81,8 @@ def _negated(expr: Expr) -> Expr | None:
     match expr:
         case Call("not", (operand,)):
             return operand
-        case Call(name, args) if name in _NEGATIONS:
-            return build.call(_NEGATIONS[name], *args)
+        case Call(_, args) if expr.function.negation:
+            return build.call(expr.function.negation, *args)
         case And(args) | Or(args):
             # Nested connectives are left whole, so that this does not recurse on their depth.
             terms = [

@@ -6,8 +6,9 @@ from enum import StrEnum
 import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
+from dfschema.expr.aggregate_nodes import AggregateCall
 from dfschema.expr.aggregates import state_type
-from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Ordering, SortKey
+from dfschema.expr.nodes import ColumnRef, Computed, Ordering, SortKey
 from dfschema.logical import nodes as logical
 from dfschema.physical.lowering import Planner
 from dfschema.physical.nodes.base import Lowering, PhysicalPlan
@@ -58,7 +59,9 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
     def requirements(self) -> Sequence[Requirement]:
         if self.mode is AggregateMode.FINAL:
             return [grouped_by(self.keys, self.ordering)]
-        return [Requirement(ordering=self.ordering, parallel=self.mode is AggregateMode.PARTIAL)]
+        # Dealing the rows out would lose the order of a subquery.
+        parallel = self.mode is AggregateMode.PARTIAL and not self.sees_input_order()
+        return [Requirement(ordering=self.ordering, parallel=parallel)]
 
     def arguments(self) -> ColumnSet:
         """The ids that it reads besides its keys."""

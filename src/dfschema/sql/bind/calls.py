@@ -6,13 +6,15 @@ from functools import cache
 from dfschema.errors import FunctionNotFoundError, PlanError, UnsupportedError
 from dfschema.expr import aggregates, build
 from dfschema.expr.nodes import NULL, Expr
+from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.scalar.registry import FUNCTIONS
+from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.schema import views
 from dfschema.sql.bind.context import Binders, Clause
 from dfschema.sql.bind.expansion import arguments, condition
 from dfschema.sql.bind.names import find_column
 from dfschema.sql.bind.special_forms import SPECIAL_FORMS
-from dfschema.sql.bind.windows import bind_window
+from dfschema.sql.bind.windows import bind_window, order_keys
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Origin
 from dfschema.text import fold_case, quoted
@@ -24,14 +26,14 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
     name, nodes = node.name, _argument_nodes(clause, node)
     # A registered function comes first, so that a new built-in one changes no program's meaning.
     registered = clause.statement.catalog.functions
-    is_scalar = name in registered or name in FUNCTIONS or name in SPECIAL_FORMS
-    if not (is_scalar or aggregates.is_aggregate(name) or name in aggregates.WINDOW_FUNCTIONS):
+    is_scalar = name in registered or not (name in AGGREGATES or name in WINDOW_FUNCTIONS)
+    if is_scalar and not (name in registered or name in SPECIAL_FORMS or name in FUNCTIONS):
         clause.statement.report(_unknown_function(name, registered, clause.statement.origin), node)
         # Only a check comes this far, and the arguments may have faults of their own.
         clause.bind_all(each for each in nodes if type(each) is not tree.Star)
         return NULL
-    if node.order_by or node.within_group:
-        raise UnsupportedError(f"ORDER BY is not supported inside {quoted(name)}")
+    if node.within_group:
+        raise UnsupportedError(f"WITHIN GROUP is not supported for {quoted(name)}")
     if node.export_state:
         raise UnsupportedError("EXPORT_STATE is not supported")
     if not is_scalar:
@@ -44,6 +46,8 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
         raise PlanError(f"{name} is neither an aggregate nor a window function")
     if node.distinct or node.ignore_nulls or node.filter is not None:
         raise PlanError(f"{name} is no aggregate, so takes no DISTINCT, FILTER or IGNORE NULLS")
+    if node.order_by:
+        raise PlanError(f"{name} is no aggregate, so takes no ORDER BY")
     args = arguments(clause, nodes)
     if name in registered:
         return build.apply(registered[name], args)
@@ -73,7 +77,9 @@ def _aggregate(clause: Clause, node: tree.Call, nodes: Sequence[tree.Expression]
         clause = clause._replace(prefers_aliases=False)
     args = arguments(clause, nodes)
     where = None if node.filter is None else condition(clause, node.filter)
-    call = aggregates.aggregate_call(node.name, args, distinct=node.distinct, where=where)
+    call = aggregates.aggregate_call(
+        node.name, args, distinct=node.distinct, where=where, order_by=order_keys(clause, node)
+    )
     clause.block.require_plain(call, "an aggregate")
     if call.correlated and not call.columns:
         raise UnsupportedError("an aggregate of only an enclosing query's columns is not supported")
@@ -83,13 +89,7 @@ def _aggregate(clause: Clause, node: tree.Call, nodes: Sequence[tree.Expression]
 def _unknown_function(name: str, registered: Iterable[str], origin: Origin) -> PlanError:
     if name in _functions_of_duckdb() or origin.knows_function(name):
         return UnsupportedError(f"function {quoted(name)} is not supported")
-    tables = (
-        registered,
-        FUNCTIONS,
-        SPECIAL_FORMS,
-        aggregates.AGGREGATES,
-        aggregates.WINDOW_FUNCTIONS,
-    )
+    tables = (registered, FUNCTIONS, SPECIAL_FORMS, AGGREGATES, WINDOW_FUNCTIONS)
     known = [each for table in tables for each in table if each.isidentifier()]
     return FunctionNotFoundError(
         f"no function named {quoted(name)}", suggestions=lambda: views.nearest(name, known)

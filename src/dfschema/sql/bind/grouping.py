@@ -6,8 +6,9 @@ from itertools import chain
 from dfschema._runs import ColumnSet
 from dfschema.errors import GroupingError, PlanError
 from dfschema.expr import build
+from dfschema.expr.aggregate_nodes import AggregateCall
 from dfschema.expr.display import output_name
-from dfschema.expr.nodes import AggregateCall, ColumnRef, Computed, Expr, Literal
+from dfschema.expr.nodes import ColumnRef, Computed, Expr, Literal
 from dfschema.expr.rewrite import replace, substitute
 from dfschema.logical.nodes import Aggregate, Expand, LogicalPlan, Project
 from dfschema.logical.nullability import nullable_at
@@ -108,15 +109,12 @@ class Grouping:
         is_row = None if all(self.sets) else ids.column(BOOLEAN, "is_row")
         rewritten = []
         for column, call in aggregates:
-            operands = [substitute(operand, copies) for operand in call.operands]
+            call = call.with_children([substitute(each, copies) for each in call.operands])
             if is_row is not None:
-                operands.append(
-                    build.conjoin([is_row, operands.pop()]) if call.filtered else is_row
+                call = call.with_filter(
+                    build.conjoin([is_row, call.filter] if call.filter else [is_row])
                 )
-            filtered = call.filtered or is_row is not None
-            rewritten.append(
-                Computed(column, replace_fields(call, operands=tuple(operands), filtered=filtered))
-            )
+            rewritten.append(Computed(column, call))
         expanded = Expand(plan, tuple(self.sets), number, is_row)
         return Aggregate(expanded, self.keys | ColumnSet([number.id]), tuple(rewritten))
 

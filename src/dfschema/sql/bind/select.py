@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dfschema._runs import ColumnSet
 from dfschema.errors import GroupingError, PlanError, UnsupportedError
 from dfschema.expr import build
+from dfschema.expr.aggregate_nodes import Frame
 from dfschema.expr.aggregates import window_call
-from dfschema.expr.nodes import ColumnRef, Computed, Expr, Frame, SortKey
+from dfschema.expr.nodes import ColumnRef, Computed, Expr, SortKey
 from dfschema.expr.rewrite import replace
 from dfschema.logical.correlation import correlation
 from dfschema.logical.nodes import Apply, Filter, LogicalPlan, Project, Sort, Window

@@ -7,7 +7,7 @@ from sys import maxsize
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError
-from dfschema.expr.aggregates import AGGREGATE_ALIASES
+from dfschema.expr.aggregate_nodes import written_name
 from dfschema.expr.display import aggregate_name
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
 from dfschema.schema import views
@@ -126,10 +126,11 @@ class SelectList:
             return None
         if summary:
             function, given = (
-                AGGREGATE_ALIASES.get(summary[0], summary[0]),
+                summary[0],
                 self._input.select(positions),
             )
-            names = aliases or [aggregate_name(function, name) for name in given.schema.names]
+            shown = written_name(function)
+            names = aliases or [aggregate_name(shown, name) for name in given.schema.names]
             try:
                 return self._add_scope(
                     summarize(self.clause, function, given, names), repeat.places

@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr import build
+from dfschema.expr.aggregate_nodes import Frame
 from dfschema.expr.aggregates import window_call
-from dfschema.expr.nodes import NULL, ColumnRef, Computed, Frame
+from dfschema.expr.nodes import NULL, ColumnRef, Computed
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Aggregate, Join, LogicalPlan, Project, Union, Window
 from dfschema.plan.shapes import JoinKind, WindowKeys

@@ -7,13 +7,12 @@ from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.aggregates import aggregate_call
 from dfschema.expr.nodes import FALSE, NULL, ColumnRef, Computed, Expr
+from dfschema.functions.scalar.registry import FUNCTIONS
 from dfschema.logical.nodes import Aggregate, LogicalPlan
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sql.bind.context import Binders, Clause
 from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
-
-_OPPOSITE = {"=": "<>", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 def _once(
@@ -41,7 +40,8 @@ def _quantified(clause: Clause, node: tree.Quantified) -> Expr:
         raise UnsupportedError("ANY and ALL are supported only with a subquery")
     if type(node.operand) is tree.Row:
         raise UnsupportedError("a row value is not supported before a subquery")
-    operator = _OPPOSITE[node.operator] if node.is_all else node.operator
+    operator = FUNCTIONS[node.operator].negation if node.is_all else node.operator
+    assert operator is not None
     probe = clause.bind(node.operand)
     plan, column = _one_column(clause, node.values.query)
     test = build.call(operator, probe, column)

@@ -5,7 +5,8 @@ from dataclasses import replace as replace_fields
 from typing import NamedTuple
 
 from dfschema.errors import GroupingError, PlanError
-from dfschema.expr.nodes import Bound, ColumnRef, Computed, Expr, Frame, SortKey, WindowCall
+from dfschema.expr.aggregate_nodes import Bound, Frame, WindowCall
+from dfschema.expr.nodes import ColumnRef, Computed, Expr, SortKey
 from dfschema.expr.rewrite import replace
 from dfschema.logical.nodes import LogicalPlan, Window
 from dfschema.plan.shapes import WindowKeys

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dfschema import types
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import aggregates, build
-from dfschema.expr.display import frame_name
-from dfschema.expr.nodes import Bound, Expr, Frame, Literal
+from dfschema.expr.aggregate_nodes import Bound, Frame, OrderKey, frame_name
+from dfschema.expr.nodes import Expr, Literal
 from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.expansion import arguments, condition
 from dfschema.sql.bind.keys import OrderTerm
@@ -29,10 +29,21 @@ def bind_window(clause: Clause, node: tree.Call, args: Sequence[tree.Expression]
         Frame() if window.frame is None else _frame(clause, window.frame, order_by),
         distinct=node.distinct,
         where=None if node.filter is None else condition(clause, node.filter),
+        order_by=order_keys(clause, node),
         ignore_nulls=node.ignore_nulls,
     )
     over = Over(call, partition_by, order_by, node)
     return clause.block.windows.add(over, _name(over, clause.block.name_of))
+
+
+def order_keys(clause: Clause, node: tree.Call) -> list[OrderKey]:
+    """The ORDER BY among a call's arguments. A number there is a constant, and no position."""
+    keys = []
+    for term in node.order_by:
+        if term.key is None:
+            raise UnsupportedError("ORDER BY ALL is not supported inside a call")
+        keys.append(OrderKey(clause.bind(term.key), term.descending, term.nulls_first))
+    return keys
 
 
 def _name(over: Over, name_of: Callable[[Expr], str]) -> str:

@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from dfschema.errors import ExecutionError
 from dfschema.execution.batch import Batch
-from dfschema.execution.kernels.aggregates import aggregator
 from dfschema.kernels.buckets import Groups
 from dfschema.plan.shapes import AggregateFamily
 from dfschema.types.casts import cast_array
@@ -22,7 +21,7 @@ _CELLS_AT_ONCE = 1 << 17
 class FamilyAggregator:
     def __init__(self, family: AggregateFamily) -> None:
         self._family = family
-        self._kernel = aggregator(family.call)
+        self._kernel = family.call.aggregator()
         self._width = len(family.sources)
 
     def start(self, groups: Groups, batch: Batch) -> pa.Array:

@@ -1,1 +1,0 @@
-"""Algorithms over whole columns. They know nothing of plans, partitions or threads."""

@@ -1,0 +1,1 @@
+"""Aggregates, a module for each family. `registry` has them by name."""

@@ -1,0 +1,87 @@
+"""The least and the greatest value, and the value beside them."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pyarrow as pa
+
+from dfschema import types
+from dfschema.functions.aggregate.entry import (
+    AggregateFunction,
+    Aggregator,
+    Types,
+    fixed,
+    self_merging,
+)
+from dfschema.functions.aggregate.states import least_rows, one_unordered, record, record_type
+from dfschema.functions.signature import Signature, TypeRule
+from dfschema.kernels.buckets import Buckets
+from dfschema.kernels.sorting import order_key
+from dfschema.types import BOOLEAN
+from dfschema.types.buffers import Mask, validity
+
+
+def _extreme_type(given: Types) -> Signature | None:
+    return Signature(given, given[0]) if len(given) == 1 and types.is_ordered(given[0]) else None
+
+
+def _logical_type(given: Types) -> Signature | None:
+    takes = len(given) == 1 and (types.is_boolean(given[0]) or types.is_null(given[0]))
+    return Signature([BOOLEAN], BOOLEAN) if takes else None
+
+
+def _at_extreme_type(given: Types) -> Signature | None:
+    return Signature(given, given[0]) if len(given) == 2 and types.is_ordered(given[1]) else None
+
+
+def _extreme(
+    greatest: bool, buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None
+) -> pa.Array:
+    return args[0].take(_extreme_rows(greatest, buckets, args, mask))
+
+
+def _extreme_rows(
+    greatest: bool, buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None
+) -> pa.Array:
+    """By the last argument."""
+    keys = order_key(args[-1])
+    return least_rows(buckets, ~keys if greatest else keys, validity(args, mask))
+
+
+def _extreme_function(name: str, resolve: TypeRule, greatest: bool) -> AggregateFunction:
+    kernel = fixed(self_merging(lambda given: given[0], partial(_extreme, greatest)))
+    return AggregateFunction(name, resolve, kernel, ignores_repeats=True, unsupported=one_unordered)
+
+
+def _at_extreme(name: str, *aliases: str, greatest: bool) -> AggregateFunction:
+    """Of rows that tie, the first counts."""
+
+    def start(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
+        rows = _extreme_rows(greatest, buckets, args, mask)
+        return record([each.take(rows) for each in args])
+
+    kernel = Aggregator(
+        record_type,
+        start,
+        lambda groups, states: start(groups, states.flatten(), None),
+        lambda states, _: states.flatten()[0],
+    )
+    return AggregateFunction(
+        name,
+        _at_extreme_type,
+        fixed(kernel),
+        aliases,
+        depends_on_order=True,
+        ignores_repeats=True,
+        unsupported=lambda given: len(given) in (2, 3),
+    )
+
+
+FUNCTIONS = (
+    _extreme_function("min", _extreme_type, greatest=False),
+    _extreme_function("max", _extreme_type, greatest=True),
+    _extreme_function("bool_and", _logical_type, greatest=False),
+    _extreme_function("bool_or", _logical_type, greatest=True),
+    _at_extreme("arg_min", "argmin", "min_by", greatest=False),
+    _at_extreme("arg_max", "argmax", "max_by", greatest=True),
+)

@@ -1,0 +1,1 @@
+"""Window functions, a module for each family. `registry` has them by name."""

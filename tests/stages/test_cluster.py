@@ -80,6 +80,17 @@ def test_rows_equal_the_local_runs_and_duckdbs(sql, client):
     oracle.assert_same_rows(found, DUCKDB.sql(sql).to_arrow_table(), ordered=ends_in_order_by(sql))
 
 
+@pytest.mark.parametrize("partial_reduce", ["on", "off"])
+def test_ordered_aggregates_merge_across_workers(partial_reduce, client):
+    ctx = oracle.context(TABLES, client=client, partial_reduce=partial_reduce, **SPREAD)
+    for sql in (
+        "SELECT k, string_agg(s, '|' ORDER BY id DESC), any_value(s ORDER BY id) FROM t GROUP BY k",
+        "SELECT k, string_agg(s) FROM (FROM t ORDER BY id) GROUP BY k",
+    ):
+        expected = DUCKDB.sql(sql).to_arrow_table()
+        oracle.assert_same_rows(ctx.sql(sql).to_arrow(), expected, ordered=False)
+
+
 def test_keys_hash_alike_in_every_process(client):
     keys = [column.combine_chunks() for column in TABLES["t"].columns]
 

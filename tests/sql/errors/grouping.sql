@@ -54,3 +54,7 @@ SELECT sum(DISTINCT i ORDER BY k) FROM t;
 SELECT abs(i ORDER BY k) FROM t;
 -- PlanError: negative
 SELECT count(*) OVER (ORDER BY d RANGE INTERVAL '-1' DAY PRECEDING) FROM t;
+-- PlanError: the separator of string_agg must be a constant
+SELECT string_agg(s, s) FROM t;
+-- TypeMismatchError: does not take (VARCHAR, INTEGER)
+SELECT string_agg(s, 1) FROM t;

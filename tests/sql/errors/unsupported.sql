@@ -22,5 +22,5 @@ SELECT CAST(s AS BIT) FROM t;
 SELECT k IN () FROM t;
 -- UnsupportedError: GROUP BY DISTINCT
 SELECT k FROM t GROUP BY DISTINCT ROLLUP (k), ROLLUP (k);
--- UnsupportedError: string_agg
-SELECT string_agg(s, ',') FROM t;
+-- UnsupportedError: histogram
+SELECT histogram(s) FROM t;

@@ -4,5 +4,5 @@ from dfschema.functions.aggregate.entry import AggregateFunction
 from dfschema.functions.registry import Registry
 
 AGGREGATES: Registry[AggregateFunction] = Registry(
-    __package__, "totals", "extremes", "positional", "statistics", "quantiles"
+    __package__, "totals", "extremes", "positional", "statistics", "quantiles", "strings"
 )

@@ -1,0 +1,21 @@
+-- names
+SELECT string_agg(s, '|' ORDER BY id), string_agg(i ORDER BY k DESC NULLS FIRST, id) FROM t;
+SELECT k, group_concat(s, '' ORDER BY id DESC), listagg(m, ' - ' ORDER BY -id) FROM t GROUP BY k;
+SELECT k, string_agg(DISTINCT s, ';' ORDER BY s DESC), string_agg(DISTINCT i ORDER BY i) FROM t GROUP BY k;
+SELECT k, string_agg(s ORDER BY id) FILTER (WHERE i > 2), string_agg(s, NULL) FROM t GROUP BY k;
+SELECT k, b, string_agg(k ORDER BY k, id) FILTER (WHERE i > 0) FROM t GROUP BY ROLLUP (k, b);
+SELECT string_agg(s ORDER BY id), string_agg(s), any_value(s ORDER BY k) FROM nothing;
+SELECT string_agg(s ORDER BY k), string_agg(NULL), string_agg('x', '-' || '-' ORDER BY 1) FROM blanks;
+SELECT k, sum(i ORDER BY id), any_value(s ORDER BY id DESC), arg_max(id, i ORDER BY id) FROM t GROUP BY k;
+SELECT vid, (SELECT string_agg(s ORDER BY id) FROM t WHERE t.k = v.k) FROM v;
+SELECT vid, (SELECT string_agg(s ORDER BY id * vid, id) FROM t WHERE t.k < v.k) FROM v;
+SELECT vid, (SELECT string_agg(s) FROM (FROM t WHERE t.k = v.k ORDER BY id)) FROM v;
+SELECT string_agg(s), any_value(i) FROM (FROM t ORDER BY id DESC);
+SELECT k + 1, string_agg(s || '!') FROM (SELECT k, s FROM t ORDER BY id) WHERE k > 1 GROUP BY 1 ORDER BY 1;
+SELECT k, string_agg(s) FROM (SELECT k, s FROM t ORDER BY k DESC, id) GROUP BY k ORDER BY k;
+SELECT b, string_agg(s) FROM (SELECT b, s FROM (FROM t ORDER BY id LIMIT 40)) GROUP BY b;
+WITH o AS (FROM t ORDER BY id) SELECT string_agg(s) FROM o UNION ALL SELECT string_agg(i) FROM o;
+SELECT string_agg(COLUMNS(['i', 's', 'd'])) FROM (FROM t ORDER BY id);
+SELECT id, string_agg(s, '/') OVER (PARTITION BY k ORDER BY id) FROM t;
+SELECT id, string_agg(s ORDER BY id DESC) FILTER (WHERE b) OVER (ORDER BY id ROWS BETWEEN 3 PRECEDING AND 1 PRECEDING) FROM t;
+SELECT id, string_agg(DISTINCT s ORDER BY s) OVER (PARTITION BY k ORDER BY id) FROM t;

@@ -85,7 +85,8 @@ def test_ordered_aggregates_merge_across_workers(partial_reduce, client):
     ctx = oracle.context(TABLES, client=client, partial_reduce=partial_reduce, **SPREAD)
     for sql in (
         "SELECT k, string_agg(s, '|' ORDER BY id DESC), any_value(s ORDER BY id) FROM t GROUP BY k",
-        "SELECT k, string_agg(s) FROM (FROM t ORDER BY id) GROUP BY k",
+        "SELECT k, first(s ORDER BY id DESC), last(i ORDER BY id) FROM t GROUP BY k",
+        "SELECT k, string_agg(s), first(s), last(s) FROM (FROM t ORDER BY id) GROUP BY k",
     ):
         expected = DUCKDB.sql(sql).to_arrow_table()
         oracle.assert_same_rows(ctx.sql(sql).to_arrow(), expected, ordered=False)

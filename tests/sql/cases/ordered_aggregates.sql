@@ -19,3 +19,13 @@ SELECT string_agg(COLUMNS(['i', 's', 'd'])) FROM (FROM t ORDER BY id);
 SELECT id, string_agg(s, '/') OVER (PARTITION BY k ORDER BY id) FROM t;
 SELECT id, string_agg(s ORDER BY id DESC) FILTER (WHERE b) OVER (ORDER BY id ROWS BETWEEN 3 PRECEDING AND 1 PRECEDING) FROM t;
 SELECT id, string_agg(DISTINCT s ORDER BY s) OVER (PARTITION BY k ORDER BY id) FROM t;
+-- names
+SELECT first(s), last(s), first(i ORDER BY id), last(d ORDER BY k DESC, id) FROM (FROM t ORDER BY id DESC);
+SELECT k, first(s ORDER BY id), last(s ORDER BY id), arbitrary(m ORDER BY f NULLS FIRST, id) FROM t GROUP BY k;
+SELECT k, b, last(ts ORDER BY s, id) FILTER (WHERE i > 2), first(NULL ORDER BY id) FROM t GROUP BY CUBE (k, b);
+SELECT k, first(DISTINCT s ORDER BY s NULLS FIRST), last(DISTINCT s ORDER BY s) FROM t GROUP BY k;
+SELECT first(s), last(i ORDER BY id) FROM nothing;
+SELECT k, first(COLUMNS(['i', 's', 'x'])), last(COLUMNS(['i', 's'])) FROM (FROM t ORDER BY id) GROUP BY k;
+SELECT vid, (SELECT last(s) FROM (FROM t WHERE t.k < v.k ORDER BY id)) FROM v;
+SELECT id, first(s) OVER w, last(s) OVER w, last(i IGNORE NULLS) OVER w FROM t WINDOW w AS (PARTITION BY k ORDER BY id ROWS 2 PRECEDING);
+SELECT id, first(s ORDER BY i, id) OVER (ORDER BY id), last(s ORDER BY -id) OVER (PARTITION BY k) FROM t;

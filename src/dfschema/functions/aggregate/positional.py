@@ -12,6 +12,14 @@ from dfschema.kernels.words import Words
 from dfschema.types.buffers import Mask, validity
 
 
+def _first(buckets: Buckets, values: pa.Array, mask: Mask | None, places: Words) -> pa.Array:
+    return least_rows(buckets, places, mask)
+
+
+def _last(buckets: Buckets, values: pa.Array, mask: Mask | None, places: Words) -> pa.Array:
+    return least_rows(buckets, ~places, mask)
+
+
 def _first_present(
     buckets: Buckets, values: pa.Array, mask: Mask | None, places: Words
 ) -> pa.Array:
@@ -25,4 +33,8 @@ def _positional(name: str, pick: Pick, **properties: Any) -> AggregateFunction:
     )
 
 
-FUNCTIONS = (_positional("any_value", _first_present),)
+FUNCTIONS = (
+    _positional("any_value", _first_present),
+    _positional("first", _first, aliases=("arbitrary",), ignores_nulls=False, is_keyword=True),
+    _positional("last", _last, ignores_nulls=False, is_keyword=True),
+)

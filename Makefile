@@ -60,12 +60,13 @@ conformance: $(INSTALLED) $(VENV)/test.txt ## Compare the TPC queries in QUERIES
 	$(BIN)/python -m tests.conformance.run $(SUITE) $(QUERIES) $(ARGS)
 
 # cython-lint looks for pycodestyle on the PATH.
-lint: $(INSTALLED) $(VENV)/lint.txt ## Check style, types and import layers
+lint: $(INSTALLED) $(VENV)/lint.txt ## Check style, types, import layers and cycles
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	$(BIN)/python tests/import_cycles.py src/dfschema
 
 format: $(VENV)/lint.txt ## Sort imports and format the code
 	$(BIN)/ruff check --select I --fix

@@ -107,7 +107,7 @@ class _Batch:
         return _take(value, positions) if isinstance(value, pa.Array) else value
 
 
-class _Patchwork:
+class _PartialResult:
     """Assembles an array of any type from values that each cover some of its rows."""
 
     def __init__(self, length: int) -> None:
@@ -307,7 +307,7 @@ class Evaluator:
         return result
 
     def _case(self, expr: Case, batch: _Batch) -> Recursion[Value]:
-        result = _Patchwork(batch.length)
+        result = _PartialResult(batch.length)
         positions = np.arange(batch.length)
         for condition, branch in zip(expr.args[:-1:2], expr.args[1::2], strict=True):
             true = rows_equal_to(True, (yield self._value(condition, batch)), batch.length)
@@ -323,7 +323,7 @@ class Evaluator:
         return result.finish()
 
     def _coalesce(self, expr: Coalesce, batch: _Batch) -> Recursion[Value]:
-        result = _Patchwork(batch.length)
+        result = _PartialResult(batch.length)
         positions = np.arange(batch.length)
         for arg in expr.args:
             value = yield self._value(arg, batch)

@@ -60,13 +60,13 @@ def substitute(expr: Expr, replacements: Mapping[int, Expr]) -> Expr:
     return transform(expr, replace_column) if replacements else expr
 
 
-def wants_guard(term: Expr) -> bool:
+def needs_guard(term: Expr) -> bool:
     """Whether it can fail on rows that an earlier term drops. A possible join key must go on."""
     is_key = type(term) is Call and term.name == "=" and all(each.columns for each in term.args)
-    return term.fallible and (not is_key or parses_text(term))
+    return term.fallible and (not is_key or casts_string(term))
 
 
-def parses_text(expr: Expr) -> bool:
+def casts_string(expr: Expr) -> bool:
     """Whether it casts a string and may fail, which queries expect their other terms to guard."""
     return expr.fallible and any(
         type(each) is Cast and not each.null_on_error and is_string(each.arg.type)

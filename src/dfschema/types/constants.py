@@ -47,7 +47,7 @@ def _cast_quickly(value: Any, source: pa.DataType, type: pa.DataType) -> Any:
     """The usual conversions, where they are exact and need no kernel. Otherwise None."""
     if types.is_exact(source):
         if types.is_exact(type):
-            return exactly(value, type)
+            return exact_value(value, type)
         if type == DOUBLE:
             # A Decimal may be a negative zero, which SQL's decimals lack.
             return float(value) + 0.0
@@ -65,7 +65,7 @@ def _cast_quickly(value: Any, source: pa.DataType, type: pa.DataType) -> Any:
     return None
 
 
-def exactly(value: int | Decimal, type: pa.DataType) -> int | Decimal | None:
+def exact_value(value: int | Decimal, type: pa.DataType) -> int | Decimal | None:
     """A number as a value of an integer or decimal type, or None if the type lacks it."""
     values = INTEGER_RANGES.get(type.id)
     if values is not None:
@@ -78,7 +78,7 @@ def exactly(value: int | Decimal, type: pa.DataType) -> int | Decimal | None:
     return Decimal(unscaled).scaleb(-type.scale, _EXACT)
 
 
-def survives(source: Constant, common: pa.DataType, narrow: pa.DataType) -> bool:
+def compares_alike(source: Constant, common: pa.DataType, narrow: pa.DataType) -> bool:
     """Whether comparing with the literal as `narrow` gives the same answers as in `common`."""
     if source.value is None:
         return True
@@ -86,7 +86,7 @@ def survives(source: Constant, common: pa.DataType, narrow: pa.DataType) -> bool
         return (
             types.is_exact(source.type)
             and types.is_exact(narrow)
-            and exactly(source.value, narrow) is not None
+            and exact_value(source.value, narrow) is not None
         )
     if not (types.is_temporal(common) and types.is_temporal(narrow)):
         return False

@@ -26,7 +26,7 @@ from dfschema.types.buffers import Value, from_numpy, stored, to_array, to_numpy
 from dfschema.types.casts import cast_array
 from dfschema.types.casts.intervals import MAX_INT64
 from dfschema.types.coercion import adapts_to, comparison_type
-from dfschema.types.constants import survives
+from dfschema.types.constants import compares_alike
 
 
 def operand_type(args: Sequence[Argument], equality: bool) -> pa.DataType:
@@ -48,7 +48,9 @@ def operand_type(args: Sequence[Argument], equality: bool) -> pa.DataType:
             own != common
             and has_bounds(own)
             and not is_null(own)
-            and all(survives(each, common, own) for each in args if isinstance(each, Constant))
+            and all(
+                compares_alike(each, common, own) for each in args if isinstance(each, Constant)
+            )
         ):
             return own
     return common

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from dfschema._runs import ColumnSet
 from dfschema.expr.build import conjoin
 from dfschema.expr.nodes import FALSE, TRUE, Call, ColumnRef, Computed, Expr, Literal
-from dfschema.expr.rewrite import conjuncts, parses_text, substitute, wants_guard
+from dfschema.expr.rewrite import casts_string, conjuncts, needs_guard, substitute
 from dfschema.logical import nodes
 from dfschema.logical.nodes import Filter, Join, LogicalPlan, Project
 from dfschema.optimizer.predicates import carried_over, implied_within, rejects_nulls
@@ -47,7 +47,7 @@ def _split(terms: Terms, can_cross: Callable[[Expr], object]) -> tuple[Terms, Te
     crossing: Terms = []
     staying: Terms = []
     for term in terms:
-        crosses = can_cross(term) and not (staying and wants_guard(term))
+        crosses = can_cross(term) and not (staying and needs_guard(term))
         (crossing if crosses else staying).append(term)
     return crossing, staying
 
@@ -139,13 +139,13 @@ def _split_for(side: LogicalPlan, terms: Terms, guards: Iterable[Expr] = ()) -> 
     crossing: Terms = []
     staying: Terms = []
     for term in terms:
-        crosses = term.columns.issubset(side.columns) and not parses_text(term)
-        if crosses and wants_guard(term):
+        crosses = term.columns.issubset(side.columns) and not casts_string(term)
+        if crosses and needs_guard(term):
             crosses = all(
                 term.columns.isdisjoint(earlier.columns) for earlier in (*guards, *staying)
             )
         (crossing if crosses else staying).append(term)
-    implied = (implied_within(term, side.columns) for term in staying if not parses_text(term))
+    implied = (implied_within(term, side.columns) for term in staying if not casts_string(term))
     return [*crossing, *filter(None, implied)], staying
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dfschema._runs import ColumnSet
 from dfschema.expr import build
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
-from dfschema.expr.rewrite import conjuncts, wants_guard
+from dfschema.expr.rewrite import conjuncts, needs_guard
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Apply, Filter, LogicalPlan
 from dfschema.plan.base import NO_COLUMNS, ids_of
@@ -62,7 +62,7 @@ class Applies:
         earlier: list[Expr] = []
         later: list[Expr] = []
         for term in terms:
-            waits = self.reads_any(term) or (later and wants_guard(term))
+            waits = self.reads_any(term) or (later and needs_guard(term))
             (later if waits else earlier).append(term)
         if earlier:
             plan = Filter(plan, build.conjoin(earlier))

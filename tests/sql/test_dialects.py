@@ -40,7 +40,7 @@ def duckdb():
         "SELECT n FROM t ORDER BY n DESC",
         "SELECT n FROM t ORDER BY n NULLS FIRST",
         "SELECT rank() OVER (ORDER BY n DESC) FROM t ORDER BY id",
-        "SELECT id / 2, id - (n - 1) + 2, -id % 2, +id FROM t ORDER BY id",
+        "SELECT id / 2, id - (n - 1) + 2, -id % 2, 5 + id % 2 * 3, +id FROM t ORDER BY id",
         "SELECT log(100), log(2, 8), concat(s, 'x'), greatest(n, 1) FROM t ORDER BY id",
         "SELECT length(s), substring(s, 2, 1), position('a' IN s), trim(s) FROM t ORDER BY id",
         "SELECT n IS NOT NULL, n NOT IN (7), s NOT LIKE 'A%' FROM t ORDER BY id",
@@ -49,7 +49,6 @@ def duckdb():
         "SELECT INTERVAL '1.5 days', INTERVAL '2' HOUR, INTERVAL '1 day 2 hours'",
         "SELECT DATE '2024-01-01' - INTERVAL '1' DAY + INTERVAL '1' HOUR",
         "SELECT count(*), count(DISTINCT n), corr(DISTINCT id, n) FROM t",
-        "SELECT lag(n IGNORE NULLS) OVER (ORDER BY id) FROM t ORDER BY id",
         "SELECT max(COLUMNS('id|n')), min(coalesce(*COLUMNS('id|n'))) FROM t",
         "SELECT * NOT LIKE 's' FROM t ORDER BY id",
         "SELECT * FROM (SELECT id, n FROM t) c UNPIVOT (v FOR k IN (id, n)) ORDER BY 1, 2",
@@ -87,6 +86,8 @@ def test_results_are_named_as_in_duckdb(dialect, duckdb):
         ("bigquery", "SELECT SAFE_CAST(s AS INT64) FROM t WHERE id = 1", [None]),
         ("bigquery", "SELECT DATETIME_DIFF('2024-01-02', '2024-01-01', HOUR)", [24]),
         ("bigquery", "SELECT last_value(n IGNORE NULLS) OVER (ORDER BY id) FROM t", [7, 7, 0]),
+        ("snowflake", "SELECT lag(n) IGNORE NULLS OVER (ORDER BY id) FROM t", [None, 7, 7]),
+        ("sqlite", "SELECT id FROM t ORDER BY id LIMIT 2 - 3 % 2", [1]),
         ("spark", "SELECT id FROM t WHERE n <=> NULL", [2]),
         ("sqlite", "SELECT count([n]) FROM t", [2]),
     ],
@@ -174,6 +175,11 @@ def test_faults_are_placed_in_the_text_as_written():
 
 def test_a_function_that_is_lacking_hides_no_fault_of_its_arguments():
     found = faults("snowflake", "SELECT soundex(oops) FROM t")
+    assert sorted(code for code, _, _ in found) == ["unknown-column", "unsupported"]
+
+
+def test_a_hint_hides_no_other_fault():
+    found = faults("tsql", "SELECT oops FROM t OPTION (MAXRECURSION 0)")
     assert sorted(code for code, _, _ in found) == ["unknown-column", "unsupported"]
 
 

@@ -1,14 +1,16 @@
 """Refuses a statement on which sqlglot's parser would overflow the stack, or never finish.
 
-It recurses, on the C stack if it is compiled, and it reads some forms twice at each level.
+It recurses, on the C stack if it is compiled, and it reads or copies some forms twice at each level.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from sqlglot.tokens import Token
 
 from dfschema.errors import PlanError
 from dfschema.sql.dialects.source import Source
+from dfschema.sql.syntax.fixed_functions import FIXED_FUNCTIONS
 from dfschema.sql.syntax.limits import NESTING_LIMIT, too_deep
 
 # Sets of tokens hold the names of their types, since not every version has every type.
@@ -17,6 +19,7 @@ _OPERANDS = frozenset({"VAR", "IDENTIFIER", "NUMBER", "STRING", "R_PAREN", "R_BR
 _CHAINED = frozenset({"PLUS", "DASH", "STAR", "SLASH", "MOD", "DPIPE", "AMP", "PIPE", "DOT"})
 _SEPARATORS = frozenset({"COMMA", "AND", "OR", "WHEN", "ON", "UNION", "INTERSECT", "EXCEPT"})
 _READ_TWICE = frozenset({"LIMIT", "OFFSET", "FETCH"})
+_ONLY_RENAMED = frozenset({"iff", "iif", "isnull", "nvl"})
 _NEED_NO_CONDITION = frozenset({"CROSS", "NATURAL"})
 
 _UNFINISHED_LIMIT = 5 * NESTING_LIMIT
@@ -46,15 +49,24 @@ class _Level:
     """Those without a condition so far. What follows is first tried as a join inside each."""
 
 
-def check_bounds(tokens: list[Token], source: Source) -> None:
-    types = {each.name for each in source.dialect.parser_class.TYPE_TOKENS}
+def check_bounds(tokens: list[Token], source: Source, registered: Container[str]) -> None:
+    parser = source.dialect.parser_class
+
+    def doubles(before: Token) -> bool:
+        """Whether the inside of a bracket after it may be read twice, or be copied."""
+        if before.token_type in parser.TYPE_TOKENS or before.token_type.name in _READ_TWICE:
+            return True
+        name = before.text.lower()
+        is_plain = name in FIXED_FUNCTIONS or name in registered or name in _ONLY_RENAMED
+        return not is_plain and name.upper() in parser.FUNCTIONS
+
     levels, budget = [_Level("", 1, 0)], node_budget(tokens)
     previous, awaits_condition = "", True
-    for token in tokens:
+    for index, token in enumerate(tokens):
         kind, level = token.token_type.name, levels[-1]
         budget -= level.reads << level.open_joins
         if kind in _CLOSERS and previous not in ("DOT", "ALIAS" if kind == "CASE" else ""):
-            reads = level.reads << (previous in types or previous in _READ_TWICE)
+            reads = level.reads << (index > 0 and doubles(tokens[index - 1]))
             levels.append(
                 _Level(_CLOSERS[kind], reads, level.unfinished_outside + level.unfinished)
             )

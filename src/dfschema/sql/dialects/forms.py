@@ -71,6 +71,11 @@ PARTS = _table(
 )
 """All that these nodes may have. sqlglot leaves out or approximates some of the rest, unasked."""
 
+SEPARABLE_PARTS = frozenset(
+    {"cluster", "distribute", "hint", "hints", "locks", "options", "sample", "sort"}
+)
+"""Those of the rest that give no column, so that a check can report them and go on without."""
+
 PART_NAMES = {
     "cluster": "CLUSTER BY",
     "connect": "CONNECT BY",
@@ -80,6 +85,7 @@ PART_NAMES = {
     "laterals": "LATERAL",
     "locks": "FOR UPDATE",
     "operation_modifiers": "a modifier of SELECT",
+    "options": "OPTION",
     "sort": "SORT BY",
     "version": "time travel",
     "when": "time travel",

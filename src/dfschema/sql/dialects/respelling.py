@@ -13,19 +13,23 @@ from dfschema.sql.dialects.unpivot import disguise_unpivots
 from dfschema.sql.syntax.fixed_functions import FIXED_FUNCTIONS
 from dfschema.text import fold_case
 
-DISGUISE = "\0\0"
-"""Before a function's name or an interval's text, it keeps sqlglot from reading a meaning in it."""
+DISGUISE = "\0"
+"""In a function's name or an interval's text, it keeps sqlglot from reading a meaning there."""
+
+REMAINDER = "\1%"
+"""A name between two stars, which together stand for `%`."""
 
 _BEFORE_OPERAND = frozenset(
     """ALL AMP AND BETWEEN CARET CASE COMMA DASH DISTINCT DIV DPIPE DPIPE_SLASH ELSE EQ GROUP_BY GT
-    GTE HAVING L_BRACKET L_PAREN LIMIT LT LTE MOD NEQ NOT OFFSET ON OR ORDER_BY PARTITION_BY PIPE
-    PLUS QUALIFY SELECT SLASH STAR THEN WHEN WHERE""".split()  # noqa: SIM905
+    GTE HAVING ILIKE IN L_BRACKET L_PAREN LIKE LIMIT LT LTE MOD NEQ NOT OFFSET ON OR ORDER_BY
+    PARTITION_BY PIPE PLUS QUALIFY SELECT SLASH STAR THEN WHEN WHERE""".split()  # noqa: SIM905
 )
 # sqlglot passes over a missing operand or item after these.
 _NEED_MORE = frozenset(
     "ALIAS ELSE GROUP_BY HAVING JOIN ON ORDER_BY PARTITION_BY QUALIFY THEN WHEN WHERE".split()  # noqa: SIM905
 )
 _ENDS_COUNT = frozenset("COMMA FETCH FOR LIMIT OFFSET PERCENT ROW ROWS R_PAREN UNION".split())  # noqa: SIM905
+_ARITHMETIC = (T.PLUS, T.DASH, T.STAR, T.SLASH, T.MOD)
 _FRACTION_AND_UNIT = re.compile(r"\s*[-+]?\d*\.\d*\s*[a-zA-Z]+\s*")
 
 
@@ -61,6 +65,8 @@ class _Respelling:
                     self._close(self._openers.pop(), token)
                 case T.PLUS:
                     self._plus(before, token, after)
+                case T.MOD if before.token_type.name not in _BEFORE_OPERAND:
+                    self._remainder(token)
                 case T.DPIPE_SLASH:
                     error = UnsupportedError("the ||/ operator is not supported")
                     raise self._source.at(token.start, error)
@@ -76,7 +82,7 @@ class _Respelling:
                     self._string(before, token)
                 case T.LIMIT | T.OFFSET if after.token_type is T.NUMBER:
                     # Outside parentheses, sqlglot reads only some operators in a count.
-                    if tokens[index + 2].token_type is T.MOD:
+                    if tokens[index + 2].token_type in _ARITHMETIC:
                         self._add(T.L_PAREN, "(", after)
                         self._count_depths.append(len(self._openers))
                 case T.DOT if after.token_type is not T.STRING and after.text.isalpha():
@@ -133,6 +139,13 @@ class _Respelling:
             # It would take the constant of `INTERVAL 1 DAY + 2` for a second interval.
             self._add(T.PLUS, "+", token)
 
+    def _remainder(self, token: Token) -> None:
+        """Older versions of sqlglot read `a + b % c` as `(a + b) % c`."""
+        if T.MOD not in self._source.dialect.parser_class.FACTOR:
+            token.token_type = T.STAR
+            self._add(T.IDENTIFIER, REMAINDER, token)
+            self._add(T.STAR, "*", token)
+
     def _placeholder(self, token: Token, after: Token) -> None:
         """Numbers `?`, one past the highest so far: a translation may reorder and repeat."""
         is_cast = token.token_type is T.QDCOLON
@@ -164,7 +177,7 @@ class _Respelling:
     def _string(self, before: Token, string: Token) -> None:
         if before.token_type is T.INTERVAL and _FRACTION_AND_UNIT.fullmatch(string.text):
             # sqlglot takes '1.5 days' apart, though it is half a day more than '1.5' DAYS.
-            string.text = DISGUISE + string.text
+            string.text = DISGUISE.join(string.text)
         elif before.token_type is T.VAR and before.end + 1 == string.start:
             # A dialect that lacks the prefix would read a column and its alias.
             if before.text in ("x", "X") and re.fullmatch(r"(?:[0-9a-fA-F]{2})*", string.text):

@@ -56,7 +56,11 @@ class Source:
         """In `$a,$b`, sqlglot would take `$a,$` for the start of a dollar-quoted string."""
         usual = self.dialect.tokenizer_class
         if usual.HEREDOC_STRINGS and _TWO_PARAMETERS.search(self.text):
-            quotes = {"HEREDOC_STRINGS": [], "RAW_STRINGS": [*usual.RAW_STRINGS, "$$"]}
+            quotes = {
+                "HEREDOC_STRINGS": [],
+                "RAW_STRINGS": [*usual.RAW_STRINGS, "$$"],
+                "SINGLE_TOKENS": {**usual.SINGLE_TOKENS, "$": TokenType.PARAMETER},
+            }
             untagged: type[Tokenizer] = type("Untagged", (usual,), quotes)
             return untagged(self.dialect)
         return self.dialect.tokenizer()

@@ -55,8 +55,13 @@ class Translator:
             try:
                 if isinstance(tokens, PlanError):
                     raise tokens
-                check_bounds(tokens, source)
-                script.append(_Translation(respell(tokens, source, registered), source).parsed())
+                check_bounds(tokens, source, registered)
+                translation = _Translation(respell(tokens, source, registered), source)
+                if errors is not None:
+                    errors += translation.refusals
+                elif translation.refusals:
+                    raise translation.refusals[0]
+                script.append(translation.parsed())
             except PlanError as error:
                 if errors is None:
                     raise
@@ -69,7 +74,8 @@ class _Translation:
 
     def __init__(self, tokens: list[Token], source: Source) -> None:
         self._tokens, self._source = tokens, source
-        self._text, self._written_calls = self._write(marked=False)
+        self._text, writer = self._write(marked=False)
+        self._written_calls, self.refusals = writer.written_calls, writer.refusals
 
     def parsed(self) -> Parsed:
         try:
@@ -80,10 +86,10 @@ class _Translation:
             raise self._refusal(error) from None
         return Parsed(statement, Origin(self._place, origin.may_select, self._knows_function))
 
-    def _write(self, *, marked: bool) -> tuple[str, set[str]]:
+    def _write(self, *, marked: bool) -> tuple[str, Writer]:
         writer = Writer(self._source, self._tokens, marked=marked)
         try:
-            return write_statement(self._tree(), self._tokens, writer), writer.written_calls
+            return write_statement(self._tree(), self._tokens, writer), writer
         except PlanError as error:
             raise self._at_start(error) from None
         except RecursionError:
@@ -132,7 +138,8 @@ class _Translation:
         return self._source.at(self._tokens[0].start, error)
 
     def _knows_function(self, name: str) -> bool:
-        return name not in self._written_calls
+        is_listed = name.upper() in self._source.dialect.parser_class.FUNCTIONS
+        return is_listed or name not in self._written_calls
 
     def _place(self, offset: int) -> tuple[int, int]:
         return self._source.place(self._marks.origin(offset) if offset else self._tokens[0].start)

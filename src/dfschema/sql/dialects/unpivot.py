@@ -13,7 +13,7 @@ from sqlglot.tokens import TokenType as T
 from dfschema.errors import UnsupportedError
 from dfschema.sql.dialects.source import Source, token_beside
 
-_ON, _INTO = "\0ON", "\0INTO"
+_ON, _INTO = "\1ON", "\1INTO"
 _TRAILING = ("order", "limit", "offset")
 _PARTS = {"expressions", "from", "from_", "joins", "with", "with_", *_TRAILING}
 

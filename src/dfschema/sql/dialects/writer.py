@@ -15,7 +15,7 @@ from sqlglot.tokens import Token
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.sql.dialects import forms
 from dfschema.sql.dialects.marks import mark
-from dfschema.sql.dialects.respelling import DISGUISE
+from dfschema.sql.dialects.respelling import DISGUISE, REMAINDER
 from dfschema.sql.dialects.source import Source
 from dfschema.sql.dialects.unpivot import is_unpivot, write_unpivot
 from dfschema.sql.syntax.script import parse
@@ -42,7 +42,10 @@ class Writer:
     def __init__(self, source: Source, tokens: list[Token], *, marked: bool) -> None:
         self.written_calls: set[str] = set()
         """The names of the functions that were called as the user wrote them."""
+        self.refusals: list[PlanError] = []
+        """One for each part that was left out. With any, the text is fit only for a check."""
         self._source = source
+        self._statement_start = tokens[0].start
         self._is_marked = marked
         self._length_limit = _SPARE_LENGTH + _GROWTH_LIMIT * (tokens[-1].end - tokens[0].start)
         self._generator = _DUCKDB.generator(
@@ -63,8 +66,7 @@ class Writer:
             try:
                 rewritten = self._rewrite(node)
             except PlanError as error:
-                start = min(filter(None, map(_start, node.walk())), default=None)
-                raise error if start is None else self._source.at(start, error) from None
+                raise self._placed(error, node) from None
             if rewritten is not node:
                 replacements[id(node)] = rewritten
         try:
@@ -153,10 +155,19 @@ class Writer:
         return node
 
     def _check_parts(self, node: Node) -> None:
-        for key, value in node.args.items() if node.key in forms.PARTS else ():
+        for key, value in list(node.args.items()) if node.key in forms.PARTS else ():
             if value and key not in forms.PARTS[node.key]:
                 part = forms.PART_NAMES.get(key) or key.strip("_").replace("_", " ").upper()
-                raise UnsupportedError(f"{part} is not supported in {node.key.upper()}")
+                error = UnsupportedError(f"{part} is not supported in {node.key.upper()}")
+                if key not in forms.SEPARABLE_PARTS:
+                    raise error
+                self.refusals.append(self._placed(error, node))
+                node.set(key, None)
+
+    def _placed(self, error: PlanError, node: Node) -> PlanError:
+        """At the first name or constant that `node` still has, or else at the statement."""
+        start = min(filter(None, map(_start, node.walk())), default=self._statement_start)
+        return self._source.at(start, error)
 
     def _call(self, name: str, args: Iterable[Node | None], old: Node) -> Node:
         is_plain = (name.isidentifier() and name != "position") or name == "+"
@@ -183,7 +194,10 @@ class Writer:
             return node
         pieces, link = [], node
         while True:
-            pieces += [self._operand(link.expression), forms.INFIXES[link.key]]
+            if link.expression.name == REMAINDER and type(link.expression) is exp.Column:
+                pieces[-1] = "%"
+            else:
+                pieces += [self._operand(link.expression), forms.INFIXES[link.key]]
             if not _continues(link, link.this):
                 break
             link = link.this
@@ -203,7 +217,7 @@ class Writer:
             raise SQLSyntaxError("syntax error: INTERVAL needs a value")
         if unit_node is None:
             if count.is_string:
-                count.set("this", count.name.removeprefix(DISGUISE))
+                count.set("this", count.name.replace(DISGUISE, ""))
             return exp.Cast(this=count, to=exp.DataType(this=exp.DataType.Type.INTERVAL))
         if type(unit_node) is exp.IntervalSpan:
             raise UnsupportedError("an INTERVAL with a range of units is not supported")

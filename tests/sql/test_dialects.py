@@ -48,6 +48,8 @@ def duckdb():
         "SELECT date_trunc('month', DATE '2024-02-20'), extract(year FROM DATE '2024-02-20')",
         "SELECT INTERVAL '1.5 days', INTERVAL '2' HOUR, INTERVAL '1 day 2 hours'",
         "SELECT DATE '2024-01-01' - INTERVAL '1' DAY + INTERVAL '1' HOUR",
+        "SELECT id FROM t ANTI JOIN t u ON t.id = u.n + 1 ORDER BY id",
+        "SELECT id FROM t ORDER BY id DESC FETCH FIRST ROW ONLY",
         "SELECT count(*), count(DISTINCT n), corr(DISTINCT id, n) FROM t",
         "SELECT max(COLUMNS('id|n')), min(coalesce(*COLUMNS('id|n'))) FROM t",
         "SELECT * NOT LIKE 's' FROM t ORDER BY id",

@@ -1,6 +1,6 @@
 """Refuses a statement on which sqlglot's parser would overflow the stack, or never finish.
 
-It recurses, on the C stack if it is compiled, and it reads or copies some forms twice at each level.
+It recurses, on the C stack if it is compiled, and reads or copies some forms twice at each level.
 """
 
 from collections.abc import Container

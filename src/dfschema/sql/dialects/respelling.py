@@ -57,6 +57,10 @@ class _Respelling:
             self._refuse_gap(before, token, after)
             if token.token_type.name in _ENDS_COUNT:
                 self._end_count(before)
+            is_filter = token.token_type in (T.SEMI, T.ANTI) and after.token_type is T.JOIN
+            if is_filter and before.token_type not in (T.LEFT, T.RIGHT):
+                # Older versions of sqlglot take the word for an alias.
+                self._add(T.LEFT, "LEFT", token)
             self._result.append(token)
             match token.token_type:
                 case T.L_PAREN:

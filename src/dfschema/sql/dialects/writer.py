@@ -133,6 +133,10 @@ class Writer:
                 )
             case exp.Select() if is_unpivot(node):
                 return exp.var(write_unpivot(node, self._text))
+            case exp.Join() if node.kind in ("SEMI", "ANTI") and node.side != "LEFT":
+                raise UnsupportedError(f"{node.side} {node.kind} JOIN is not supported")
+            case exp.Fetch() if not node.args.get("count"):
+                node.set("count", exp.Literal.number(1))
             case exp.TryCast():
                 node.set("requires_string", None)
             case exp.Join() if node.side and not _has_condition(node):
@@ -192,7 +196,8 @@ class Writer:
         parent = node.parent
         if parent is not None and node.arg_key == "this" and _continues(parent, node):  # type: ignore[arg-type]
             return node
-        pieces, link = [], node
+        pieces: list[str] = []
+        link = node
         while True:
             if link.expression.name == REMAINDER and type(link.expression) is exp.Column:
                 pieces[-1] = "%"
@@ -298,7 +303,9 @@ def _is_keyword_all(name: Node, source: Source) -> bool:
     start, column = _start(name), name.parent
     if name.name.upper() != "ALL" or start is None or not source.text[start].isalpha():
         return False
-    return column is not None and type(column.parent) is exp.Ordered and not column.text("table")
+    if column is None or column.text("table"):
+        return False
+    return type(column.parent) in (exp.Ordered, exp.Limit)
 
 
 def _exact_type(node: Node) -> Node:

@@ -80,6 +80,9 @@ class _Respelling:
                     self._highest_parameter = max(self._highest_parameter, int(after.text[:18]))
                 case T.PARAMETER if token.text == "$" and after.text.isidentifier():
                     after.token_type = T.VAR
+                case T.FIRST | T.NEXT if before.token_type is T.FETCH:
+                    if after.text.upper() in ("ROW", "ROWS"):
+                        self._add(T.NUMBER, "1", token)
                 case T.STAR:
                     self._star(index)
                 case T.STRING:

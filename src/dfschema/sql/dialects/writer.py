@@ -135,8 +135,6 @@ class Writer:
                 return exp.var(write_unpivot(node, self._text))
             case exp.Join() if node.kind in ("SEMI", "ANTI") and node.side != "LEFT":
                 raise UnsupportedError(f"{node.side} {node.kind} JOIN is not supported")
-            case exp.Fetch() if not node.args.get("count"):
-                node.set("count", exp.Literal.number(1))
             case exp.TryCast():
                 node.set("requires_string", None)
             case exp.Join() if node.side and not _has_condition(node):

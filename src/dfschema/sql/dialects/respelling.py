@@ -83,6 +83,9 @@ class _Respelling:
                 case T.FIRST | T.NEXT if before.token_type is T.FETCH:
                     if after.text.upper() in ("ROW", "ROWS"):
                         self._add(T.NUMBER, "1", token)
+                case T.STRUCT if token.text.upper() == "ROW" and after.text.upper() == "ONLY":
+                    # Where ROW is also a type, older versions of sqlglot know it only as that.
+                    token.token_type = T.ROW
                 case T.STAR:
                     self._star(index)
                 case T.STRING:

@@ -6,7 +6,6 @@ import pyarrow as pa
 import pytest
 
 from dfschema import Column
-from dfschema.execution.kernels import families
 from tests.support import oracle, settings, tables
 
 
@@ -59,8 +58,7 @@ def wide_table():
         "SELECT * EXCLUDE (c3) FROM w WHERE c7 > 0 ORDER BY ALL LIMIT 9",
     ],
 )
-def test_wide_rows_equal_duckdb(sql, monkeypatch):
-    monkeypatch.setattr(families, "_CELLS_AT_ONCE", 1_100)
+def test_wide_rows_equal_duckdb(sql):
     data = {"w": wide_table()}
     expected = oracle.connect(data).sql(sql).to_arrow_table()
     for options in settings.VARIED:

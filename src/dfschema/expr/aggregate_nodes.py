@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import pyarrow as pa
 
 from dfschema.errors import PlanError
-from dfschema.expr.display import Pieces, aggregate_name, output_name, separated
-from dfschema.expr.nodes import ColumnRef, Expr, Literal
+from dfschema.expr.display import Pieces, output_name, separated
+from dfschema.expr.nodes import Expr, Literal
 from dfschema.functions.aggregate.entry import AggregateFunction, Aggregator
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.aggregate.states import modified
@@ -99,14 +99,6 @@ class AggregateCall(Expr):
             yield end
         if self.filter is not None:
             yield from (" FILTER (WHERE ", self.filter, ")")
-
-    def _output_name(self) -> str:
-        match self.operands:
-            case (ColumnRef(_, _, name),) if type(self) is AggregateCall and not (
-                self.distinct or self.filtered
-            ):
-                return aggregate_name(written_name(self.name), name)
-        return Expr._output_name(self)
 
 
 def _value(setting: Expr) -> object:

@@ -1,17 +1,21 @@
 """Expressions as text. Both the text and the work of making it are bounded."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 
 from dfschema import types
+from dfschema._runs import ColumnList
+from dfschema.schema import DFSchema, views
 from dfschema.text import NAME_LIMIT, printable
 from dfschema.types import type_name
 from dfschema.types.casts import value_text
 
 _LENGTH_LIMIT = 300
 _DEPTH_LIMIT = 24
+_RUNS_SHOWN = 8
 
 Pieces: TypeAlias = Iterator["str | Printable"]
 
@@ -45,9 +49,13 @@ def output_name(expr: Printable) -> str:
     return expr._output_name()
 
 
-def aggregate_name(function: str, column: str) -> str:
-    """`output_name` for an aggregate of one column."""
-    return printable(f"{function}({identifier(column)})", _LENGTH_LIMIT)
+def default_names(pattern: str, columns: Mapping[str, list[str]]) -> list[str]:
+    """`output_name` for each column of a template, from its name with a mark for each slot."""
+    form = pattern.replace("{", "{{").replace("}", "}}")
+    for number, mark in enumerate(columns):
+        form = form.replace(mark, f"{{{number}}}")
+    names = map(form.format, *(map(identifier, each) for each in columns.values()))
+    return [printable(name, _LENGTH_LIMIT) for name in names]
 
 
 def _render(root: Printable, as_written: bool) -> str:
@@ -73,6 +81,26 @@ def _operand(expr: Printable, as_written: bool) -> Pieces:
         yield ")"
     else:
         yield from expr._pieces(as_written)
+
+
+def show_columns(ids: ColumnList, schema: DFSchema) -> str:
+    """`[id#0 … c999#999, x#1000]`, for ids and the schema beside them."""
+
+    def show(position: int) -> str:
+        return f"{printable(views.name_at(schema, position))}#{ids[position]}"
+
+    parts: list[str] = []
+    position = 0
+    for start, stop in islice(ids.each_run(), _RUNS_SHOWN):
+        end = position + stop - start
+        if stop - start <= 3:
+            parts.extend(map(show, range(position, end)))
+        else:
+            parts.append(f"{show(position)} … {show(end - 1)}")
+        position = end
+    if position < len(ids):
+        parts.append(f"… {len(ids) - position:,} more")
+    return f"[{', '.join(parts)}]"
 
 
 def call_pieces(name: str, args: Iterable[Printable]) -> Pieces:

@@ -23,7 +23,10 @@ from dfschema.expr.nodes import (
     Random,
 )
 from dfschema.expr.rewrite import conjuncts
+from dfschema.expr.templates import Across
+from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.scalar.comparison import is_in
+from dfschema.kernels.buckets import Groups
 from dfschema.text import printable
 from dfschema.tree.walk import Recursion, post_order, run
 from dfschema.types import BIGINT, is_numeric, is_string
@@ -269,6 +272,8 @@ class Evaluator:
                 return expr.function.kernel(args, expr.type)
             case Cast():
                 return cast_array(args[0], expr.type, null_on_error=expr.null_on_error)
+            case Across():
+                return _across(expr, args)
             case InList():
                 if id(expr) not in self._value_sets:
                     self._value_sets[id(expr)] = pa.array(expr.values, expr.arg.type)
@@ -334,6 +339,14 @@ class Evaluator:
                 break
             batch, positions = batch.at(rest), positions[rest]
         return result.finish()
+
+
+def _across(expr: Across, args: Sequence[Value]) -> pa.Array:
+    """The arguments end to end, grouped by their row."""
+    length = max(len(each) for each in args if isinstance(each, pa.Array))
+    values = pa.concat_arrays([to_array(each, length) for each in args])
+    rows = Groups(np.tile(np.arange(length, dtype=np.int32), len(args)), length)
+    return AGGREGATES[expr.aggregate].kernel().compute(rows, [values], None, expr.type)
 
 
 def _take(array: pa.Array, rows: Rows) -> pa.Array:

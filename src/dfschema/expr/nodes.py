@@ -28,7 +28,7 @@ from dfschema.types.arguments import Argument, Constant, Operation
 class Expr(Node, Argument, Printable):
     """A typed scalar expression. It never contains a plan."""
 
-    __slots__ = ("_columns", "_hash", "correlated", "fallible", "type", "volatile")
+    __slots__ = ("_columns", "_hash", "correlated", "fallible", "type", "volatile", "width")
 
     children: tuple["Expr", ...]
     type: pa.DataType
@@ -38,6 +38,8 @@ class Expr(Node, Argument, Printable):
     """Whether some row may make it raise, so that it must not see rows that a guard excludes."""
     correlated: bool
     """Whether it reads a column of an enclosing query."""
+    width: int
+    """How many columns it stands for if it holds a template's slot, and otherwise 0."""
     _columns: ColumnSet | None
     _hash: int
 
@@ -49,14 +51,17 @@ class Expr(Node, Argument, Printable):
         fallible: bool = False,
     ) -> None:
         hashes: list[Hashable] = [tag]
-        correlated = False
+        correlated, width = False, 0
         for child in children:
+            if child.width > width:
+                width = child.width
             correlated |= child.correlated
             hashes.append(child._hash)
             volatile |= child.volatile
             fallible |= child.fallible
         self.children = children
         self.correlated = correlated
+        self.width = width
         self.volatile = volatile
         self.fallible = fallible
         self._hash = hash(tuple(hashes))
@@ -66,7 +71,11 @@ class Expr(Node, Argument, Printable):
     def columns(self) -> ColumnSet:
         """The ids that it reads. Found on demand: at every level of a long sum it is quadratic."""
         if self._columns is None:
-            self._columns = ColumnSet([e.id for e in post_order(self) if type(e) is ColumnRef])
+            parts = post_order(self)
+            self._columns = ColumnSet([each.id for each in parts if type(each) is ColumnRef])
+            if self.width:
+                slots = (each.columns for each in parts if each.width and not each.children)
+                self._columns = ColumnSet.concat([self._columns, *slots])
         return self._columns
 
     def __hash__(self) -> int:
@@ -92,6 +101,7 @@ class ColumnRef(Expr):
     def __post_init__(self) -> None:
         self.children = ()
         self.volatile = self.fallible = self.correlated = False
+        self.width = 0
         self._hash = self.id
         self._columns = None
 

@@ -16,7 +16,7 @@ def correlations(root: LogicalPlan) -> dict[int, set[OuterRef]]:
     found: dict[int, set[OuterRef]] = {}
     for plan in post_order(root):
         refs = set().union(*(found[id(child)] for child in plan.children))
-        for expr in plan.expressions():
+        for expr in plan.evaluated():
             refs |= outer_refs(expr)
         if type(plan) is Apply:
             refs = {ref for ref in refs if ref.id not in plan.input.columns}

@@ -8,6 +8,7 @@ from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError
 from dfschema.expr.aggregate_nodes import AggregateCall
 from dfschema.expr.nodes import ColumnRef
+from dfschema.expr.templates import Slot
 from dfschema.logical.nodes import Apply, LogicalPlan
 from dfschema.plan.base import Plan
 from dfschema.text import quoted
@@ -31,12 +32,16 @@ def validate_operator(plan: _Plan) -> _Plan:
 def _expression_faults(plan: Plan) -> Iterator[str]:
     if not isinstance(plan, LogicalPlan):
         return
-    for expr in plan.expressions():
+    for expr in plan.evaluated():
         if isinstance(expr, AggregateCall) != plan.computes_aggregates:
             yield f"cannot compute {expr!r}"
+        if expr.width and not plan.defines():
+            yield "cannot compute a template"
         for each in post_order(expr):
             if isinstance(each, AggregateCall) and each is not expr:
                 yield f"cannot compute {expr!r}"
+            if type(each) is Slot:
+                each = each.ref(0)
             if type(each) is ColumnRef:
                 child = next(child for child in plan.children if each.id in child.columns)
                 if child.ref(each.id).type != each.type:

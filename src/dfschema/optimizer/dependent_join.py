@@ -14,6 +14,7 @@ from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import AggregateCall, Frame
 from dfschema.expr.aggregates import window_call
 from dfschema.expr.nodes import ColumnRef, Computed, Expr, Ordering, OuterRef
+from dfschema.expr.templates import each_column
 from dfschema.logical import nodes
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import LogicalPlan
@@ -119,13 +120,14 @@ class DependentJoin:
 
     def _total(self, plan: nodes.Aggregate, given: Copies) -> tuple[LogicalPlan, Copies]:
         """An aggregate without keys has a row even for an outer value that has no rows."""
-        inner = [Computed(self._ids.column(c.type, c.name), call) for c, call in plan.aggregates]
+        aggregates = list(each_column(plan.definitions))
+        inner = [Computed(self._ids.column(c.type, c.name), call) for c, call in aggregates]
         values, copies = self._values()
         grouped = nodes.Aggregate(plan.input, _ids(given), tuple(inner))
         joined = nodes.Join(values, grouped, JoinKind.LEFT, same_values(copies, given))
         results = (
             Computed(column, over_no_rows(*each))
-            for (column, _), each in zip(plan.aggregates, inner, strict=True)
+            for (column, _), each in zip(aggregates, inner, strict=True)
         )
         return nodes.Project(joined, values.columns, tuple(results)), copies
 

@@ -7,6 +7,7 @@ from dfschema._runs import ColumnSet
 from dfschema.expr import build
 from dfschema.expr.nodes import TRUE, Call, ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts, equated, substitute
+from dfschema.expr.templates import each_column
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Aggregate, Filter, LogicalPlan, Project
 from dfschema.optimizer.dependent_join import localize, over_no_rows
@@ -38,7 +39,7 @@ def pull_up(
         subquery = subquery.input
     pulled: PulledUp | None = PulledUp(subquery)
     for operator in reversed(spine):
-        if pulled is None or any(expr.volatile for expr in operator.expressions()):
+        if pulled is None or any(expr.volatile for expr in operator.evaluated()):
             return None
         pulled = _through(operator, pulled, outer, ids)
     return pulled
@@ -64,7 +65,7 @@ def _through(
             plan = Filter(plan, build.conjoin(local)) if local else plan
             return pulled._replace(plan=plan, conditions=(*pulled.conditions, *correlated))
     assert type(operator) is Aggregate
-    aggregates = tuple(Computed(column, lifted(call)) for column, call in operator.aggregates)
+    aggregates = tuple(Computed(c, lifted(call)) for c, call in each_column(operator.definitions))
     return _through_aggregate(operator, aggregates, pulled, outer, ids)
 
 
@@ -100,8 +101,10 @@ def _through_aggregate(
         conditions.append(term)
     if keys:
         plan = Project(plan, plan.columns, tuple(keys))
-    grouped = Aggregate(plan, key_ids, aggregates)  # type: ignore[arg-type]
+    grouped = Aggregate(plan, key_ids, aggregates)
     if operator.keys:
         return PulledUp(grouped, tuple(conditions))
-    values = {column.id: over_no_rows(column, call) for column, call in operator.aggregates}
+    values = {
+        column.id: over_no_rows(column, call) for column, call in each_column(operator.definitions)
+    }
     return PulledUp(grouped, tuple(conditions), values, survives=TRUE)

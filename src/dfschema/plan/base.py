@@ -1,23 +1,22 @@
 """What logical and physical operators have in common: columns, a schema and a text form."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.expr.display import describe
+from dfschema.expr.display import describe, show_columns
 from dfschema.expr.nodes import ColumnRef, Computed, Ordering, SortKey
+from dfschema.expr.templates import Definition, Template
 from dfschema.schema import DFSchema, TableReference, views
-from dfschema.text import html_lines, listing, printable
+from dfschema.text import html_lines, listing
 from dfschema.tree.node import Node
 from dfschema.tree.walk import post_order
 
 _Plan = TypeVar("_Plan", bound="Plan")
 
 NO_COLUMNS = ColumnSet()
-RUNS_SHOWN = 8
 # Past this depth lines stop moving right, or the text of a deep plan would be quadratic.
 INDENT_LIMIT = 100
 
@@ -33,14 +32,20 @@ def ids_of(items: Iterable[Computed[Any] | SortKey]) -> ColumnSet:
     return ColumnSet([item.column.id for item in items])
 
 
-def defined_by(computed: Iterable[Computed[Any]]) -> ColumnList:
-    return ColumnList([each.column.id for each in computed])
+def fields_of(definitions: Sequence[Definition]) -> list[Fields]:
+    """Those of the single columns, and then of each template."""
+    singles = [each.column for each in definitions if not isinstance(each, Template)]
+    singles.sort(key=lambda column: column.id)
+    schema = views.from_columns([c.name for c in singles], [c.type for c in singles])
+    templates = (each.results for each in definitions if isinstance(each, Template))
+    return [
+        Fields(ColumnSet([column.id for column in singles]), schema),
+        *(Fields(results.columns, results.fields) for results in templates),
+    ]
 
 
-def fields_of(computed: Iterable[Computed[Any]]) -> Fields:
-    ordered = sorted((column for column, _ in computed), key=lambda column: column.id)
-    schema = views.from_columns([c.name for c in ordered], [c.type for c in ordered])
-    return Fields(ColumnSet([column.id for column in ordered]), schema)
+def fields_of_columns(columns: Iterable[ColumnRef]) -> Fields:
+    return fields_of([Computed(column, column) for column in columns])[0]
 
 
 class Plan(Node):
@@ -157,32 +162,12 @@ def outline(root: _Plan) -> Iterator[tuple[str, _Plan]]:
             stack.extend((depth + 1, child) for child in reversed(plan.children))
 
 
-def show_columns(ids: ColumnList, schema: DFSchema) -> str:
-    """`[id#0 … c999#999, x#1000]`, for ids and the schema beside them."""
-
-    def show(position: int) -> str:
-        return f"{printable(views.name_at(schema, position))}#{ids[position]}"
-
-    parts: list[str] = []
-    position = 0
-    for start, stop in islice(ids.runs(), RUNS_SHOWN):
-        end = position + stop - start
-        if stop - start <= 3:
-            parts.extend(map(show, range(position, end)))
-        else:
-            parts.append(f"{show(position)} … {show(end - 1)}")
-        position = end
-    if position < len(ids):
-        parts.append(f"… {len(ids) - position:,} more")
-    return f"[{', '.join(parts)}]"
-
-
 def show_ids(ids: ColumnList, plan: Plan) -> str:
     """As `show_columns`, for some of the columns of `plan`."""
     return show_columns(ids, plan.fields_at(ids))
 
 
-def show_computed(computed: Sequence[Computed[Any]]) -> str:
+def show_computed(computed: Sequence[Definition]) -> str:
     parts = (f"{describe(expr)} AS {describe(column)}" for column, expr in computed)
     return f"[{listing(parts, len(computed))}]"
 

@@ -2,31 +2,30 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum, StrEnum
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.table import Table
-from dfschema.expr.aggregate_nodes import AggregateCall, WindowCall
-from dfschema.expr.aggregates import aggregate_call
-from dfschema.expr.display import describe
-from dfschema.expr.nodes import ColumnRef, Computed, Expr, Ordering
+from dfschema.expr.display import describe, show_columns
+from dfschema.expr.nodes import ColumnRef, Expr, Ordering
+from dfschema.expr.templates import Definition, defined_ids
 from dfschema.plan.base import (
     Fields,
     Plan,
-    defined_by,
     fields_of,
+    fields_of_columns,
     ids_of,
-    show_columns,
     show_computed,
     show_ids,
     show_ordering,
 )
+from dfschema.plan.definitions import AggregateFamily, Columns, packed, unpacked
 from dfschema.schema import DFSchema, views
 from dfschema.text import listing, printable
 from dfschema.types import is_boolean
 
 
-def read_by(computed: Iterable[Computed[Any]]) -> ColumnSet:
+def read_by(computed: Iterable[Definition]) -> ColumnSet:
     return ColumnSet.concat([expr.columns for _, expr in computed])
 
 
@@ -69,33 +68,40 @@ class Projecting(Plan):
     __slots__ = ()
 
     kept: ColumnSet
-    computed: tuple[Computed, ...]
+    computed: Columns
+
+    @property
+    def definitions(self) -> Sequence[Definition]:
+        """`computed` as it is held, with a template for columns that are alike."""
+        return packed(self.computed)
 
     def defines(self) -> ColumnList:
-        return defined_by(self.computed)
+        return defined_ids(self.definitions)
 
     def _projected(self) -> ColumnSet:
-        return self.kept | ids_of(self.computed) if self.computed else self.kept
+        """Called once, by the constructor, which may have been given templates."""
+        self.computed = unpacked(self.computed)  # type: ignore[misc]
+        return self.kept | ColumnSet(self.defines()) if self.definitions else self.kept
 
     def _origins(self) -> Sequence[Fields]:
-        return [fields_of(self.computed), *Plan._origins(self)]
+        return [*fields_of(self.definitions), *Plan._origins(self)]
 
     def reads(self) -> ColumnSet:
-        return read_by(self.computed)
+        return read_by(self.definitions)
 
     def details(self) -> str:
-        computed = f" compute={show_computed(self.computed)}" if self.computed else ""
+        computed = f" compute={show_computed(self.definitions)}" if self.definitions else ""
         return f"keep={show_ids(self.kept, self)}{computed}"
 
     @property
     def volatile(self) -> bool:
-        return any(expr.volatile for _, expr in self.computed)
+        return any(expr.volatile for _, expr in self.definitions)
 
     def forwards(self) -> ColumnSet:
         return self.kept
 
     def argument_faults(self) -> Iterator[str]:
-        for column, expr in self.computed:
+        for column, expr in self.definitions:
             if column.type != expr.type:
                 yield f"computes {column!r} as the wrong type"
 
@@ -222,7 +228,7 @@ class Joining(Plan):
 
     def _origins(self) -> Sequence[Fields]:
         if self.mark is not None:
-            return [fields_of([Computed(self.mark, self.mark)]), *Plan._origins(self)]
+            return [fields_of_columns([self.mark]), *Plan._origins(self)]
         return [
             Fields(
                 each.columns,
@@ -236,56 +242,42 @@ class Joining(Plan):
             yield f"has the same columns on both sides: {repeated!r}"
 
 
-class AggregateFamily(NamedTuple):
-    """One aggregate of each of several columns of one type, such as `avg(COLUMNS(*))` has."""
-
-    call: AggregateCall
-    """The aggregate of some column of that type."""
-    sources: ColumnList
-    results: ColumnSet
-    fields: DFSchema
-    """Of `results`."""
-
-    def among(self, needed: ColumnSet) -> "AggregateFamily":
-        places = self.results.positions_of(self.results & needed)
-        fields = views.select_runs(self.fields, places.runs())
-        return AggregateFamily(self.call, self.sources.take(places), self.results & needed, fields)
-
-    def members(self, input: Plan) -> Iterator[Computed[AggregateCall]]:
-        """The same aggregates, one by one."""
-        for source, id, name in zip(self.sources, self.results, self.fields.names, strict=True):
-            call = aggregate_call(self.call.name, [input.ref(source)])
-            yield Computed(ColumnRef(id, call.type, name), call)
-
-
 class Aggregating(Plan):
     __slots__ = ()
 
     keys: ColumnSet
-    aggregates: tuple[Computed[AggregateCall], ...]
+    aggregates: Columns
     families: tuple[AggregateFamily, ...]
 
+    @property
+    def definitions(self) -> Sequence[Definition]:
+        """`aggregates` and then `families`, with a template for columns that are alike."""
+        if not self.families:
+            return packed(self.aggregates)
+        families = (family.definition() for family in self.families)
+        return (*packed(self.aggregates), *families)
+
+    def _sort_out_templates(self) -> None:
+        """Called once, by the constructor, which may have been given templates as `aggregates`."""
+        if (columns := unpacked(self.aggregates)) is not self.aggregates:
+            found = [(each, AggregateFamily.of(each)) for each in packed(columns)]
+            self.aggregates = unpacked(tuple(each for each, family in found if not family))  # type: ignore[misc]
+            self.families = (*(family for _, family in found if family), *self.families)  # type: ignore[misc]
+
     def defines(self) -> ColumnList:
-        return ColumnList.concat([defined_by(self.aggregates), *(f.results for f in self.families)])
+        ids = defined_ids(packed(self.aggregates))
+        return (
+            ColumnList.concat([ids, *(f.results for f in self.families)]) if self.families else ids
+        )
 
     def sees_input_order(self) -> bool:
-        calls = (*(call for _, call in self.aggregates), *(each.call for each in self.families))
-        return any(call.sees_input_order for call in calls)
-
-    def _results(self) -> ColumnSet:
-        return ColumnSet.concat([ids_of(self.aggregates), *(f.results for f in self.families)])
-
-    def _aggregated(self) -> ColumnSet:
-        return ColumnSet.concat([read_by(self.aggregates), *(f.sources for f in self.families)])
+        return any(call.sees_input_order for _, call in self.definitions)
 
     def _origins(self) -> Sequence[Fields]:
-        families = (Fields(family.results, family.fields) for family in self.families)
-        return [fields_of(self.aggregates), *families, *Plan._origins(self)]
+        return [*fields_of(self.definitions), *Plan._origins(self)]
 
     def _show_computed(self) -> str:
-        text = f" compute={show_computed(self.aggregates)}" if self.aggregates else ""
-        each = (f"{f.call.name} AS {show_columns(f.results, f.fields)}" for f in self.families)
-        return f"{text} each=[{listing(each, len(self.families))}]" if self.families else text
+        return f" compute={show_computed(self.definitions)}" if self.definitions else ""
 
 
 class Expanding(Plan):
@@ -311,7 +303,7 @@ class Expanding(Plan):
         return ColumnList([c.id for c in (self.set_number, self.is_row) if c is not None])
 
     def _added(self) -> Fields:
-        return fields_of(Computed(c, c) for c in (self.set_number, self.is_row) if c is not None)
+        return fields_of_columns(c for c in (self.set_number, self.is_row) if c is not None)
 
     def _origins(self) -> Sequence[Fields]:
         (input,) = self.children
@@ -340,7 +332,7 @@ class Unpivoting(Plan):
         return ColumnList([column.id for column in (self.name, *self.values)])
 
     def _added(self) -> Fields:
-        return fields_of(Computed(column, column) for column in (self.name, *self.values))
+        return fields_of_columns((self.name, *self.values))
 
     def _origins(self) -> Sequence[Fields]:
         return [self._added(), *Plan._origins(self)]
@@ -389,23 +381,30 @@ class RankLimit(NamedTuple):
         return f"{self.function}<={self.most}"
 
 
-WindowCalls: TypeAlias = tuple[Computed[WindowCall], ...]
-
-
 class Windowing(Plan):
     __slots__ = ()
 
     window: WindowKeys
-    calls: WindowCalls
+    calls: Columns
+
+    @property
+    def definitions(self) -> Sequence[Definition]:
+        """`calls` as they are held, with a template for columns that are alike."""
+        return packed(self.calls)
+
+    def _windowed(self, input: Plan) -> ColumnSet:
+        """Called once, by the constructor, which may have been given templates."""
+        self.calls = unpacked(self.calls)  # type: ignore[misc]
+        return input.columns | ColumnSet(self.defines())
 
     def defines(self) -> ColumnList:
-        return defined_by(self.calls)
+        return defined_ids(self.definitions)
 
     def _origins(self) -> Sequence[Fields]:
-        return [fields_of(self.calls), *Plan._origins(self)]
+        return [*fields_of(self.definitions), *Plan._origins(self)]
 
     def reads(self) -> ColumnSet:
-        return self.window.columns | read_by(self.calls)
+        return self.window.columns | read_by(self.definitions)
 
     def details(self) -> str:
-        return f"{self.window} compute={show_computed(self.calls)}"
+        return f"{self.window} compute={show_computed(self.definitions)}"

@@ -34,6 +34,8 @@ cdef class Block:
     cdef list fields
     cdef object arrow
     cdef dict arrow_metadata
+    cdef Block lender  # The block whose index this one shares.
+    cdef list run_ends  # Of its runs of equal types, once they are known.
 
     def __init__(self, names):
         self.names = tuple(names)
@@ -43,7 +45,8 @@ cdef class Block:
             check_name(name)
 
     def __dealloc__(self):
-        PyMem_Free(self.slots)
+        if self.lender is None:
+            PyMem_Free(self.slots)
 
     @cython.final
     cdef int build_index(self) except -1:
@@ -112,6 +115,17 @@ cdef class Block:
         return self.field(at).type
 
     @cython.final
+    cdef list type_run_ends(self, apart):
+        cdef Py_ssize_t at, width = len(self.names)
+        if self.run_ends is None:
+            ends = []
+            for at in range(1, width):
+                if not same_type(self.data_type(at - 1), self.data_type(at), apart):
+                    ends.append(at)
+            self.run_ends = [*ends, width]
+        return self.run_ends
+
+    @cython.final
     cdef to_arrow(self, dict metadata):
         if self.arrow is None:
             fields = [self.field(at) for at in range(len(self.names))]
@@ -119,6 +133,10 @@ cdef class Block:
         if metadata == self.arrow_metadata:
             return self.arrow
         return self.arrow.with_metadata(metadata) if metadata else self.arrow.remove_metadata()
+
+
+cdef inline bint same_type(a, b, apart) except -1:
+    return a is b or (a is not apart and b is not apart and a.equals(b))
 
 
 cdef inline size_t probe(
@@ -189,6 +207,28 @@ cdef class TypedBlock(Block):
 
     cdef data_type(self, Py_ssize_t at):
         return self.types[at]
+
+
+@cython.final
+@cython.internal
+@cython.no_gc_clear
+cdef class RetypedBlock(Block):
+    """Another block's names and index, as nullable fields of one type."""
+
+    cdef object type
+
+    def __init__(self, Block base not None, type):
+        if base.slots == NULL:
+            base.build_index()
+        self.lender = base if base.lender is None else base.lender
+        self.names, self.slots, self.next, self.mask = base.names, base.slots, base.next, base.mask
+        self.type, self.run_ends = type, [len(base.names)]
+
+    cdef load_field(self, Py_ssize_t at):
+        return pa.field(self.names[at], self.type)
+
+    cdef data_type(self, Py_ssize_t at):
+        return self.type
 
 
 cdef struct Origin:

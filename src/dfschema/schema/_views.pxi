@@ -4,6 +4,8 @@
 
 from cpython.number cimport PyNumber_AsSsize_t
 
+from bisect import bisect_right
+
 import pyarrow as pa
 
 
@@ -84,6 +86,47 @@ def as_nullable(SchemaBase schema not None):
         piece.nullable = True
         extend(slices, piece)
     return assemble(type(schema), slices, schema.key_values)
+
+
+def retyped(SchemaBase schema not None, data_type):
+    """The same names, without qualifiers, as nullable fields of one type. O(slices)."""
+    cdef list slices = []
+    cdef dict blocks = {}
+    cdef Slice old, piece
+    for old in schema.slices:
+        if old.block not in blocks:
+            blocks[old.block] = RetypedBlock(old.block, data_type)
+        piece = whole(blocks[old.block], None)
+        piece.start, piece.stop = old.start, old.stop
+        extend(slices, piece)
+    return assemble(type(schema), slices, NO_METADATA)
+
+
+def runs_by_type(SchemaBase schema not None, apart):
+    """Each type with its runs of positions, in the order in which they first appear.
+
+    The object `apart`, which is the same in every call, equals no other type. Costs the runs,
+    once each block knows its own.
+    """
+    cdef list found = [], ends, runs
+    cdef dict by_id = {}
+    cdef Slice piece
+    cdef Py_ssize_t at, stop, number
+    for piece in schema.slices:
+        ends = piece.block.type_run_ends(apart)
+        at, number = piece.start, bisect_right(ends, piece.start)
+        while at < piece.stop:
+            stop, data_type = min(ends[number], piece.stop), piece.block.data_type(at)
+            for known, runs in by_id.setdefault(data_type.id, []):
+                if same_type(known, data_type, apart):
+                    break
+            else:
+                runs = []
+                found.append((data_type, runs))
+                by_id[data_type.id].append((data_type, runs))
+            runs.append((piece.in_schema(at), piece.in_schema(stop)))
+            at, number = stop, number + 1
+    return found
 
 
 cdef SchemaBase requalified(SchemaBase schema, TableReference qualifier, tuple qualifiers):

@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from dfschema.execution import sizes
 from dfschema.execution.batch import Batch
-from dfschema.execution.families import FamilyAggregator
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import enlarged, row_count, whole_runs, with_room_for
 from dfschema.expr.aggregate_nodes import AggregateCall
+from dfschema.expr.templates import each_column
 from dfschema.kernels.buckets import Groups
 from dfschema.kernels.keys import KeyTable, Numbers, run_starts
 from dfschema.kernels.words import Words
@@ -80,9 +80,9 @@ class _Step:
 
     def __init__(self, plan: AggregateExec, partition: Partition) -> None:
         self._plan = plan
-        self._calls = [call for _, call in plan.aggregates]
+        self._results = list(each_column(plan.definitions))
+        self._calls = [call for _, call in self._results]
         self._kernels = [call.aggregator() for call in self._calls]
-        self._families = list(map(FamilyAggregator, plan.families))
         self._evaluator = partition.evaluator()
 
     def reduce(self, batches: Stream) -> Stream:
@@ -140,11 +140,10 @@ class _Step:
     def _states(self, groups: Groups, batch: Batch) -> list[pa.Array]:
         if self._plan.mode is not AggregateMode.PARTIAL:
             return self.merge(groups, [batch[id] for id in self._plan.states])
-        states = [
+        return [
             kernel.start(*self._arguments(call, groups, batch), None)
             for call, kernel in zip(self._calls, self._kernels, strict=True)
         ]
-        return states + [family.start(groups, batch) for family in self._families]
 
     def _arguments(
         self, call: AggregateCall, groups: Groups, batch: Batch
@@ -157,7 +156,7 @@ class _Step:
         return groups, [self._evaluator.evaluate(arg, batch, batch.length) for arg in call.inputs]
 
     def merge(self, groups: Groups, states: Iterable[pa.Array]) -> list[pa.Array]:
-        merges = [each.merge for each in self._kernels] + [each.merge for each in self._families]
+        merges = [each.merge for each in self._kernels]
         return [merge(groups, each) for merge, each in zip(merges, states, strict=True)]
 
     def _with_states(self, keys: Batch, states: list[pa.Array]) -> Batch:
@@ -174,13 +173,10 @@ class _Step:
         results = {
             column.id: kernel.finish(batch[id], column.type)
             for (column, _), kernel, id in zip(
-                plan.aggregates, self._kernels, plan.states, strict=False
+                self._results, self._kernels, plan.states, strict=True
             )
         }
-        finished = batch.select(plan.keys).beside(Batch.of(results, batch.length))
-        for family, id in zip(self._families, plan.states[len(results) :], strict=True):
-            finished = finished.beside(family.finish(batch[id]))
-        return finished
+        return batch.select(plan.keys).beside(Batch.of(results, batch.length))
 
 
 class _States:

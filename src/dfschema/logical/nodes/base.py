@@ -8,7 +8,8 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError
-from dfschema.expr.nodes import ColumnRef, Computed, Expr
+from dfschema.expr.nodes import ColumnRef, Expr
+from dfschema.expr.templates import Definition, each_expression
 from dfschema.plan.base import NO_COLUMNS, Plan
 from dfschema.sources import ColumnStatistics
 
@@ -96,15 +97,19 @@ class LogicalPlan(Plan):
         self.children = children
         self._schema = None
 
-    def expressions(self) -> Sequence[Expr]:
-        """Those that it evaluates itself."""
+    def evaluated(self) -> Sequence[Expr]:
+        """The expressions that it evaluates itself. A template is one."""
         return ()
+
+    def expressions(self) -> Sequence[Expr]:
+        """Those that it evaluates itself, with one for each column of a template."""
+        return [each for expr in self.evaluated() for each in each_expression(expr)]
 
     def with_expressions(self, exprs: Sequence[Any]) -> "LogicalPlan":
         return self
 
     def map_expressions(self, rewrite: Callable[[Expr], Expr]) -> "LogicalPlan":
-        old = self.expressions()
+        old = self.evaluated()
         new = list(map(rewrite, old))
         return self if all(map(is_, old, new)) else self.with_expressions(new)
 
@@ -148,13 +153,5 @@ class LogicalPlan(Plan):
         return PlanError(f"operator {type(self).__name__} does not define {method}()")
 
 
-def among(computed: Sequence[Computed[_Expr]], needed: ColumnSet) -> tuple[Computed[_Expr], ...]:
-    return tuple(each for each in computed if each.column.id in needed)
-
-
-def definitions(computed: Sequence[Computed[Any]]) -> list[Expr]:
-    return [expr for _, expr in computed]
-
-
-def redefined(computed: Sequence[Computed[Any]], exprs: Sequence[Any]) -> tuple[Computed[Any], ...]:
-    return tuple(Computed(each.column, expr) for each, expr in zip(computed, exprs, strict=True))
+def expressions_of(definitions: Sequence[Definition]) -> list[Expr]:
+    return [expr for _, expr in definitions]

@@ -7,21 +7,20 @@ from typing import Any
 
 from dfschema._runs import ColumnSet
 from dfschema.errors import UnsupportedError
-from dfschema.expr.aggregate_nodes import AggregateCall
-from dfschema.expr.nodes import ColumnRef, Computed, Expr
+from dfschema.expr.nodes import ColumnRef, Expr
+from dfschema.expr.templates import among, redefined
 from dfschema.logical.nodes.base import (
     Dependencies,
     Estimator,
     InputOrder,
     LogicalPlan,
-    among,
-    definitions,
-    redefined,
+    expressions_of,
 )
 from dfschema.logical.nodes.rows import Project
 from dfschema.plan import shapes
-from dfschema.plan.base import NO_COLUMNS, ids_of, show_ids
-from dfschema.plan.shapes import RankLimit, WindowCalls, WindowKeys
+from dfschema.plan.base import NO_COLUMNS, show_ids
+from dfschema.plan.definitions import AggregateFamily, Columns
+from dfschema.plan.shapes import RankLimit, WindowKeys
 from dfschema.tree.node import node
 
 _KEYS_ESTIMATED = 16
@@ -68,22 +67,23 @@ class Aggregate(shapes.Aggregating, LogicalPlan):
 
     input: LogicalPlan
     keys: ColumnSet
-    aggregates: tuple[Computed[AggregateCall], ...] = ()
-    families: tuple[shapes.AggregateFamily, ...] = ()
+    aggregates: Columns = ()
+    families: tuple[AggregateFamily, ...] = ()
 
     computes_aggregates = True
 
     def __post_init__(self) -> None:
-        self._derive(self.keys | self._results(), self.input)
+        self._sort_out_templates()
+        self._derive(self.keys | ColumnSet(self.defines()), self.input)
 
     def reads(self) -> ColumnSet:
-        return self.keys | self._aggregated()
+        return self.keys | shapes.read_by(self.definitions)
 
-    def expressions(self) -> Sequence[Expr]:
-        return definitions(self.aggregates)
+    def evaluated(self) -> Sequence[Expr]:
+        return expressions_of(self.definitions)
 
     def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
-        return replace(self, aggregates=redefined(self.aggregates, exprs))
+        return Aggregate(self.input, self.keys, redefined(self.definitions, exprs))
 
     def details(self) -> str:
         return f"keys={show_ids(self.keys, self)}{self._show_computed()}"
@@ -94,13 +94,10 @@ class Aggregate(shapes.Aggregating, LogicalPlan):
         return min(estimator.rows(self.input), groups)
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
-        sources = ColumnSet.concat(family.among(needed).sources for family in self.families)
-        values = definitions(among(self.aggregates, needed))
-        return Dependencies(needed | sources, values, self.keys)
+        return Dependencies(needed, expressions_of(among(self.definitions, needed)), self.keys)
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
-        families = tuple(f.among(needed) for f in self.families if not f.results.isdisjoint(needed))
-        return Aggregate(self.input, self.keys, among(self.aggregates, needed), families)
+        return Aggregate(self.input, self.keys, among(self.definitions, needed))
 
     def filterable_columns(self) -> ColumnSet | None:
         return self.keys or None
@@ -120,20 +117,20 @@ class Window(shapes.Windowing, LogicalPlan):
 
     input: LogicalPlan
     window: WindowKeys
-    calls: WindowCalls
+    calls: Columns
     limit: RankLimit | None = None
 
     holds_input = True
     computes_aggregates = True
 
     def __post_init__(self) -> None:
-        self._derive(self.input.columns | ids_of(self.calls), self.input)
+        self._derive(self._windowed(self.input), self.input)
 
-    def expressions(self) -> Sequence[Expr]:
-        return definitions(self.calls)
+    def evaluated(self) -> Sequence[Expr]:
+        return expressions_of(self.definitions)
 
     def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
-        return Window(self.input, self.window, redefined(self.calls, exprs), self.limit)
+        return Window(self.input, self.window, redefined(self.definitions, exprs), self.limit)
 
     def details(self) -> str:
         return shapes.Windowing.details(self) + (f" keep={self.limit}" if self.limit else "")
@@ -142,13 +139,13 @@ class Window(shapes.Windowing, LogicalPlan):
         return estimator.rows(self.input)
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
-        values = definitions(among(self.calls, needed))
+        values = expressions_of(among(self.definitions, needed))
         return Dependencies(needed, values, self.window.columns if values else NO_COLUMNS)
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         if self.limit is None and needed.issubset(self.input.columns):
             return Project(self.input, needed)
-        return Window(self.input, self.window, among(self.calls, needed), self.limit)
+        return Window(self.input, self.window, among(self.definitions, needed), self.limit)
 
     def filterable_columns(self) -> ColumnSet | None:
         return ColumnSet([column.id for column in self.window.partition_by])

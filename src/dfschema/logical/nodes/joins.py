@@ -8,16 +8,16 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import TRUE, ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts
+from dfschema.expr.templates import among, defined_ids
 from dfschema.logical.nodes.base import (
     Dependencies,
     Estimator,
     InputOrder,
     LogicalPlan,
-    among,
-    definitions,
+    expressions_of,
 )
 from dfschema.plan import shapes
-from dfschema.plan.base import NO_COLUMNS, Fields, Plan, defined_by, fields_of, show_computed
+from dfschema.plan.base import NO_COLUMNS, Fields, Plan, fields_of, show_computed
 from dfschema.plan.shapes import JoinKind, Side
 from dfschema.tree.node import node
 from dfschema.types import is_boolean
@@ -41,7 +41,7 @@ class Join(shapes.Joining, LogicalPlan):
     def reads(self) -> ColumnSet:
         return self.condition.columns | (NO_COLUMNS if self.test is None else self.test.columns)
 
-    def expressions(self) -> Sequence[Expr]:
+    def evaluated(self) -> Sequence[Expr]:
         return (self.condition, *(() if self.test is None else self.test.children))
 
     def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
@@ -97,10 +97,10 @@ class Apply(LogicalPlan):
         self._derive(self.input.columns | self._added().ids, self.input, self.subquery)
 
     def defines(self) -> ColumnList:
-        return defined_by(self.results) if self.mark is None else ColumnList([self.mark.id])
+        return defined_ids(self.results) if self.mark is None else ColumnList([self.mark.id])
 
     def _added(self) -> Fields:
-        return fields_of(self.results if self.mark is None else [Computed(self.mark, self.mark)])
+        return fields_of(self.results if self.mark is None else [Computed(self.mark, self.mark)])[0]
 
     def _origins(self) -> Sequence[Fields]:
         return [self._added(), *Plan._origins(self)]
@@ -108,7 +108,7 @@ class Apply(LogicalPlan):
     def reads(self) -> ColumnSet:
         return shapes.read_by(self.results) if self.test is None else self.test.columns
 
-    def expressions(self) -> Sequence[Expr]:
+    def evaluated(self) -> Sequence[Expr]:
         """The operands of the test, which must stay an equality."""
         return () if self.test is None else self.test.children
 
@@ -122,7 +122,7 @@ class Apply(LogicalPlan):
         return estimator.rows(self.input)
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
-        results = definitions(among(self.results, needed))
+        results = expressions_of(among(self.results, needed))
         return Dependencies(needed, results + _mark_definition(self.mark, self.test, needed))
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:

@@ -6,19 +6,19 @@ from typing import Any
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.table import Table
-from dfschema.expr.nodes import ColumnRef, Computed, Expr
+from dfschema.expr.nodes import ColumnRef, Expr
+from dfschema.expr.templates import among, redefined
 from dfschema.logical.nodes.base import (
     ColumnOrigin,
     Dependencies,
     Estimator,
     InputOrder,
     LogicalPlan,
-    among,
-    definitions,
-    redefined,
+    expressions_of,
 )
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS
+from dfschema.plan.definitions import Columns
 from dfschema.schema import DFSchema
 from dfschema.tree.node import node
 
@@ -89,7 +89,7 @@ class Filter(shapes.Filtering, LogicalPlan):
     def __post_init__(self) -> None:
         self._derive(self.input.columns, self.input)
 
-    def expressions(self) -> Sequence[Expr]:
+    def evaluated(self) -> Sequence[Expr]:
         return (self.predicate,)
 
     def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
@@ -120,25 +120,25 @@ class Project(shapes.Projecting, LogicalPlan):
 
     input: LogicalPlan
     kept: ColumnSet
-    computed: tuple[Computed, ...] = ()
+    computed: Columns = ()
 
     def __post_init__(self) -> None:
         self._derive(self._projected(), self.input)
 
-    def expressions(self) -> Sequence[Expr]:
-        return definitions(self.computed)
+    def evaluated(self) -> Sequence[Expr]:
+        return expressions_of(self.definitions)
 
     def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
-        return Project(self.input, self.kept, redefined(self.computed, exprs))
+        return Project(self.input, self.kept, redefined(self.definitions, exprs))
 
     def estimate_rows(self, estimator: Estimator) -> float:
         return estimator.rows(self.input)
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
-        return Dependencies(needed, definitions(among(self.computed, needed)))
+        return Dependencies(needed, expressions_of(among(self.definitions, needed)))
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
-        return Project(self.input, self.kept & needed, among(self.computed, needed))
+        return Project(self.input, self.kept & needed, among(self.definitions, needed))
 
     def filterable_columns(self) -> ColumnSet | None:
         return self.kept

@@ -15,16 +15,15 @@ def limit_ranks(node: Filter) -> LogicalPlan:
     """
     projections = []
     window = node.input
-    while type(window) is Project and not any(expr.volatile for _, expr in window.computed):
+    while type(window) is Project and not window.volatile:
         projections.append(window)
         window = window.input
     if type(window) is not Window or window.limit or node.predicate.volatile:
         return node
-    functions = {column.id: call.name for column, call in window.calls}
-    if not all(
-        name in WINDOW_FUNCTIONS and WINDOW_FUNCTIONS[name].is_rank for name in functions.values()
-    ):
+    names = (call.name for _, call in window.definitions)
+    if not all(name in WINDOW_FUNCTIONS and WINDOW_FUNCTIONS[name].is_rank for name in names):
         return node
+    functions = {column.id: call.name for column, call in window.calls}
 
     limits = []
     for term in conjuncts(node.predicate):

@@ -8,6 +8,7 @@ from dfschema._runs import ColumnSet
 from dfschema.expr.build import conjoin
 from dfschema.expr.nodes import FALSE, TRUE, Call, ColumnRef, Computed, Expr, Literal
 from dfschema.expr.rewrite import casts_string, conjuncts, needs_guard, substitute
+from dfschema.expr.templates import Slot, among, each_column
 from dfschema.logical import nodes
 from dfschema.logical.nodes import Filter, Join, LogicalPlan, Project
 from dfschema.optimizer.predicates import carried_over, implied_within, rejects_nulls
@@ -67,7 +68,7 @@ class _Pass:
         crossing: Terms = []
         staying = terms
         match plan:
-            case _ if any(expr.volatile for expr in plan.expressions()):
+            case _ if any(expr.volatile for expr in plan.evaluated()):
                 pass
             case Filter(input, predicate):
                 return (yield self.push(input, [*conjuncts(predicate), *terms]))  # type: ignore[no-any-return]
@@ -169,7 +170,9 @@ def _decide_mark(join: Join, terms: Terms) -> tuple[LogicalPlan, Terms] | None:
 
 def _over_input(plan: Project, terms: Terms) -> Terms:
     """Only copies and constants are put in their columns' places, so nothing is computed twice."""
-    simple = {c.id: expr for c, expr in plan.computed if isinstance(expr, ColumnRef | Literal)}
+    read = among(plan.definitions, _read_by(terms))
+    copies = [each for each in read if isinstance(each.expr, ColumnRef | Literal | Slot)]
+    simple = {column.id: expr for column, expr in each_column(copies)}
     if not simple:
         return terms
     rewritten: Terms = []

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.expr.nodes import ColumnRef, Computed, SortKey
+from dfschema.expr.nodes import ColumnRef, SortKey
 from dfschema.physical.nodes.base import PhysicalPlan
 from dfschema.physical.properties import NO_KEYS, Properties, Requirement
-from dfschema.plan.base import Fields, fields_of, ids_of
+from dfschema.plan.base import Fields, fields_of_columns, ids_of
 from dfschema.schema import views
 from dfschema.text import printable
 from dfschema.tree.node import node
@@ -54,7 +54,7 @@ class CustomExec(PhysicalPlan):
         return ColumnList([column.id for column in self.operator.adds])
 
     def _added(self) -> Fields:
-        return fields_of(Computed(column, column) for column in self.operator.adds)
+        return fields_of_columns(self.operator.adds)
 
     def _origins(self) -> Sequence[Fields]:
         # It may put NULL anywhere.

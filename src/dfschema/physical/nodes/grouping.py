@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
-import pyarrow as pa
-
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.expr.aggregate_nodes import AggregateCall
 from dfschema.expr.aggregates import state_type
-from dfschema.expr.nodes import ColumnRef, Computed, Ordering, SortKey
+from dfschema.expr.nodes import ColumnRef, Ordering, SortKey
+from dfschema.expr.templates import Slot
 from dfschema.logical import nodes as logical
 from dfschema.physical.lowering import Planner
 from dfschema.physical.nodes.base import Lowering, PhysicalPlan
@@ -16,6 +14,7 @@ from dfschema.physical.nodes.rows import FilterExec, ProjectionExec
 from dfschema.physical.properties import Properties, Requirement, grouped_by
 from dfschema.plan import shapes
 from dfschema.plan.base import Fields, Plan, ids_of, show_ids, show_ordering
+from dfschema.plan.definitions import AggregateFamily, Columns
 from dfschema.schema import views
 from dfschema.tree.node import node
 
@@ -31,7 +30,7 @@ class AggregateMode(StrEnum):
 
 @node("input")
 class AggregateExec(shapes.Aggregating, PhysicalPlan):
-    """One step of an aggregation. `states` has an id for each of `aggregates`, then of `families`.
+    """One step of an aggregation. `states` has an id for each result, in their order.
 
     It finds groups in a hash table or, given an `ordering` by all its keys, as runs of its input.
     """
@@ -39,14 +38,15 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
     input: PhysicalPlan
     mode: AggregateMode
     keys: ColumnSet
-    aggregates: tuple[Computed[AggregateCall], ...]
+    aggregates: Columns
     states: ColumnSet
     ordering: Ordering = ()
     adaptive: bool = False
     """For PartialReduce: pass the states on as they are if the first show that few merge."""
-    families: tuple[shapes.AggregateFamily, ...] = ()
+    families: tuple[AggregateFamily, ...] = ()
 
     def __post_init__(self) -> None:
+        self._sort_out_templates()
         given = self.input.properties._replace(ordering=self.ordering).within(self.keys)
         properties = given if self.keys else given._replace(rows=given.partitions)
         self._derive(self.keys | self.outputs, properties, self.input)
@@ -54,7 +54,7 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
     @property
     def outputs(self) -> ColumnSet:
         """The ids that it gives besides its keys."""
-        return self._results() if self.mode is AggregateMode.FINAL else self.states
+        return ColumnSet(self.defines()) if self.mode is AggregateMode.FINAL else self.states
 
     def requirements(self) -> Sequence[Requirement]:
         if self.mode is AggregateMode.FINAL:
@@ -65,7 +65,9 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
 
     def arguments(self) -> ColumnSet:
         """The ids that it reads besides its keys."""
-        return self._aggregated() if self.mode is AggregateMode.PARTIAL else self.states
+        return (
+            shapes.read_by(self.definitions) if self.mode is AggregateMode.PARTIAL else self.states
+        )
 
     def reads(self) -> ColumnSet:
         return self.keys | self.arguments()
@@ -73,12 +75,13 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
     def _origins(self) -> Sequence[Fields]:
         if self.mode is AggregateMode.FINAL:
             return shapes.Aggregating._origins(self)
-        names = [column.name for column, _ in self.aggregates]
-        types = [state_type(call) for _, call in self.aggregates]
-        for family in self.families:
-            names.append(family.call.name)
-            types.append(pa.list_(state_type(family.call), len(family.results)))
-        return [Fields(self.states, views.from_columns(names, types)), *Plan._origins(self)]
+        fields = [
+            views.retyped(column.fields, state_type(call))
+            if isinstance(column, Slot)
+            else views.from_columns([column.name], [state_type(call)])
+            for column, call in self.definitions
+        ]
+        return [Fields(self.states, views.concat(fields)), *Plan._origins(self)]
 
     def details(self) -> str:
         text = f"mode={self.mode} keys={show_ids(self.keys, self)}"
@@ -119,10 +122,10 @@ class _OverWindow(PhysicalPlan):
 class WindowExec(shapes.Windowing, _OverWindow):
     input: PhysicalPlan
     window: shapes.WindowKeys
-    calls: shapes.WindowCalls
+    calls: Columns
 
     def __post_init__(self) -> None:
-        self._derive(self.input.columns | ids_of(self.calls), self.input.properties, self.input)
+        self._derive(self._windowed(self.input), self.input.properties, self.input)
 
 
 @node("input")
@@ -163,7 +166,7 @@ def _lower_aggregate(
 ) -> PhysicalPlan:
     (input,) = inputs
     ordering = _group_ordering(plan, input, planner)
-    states = planner.ids.take(len(plan.aggregates) + len(plan.families))
+    states = planner.ids.take(len(plan.defines()))
     for mode in (AggregateMode.PARTIAL, AggregateMode.FINAL):
         input = AggregateExec(
             input, mode, plan.keys, plan.aggregates, states, ordering, families=plan.families

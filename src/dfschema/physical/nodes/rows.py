@@ -9,13 +9,15 @@ from dfschema.catalog.table import Table
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import Call, ColumnRef, Computed, Expr, Literal, Ordering, SortKey
 from dfschema.expr.rewrite import conjuncts
+from dfschema.expr.templates import among, each_column
 from dfschema.logical import nodes as logical
 from dfschema.physical.equivalences import Equivalences
 from dfschema.physical.lowering import Planner
 from dfschema.physical.nodes.base import Lowering, PhysicalPlan, at_most
 from dfschema.physical.properties import Properties
 from dfschema.plan import shapes
-from dfschema.plan.base import NO_COLUMNS
+from dfschema.plan.base import NO_COLUMNS, ids_of
+from dfschema.plan.definitions import Columns
 from dfschema.schema import DFSchema
 from dfschema.sources.filters import column_filters, testable_terms
 from dfschema.sources.protocol import ScanRequest, TableSource
@@ -98,13 +100,14 @@ class ProjectionExec(shapes.Projecting, PhysicalPlan):
 
     input: PhysicalPlan
     kept: ColumnSet
-    computed: tuple[Computed, ...] = ()
+    computed: Columns = ()
 
     def __post_init__(self) -> None:
         columns = self._projected()
         properties = self.input.properties
-        copies = [(column.id, e.id) for column, e in self.computed if type(e) is ColumnRef]
-        constants = [column.id for column, e in self.computed if type(e) is Literal]
+        singles = [each for each in self.definitions if isinstance(each, Computed)]
+        copies = [(column.id, e.id) for column, e in singles if type(e) is ColumnRef]
+        constants = [column.id for column, e in singles if type(e) is Literal]
         if copies or constants:
             facts = properties.equivalences.adding(copies, constants)
             properties = properties._replace(equivalences=facts)
@@ -114,7 +117,10 @@ class ProjectionExec(shapes.Projecting, PhysicalPlan):
 
     def ordering_beneath(self, ordering: Ordering) -> Ordering | None:
         """`ordering` over the input's columns, or None if a key is computed here."""
-        copied = {column.id: expr for column, expr in self.computed}
+        copied = {
+            column.id: expr
+            for column, expr in each_column(among(self.definitions, ids_of(ordering)))
+        }
         keys = []
         for key in ordering:
             source = copied.get(key.column.id, key.column)

@@ -8,7 +8,7 @@ from dfschema.expr import build
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts, needs_guard
 from dfschema.logical.ids import ColumnIds
-from dfschema.logical.nodes import Apply, Filter, LogicalPlan
+from dfschema.logical.nodes import Apply, Filter, LogicalPlan, Project
 from dfschema.plan.base import NO_COLUMNS, ids_of
 from dfschema.types import BOOLEAN
 
@@ -55,19 +55,26 @@ class Applies:
     def filter(
         self, plan: LogicalPlan, predicate: Expr, prepare: Callable[[Apply], Apply] = _unchanged
     ) -> LogicalPlan:
-        """The terms without a subquery go beneath those with, to spare them rows."""
-        if not self.reads_any(predicate):
+        """The terms without a subquery go beneath those with, to spare them rows.
+
+        So do those without a template, which a projection has to compute.
+        """
+        if not (predicate.width or self.reads_any(predicate)):
             return Filter(plan, predicate)
         terms = conjuncts(predicate)
         earlier: list[Expr] = []
         later: list[Expr] = []
         for term in terms:
-            waits = self.reads_any(term) or (later and needs_guard(term))
+            waits = term.width or self.reads_any(term) or (later and needs_guard(term))
             (later if waits else earlier).append(term)
         if earlier:
             plan = Filter(plan, build.conjoin(earlier))
         for term in later:
-            plan = Filter(self.apply_to(plan, [term], prepare), term)
+            plan = self.apply_to(plan, [term], prepare)
+            if term.width:
+                passes = Computed(self._ids.column(BOOLEAN, "passes"), term)
+                plan, term = Project(plan, plan.columns, (passes,)), passes.column
+            plan = Filter(plan, term)
         return plan
 
     def apply_to(

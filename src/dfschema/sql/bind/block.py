@@ -32,9 +32,9 @@ class Block:
     def derive(self, column: ColumnRef, operand: Expr) -> None:
         """Notes that `column` can be computed no earlier than `operand`."""
         if self.grouping.is_aggregated(operand):
-            self.grouping.results.add(column.id)
+            self.grouping.results.add(column)
         if self.windows.is_windowed(operand):
-            self.windows.results.add(column.id)
+            self.windows.results.add(column)
 
     def name_of(self, expr: Expr) -> str:
         """Its default name, in which an aggregate is spelled out, and not quoted as a column is."""

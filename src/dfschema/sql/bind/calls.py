@@ -13,6 +13,7 @@ from dfschema.schema import views
 from dfschema.sql.bind.context import Binders, Clause
 from dfschema.sql.bind.expansion import arguments, condition
 from dfschema.sql.bind.names import find_column
+from dfschema.sql.bind.row_wise import bind_row_wise
 from dfschema.sql.bind.special_forms import SPECIAL_FORMS
 from dfschema.sql.bind.windows import bind_window, order_keys
 from dfschema.sql.syntax import tree
@@ -26,6 +27,9 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
     name, nodes = node.name, _argument_nodes(clause, node)
     # A registered function comes first, so that a new built-in one changes no program's meaning.
     registered = clause.statement.catalog.functions
+    is_plain = not (node.distinct or node.order_by or node.over or node.filter or node.within_group)
+    if is_plain and name not in registered and (across := bind_row_wise(clause, name, nodes)):
+        return across
     is_scalar = name in registered or not (name in AGGREGATES or name in WINDOW_FUNCTIONS)
     if is_scalar and not (name in registered or name in SPECIAL_FORMS or name in FUNCTIONS):
         clause.statement.report(_unknown_function(name, registered, clause.statement.origin), node)

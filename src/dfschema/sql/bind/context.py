@@ -11,6 +11,7 @@ from dfschema.errors import ExecutionError, PlanError, TypeMismatchError, Unsupp
 from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import NULL, ColumnRef, Expr, Literal
+from dfschema.expr.templates import member
 from dfschema.sql.bind.block import Block
 from dfschema.sql.bind.scope import Enclosing, Relation, Scope
 from dfschema.sql.bind.statement import Consequence, Statement
@@ -64,9 +65,10 @@ class Context(NamedTuple):
 
 
 class Selected(NamedTuple):
-    """The column that `COLUMNS(…)` stands for this time round."""
+    """What varies from column to column in the expression that is being bound."""
 
-    value: Expr
+    values: Mapping[tree.Node, Expr]
+    """For each `COLUMNS(…)`, or each name that varies in a repeat: a slot, or one column."""
     subqueries: dict[int, Expr]
     """They are the same for every column, and so are bound and computed once."""
 
@@ -136,7 +138,7 @@ class Clause(NamedTuple):
     def report_or_null(self, error: PlanError, node: tree.Node, faults_before: int) -> Expr:
         """Raises. A check goes on with NULL, which goes with any type, and blames no type on it."""
         if self.selected is not None and error.line is None and any(selectors(node)):
-            blame(error, self.selected.value)
+            blame(error, member(next(iter(self.selected.values.values())), 0))
         has_null = self.statement.faults > faults_before
         is_about_types = isinstance(error, TypeMismatchError | UnsupportedError)
         self.statement.report(Consequence() if has_null and is_about_types else error, node)

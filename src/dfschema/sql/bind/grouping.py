@@ -10,11 +10,13 @@ from dfschema.expr.aggregate_nodes import AggregateCall
 from dfschema.expr.display import output_name
 from dfschema.expr.nodes import ColumnRef, Computed, Expr, Literal
 from dfschema.expr.rewrite import replace, substitute
+from dfschema.expr.templates import Definition, Slot, apart_from, define
 from dfschema.logical.nodes import Aggregate, Expand, LogicalPlan, Project
 from dfschema.logical.nullability import nullable_at
 from dfschema.plan.base import NO_COLUMNS
-from dfschema.plan.shapes import AggregateFamily, read_by
+from dfschema.plan.shapes import read_by
 from dfschema.sql.bind.keys import KeyColumns
+from dfschema.sql.bind.results import Results
 from dfschema.sql.bind.scope import Scope
 from dfschema.sql.bind.statement import Statement
 from dfschema.sql.syntax import tree
@@ -29,9 +31,8 @@ class Grouping:
 
     def __init__(self, statement: Statement) -> None:
         self._statement = statement
-        self._aggregates: dict[AggregateCall, ColumnRef] = {}
-        self._families: list[AggregateFamily] = []
-        self.results: set[int] = set()
+        self._aggregates: dict[AggregateCall, ColumnRef | Slot] = {}
+        self.results = Results()
         self._keys = KeyColumns(statement.ids, "GROUP BY")
         self._indicators: list[tuple[ColumnRef, list[Expr]]] = []
         self._key_exprs: list[Expr] = []
@@ -42,16 +43,10 @@ class Grouping:
     def has_aggregates(self) -> bool:
         return bool(self.results)
 
-    def add_aggregate(self, call: AggregateCall) -> ColumnRef:
+    def add_aggregate(self, call: AggregateCall) -> Expr:
         if call not in self._aggregates:
-            column = self._statement.ids.column(call.type, output_name(call))
-            self._aggregates[call] = column
-            self.results.add(column.id)
+            self._aggregates[call] = self.results.new(self._statement.ids, call, output_name(call))
         return self._aggregates[call]
-
-    def add_families(self, families: list[AggregateFamily]) -> None:
-        self._families += families
-        self.results.update(*(family.results for family in families))
 
     def add_indicator(self, args: list[Expr]) -> ColumnRef:
         """`grouping(a, b)`: a bit for each key that a row's grouping set lacks."""
@@ -60,11 +55,11 @@ class Grouping:
         name = f"GROUPING({', '.join(map(output_name, args[:8]))})"
         column = self._statement.ids.column(BIGINT, name)
         self._indicators.append((column, args))
-        self.results.add(column.id)
+        self.results.add(column)
         return column
 
     def is_aggregated(self, expr: Expr) -> bool:
-        return bool(self.results) and not self.results.isdisjoint(expr.columns)
+        return self.results.are_read_by(expr)
 
     def add_key(self, expr: Expr) -> ColumnSet:
         key = ColumnSet([self._keys.column(expr).id])
@@ -78,14 +73,13 @@ class Grouping:
 
     def plan(self, input: LogicalPlan) -> LogicalPlan:
         plan = self._keys.add_to(input)
-        aggregates = tuple(map(Computed, self._aggregates.values(), self._aggregates))
+        aggregates = tuple(map(define, self._aggregates.values(), self._aggregates))
         number = None
         if len(self.sets) > 1:
             number = self._statement.ids.column(BIGINT, "grouping_set")
-            members = (each for family in self._families for each in family.members(plan))
-            plan = self._by_sets(plan, (*aggregates, *members), number)
+            plan = self._by_sets(plan, aggregates, number)
         else:
-            plan = Aggregate(plan, self.keys, aggregates, tuple(self._families))
+            plan = Aggregate(plan, self.keys, aggregates)
         indicators = [Computed(c, self._indicator(args, number)) for c, args in self._indicators]
         return Project(plan, plan.columns, tuple(indicators)) if indicators else plan
 
@@ -98,7 +92,7 @@ class Grouping:
         return replace_fields(outputs, schema=schema)
 
     def _by_sets(
-        self, plan: LogicalPlan, aggregates: tuple[Computed[AggregateCall], ...], number: ColumnRef
+        self, plan: LogicalPlan, aggregates: tuple[Definition, ...], number: ColumnRef
     ) -> LogicalPlan:
         """The keys keep their ids through the NULLs, so aggregates read copies of them."""
         ids = self._statement.ids
@@ -108,13 +102,13 @@ class Grouping:
             plan = Project(plan, plan.columns, tuple(map(Computed, copies.values(), shared)))
         is_row = None if all(self.sets) else ids.column(BOOLEAN, "is_row")
         rewritten = []
-        for column, call in aggregates:
+        for column, call in apart_from(aggregates, self.keys):
             call = call.with_children([substitute(each, copies) for each in call.operands])
             if is_row is not None:
                 call = call.with_filter(
                     build.conjoin([is_row, call.filter] if call.filter else [is_row])
                 )
-            rewritten.append(Computed(column, call))
+            rewritten.append(define(column, call))
         expanded = Expand(plan, tuple(self.sets), number, is_row)
         return Aggregate(expanded, self.keys | ColumnSet([number.id]), tuple(rewritten))
 
@@ -133,6 +127,11 @@ class Grouping:
                 (build.call("=", number, Literal(position, BIGINT)), Literal(bits, BIGINT))
             )
         return build.case(branches)
+
+    @property
+    def read_by_keys(self) -> ColumnSet:
+        """The columns that its computed keys read."""
+        return ColumnSet.concat(key.columns for key in self._keys.computed)
 
     def lift(self, expr: Expr) -> Expr:
         """`expr` over the groups: each part that is a computed key becomes that key's column."""

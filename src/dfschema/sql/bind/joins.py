@@ -4,6 +4,7 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.nodes import TRUE, Computed, Expr
+from dfschema.expr.templates import written_out
 from dfschema.logical.nodes import Join, LogicalPlan, Project
 from dfschema.plan.shapes import JoinKind, Side
 from dfschema.schema import views
@@ -26,7 +27,7 @@ def bind_join(context: Context, node: tree.Join, left: Relation, right: Relation
     condition: Expr = TRUE
     if node.on is not None:
         clause = context.clause(left.scope.beside(right.scope))
-        condition = clause.plain(clause.predicate(node.on), node.on, "ON")
+        condition = clause.plain(written_out(clause.predicate(node.on)), node.on, "ON")
         applies = clause.block.applies
         if applies.reads_any(condition):
             if kind is not JoinKind.INNER:

@@ -30,6 +30,8 @@ _SESSION_VALUES = frozenset(
 
 
 def bind_column(clause: Clause, node: tree.Column) -> Expr:
+    if clause.selected is not None and node in clause.selected.values:
+        return clause.selected.values[node]
     found = find_column(clause, node.parts)
     if found is not None:
         return found

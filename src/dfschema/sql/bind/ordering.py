@@ -38,7 +38,7 @@ def output_or_input(
     except PlanError as error:
         clause.statement.report(error, node)
         return [NULL]
-    return expand(clause, node).exprs if position is None else [outputs.ref(position)]
+    return expand(clause, node).each() if position is None else [outputs.ref(position)]
 
 
 def _is_whole_star(node: tree.Expression) -> bool:

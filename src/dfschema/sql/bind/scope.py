@@ -1,6 +1,6 @@
 """What a name can mean at one place in a query."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
@@ -9,11 +9,13 @@ from typing import NamedTuple
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError, TableNotFoundError, UnsupportedError
 from dfschema.expr.nodes import ColumnRef, Expr
+from dfschema.expr.templates import Slot
 from dfschema.logical.nodes import LogicalPlan, OneRow
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.schema import DFSchema, TableReference, views
 from dfschema.sql.bind.statement import Consequence
 from dfschema.text import quoted
+from dfschema.types import HUGEINT
 
 
 @dataclass(slots=True)
@@ -97,10 +99,16 @@ class Scope:
             self.ids[position], views.type_at(schema, position), views.name_at(schema, position)
         )
 
-    def refs(self, positions: ColumnList) -> Iterator[ColumnRef]:
-        schema = views.select_runs(self.schema, positions.each_run())
-        types = map(partial(views.type_at, schema), range(len(positions)))
-        return map(ColumnRef, self.ids.take(positions), types, schema.names)
+    def slot(self, positions: ColumnList, name: str = "COLUMNS") -> Slot | ColumnRef:
+        """For columns of one type."""
+        if len(positions) == 1:
+            return self.ref(positions[0])
+        fields = views.select_runs(self.schema, positions.each_run())
+        return Slot(self.ids.take(positions), views.type_at(fields, 0), fields, name)
+
+    def by_type(self) -> list[ColumnSet]:
+        """The positions of each type, in the order in which the types first appear."""
+        return [ColumnSet.from_runs(runs) for _, runs in views.runs_by_type(self.schema, HUGEINT)]
 
     def star(self, qualifier: TableReference | None = None) -> ColumnSet:
         """The positions that `*` or `qualifier.*` stands for."""

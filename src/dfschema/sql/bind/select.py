@@ -7,8 +7,16 @@ from dfschema.errors import GroupingError, PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import Frame
 from dfschema.expr.aggregates import window_call
-from dfschema.expr.nodes import ColumnRef, Computed, Expr, SortKey
+from dfschema.expr.nodes import Computed, Expr, SortKey
 from dfschema.expr.rewrite import replace
+from dfschema.expr.templates import (
+    Definition,
+    apart_from,
+    define,
+    defined_ids,
+    each_column,
+    written_out,
+)
 from dfschema.logical.correlation import correlation
 from dfschema.logical.nodes import Apply, Filter, LogicalPlan, Project, Sort, Window
 from dfschema.plan.base import NO_COLUMNS
@@ -34,7 +42,8 @@ def bind_select(
     clause = context.clause(source.scope)
     for window in node.windows:
         clause.block.windows.define(window)
-    outputs = SelectList(clause, node)
+    # After DISTINCT, ORDER BY finds its aggregates among the outputs by their definitions.
+    outputs = SelectList(clause, node, in_bulk=not (node.distinct and order_by))
     plan = _Planner(node, order_by, outputs).plan(source.plan)
     return Relation(plan, clause.block.grouping.padded(outputs.scope))
 
@@ -109,7 +118,12 @@ class _Planner:
         if not self._node.group_by_all:
             block.grouping.sets = grouping_sets(self._node.group_by, bind_key)
             return
-        for key in map(outputs.expr, range(len(outputs.scope.ids))):
+        templates = [
+            each for each in outputs.definitions if block.grouping.is_aggregated(each.expr)
+        ]
+        aggregated = block.grouping.results.in_templates | ColumnSet(defined_ids(templates))
+        ids = outputs.scope.ids
+        for key in map(outputs.expr, ColumnSet(range(len(ids))) - ids.positions_in(aggregated)):
             if key.columns and not block.grouping.is_aggregated(key):
                 add_key(key)
 
@@ -156,10 +170,10 @@ class _Planner:
         node, scope, ids = self._node, self._outputs.scope, self._statement.ids
         outputs = ColumnSet(scope.ids)
         self._require_grouped(outputs, node)
-        computed = [
-            Computed(column, self._prepare(expr, node))
-            for column, expr in self._outputs.computed.values()
-        ]
+        computed = self._outputs.definitions
+        if self._ungrouped is not None:
+            lifted = apart_from(computed, self._block.grouping.read_by_keys)
+            computed = [define(column, self._prepare(expr, node)) for column, expr in lifted]
         values = [self._prepare(term.value, term.node) for term in terms]
         distinct_on = [self._prepare(key, node) for key in distinct_on]
         used = (*self._outputs.named, *(expr for _, expr in computed), *values, *distinct_on)
@@ -192,14 +206,15 @@ class _Planner:
         return Filter(numbered, build.call("=", number, build.number("1")))
 
 
-def _project(plan: LogicalPlan, needed: ColumnSet, computed: list[Computed]) -> LogicalPlan:
+def _project(plan: LogicalPlan, needed: ColumnSet, computed: list[Definition]) -> LogicalPlan:
     return plan if needed == plan.columns else Project(plan, needed & plan.columns, tuple(computed))
 
 
-def _over_outputs(key: Expr, computed: list[Computed], outputs: ColumnSet) -> Expr:
+def _over_outputs(key: Expr, computed: list[Definition], outputs: ColumnSet) -> Expr:
     """After DISTINCT, a sort key has only the outputs to go by."""
-    columns: dict[Expr, ColumnRef] = {expr: column for column, expr in computed if expr.columns}
-    key = key if key.columns.issubset(outputs) else replace(key, columns)
+    if not key.columns.issubset(outputs):
+        columns = {expr: column for column, expr in each_column(computed) if expr.columns}
+        key = replace(written_out(key), columns)
     if not key.columns.issubset(outputs):
         raise UnsupportedError("with DISTINCT, ORDER BY is supported only on the selected values")
     return key

@@ -1,21 +1,19 @@
 """Binds a select list. A star becomes runs of positions, and is never expanded."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from operator import itemgetter
 from sys import maxsize
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError
-from dfschema.expr.aggregate_nodes import written_name
-from dfschema.expr.display import aggregate_name
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
-from dfschema.schema import views
+from dfschema.expr.templates import Definition, Slot, Template, member
+from dfschema.schema import DFSchema, views
 from dfschema.sql.bind.context import Clause
-from dfschema.sql.bind.expansion import expand_item, output_names
+from dfschema.sql.bind.expansion import Part, expand_item, in_order, output_names
+from dfschema.sql.bind.repeats import bind_repeat, source_positions
 from dfschema.sql.bind.scope import Scope, qualifier_of
 from dfschema.sql.bind.selection import Selection, is_selector, select
-from dfschema.sql.bind.summaries import summarize, summarized
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
 
@@ -27,18 +25,19 @@ class SelectList:
     the input's end, among the new columns.
     """
 
-    def __init__(self, clause: Clause, node: tree.Select) -> None:
+    def __init__(self, clause: Clause, node: tree.Select, in_bulk: bool = True) -> None:
         self.clause = clause._replace(find_alias=self._find_alias)
         """That of the block's other clauses, which can see the aliases."""
-        self.computed: dict[int, Computed] = {}
         self.named: list[ColumnRef] = []
+        self._computed: dict[int, Computed] = {}
+        self._templates: list[Template[Expr]] = []
         self._input = clause.scope
         self._width = len(clause.scope.ids)
         self._new: list[list[ColumnRef] | Scope] = []
         self._forwarded: set[int] = set()
         self._forwarded_in_bulk = ColumnSet()
         self._aliases: dict[str, tuple[int, ColumnRef]] = {}
-        self._bulk_aliases: list[tuple[Sequence[int], Scope]] = []
+        self._bulk_aliases: list[tuple[ColumnList | int, Scope]] = []
         self._place = 0
         self._is_incomplete = False
 
@@ -46,43 +45,53 @@ class SelectList:
         # Stars come first, so that they are the ones whose columns keep their ids.
         selections = {item: self._select(item) for item in items if _is_bare_selector(item)}
         placed: Iterable[tuple[int, tree.Item]] = enumerate(items)
-        bulk = ColumnList()
+        repeated = ColumnList()
         if len(items) < len(node.items):
-            placed, bulk = self._add_repeats(node, items)
+            placed, repeated = self._add_repeats(node, items, in_bulk)
         pieces: list[Iterable[int]] = []
         done = 0
         for singles, (self._place, item) in enumerate(placed):
             if self._place - singles > done:
-                pieces.append(bulk[done : self._place - singles])
+                pieces.append(repeated[done : self._place - singles])
                 done = self._place - singles
             try:
-                pieces += (
-                    self._add_selection(selections[item])
-                    if item in selections
-                    else self._add_item(item)
-                )
+                if item in selections:
+                    pieces += self._add_selection(selections[item])
+                else:
+                    pieces.append(self._add_item(item))
             except PlanError as error:
                 clause.statement.report(error, item)
                 self._is_incomplete = True
-        if bulk:
-            pieces.append(bulk[done:])
+        if repeated:
+            pieces.append(repeated[done:])
         self._place = maxsize
         self.scope = self._output_scope(ColumnList.concat(pieces))
+
+    @property
+    def definitions(self) -> list[Definition]:
+        """Of the outputs that are not columns of the input, or of an operator beneath."""
+        return [*self._computed.values(), *self._templates]
 
     def expr(self, position: int) -> Expr:
         """What the output at `position` is computed from."""
         return self._definition(self.scope.ref(position))
 
     def _definition(self, column: ColumnRef) -> Expr:
-        return self.computed[column.id].expr if column.id in self.computed else column
+        if column.id in self._computed:
+            return self._computed[column.id].expr
+        for results, expr in self._templates:
+            if column.id in results.columns:
+                return member(expr, results.columns.index(column.id))
+        return column
 
     def _find_alias(self, name: str) -> Expr | None:
         """The last of that name before the item that is being bound."""
-        place, column = self._aliases.get(fold_case(name), (-1, None))
+        last, column = self._aliases.get(fold_case(name), (-1, None))
         for places, scope in self._bulk_aliases:
             for index in scope.matches(name):
-                if place <= places[index] < self._place:
-                    place, column = places[index], scope.ref(index)
+                place = places if isinstance(places, int) else places[index]
+                if last <= place < self._place:
+                    last, column = place, scope.ref(index)
         if column is None:
             return None
         expr = self._definition(column)
@@ -93,100 +102,70 @@ class SelectList:
     # Items that repeat one shape
 
     def _add_repeats(
-        self, node: tree.Select, items: list[tree.Item]
+        self, node: tree.Select, items: list[tree.Item], in_bulk: bool
     ) -> tuple[list[tuple[int, tree.Item]], ColumnList]:
         """The items left to bind one by one, with their places, and the others' positions."""
-        repeats = [each for each in node.items if type(each) is tree.Repeat]
-        taken = ColumnSet.concat(each.places for each in repeats)
+        repeats = {
+            each: ColumnList(each.places) for each in node.items if type(each) is tree.Repeat
+        }
+        taken = ColumnSet.concat(repeats.values())
         placed = list(zip(ColumnSet(range(len(taken) + len(items))) - taken, items, strict=True))
         places, positions = [], []
-        for repeat in repeats:
-            added = self._add_repeat(repeat, node.distinct)
+        for repeat, own in repeats.items():
+            added = self._add_repeat(repeat, own) if in_bulk else None
             if added is None:
-                placed += zip(repeat.places, repeat.items(), strict=True)
+                placed += zip(own, repeat.items(), strict=True)
             else:
-                places.append(repeat.places)
+                places.append(own)
                 positions.append(added)
         placed.sort(key=itemgetter(0))
-        bulk = ColumnList.concat(positions)
-        if len(places) > 1:
-            flat = list(chain.from_iterable(places))
-            bulk = bulk.take(ColumnList(sorted(range(len(flat)), key=flat.__getitem__)))
-        return placed, bulk
+        return placed, in_order(places, positions)
 
-    def _add_repeat(self, repeat: tree.Repeat, is_distinct: bool) -> Iterable[int] | None:
-        """Declines, and adds nothing, unless each item is of a column of the input, and right."""
-        # After DISTINCT, ORDER BY finds its aggregates among the outputs by their definitions.
-        summary = None if is_distinct else summarized(self.clause, repeat.first.value)
-        column, aliases = summary[1] if summary else repeat.first.value, repeat.aliases
-        if type(column) is not tree.Column or len(column.parts) > 4:
+    def _add_repeat(self, repeat: tree.Repeat, places: ColumnList) -> Iterable[int] | None:
+        column, aliases = repeat.first.value, repeat.aliases
+        if type(column) is tree.Column and not aliases:
+            # By position, so that the fields keep their metadata and nullability.
+            positions = source_positions(self._input, column, repeat.names[0])
+            is_new = positions is not None and self._forward_all(self._input.ids.take(positions))
+            return positions if is_new else None
+        # Among aliases that differ only by case, the last wins and not the exact one.
+        if len(set(map(str.lower, aliases))) < len(aliases):
             return None
-        positions = self._input.find_all(repeat.names[0], qualifier_of(column.parts[:-1]))
-        if positions is None or len(set(map(str.lower, aliases))) < len(aliases):
+        bound = bind_repeat(self.clause, repeat)
+        if bound is None:
             return None
-        if summary:
-            function, given = (
-                summary[0],
-                self._input.select(positions),
-            )
-            shown = written_name(function)
-            names = aliases or [aggregate_name(shown, name) for name in given.schema.names]
-            try:
-                return self._add_scope(
-                    summarize(self.clause, function, given, names), repeat.places
-                )
-            except PlanError:
-                return None
-        ids = self._input.ids.take(positions)
-        distinct = ColumnSet(ids)
-        if len(distinct) < len(ids) or not distinct.isdisjoint(self._forwarded_in_bulk):
-            return None
-        self._forwarded_in_bulk |= distinct
-        if not aliases:
-            return positions
-        types = [views.type_at(self._input.schema, position) for position in positions]
-        return self._add_scope(Scope(views.from_columns(aliases, types), ids), repeat.places)
-
-    def _add_scope(self, scope: Scope, places: Sequence[int]) -> range:
-        self._new.append(scope)
-        self._bulk_aliases.append((places, scope))
-        return self._next_positions(len(scope.ids))
+        added = [
+            self._add_part(part, _fields(names, part), places.take(part.places))
+            for part, names in bound
+        ]
+        return in_order([part.places for part, _ in bound], added)
 
     # Single items
 
-    def _add_item(self, item: tree.Item) -> list[Iterable[int]]:
+    def _add_item(self, item: tree.Item) -> Iterable[int]:
         node, alias, clause = item.value, item.alias, self.clause
         if type(node) is tree.Column and alias is None and len(node.parts) <= 4:
             # By position, so that the field keeps its metadata and nullability.
             positions = self._input.matches(node.parts[-1], qualifier_of(node.parts[:-1]))
             if len(positions) == 1 and self._forward(self._input.ids[positions[0]]):
-                return [positions]
-        elif (summary := summarized(clause, node)) and type(summary[1]) is tree.Columns:
-            selected = select(clause, summary[1])
-            if not selected.edits:
-                given = self._input.select(selected.positions)
-                names = output_names(self._input, selected, alias)
-                results = summarize(clause, summary[0], given, names)
-                return [self._add_scope(results, [self._place] * len(names))]
+                return positions
         faults = clause.statement.faults
-        exprs, selection = expand_item(clause, node)
+        parts, selection = expand_item(clause, node)
         if selection is not None:
             self._is_incomplete |= clause.statement.faults > faults
-            names = output_names(self._input, selection, alias)
-        elif alias is not None:
-            names = [alias]
-        elif type(node) is tree.Column and type(exprs[0]) is not ColumnRef:
-            names = [node.parts[-1]]
-        else:
-            names = [clause.block.name_of(exprs[0])]
-        return list(map(self._add, exprs, names))
+            return self._add_parts(parts, selection, alias)
+        expr = parts[0].expr
+        if alias is None:
+            is_written_name = type(node) is tree.Column and type(expr) is not ColumnRef
+            alias = node.parts[-1] if is_written_name else clause.block.name_of(expr)  # type: ignore[attr-defined]
+        return self._add(expr, alias)
 
     def _add(self, expr: Expr, name: str) -> Iterable[int]:
         if type(expr) is ColumnRef and self._forward(expr.id):
             column = ColumnRef(expr.id, expr.type, name)
         else:
             column = self.clause.statement.ids.column(expr.type, name)
-            self.computed[column.id] = Computed(column, expr)
+            self._computed[column.id] = Computed(column, expr)
         self.named.append(column)
         self._aliases[fold_case(name)] = self._place, column
         last = self._new[-1] if self._new else None
@@ -207,7 +186,16 @@ class SelectList:
         self._forwarded.add(id)
         return True
 
-    # Stars and selectors
+    def _forward_all(self, ids: ColumnList) -> bool:
+        distinct = ColumnSet(ids)
+        if len(distinct) < len(ids) or not distinct.isdisjoint(self._forwarded_in_bulk):
+            return False
+        if not distinct.isdisjoint(ColumnSet(self._forwarded)):
+            return False
+        self._forwarded_in_bulk |= distinct
+        return True
+
+    # Stars, selectors and their templates
 
     def _select(self, item: tree.Item) -> Selection:
         try:
@@ -232,6 +220,39 @@ class SelectList:
             done = index + 1
         return [*pieces, positions[done:]]
 
+    def _add_parts(self, parts: list[Part], selection: Selection, alias: str | None) -> ColumnList:
+        if alias is None and not selection.edits:
+            # The sources' names serve, and so does their index.
+            sources = self._input.select(selection.positions)
+            if not sources.ids:
+                return ColumnList()
+            fields = [views.retyped(sources.select(p.places).schema, p.expr.type) for p in parts]
+        else:
+            names = output_names(self._input, selection, alias)
+            if not names:
+                return ColumnList()
+            fields = [_fields([names[i] for i in part.places], part) for part in parts]
+        added = [self._add_part(*each, self._place) for each in zip(parts, fields, strict=True)]
+        return in_order([part.places for part in parts], added)
+
+    def _add_part(self, part: Part, fields: DFSchema, places: ColumnList | int) -> Iterable[int]:
+        expr, count = part.expr, len(part.places)
+        if type(expr) is Slot and self._forward_all(expr.ids):
+            ids = expr.ids
+        else:
+            ids = self.clause.statement.ids.take(count)
+            if count > 1:
+                self._templates.append(Template(Slot(ids, expr.type, fields), expr))
+            elif type(expr) is ColumnRef and self._forward(expr.id):
+                ids = expr.columns
+                self.named.append(expr)
+            else:
+                column = ColumnRef(ids[0], expr.type, views.name_at(fields, 0))
+                self._computed[column.id] = Computed(column, expr)
+        self._new.append(Scope(fields, ids))
+        self._bulk_aliases.append((places, self._new[-1]))  # type: ignore[arg-type]
+        return self._next_positions(count)
+
     def _output_scope(self, positions: ColumnList) -> Scope:
         if not positions and not self._is_incomplete:
             raise PlanError("the select list has no columns")
@@ -239,6 +260,10 @@ class SelectList:
         scope = Scope.concat(scopes).select(positions)
         scope.unknown = frozenset({""} if self._is_incomplete else ())
         return scope
+
+
+def _fields(names: Sequence[str], part: Part) -> DFSchema:
+    return views.from_columns(list(names), [part.expr.type] * len(names))
 
 
 def _is_bare_selector(item: tree.Item) -> bool:

@@ -49,7 +49,8 @@ def union_all(branches: Sequence[Relation], ids: ColumnIds) -> Relation:
 
 
 def distinct(relation: Relation, ids: ColumnIds, clause: str) -> Relation:
-    _keys(relation.scope, ids, clause)
+    scope = relation.scope
+    _keys(scope.select(ColumnList([each[0] for each in scope.by_type()])), ids, clause)
     return Relation(Aggregate(relation.plan, ColumnSet(relation.scope.ids)), relation.scope)
 
 

@@ -10,6 +10,7 @@ from dfschema.errors import PlanError
 from dfschema.expr import build
 from dfschema.expr.nodes import Expr, Literal, Random
 from dfschema.sql.bind.context import Clause
+from dfschema.sql.bind.results import require_single
 from dfschema.types import DATE, TIMESTAMPTZ
 
 SpecialForm: TypeAlias = Callable[[Clause, list[Expr]], Expr]
@@ -37,6 +38,7 @@ def _ifnull(clause: Clause, args: list[Expr]) -> Expr:
 
 
 def _grouping(clause: Clause, args: list[Expr]) -> Expr:
+    require_single(args)
     return clause.block.grouping.add_indicator(args)
 
 

@@ -7,10 +7,12 @@ from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.aggregates import aggregate_call
 from dfschema.expr.nodes import FALSE, NULL, ColumnRef, Computed, Expr
+from dfschema.expr.templates import written_out
 from dfschema.functions.scalar.registry import FUNCTIONS
 from dfschema.logical.nodes import Aggregate, LogicalPlan
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sql.bind.context import Binders, Clause
+from dfschema.sql.bind.results import require_single
 from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
 
@@ -43,6 +45,8 @@ def _quantified(clause: Clause, node: tree.Quantified) -> Expr:
     operator = FUNCTIONS[node.operator].negation if node.is_all else node.operator
     assert operator is not None
     probe = clause.bind(node.operand)
+    require_single([probe])
+    probe = written_out(probe)
     plan, column = _one_column(clause, node.values.query)
     test = build.call(operator, probe, column)
     if operator == "=":

@@ -73,7 +73,7 @@ def _entries(clause: Clause, item: tree.Item) -> Iterator[_Entry]:
     alias = item.alias
     members = item.value.items if type(item.value) is tree.Row else [item.value]
     expanded = [expand_item(clause, _as_column(each)) for each in members]
-    values = [_checked(clause, expr) for exprs, _ in expanded for expr in exprs]
+    values = [_checked(clause, expr) for each in expanded for expr in each.each()]
     selection = expanded[0].selection if expanded else None
     if len(members) == 1 and selection is not None:
         labels = output_names(clause.scope, selection, alias)

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from dfschema.errors import GroupingError, PlanError
 from dfschema.expr.aggregate_nodes import Bound, Frame, WindowCall
-from dfschema.expr.nodes import ColumnRef, Computed, Expr, SortKey
+from dfschema.expr.nodes import ColumnRef, Expr, SortKey
 from dfschema.expr.rewrite import replace
+from dfschema.expr.templates import Definition, Slot, define
 from dfschema.logical.nodes import LogicalPlan, Window
 from dfschema.plan.shapes import WindowKeys
 from dfschema.sql.bind.keys import KeyColumns, OrderTerm
+from dfschema.sql.bind.results import Results
 from dfschema.sql.bind.statement import Statement
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
@@ -33,9 +35,9 @@ class Windowing:
 
     def __init__(self, statement: Statement) -> None:
         self._statement = statement
-        self._uses: list[tuple[ColumnRef, Over]] = []
+        self._uses: list[tuple[ColumnRef | Slot, Over]] = []
         self._named: dict[str, tree.Window] = {}
-        self.results: set[int] = set()
+        self.results = Results()
 
     def __bool__(self) -> bool:
         return bool(self._uses)
@@ -68,12 +70,11 @@ class Windowing:
             base.frame or window.frame,
         ).at(window)
 
-    def add(self, over: Over, name: str) -> ColumnRef:
+    def add(self, over: Over, name: str) -> Expr:
         if any(map(self.is_windowed, over.expressions())):
             raise GroupingError("window functions cannot be nested")
-        result = self._statement.ids.column(over.call.type, name)
+        result = self.results.new(self._statement.ids, over.call, name)
         self._uses.append((result, over))
-        self.results.add(result.id)
         return result
 
     def expressions(self) -> Iterator[Expr]:
@@ -81,7 +82,7 @@ class Windowing:
             yield from over.expressions()
 
     def is_windowed(self, expr: Expr) -> bool:
-        return bool(self.results) and not self.results.isdisjoint(expr.columns)
+        return self.results.are_read_by(expr)
 
     def plan(self, input: LogicalPlan, prepare: Callable[[Expr, tree.Node], Expr]) -> LogicalPlan:
         """One operator for each distinct window, in the order of the text.
@@ -89,7 +90,7 @@ class Windowing:
         `OVER ()` comes first, so that it sees the rows before another window has sorted them.
         """
         keys = KeyColumns(self._statement.ids, "A window")
-        windows: dict[WindowKeys, list[Computed[WindowCall]]] = {}
+        windows: dict[WindowKeys, list[Definition]] = {}
         partitionings: dict[frozenset[ColumnRef], tuple[ColumnRef, ...]] = {}
         for result, (call, partition_by, order_by, node) in self._uses:
             listed = dict.fromkeys(keys.column(prepare(key, node)) for key in partition_by)
@@ -103,7 +104,7 @@ class Windowing:
             if ordering:
                 frame = _over_key(call.frame, order_by[0].value, ordering[0].column)
                 call = replace_fields(call, frame=frame)
-            windows.setdefault(WindowKeys(columns, ordering), []).append(Computed(result, call))
+            windows.setdefault(WindowKeys(columns, ordering), []).append(define(result, call))
         plan = keys.add_to(input)
         for window in sorted(windows, key=any):
             plan = Window(plan, window, tuple(windows[window]))

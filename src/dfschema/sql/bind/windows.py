@@ -10,6 +10,7 @@ from dfschema.expr.nodes import Expr, Literal
 from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.expansion import arguments, condition
 from dfschema.sql.bind.keys import OrderTerm
+from dfschema.sql.bind.results import require_single
 from dfschema.sql.bind.windowing import Over
 from dfschema.sql.syntax import tree
 
@@ -23,6 +24,7 @@ def bind_window(clause: Clause, node: tree.Call, args: Sequence[tree.Expression]
         for term in window.order_by
         if term.key is not None
     ]
+    require_single([*partition_by, *(term.value for term in order_by)])
     call = aggregates.window_call(
         node.name,
         arguments(clause, args),

@@ -1,0 +1,203 @@
+"""One expression that stands for many columns.
+
+A template has a `Slot` where each of its columns reads a different source. Binding, typing and
+every rule see it once. Only the definitions of a projection, an aggregate or a window hold one.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import field
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, cast
+
+import pyarrow as pa
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.expr.display import Pieces, call_pieces, show_columns
+from dfschema.expr.nodes import And, Call, Coalesce, ColumnRef, Computed, Expr
+from dfschema.functions.scalar.registry import FUNCTIONS
+from dfschema.schema import DFSchema, views
+from dfschema.tree.node import node
+from dfschema.tree.walk import post_order, transform
+
+_Expr = TypeVar("_Expr", bound=Expr)
+
+
+@node()
+class Slot(Expr):
+    """Two or more columns of one type. Column `i` of a template reads `ids[i]`."""
+
+    ids: ColumnList
+    type: pa.DataType = field(compare=False)
+    fields: DFSchema = field(compare=False)
+    """Of `ids`, for their names."""
+    name: str = field(default="COLUMNS", compare=False)
+    """What stands for each column's name in the default name of an output."""
+
+    def __post_init__(self) -> None:
+        self._derive(self.ids, ())
+        self.width = len(self.ids)
+        self._columns = ColumnSet(self.ids)
+
+    def ref(self, place: int) -> ColumnRef:
+        return ColumnRef(self.ids[place], self.type, views.name_at(self.fields, place))
+
+    def at(self, places: ColumnList) -> "Slot | ColumnRef":
+        if len(places) == 1:
+            return self.ref(places[0])
+        fields = views.select_runs(self.fields, places.each_run())
+        return Slot(self.ids.take(places), self.type, fields, self.name)
+
+    def _output_name(self) -> str:
+        return self.name
+
+    def _pieces(self, as_written: bool) -> Pieces:
+        yield self.name if as_written else show_columns(self.ids, self.fields)
+
+
+@node("*args")
+class Across(Expr):
+    """For each row, an aggregate of the values of `args`. A template gives all its columns.
+
+    The arguments have the type that the aggregate takes. Their slots are not those of any
+    template around this.
+    """
+
+    aggregate: str
+    args: tuple[Expr, ...]
+    type: pa.DataType
+    written: str = field(compare=False)
+    """The function that the query named."""
+
+    def __post_init__(self) -> None:
+        self._derive(("across", self.aggregate), self.args, fallible=self.aggregate == "sum")
+        self.width = min(self.width, 1)
+
+    def each_argument(self) -> Iterator[Expr]:
+        return (member(arg, place) for arg in self.args for place in range(max(arg.width, 1)))
+
+    def _pieces(self, as_written: bool) -> Pieces:
+        if not as_written:
+            return call_pieces(f"{self.aggregate}_across", self.args)
+        return call_pieces(self.written, self.each_argument())
+
+
+class Template(NamedTuple, Generic[_Expr]):
+    """The definition of several columns. If `expr` has no slot left, they are all equal."""
+
+    results: Slot
+    """Its ids ascend."""
+    expr: _Expr
+
+    def member(self, place: int) -> Computed[_Expr]:
+        return Computed(self.results.ref(place), member(self.expr, place))
+
+
+Definition: TypeAlias = Computed[Any] | Template[Any]
+
+
+def _has_slots(expr: Expr) -> bool:
+    return expr.width > 1
+
+
+def slots(expr: Expr) -> list[Slot]:
+    """Those that vary with the template's column."""
+    return [each for each in post_order(expr, _has_slots) if type(each) is Slot]
+
+
+def _rewritten(
+    expr: _Expr, rewrite: Callable[[Expr], Expr], enter: Callable[[Expr], object]
+) -> _Expr:
+    """An aggregate stays one, and any other expression may become any."""
+    root: Expr = expr
+    return cast(_Expr, transform(root, rewrite, enter))
+
+
+def sliced(expr: _Expr, places: ColumnList) -> _Expr:
+    """The template of only some of its columns. Of one, it is that column's expression."""
+    return _rewritten(expr, lambda e: e.at(places) if type(e) is Slot else e, _has_slots)
+
+
+def member(expr: _Expr, place: int) -> _Expr:
+    """The expression of one column."""
+    return _rewritten(expr, lambda e: e.ref(place) if type(e) is Slot else e, _has_slots)
+
+
+def written_out(expr: _Expr) -> _Expr:
+    """With an argument for each column in each `Across`. Costs those columns."""
+    return _rewritten(expr, _written_out, lambda each: each.width)
+
+
+def _written_out(expr: Expr) -> Expr:
+    if type(expr) is not Across:
+        return expr
+    args = tuple(expr.each_argument())
+    match expr.aggregate:
+        case "min" | "max" as extreme:
+            return Call(FUNCTIONS["least" if extreme == "min" else "greatest"], args, expr.type)
+        case "any_value":
+            return Coalesce(args)
+        case "bool_and":
+            # The binder has made each argument TRUE or FALSE.
+            return And(args)
+    return expr.with_children(args)
+
+
+def each_expression(expr: Expr) -> Iterator[Expr]:
+    """The plain expression of each of its columns."""
+    shared = _with_plain_parts(expr)
+    return (member(shared, place) for place in range(max(expr.width, 1)))
+
+
+def each_column(definitions: Iterable[Definition]) -> Iterator[Computed[Any]]:
+    """A plain definition for each column."""
+    for column, expr in definitions:
+        expr = _with_plain_parts(expr)
+        if type(column) is ColumnRef:
+            yield Computed(column, expr)
+        else:
+            assert type(column) is Slot
+            yield from map(Template(column, expr).member, range(column.width))
+
+
+def apart_from(definitions: Iterable[Definition], columns: ColumnSet) -> Iterator[Definition]:
+    """The same definitions, with those that have any of `columns` in a slot written out."""
+    for each in definitions:
+        parts = post_order(each.expr, lambda part: part.width) if columns else ()
+        if any(type(part) is Slot and not part.columns.isdisjoint(columns) for part in parts):
+            yield from each_column([each])
+        else:
+            yield each
+
+
+def _with_plain_parts(expr: Expr) -> Expr:
+    """With each `Across` written out, once for all the columns."""
+    return written_out(expr) if expr.width else expr
+
+
+def defined_ids(definitions: Iterable[Definition]) -> ColumnList:
+    columns = [column for column, _ in definitions]
+    if Slot not in map(type, columns):
+        return ColumnList([column.id for column in columns])  # type: ignore[union-attr]
+    return ColumnList.concat(c.ids if type(c) is Slot else c.columns for c in columns)
+
+
+def among(definitions: Iterable[Definition], needed: ColumnSet) -> tuple[Definition, ...]:
+    """Those of the `needed` columns."""
+    kept: list[Definition] = []
+    for each in definitions:
+        if not isinstance(each, Template):
+            if each.column.id in needed:
+                kept.append(each)
+        elif places := each.results.ids.positions_in(needed):
+            whole = len(places) == each.results.width
+            kept.append(
+                each if whole else define(each.results.at(places), sliced(each.expr, places))
+            )
+    return tuple(kept)
+
+
+def define(column: ColumnRef | Slot, expr: Expr) -> Definition:
+    return Template(column, expr) if isinstance(column, Slot) else Computed(column, expr)
+
+
+def redefined(definitions: Sequence[Definition], exprs: Sequence[Expr]) -> tuple[Definition, ...]:
+    return tuple(define(each[0], expr) for each, expr in zip(definitions, exprs, strict=True))

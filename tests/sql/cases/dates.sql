@@ -22,3 +22,7 @@ SELECT year(d), d + INTERVAL 1 DAY, strftime(ts, '%c') FROM nothing;
 SELECT id FROM (SELECT id, i, ts - TIMESTAMP '2000-01-01' AS span FROM t) WHERE i <> 0 AND span / i > INTERVAL 1 DAY;
 -- names
 SELECT current_date, now(), current_timestamp, today(), current_date + 1 FROM nothing;
+SELECT date_diff('microsecond', a, b), date_diff('second', a, b), date_diff('day', a, b),
+  date_diff('year', b, a), date_diff('second', a, '1970-01-02')
+FROM (SELECT '1969-12-31 23:59:59.999999999+00'::TIMESTAMPTZ_NS a,
+  '1970-01-01 00:00:00.000000999+00'::TIMESTAMPTZ_NS b);

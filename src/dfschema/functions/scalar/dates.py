@@ -9,6 +9,7 @@ from dfschema.functions.scalar import calendar, date_arithmetic
 from dfschema.functions.scalar.overloads import (
     TIME_NS,
     TIMESTAMP_NS,
+    TIMESTAMPTZ_NS,
     AtInfinity,
     Overload,
     Overloads,
@@ -105,10 +106,17 @@ def _difference(unit: str, per_day: int, start: Ints, end: Ints) -> Ints:
     return _periods(unit, end) - _periods(unit, start)
 
 
+def _zoned_nanosecond_difference(unit: str, start: Ints, end: Ints) -> Ints:
+    """DuckDB drops the nanoseconds of these, where a cast would round them over a boundary."""
+    return _difference(unit, MICROS_PER_DAY, start // 1000, end // 1000)
+
+
 def _differences(part: str) -> Iterator[Overload]:
     if unit := _UNIT_OF.get(part):
         for type in (DATE, TIMESTAMP, TIME) if unit in MICROS_IN else (DATE, TIMESTAMP):
             yield Overload((type, type), BIGINT, partial(_difference, unit, ticks_per_day(type)))
+        zoned = TIMESTAMPTZ_NS, TIMESTAMPTZ_NS
+        yield Overload(zoned, BIGINT, partial(_zoned_nanosecond_difference, unit))
 
 
 def _whole_units(unit: str, start: Ints, end: Ints) -> Ints:

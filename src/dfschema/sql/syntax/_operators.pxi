@@ -26,6 +26,11 @@ cdef object expression(Cursor c, int loosest=LOOSEST, int stops=0):
     else:
         left = prefixed(c, stops)
     while (level := operator_level(c, stops)) >= loosest:
+        if (last == IS or last == MEMBERSHIP) and c.word() == "::":
+            # In `a IS NULL::INT` and `a IN (b)::INT`, the cast is of the whole test.
+            left = c.finish(suffixed(c, left), start)
+            c.reach(c.deepest + 1)
+            continue
         is_misplaced = level == MEMBERSHIP or level > POWER if follows_test else level > last
         if is_misplaced and loosest > LOOSEST:
             break

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
-from itertools import compress, pairwise
-from operator import attrgetter
-from typing import NamedTuple, TypeAlias
+from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -14,166 +12,20 @@ import pyarrow.compute as pc
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution import sizes
-from dfschema.execution.sizes import Oversized
+from dfschema.execution.parts import MANY, Arrays, Part, Wide, selected
+from dfschema.execution.sizes import Oversized, is_long
+from dfschema.kernels._columns import Columns
 from dfschema.kernels.offsets import with_large_offsets
 from dfschema.kernels.ranges import chunks
 from dfschema.kernels.words import Words
-from dfschema.types import BIGINT, is_float, is_integer
-from dfschema.types.buffers import decoded, from_numpy, to_numpy
+from dfschema.schema import DFSchema, views
+from dfschema.types import BIGINT, HUGEINT
+from dfschema.types.buffers import from_numpy
 
 BATCH_ROWS = 1 << 17
-_MANY = 32
 
 Rows: TypeAlias = "npt.NDArray[np.int64] | pa.Array"
 """Row numbers, as 64-bit integers. In an Arrow array, a NULL stands for a row of NULLs."""
-
-_take = pc.get_function("array_take").call
-_UNCHECKED = pc.TakeOptions(boundscheck=False)
-_TYPE_ID = attrgetter("id")
-_SMALL_TYPES = frozenset(
-    getattr(pa.lib, f"Type_{name}")
-    for name in (
-        *("NA", "BOOL", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64"),
-        *("FLOAT", "DOUBLE", "DECIMAL128", "DATE32", "TIME32", "TIME64", "TIMESTAMP"),
-    )
-)
-
-
-def is_long(type: pa.DataType) -> bool:
-    """Whether a value of this type can take many bytes."""
-    return type.id not in _SMALL_TYPES
-
-
-class _Sizes:
-    """The bytes in each row of some columns. Measured once, for all batches that take from them."""
-
-    def __init__(self, columns: list[pa.Array]) -> None:
-        self._columns = columns
-        self.widest = sizes.widest_row(columns)
-
-    @cached_property
-    def by_row(self) -> Words | None:
-        return sizes.row_bytes(self._columns)
-
-
-class _Arrays(dict[int, pa.Array]):
-    """Columns by id. Some may be `Oversized`."""
-
-    __slots__ = ("sizes",)
-
-    def __init__(self, arrays: Mapping[int, pa.Array]) -> None:
-        super().__init__(arrays)
-        self.sizes: dict[ColumnSet, _Sizes] = {}
-
-    def of_any_size(self, ids: ColumnSet) -> list[pa.Array]:
-        """Those of `ids` whose values can be long."""
-        columns = (c for c in map(self.__getitem__, ids) if c.type.id not in _SMALL_TYPES)
-        return [each.array if type(each) is Oversized else each for each in columns]
-
-
-class _Record(Mapping[int, pa.Array]):
-    """A RecordBatch's columns by id. A Python object for each would outweigh a short column."""
-
-    __slots__ = ("_buffer_bytes", "data", "ids", "sizes")
-
-    def __init__(self, ids: ColumnSet, data: pa.RecordBatch) -> None:
-        self.ids = ids
-        self.data = data
-        self.sizes: dict[ColumnSet, _Sizes] = {}
-        self._buffer_bytes: int | None = None
-
-    def buffer_bytes(self) -> int:
-        if self._buffer_bytes is None:
-            self._buffer_bytes = int(self.data.get_total_buffer_size())
-        return self._buffer_bytes
-
-    def of_any_size(self, ids: ColumnSet) -> list[pa.Array]:
-        """Those of `ids` whose values can be long."""
-        data = self.data
-        if ids != self.ids:
-            data = data.select(list(self.ids.positions_of(ids)))
-        kinds = list(map(_TYPE_ID, data.schema.types))
-        is_long = map((set(kinds) - _SMALL_TYPES).__contains__, kinds)
-        return list(map(data.column, compress(range(len(kinds)), is_long)))
-
-    def __getitem__(self, id: int) -> pa.Array:
-        return self.data.column(self.ids.index(id))
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self.ids)
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-
-class _Part(NamedTuple):
-    """Some columns of a batch: the `rows` of `arrays`, or all of them when that is None."""
-
-    ids: ColumnSet
-    arrays: _Arrays | _Record
-    rows: "pa.Array | range | None"
-
-    def _sizes(self) -> _Sizes:
-        known = self.arrays.sizes
-        if self.ids not in known:
-            known[self.ids] = _Sizes(self.arrays.of_any_size(self.ids))
-        return known[self.ids]
-
-    def most_bytes(self, length: int) -> int:
-        """A quick bound on the sum of `row_bytes`."""
-        arrays, rows = self.arrays, self.rows
-        if type(arrays) is _Record and self.ids == arrays.ids and len(self.ids) >= _MANY:
-            # Many short columns are bounded by their buffers, without a look at each.
-            most = arrays.buffer_bytes()
-            if isinstance(rows, pa.Array):
-                most *= int(np.bincount(to_numpy(rows.drop_null()), minlength=1).max())
-            if most <= sizes.BATCH_BYTES // 2:
-                return most
-        return self._sizes().widest * length
-
-    def row_bytes(self) -> Words | None:
-        by_row, rows = self._sizes().by_row, self.rows
-        if by_row is None or rows is None:
-            return by_row
-        if type(rows) is range:
-            return by_row[rows.start : rows.stop]
-        return by_row.take(to_numpy(rows), mode="clip")
-
-    def encoded(self, id: int) -> pa.Array:
-        return _select(self.arrays[id], self.rows)
-
-    def read(self, id: int) -> pa.Array:
-        return decoded(self.encoded(id))
-
-    def record(self, ids: ColumnList) -> pa.RecordBatch | None:
-        """These columns in one piece, if they are many and it holds them so."""
-        arrays, rows = self.arrays, self.rows
-        if type(arrays) is not _Record or len(ids) < _MANY or not ColumnSet(ids).issubset(self.ids):
-            return None
-        data = arrays.data
-        if ids != arrays.ids:
-            data = data.select(list(arrays.ids.positions_of(ids)))
-        if rows is None:
-            return data
-        if type(rows) is range:
-            return data.slice(rows.start, len(rows))
-        return pc.take(data, rows, boundscheck=False)
-
-    def compact(self, gathered: Mapping[int, pa.Array]) -> "_Part":
-        if (data := self.record(self.ids)) is not None:
-            return _Part(self.ids, _Record(self.ids, data), None)
-        arrays = {id: gathered[id] if id in gathered else self.read(id) for id in self.ids}
-        return _Part(self.ids, _Arrays(arrays), None)
-
-
-def _select(array: pa.Array, rows: "pa.Array | range | None") -> pa.Array:
-    if type(array) is Oversized:
-        return array.narrowed(_select(array.array, rows))
-    if rows is None:
-        return array
-    if type(rows) is range:
-        return array.slice(rows.start, len(rows))
-    return _take([array, rows], _UNCHECKED)
 
 
 class Batch(Mapping[int, pa.Array]):
@@ -186,23 +38,43 @@ class Batch(Mapping[int, pa.Array]):
 
     __slots__ = ("_gathered", "_parts", "length")
 
-    def __init__(self, parts: list[_Part], length: int) -> None:
+    def __init__(self, parts: list[Part], length: int) -> None:
         self._parts = parts
         self._gathered: dict[int, pa.Array] = {}
         self.length = length
 
     @staticmethod
     def of(arrays: Mapping[int, pa.Array], length: int) -> "Batch":
-        return Batch([_Part(ColumnSet(arrays), _Arrays(arrays), None)] if arrays else [], length)
+        return Batch([Part(ColumnSet(arrays), Arrays(arrays), None)] if arrays else [], length)
 
     @staticmethod
-    def of_record(ids: ColumnSet, data: pa.RecordBatch) -> "Batch":
-        return Batch([_Part(ids, _Record(ids, data), None)] if ids else [], data.num_rows)
+    def of_record(ids: ColumnSet, data: pa.RecordBatch | Columns) -> "Batch":
+        length = data.length if type(data) is Columns else data.num_rows
+        return Batch([Part(ids, Wide(ids, data), None)] if ids else [], length)
 
     @staticmethod
-    def nulls(ids: ColumnSet, types: Sequence[pa.DataType], length: int) -> "Batch":
-        arrays = {id: pa.nulls(length, type) for id, type in zip(ids, types, strict=True)}
-        return Batch.of(arrays, length)
+    def of_block(ids: ColumnSet, values: pa.Array, length: int) -> "Batch":
+        """From columns of one type, end to end."""
+        return Batch.of_blocks(ids, [values], length)
+
+    @staticmethod
+    def of_blocks(ids: ColumnSet, blocks: Sequence[pa.Array], length: int) -> "Batch":
+        """From blocks that each have some of the columns, in order."""
+        if len(blocks) == len(ids) < MANY:
+            return Batch.of(dict(zip(ids, blocks, strict=True)), length)
+        if not length:
+            return Batch.of_record(ids, Columns.of_block(blocks[0], len(ids)))
+        pieces = [Columns.of_block(each, len(each) // length) for each in blocks]
+        return Batch.of_record(ids, Columns.beside(pieces))
+
+    @staticmethod
+    def nulls(ids: ColumnSet, fields: DFSchema, length: int) -> "Batch":
+        batch = Batch([], length)
+        for type, runs in views.runs_by_type(fields, HUGEINT):
+            own = ColumnSet(ids.take(ColumnList.from_runs(runs)))
+            column = Columns.of_block(pa.nulls(length, type), 1)
+            batch = batch.beside(Batch.of_record(own, column.select([(0, 1)] * len(own))))
+        return batch
 
     @staticmethod
     def concat(batches: Sequence["Batch"]) -> "Batch":
@@ -212,12 +84,15 @@ class Batch(Mapping[int, pa.Array]):
         length = sum(each.length for each in batches)
         parts = list(_reunited(batches))
         copied = batches[0].ids - ColumnSet.concat([part.ids for part in parts])
-        for ids, _, _ in batches[0]._parts:
-            if ids.issubset(copied) and (data := _joined_records(batches, ids)) is not None:
-                parts.append(_Part(ids, _Record(ids, data), None))
-                copied -= ids
-        arrays = {id: sizes.concatenated([each._read(id) for each in batches]) for id in copied}
-        return Batch(parts, length).beside(Batch.of(arrays, length))
+        for ids, arrays, _ in batches[0]._parts:
+            if type(arrays) is Wide and len(ids) >= MANY and ids.issubset(copied):
+                # Unless some column is past 2 GB.
+                with suppress(pa.ArrowInvalid, pa.ArrowCapacityError):
+                    joined = Columns.end_to_end([each.columns(ids) for each in batches])
+                    parts.append(Part(ids, Wide(ids, joined), None))
+                    copied -= ids
+        singles = {id: sizes.concatenated([each._read(id) for each in batches]) for id in copied}
+        return Batch(parts, length).beside(Batch.of(singles, length))
 
     @property
     def ids(self) -> ColumnSet:
@@ -243,49 +118,40 @@ class Batch(Mapping[int, pa.Array]):
         part = self._part_with(id)
         stored = part.arrays[id]
         if type(stored) is Oversized:
-            return _select(stored.array, part.rows)
+            return selected(stored.array, part.rows)
         if id in self._gathered or not is_long(stored.type):
             return self[id]
         if self.select(ColumnSet([id])).weight() <= sizes.BATCH_BYTES:
             return self[id]
-        return _select(with_large_offsets(stored), part.rows)
+        return selected(with_large_offsets(stored), part.rows)
 
     def _read(self, id: int) -> pa.Array:
         return self._gathered[id] if id in self._gathered else self._part_with(id).read(id)
 
-    def _part_with(self, id: int) -> _Part:
+    def _part_with(self, id: int) -> Part:
         for part in self._parts:
             if id in part.ids:
                 return part
         raise KeyError(id)
 
     def arrays(self, ids: ColumnList) -> list[pa.Array]:
-        data = self._record(ids)
-        if data is not None:
-            return list(data.columns)
-        if len(self._parts) == 1 and self._parts[0].rows is None:
-            stored = list(map(self._parts[0].arrays.__getitem__, ids))
-            if Oversized not in map(type, stored):
-                return list(map(decoded, stored))
         return list(map(self.__getitem__, ids))
 
+    def columns(self, ids: ColumnList) -> Columns:
+        """In the order of `ids`, of which there are some."""
+        wanted = ColumnSet(ids)
+        parts = [(part, own) for part in self._parts if (own := part.ids & wanted)]
+        if len(parts) == 1:
+            return parts[0][0].columns(ids)
+        joined = Columns.beside([part.columns(own) for part, own in parts])
+        return joined.select(_positions(ColumnList.concat(own for _, own in parts), ids))
+
     def stacked(self, ids: ColumnList) -> pa.Array:
-        """Columns of one type, end to end."""
+        """Columns of one type as a block."""
         if len(ids) == 1:
             return self._read(ids[0])
-        data = self._record(ids)
-        if data is None:
-            return pa.concat_arrays(self.arrays(ids))
-        type = data.column(0).type
-        if is_integer(type) or is_float(type):
-            # Five times quicker, but only without NULLs.
-            with suppress(pa.ArrowTypeError):
-                return from_numpy(data.to_tensor(row_major=False).to_numpy().ravel("F"), type)
-        return pa.concat_arrays(data.columns)
-
-    def _record(self, ids: ColumnList) -> pa.RecordBatch | None:
-        records = (part.record(ids) for part in self._parts)
-        return next((data for data in records if data is not None), None)
+        part = self._part_with(ids[0])
+        return part.stacked(ids) if ColumnSet(ids).issubset(part.ids) else self.columns(ids).stack()
 
     def __iter__(self) -> Iterator[int]:
         for part in self._parts:
@@ -305,8 +171,8 @@ class Batch(Mapping[int, pa.Array]):
             elif type(earlier) is range:
                 composed = pc.add(chosen, pa.scalar(earlier.start, BIGINT))
             else:
-                composed = _select(earlier, chosen)
-            parts.append(_Part(ids, arrays, composed))
+                composed = selected(earlier, chosen)
+            parts.append(Part(ids, arrays, composed))
         return Batch(parts, len(chosen))
 
     def slice(self, start: int, stop: int | None = None) -> "Batch":
@@ -314,7 +180,7 @@ class Batch(Mapping[int, pa.Array]):
         if len(rows) == self.length:
             return self
         parts = [
-            _Part(ids, arrays, rows if earlier is None else earlier[rows.start : rows.stop])
+            Part(ids, arrays, rows if earlier is None else earlier[rows.start : rows.stop])
             for ids, arrays, earlier in self._parts
         ]
         return Batch(parts, len(rows))
@@ -345,7 +211,7 @@ class Batch(Mapping[int, pa.Array]):
         return sum((each for each in by_part if each is not None), np.zeros(self.length, np.int64))
 
     def select(self, ids: ColumnSet) -> "Batch":
-        parts = [_Part(part.ids & ids, part.arrays, part.rows) for part in self._parts]
+        parts = [Part(part.ids & ids, part.arrays, part.rows) for part in self._parts]
         return Batch([part for part in parts if part.ids], self.length)
 
     def beside(self, other: "Batch") -> "Batch":
@@ -355,7 +221,18 @@ class Batch(Mapping[int, pa.Array]):
     def renumbered(self, old: ColumnList, new: ColumnSet) -> "Batch":
         if old == new:
             return self.select(new)
-        return Batch.of(dict(zip(new, self.arrays(old), strict=True)), self.length)
+        if len(old) < MANY:
+            return Batch.of(dict(zip(new, self.arrays(old), strict=True)), self.length)
+        parts = []
+        for part in self._parts:
+            if places := old.positions_in(part.ids):
+                ids, sources = ColumnSet(new.take(places)), old.take(places)
+                if type(part.arrays) is Wide:
+                    parts.append(Part(ids, Wide(ids, part.arrays.columns(sources)), part.rows))
+                else:
+                    arrays = dict(zip(ids, map(part.arrays.__getitem__, sources), strict=True))
+                    parts.append(Part(ids, Arrays(arrays), part.rows))
+        return Batch(parts, self.length)
 
     def compact(self) -> "Batch":
         """The same rows, holding on to no others. For operators that keep a batch for long."""
@@ -364,29 +241,31 @@ class Batch(Mapping[int, pa.Array]):
     def to_arrow(self, ids: ColumnList, schema: pa.Schema) -> pa.RecordBatch:
         if not ids:
             return pa.record_batch([pa.nulls(self.length)], names=[""]).select([])
-        data = self._record(ids)
-        if data is None:
+        if len(ids) < MANY:
             return pa.RecordBatch.from_arrays(self.arrays(ids), schema=schema)
-        data = data.replace_schema_metadata(schema.metadata)
-        if data.schema.equals(schema):
-            return data
-        return pa.RecordBatch.from_arrays(data.columns, schema=schema)
+        _, stored, rows = self._part_with(ids[0])
+        if (
+            type(stored) is Wide
+            and stored.record is not None
+            and stored.ids == ids
+            and rows is None
+        ):
+            data = stored.record.replace_schema_metadata(schema.metadata)
+            if data.schema.equals(schema):
+                return data
+        return self.columns(ids).to_record(schema)
 
 
-def _joined_records(batches: Sequence[Batch], ids: ColumnSet) -> pa.RecordBatch | None:
-    records: list[pa.RecordBatch] = []
-    for batch in batches:
-        data = batch._record(ids)
-        if data is None or (records and not data.schema.equals(records[0].schema)):
-            return None
-        records.append(data)
-    try:
-        return pa.concat_batches(records)
-    except (pa.ArrowInvalid, pa.ArrowCapacityError):  # Some column is past 2 GB.
-        return None
+def _positions(listed: ColumnList, ids: ColumnList) -> Iterator[tuple[int, int]]:
+    """The runs of positions in `listed`, which has no id twice, at which `ids` are."""
+    runs, done = [], 0
+    for start, stop in listed.each_run():
+        runs.append((start, done, done := done + stop - start))
+    ascending = ColumnList.from_runs(run[1:] for run in sorted(runs))
+    return ascending.take(ColumnSet(listed).positions_of(ids)).each_run()
 
 
-def _reunited(batches: Sequence[Batch]) -> Iterator[_Part]:
+def _reunited(batches: Sequence[Batch]) -> Iterator[Part]:
     """The parts that all the batches take from the same arrays, and that so need no copying."""
     for parts in zip(*(batch._parts for batch in batches), strict=False):
         ids, arrays, _ = parts[0]
@@ -399,7 +278,7 @@ def _reunited(batches: Sequence[Batch]) -> Iterator[_Part]:
         if all(type(each) is range for each in rows) and all(
             before.stop == after.start for before, after in pairwise(rows)
         ):
-            yield _Part(ids, arrays, range(rows[0].start, rows[-1].stop))
+            yield Part(ids, arrays, range(rows[0].start, rows[-1].stop))
         else:
             listed = [pa.arange(r.start, r.stop) if type(r) is range else r for r in rows]
-            yield _Part(ids, arrays, pa.concat_arrays(listed))
+            yield Part(ids, arrays, pa.concat_arrays(listed))

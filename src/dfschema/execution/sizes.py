@@ -18,6 +18,18 @@ BATCH_BYTES = 1 << 26
 _OFFSETS = dict.fromkeys(LARGE_TYPES, "i4") | {type.id: "i8" for type in LARGE_TYPES.values()}
 _VIEWS = (pa.string_view().id, pa.binary_view().id)
 _LIST_ITEM_BYTES = 8
+_SMALL_TYPES = frozenset(
+    getattr(pa.lib, f"Type_{name}")
+    for name in (
+        *("NA", "BOOL", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64"),
+        *("FLOAT", "DOUBLE", "DECIMAL128", "DATE32", "TIME32", "TIME64", "TIMESTAMP"),
+    )
+)
+
+
+def is_long(type: pa.DataType) -> bool:
+    """Whether a value of this type can take many bytes."""
+    return type.id not in _SMALL_TYPES
 
 
 def value_bytes(array: pa.Array) -> Words | None:

@@ -14,6 +14,7 @@ from dfschema.execution.run import result_batches, result_schema
 from dfschema.execution.streams import enlarged, limited
 from dfschema.execution.threads import ThreadGroup
 from dfschema.physical.nodes import PhysicalPlan
+from dfschema.schema import views
 from dfschema.stages.tasks import Piece, Task
 
 
@@ -64,8 +65,11 @@ class Job:
 
     def _numbered(self, batch: Batch) -> pa.RecordBatch:
         """A table of no columns would lose its length on the way, so one of NULLs stands in."""
-        arrays = [batch[id] for id in self.fragment.columns] or [pa.nulls(batch.length)]
-        return pa.RecordBatch.from_arrays(arrays, names=[""] * len(arrays))
+        if not self.fragment.columns:
+            return pa.RecordBatch.from_arrays([pa.nulls(batch.length)], names=[""])
+        return batch.to_arrow(
+            self.fragment.columns, views.as_nullable(self.fragment.schema).to_arrow()
+        )
 
 
 def detached(batches: Iterable[pa.RecordBatch]) -> pa.Table | None:

@@ -4,6 +4,7 @@ import atexit
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from queue import SimpleQueue
 from time import perf_counter
@@ -13,6 +14,7 @@ from weakref import WeakSet
 from dfschema.errors import ExecutionError
 
 _Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class Stopped(BaseException):
@@ -123,6 +125,36 @@ class ThreadGroup:
         if threading.current_thread() not in threads:
             for thread in threads:
                 thread.join()
+
+    def map(
+        self, work: Callable[[_Item], _Result], items: Sequence[_Item], helpers: int
+    ) -> list[_Result]:
+        """What `work` gives for each item, on this thread and up to `helpers` more.
+
+        Raises the error of the first item that has one, whatever the timing of the threads.
+        """
+        results: dict[int, _Result] = {}
+        errors: dict[int, BaseException] = {}
+        pending, ended = deque(enumerate(items)), threading.Semaphore(0)
+
+        def work_through() -> None:
+            with suppress(IndexError):
+                while not errors:
+                    number, item = pending.popleft()
+                    try:
+                        self.check()
+                        results[number] = work(item)
+                    except BaseException as error:
+                        errors[number] = error
+            ended.release()
+
+        started = sum(self.start(work_through) for _ in range(min(helpers, len(items) - 1)))
+        work_through()
+        for _ in range(started + 1):
+            ended.acquire()
+        if errors:
+            raise errors[min(errors)]
+        return [results[number] for number in range(len(items))]
 
     def gather(self, streams: Sequence[Iterator[_Item]], ahead: float) -> Generator[_Item]:
         """The items of all `streams`, in order, computed in parallel up to `ahead` items ahead.

@@ -59,8 +59,7 @@ def network_coalesce(plan: NetworkCoalesceExec, partition: Partition) -> Stream:
 def stage_input(plan: StageInputExec, partition: Partition) -> Stream:
     table = partition.run.received.get((plan.stage, partition.number))
     for data in () if table is None else table.to_batches():
-        # Not strict: rows without columns travel with a column that stands in.
-        yield Batch.of(dict(zip(plan.columns, data.columns, strict=False)), data.num_rows)
+        yield Batch.of_record(plan.columns, data)
 
 
 def _combined(streams: list[Stream], ordering: Ordering) -> Stream:

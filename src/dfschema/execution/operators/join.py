@@ -96,7 +96,7 @@ def _is_null(array: pa.Array) -> Mask:
 
 
 def _nulls(plan: PhysicalPlan, length: int) -> Batch:
-    return Batch.nulls(plan.columns, plan.types(plan.columns), length)
+    return Batch.nulls(plan.columns, plan.schema, length)
 
 
 class _Joiner:

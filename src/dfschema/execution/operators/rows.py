@@ -5,6 +5,9 @@ import pyarrow as pa
 from dfschema.execution.batch import Batch
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import limited, with_room_for
+from dfschema.execution.strips import Strips
+from dfschema.expr.nodes import Computed
+from dfschema.expr.templates import Template
 from dfschema.physical import nodes
 from dfschema.physical.nodes import (
     ExpandExec,
@@ -38,14 +41,15 @@ def filter_rows(plan: nodes.FilterExec, partition: Partition) -> Stream:
 
 
 def project(plan: nodes.ProjectionExec, partition: Partition) -> Stream:
-    evaluator = partition.evaluator()
-    exprs = (expr for _, expr in plan.computed)
-    for batch in with_room_for(exprs, partition.read(plan.input)):
-        computed = {
-            column.id: evaluator.evaluate(expr, batch, batch.length)
-            for column, expr in plan.computed
-        }
-        yield batch.select(plan.kept).beside(Batch.of(computed, batch.length))
+    strips, definitions = Strips(plan, partition), plan.definitions
+    singles = [each for each in definitions if isinstance(each, Computed)]
+    templates = [each for each in definitions if isinstance(each, Template)]
+    for batch in with_room_for((expr for _, expr in definitions), partition.read(plan.input)):
+        computed = {column.id: strips.column(expr, batch) for column, expr in singles}
+        result = batch.select(plan.kept).beside(Batch.of(computed, batch.length))
+        for results, expr in templates:
+            result = result.beside(strips.project(results, expr, batch))
+        yield result
 
 
 def expand(plan: nodes.ExpandExec, partition: Partition) -> Stream:
@@ -53,7 +57,7 @@ def expand(plan: nodes.ExpandExec, partition: Partition) -> Stream:
         dropped = plan.keys - plan.sets[number]
         labels = {plan.set_number: number} | ({plan.is_row: is_row} if plan.is_row else {})
         added = {c.id: pa.repeat(pa.scalar(v, c.type), batch.length) for c, v in labels.items()}
-        nulls = Batch.nulls(dropped, plan.types(dropped), batch.length)
+        nulls = Batch.nulls(dropped, plan.fields_at(dropped), batch.length)
         return batch.select(columns - dropped).beside(nulls).beside(Batch.of(added, batch.length))
 
     columns, has_rows = plan.input.columns, False
@@ -62,7 +66,7 @@ def expand(plan: nodes.ExpandExec, partition: Partition) -> Stream:
         yield from (copy(batch, number, True) for number in range(len(plan.sets)))
     for number, keys in enumerate(plan.sets):
         if not has_rows and not keys:
-            yield copy(Batch.nulls(columns, plan.types(columns), 1), number, False)
+            yield copy(Batch.nulls(columns, plan.fields_at(columns), 1), number, False)
 
 
 def global_limit(plan: nodes.GlobalLimitExec, partition: Partition) -> Stream:

@@ -6,9 +6,9 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
-from dfschema.execution.batch import Batch, is_long
+from dfschema.execution.batch import Batch
 from dfschema.execution.partition import Executor, Partition, Stream
-from dfschema.execution.sizes import Oversized, constant_bytes
+from dfschema.execution.sizes import Oversized, constant_bytes, is_long
 from dfschema.execution.streams import sort_columns, whole_runs
 from dfschema.execution.threads import ThreadGroup
 from dfschema.execution.window_calls import WindowEvaluator

@@ -1,0 +1,164 @@
+"""Where a batch's columns are held, and which of their rows it means."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.execution import sizes
+from dfschema.execution.sizes import Oversized, is_long
+from dfschema.kernels._columns import Columns
+from dfschema.kernels.words import Words
+from dfschema.types.buffers import decoded, to_numpy
+
+Selection: TypeAlias = "pa.Array | range | None"
+"""Row numbers, among which a NULL stands for a row of NULLs. None is every row."""
+
+MANY = 32
+"""So many columns are worth handling together."""
+
+_take = pc.get_function("array_take").call
+_UNCHECKED = pc.TakeOptions(boundscheck=False)
+
+
+class _Sizes:
+    """The bytes in each row of some columns. Measured once, for all batches that take from them."""
+
+    def __init__(self, columns: list[pa.Array]) -> None:
+        self._columns = columns
+        self.widest = sizes.widest_row(columns)
+
+    @cached_property
+    def by_row(self) -> Words | None:
+        return sizes.row_bytes(self._columns)
+
+
+class Arrays(dict[int, pa.Array]):
+    """A few columns, by id. Some may be dictionaries, or `Oversized`."""
+
+    __slots__ = ("sizes",)
+
+    def __init__(self, arrays: Mapping[int, pa.Array]) -> None:
+        super().__init__(arrays)
+        self.sizes: dict[ColumnSet, _Sizes] = {}
+
+    def of_any_size(self, ids: ColumnSet) -> list[pa.Array]:
+        """Those of `ids` whose values can be long."""
+        columns = (each for each in map(self.__getitem__, ids) if is_long(each.type))
+        return [each.array if type(each) is Oversized else each for each in columns]
+
+
+class Wide(Mapping[int, pa.Array]):
+    """Many columns, by id. A Python object for each would outweigh a short column.
+
+    A record batch stays one until something needs more of it than single columns.
+    """
+
+    def __init__(self, ids: ColumnSet, data: Columns | pa.RecordBatch) -> None:
+        self.ids = ids
+        self.record = None if type(data) is Columns else data
+        self._data = data
+        self.sizes: dict[ColumnSet, _Sizes] = {}
+
+    @cached_property
+    def buffer_bytes(self) -> int | None:
+        return None if self.record is None else int(self.record.get_total_buffer_size())
+
+    def columns(self, ids: ColumnList) -> Columns:
+        if type(self._data) is not Columns:
+            self._data = Columns.of_record(self._data)
+        if ids == self.ids:
+            return self._data
+        return self._data.select(self.ids.positions_of(ids).each_run())
+
+    def of_any_size(self, ids: ColumnSet) -> list[pa.Array]:
+        """Those of `ids` whose values can be long."""
+        columns = self.columns(ids)
+        return list(map(columns.column, columns.of_varying_width()))
+
+    def __getitem__(self, id: int) -> pa.Array:
+        data = self._data if self.record is None else self.record
+        return data.column(self.ids.index(id))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.ids)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+class Part(NamedTuple):
+    """Some columns of a batch: the `rows` of `arrays`."""
+
+    ids: ColumnSet
+    arrays: Arrays | Wide
+    rows: Selection
+
+    def _sizes(self) -> _Sizes:
+        known = self.arrays.sizes
+        if self.ids not in known:
+            known[self.ids] = _Sizes(self.arrays.of_any_size(self.ids))
+        return known[self.ids]
+
+    def most_bytes(self, length: int) -> int:
+        """A quick bound on the sum of `row_bytes`."""
+        arrays, rows = self.arrays, self.rows
+        if type(arrays) is Wide and self.ids == arrays.ids and (most := arrays.buffer_bytes):
+            # Many short columns are bounded by their buffers, without a look at each.
+            if isinstance(rows, pa.Array):
+                most *= int(np.bincount(to_numpy(rows.drop_null()), minlength=1).max())
+            if most <= sizes.BATCH_BYTES // 2:
+                return most
+        return self._sizes().widest * length
+
+    def row_bytes(self) -> Words | None:
+        by_row, rows = self._sizes().by_row, self.rows
+        if by_row is None or rows is None:
+            return by_row
+        if type(rows) is range:
+            return by_row[rows.start : rows.stop]
+        return by_row.take(to_numpy(rows), mode="clip")
+
+    def encoded(self, id: int) -> pa.Array:
+        return selected(self.arrays[id], self.rows)
+
+    def read(self, id: int) -> pa.Array:
+        return decoded(self.encoded(id))
+
+    def columns(self, ids: ColumnList) -> Columns:
+        """The meant rows of these columns. They are copied only if they are scattered."""
+        arrays, rows = self.arrays, self.rows
+        if type(arrays) is not Wide:
+            gathered = list(map(self.read, ids))
+            return Columns.of_record(pa.RecordBatch.from_arrays(gathered, [""] * len(ids)))
+        columns = arrays.columns(ids)
+        if rows is None:
+            return columns
+        return columns.slice(rows.start, rows.stop) if type(rows) is range else columns.take(rows)
+
+    def stacked(self, ids: ColumnList) -> pa.Array:
+        if type(self.arrays) is Wide and isinstance(self.rows, pa.Array):
+            return self.arrays.columns(ids).stack(self.rows)
+        return self.columns(ids).stack()
+
+    def compact(self, gathered: Mapping[int, pa.Array]) -> "Part":
+        if type(self.arrays) is Wide and len(self.ids) >= MANY:
+            if self.rows is None and self.ids == self.arrays.ids:
+                return self
+            return Part(self.ids, Wide(self.ids, self.columns(self.ids)), None)
+        arrays = {id: gathered[id] if id in gathered else self.read(id) for id in self.ids}
+        return Part(self.ids, Arrays(arrays), None)
+
+
+def selected(array: pa.Array, rows: Selection) -> pa.Array:
+    if type(array) is Oversized:
+        return array.narrowed(selected(array.array, rows))
+    if rows is None:
+        return array
+    if type(rows) is range:
+        return array.slice(rows.start, len(rows))
+    return _take([array, rows], _UNCHECKED)

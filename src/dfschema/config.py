@@ -52,6 +52,7 @@ class SessionConfig:
     partial_reduce: str = "auto"
     client: "Client | None" = None
     dialect: str = "duckdb"
+    allow_files: bool = False
 
     def __post_init__(self) -> None:
         for option in fields(self):

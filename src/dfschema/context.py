@@ -1,6 +1,6 @@
 """The entry point."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -22,6 +22,7 @@ from dfschema.query import Query
 from dfschema.rules import UserRule
 from dfschema.schema import views
 from dfschema.sources.adapt import as_source
+from dfschema.sources.protocol import TableSource
 from dfschema.sql.bind.script import bind
 from dfschema.sql.bind.statement import Parameters
 from dfschema.sql.reading import Reader
@@ -45,7 +46,7 @@ class SessionContext:
         if self._config.client is not None and "target_partitions" not in options:
             threads = sum(worker_threads(self._config.client)) or self._config.target_partitions
             self._config = replace(self._config, target_partitions=min(threads, PARTITION_LIMIT))
-        self._catalog = Catalog()
+        self._catalog = Catalog(self._open_file if self._config.allow_files else None)
         self._rules: list[UserRule] = []
         self._reader = Reader(self._config.dialect)
 
@@ -58,6 +59,7 @@ class SessionContext:
         name: str,
         source: object,
         *,
+        columns: Iterable[str] | None = None,
         sorted_by: SortedBy = (),
         filesystem: Any = None,
         format: str | None = None,
@@ -67,6 +69,7 @@ class SessionContext:
 
         It may be a file, a folder, a glob or a list of them, a pyarrow Table or Dataset, anything
         with `__arrow_c_stream__`, a `TableSource`, or a schema alone, to plan without data.
+        It may also be a dict of arrays, or a 2-D numpy array whose columns `columns` names.
         `sorted_by` declares the order of its rows, in pyarrow's form for sort keys, so that plans
         can do without a sort.
 
@@ -76,8 +79,14 @@ class SessionContext:
         """
         if not isinstance(name, str) or not name:
             raise PlanError("a table's name must be a string that is not empty")
-        opened = as_source(name, source, filesystem=filesystem, format=format, **text_options)
+        opened = as_source(
+            name, source, columns, filesystem=filesystem, format=format, **text_options
+        )
         self._catalog.add(Table(name, opened, sorted_by))
+
+    def _open_file(self, path: str) -> TableSource:
+        """What a path in FROM reads."""
+        return as_source(path, path)
 
     def sql(self, text: str, params: Parameters | None = None) -> Query:
         """Parses and binds `text`, reading no rows. `params` gives `$name`, or `$1` and `?`."""

@@ -1,14 +1,17 @@
 """A bound query."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from importlib import import_module
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from dfschema.checking.lineage import Lineage
 from dfschema.config import SessionConfig
-from dfschema.errors import PlanError
+from dfschema.errors import ExecutionError, PlanError
 from dfschema.explain import render
 from dfschema.logical.nodes import LogicalPlan, Output
 from dfschema.physical.nodes import PhysicalPlan
@@ -20,6 +23,8 @@ from dfschema.text import printable
 
 # The executor is imported when a query first runs, so that planning alone does not load it.
 if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
     from dfschema.analysis import Analysis
     from dfschema.execution.metrics import Progress
 
@@ -98,6 +103,65 @@ class Query:
         from dfschema.execution.execute import collect
 
         return collect(self.physical_plan(), self._config)
+
+    def to_pandas(self) -> Any:
+        """Runs the query, and gives a `pandas.DataFrame` with the types that pyarrow would."""
+        from dfschema.sinks.arrays import to_frame
+
+        try:
+            pandas = import_module("pandas")
+        except ImportError as error:
+            raise ExecutionError("to_pandas needs pandas: pip install pandas") from error
+        return to_frame(pandas, self.schema, self.to_arrow())
+
+    def to_numpy(self) -> "NDArray[Any]":
+        """Runs the query, and gives a new 2-D array of its rows and columns.
+
+        Numbers meet in numpy's common type, or in a float if there are NULLs, which become NaN.
+        Dates or timestamps alone are `datetime64`. Anything else is objects, with None for NULL.
+        """
+        return self.__array__()
+
+    def write(
+        self,
+        path: str | os.PathLike[str],
+        format: str | None = None,
+        partition_by: str | Sequence[str] | None = None,
+    ) -> None:
+        """Runs the query into a file, which replaces any at `path` once it is complete.
+
+        `format` is "parquet", "arrow", "csv", "json" or "jsonl", where the extension does not tell.
+        With `partition_by`, `path` becomes a folder of `key=value` folders, and must be new.
+        """
+        from dfschema.sinks.files import local_path, write_file
+
+        path = local_path(path)
+        keys = [partition_by] if isinstance(partition_by, str) else partition_by
+        if keys is not None and not (
+            isinstance(keys, Sequence) and all(isinstance(each, str) for each in keys)
+        ):
+            raise PlanError("partition_by must be a column's name, or a list of them")
+
+        def run() -> Generator[pa.RecordBatch]:
+            yield from self.to_batches()
+
+        # The query starts only once the target has been accepted, and stops if writing fails.
+        with closing(run()) as batches:
+            if keys:
+                from dfschema.sinks.folders import write_folder
+
+                write_folder(path, self.schema, batches, format, keys)
+            else:
+                write_file(path, self.schema.to_arrow(), batches, format)
+
+    def __array__(
+        self, dtype: "DTypeLike | None" = None, copy: bool | None = None
+    ) -> "NDArray[Any]":
+        from dfschema.sinks.arrays import to_matrix
+
+        if copy is False:  # numpy's protocol asks for this class of error.
+            raise ValueError("a query's rows cannot become an array without a copy")
+        return to_matrix(self.schema, self.to_arrow(), dtype)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         reader = pa.RecordBatchReader.from_batches(self.schema.to_arrow(), self.to_batches())

@@ -114,3 +114,12 @@ def test_schema_of_a_query(dfschema):
 def test_version_and_help(dfschema, flag):
     outcome = dfschema(flag)
     assert outcome.status == 0 and "dfschema " in outcome.out
+
+
+def test_a_file_in_from_is_an_input_like_any_other(dfschema, folder):
+    (folder / "x.csv").write_text("a\n007\n")
+    assert dfschema("check", "SELECT a FROM 'x.csv'").status == 0
+    read = dfschema("query", "FROM 'x.csv'", "--read", "header=false", "--format", "csv")
+    assert read.out.splitlines()[1:] == ["a", "007"]
+    assert "is the input" in dfschema("query", "SELECT 1 FROM 'x.csv'", "-o", "x.csv").err
+    assert (folder / "x.csv").read_text() == "a\n007\n"

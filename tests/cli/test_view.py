@@ -70,3 +70,12 @@ def test_text_stays_text(query, format):
 def test_a_terminal_without_unicode(query):
     outcome = query("SELECT 'é' AS a", terminal=True, encoding="ascii")
     assert outcome.status == 0 and "| ?" in outcome.out
+
+
+def test_floats_are_rounded_only_to_fit(query):
+    assert "0.3333333333333333" in query("SELECT 1 / 3 AS x", terminal=True).out
+    sql = "SELECT 1e7 / 3 AS big, 1e-300 / 3 AS tiny, 'inf'::DOUBLE AS i, 1 / 3 a, 2 / 3 b, 4 / 3 c"
+    shown = query(sql, terminal=True).out
+    assert "6 columns, floats rounded" in shown
+    assert all(f" {each} " in shown for each in ("3333333.3", "3.33333e-301", "0.666667"))
+    assert "0.6666666666666666" in query(sql).out

@@ -2,10 +2,12 @@
 
 import random
 
+import duckdb
+import numpy as np
 import pyarrow as pa
 import pytest
 
-from dfschema import Column
+from dfschema import Column, PlanError, SessionContext
 from tests.support import oracle, settings, tables
 
 
@@ -85,3 +87,52 @@ def test_a_check_reports_a_selector_once(ctx):
     for item in "avg(COLUMNS(*))", "-COLUMNS(*)", "COLUMNS(*) + nope":
         assert len(ctx.check(f"SELECT d FROM (SELECT {item} FROM t)")) == 1
     assert [each.code for each in ctx.check("UNPIVOT nope ON COLUMNS('a')")] == ["unknown-table"]
+
+
+@pytest.mark.parametrize("kind", [list, tuple, np.array, pa.array])
+def test_names_as_a_parameter_keep_the_tables_order(kind, ctx):
+    for sql, params in ("$n", {"n": kind(["x", "K", "x"])}), ("?", [kind(["x", "k"])]):
+        assert ctx.sql(f"SELECT max(COLUMNS({sql})) FROM t", params).schema.names == ["k", "x"]
+    assert ctx.check("SELECT COLUMNS($n), COLUMNS($n) + 1 FROM t") == []
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [([], "no column"), (["k", "nope"], "nope"), (["k", None], "strings"), ([1], "strings")],
+)
+def test_a_wrong_list_of_names(names, message, ctx):
+    with pytest.raises(PlanError, match=message):
+        ctx.sql("SELECT COLUMNS($n) FROM t", {"n": names})
+
+
+STRUCTS = pa.table({"a": [1, 2, 3], "s": [{"x": 1, "Y": 2.5, "z": "k"}, None, {"x": None, "Y": 1}]})
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT s.*, a, * FROM t",
+        "SELECT s.* EXCLUDE (y) REPLACE (a + 1 AS x) RENAME (z AS w) FROM t",
+        "SELECT s.* LIKE 'x%' FROM t",
+        "SELECT COLUMNS(s.* EXCLUDE (s.z)) + 1 FROM t",
+        r'SELECT max(COLUMNS(s.*)) AS "max_\0" FROM t',
+        "SELECT coalesce(*COLUMNS(s.* EXCLUDE (z))) AS c FROM t",
+        "SELECT (SELECT s.* EXCLUDE (y, z)) AS c FROM t WHERE a = 1",
+        "SELECT s.* FROM t AS s",
+    ],
+)
+def test_the_star_of_a_struct(sql):
+    ctx, duck = SessionContext(), duckdb.connect()
+    ctx.register("t", STRUCTS)
+    duck.register("t", STRUCTS)
+    ours, theirs = ctx.sql(sql).to_arrow(), duck.sql(sql).to_arrow_table()
+    assert ours.column_names == theirs.column_names
+    assert [c.to_pylist() for c in ours.columns] == [c.to_pylist() for c in theirs.columns]
+
+
+@pytest.mark.parametrize(("item", "message"), [("a.*", "struct"), ("s.* EXCLUDE (a)", '"s.a"')])
+def test_a_wrong_star_of_a_struct(item, message):
+    ctx = SessionContext()
+    ctx.register("t", STRUCTS)
+    with pytest.raises(PlanError, match=message):
+        ctx.sql(f"SELECT {item} FROM t")

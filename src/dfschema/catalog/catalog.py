@@ -1,6 +1,7 @@
 """The registered tables of a session."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ from dfschema.catalog.table import Table
 from dfschema.errors import AmbiguousReferenceError, TableNotFoundError
 from dfschema.functions.scalar.entry import ScalarFunction
 from dfschema.schema import views
+from dfschema.sources.protocol import TableSource
 from dfschema.text import fold_case, quoted
 
 
@@ -26,7 +28,9 @@ _WRITING = threading.Lock()
 class Catalog:
     """Tables and views, in one namespace. Any number of threads may use it."""
 
-    def __init__(self) -> None:
+    def __init__(self, open_file: Callable[[str], TableSource] | None = None) -> None:
+        self.open_file = open_file
+        """Opens a path in FROM. None where SQL may not read files."""
         # The inner dicts are replaced and never changed, so that copies can share them.
         self._entries: dict[str, dict[str, Table | View]] = {}
         self._replaced: dict[str, dict[str, Table | View] | None] | None = None
@@ -35,7 +39,7 @@ class Catalog:
         """Those that the user has registered."""
 
     def copy(self) -> "Catalog":
-        copy = Catalog()
+        copy = Catalog(self.open_file)
         copy._entries = dict(self._entries)
         copy._replaced = {}
         copy.functions = self.functions

@@ -10,7 +10,7 @@ from dfschema.catalog.catalog import Catalog
 from dfschema.catalog.table import Table
 from dfschema.checking.diagnostics import Diagnostic, check
 from dfschema.cli.diagnostics import excerpt
-from dfschema.cli.inputs import protect, read_options
+from dfschema.cli.inputs import FILES_IN_FROM, file_opener, protect, read_options
 from dfschema.cli.output import write_text
 from dfschema.cli.sql_text import SQLText, read_sql
 from dfschema.config import SessionConfig
@@ -24,9 +24,11 @@ _SQL_EXTENSIONS = (".sql", ".ddl")
 
 def check_files(arguments: Namespace) -> None:
     """Each file is checked by itself, against the schemas alone."""
-    parser, catalog = Reader(arguments.dialect or SessionConfig().dialect), Catalog()
+    parser = Reader(arguments.dialect or SessionConfig().dialect)
     data = {given: _name_and_path(given) for given in arguments.schemas if not _is_script(given)}
-    options = read_options(arguments, [*arguments.tables, *(name for name, _ in data.values())])
+    names = [FILES_IN_FROM, *arguments.tables, *(name for name, _ in data.values())]
+    options = read_options(arguments, names)
+    catalog = Catalog(file_opener(options[FILES_IN_FROM], arguments.output))
     paths = [data[given][1] if given in data else given for given in arguments.schemas]
     protect([*arguments.tables.values(), *paths, *arguments.files], arguments.output)
     for name, path in arguments.tables.items():

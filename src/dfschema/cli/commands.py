@@ -15,7 +15,7 @@ from dfschema.cli.check import check_files
 from dfschema.cli.cluster import connected
 from dfschema.cli.columns import Search, describe, describe_drift
 from dfschema.cli.diagnostics import pointing_into
-from dfschema.cli.inputs import protect, read_options
+from dfschema.cli.inputs import FILES_IN_FROM, file_opener, protect, read_options
 from dfschema.cli.lineage import render_lineage
 from dfschema.cli.output import RowWriter, row_output, write_text
 from dfschema.cli.progress import batches_with_progress
@@ -24,6 +24,7 @@ from dfschema.context import SessionContext
 from dfschema.query import Query
 from dfschema.schema import DFSchema
 from dfschema.sources.paths import drift_at, open_path
+from dfschema.sources.protocol import TableSource
 
 _STARTS_LIKE_SQL = re.compile(r"\s*(\(|--|/\*|(select|with|from|values)[\s(*])", re.IGNORECASE)
 
@@ -104,24 +105,35 @@ COMMANDS: dict[str, Callable[[Namespace], None]] = {
 def _bound_query(arguments: Namespace) -> Iterator[Query]:
     """The command's query. Errors raised while it is in use point into its text."""
     sql = read_sql(arguments.sql, arguments.file)
-    options = read_options(arguments, arguments.tables)
+    options = read_options(arguments, [FILES_IN_FROM, *arguments.tables])
     protect([sql.path, *arguments.tables.values()], arguments.output)
     with connected(arguments.workers, arguments.scheduler) as client:
         context = _open_session(arguments, client)
+        context.open_file = file_opener(options[FILES_IN_FROM], arguments.output)
         for name, path in arguments.tables.items():
             context.register(name, path, **options[name])
         with pointing_into(sql):
             yield context.sql(sql.text, params=arguments.params)
 
 
-def _open_session(arguments: Namespace, client: object) -> SessionContext:
+class _Session(SessionContext):
+    """Opens the files in FROM as the command line says."""
+
+    open_file: Callable[[str], TableSource]
+
+    def _open_file(self, path: str) -> TableSource:
+        return self.open_file(path)
+
+
+def _open_session(arguments: Namespace, client: object) -> _Session:
     options = {
         "target_partitions": arguments.partitions,
         "partitions_per_task": arguments.partitions_per_task,
         "dialect": arguments.dialect,
         "client": client,
+        "allow_files": True,
     }
-    return SessionContext(**{key: value for key, value in options.items() if value is not None})
+    return _Session(**{key: value for key, value in options.items() if value is not None})
 
 
 def _is_sql(subject: str) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from dfschema.cli.arguments import UsageError
@@ -10,8 +10,22 @@ from dfschema.errors import PlanError, SourceError
 from dfschema.sources.files import shown
 from dfschema.sources.folders.listing import would_list
 from dfschema.sources.options import TextOptions
-from dfschema.sources.paths import check_option_names
+from dfschema.sources.paths import check_option_names, open_path
+from dfschema.sources.protocol import TableSource
 from dfschema.text import quoted
+
+FILES_IN_FROM = ""
+"""Stands for them among the names of tables."""
+
+
+def file_opener(options: dict[str, Any], output: str | None) -> Callable[[str], TableSource]:
+    """Opens a path in FROM, which is an input like any other."""
+
+    def open_file(path: str) -> TableSource:
+        protect([path], output)
+        return open_path(path, options)
+
+    return open_file
 
 
 def read_options(arguments: Namespace, names: Collection[str]) -> dict[str, dict[str, Any]]:

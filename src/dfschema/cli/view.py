@@ -3,6 +3,7 @@
 Only the columns that are shown are touched, so the view costs the same at any width.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -22,6 +23,8 @@ CELL_LIMIT = 40
 TYPE_LIMIT = 24
 # Rows past the view are read only to count them, and only until this many cells have gone by.
 COUNTING_CELLS = 20_000_000
+# The significant digits of floats: each is tried until all the columns fit. None is every digit.
+FLOAT_DIGITS = (None, 10, 6, 4)
 # A column's padding and the rule to its right.
 _COLUMN_FRAME = 3
 
@@ -42,6 +45,7 @@ class _Column:
     cells: list[str]
     numeric: bool
     cut: bool
+    rounded: bool
 
     @property
     def width(self) -> int:
@@ -53,14 +57,22 @@ def show(schema: DFSchema, batches: Iterable[pa.RecordBatch], max_rows: int) -> 
     console = Console(markup=False, emoji=False, highlight=False)
     head = _read_head(batches, max_rows)
     row_count = min(head.rows_seen, max_rows)
-    columns = _columns_that_fit(schema, head.batches, row_count, console.width)
+    columns: list[_Column] = []
+    for digits in FLOAT_DIGITS:
+        tried = _columns_that_fit(schema, head.batches, row_count, console.width, digits)
+        # Digits are given up only for more columns, or for fewer that are cut.
+        columns = max(columns, tried, key=lambda each: (len(each), -sum(c.cut for c in each)))
+        fits = len(columns) == len(schema) and not any(column.cut for column in columns)
+        if fits or not any(pa.types.is_floating(each.type) for each in _in_view(schema, columns)):
+            break
     summary = [
         _portion(row_count, head.rows_seen, "row", exact=head.exhausted),
         _portion(len(columns), len(schema), "column"),
     ]
-    cut = any(column.cut for column in columns)
-    footer = ", ".join([*summary, "long values cut"] if cut else summary)
-    if cut or row_count < head.rows_seen or len(columns) < len(schema):
+    losses = ["long values cut"] if any(column.cut for column in columns) else []
+    losses += ["floats rounded"] if any(column.rounded for column in columns) else []
+    footer = ", ".join(summary + losses)
+    if losses or row_count < head.rows_seen or len(columns) < len(schema):
         footer += " (a pipe, --format or -o gives everything)"
     with console.capture() as capture:
         console.print(_table(columns))
@@ -69,6 +81,11 @@ def show(schema: DFSchema, batches: Iterable[pa.RecordBatch], max_rows: int) -> 
     encoding = console.encoding
     console.file.write(capture.get().encode(encoding, "replace").decode(encoding))
     console.file.flush()
+
+
+def _in_view(schema: DFSchema, shown: list[_Column]) -> Iterable[pa.Field]:
+    """Those that are shown, and the first that did not fit."""
+    return map(schema.field, range(min(len(shown) + 1, len(schema))))
 
 
 def _read_head(batches: Iterable[pa.RecordBatch], max_rows: int) -> _Head:
@@ -84,7 +101,11 @@ def _read_head(batches: Iterable[pa.RecordBatch], max_rows: int) -> _Head:
 
 
 def _columns_that_fit(
-    schema: DFSchema, batches: list[pa.RecordBatch], row_count: int, screen_width: int
+    schema: DFSchema,
+    batches: list[pa.RecordBatch],
+    row_count: int,
+    screen_width: int,
+    digits: int | None,
 ) -> list[_Column]:
     # A few columns may share the whole screen; many are each held to CELL_LIMIT.
     room = screen_width - 1
@@ -93,7 +114,7 @@ def _columns_that_fit(
     for position in range(len(schema)):
         field = schema.field(position)
         values = pa.chunked_array([batch.column(position) for batch in batches], field.type)
-        column = _column(field, values.slice(0, row_count), max(limit, 2))
+        column = _column(field, values.slice(0, row_count), max(limit, 2), digits)
         room -= column.width + _COLUMN_FRAME
         if room < 0 and columns:
             break
@@ -101,9 +122,11 @@ def _columns_that_fit(
     return columns
 
 
-def _column(field: pa.Field, values: pa.ChunkedArray, limit: int) -> _Column:
+def _column(field: pa.Field, values: pa.ChunkedArray, limit: int, digits: int | None) -> _Column:
     chunks = spell_columns(as_text, [field.name] * values.num_chunks, values.chunks)
-    texts = [text for chunk in chunks for text in chunk]
+    texts = exact = [text for chunk in chunks for text in chunk]
+    if digits is not None and pa.types.is_floating(field.type):
+        texts = [text and _rounded(text, digits) for text in exact]
     cells = [table_cell(text, limit) for text in texts]
     return _Column(
         name=printable(field.name, limit),
@@ -111,7 +134,18 @@ def _column(field: pa.Field, values: pa.ChunkedArray, limit: int) -> _Column:
         cells=cells,
         numeric=is_number(field.type),
         cut=cells != [table_cell(text, limit + 1) for text in texts],
+        rounded=texts != exact,
     )
+
+
+def _rounded(text: str, digits: int) -> str:
+    """A float to so many significant digits, if that is shorter. Its whole part stays whole."""
+    value = float(text)
+    if not math.isfinite(value):
+        return text
+    is_large = 10 ** (digits - 1) <= abs(value) < 1e10
+    short = f"{value:.1f}" if is_large else f"{value:.{digits}g}"
+    return min(text, short + ".0" if short.lstrip("-").isdigit() else short, key=len)
 
 
 def _table(columns: list[_Column]) -> Table:

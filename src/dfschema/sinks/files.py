@@ -1,16 +1,18 @@
 """Writes record batches to a file in any of the formats, completely or not at all."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import BinaryIO
 
 import pyarrow as pa
 
-from dfschema.errors import PlanError, SourceError
+from dfschema.errors import PlanError
 from dfschema.sinks.atomic import replacing
 from dfschema.sinks.binary_formats import write_arrow, write_parquet
 from dfschema.sinks.text_formats import csv_text, json_lines_text, json_text, table_text
-from dfschema.text import printable, quoted
+from dfschema.text import quoted
 
 TextFormat = Callable[[pa.Schema, Iterable[pa.RecordBatch]], Iterator[str]]
 
@@ -44,7 +46,9 @@ def file_format(path: str, requested: str | None = None, option: str = "format")
             f"end it with one of {', '.join(FORMAT_OF_EXTENSION)}, or give {option}"
         )
     if format not in (known := [*_BINARY_FORMATS, *_TEXT_FORMATS]):
-        raise PlanError(f"no format named {quoted(format)}: the formats are {', '.join(known)}")
+        raise PlanError(
+            f"no format named {quoted(str(format))}: the formats are {', '.join(known)}"
+        )
     if implied and format != implied and {format, implied} != {"json", "jsonl"}:
         raise PlanError(f"{option} {format} contradicts the extension {extension}")
     return format
@@ -67,12 +71,28 @@ def write_file(
 ) -> None:
     """Streams `batches` into a file that replaces `path` once the last is written."""
     format = file_format(path, format)
-    try:
-        with replacing(path) as file:
-            if format in _BINARY_FORMATS:
-                _BINARY_FORMATS[format](file, schema, batches)
-            else:
-                pieces = text_format(format, escape_formulas)(schema, batches)
-                file.writelines(map(str.encode, pieces))
-    except pa.ArrowException as error:  # The format lacks one of the result's types.
-        raise SourceError(f"Cannot write {printable(path, None)}: {error}") from error
+    with replacing(path) as file:
+        write_rows(file, schema, batches, format, escape_formulas)
+
+
+def write_rows(
+    file: BinaryIO,
+    schema: pa.Schema,
+    batches: Iterable[pa.RecordBatch],
+    format: str,
+    escape_formulas: bool = False,
+) -> None:
+    if format in _BINARY_FORMATS:
+        _BINARY_FORMATS[format](file, schema, batches)
+    else:
+        file.writelines(map(str.encode, text_format(format, escape_formulas)(schema, batches)))
+
+
+def local_path(given: object) -> str:
+    """The path that a user gave to write to."""
+    if not isinstance(given, str | os.PathLike):
+        raise PlanError(f"the path must be a string or a Path, not {type(given).__name__}")
+    path = os.fsdecode(given)
+    if not path or "\0" in path or re.match(r"\w+://", path):
+        raise PlanError(f"cannot write to {quoted(path)}: give the path of a local file or folder")
+    return os.path.expanduser(path)

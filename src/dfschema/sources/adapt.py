@@ -2,11 +2,14 @@
 
 import os
 import sys
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from dfschema.errors import PlanError, SourceError
+from dfschema.sources.arrays import table_of_arrays, table_of_matrix
 from dfschema.sources.files import reading
 from dfschema.sources.memory import DatasetSource, MemorySource, SchemaSource
 from dfschema.sources.protocol import TableSource
@@ -14,7 +17,9 @@ from dfschema.sources.range_index import with_range_index
 from dfschema.text import quoted
 
 
-def as_source(name: str, given: Any, **options: Any) -> TableSource:
+def as_source(
+    name: str, given: Any, columns: Iterable[str] | None = None, **options: Any
+) -> TableSource:
     """`options` are those of files. One that is None has not been given.
 
     All that reads files is imported when a file or one of its options is first named.
@@ -24,6 +29,10 @@ def as_source(name: str, given: Any, **options: Any) -> TableSource:
 
         check_option_names(options)
     options = {key: value for key, value in options.items() if value is not None}
+    if columns is not None and not isinstance(given, np.ndarray):
+        raise PlanError(
+            f'the option "columns" applies to a 2-D array, not to a {type(given).__name__}'
+        )
     paths = given if isinstance(given, list | tuple) else [given]
     if not paths:
         raise SourceError(f"cannot register an empty list as table {quoted(name)}")
@@ -37,6 +46,8 @@ def as_source(name: str, given: Any, **options: Any) -> TableSource:
         )
     if isinstance(given, pa.Table):
         return MemorySource(with_range_index(given))
+    if isinstance(given, np.ndarray):
+        return MemorySource(table_of_matrix(name, given, columns))
     # Whoever holds a Dataset has imported its module, which is slow to import.
     datasets = sys.modules.get("pyarrow.dataset")
     if datasets is not None and isinstance(given, datasets.Dataset):
@@ -56,7 +67,11 @@ def as_source(name: str, given: Any, **options: Any) -> TableSource:
     if hasattr(given, "__arrow_c_schema__"):
         with reading(f"table {quoted(name)}"):
             return SchemaSource(name, pa.schema(given))
-    advice = "pass a path, Arrow data, a schema or a TableSource"
+    if isinstance(given, Mapping):
+        return MemorySource(table_of_arrays(name, given))
+    advice = (
+        "pass a path, Arrow data, a dict of arrays, a 2-D numpy array, a schema or a TableSource"
+    )
     if hasattr(given, "collect"):
         advice = "call its collect() first"
     raise SourceError(f"cannot register {type(given).__name__} as table {quoted(name)}: {advice}")

@@ -173,7 +173,7 @@ def _values(clause: Clause, selection: Selection) -> list[Part]:
     for position, edit in selection.edits.items():
         if edit.value is not None:
             replaced[positions.index(position)] = clause.bind(edit.value)
-    scope, others = clause.scope.select(positions), ColumnSet(replaced)
+    scope, others = (selection.fields or clause.scope).select(positions), ColumnSet(replaced)
     parts = [Part(ColumnSet([place]), value) for place, value in replaced.items()]
     for places in scope.by_type():
         if places := places - others:
@@ -194,7 +194,7 @@ def in_order(places: Sequence[ColumnList], values: Sequence[Iterable[int]]) -> C
 
 def output_names(scope: Scope, selection: Selection, alias: str | None) -> list[str]:
     r"""The columns' own, or `alias` with `\0` as that name and `\1` to `\9` as its groups."""
-    names = scope.select(selection.positions).schema.names
+    names = (selection.fields or scope).select(selection.positions).schema.names
     for position, edit in selection.edits.items():
         names[selection.positions.index(position)] = edit.name
     if alias is None:

@@ -9,6 +9,7 @@ from dfschema.catalog.catalog import View
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.logical.nodes import OneRow, Reuse, Scan
 from dfschema.sql.bind.context import Context, Shared
+from dfschema.sql.bind.files import bind_file, file_alias, looks_like_file
 from dfschema.sql.bind.joins import bind_join, cross_join
 from dfschema.sql.bind.scope import EMPTY_SCOPE, Enclosing, Relation, Scope
 from dfschema.sql.bind.unpivot import bind_unpivot
@@ -39,6 +40,8 @@ def _table(context: Context, node: tree.Table) -> Relation:
         match node:
             case tree.TableName():
                 return _aliased(_named_table(context, node), node.alias)
+            case tree.TableFile(path):
+                return _aliased(_named_table(context, tree.TableName((path,)), True), node.alias)
             case tree.DerivedTable():
                 return _aliased(context.bind(node.query), node.alias or tree.Alias(_UNNAMED))
             case tree.Joined():
@@ -47,7 +50,10 @@ def _table(context: Context, node: tree.Table) -> Relation:
     except PlanError as error:
         context.statement.report(error, node)
         if node.alias is None and type(node) is tree.TableName:
-            return Relation.unknown(node.parts[-1])
+            name = ".".join(node.parts)
+            return Relation.unknown(file_alias(name) if looks_like_file(name) else node.parts[-1])
+        if node.alias is None and type(node) is tree.TableFile:
+            return Relation.unknown(file_alias(node.path))
         return Relation.unknown(node.alias.name if node.alias else "")
 
 
@@ -79,7 +85,7 @@ def _aliased(relation: Relation, alias: tree.Alias | None) -> Relation:
     return Relation(relation.plan, relation.scope.aliased(alias.name, alias.columns))
 
 
-def _named_table(context: Context, node: tree.TableName) -> Relation:
+def _named_table(context: Context, node: tree.TableName, is_string: bool = False) -> Relation:
     """Tables live in one namespace, so `s.t` is the table registered as "s.t"."""
     if node.version is not None:
         raise UnsupportedError("AT is not supported in FROM")
@@ -87,6 +93,8 @@ def _named_table(context: Context, node: tree.TableName) -> Relation:
     for ctes in context.ctes:
         if (cte := ctes.get(fold_case(name))) is not None:
             return _read(context, cte)
+    if (is_string or looks_like_file(name)) and context.statement.catalog.find(name) is None:
+        return bind_file(context.statement, name)
     found = context.statement.catalog.lookup(name)
     if isinstance(found, View):
         relation = _read(context, _view(context, found))

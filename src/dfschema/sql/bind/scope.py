@@ -7,7 +7,7 @@ from itertools import repeat
 from typing import NamedTuple
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.errors import PlanError, TableNotFoundError, UnsupportedError
+from dfschema.errors import PlanError, TableNotFoundError, TypeMismatchError
 from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.expr.templates import Slot
 from dfschema.logical.nodes import LogicalPlan, OneRow
@@ -116,7 +116,7 @@ class Scope:
             return ColumnSet(range(len(self.ids))) - self.ids.positions_in(self.hidden)
         runs = views.qualifier_runs(self.schema, qualifier)
         if not runs and self.matches(qualifier.table):
-            raise UnsupportedError(f"{qualifier}.* is not supported on a column")
+            raise TypeMismatchError(f"{qualifier}.* needs a table or a struct, not another column")
         if not runs and not self.may_have(qualifier):
             raise TableNotFoundError(f"no table named {quoted(str(qualifier))} in FROM")
         return ColumnSet.from_runs(runs)

@@ -3,7 +3,7 @@
 A star costs its edits. Whatever goes by names or types has to look at each column once.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 from typing import NamedTuple
@@ -17,12 +17,15 @@ from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import Expr
 from dfschema.schema import TableReference, views
 from dfschema.sql.bind.context import Clause
+from dfschema.sql.bind.names import find_column
 from dfschema.sql.bind.scope import Scope, qualifier_of
 from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.bind.types import types_named
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
-from dfschema.types import VARCHAR, is_string
+from dfschema.types import VARCHAR, is_string, sql_type
+
+_TAKES_STRINGS = "COLUMNS takes its patterns, names and types as strings"
 
 
 class Edit(NamedTuple):
@@ -37,6 +40,8 @@ class Selection(NamedTuple):
     edits: Mapping[int, Edit] = MappingProxyType({})
     pattern: str | None = None
     """The regular expression that found them, whose groups an alias may refer to."""
+    fields: Scope | None = None
+    """For a struct's star, what the positions are in. Each then has an edit with its value."""
 
 
 def is_selector(node: tree.Expression) -> bool:
@@ -53,6 +58,8 @@ def _star_match(node: tree.Expression) -> tree.Match | None:
 def select(clause: Clause, node: tree.Expression) -> Selection:
     """The columns of the clause's scope that a selector stands for."""
     try:
+        if (struct := _struct_of(clause, node)) is not None:
+            return _select_fields(clause, node, *struct)
         if type(node) is tree.Star:
             return _star(clause, node)
         selection = _columns(clause, node) if type(node) is tree.Columns else _picked(clause, node)
@@ -66,6 +73,40 @@ def select(clause: Clause, node: tree.Expression) -> Selection:
         return selection
     except PlanError as error:
         raise clause.statement.locate(error, node) from None
+
+
+def _struct_of(clause: Clause, node: tree.Expression) -> tuple[tree.Column, pa.DataType] | None:
+    """The `s` of a selector's `s.*` and its type, if that is a struct. A table comes first."""
+    if type(node) is tree.Columns and node.args:
+        node = node.args[0]
+    if (match := _star_match(node)) is not None:
+        node = match.operand
+    if type(node) is not tree.Star or (qualifier := qualifier_of(node.qualifier)) is None:
+        return None
+    if views.qualifier_runs(clause.scope.schema, qualifier) or clause.scope.may_have(qualifier):
+        return None
+    found = find_column(clause, node.qualifier)
+    if found is None or not pa.types.is_struct(found.type) or not found.type.num_fields:
+        return None
+    return tree.Column(node.qualifier).at(node), found.type
+
+
+def _select_fields(
+    clause: Clause, node: tree.Expression, column: tree.Column, struct: pa.DataType
+) -> Selection:
+    """Selects among a struct's fields as among the columns of a table of its name."""
+    types = [sql_type(each.type) for each in struct]
+    schema = views.from_columns(struct.names, types, qualifier_of(column.parts))
+    fields = Scope(schema, clause.statement.ids.take(len(types)))
+    positions, given, pattern, _ = select(clause._replace(scope=fields), node)
+    edits = {}
+    for position in positions:
+        own = views.name_at(schema, position)
+        name, value = given.get(position, Edit(own))
+        edits[position] = Edit(
+            name, value or tree.Subscript(column, tree.String(own).at(node)).at(node)
+        )
+    return Selection(positions, edits, pattern, fields)
 
 
 def _star(clause: Clause, star: tree.Star) -> Selection:
@@ -148,9 +189,10 @@ def _picked(clause: Clause, node: tree.Expression) -> Selection:
     if (match := _star_match(node)) is not None:
         return _matching(clause, match, negated=match is not node)
     scope, everything = clause.scope, clause.scope.star()
-    if type(node) is tree.List:
-        found = (_named(scope, name, everything) for name in _strings(clause, node))
-        return Selection(ColumnSet.concat(found))
+    if (names := _listed(clause, node)) is not None:
+        if (only := scope.find_all(names, None)) is not None:
+            return Selection(ColumnSet(only))
+        return Selection(ColumnSet.concat(_named(scope, name, everything) for name in names))
     if (function := tree.as_lambda(node)) is not None:
         if len(function.parameters) != 1:
             raise PlanError("a lambda in COLUMNS takes one parameter: the name of a column")
@@ -163,10 +205,25 @@ def _picked(clause: Clause, node: tree.Expression) -> Selection:
 
 def _strings(clause: Clause, node: tree.Expression) -> list[str]:
     """Of a constant, or of a list of them."""
-    nodes = node.items if type(node) is tree.List else [node]
+    listed = _listed(clause, node)
+    return _constants(clause, [node]) if listed is None else listed
+
+
+def _listed(clause: Clause, node: tree.Expression) -> list[str] | None:
+    """The strings of a list, written out or given as a parameter. None for anything else."""
+    if type(node) is tree.List:
+        return _constants(clause, node.items)
+    items = clause.statement.list_parameter(node.name) if type(node) is tree.Parameter else None
+    try:
+        return None if items is None else list(map(str.__str__, items))
+    except TypeError:
+        raise PlanError(_TAKES_STRINGS) from None
+
+
+def _constants(clause: Clause, nodes: Sequence[tree.Expression]) -> list[str]:
     constants = [clause.constant(each, "the argument of COLUMNS") for each in nodes]
     if not all(is_string(each.type) and each.value is not None for each in constants):
-        raise PlanError("COLUMNS takes its patterns, names and types as strings")
+        raise PlanError(_TAKES_STRINGS)
     return [each.value for each in constants]
 
 
@@ -182,7 +239,7 @@ def _of_types(clause: Clause, selection: Selection, names: tree.Expression) -> S
 
 def _matching(clause: Clause, match: tree.Match, negated: bool) -> Selection:
     assert type(match.operand) is tree.Star
-    positions, edits, _ = _star(clause, match.operand)
+    positions, edits, *_ = _star(clause, match.operand)
     if edits:
         raise PlanError("a star with a pattern takes no REPLACE or RENAME")
     test = replace(match, operand=tree.Column(("*",)).at(match)).at(match)

@@ -1,13 +1,14 @@
 """What every part of the binder shares while it binds one statement."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
 from dfschema.catalog.catalog import Catalog
+from dfschema.catalog.table import Table
 from dfschema.errors import PlanError
 from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
@@ -39,6 +40,8 @@ class Statement:
     began_ns: int = field(default_factory=time.time_ns)
     view_depth: int = 0
     """How many views it is inside."""
+    files: dict[str, Table] = field(default_factory=dict)
+    """The paths in FROM that have been opened, so that each is opened once."""
     faults: int = field(default=0, init=False)
     """How often a check has gone on past something that it could not bind."""
     _used_parameters: set[str] = field(default_factory=set, init=False)
@@ -59,6 +62,18 @@ class Statement:
             raise PlanError(f"no value was given for parameter ${printable(name)}")
         self._used_parameters.add(name)
         return build.literal(self.parameters[name])
+
+    def list_parameter(self, name: str) -> Sequence[object] | None:
+        """The items of a parameter that is a list or an array, and None for any other."""
+        if self.errors is not None:
+            raise Consequence
+        value: Any = self.parameters.get(name)
+        if isinstance(value, pa.Array | pa.ChunkedArray):
+            value = value.to_pylist()
+        if isinstance(value, str | bytes | Mapping) or not isinstance(value, Collection):
+            return None
+        self._used_parameters.add(name)
+        return list(value) if getattr(value, "ndim", 1) else None
 
     def check_parameters_used(self) -> None:
         """Once all is bound, raises if a positional value has no parameter. Names may be spare."""

@@ -20,7 +20,6 @@ _NAMES: dict[type[tree.Node], str] = {
     tree.Sample: "SAMPLE",
     tree.Slice: "a slice",
     tree.Struct: "a struct",
-    tree.TableFile: "a file in FROM",
     tree.TableFunction: "a table function",
 }
 

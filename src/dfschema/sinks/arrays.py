@@ -1,0 +1,129 @@
+"""Turns a result into a numpy matrix or a pandas frame, a block of columns at a time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
+
+from dfschema import types
+from dfschema._runs import ColumnList
+from dfschema.errors import ExecutionError
+from dfschema.kernels._columns import Columns
+from dfschema.schema import DFSchema, views
+from dfschema.text import printable
+from dfschema.types.casts import cast_array
+
+Runs: TypeAlias = Sequence[tuple[int, int]]
+
+_OBJECT = np.dtype(object)
+
+
+def to_matrix(schema: DFSchema, table: pa.Table, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """Column-major, in the type that the columns have in common unless `dtype` is given."""
+    groups = views.runs_by_type(schema, types.HUGEINT)
+    wanted = _common_dtype([type for type, _ in groups]) if dtype is None else np.dtype(dtype)
+    columns = np.empty((len(schema), table.num_rows), wanted if wanted.itemsize else _OBJECT)
+    with _converting("numpy"):
+        for rows, batch in _batches(table):
+            for _, runs in groups:
+                block = batch.select(runs).stack()
+                if block.null_count and columns.dtype.kind in "biu":
+                    if dtype is not None:
+                        raise ValueError(f"it has NULLs, which {wanted} cannot hold")
+                    columns = columns.astype(np.float64)
+                values = _values(block, columns.dtype).reshape(-1, batch.length)
+                columns[slice(*runs[0]) if len(runs) == 1 else _positions(runs), rows] = values
+        # The length of a string type is known only from the values.
+        return columns.T if wanted.itemsize else columns.T.astype(wanted)
+
+
+def to_frame(pandas: Any, schema: DFSchema, table: pa.Table) -> Any:
+    """As pyarrow converts each column. Numbers go as blocks, which pandas keeps."""
+    frames: list[Any] = []
+    others: list[tuple[int, int]] = []
+    batches = list(_batches(table))
+    with _converting("pandas"):
+        for type, runs in views.runs_by_type(schema, types.HUGEINT):
+            if (columns := _plain_numbers(type, runs, batches, table.num_rows)) is None:
+                others += runs
+            else:
+                frames.append(pandas.DataFrame(columns.T, columns=_positions(runs), copy=False))
+        if others:
+            # pyarrow chooses a column's conversion by its name, which another may share.
+            positions = _positions(others)
+            rest = table.select(positions.tolist()).rename_columns(positions.astype(str).tolist())
+            frames.append(rest.to_pandas(ignore_metadata=True).set_axis(positions, axis=1))
+    if not frames:
+        return pandas.DataFrame(index=range(table.num_rows))
+    frame = frames[0] if len(frames) == 1 else pandas.concat(frames, axis=1).sort_index(axis=1)
+    frame.columns = schema.names
+    return frame
+
+
+def _plain_numbers(
+    type: pa.DataType, runs: Runs, batches: list[tuple[slice, Columns]], length: int
+) -> NDArray[Any] | None:
+    """A row for each column, or None unless their own numpy type holds all their values."""
+    if not (pa.types.is_integer(type) or types.is_float(type) or types.is_boolean(type)):
+        return None
+    columns = np.empty((len(ColumnList.from_runs(runs)), length), _dtype(type))
+    for rows, batch in batches:
+        block = batch.select(runs).stack()
+        if block.null_count and not types.is_float(type):
+            return None
+        columns[:, rows] = _values(block, columns.dtype).reshape(-1, batch.length)
+    return columns
+
+
+def _batches(table: pa.Table) -> Iterator[tuple[slice, Columns]]:
+    done = 0
+    for batch in filter(len, table.to_batches()):
+        yield slice(done, done := done + batch.num_rows), Columns.of_record(batch)
+
+
+def _positions(runs: Runs) -> NDArray[np.int64]:
+    return np.fromiter(ColumnList.from_runs(runs), np.int64)
+
+
+def _common_dtype(column_types: list[pa.DataType]) -> np.dtype[Any]:
+    dtypes = [_dtype(each) for each in column_types if not pa.types.is_null(each)]
+    kinds = {each.kind for each in dtypes}
+    if not kinds:
+        return np.dtype(np.float64)
+    # A finer unit of time has a shorter range, and numpy would wrap round in silence.
+    return np.result_type(*dtypes) if kinds <= set("biuf") or len(set(dtypes)) == 1 else _OBJECT
+
+
+def _dtype(type: pa.DataType) -> np.dtype[Any]:
+    if types.is_decimal(type):
+        return np.dtype(np.float64)
+    if types.is_numeric(type) or types.is_boolean(type):
+        return np.dtype(str(type) if pa.types.is_integer(type) else type.to_pandas_dtype())
+    if types.is_date(type):
+        return np.dtype("datetime64[D]")
+    if types.is_timestamp(type):
+        return np.dtype(f"datetime64[{type.unit}]")
+    return _OBJECT
+
+
+def _values(block: pa.Array, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """In a type that numpy casts to `dtype`."""
+    if dtype == _OBJECT or pa.types.is_null(block.type):
+        return np.fromiter(block.to_pylist(), _OBJECT, len(block))
+    is_exact = dtype.kind in "iu" and block.type == types.HUGEINT
+    if types.is_decimal(block.type) or (types.is_boolean(block.type) and block.null_count):
+        block = cast_array(block, pa.from_numpy_dtype(dtype) if is_exact else types.DOUBLE)
+    values: NDArray[Any] = block.to_numpy(zero_copy_only=False)
+    return values
+
+
+@contextmanager
+def _converting(library: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
+        cause = printable(str(error), 300)
+        raise ExecutionError(f"cannot convert the result to {library}: {cause}") from error

@@ -1,0 +1,139 @@
+"""Writes record batches as a folder of `key=value` partitions, completely or not at all."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+from urllib.parse import quote
+
+import numpy as np
+import pyarrow as pa
+
+from dfschema import types
+from dfschema._runs import ColumnSet
+from dfschema.errors import ExecutionError, PlanError
+from dfschema.kernels.keys import KeyTable
+from dfschema.schema import DFSchema, views
+from dfschema.sinks.atomic import new_file, new_folder
+from dfschema.sinks.files import FORMAT_OF_EXTENSION, file_format, write_rows
+from dfschema.sinks.values import as_text, spell_columns
+from dfschema.sources.folders.partitions import NULL_VALUE
+from dfschema.text import fold_case, quoted
+
+# Rows are held up to this size and then written, a file for each partition among them.
+# So one file is open at a time, however many partitions there are.
+BUFFER_BYTES = 256 << 20
+
+
+def write_folder(
+    path: str,
+    columns: DFSchema,
+    batches: Iterable[pa.RecordBatch],
+    format: str | None,
+    partition_by: Sequence[str],
+) -> None:
+    """The keys are in the folders' names, and the other columns in the files."""
+    has_extension = os.path.splitext(path)[1].lower() in FORMAT_OF_EXTENSION
+    format = file_format(path, format or (None if has_extension else "parquet"))
+    if format == "table":
+        raise PlanError("partition_by needs a format that can be read back, and table is not one")
+    keys, schema = _key_positions(columns, partition_by), columns.to_arrow()
+    others = list(ColumnSet(range(len(schema))) - ColumnSet(keys))
+    if not others:
+        raise PlanError("partition_by must leave at least one column for the files")
+    with new_folder(path) as root:
+        folders = _Folders(root, format)
+        for held in _buffered(batches):
+            names = [schema.field(each).name for each in keys]
+            rows = pa.Table.from_batches(held).select(others)
+            for route, numbers in _partitions(names, [_column(held, each) for each in keys]):
+                folders.write(route, rows.take(numbers))
+        if not os.listdir(root):
+            # No reader takes an empty folder for a table.
+            folders.write((), schema.empty_table())
+
+
+class _Folders:
+    """The tree that is being written."""
+
+    def __init__(self, root: str, format: str) -> None:
+        self._root, self._format = root, format
+        self._file_numbers: dict[str, Iterator[int]] = {root: count()}
+
+    def write(self, route: Sequence[str], rows: pa.Table) -> None:
+        folder = self._root
+        for name in route:
+            folder = os.path.join(folder, name)
+            if folder not in self._file_numbers:
+                # This fails where the file system would merge keys that differ only by case.
+                os.mkdir(folder)
+                self._file_numbers[folder] = count()
+        # Padded, since most readers sort the names as text.
+        name = f"part-{next(self._file_numbers[folder]):05}.{self._format}"
+        with new_file(os.path.join(folder, name)) as file:
+            write_rows(file, rows.schema, rows.to_batches(), self._format)
+
+
+def _key_positions(columns: DFSchema, names: Sequence[str]) -> list[int]:
+    folded = list(map(fold_case, columns.names))
+    positions: list[int] = []
+    for name in names:
+        found = [place for place, each in enumerate(folded) if each == fold_case(name)]
+        if not found:
+            raise views.field_not_found(columns, name, None)
+        if len(found) > 1:
+            raise views.ambiguous(columns, name, found)
+        if found[0] in positions:
+            raise PlanError(f"partition_by names {quoted(name)} twice")
+        type = views.type_at(columns, found[0])
+        if not name or pa.types.is_nested(type) or types.is_binary(type) or types.is_opaque(type):
+            raise PlanError(
+                f"cannot partition by {quoted(name)} of type {types.type_name(type)}: "
+                "a key needs a name, and values that can be written as text"
+            )
+        positions += found
+    return positions
+
+
+def _buffered(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+    held: list[pa.RecordBatch] = []
+    size = 0
+    for batch in filter(len, batches):
+        held.append(batch)
+        size += batch.nbytes
+        if size >= BUFFER_BYTES:
+            yield held
+            held, size = [], 0
+    if held:
+        yield held
+
+
+def _column(batches: list[pa.RecordBatch], position: int) -> pa.Array:
+    return pa.concat_arrays([batch.column(position) for batch in batches])
+
+
+def _partitions(
+    names: list[str], keys: list[pa.Array]
+) -> Iterator[tuple[list[str], np.ndarray[tuple[int, ...], np.dtype[np.intp]]]]:
+    """For each distinct key, its folders and its rows in their order."""
+    numbers, first_rows = KeyTable().insert(keys)
+    texts = spell_columns(as_text, names, (key.take(first_rows) for key in keys))
+    rows = np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
+    for values, own in zip(zip(*texts, strict=True), rows, strict=True):
+        yield list(map(_folder_name, names, values)), own
+
+
+def _folder_name(name: str, value: str | None) -> str:
+    """Percent-encoded, so that no text is a separator, a wildcard or a hidden name."""
+    if value == NULL_VALUE:
+        raise ExecutionError(f"key {quoted(name)} holds {NULL_VALUE}, which is read back as NULL")
+    text = NULL_VALUE if value is None else quote(value, safe="")
+    # DuckDB reads a plain `k=null` as NULL, and pyarrow skips names that start with . or _.
+    if text.upper() == "NULL":
+        text = _with_first_encoded(text)
+    # DuckDB does not decode a key's name, so as little of it is encoded as can be.
+    key = "".join(c if c.isalnum() or c == " " else quote(c, safe="") for c in name)
+    return f"{_with_first_encoded(key) if key[0] in '._' else key}={text}"
+
+
+def _with_first_encoded(text: str) -> str:
+    return f"%{ord(text[0]):02X}{text[1:]}"

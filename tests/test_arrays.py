@@ -52,6 +52,13 @@ def test_a_matrix_in_any_layout(dtype, shape):
         assert [column.to_pylist() for column in table.columns] == each.T.tolist()
 
 
+@pytest.mark.parametrize("dtype", ["M8[D]", "M8[ns]", "m8[s]"])
+def test_nat_is_null_with_a_mask_or_without(dtype):
+    values = np.array([["NaT"], [1], [2]], dtype)
+    assert everything(values).to_arrow()[0].null_count == 1
+    assert everything(np.ma.array(values, mask=[0, 0, 1])).to_arrow()[0].null_count == 2
+
+
 def test_a_column_major_matrix_is_not_copied_until_it_leaves():
     matrix = np.asfortranarray(np.arange(300.0).reshape(3, 100))
     query = everything(matrix, columns=np.array([f"c{i}" for i in range(100)]))

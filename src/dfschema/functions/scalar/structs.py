@@ -44,7 +44,11 @@ def _field(args: Sequence[Argument]) -> Signature | None:
 
 def _extract(args: Sequence[Value], type: pa.DataType) -> Value:
     structs, name = args[0], to_array(args[1])[0].as_py()
-    return conform(pc.struct_field(structs, [_position(structs.type, name)]), type)
+    position = _position(structs.type, name)
+    if isinstance(structs, pa.StructArray):
+        # A compute call visits every field, which would make `s.*` quadratic.
+        return conform(structs._flattened_field(position), type)
+    return conform(pc.struct_field(structs, [position]), type)
 
 
 FUNCTIONS = (ScalarFunction("struct_extract", _field, _extract),)

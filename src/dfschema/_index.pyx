@@ -55,6 +55,7 @@ cdef class SchemaBase:
     cdef tuple slices
     cdef Py_ssize_t width
     cdef dict key_values  # Shared between schemas, so never changed and never handed out.
+    cdef object arrow  # What `to_arrow` gave.
 
     def __cinit__(self):
         self.slices = ()
@@ -301,7 +302,7 @@ cdef class SchemaBase:
     def to_arrow(self):
         """The fields and metadata as a pyarrow Schema, which has no place for qualifiers.
 
-        O(fields), but kept for later calls when the schema is one whole block.
+        O(fields), once. Schemas that are the whole of one block share the result.
         """
         cdef Slice piece
         cdef Py_ssize_t at
@@ -309,8 +310,12 @@ cdef class SchemaBase:
             piece = self.slices[0]
             if self.width == len(piece.block.names) and not piece.nullable:
                 return piece.block.to_arrow(self.key_values)
-        fields = [piece.field(at) for piece in self.slices for at in range(piece.start, piece.stop)]
-        return pa.schema(fields, self.key_values or None)
+        if self.arrow is None:
+            fields = [
+                piece.field(at) for piece in self.slices for at in range(piece.start, piece.stop)
+            ]
+            self.arrow = pa.schema(fields, self.key_values or None)
+        return self.arrow
 
     # Requalifying
 

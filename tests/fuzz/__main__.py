@@ -5,7 +5,8 @@ import sys
 from collections import Counter
 
 from tests.fuzz.batch import outcomes, report
-from tests.fuzz.judge import Verdict
+from tests.fuzz.judge import Judge, Verdict
+from tests.fuzz.templates import TemplateJudge
 
 
 def main():
@@ -13,8 +14,10 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1000, help="how many seeds")
     parser.add_argument("--jobs", type=int, default=1, help="how many processes")
+    parser.add_argument("--templates", action="store_true", help="compare templates with their columns")
     arguments = parser.parse_args()
-    judged = outcomes(range(arguments.first, arguments.first + arguments.count), arguments.jobs)
+    seeds = range(arguments.first, arguments.first + arguments.count)
+    judged = outcomes(seeds, arguments.jobs, TemplateJudge if arguments.templates else Judge)
     print(report(judged, Verdict.DISPUTED, most=2), report(judged, Verdict.FAILED), sep="", end="")
     counts = Counter(outcome.verdict for outcome in judged)
     print(", ".join(f"{counts[verdict]} {verdict.value}" for verdict in Verdict))

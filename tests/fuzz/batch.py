@@ -3,24 +3,25 @@
 import multiprocessing
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from tests.fuzz.judge import Judge
 
 _SEEDS_PER_TASK = 250
 
 
-def outcomes(seeds, jobs=1):
+def outcomes(seeds, jobs=1, judge=Judge):
     if jobs == 1:
-        return _judge_all(seeds)
+        return _judge_all(judge, seeds)
     size = min(_SEEDS_PER_TASK, len(seeds) // jobs + 1)
     shares = [seeds[start : start + size] for start in range(0, len(seeds), size)]
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
-        return [outcome for share in pool.map(_judge_all, shares) for outcome in share]
+        return [outcome for share in pool.map(partial(_judge_all, judge), shares) for outcome in share]
 
 
-def _judge_all(seeds):
+def _judge_all(judge, seeds):
     with tempfile.TemporaryDirectory() as folder:
-        return list(map(Judge(folder), seeds))
+        return list(map(judge(folder), seeds))
 
 
 def report(outcomes, verdict, most=10):

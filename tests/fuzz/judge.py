@@ -67,7 +67,7 @@ class Judge:
 
     def __call__(self, seed):
         dice = Dice(seed)
-        database, options = self.databases[seed % DATA_SETS], _random_options(dice)
+        database, options = self.databases[seed % DATA_SETS], random_options(dice)
         # Few mistakes show in an empty result, so a seed that draws one draws again.
         for _ in range(2):
             query = random_query(dice)
@@ -78,7 +78,7 @@ class Judge:
         return Outcome(seed, query.sql, options, verdict, detail)
 
 
-def _random_options(dice):
+def random_options(dice):
     options = {
         "target_partitions": dice.weighted({1: 8, 2: 5, 3: 3, 5: 1}),
         "min_partition_rows": 1,
@@ -104,7 +104,7 @@ def _judge(query, expected, options, database):
     try:
         answers = _our_answers(query.sql, oracle.context(database.sources, **options))
     except Exception as error:
-        return Verdict.FAILED, _described(error)
+        return Verdict.FAILED, described(error)
     differences = _differences(answers, expected, query.ordered)
     if not differences:
         return Verdict.AGREED, ""
@@ -135,7 +135,7 @@ def _differences(answers, expected, ordered):
     return "; ".join(found)
 
 
-def _described(error):
+def described(error):
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     places = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
     return f"{type(error).__name__}: {str(error)[:400]} ({places})"

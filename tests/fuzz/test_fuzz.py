@@ -4,6 +4,7 @@ import pytest
 
 from tests.fuzz.batch import outcomes, report
 from tests.fuzz.judge import Verdict
+from tests.fuzz.templates import TemplateJudge
 
 
 @pytest.mark.parametrize(
@@ -21,3 +22,11 @@ def test_random_queries_give_the_rows_of_duckdb(seeds):
         pytest.fail(failures, pytrace=False)
     agreed = sum(outcome.verdict is Verdict.AGREED for outcome in judged)
     assert agreed >= 0.9 * len(seeds), "DuckDB refuses too many of the queries"
+
+
+@pytest.mark.parametrize(
+    "seeds", [range(30), pytest.param(range(30, 300), marks=pytest.mark.thorough)], ids=str
+)
+def test_templates_give_what_their_columns_give(seeds):
+    if failures := report(outcomes(seeds, judge=TemplateJudge), Verdict.FAILED):
+        pytest.fail(failures, pytrace=False)

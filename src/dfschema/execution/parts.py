@@ -58,15 +58,19 @@ class Wide(Mapping[int, pa.Array]):
     A record batch stays one until something needs more of it than single columns.
     """
 
-    def __init__(self, ids: ColumnSet, data: Columns | pa.RecordBatch) -> None:
+    def __init__(self, ids: ColumnSet, data: Columns | pa.RecordBatch, is_short: bool = False) -> None:
         self.ids = ids
         self.record = None if type(data) is Columns else data
         self._data = data
+        self.is_short = is_short
+        """Whether it is known that no value can be long."""
         self.sizes: dict[ColumnSet, _Sizes] = {}
 
     @cached_property
     def buffer_bytes(self) -> int | None:
-        return None if self.record is None else int(self.record.get_total_buffer_size())
+        if self.record is None or self.is_short or len(self.ids) < MANY:
+            return None
+        return int(self.record.get_total_buffer_size())
 
     def columns(self, ids: ColumnList) -> Columns:
         if type(self._data) is not Columns:
@@ -77,6 +81,10 @@ class Wide(Mapping[int, pa.Array]):
 
     def of_any_size(self, ids: ColumnSet) -> list[pa.Array]:
         """Those of `ids` whose values can be long."""
+        if self.is_short:
+            return []
+        if len(ids) < MANY:
+            return [each for each in map(self.__getitem__, ids) if is_long(each.type)]
         columns = self.columns(ids)
         return list(map(columns.column, columns.of_varying_width()))
 

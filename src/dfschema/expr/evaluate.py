@@ -211,6 +211,12 @@ class Evaluator:
                 value = yield self._eager_case(expr, batch)
             case Case():
                 value = yield self._case(expr, batch)
+            case Coalesce((first, *rest)) if is_numeric(expr.type) and not any(
+                each.fallible for each in rest
+            ):
+                value = yield self._value(first, batch)
+                for each in rest:
+                    value = pc.coalesce(value, (yield self._value(each, batch)))
             case Coalesce():
                 value = yield self._coalesce(expr, batch)
             case Call() | InList() if (found := self._by_dictionary(expr, batch)) is not None:

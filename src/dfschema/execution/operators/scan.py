@@ -4,6 +4,9 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from dfschema.execution.sizes import is_long
+from dfschema.schema import views
+from dfschema.types import HUGEINT
 from dfschema._runs import ColumnSet
 from dfschema.errors import DFSchemaError, SourceError
 from dfschema.execution.batch import Batch
@@ -61,6 +64,7 @@ class _Conformer:
         self._plan = plan
         self._checked: pa.Schema | None = None
         self._conversions: dict[int, pa.DataType] = {}
+        self._is_short = not any(is_long(type) for type, _ in views.runs_by_type(plan.schema, HUGEINT))
 
     def pieces(self, data: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
         """Checks `data`, and cuts it where its converted columns would be too long."""
@@ -74,7 +78,7 @@ class _Conformer:
             start += piece.length
 
     def batch(self, data: pa.RecordBatch) -> Batch:
-        batch = Batch.of_record(self._plan.columns, data)
+        batch = Batch.of_record(self._plan.columns, data, self._is_short)
         if not self._conversions:
             return batch
         place = self._plan.columns.index

@@ -37,6 +37,12 @@ def _ifnull(clause: Clause, args: list[Expr]) -> Expr:
     return build.coalesce(args)
 
 
+def _date(clause: Clause, args: list[Expr]) -> Expr:
+    if len(args) != 1:
+        raise PlanError("date takes one argument")
+    return build.cast(args[0], DATE)
+
+
 def _grouping(clause: Clause, args: list[Expr]) -> Expr:
     require_single(args)
     return clause.block.grouping.add_indicator(args)
@@ -55,6 +61,7 @@ SPECIAL_FORMS: dict[str, SpecialForm] = {
     },
     **{name: partial(_clock, name, DATE) for name in ("current_date", "today")},
     "coalesce": lambda _, args: build.coalesce(args),
+    "date": _date,
     "grouping": _grouping,
     "grouping_id": _grouping,
     "if": _if,

@@ -1,11 +1,15 @@
-"""Planning runs the same number of Python lines whatever the width of the table."""
+"""Planning costs the same whatever the width of the table, and running costs a call for each strip."""
 
 import gc
 import sys
+import threading
+import tracemalloc
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
-from tests.support import oracle, tables
+from tests.support import oracle, settings, tables
 
 STACKED = ", ".join(f"s{k} AS (SELECT *, c{k} + 1 AS x{k} FROM s{k - 1})" for k in range(1, 11))
 QUERIES = [
@@ -83,3 +87,68 @@ def test_width_costs_no_lines_and_no_text(sql, contexts):
     narrow, wide = (lines_run(lambda ctx=ctx: plan(ctx)) for ctx in contexts)
     assert narrow == wide > 0
     assert len(wide_text) < 1.5 * len(narrow_text)
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("sql", QUERIES)
+def test_width_costs_no_memory(sql, contexts):
+    """Compiled code runs no lines, but a list of 100,000 of anything takes 800 kB."""
+    for ctx in contexts:
+        ctx.sql(sql).physical_plan()
+    narrow, wide = (peak_bytes(lambda ctx=ctx: ctx.sql(sql).physical_plan()) for ctx in contexts)
+    assert wide < narrow + 50_000
+
+
+F = "COLUMNS(* EXCLUDE (id, g))"
+JOBS = [
+    f"SELECT CASE WHEN {F} > 0.5 THEN {F} * 2 ELSE coalesce({F}, id) END FROM t WHERE id % 3 > 0",
+    f"SELECT g, round(avg({F} * id), 2), count(DISTINCT {F}), median({F}) FROM t GROUP BY g",
+    f"SELECT corr({F}, id) FILTER (WHERE g > 0) FROM t",
+    f"SELECT ({F} - avg({F}) OVER ()) / stddev({F}) OVER (PARTITION BY g) FROM t",
+    f"SELECT {F} - lag({F}) OVER (ORDER BY id) FROM t ORDER BY g LIMIT 9",
+    f"SELECT {F} / greatest(*{F}), list_avg([*{F}]) FROM t WHERE {F} < 2",
+    f"SELECT name, sum(value) FROM (UNPIVOT t ON {F}) GROUP BY name",
+    f"WITH a AS (SELECT id, {F} + 1 FROM t) FROM a LEFT JOIN a AS b ON a.id = b.id + 1",
+    f"SELECT sum({F}) FROM (FROM t UNION ALL FROM t) GROUP BY ROLLUP (g)",
+]
+
+
+def calls_made(work):
+    """On every thread."""
+    calls = []
+
+    def profile(frame, event, argument):
+        if event in ("call", "c_call"):
+            calls.append(None)
+
+    threading.setprofile(profile)
+    sys.setprofile(profile)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+        threading.setprofile(None)
+    return len(calls)
+
+
+@pytest.mark.parametrize("options", [settings.VARIED[0], settings.VARIED[3]], ids=["one", "tasks"])
+@pytest.mark.parametrize("sql", JOBS)
+def test_a_job_makes_no_call_for_each_column(sql, options):
+    counts = []
+    for width in 100, 100, 1_500:
+        values = np.random.default_rng(0).random((width, 20))
+        columns = {f"c{i}": pa.array(row, mask=row < 0.01) for i, row in enumerate(values)}
+        table = pa.table({"id": range(20), "g": [0, 1] * 10, **columns})
+        ctx = oracle.context({"t": table}, **options)
+        ctx.sql(sql).physical_plan()
+        counts.append(calls_made(lambda ctx=ctx: ctx.sql(sql).to_arrow()))
+    # Each table is one strip. The first run also imports what it needs.
+    assert counts[2] - counts[1] < 700

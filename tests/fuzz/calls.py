@@ -14,7 +14,7 @@ class Calls:
         distinct = "DISTINCT " if dice.chance(0.2) else ""
         suffix = over
         if dice.chance(0.15):
-            suffix = f" FILTER (WHERE {self.expressions.predicate(scope.uncorrelated(), 0)}){over}"
+            suffix = f" FILTER (WHERE {self._filter(scope)}){over}"
         if type is Type.INTEGER and dice.chance(0.5):
             counted = "*" if dice.chance(0.5) else distinct + self._argument(dice.type(), scope)
             sql = f"count({counted}){suffix}"
@@ -61,6 +61,9 @@ class Calls:
         if local and outer and self.dice.chance(0.15):
             return f"coalesce({local.sql}, {outer.sql})"
         return self.expressions.value(type, scope.uncorrelated(), int(self.dice.chance(0.25)))
+
+    def _filter(self, scope):
+        return self.expressions.predicate(scope.uncorrelated(), 0)
 
     def _keys(self, scope):
         return [self.expressions.key(scope).sql for _ in range(self.dice.randint(1, 2))]

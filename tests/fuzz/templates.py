@@ -51,17 +51,26 @@ class _NoSubqueries:
         return False
 
 
+class _Calls(Calls):
+    def _filter(self, scope):
+        """A selector in FILTER would mean all of its columns at once."""
+        return super()._filter(Scope(PLAIN))
+
+    def _keys(self, scope):
+        """Mostly, the window is the same for every column."""
+        return super()._keys(Scope(PLAIN) if self.dice.chance(0.8) else scope)
+
+
 def random_query(dice, type):
     """The text, with `{items}` for the list, and one item, with `SLOT` for its column."""
     expressions = Expressions(dice, _NoSubqueries())
-    calls = Calls(dice, expressions)
-    keys = Scope(PLAIN, identity=IDENTITY)
+    calls = _Calls(dice, expressions)
     scope = Scope((*PLAIN, *[Term(SLOT, type)] * 12), identity=IDENTITY)
     source = dice.choice(
         [
             "t",
             "t",
-            f"(FROM t WHERE {expressions.predicate(keys)})",
+            f"(FROM t WHERE {expressions.predicate(Scope(PLAIN))})",
             "(FROM t ORDER BY k, id LIMIT 15)",
             "(FROM t UNION ALL FROM t WHERE id < 0)",
             "(SELECT t.* REPLACE (u.id AS id) FROM t AS u LEFT JOIN t ON u.id = t.id + 3)",
@@ -77,8 +86,6 @@ def random_query(dice, type):
             item = expressions.value(result, Scope(terms), 1)
             return f"SELECT {{items}} FROM {source} {key and 'GROUP BY'} {key}", item
         case 2:
-            # Mostly, the window is the same for every column.
-            calls._keys = (lambda _, of=calls._keys: of(keys)) if dice.chance(0.8) else calls._keys
             term = dice.choice([calls.window, calls.positional_window])(result, scope)
             item = expressions.value(result, Scope((term, term, Term(SLOT, type))), 1)
             return f"SELECT id, {{items}} FROM {source}", item

@@ -3,11 +3,9 @@
 from functools import partial
 from itertools import count
 
-import polars as pl
-
 from benchmarks import shapes
+from benchmarks.engines import DFSchema, Engine, Polars
 from benchmarks.report import median_seconds, milliseconds, print_table
-from dfschema import SessionContext
 
 SELECTORS = {
     "arithmetic": "COLUMNS(*) * 2 + 1",
@@ -21,32 +19,26 @@ NARROW, WIDE, WRITTEN = 500, 50_000, 5_000
 _RUNS = count()
 
 
-def session(width: int) -> SessionContext:
-    ctx = SessionContext()
-    ctx.register("t", shapes.table("t", width))
-    return ctx
+def with_table(engine: Engine, width: int) -> Engine:
+    engine.register("t", shapes.table("t", width))
+    return engine
 
 
-def plan(ctx: SessionContext, items: str) -> object:
-    return ctx.sql(f"SELECT {items} FROM t /* {next(_RUNS)} */").physical_plan()
-
-
-def plan_in_polars(ctx: pl.SQLContext, items: str) -> object:
-    return ctx.execute(f"SELECT {items} FROM t /* {next(_RUNS)} */").explain()
+def plan(engine: Engine, items: str) -> object:
+    return engine.plan(f"SELECT {items} FROM t /* {next(_RUNS)} */")
 
 
 def main() -> None:
-    sessions, lines = [session(NARROW), session(WIDE)], []
+    engines, lines = [with_table(DFSchema(), width) for width in (NARROW, WIDE)], []
     for name, item in SELECTORS.items():
-        narrow, wide = median_seconds([partial(plan, ctx, item) for ctx in sessions], 5)
+        narrow, wide = median_seconds([partial(plan, each, item) for each in engines], 5)
         lines.append([name, milliseconds(narrow), milliseconds(wide), f"{wide / narrow:.2f}x"])
     print_table(["COLUMNS(*)", f"{NARROW:,} columns, ms", f"{WIDE:,}", "ratio"], lines)
 
-    ours, lines = session(WRITTEN + 1), []
-    polars = pl.SQLContext(t=pl.from_arrow(shapes.table("t", WRITTEN + 1)).lazy())
+    engines, lines = [with_table(each, WRITTEN + 1) for each in (DFSchema(), Polars())], []
     for form in ITEMS:
         items = ", ".join(map(form.format, range(1, WRITTEN + 1)))
-        times = median_seconds([partial(plan, ours, items), partial(plan_in_polars, polars, items)], 5)
+        times = median_seconds([partial(plan, each, items) for each in engines], 5)
         lines.append([form.format("N"), *map(milliseconds, times), f"{times[0] / times[1]:.2f}x"])
     print_table([f"{WRITTEN:,} items", "dfschema, ms", "Polars, ms", "ratio"], lines)
 

@@ -163,7 +163,9 @@ def compare(options: argparse.Namespace) -> None:
             lines.append([name, milliseconds(ours), milliseconds(theirs), f"{ours / theirs:.2f}x"])
     for kind, jobs in ("reading", READING), ("computing", COMPUTING):
         if own := [ratio for name, ratio in ratios.items() if name in jobs]:
-            lines.append([f"{kind}, geometric mean", "", "", f"{statistics.geometric_mean(own):.2f}x"])
+            lines.append(
+                [f"{kind}, geometric mean", "", "", f"{statistics.geometric_mean(own):.2f}x"]
+            )
     print_table(["job", "dfschema, ms", "Polars, ms", "ratio"], lines)
 
 
@@ -191,13 +193,17 @@ def scaling(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("jobs", nargs="*", metavar="job", help=", ".join(JOBS))
     parser.add_argument("--source", choices=["memory", "file"], default="memory")
     parser.add_argument("--width", type=int, default=5_000)
     parser.add_argument("--rows", type=int, default=500)
     parser.add_argument("--codec", default="snappy")
-    parser.add_argument("--scaling", action="store_true", help="ten times the columns, and the rows")
+    parser.add_argument(
+        "--scaling", action="store_true", help="ten times the columns, and the rows"
+    )
     options = parser.parse_args()
     (scaling if options.scaling else compare)(options)
 

@@ -1,4 +1,4 @@
-"""Planning costs the same whatever the width of the table, and running costs a call for each strip."""
+"""Planning costs the same whatever the table's width, and running costs a call for each strip."""
 
 import gc
 import sys

@@ -14,7 +14,9 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1000, help="how many seeds")
     parser.add_argument("--jobs", type=int, default=1, help="how many processes")
-    parser.add_argument("--templates", action="store_true", help="compare templates with their columns")
+    parser.add_argument(
+        "--templates", action="store_true", help="compare templates with their columns"
+    )
     arguments = parser.parse_args()
     seeds = range(arguments.first, arguments.first + arguments.count)
     judged = outcomes(seeds, arguments.jobs, TemplateJudge if arguments.templates else Judge)

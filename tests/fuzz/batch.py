@@ -16,7 +16,9 @@ def outcomes(seeds, jobs=1, judge=Judge):
     size = min(_SEEDS_PER_TASK, len(seeds) // jobs + 1)
     shares = [seeds[start : start + size] for start in range(0, len(seeds), size)]
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
-        return [outcome for share in pool.map(partial(_judge_all, judge), shares) for outcome in share]
+        return [
+            outcome for share in pool.map(partial(_judge_all, judge), shares) for outcome in share
+        ]
 
 
 def _judge_all(judge, seeds):

@@ -90,7 +90,9 @@ def random_query(dice, type):
             item = expressions.value(result, Scope((term, term, Term(SLOT, type))), 1)
             return f"SELECT id, {{items}} FROM {source}", item
     inner = f"SELECT id, k, {{items}} FROM {source}"
-    outer = dice.choice(["FROM a WHERE x3 IS NOT NULL", "FROM a JOIN a AS b USING (id) ORDER BY a.x5"])
+    outer = dice.choice(
+        ["FROM a WHERE x3 IS NOT NULL", "FROM a JOIN a AS b USING (id) ORDER BY a.x5"]
+    )
     return f"WITH a AS ({inner}) {outer}", expressions.value(result, scope, 1)
 
 

@@ -48,7 +48,9 @@ class Batch(Mapping[int, pa.Array]):
         return Batch([Part(ColumnSet(arrays), Arrays(arrays), None)] if arrays else [], length)
 
     @staticmethod
-    def of_record(ids: ColumnSet, data: pa.RecordBatch | Columns, is_short: bool = False) -> "Batch":
+    def of_record(
+        ids: ColumnSet, data: pa.RecordBatch | Columns, is_short: bool = False
+    ) -> "Batch":
         length = data.length if type(data) is Columns else data.num_rows
         return Batch([Part(ids, Wide(ids, data, is_short), None)] if ids else [], length)
 

@@ -58,7 +58,9 @@ class Wide(Mapping[int, pa.Array]):
     A record batch stays one until something needs more of it than single columns.
     """
 
-    def __init__(self, ids: ColumnSet, data: Columns | pa.RecordBatch, is_short: bool = False) -> None:
+    def __init__(
+        self, ids: ColumnSet, data: Columns | pa.RecordBatch, is_short: bool = False
+    ) -> None:
         self.ids = ids
         self.record = None if type(data) is Columns else data
         self._data = data

@@ -28,7 +28,9 @@ cdef struct View:
 
 
 cdef View view_of(const ArrowArray* array, const ArrowSchema* schema, types, Py_ssize_t place):
-    cdef View view = View(NULL, NULL, array.offset, value_bits(schema), array, <PyObject*>types, place)
+    cdef View view = View(
+        NULL, NULL, array.offset, value_bits(schema), array, <PyObject*>types, place
+    )
     if view.bits:
         view.validity = <const uint8_t*>array.buffers[0] if array.null_count else NULL
         view.data = <const uint8_t*>array.buffers[1]
@@ -297,7 +299,7 @@ cdef Columns allocated(Py_ssize_t width, int64_t length, list owners, list typed
 
 
 cdef void describe(Exported* column, const View* view, int64_t length) noexcept:
-    """Starts the buffers at the column, so that whoever copies them copies none of its neighbours."""
+    """Starts the buffers at the column, so that a copy of them leaves out its neighbours."""
     if not view.bits:
         column.array = view.array[0]
         column.array.offset, column.array.length = view.offset, length

@@ -20,9 +20,12 @@ cdef class Rows:
             raise TypeError(f"row numbers cannot be {rows.type}")
         self.capsules = rows.__arrow_c_array__()
         cdef const ArrowArray* array = exported_array(self.capsules)
-        cdef const uint8_t* validity = <const uint8_t*>array.buffers[0] if array.null_count else NULL
+        cdef const uint8_t* validity = NULL
+        if array.null_count:
+            validity = <const uint8_t*>array.buffers[0]
         cdef const int64_t* values = <const int64_t*>array.buffers[1] + array.offset
-        self.numbers, self.count = Numbers(values, validity, array.offset, array.length), array.length
+        self.numbers = Numbers(values, validity, array.offset, array.length)
+        self.count = array.length
         for i in range(array.length):
             if <uint64_t>values[i] >= <uint64_t>length and is_set(validity, array.offset + i):
                 raise IndexError(f"row {values[i]} is out of range for {length} rows")
@@ -59,7 +62,9 @@ cdef void copy_bits(
         set_if(target, to + i, is_set(source, start + i))
 
 
-cdef void copy_rows(const View* target, int64_t to, const View* source, int64_t count) noexcept nogil:
+cdef void copy_rows(
+    const View* target, int64_t to, const View* source, int64_t count
+) noexcept nogil:
     cdef int size = source.bits // 8
     if not count:
         return

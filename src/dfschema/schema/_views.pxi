@@ -223,6 +223,15 @@ def lost_nullability(SchemaBase declared not None, SchemaBase given not None):
 
 def same_types(SchemaBase a not None, SchemaBase b not None):
     """Whether the types agree position by position. O(slices) where the blocks are shared."""
+    return _agree(a, b, False)
+
+
+def same_names(SchemaBase a not None, SchemaBase b not None):
+    """Whether the names agree position by position. O(slices) where the blocks are shared."""
+    return _agree(a, b, True)
+
+
+cdef bint _agree(SchemaBase a, SchemaBase b, bint in_names) except -1:
     cdef Slice left, right
     cdef Py_ssize_t i, j, k, count, position = 0
     if a.width != b.width:
@@ -233,7 +242,10 @@ def same_types(SchemaBase a not None, SchemaBase b not None):
         count = min(left.stop - i, right.stop - j)
         if left.block is not right.block or i != j:
             for k in range(count):
-                if left.block.data_type(i + k) != right.block.data_type(j + k):
+                if in_names:
+                    if left.block.names[i + k] != right.block.names[j + k]:
+                        return False
+                elif left.block.data_type(i + k) != right.block.data_type(j + k):
                     return False
         position += count
     return True

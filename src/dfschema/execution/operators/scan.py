@@ -4,20 +4,19 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from dfschema.execution.sizes import is_long
-from dfschema.schema import views
-from dfschema.types import HUGEINT
 from dfschema._runs import ColumnSet
 from dfschema.errors import DFSchemaError, SourceError
 from dfschema.execution.batch import Batch
 from dfschema.execution.partition import Executor, Partition, Stream
+from dfschema.execution.sizes import is_long
 from dfschema.execution.streams import sort_columns
 from dfschema.kernels.sorting import is_sorted
 from dfschema.physical.nodes import DataSourceExec
 from dfschema.plan.base import ids_of
+from dfschema.schema import views
 from dfschema.sources.protocol import TableSource
 from dfschema.text import printable, quoted
-from dfschema.types import is_string, sql_type, type_name
+from dfschema.types import HUGEINT, is_string, sql_type, type_name
 from dfschema.types.conform import conform
 
 
@@ -64,7 +63,9 @@ class _Conformer:
         self._plan = plan
         self._checked: pa.Schema | None = None
         self._conversions: dict[int, pa.DataType] = {}
-        self._is_short = not any(is_long(type) for type, _ in views.runs_by_type(plan.schema, HUGEINT))
+        self._is_short = not any(
+            is_long(type) for type, _ in views.runs_by_type(plan.schema, HUGEINT)
+        )
 
     def pieces(self, data: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
         """Checks `data`, and cuts it where its converted columns would be too long."""

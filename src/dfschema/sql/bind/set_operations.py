@@ -82,7 +82,7 @@ def _compared(operator: SetOperator, ids: ColumnIds, left: Relation, right: Rela
 def _by_name(branches: Sequence[Relation], ids: ColumnIds) -> list[Relation]:
     """Each branch with all the columns of any, in the order in which they first appear."""
     everything = branches[0].scope
-    if all(branch.scope.schema == everything.schema for branch in branches):
+    if all(views.same_names(branch.scope.schema, everything.schema) for branch in branches):
         return list(branches)
     for branch in branches[1:]:
         names = enumerate(branch.scope.schema.names)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
 
-import numpy as np
 import pyarrow as pa
 
 from dfschema.errors import ExecutionError
@@ -98,7 +97,7 @@ class Strips:
         kernel, length = AGGREGATES[expr.aggregate].kernel(), batch.length
 
         def by_row(count: int) -> Groups:
-            return Groups(np.tile(np.arange(length, dtype=np.int32), count), length)
+            return Groups.by_row(length, count)
 
         states: list[pa.Array] = []
         try:

@@ -351,7 +351,7 @@ def _across(expr: Across, args: Sequence[Value]) -> pa.Array:
     """The arguments end to end, grouped by their row."""
     length = max(len(each) for each in args if isinstance(each, pa.Array))
     values = pa.concat_arrays([to_array(each, length) for each in args])
-    rows = Groups(np.tile(np.arange(length, dtype=np.int32), len(args)), length)
+    rows = Groups.by_row(length, len(args))
     return AGGREGATES[expr.aggregate].kernel().compute(rows, [values], None, expr.type)
 
 

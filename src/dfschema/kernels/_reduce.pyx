@@ -1,10 +1,11 @@
-"""Combines the states of many rows into one: by group, or over each row's window frame.
+"""Combines many rows into one state: by group, by run, or over each row's window frame.
 
 A state is a row of 64-bit words. Combining is associative and never undone by subtraction, so
-an infinity or a huge value spoils only the frames that hold it.
+an infinity or a huge value spoils only the frames that hold it. Rows are combined in their order,
+so a column's result does not depend on the block that it is in.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
 
 import numpy as np
 
@@ -15,38 +16,118 @@ cdef extern from *:
 
 cpdef enum Combiner:
     FLOAT_SUM
+    COUNT_SUM
+    INTEGER_SUM
     EXACT_SUM
     LEAST
+    GREATEST
+    LEAST_FLOAT
+    GREATEST_FLOAT
+    SAMPLE_MOMENTS
     MOMENTS
+
+# The words that each reads of a row, and those of its state.
+_WIDTHS = {
+    FLOAT_SUM: (1, 1),
+    COUNT_SUM: (1, 1),
+    INTEGER_SUM: (1, 2),
+    EXACT_SUM: (2, 2),
+    LEAST: (1, 2),
+    GREATEST: (1, 2),
+    LEAST_FLOAT: (1, 2),
+    GREATEST_FLOAT: (1, 2),
+    SAMPLE_MOMENTS: (1, 6),
+    MOMENTS: (6, 6),
+}
 
 cdef struct FloatSum:
     double total
+
+cdef struct CountSum:
+    int64_t total
+
+cdef struct IntegerSum:
+    uint64_t low
+    int64_t high
 
 cdef struct ExactSum:
     uint64_t low
     int64_t high
 
 cdef struct Least:
-    int64_t key
-    int64_t row
+    int64_t key, row
+
+cdef struct LeastFloat:
+    int64_t key, row
+
+cdef struct SampleMoments:
+    double count, mean_x, mean_y, squares_x, squares_y, products
 
 cdef struct Moments:
     double count, mean_x, mean_y, squares_x, squares_y, products
 
 ctypedef fused State:
     FloatSum
+    CountSum
+    IntegerSum
     ExactSum
     Least
+    LeastFloat
+    SampleMoments
     Moments
 
-_WIDTHS = {FLOAT_SUM: 1, EXACT_SUM: 2, LEAST: 2, MOMENTS: 6}
+cdef struct Input:
+    const void* values
+    const double* paired
+    const uint8_t* valid  # NULL when every row counts
+    int64_t flip  # all ones to reverse the order of keys
+
+cdef enum Layout:
+    NUMBERED
+    RUNS
+    FRAMES
+
+cdef struct Buckets:
+    Layout layout
+    Py_ssize_t length, count  # the rows and the buckets of one column
+    Py_ssize_t columns, stride  # the buckets of column `c` start at `c * stride`
+    const int32_t* numbers
+    const int64_t* starts
+    const int64_t* stops
+    void* suffixes
+    uint8_t* suffix_filled
+
+
+cdef inline int64_t float_key(int64_t bits) noexcept nogil:
+    """Orders as `words.to_words` does: the two zeros are equal, and NaN is the greatest."""
+    cdef int64_t magnitude = bits & INT64_MAX, sign = bits >> 63
+    return INT64_MAX if magnitude > 0x7FF0000000000000LL else (magnitude ^ sign) - sign
+
+
+cdef inline void load(State* state, Input given, Py_ssize_t row) noexcept nogil:
+    """The state of one row."""
+    if State is IntegerSum:
+        state.low = (<const uint64_t*> given.values)[row]
+        state.high = <int64_t> state.low >> 63
+    elif State is Least:
+        state.key, state.row = (<const int64_t*> given.values)[row] ^ given.flip, row
+    elif State is LeastFloat:
+        state.key, state.row = float_key((<const int64_t*> given.values)[row]) ^ given.flip, row
+    elif State is SampleMoments:
+        state.mean_x, state.mean_y = (<const double*> given.values)[row], given.paired[row]
+        state.count, state.squares_x, state.squares_y, state.products = 1, 0, 0, 0
+    else:
+        state[0] = (<const State*> given.values)[row]
 
 
 cdef inline int combine(State* into, const State* other) except -1 nogil:
     cdef int128 total
     cdef double share, gap_x, gap_y, weight
-    if State is FloatSum:
+    if State is FloatSum or State is CountSum:
         into.total += other.total
+    elif State is IntegerSum:
+        into.low += other.low
+        into.high += other.high + (into.low < other.low)
     elif State is ExactSum:
         if add_overflows(
             (<int128> into.high << 64) | into.low, (<int128> other.high << 64) | other.low, &total
@@ -54,7 +135,7 @@ cdef inline int combine(State* into, const State* other) except -1 nogil:
             with gil:
                 raise OverflowError("the sum does not fit 128 bits")
         into.low, into.high = <uint64_t> total, <int64_t> (total >> 64)
-    elif State is Least:
+    elif State is Least or State is LeastFloat:
         if other.key < into.key:
             into[0] = other[0]
     else:
@@ -78,137 +159,245 @@ cdef inline int absorb(State* into, uint8_t* filled, const State* other) except 
     return 0
 
 
-cdef int scatter(
-    const State* states,
-    const uint8_t* valid,
-    const int32_t[::1] groups,
-    State* results,
-    uint8_t[::1] filled,
+cdef inline int absorb_row(
+    State* into, uint8_t* filled, Input given, Py_ssize_t row
 ) except -1 nogil:
-    cdef Py_ssize_t row, group
-    for row in range(groups.shape[0]):
-        if valid == NULL or valid[row]:
-            group = groups[row]
-            if not 0 <= group < filled.shape[0]:
-                with gil:
-                    raise IndexError(f"group {group} is out of range")
-            absorb(results + group, &filled[group], states + row)
+    cdef State state
+    if given.valid != NULL and not given.valid[row]:
+        return 0
+    load(&state, given, row)
+    return absorb(into, filled, &state)
+
+
+cdef int scatter(State* results, uint8_t* filled, Input given, Buckets groups) except -1 nogil:
+    cdef Py_ssize_t column, row, group
+    for column in range(groups.columns):
+        for row in range(groups.length):
+            group = column * groups.stride + groups.numbers[row]
+            absorb_row(results + group, filled + group, given, column * groups.length + row)
+    return 0
+
+
+cdef int fold(State* results, uint8_t* filled, Input given, Buckets runs) except -1 nogil:
+    """Keeps the state of a run in registers."""
+    cdef Py_ssize_t column, run, row, first, group
+    cdef State state
+    cdef uint8_t has_rows
+    for column in range(runs.columns):
+        first = column * runs.length
+        for run in range(runs.count):
+            group = column * runs.stride + run
+            state, has_rows = results[group], filled[group]
+            for row in range(first + runs.starts[run], first + runs.stops[run]):
+                absorb_row(&state, &has_rows, given, row)
+            results[group], filled[group] = state, has_rows
     return 0
 
 
 cdef int slide(
-    const State* states,
-    const uint8_t* valid,
-    const int64_t[::1] starts,
-    const int64_t[::1] stops,
-    State* results,
-    uint8_t[::1] filled,
-    State* suffixes,
-    uint8_t[::1] suffix_filled,
+    State* results, uint8_t* filled, Input given, Buckets frames, Py_ssize_t first
 ) except -1 nogil:
     """A queue made of two stacks, so linear time when the frames only move forward.
 
     `suffixes[i]` combines rows `i` to `middle`, for `i` from `front`; `back` combines rows `middle`
-    to `end`. A frame is one of the former and the latter.
+    to `end`. A frame is one of the former and the latter. The column starts at row `first`.
     """
     cdef Py_ssize_t frame, row
     cdef int64_t start, stop, front = 0, middle = 0, end = 0
-    cdef State back = states[0]
+    cdef State* suffixes = <State*> frames.suffixes
+    cdef uint8_t* suffix_filled = frames.suffix_filled
+    cdef State back = results[0]
     cdef uint8_t back_filled = False
-    for frame in range(starts.shape[0]):
-        start, stop = starts[frame], stops[frame]
+    for frame in range(frames.count):
+        start, stop = frames.starts[frame], frames.stops[frame]
         if start >= stop:
             continue
-        if start < 0 or stop > suffix_filled.shape[0]:
-            with gil:
-                raise IndexError(f"frame {start} to {stop} is out of range")
         if start < front or start > middle or stop < end:
             front, middle, end, back_filled = start, stop, stop, False
             for row in range(stop - 1, start - 1, -1):
                 suffix_filled[row] = False
-                if valid == NULL or valid[row]:
-                    absorb(suffixes + row, &suffix_filled[row], states + row)
+                absorb_row(suffixes + row, suffix_filled + row, given, first + row)
                 if row + 1 < stop and suffix_filled[row + 1]:
-                    absorb(suffixes + row, &suffix_filled[row], suffixes + row + 1)
+                    absorb(suffixes + row, suffix_filled + row, suffixes + row + 1)
         for row in range(end, stop):
-            if valid == NULL or valid[row]:
-                absorb(&back, &back_filled, states + row)
+            absorb_row(&back, &back_filled, given, first + row)
         end = stop
         if start < middle and suffix_filled[start]:
-            absorb(results + frame, &filled[frame], suffixes + start)
+            absorb(results + frame, filled + frame, suffixes + start)
         if back_filled:
-            absorb(results + frame, &filled[frame], &back)
+            absorb(results + frame, filled + frame, &back)
     return 0
 
 
-cdef const uint8_t* checked(Combiner how, const int64_t[:, ::1] states, valid) except? NULL:
-    """The flags of the rows that count, or NULL when all do. The caller keeps `valid` alive."""
-    cdef const uint8_t[::1] flags
-    if states.shape[1] != _WIDTHS[how] or (valid is not None and len(valid) != states.shape[0]):
-        raise ValueError("the states have the wrong shape")
-    if valid is None or not states.shape[0]:
+cdef int fill(State* results, uint8_t* filled, Input given, Buckets buckets) except -1 nogil:
+    cdef Py_ssize_t column, at
+    if buckets.layout == NUMBERED:
+        return scatter(results, filled, given, buckets)
+    if buckets.layout == RUNS:
+        return fold(results, filled, given, buckets)
+    for column in range(buckets.columns):
+        at = column * buckets.stride
+        slide(results + at, filled + at, given, buckets, column * buckets.length)
+    return 0
+
+
+cdef tuple reduce(Combiner how, const int64_t[:, ::1] values, valid, paired, Buckets buckets):
+    cdef Py_ssize_t rows = buckets.length * buckets.columns, size = size_of(buckets)
+    read, width = _WIDTHS[how]
+    if values.shape[0] != rows or values.shape[1] != read:
+        raise ValueError("the values have the wrong shape")
+    result, result_filled = np.zeros((size, width), np.int64), np.zeros(size, np.bool_)
+    if not size or not rows:
+        return result, result_filled
+    cdef int64_t flip = -1 if how == GREATEST or how == GREATEST_FLOAT else 0
+    cdef Input given = Input(&values[0, 0], NULL, flags(valid, rows), flip)
+    cdef const double[::1] others = paired
+    if how == SAMPLE_MOMENTS:
+        if paired is None or others.shape[0] != rows:
+            raise ValueError("each value needs one to pair with")
+        given.paired = &others[0]
+    cdef int64_t[:, ::1] results = result, suffixes
+    cdef uint8_t[::1] has_rows = result_filled.view(np.uint8), suffix_filled
+    if buckets.layout == FRAMES:
+        suffixes = np.empty((buckets.length, width), np.int64)
+        suffix_filled = np.empty(buckets.length, np.uint8)
+        buckets.suffixes, buckets.suffix_filled = &suffixes[0, 0], &suffix_filled[0]
+    cdef void* into = &results[0, 0]
+    cdef uint8_t* filled = &has_rows[0]
+    with nogil:
+        if how == FLOAT_SUM:
+            fill(<FloatSum*> into, filled, given, buckets)
+        elif how == COUNT_SUM:
+            fill(<CountSum*> into, filled, given, buckets)
+        elif how == INTEGER_SUM:
+            fill(<IntegerSum*> into, filled, given, buckets)
+        elif how == EXACT_SUM:
+            fill(<ExactSum*> into, filled, given, buckets)
+        elif how == LEAST or how == GREATEST:
+            fill(<Least*> into, filled, given, buckets)
+        elif how == LEAST_FLOAT or how == GREATEST_FLOAT:
+            fill(<LeastFloat*> into, filled, given, buckets)
+        elif how == SAMPLE_MOMENTS:
+            fill(<SampleMoments*> into, filled, given, buckets)
+        else:
+            fill(<Moments*> into, filled, given, buckets)
+    return result, result_filled
+
+
+cdef const uint8_t* flags(valid, Py_ssize_t rows) except? NULL:
+    """Those of the rows that count, or NULL when all do. The caller keeps `valid` alive."""
+    if valid is None:
         return NULL
-    flags = valid.view(np.uint8)
-    return &flags[0]
+    cdef const uint8_t[::1] bytes = valid.view(np.uint8)
+    if bytes.shape[0] != rows:
+        raise ValueError("each row needs a flag")
+    return &bytes[0] if rows else NULL
+
+
+cdef inline Py_ssize_t size_of(Buckets buckets) noexcept:
+    return buckets.count * buckets.columns if buckets.stride else buckets.count
+
+
+cdef Buckets numbered(
+    const int32_t[::1] numbers, Py_ssize_t count, Py_ssize_t columns, bint shared
+) except *:
+    cdef Py_ssize_t row, length = numbers.shape[0]
+    cdef int32_t least = 0, most = -1
+    with nogil:
+        for row in range(length):
+            least, most = min(least, numbers[row]), max(most, numbers[row])
+    if least < 0 or most >= count:
+        raise IndexError("a group is out of range")
+    cdef const int32_t* first = &numbers[0] if length else NULL
+    return Buckets(
+        NUMBERED, length, count, columns, 0 if shared else count, first, NULL, NULL, NULL, NULL
+    )
+
+
+cdef Buckets ranges(
+    Layout layout,
+    const int64_t[::1] starts,
+    const int64_t[::1] stops,
+    Py_ssize_t rows,
+    Py_ssize_t columns,
+) except *:
+    cdef Py_ssize_t i, count = starts.shape[0], length = rows // columns if columns else 0
+    if stops.shape[0] != count:
+        raise ValueError("each range needs two ends")
+    for i in range(count):
+        if starts[i] < stops[i] and (starts[i] < 0 or stops[i] > length):
+            raise IndexError(f"rows {starts[i]} to {stops[i]} are out of range")
+    cdef const int64_t* first = &starts[0] if count else NULL
+    cdef const int64_t* last = &stops[0] if count else NULL
+    return Buckets(layout, length, count, columns, count, NULL, first, last, NULL, NULL)
 
 
 def by_group(
-    Combiner how, const int64_t[:, ::1] states, valid, const int32_t[::1] groups, Py_ssize_t count
+    Combiner how,
+    values,
+    valid,
+    const int32_t[::1] numbers,
+    Py_ssize_t count,
+    Py_ssize_t columns=1,
+    bint shared=False,
+    paired=None,
 ):
-    """The state of each of `count` groups, and whether it had any valid row."""
-    cdef const uint8_t* flags = checked(how, states, valid)
-    if groups.shape[0] != states.shape[0]:
-        raise ValueError("each row needs a group")
-    result, result_filled = np.zeros((count, states.shape[1]), np.int64), np.zeros(count, np.bool_)
-    if not count or not states.shape[0]:
-        return result, result_filled
-    cdef int64_t[:, ::1] results = result
-    cdef uint8_t[::1] filled = result_filled.view(np.uint8)
-    cdef const void* given = &states[0, 0]
-    cdef void* into = &results[0, 0]
-    with nogil:
-        if how == FLOAT_SUM:
-            scatter(<const FloatSum*> given, flags, groups, <FloatSum*> into, filled)
-        elif how == EXACT_SUM:
-            scatter(<const ExactSum*> given, flags, groups, <ExactSum*> into, filled)
-        elif how == LEAST:
-            scatter(<const Least*> given, flags, groups, <Least*> into, filled)
-        else:
-            scatter(<const Moments*> given, flags, groups, <Moments*> into, filled)
-    return result, result_filled
+    """The state of each group, and whether it had any valid row.
+
+    `numbers` are those of one column. Each has `count` groups of its own, unless they are `shared`.
+    """
+    return reduce(how, values, valid, paired, numbered(numbers, count, columns, shared))
+
+
+def by_run(Combiner how, values, valid, bounds, Py_ssize_t columns=1, paired=None):
+    """As `by_group`, where group `i` is the rows `bounds[i] : bounds[i + 1]` of a column."""
+    cdef const int64_t[::1] ends = bounds
+    cdef Buckets runs = ranges(RUNS, ends[: ends.shape[0] - 1], ends[1:], len(values), columns)
+    return reduce(how, values, valid, paired, runs)
 
 
 def by_frame(
     Combiner how,
-    const int64_t[:, ::1] states,
+    values,
     valid,
     const int64_t[::1] starts,
     const int64_t[::1] stops,
+    Py_ssize_t columns=1,
+    paired=None,
 ):
-    """The state of each frame `starts[i] : stops[i]`, and whether it had any valid row."""
-    cdef const uint8_t* flags = checked(how, states, valid)
-    cdef Py_ssize_t count = starts.shape[0], rows = states.shape[0]
-    if stops.shape[0] != count:
-        raise ValueError("each frame needs two ends")
-    result, result_filled = np.zeros((count, states.shape[1]), np.int64), np.zeros(count, np.bool_)
-    if not count or not rows:
-        return result, result_filled
-    cdef int64_t[:, ::1] results = result, suffixes = np.empty((rows, states.shape[1]), np.int64)
-    cdef uint8_t[::1] filled = result_filled.view(np.uint8), held = np.empty(rows, np.uint8)
-    cdef const void* given = &states[0, 0]
-    cdef void* into = &results[0, 0]
-    cdef void* spare = &suffixes[0, 0]
+    """As `by_group`, for the frames `starts[i] : stops[i]` of each column."""
+    return reduce(how, values, valid, paired, ranges(FRAMES, starts, stops, len(values), columns))
+
+
+def count_by_group(
+    valid, const int32_t[::1] numbers, Py_ssize_t count, Py_ssize_t columns, bint shared
+):
+    """The valid rows of each group of `by_group`."""
+    cdef Buckets groups = numbered(numbers, count, columns, shared)
+    cdef const uint8_t* counted = flags(valid, groups.length * columns)
+    result = np.zeros(size_of(groups), np.int64)
+    cdef int64_t[::1] counts = result
+    cdef Py_ssize_t column, row, first, length = groups.length
     with nogil:
-        if how == FLOAT_SUM:
-            slide(<const FloatSum*> given, flags, starts, stops,
-                  <FloatSum*> into, filled, <FloatSum*> spare, held)
-        elif how == EXACT_SUM:
-            slide(<const ExactSum*> given, flags, starts, stops,
-                  <ExactSum*> into, filled, <ExactSum*> spare, held)
-        elif how == LEAST:
-            slide(<const Least*> given, flags, starts, stops,
-                  <Least*> into, filled, <Least*> spare, held)
-        else:
-            slide(<const Moments*> given, flags, starts, stops,
-                  <Moments*> into, filled, <Moments*> spare, held)
-    return result, result_filled
+        for column in range(columns):
+            first = column * groups.stride
+            for row in range(length):
+                counts[first + numbers[row]] += counted[column * length + row] if counted else 1
+    return result
+
+
+def count_by_run(valid, const int64_t[::1] bounds, Py_ssize_t columns):
+    """The valid rows of each group of `by_run`."""
+    cdef Buckets runs = ranges(RUNS, bounds[: bounds.shape[0] - 1], bounds[1:], len(valid), columns)
+    cdef const uint8_t* counted = flags(valid, runs.length * columns)
+    result = np.empty(size_of(runs), np.int64)
+    cdef int64_t[::1] counts = result
+    cdef Py_ssize_t column, run, row, total
+    with nogil:
+        for column in range(columns):
+            for run in range(runs.count):
+                total = 0
+                for row in range(runs.starts[run], runs.stops[run]):
+                    total += counted[column * runs.length + row]
+                counts[column * runs.count + run] = total
+    return result

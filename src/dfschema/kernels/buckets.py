@@ -1,48 +1,126 @@
 """The sets of rows that an aggregate is computed over: groups, or window frames."""
 
+from copy import copy
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dfschema.kernels import _reduce
+from dfschema.kernels import _members, _reduce
 from dfschema.kernels._hashing import rows_by_number
 from dfschema.kernels.keys import Numbers
 from dfschema.kernels.words import Words
 from dfschema.types.buffers import Mask
 
+Floats: TypeAlias = NDArray[np.float64]
 
-@dataclass(slots=True)
+
 class Groups:
-    """Each row is in the group of its number."""
+    """Which group each row of a column, or of a block, is in.
 
-    numbers: Numbers
-    size: int
-    """How many groups there are. Some may have no rows."""
-    _all_rows: Words | None = None
+    It describes one column, by a number for each row or by the bounds of runs. The other columns
+    of a block repeat that, each with groups of its own or all with the same ones.
+    """
+
+    __slots__ = ("_bounds", "_columns", "_count", "_known", "_numbers", "_shared")
+
+    def __init__(self, numbers: Numbers, size: int) -> None:
+        """Each row is in the group of its number. Some of the `size` groups may have no rows."""
+        self._numbers = numbers
+        self._bounds: Words | None = np.array([0, len(numbers)]) if size == 1 else None
+        self._count = size
+        self._columns = 1
+        self._shared = False
+        # What has been worked out about one column, for all the blocks that repeat it.
+        self._known: dict[str, Any] = {}
+
+    @staticmethod
+    def of_runs(bounds: Words) -> "Groups":
+        """Group `i` is the rows from `bounds[i]` to before `bounds[i + 1]`. They start at zero."""
+        groups = Groups(np.empty(0, np.int32), len(bounds) - 1)
+        groups._bounds = np.ascontiguousarray(bounds, np.int64)
+        return groups
+
+    @staticmethod
+    def by_row(length: int, columns: int) -> "Groups":
+        """Each row of a block is a group, which has a value from every column."""
+        groups = Groups(np.arange(length, dtype=np.int32), length)
+        groups._bounds, groups._columns, groups._shared = None, columns, True
+        return groups
+
+    def for_each_column(self, columns: int) -> "Groups":
+        """These groups of one column, for a block. The column is their leading key."""
+        if columns == 1:
+            return self
+        groups = copy(self)
+        groups._columns = columns
+        return groups
+
+    @property
+    def size(self) -> int:
+        """How many groups there are in all."""
+        return self._count if self._shared else self._count * self._columns
+
+    @property
+    def numbers(self) -> Numbers:
+        """The group of every row. Costs the whole block."""
+        if self._bounds is not None:
+            sizes = np.tile(np.diff(self._bounds), self._columns)
+            return np.repeat(np.arange(self.size, dtype=np.int32), sizes)
+        if self._columns == 1:
+            return self._numbers
+        firsts = np.arange(self._columns, dtype=np.int32) * (0 if self._shared else self._count)
+        return np.add.outer(firsts, self._numbers).ravel()
+
+    def of_rows(self, rows: Words) -> "Groups":
+        """The same groups, for only these rows and in their order."""
+        return Groups(self.numbers[rows], self.size)
 
     def count(self, valid: Mask | None) -> Words:
-        if self.size == 1:
-            return np.array([len(self.numbers) if valid is None else np.count_nonzero(valid)])
-        if valid is not None:
-            return np.bincount(self.numbers[valid], minlength=self.size)
-        if self._all_rows is None:
-            self._all_rows = np.bincount(self.numbers, minlength=self.size)
-        return self._all_rows
+        if valid is None:
+            sizes = self._sizes()
+            return sizes * self._columns if self._shared else np.tile(sizes, self._columns)
+        valid = np.ascontiguousarray(valid)
+        if self._bounds is not None:
+            return _reduce.count_by_run(valid, self._bounds, self._columns)
+        return _reduce.count_by_group(
+            valid, self._numbers, self._count, self._columns, self._shared
+        )
+
+    def _sizes(self) -> Words:
+        if self._bounds is not None:
+            return np.diff(self._bounds)
+        if "sizes" not in self._known:
+            self._known["sizes"] = _reduce.count_by_group(
+                None, self._numbers, self._count, 1, False
+            )
+        sizes: Words = self._known["sizes"]
+        return sizes
 
     def reduce(
-        self, how: _reduce.Combiner, states: Words, valid: Mask | None
+        self, how: _reduce.Combiner, states: Words, valid: Mask | None, paired: Floats | None = None
     ) -> tuple[Words, Mask]:
-        return _reduce.by_group(how, states, valid, self.numbers, self.size)
+        """Each group's state, and whether it has a valid row."""
+        if self._bounds is not None:
+            return _reduce.by_run(how, states, valid, self._bounds, self._columns, paired)
+        return _reduce.by_group(
+            how, states, valid, self._numbers, self._count, self._columns, self._shared, paired
+        )
 
-    def nth(self, order: Words, places: Words, length: int) -> Words:
-        """The row that comes `places[..., i]`-th among those of bucket `i`, in `order`.
-
-        `order` lists some of the `length` rows, at least one. A place that the bucket lacks gives
-        an arbitrary row.
-        """
-        grouped, offsets = rows_by_number(self.numbers[order], self.size)
-        return order[grouped.take(offsets[:-1] + places, mode="clip")]
+    def members(self, valid: Mask | None) -> tuple[Words, Words]:
+        """The valid rows, group after group and ascending in each, and the groups' bounds there."""
+        if self._shared:
+            return Groups(self.numbers, self.size).members(valid)
+        if self._bounds is not None:
+            order, bounds = np.arange(self._bounds[-1]), self._bounds
+        else:
+            if "members" not in self._known:
+                self._known["members"] = rows_by_number(self._numbers, self._count)
+            order, bounds = self._known["members"]
+        if valid is None and self._columns == 1:
+            return order, bounds
+        return _members.listed(order, bounds, self._columns, valid)
 
 
 @dataclass(slots=True)
@@ -59,12 +137,15 @@ class Frames:
         return before[self.stops] - before[self.starts]
 
     def reduce(
-        self, how: _reduce.Combiner, states: Words, valid: Mask | None
+        self, how: _reduce.Combiner, states: Words, valid: Mask | None, paired: Floats | None = None
     ) -> tuple[Words, Mask]:
-        return _reduce.by_frame(how, states, valid, self.starts, self.stops)
+        return _reduce.by_frame(how, states, valid, self.starts, self.stops, paired=paired)
 
     def nth(self, order: Words, places: Words, length: int) -> Words:
-        """As `Groups.nth`, in a pass over the rows for each bit of a rank, whatever the frames.
+        """The row that comes `places[..., i]`-th among those of frame `i`, in `order`.
+
+        `order` lists some of the `length` rows, at least one. A place that the frame lacks gives an
+        arbitrary row. It takes a pass over the rows for each bit of a rank, whatever the frames.
 
         This descends a wavelet matrix, of which it holds one level at a time. Each pass moves the
         ranks that lack a bit before those that have it. A frame so falls into two ranges, and the

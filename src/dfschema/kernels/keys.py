@@ -71,6 +71,16 @@ class KeyTable:
             self._table.insert(words)
 
 
+def equality_key(keys: Sequence[pa.Array], valid: Mask | None) -> Words:
+    """One word a row, equal where the `valid` rows are. There must be rows."""
+    if len(keys) == 1 and not has_bytes(keys[0].type):
+        present = validity(keys)
+        is_plain = present is None or (valid is not None and not (valid > present).any())
+        if is_plain and len(words := to_words(keys[0])) == 1:
+            return np.ascontiguousarray(words[0])
+    return KeyTable().insert(keys)[0].astype(np.int64)
+
+
 def partition_numbers(keys: Sequence[pa.Array], partitions: int) -> Numbers:
     """The partition of each row. It follows from the values and their types, in any process."""
     words = []

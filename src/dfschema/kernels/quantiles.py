@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from dfschema import compute as pc
 from dfschema import types
-from dfschema.kernels.buckets import Buckets
-from dfschema.kernels.sorting import SortColumn, sort_rows
+from dfschema.kernels import _members
+from dfschema.kernels.buckets import Buckets, Groups
+from dfschema.kernels.sorting import SortColumn, order_key, sort_rows
 from dfschema.kernels.words import Words, decimal_halves
 from dfschema.types import BIGINT, DOUBLE, HUGEINT
 from dfschema.types.buffers import Mask, dtype_of, from_numpy, to_numpy, validity
@@ -30,19 +31,29 @@ class _Ranking:
     def __init__(
         self, buckets: Buckets, values: pa.Array, mask: Mask | None, descending: bool
     ) -> None:
-        valid = validity([values], mask)
-        order = sort_rows([SortColumn(values, descending)], len(values))
-        self.counts = buckets.count(valid)
-        self._order = order if valid is None else order[valid[order]]
+        self._valid = validity([values], mask)
+        self.counts = buckets.count(self._valid)
         self._buckets = buckets
         self._values = values
+        self._descending = descending
 
     def at(self, *places: Words) -> list[pa.Array]:
         """For each of `places`, which count from zero, a value a bucket: NULL if it is empty."""
-        if not len(self._order):
+        if not self.counts.any():
             return [pa.nulls(len(self.counts), self._values.type) for _ in places]
-        rows = self._buckets.nth(self._order, np.stack(places), len(self._values))
+        rows = self._rows(np.stack(places))
         return [self._values.take(from_numpy(each, BIGINT, self.counts > 0)) for each in rows]
+
+    def _rows(self, places: Words) -> Words:
+        """A group needs only a selection. Frames overlap, so they share one sort."""
+        buckets, values, valid = self._buckets, self._values, self._valid
+        if isinstance(buckets, Groups):
+            keys = np.ascontiguousarray(order_key(values))
+            return _members.nth(
+                ~keys if self._descending else keys, *buckets.members(valid), places
+            )
+        order = sort_rows([SortColumn(values, self._descending)], len(values))
+        return buckets.nth(order if valid is None else order[valid[order]], places, len(values))
 
 
 def discrete(fraction: float, buckets: Buckets, values: pa.Array, mask: Mask | None) -> pa.Array:

@@ -15,10 +15,11 @@ from dfschema.functions.aggregate.entry import (
 )
 from dfschema.functions.aggregate.states import least_rows, one_unordered, record, record_type
 from dfschema.functions.signature import Signature, TypeRule
+from dfschema.kernels._reduce import Combiner
 from dfschema.kernels.buckets import Buckets
 from dfschema.kernels.sorting import order_key
-from dfschema.types import BOOLEAN
-from dfschema.types.buffers import Mask, validity
+from dfschema.types import BOOLEAN, DOUBLE
+from dfschema.types.buffers import Mask, to_numpy, validity
 
 
 def _extreme_type(given: Types) -> Signature | None:
@@ -44,8 +45,12 @@ def _extreme_rows(
     greatest: bool, buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None
 ) -> pa.Array:
     """By the last argument."""
-    keys = order_key(args[-1])
-    return least_rows(buckets, ~keys if greatest else keys, validity(args, mask))
+    keys, valid = args[-1], validity(args, mask)
+    if keys.type == DOUBLE:
+        how = Combiner.GREATEST_FLOAT if greatest else Combiner.LEAST_FLOAT
+        return least_rows(buckets, to_numpy(keys), valid, how)
+    how = Combiner.GREATEST if greatest else Combiner.LEAST
+    return least_rows(buckets, order_key(keys), valid, how)
 
 
 def _extreme_function(name: str, resolve: TypeRule, greatest: bool) -> AggregateFunction:

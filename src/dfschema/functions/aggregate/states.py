@@ -1,17 +1,19 @@
 """Kernels for the common kinds of state, and DISTINCT and ORDER BY for any kernel."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema.functions.aggregate.entry import Aggregator, Compute, Pick, Types
-from dfschema.kernels._hashing import rows_by_number
+from dfschema.kernels import _members
 from dfschema.kernels._reduce import Combiner
 from dfschema.kernels.buckets import Buckets, Groups
-from dfschema.kernels.keys import KeyTable, Numbers
+from dfschema.kernels.keys import equality_key
 from dfschema.kernels.sorting import SortColumn, row_codes, sort_rows
 from dfschema.kernels.words import Words
 from dfschema.types import BIGINT
@@ -38,10 +40,16 @@ def one_unordered(given: Types) -> bool:
     return len(given) == 1 and not types.is_ordered(given[0])
 
 
-def least_rows(buckets: Buckets, keys: Words, valid: Mask | None) -> pa.Array:
-    """Each bucket's first row with its least key, or NULL."""
-    states = np.stack([keys, np.arange(len(keys))], axis=1)
-    best, found = buckets.reduce(Combiner.LEAST, states, valid)
+def word_rows(values: NDArray[Any]) -> Words:
+    """Values of 64 bits, as `reduce` takes them."""
+    return np.ascontiguousarray(values).view(np.int64).reshape(-1, 1)
+
+
+def least_rows(
+    buckets: Buckets, keys: NDArray[Any], valid: Mask | None, how: Combiner = Combiner.LEAST
+) -> pa.Array:
+    """Each bucket's first row with its least key, in the order of `how`, or NULL."""
+    best, found = buckets.reduce(how, word_rows(keys), valid)
     return from_numpy(best[:, 1].copy(), BIGINT, found)
 
 
@@ -73,22 +81,22 @@ def collecting(
 
     def start(groups: Buckets, inputs: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
         assert isinstance(groups, Groups)
-        numbers, values, valid = groups.numbers, record(inputs), validity(inputs[:required], mask)
-        if valid is not None:
-            numbers, values = numbers[valid], values.filter(valid)
-        if distinct and len(values):
-            _, firsts = KeyTable().insert([pa.array(numbers), *values.flatten()])
-            numbers, values = numbers[firsts], values.take(firsts)
-        rows, offsets = rows_by_number(numbers, groups.size)
-        return pa.LargeListArray.from_arrays(offsets, values.take(rows))
+        valid = validity(inputs[:required], mask)
+        rows, bounds = groups.members(valid)
+        if distinct and len(rows):
+            rows, bounds = _members.distinct(equality_key(inputs, valid), rows, bounds)
+        chosen = from_numpy(rows, BIGINT)
+        values = record([pc.take(each, chosen, boundscheck=False) for each in inputs])
+        return pa.LargeListArray.from_arrays(from_numpy(bounds, BIGINT), values)
 
     def merge(groups: Groups, lists: pa.Array) -> pa.Array:
-        owners, members = _members(lists)
-        return start(Groups(groups.numbers[owners], groups.size), members, None)
+        bounds, members = _flattened(lists)
+        numbers = np.repeat(groups.numbers, np.diff(bounds))
+        return start(Groups(numbers, groups.size), members, None)
 
     def finish(lists: pa.Array, type: pa.DataType) -> pa.Array:
-        owners, members = _members(lists)
-        return compute(Groups(owners, len(lists)), members, None, type)
+        bounds, members = _flattened(lists)
+        return compute(Groups.of_runs(bounds), members, None, type)
 
     def state(given: Types) -> pa.DataType:
         return pa.large_list(record_type(given))
@@ -96,10 +104,10 @@ def collecting(
     return Aggregator(state, start, merge, finish, compute if takes_frames else None, takes_frames)
 
 
-def _members(lists: pa.Array) -> tuple[Numbers, list[pa.Array]]:
-    """The members of all the lists, and the list that each is in."""
-    owners = np.repeat(np.arange(len(lists), dtype=np.int32), np.diff(to_numpy(lists.offsets)))
-    return owners, lists.flatten().flatten()
+def _flattened(lists: pa.Array) -> tuple[Words, list[pa.Array]]:
+    """The bounds of the lists among their members, and the members."""
+    offsets = to_numpy(lists.offsets) if len(lists) else np.zeros(1, np.int64)
+    return offsets - offsets[0], lists.flatten().flatten()
 
 
 def modified(
@@ -118,9 +126,9 @@ def modified(
         groups: Buckets, inputs: Sequence[pa.Array], _: Mask | None, type: pa.DataType
     ) -> pa.Array:
         assert isinstance(groups, Groups)
-        rows = sort_rows(_sort_columns(inputs, order_by), len(groups.numbers))
+        rows = sort_rows(_sort_columns(inputs, order_by), len(inputs[0]))
         args = [each.take(rows) for each in inputs[: -len(order_by)]]
-        return plain.compute(Groups(groups.numbers[rows], groups.size), args, None, type)
+        return plain.compute(groups.of_rows(rows), args, None, type)
 
     return collecting(in_order, required=required, distinct=distinct)
 

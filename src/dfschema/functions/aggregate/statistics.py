@@ -1,32 +1,27 @@
 """Variances, covariances and correlation."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from dfschema import types
 from dfschema.functions.aggregate.entry import AggregateFunction, Aggregator, Types, fixed
-from dfschema.functions.aggregate.states import state_array
+from dfschema.functions.aggregate.states import state_array, word_rows
 from dfschema.functions.signature import Signature
 from dfschema.kernels._reduce import Combiner
-from dfschema.kernels.buckets import Buckets, Groups
+from dfschema.kernels.buckets import Buckets, Floats, Groups
 from dfschema.types import DOUBLE
 from dfschema.types.buffers import Mask, from_numpy, to_numpy, validity
-
-Floats: TypeAlias = NDArray[np.float64]
 
 _MOMENTS = pa.binary(48)
 """Six doubles: the count, the two means, and the sums of squares and products about them."""
 
 
 def _moments(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
-    states = np.zeros((len(args[0]), 6))
-    states[:, 0], states[:, 1], states[:, 2] = 1.0, to_numpy(args[0]), to_numpy(args[-1])
-    valid = validity(args, mask)
-    return state_array(_MOMENTS, *buckets.reduce(Combiner.MOMENTS, states.view(np.int64), valid))
+    x, y, valid = word_rows(to_numpy(args[0])), to_numpy(args[-1]), validity(args, mask)
+    return state_array(_MOMENTS, *buckets.reduce(Combiner.SAMPLE_MOMENTS, x, valid, y))
 
 
 def _merge_moments(groups: Groups, states: pa.Array) -> pa.Array:

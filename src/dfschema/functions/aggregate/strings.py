@@ -10,7 +10,6 @@ from dfschema.errors import ExecutionError
 from dfschema.functions.aggregate.entry import AggregateFunction, Aggregator, Setting, Types
 from dfschema.functions.aggregate.states import collecting
 from dfschema.functions.signature import Signature
-from dfschema.kernels._hashing import rows_by_number
 from dfschema.kernels.buckets import Buckets, Groups
 from dfschema.types.buffers import Mask, validity
 
@@ -31,10 +30,8 @@ def _string_agg(separator: str | None = ",") -> Aggregator:
         groups: Buckets, args: Sequence[pa.Array], mask: Mask | None, type: pa.DataType
     ) -> pa.Array:
         assert isinstance(groups, Groups)
-        numbers, values, valid = groups.numbers, args[0].cast(_LARGE), validity(args, mask)
-        if valid is not None:
-            numbers, values = numbers[valid], values.filter(valid)
-        rows, offsets = rows_by_number(numbers, groups.size)
+        values = args[0].cast(_LARGE)
+        rows, offsets = groups.members(validity(args, mask))
         is_empty = pa.array(offsets[:-1] == offsets[1:])
         lists = pa.LargeListArray.from_arrays(offsets, values.take(rows), mask=is_empty)
         try:

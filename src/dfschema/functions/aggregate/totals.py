@@ -17,7 +17,13 @@ from dfschema.functions.aggregate.entry import (
     unchanged,
 )
 from dfschema.functions.aggregate.quantiles import interpolated
-from dfschema.functions.aggregate.states import one_unordered, record, record_type, state_array
+from dfschema.functions.aggregate.states import (
+    one_unordered,
+    record,
+    record_type,
+    state_array,
+    word_rows,
+)
 from dfschema.functions.signature import Signature
 from dfschema.kernels import means
 from dfschema.kernels._reduce import Combiner
@@ -90,29 +96,27 @@ def _count(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.
 
 
 def _add_counts(groups: Groups, counts: pa.Array) -> pa.Array:
-    # Doubles count exactly up to 2**53.
-    totals = np.bincount(groups.numbers, to_numpy(counts), groups.size)
-    return from_numpy(totals.astype(np.int64), BIGINT)
+    totals, _ = groups.reduce(Combiner.COUNT_SUM, word_rows(to_numpy(counts)), None)
+    return from_numpy(totals, BIGINT)
 
 
 def _sum(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
     (values,), valid = args, validity(args, mask)
     if types.is_float(values.type):
-        states = to_numpy(values, np.int64).reshape(-1, 1)
+        states = word_rows(to_numpy(values))
         return state_array(DOUBLE, *buckets.reduce(Combiner.FLOAT_SUM, states, valid))
+    how, total = Combiner.EXACT_SUM, _exact_total(values.type)
     if types.is_decimal(values.type):
         states = to_numpy(values, np.int64).reshape(-1, 2)
+    elif values.type == pa.uint64():
+        states = np.zeros((len(values), 2), np.int64)
+        states[:, 0] = to_numpy(values)
     else:
-        integers = to_numpy(values)
-        states = np.empty((len(values), 2), np.int64)
-        states[:, 0] = integers
-        states[:, 1] = -1 * (integers < 0)
+        how, states = Combiner.INTEGER_SUM, word_rows(to_numpy(values).astype(np.int64, copy=False))
     try:
-        return state_array(
-            _exact_total(values.type), *buckets.reduce(Combiner.EXACT_SUM, states, valid)
-        )
+        return state_array(total, *buckets.reduce(how, states, valid))
     except OverflowError:
-        raise _overflow(_exact_total(values.type)) from None
+        raise _overflow(total) from None
 
 
 def _finish_sum(total: pa.Array, type: pa.DataType) -> pa.Array:

@@ -1,21 +1,17 @@
 """Aggregation: by a hash table of the keys, or by their runs in sorted input."""
 
-from collections.abc import Iterable
-
 import numpy as np
-import pyarrow as pa
 
 from dfschema.execution import sizes
+from dfschema.execution.aggregate_calls import Aggregates, Reduced
 from dfschema.execution.batch import Batch
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import enlarged, row_count, whole_runs, with_room_for
-from dfschema.expr.aggregate_nodes import AggregateCall
-from dfschema.expr.templates import each_column
+from dfschema.execution.strips import Strips
 from dfschema.kernels.buckets import Groups
 from dfschema.kernels.keys import KeyTable, Numbers, run_starts
 from dfschema.kernels.words import Words
 from dfschema.physical.nodes import AggregateExec, AggregateMode, RepartitionExec
-from dfschema.types.buffers import rows_equal_to
 
 _UNMERGED_BYTES = 1 << 20
 _SAMPLE_ROWS = 2_000
@@ -80,10 +76,8 @@ class _Step:
 
     def __init__(self, plan: AggregateExec, partition: Partition) -> None:
         self._plan = plan
-        self._results = list(each_column(plan.definitions))
-        self._calls = [call for _, call in self._results]
-        self._kernels = [call.aggregator() for call in self._calls]
-        self._evaluator = partition.evaluator()
+        self._calls = [call for _, call in plan.definitions]
+        self._aggregates = Aggregates(plan.definitions, plan.states, Strips(plan, partition))
 
     def reduce(self, batches: Stream) -> Stream:
         return self._by_runs(batches) if self._plan.ordering else self._by_hash(batches)
@@ -93,15 +87,15 @@ class _Step:
         for batch in whole_runs(enlarged(batches), list(keys)):
             starts = run_starts([batch[id] for id in keys], batch.length)
             firsts = np.flatnonzero(starts)
-            groups = Groups(np.cumsum(starts, dtype=np.int32) - 1, len(firsts))
-            yield self._with_states(batch.select(keys).take(firsts), self._states(groups, batch))
+            groups = Groups.of_runs(np.append(firsts, batch.length))
+            yield batch.select(keys).take(firsts).beside(self._states(groups, batch).columns)
 
     def _by_hash(self, batches: Stream) -> Stream:
         """Reducing costs time for every group, so rows wait until there are as many of them."""
         keys, table = self._plan.keys, KeyTable()
         found: list[Batch] = []
         waiting: list[tuple[Numbers, Batch]] = []
-        states = _States(self)
+        states = _States(self._aggregates)
         count = waiting_rows = waiting_bytes = 0
         read = self._plan.reads()
         added = sizes.constant_bytes(self._calls)
@@ -121,14 +115,14 @@ class _Step:
         if waiting:
             states.add(self._states_of(waiting, count))
         if found:
-            yield from self._with_states(Batch.concat(found), states.merged()).split()
+            yield from Batch.concat(found).beside(states.merged().columns).split()
 
     def _number(self, table: KeyTable, batch: Batch, is_first: bool) -> tuple[Numbers, Words]:
         if self._plan.keys:
             return table.insert(list(map(batch.encoded, self._plan.keys)))
         return np.zeros(batch.length, np.int32), np.zeros(int(is_first), np.int64)
 
-    def _states_of(self, waiting: list[tuple[Numbers, Batch]], count: int) -> list[pa.Array]:
+    def _states_of(self, waiting: list[tuple[Numbers, Batch]], count: int) -> Reduced:
         if len(waiting) == 1:
             return self._states(Groups(waiting[0][0], count), waiting[0][1])
         numbers = np.concatenate([numbers for numbers, _ in waiting])
@@ -137,46 +131,19 @@ class _Step:
             Groups(numbers, count), Batch.concat([b.select(read) for _, b in waiting])
         )
 
-    def _states(self, groups: Groups, batch: Batch) -> list[pa.Array]:
-        if self._plan.mode is not AggregateMode.PARTIAL:
-            return self.merge(groups, [batch[id] for id in self._plan.states])
-        return [
-            kernel.start(*self._arguments(call, groups, batch), None)
-            for call, kernel in zip(self._calls, self._kernels, strict=True)
-        ]
-
-    def _arguments(
-        self, call: AggregateCall, groups: Groups, batch: Batch
-    ) -> tuple[Groups, list[pa.Array]]:
-        """FILTER comes first, so that it guards the arguments."""
-        if call.filter is not None:
-            passes = self._evaluator.evaluate(call.filter, batch, batch.length)
-            rows = np.flatnonzero(rows_equal_to(True, passes, batch.length))
-            groups, batch = Groups(groups.numbers[rows], groups.size), batch.take(rows)
-        return groups, [self._evaluator.evaluate(arg, batch, batch.length) for arg in call.inputs]
-
-    def merge(self, groups: Groups, states: Iterable[pa.Array]) -> list[pa.Array]:
-        merges = [each.merge for each in self._kernels]
-        return [merge(groups, each) for merge, each in zip(merges, states, strict=True)]
-
-    def _with_states(self, keys: Batch, states: list[pa.Array]) -> Batch:
-        return keys.beside(Batch.of(dict(zip(self._plan.states, states, strict=True)), keys.length))
+    def _states(self, groups: Groups, batch: Batch) -> Reduced:
+        if self._plan.mode is AggregateMode.PARTIAL:
+            return self._aggregates.start(groups, batch)
+        return self._aggregates.merge(groups, batch)
 
     def of_no_rows(self) -> Batch:
         """The states of the one group that an aggregate without keys has, even over no rows."""
-        nothing = [pa.nulls(0, type) for type in self._plan.input.types(self._plan.states)]
-        states = self.merge(Groups(np.empty(0, np.int32), 1), nothing)
-        return self._with_states(Batch.of({}, 1), states)
+        states = self._plan.states
+        nothing = Batch.nulls(states, self._plan.input.fields_at(states), 0)
+        return self._aggregates.merge(Groups(np.empty(0, np.int32), 1), nothing).columns
 
     def finish(self, batch: Batch) -> Batch:
-        plan = self._plan
-        results = {
-            column.id: kernel.finish(batch[id], column.type)
-            for (column, _), kernel, id in zip(
-                self._results, self._kernels, plan.states, strict=True
-            )
-        }
-        return batch.select(plan.keys).beside(Batch.of(results, batch.length))
+        return batch.select(self._plan.keys).beside(self._aggregates.finish(batch))
 
 
 class _States:
@@ -185,28 +152,24 @@ class _States:
     They are merged when the later ones outweigh the first, which keeps the work linear.
     """
 
-    def __init__(self, step: _Step) -> None:
-        self._step = step
-        self._layers: list[list[pa.Array]] = []
+    def __init__(self, aggregates: Aggregates) -> None:
+        self._aggregates = aggregates
+        self._layers: list[Reduced] = []
         self._room = 0
 
-    def add(self, layer: list[pa.Array]) -> None:
+    def add(self, layer: Reduced) -> None:
         self._layers.append(layer)
-        self._room -= _weight(layer)
+        self._room -= layer.bytes
         if self._room < 0:
-            self._room = max(_UNMERGED_BYTES, 2 * _weight(self.merged()))
+            self._room = max(_UNMERGED_BYTES, 2 * self.merged().bytes)
 
-    def merged(self) -> list[pa.Array]:
+    def merged(self) -> Reduced:
         if len(self._layers) > 1:
-            counts = [len(layer[0]) for layer in self._layers]
-            numbers = np.concatenate([np.arange(size, dtype=np.int32) for size in counts])
-            columns = map(pa.concat_arrays, zip(*self._layers, strict=True))
-            self._layers = [self._step.merge(Groups(numbers, counts[-1]), columns)]
-        return self._layers[0] if self._layers else []
-
-
-def _weight(layer: list[pa.Array]) -> int:
-    return sum(states.get_total_buffer_size() for states in layer)
+            batches = [layer.columns for layer in self._layers]
+            numbers = np.concatenate([np.arange(each.length, dtype=np.int32) for each in batches])
+            groups = Groups(numbers, batches[-1].length)
+            self._layers = [self._aggregates.merge(groups, Batch.concat(batches))]
+        return self._layers[0] if self._layers else Reduced(Batch([], 0), 0)
 
 
 EXECUTORS: dict[type, Executor] = {AggregateExec: aggregate}

@@ -1,0 +1,124 @@
+"""Runs an operator's aggregates on a batch. A template's states and results are blocks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.execution.batch import Batch
+from dfschema.execution.strips import Strips
+from dfschema.expr.aggregate_nodes import AggregateCall
+from dfschema.expr.nodes import ColumnRef, Expr
+from dfschema.expr.templates import Definition, Slot, each_column
+from dfschema.functions.aggregate.entry import Aggregator
+from dfschema.kernels.buckets import Groups
+from dfschema.types.buffers import rows_equal_to
+
+_Work: TypeAlias = Callable[[range], pa.Array]
+"""Gives the block of a strip."""
+
+_ONE_COLUMN = range(1)
+
+
+class _Aggregate(NamedTuple):
+    """One definition, ready to run."""
+
+    results: ColumnRef | Slot
+    states: ColumnList
+    call: AggregateCall
+    kernel: Aggregator
+
+
+class Reduced(NamedTuple):
+    """A column for each state or result, with a row for each group."""
+
+    columns: Batch
+    bytes: int
+
+
+class Aggregates:
+    """The three steps of every aggregate. Each is the grouped kernel, on a strip at a time."""
+
+    def __init__(
+        self, definitions: Sequence[Definition], states: ColumnSet, strips: Strips
+    ) -> None:
+        self._strips = strips
+        self._aggregates: list[_Aggregate] = []
+        done = 0
+        for results, call in _runnable(definitions):
+            own = states[done : (done := done + max(results.width, 1))]
+            self._aggregates.append(_Aggregate(results, own, call, call.aggregator()))
+
+    def start(self, groups: Groups, rows: Batch) -> Reduced:
+        return self._run(lambda each: self._starter(each, groups, rows), rows.length, groups.size)
+
+    def merge(self, groups: Groups, states: Batch) -> Reduced:
+        def merger(each: _Aggregate) -> _Work:
+            return lambda strip: each.kernel.merge(
+                groups.for_each_column(len(strip)), _states_in(states, each, strip)
+            )
+
+        return self._run(merger, states.length, groups.size)
+
+    def finish(self, states: Batch) -> Batch:
+        def finisher(each: _Aggregate) -> _Work:
+            return lambda strip: each.kernel.finish(
+                _states_in(states, each, strip), each.results.type
+            )
+
+        return self._run(finisher, states.length, states.length, is_final=True).columns
+
+    def _run(
+        self, work_of: Callable[[_Aggregate], _Work], rows: int, length: int, is_final: bool = False
+    ) -> Reduced:
+        """Turns columns of `rows` values into columns of `length`."""
+        singles: dict[int, pa.Array] = {}
+        batch, size = Batch([], length), 0
+        for each in self._aggregates:
+            results, work = each.results, work_of(each)
+            if isinstance(results, Slot):
+                strips = self._strips.cut(results.width, max(rows, length), [each.call])
+                blocks = self._strips.map(work, strips, results)
+                ids = results.columns if is_final else ColumnSet(each.states)
+                batch = batch.beside(Batch.of_blocks(ids, blocks, length))
+            else:
+                blocks = [work(_ONE_COLUMN)]
+                singles[results.id if is_final else each.states[0]] = blocks[0]
+            size += sum(block.get_total_buffer_size() for block in blocks)
+        return Reduced(batch.beside(Batch.of(singles, length)), size)
+
+    def _starter(self, aggregate: _Aggregate, groups: Groups, batch: Batch) -> _Work:
+        """FILTER comes first, so that it guards the arguments."""
+        if (filter := aggregate.call.filter) is not None:
+            truths = self._strips.column(filter, batch)
+            rows = np.flatnonzero(rows_equal_to(True, truths, batch.length))
+            groups, batch = groups.of_rows(rows), batch.take(rows)
+        if not isinstance(aggregate.results, Slot):
+            columns = [self._strips.column(each, batch) for each in aggregate.call.inputs]
+            return lambda _: aggregate.kernel.start(groups, columns, None)
+        inputs = [self._values(each, batch) for each in aggregate.call.inputs]
+
+        def start(strip: range) -> pa.Array:
+            blocks = [values(strip) for values in inputs]
+            return aggregate.kernel.start(groups.for_each_column(len(strip)), blocks, None)
+
+        return start
+
+    def _values(self, expr: Expr, batch: Batch) -> _Work:
+        if not batch.length:
+            return lambda _: pa.nulls(0, expr.type)
+        return self._strips.values(expr, batch)
+
+
+def _runnable(definitions: Sequence[Definition]) -> Iterator[Definition]:
+    """The columns of a block have the same rows, so a FILTER that varies is written out."""
+    for each in definitions:
+        filter = each.expr.filter
+        varies = filter is not None and (filter.volatile or filter.width > 1)
+        yield from each_column([each]) if varies else [each]
+
+
+def _states_in(batch: Batch, aggregate: _Aggregate, strip: range) -> pa.Array:
+    return batch.stacked(aggregate.states[strip.start : strip.stop])

@@ -130,6 +130,10 @@ class Frame(NamedTuple):
     start: Bound = Bound()
     end: Bound = Bound(0)
 
+    @property
+    def is_unbounded(self) -> bool:
+        return self.start == self.end == Bound()
+
 
 @node("*operands")
 class WindowCall(AggregateCall):

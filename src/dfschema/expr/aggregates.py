@@ -88,13 +88,12 @@ def window_call(
         return WindowCall(
             call.name, call.operands, call.type, call.distinct, call.filtered, frame, ignore_nulls
         )
-    if ignore_nulls and not function.takes_ignore_nulls:
+    if ignore_nulls and not function.is_navigation:
         raise PlanError(f"{name} does not take IGNORE NULLS")
     if distinct or where is not None:
         raise PlanError(f"{name} takes neither DISTINCT nor FILTER")
-    if order_by:
-        raise UnsupportedError(f"ORDER BY is not supported inside {quoted(name)}")
     operands, type = _typed(function, args)
+    operands += tuple(map(_sortable, order_by))
     return WindowCall(function.name, operands, type, frame=frame, ignore_nulls=ignore_nulls)
 
 

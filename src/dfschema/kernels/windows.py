@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dfschema.kernels.keys import KeyTable, run_starts
+from dfschema.kernels import _windows
+from dfschema.kernels.keys import KeyTable
 from dfschema.kernels.sorting import SortColumn, row_codes
 from dfschema.kernels.words import Words
-from dfschema.types import TIME, TIMESTAMP, is_time
-from dfschema.types.buffers import Mask, to_numpy, validity
+from dfschema.types import BIGINT, TIME, TIMESTAMP, is_time
+from dfschema.types.buffers import Mask, from_numpy, to_numpy, validity
 from dfschema.types.casts import cast_array
 
 
@@ -19,7 +20,28 @@ class Picked(NamedTuple):
     """The `rows` of `values`, or all of them. A long value that many rows share is not copied."""
 
     values: pa.Array
-    rows: "pa.Array | Words | None"
+    rows: Words | None
+    """Row -1 is NULL."""
+
+    def indices(self) -> pa.Array:
+        assert self.rows is not None
+        found = self.rows >= 0
+        return from_numpy(self.rows, BIGINT, None if found.all() else found)
+
+    def gathered(self) -> pa.Array:
+        values, rows = self
+        if rows is None:
+            return values
+        if not pa.types.is_primitive(values.type) or not _is_word(values.type):
+            return values.take(self.indices())
+        words = to_numpy(values, f"u{values.type.byte_width}")
+        into = np.empty(len(rows), words.dtype)
+        valid = _windows.gather(words, validity([values]), rows, into)
+        return from_numpy(into, values.type, None if valid.all() else valid)
+
+
+def _is_word(type: pa.DataType) -> bool:
+    return not pa.types.is_null(type) and type.bit_width in (8, 16, 32, 64)
 
 
 class Runs:
@@ -27,50 +49,65 @@ class Runs:
 
     def __init__(self, starts: Mask) -> None:
         self.starts = starts
-        self.numbers: Words = np.cumsum(starts) - 1
-        self.bounds: Words = np.append(np.flatnonzero(starts), len(starts))
+
+    @cached_property
+    def numbers(self) -> Words:
+        return np.cumsum(self.starts) - 1
+
+    @cached_property
+    def bounds(self) -> Words:
+        return np.append(np.flatnonzero(self.starts), len(self.starts))
 
     @cached_property
     def first(self) -> Words:
         """For each row, the first of its run."""
-        return self.bounds[self.numbers]
+        return _windows.run_edges(self.starts, ends=False)
 
     @cached_property
     def end(self) -> Words:
         """For each row, the one after the last of its run."""
-        return self.bounds[1:][self.numbers]
+        return _windows.run_edges(self.starts, ends=True)
 
 
 class Window:
     """Peers are found from the window's own keys, whatever longer order the rows are in."""
 
-    def __init__(
-        self,
-        length: int,
-        partition_by: Sequence[pa.Array],
-        order_by: Callable[[], Sequence[SortColumn]],
-    ) -> None:
-        self.rows = np.arange(length)
-        self.partitions = Runs(run_starts(partition_by, length))
-        self._order_by = order_by
+    def __init__(self, partitions: Runs, key_changes: Callable[[], Mask]) -> None:
+        self.length = len(partitions.starts)
+        self.partitions = partitions
+        self._key_changes = key_changes
+        self._blocks: dict[int, Window] = {}
+
+    def repeated(self, columns: int) -> "Window":
+        """That of a block, in which the column is a leading partition key."""
+        if columns == 1:
+            return self
+        if columns not in self._blocks:
+            partitions, peers = np.tile(self.partitions.starts, columns), self._key_changes
+            self._blocks[columns] = Window(Runs(partitions), lambda: np.tile(peers(), columns))
+        return self._blocks[columns]
+
+    @cached_property
+    def rows(self) -> Words:
+        return np.arange(self.length)
 
     @cached_property
     def peers(self) -> Runs:
-        keys = [column.array for column in self._order_by()]
-        return Runs(self.partitions.starts | run_starts(keys, len(self.rows)))
+        return Runs(self.partitions.starts | self._key_changes())
 
-    def counts(self, counts: pa.Array | None = None) -> tuple[Words, Mask | None]:
+    def counts(self, counts: pa.Array | None = None, sign: int = 1) -> tuple[Words, Mask | None]:
         """Cut to what can matter, so that sums of them cannot overflow. A NULL reads as 1."""
         if counts is None:
-            return np.ones_like(self.rows), None
-        most = len(self.rows) + 1
-        return np.clip(to_numpy(counts.fill_null(1)), -most, most), validity([counts])
+            return np.broadcast_to(np.int64(sign), self.length), None
+        most = self.length + 1
+        cut = np.clip(to_numpy(counts.fill_null(1) if counts.null_count else counts), -most, most)
+        return cut if sign == 1 else cut * sign, validity([counts])
 
     def first_uses(self, args: Sequence[pa.Array], mask: Mask | None, from_end: bool) -> Mask:
         """The rows that are the first in their partition to have their values."""
         rows = self.rows if mask is None else np.flatnonzero(mask)
         rows = rows[::-1].copy() if from_end else rows
-        uses = np.zeros(len(self.rows), np.bool_)
+        uses = np.zeros(self.length, np.bool_)
         if len(rows):
             keys = [each.take(rows) for each in (pa.array(self.partitions.numbers), *args)]
             uses[rows[KeyTable().insert(keys)[1]]] = True
@@ -80,17 +117,16 @@ class Window:
         """So many rows, or groups of peers, after each row. None is the end of the partition."""
         if offset is None:
             return self.partitions.end if is_end else self.partitions.first
-        step = max(-len(self.rows) - 1, min(offset, len(self.rows))) + is_end
+        step = max(-self.length - 1, min(offset, self.length)) + is_end
         if in_rows:
             edges = self.rows + step
         else:
             edges = self.peers.bounds.take(self.peers.numbers + step, mode="clip")
         return np.clip(edges, self.partitions.first, self.partitions.end)
 
-    def range_edge(self, limits: pa.Array, is_end: bool) -> Words:
+    def range_edge(self, key: SortColumn, limits: pa.Array, is_end: bool) -> Words:
         """Where each row's limit falls among the keys of its partition. A NULL falls on NULLs."""
-        (key,), length = self._order_by(), len(self.rows)
-        keys = key.array
+        keys, length = key.array, self.length
         if is_time(keys.type):
             keys = cast_array(keys, TIME).view(TIMESTAMP)
         keys = cast_array(keys, limits.type)

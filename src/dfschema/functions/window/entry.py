@@ -26,7 +26,9 @@ class WindowFunction:
     resolve: TypeRule
     kernel: Callable[[Window, WindowInput], Picked]
     aliases: tuple[str, ...] = ()
-    takes_ignore_nulls: bool = False
+    is_navigation: bool = False
+    """Whether it gives its first argument in another row. Such a function takes IGNORE NULLS."""
+    reads_frame: bool = False
     is_rank: bool = False
     """Whether it counts up from 1 by earlier rows alone, so that a filter on it is a limit."""
 

@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from dfschema.functions.signature import Signature, any_one
+from dfschema.functions.signature import Signature, TypeRule, any_one
 from dfschema.functions.window.entry import WindowFunction, WindowInput, is_count
-from dfschema.kernels.buckets import counts_before
+from dfschema.kernels import _windows
 from dfschema.kernels.offsets import with_large_offsets
 from dfschema.kernels.windows import Picked, Window
 from dfschema.kernels.words import Words
 from dfschema.types import BIGINT
-from dfschema.types.buffers import Mask, from_numpy, validity
+from dfschema.types.buffers import Mask, validity
 
 
 def _shift_type(given: Sequence[pa.DataType]) -> Signature | None:
@@ -30,51 +30,39 @@ def _nth_value_type(given: Sequence[pa.DataType]) -> Signature | None:
 def _shift(direction: int, window: Window, given: WindowInput) -> Picked:
     values, offsets, default = (*given.args, None, None)[:3]
     assert values is not None
-    steps, valid = window.counts(offsets)
-    steps = steps * direction
-    rows = window.rows + steps
-    if given.ignore_nulls and (present := validity([values])) is not None:
-        before = counts_before(present)
-        nth = np.where(steps > 0, before[1:] + steps - 1, before[:-1] + steps)
-        rows = np.where(steps == 0, window.rows, _nth_set(present, nth))
-    found = (window.partitions.first <= rows) & (rows < window.partitions.end)
-    if default is None:
-        found = found if valid is None else found & valid
-        return Picked(values, from_numpy(rows, BIGINT, found))
-    if default.type != values.type:
-        values, default = with_large_offsets(values), with_large_offsets(default)
-    rows = np.where(found, rows, window.rows + len(values))
-    return Picked(pa.concat_arrays([values, default]), from_numpy(rows, BIGINT, valid))
+    steps, valid = window.counts(offsets, direction)
+    present = validity([values]) if given.ignore_nulls else None
+    rows = _windows.shifted(window.partitions.first, window.partitions.end, steps, present)
+    if default is not None:
+        if default.type != values.type:
+            values, default = with_large_offsets(values), with_large_offsets(default)
+        np.add(window.rows, len(values), out=rows, where=rows < 0)
+        values = pa.concat_arrays([values, default])
+    return Picked(values, _only(valid, rows))
 
 
 def _frame_value(window: Window, given: WindowInput, from_end: bool = False) -> Picked:
     values, *nth = given.args
     frames = given.frames()
-    starts, stops = frames.starts, frames.stops
+    places, valid = window.counts(nth[0] if nth else None)
     present = validity([values]) if given.ignore_nulls else None
-    if present is not None:
-        before = counts_before(present)
-        starts, stops = before[starts], before[stops]
-    places, valid = window.counts(*nth)
-    rows = stops - 1 if from_end else starts + places - 1
-    found = (starts <= rows) & (rows < stops)
-    if present is not None:
-        rows = _nth_set(present, rows)
-    return Picked(values, from_numpy(rows, BIGINT, found if valid is None else found & valid))
+    rows = _windows.in_frames(frames.starts, frames.stops, places, from_end, present)
+    return Picked(values, _only(valid, rows))
 
 
-def _nth_set(mask: Mask, nth: Words) -> Words:
-    """The row of the `nth` set flag, from zero, or -1 where there is no such flag."""
-    rows = np.append(np.flatnonzero(mask), -1)
-    return rows[np.clip(nth, -1, len(rows) - 1)]
+def _only(valid: Mask | None, rows: Words) -> Words:
+    return rows if valid is None else np.where(valid, rows, -1)
+
+
+def _of_frame(name: str, resolve: TypeRule, from_end: bool = False) -> WindowFunction:
+    kernel = partial(_frame_value, from_end=from_end)
+    return WindowFunction(name, resolve, kernel, is_navigation=True, reads_frame=True)
 
 
 FUNCTIONS = (
-    WindowFunction("lag", _shift_type, partial(_shift, -1), takes_ignore_nulls=True),
-    WindowFunction("lead", _shift_type, partial(_shift, 1), takes_ignore_nulls=True),
-    WindowFunction("first_value", any_one, _frame_value, takes_ignore_nulls=True),
-    WindowFunction(
-        "last_value", any_one, partial(_frame_value, from_end=True), takes_ignore_nulls=True
-    ),
-    WindowFunction("nth_value", _nth_value_type, _frame_value, takes_ignore_nulls=True),
+    WindowFunction("lag", _shift_type, partial(_shift, -1), is_navigation=True),
+    WindowFunction("lead", _shift_type, partial(_shift, 1), is_navigation=True),
+    _of_frame("first_value", any_one),
+    _of_frame("last_value", any_one, from_end=True),
+    _of_frame("nth_value", _nth_value_type),
 )

@@ -11,7 +11,7 @@ def limit_ranks(node: Filter) -> LogicalPlan:
     """Filter(rank <= 3, Window(x)) becomes the same over a Window that keeps rank <= 3.
 
     A rank depends only on earlier rows. Declines when the window has any other function, which
-    may look at later ones.
+    may look at later ones, or a rank with an order of its own.
     """
     projections = []
     window = node.input
@@ -22,6 +22,8 @@ def limit_ranks(node: Filter) -> LogicalPlan:
         return node
     names = (call.name for _, call in window.definitions)
     if not all(name in WINDOW_FUNCTIONS and WINDOW_FUNCTIONS[name].is_rank for name in names):
+        return node
+    if any(call.order_by for _, call in window.definitions):
         return node
     functions = {column.id: call.name for column, call in window.calls}
 

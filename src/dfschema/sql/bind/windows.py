@@ -7,12 +7,14 @@ from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import aggregates, build
 from dfschema.expr.aggregate_nodes import Bound, Frame, OrderKey, frame_name
 from dfschema.expr.nodes import Expr, Literal
+from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.expansion import arguments, condition
 from dfschema.sql.bind.keys import OrderTerm
 from dfschema.sql.bind.results import require_single
 from dfschema.sql.bind.windowing import Over
 from dfschema.sql.syntax import tree
+from dfschema.text import quoted
 
 
 def bind_window(clause: Clause, node: tree.Call, args: Sequence[tree.Expression]) -> Expr:
@@ -24,18 +26,40 @@ def bind_window(clause: Clause, node: tree.Call, args: Sequence[tree.Expression]
         for term in window.order_by
         if term.key is not None
     ]
-    require_single([*partition_by, *(term.value for term in order_by)])
+    given = arguments(clause, args)
+    frame = Frame() if window.frame is None else _frame(clause, window.frame, order_by)
+    function = WINDOW_FUNCTIONS.get(node.name)
+    if function and node.order_by and (order_by or not (frame == Frame() or frame.is_unbounded)):
+        raise UnsupportedError(
+            f"ORDER BY inside {quoted(node.name)} is supported only in a window that has "
+            "no ORDER BY and no frame"
+        )
     call = aggregates.window_call(
         node.name,
-        arguments(clause, args),
-        Frame() if window.frame is None else _frame(clause, window.frame, order_by),
+        given,
+        frame,
         distinct=node.distinct,
         where=None if node.filter is None else condition(clause, node.filter),
         order_by=order_keys(clause, node),
         ignore_nulls=node.ignore_nulls,
     )
     over = Over(call, partition_by, order_by, node)
-    return clause.block.windows.add(over, _name(over, clause.block.name_of))
+    name = _name(over, clause.block.name_of)
+    varies = any(term.value.width > 1 for term in order_by)
+    if varies and function and (frame.is_unbounded or not function.reads_frame):
+        over = _with_order_inside(over)
+    require_single([*partition_by, *(term.value for term in over.order_by)])
+    return clause.block.windows.add(over, name)
+
+
+def _with_order_inside(over: Over) -> Over:
+    """`rank() OVER (ORDER BY x)` as `rank(ORDER BY x) OVER ()`: one window for every `x`."""
+    call = over.call
+    keys = [OrderKey(term.value, term.descending, term.nulls_first) for term in over.order_by]
+    call = aggregates.window_call(
+        call.name, call.args, Frame(), order_by=keys, ignore_nulls=call.ignore_nulls
+    )
+    return over._replace(call=call, order_by=[])
 
 
 def order_keys(clause: Clause, node: tree.Call) -> list[OrderKey]:

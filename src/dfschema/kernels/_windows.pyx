@@ -1,0 +1,120 @@
+"""Finds the row that each row of a window reads, and reads it. Row -1 is none."""
+
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+import numpy as np
+
+ctypedef fused Word:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+
+cdef tuple index_of(present, Py_ssize_t length):
+    """How many rows before each are present, and the rows that are."""
+    cdef const uint8_t[::1] flags = present.view(np.uint8)
+    if flags.shape[0] != length:
+        raise ValueError("each row needs a flag")
+    cdef int64_t[::1] before = np.empty(length + 1, np.int64), rows = np.empty(length + 1, np.int64)
+    cdef Py_ssize_t row, count = 0
+    with nogil:
+        for row in range(length):
+            before[row], rows[count] = count, row
+            count += flags[row] != 0
+        before[length] = count
+    return before, rows[:count]
+
+
+def shifted(const int64_t[::1] firsts, const int64_t[::1] ends, const int64_t[:] steps, present):
+    """The row `steps` after each in its partition, counting only `present` rows if given."""
+    cdef Py_ssize_t row, length = firsts.shape[0]
+    if ends.shape[0] != length or steps.shape[0] != length:
+        raise ValueError("each row needs a partition and a step")
+    result = np.empty(length, np.int64)
+    cdef int64_t[::1] found = result, before = None, counted = None
+    cdef bint skips = present is not None
+    cdef int64_t step, at
+    if skips:
+        before, counted = index_of(present, length)
+    with nogil:
+        for row in range(length):
+            step = steps[row]
+            at = row + step
+            if skips and step:
+                at = before[row + 1] + step - 1 if step > 0 else before[row] + step
+                at = counted[at] if 0 <= at < counted.shape[0] else -1
+            found[row] = at if firsts[row] <= at < ends[row] else -1
+    return result
+
+
+def in_frames(
+    const int64_t[::1] starts,
+    const int64_t[::1] stops,
+    const int64_t[:] places,
+    bint from_end,
+    present,
+):
+    """The row at a place in each frame, from 1, counting only `present` rows if given."""
+    cdef Py_ssize_t row, length = starts.shape[0]
+    if stops.shape[0] != length or places.shape[0] != length:
+        raise ValueError("each row needs a frame and a place")
+    result = np.empty(length, np.int64)
+    cdef int64_t[::1] found = result, before = None, counted = None
+    cdef bint skips = present is not None
+    cdef int64_t start, stop, at
+    if skips:
+        before, counted = index_of(present, length)
+    with nogil:
+        for row in range(length):
+            start, stop = starts[row], stops[row]
+            if not 0 <= start <= stop <= length:
+                with gil:
+                    raise IndexError(f"frame {start} to {stop} is out of range")
+            if skips:
+                start, stop = before[start], before[stop]
+            at = stop - places[row] if from_end else start + places[row] - 1
+            if start <= at < stop:
+                found[row] = counted[at] if skips else at
+            else:
+                found[row] = -1
+    return result
+
+
+def gather(const Word[::1] values, valid, const int64_t[::1] rows, Word[::1] into):
+    """Copies the `rows` of `values`, and tells which of them exist and are `valid`."""
+    cdef const uint8_t[::1] flags = None if valid is None else valid.view(np.uint8)
+    cdef bint all_valid = valid is None
+    if into.shape[0] != rows.shape[0] or not (all_valid or flags.shape[0] == values.shape[0]):
+        raise ValueError("the arrays have the wrong lengths")
+    result = np.empty(rows.shape[0], np.bool_)
+    cdef uint8_t[::1] found = result.view(np.uint8)
+    cdef Py_ssize_t i
+    cdef uint64_t row, length = values.shape[0]
+    with nogil:
+        for i in range(rows.shape[0]):
+            row = rows[i]
+            if row < length:
+                into[i], found[i] = values[row], 1 if all_valid else flags[row]
+            else:
+                into[i], found[i] = 0, False
+    return result
+
+
+def run_edges(starts, bint ends):
+    """For each row, the first of its run, or the one after the last."""
+    cdef const uint8_t[::1] flags = starts.view(np.uint8)
+    cdef Py_ssize_t row, length = flags.shape[0]
+    result = np.empty(length, np.int64)
+    cdef int64_t[::1] edges = result
+    cdef int64_t edge = length if ends else 0
+    with nogil:
+        if ends:
+            for row in range(length - 1, -1, -1):
+                edges[row] = edge
+                edge = row if flags[row] else edge
+        else:
+            for row in range(length):
+                edge = row if flags[row] else edge
+                edges[row] = edge
+    return result

@@ -8,6 +8,7 @@ import pytest
 
 from dfschema import ExecutionError, UnsupportedError
 from dfschema.execution import sizes, strips
+from dfschema.kernels import buckets
 from dfschema.kernels.partition_sort import sort_partitions
 from dfschema.kernels.sorting import SortColumn
 from dfschema.kernels.windows import Runs
@@ -130,3 +131,14 @@ def test_keys_that_differ_only_in_their_last_bits(descending):
     expected = sorted((partitions[row], sign * int(values[row]), row) for row in range(60))
     assert order.tolist() == [row for *_, row in expected]
     assert changes.tolist() == [expected[i][:2] != expected[i - 1][:2] for i in range(60)]
+
+
+@pytest.mark.parametrize("sorted_rows", [0, ROWS])
+@pytest.mark.parametrize("frame", ["ROWS BETWEEN 5 PRECEDING AND 2 PRECEDING", "RANGE 9 PRECEDING"])
+def test_quantiles_of_narrow_and_of_wide_frames(frame, sorted_rows, monkeypatch):
+    monkeypatch.setattr(buckets, "_SORTED_FRAME_ROWS", sorted_rows)
+    tables = {"t": table("i")}
+    for call in "quantile_cont(#, 0.3)", "quantile_disc(#, -0.25)":
+        template, written = queries(f"{call} OVER (ORDER BY id {frame})")
+        expected = connect(tables).execute(written).fetchall()
+        assert_same_rows(context(tables).sql(template).to_arrow(), expected, ordered=True)

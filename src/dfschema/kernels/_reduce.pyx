@@ -136,8 +136,9 @@ cdef inline int combine(State* into, const State* other) except -1 nogil:
                 raise OverflowError("the sum does not fit 128 bits")
         into.low, into.high = <uint64_t> total, <int64_t> (total >> 64)
     elif State is Least or State is LeastFloat:
-        if other.key < into.key:
-            into[0] = other[0]
+        # Without a branch, which a sliding frame would guess wrong half the time.
+        into.row ^= (into.row ^ other.row) & -<int64_t> (other.key < into.key)
+        into.key = min(into.key, other.key)
     else:
         # Chan, Golub and LeVeque's update, which does not lose digits to a large mean.
         share = other.count / (into.count + other.count)

@@ -5,15 +5,20 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from dfschema.kernels import _members, _reduce
+from dfschema.kernels import _frames, _members, _reduce
 from dfschema.kernels._hashing import rows_by_number
 from dfschema.kernels.keys import Numbers
+from dfschema.kernels.sorting import SortColumn, sort_rows
 from dfschema.kernels.words import Words
 from dfschema.types.buffers import Mask
 
 Floats: TypeAlias = NDArray[np.float64]
+
+_SORTED_FRAME_ROWS = 4096
+"""A frame of up to so many rows is cheap to keep sorted as it slides."""
 
 
 class Groups:
@@ -133,19 +138,25 @@ class Frames:
     def count(self, valid: Mask | None) -> Words:
         if valid is None:
             return self.stops - self.starts
-        before = counts_before(valid)
-        return before[self.stops] - before[self.starts]
+        return _frames.count(self.starts, self.stops, np.ascontiguousarray(valid))
 
     def reduce(
         self, how: _reduce.Combiner, states: Words, valid: Mask | None, paired: Floats | None = None
     ) -> tuple[Words, Mask]:
         return _reduce.by_frame(how, states, valid, self.starts, self.stops, paired=paired)
 
-    def nth(self, order: Words, places: Words, length: int) -> Words:
-        """The row that comes `places[..., i]`-th among those of frame `i`, in `order`.
+    def nth(self, keys: Words, valid: Mask | None, places: Words) -> Words:
+        """The row that comes `places[j, i]`-th by key among the valid ones of frame `i`.
 
-        `order` lists some of the `length` rows, at least one. A place that the frame lacks gives an
-        arbitrary row. It takes a pass over the rows for each bit of a rank, whatever the frames.
+        Some row is valid. A place that the frame lacks gives an arbitrary row.
+        """
+        if _frames.widest(self.starts, self.stops, len(keys)) <= _SORTED_FRAME_ROWS:
+            return _frames.nth(self.starts, self.stops, keys, valid, places)
+        order = sort_rows([SortColumn(pa.array(keys))], len(keys))
+        return self._nth_in(order if valid is None else order[valid[order]], places, len(keys))
+
+    def _nth_in(self, order: Words, places: Words, length: int) -> Words:
+        """In a pass over the rows for each bit of a rank, whatever the frames.
 
         This descends a wavelet matrix, of which it holds one level at a time. Each pass moves the
         ranks that lack a bit before those that have it. A frame so falls into two ranges, and the

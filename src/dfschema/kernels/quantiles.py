@@ -11,7 +11,7 @@ from dfschema import compute as pc
 from dfschema import types
 from dfschema.kernels import _members
 from dfschema.kernels.buckets import Buckets, Groups
-from dfschema.kernels.sorting import SortColumn, order_key, sort_rows
+from dfschema.kernels.sorting import order_key
 from dfschema.kernels.words import Words, decimal_halves
 from dfschema.types import BIGINT, DOUBLE, HUGEINT
 from dfschema.types.buffers import Mask, dtype_of, from_numpy, to_numpy, validity
@@ -45,15 +45,11 @@ class _Ranking:
         return [self._values.take(from_numpy(each, BIGINT, self.counts > 0)) for each in rows]
 
     def _rows(self, places: Words) -> Words:
-        """A group needs only a selection. Frames overlap, so they share one sort."""
-        buckets, values, valid = self._buckets, self._values, self._valid
+        buckets, keys = self._buckets, np.ascontiguousarray(order_key(self._values))
+        keys = ~keys if self._descending else keys
         if isinstance(buckets, Groups):
-            keys = np.ascontiguousarray(order_key(values))
-            return _members.nth(
-                ~keys if self._descending else keys, *buckets.members(valid), places
-            )
-        order = sort_rows([SortColumn(values, self._descending)], len(values))
-        return buckets.nth(order if valid is None else order[valid[order]], places, len(values))
+            return _members.nth(keys, *buckets.members(self._valid), places)
+        return buckets.nth(keys, self._valid, places)
 
 
 def discrete(fraction: float, buckets: Buckets, values: pa.Array, mask: Mask | None) -> pa.Array:

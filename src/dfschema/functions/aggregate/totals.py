@@ -149,7 +149,8 @@ def _finish_avg(states: pa.Array, type: pa.DataType) -> pa.Array:
         return means.temporal_mean(parts, counts, type)
     (totals,) = parts
     if not types.is_decimal(totals.type):
-        return pc.divide(totals, counts.cast(DOUBLE))
+        with np.errstate(all="ignore"):
+            return from_numpy(to_numpy(totals) / to_numpy(counts), DOUBLE, validity([totals]))
     # One division of two whole numbers rounds once, so that equal averages come out equal.
     units = cast_array(totals.view(types.HUGEINT), DOUBLE)
     return pc.divide(units, from_numpy(to_numpy(counts) * 10.0**totals.type.scale, DOUBLE))

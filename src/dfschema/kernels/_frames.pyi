@@ -1,0 +1,13 @@
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Words: TypeAlias = NDArray[np.int64]
+_Mask: TypeAlias = NDArray[np.bool_]
+
+def widest(starts: _Words, stops: _Words, length: int) -> int: ...
+def count(starts: _Words, stops: _Words, valid: _Mask) -> _Words: ...
+def nth(
+    starts: _Words, stops: _Words, keys: _Words, valid: _Mask | None, places: _Words
+) -> _Words: ...

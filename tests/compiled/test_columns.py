@@ -102,3 +102,20 @@ def test_positions_and_rows_are_checked():
     ):
         with pytest.raises(IndexError):
             wrong()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_columns_of_one_block_move_together(seed):
+    rng = random.Random(seed)
+    (type, pool), length = rng.choice(POOLS[-4:]), rng.choice([1, 7, 37])
+    block = column(rng, type, pool, 6 * length)
+    arrays = [block.slice(i * length, length)[1:] for i in (0, 1, 2, 2, 2, 5)]
+    runs = [(0, 3), (2, 3), (2, 3), (5, 6)]
+    columns = Columns.of_block(block, 6).select(runs).slice(1, length)
+    rows = some_rows(rng, length - 1)
+    taken = [each.take(rows) for each in arrays]
+    assert_holds(columns.take(rows), taken)
+    assert columns.stack(rows) == pa.concat_arrays(taken)
+    assert columns.stack() == pa.concat_arrays(arrays)
+    joined = Columns.end_to_end([columns, columns.take(rows)])
+    assert_holds(joined, list(map(pa.concat_arrays, zip(arrays, taken, strict=True))))

@@ -52,7 +52,7 @@ class Aggregates:
             self._aggregates.append(_Aggregate(results, own, call, call.aggregator()))
 
     def start(self, groups: Groups, rows: Batch) -> Reduced:
-        return self._run(lambda each: self._starter(each, groups, rows), rows.length, groups.size)
+        return self._run(lambda each: self._starter(each, groups, rows), rows, groups.size)
 
     def merge(self, groups: Groups, states: Batch) -> Reduced:
         def merger(each: _Aggregate) -> _Work:
@@ -60,7 +60,7 @@ class Aggregates:
                 groups.for_each_column(len(strip)), _states_in(states, each, strip)
             )
 
-        return self._run(merger, states.length, groups.size)
+        return self._run(merger, states, groups.size)
 
     def finish(self, states: Batch) -> Batch:
         def finisher(each: _Aggregate) -> _Work:
@@ -68,18 +68,23 @@ class Aggregates:
                 _states_in(states, each, strip), each.results.type
             )
 
-        return self._run(finisher, states.length, states.length, is_final=True).columns
+        return self._run(finisher, states, states.length, is_final=True).columns
 
     def _run(
-        self, work_of: Callable[[_Aggregate], _Work], rows: int, length: int, is_final: bool = False
+        self,
+        work_of: Callable[[_Aggregate], _Work],
+        given: Batch,
+        length: int,
+        is_final: bool = False,
     ) -> Reduced:
-        """Turns columns of `rows` values into columns of `length`."""
+        """Turns `given` into columns of `length` rows."""
         singles: dict[int, pa.Array] = {}
         batch, size = Batch([], length), 0
         for each in self._aggregates:
             results, work = each.results, work_of(each)
             if isinstance(results, Slot):
-                strips = self._strips.cut(results.width, max(rows, length), [each.call])
+                cells = max(given.length, length, _collected(given, each))
+                strips = self._strips.cut(results.width, cells, [each.call])
                 blocks = self._strips.map(work, strips, results)
                 ids = results.columns if is_final else ColumnSet(each.states)
                 batch = batch.beside(Batch.of_blocks(ids, blocks, length))
@@ -118,6 +123,15 @@ def _runnable(definitions: Sequence[Definition]) -> Iterator[Definition]:
         filter = each.expr.filter
         varies = filter is not None and (filter.volatile or filter.width > 1)
         yield from each_column([each]) if varies else [each]
+
+
+def _collected(batch: Batch, aggregate: _Aggregate) -> int:
+    """If the batch has states that list their rows, about how many a column has."""
+    states = aggregate.states
+    if states[0] not in batch.ids or not pa.types.is_large_list(batch[states[0]].type):
+        return 0
+    sampled = (batch[id].offsets for id in (states[0], states[len(states) // 2], states[-1]))
+    return max(int(offsets[-1].as_py() - offsets[0].as_py()) for offsets in sampled)
 
 
 def _states_in(batch: Batch, aggregate: _Aggregate, strip: range) -> pa.Array:

@@ -28,13 +28,14 @@ _UNCHECKED = pc.TakeOptions(boundscheck=False)
 class _Sizes:
     """The bytes in each row of some columns. Measured once, for all batches that take from them."""
 
-    def __init__(self, columns: list[pa.Array]) -> None:
-        self._columns = columns
-        self.widest = sizes.widest_row(columns)
+    def __init__(self, blocks: list[pa.Array], length: int) -> None:
+        self._blocks = blocks
+        self._length = length
+        self.widest = sizes.widest_row(blocks, length)
 
     @cached_property
     def by_row(self) -> Words | None:
-        return sizes.row_bytes(self._columns)
+        return sizes.row_bytes(self._blocks, self._length)
 
 
 class Arrays(dict[int, pa.Array]):
@@ -45,6 +46,11 @@ class Arrays(dict[int, pa.Array]):
     def __init__(self, arrays: Mapping[int, pa.Array]) -> None:
         super().__init__(arrays)
         self.sizes: dict[ColumnSet, _Sizes] = {}
+
+    @property
+    def length(self) -> int:
+        column = next(iter(self.values()))
+        return len(column.array if type(column) is Oversized else column)
 
     def of_any_size(self, ids: ColumnSet) -> list[pa.Array]:
         """Those of `ids` whose values can be long."""
@@ -64,6 +70,7 @@ class Wide(Mapping[int, pa.Array]):
         self.ids = ids
         self.record = None if type(data) is Columns else data
         self._data = data
+        self.length: int = data.length if type(data) is Columns else data.num_rows
         self.is_short = is_short
         """Whether it is known that no value can be long."""
         self.sizes: dict[ColumnSet, _Sizes] = {}
@@ -82,13 +89,12 @@ class Wide(Mapping[int, pa.Array]):
         return self._data.select(self.ids.positions_of(ids).each_run())
 
     def of_any_size(self, ids: ColumnSet) -> list[pa.Array]:
-        """Those of `ids` whose values can be long."""
+        """Those of `ids` whose values can be long, some of them together as blocks."""
         if self.is_short:
             return []
         if len(ids) < MANY:
             return [each for each in map(self.__getitem__, ids) if is_long(each.type)]
-        columns = self.columns(ids)
-        return list(map(columns.column, columns.of_varying_width()))
+        return self.columns(ids).of_varying_width()
 
     def __getitem__(self, id: int) -> pa.Array:
         data = self._data if self.record is None else self.record
@@ -111,7 +117,8 @@ class Part(NamedTuple):
     def _sizes(self) -> _Sizes:
         known = self.arrays.sizes
         if self.ids not in known:
-            known[self.ids] = _Sizes(self.arrays.of_any_size(self.ids))
+            blocks = self.arrays.of_any_size(self.ids)
+            known[self.ids] = _Sizes(blocks, self.arrays.length if blocks else 0)
         return known[self.ids]
 
     def most_bytes(self, length: int) -> int:

@@ -56,7 +56,7 @@ def value_bytes(array: pa.Array) -> Words | None:
         runs = np.searchsorted(to_numpy(array.run_ends), rows, side="right")
         return None if sizes is None else sizes[runs]
     if pa.types.is_struct(type):
-        return row_bytes(map(array.field, range(type.num_fields)))
+        return row_bytes(map(array.field, range(type.num_fields)), length)
     return _list_bytes(array) if hasattr(array, "values") else None
 
 
@@ -77,19 +77,24 @@ def _list_bytes(array: pa.Array) -> Words:
     return sizes
 
 
-def row_bytes(columns: Iterable[pa.Array]) -> Words | None:
-    """The sum of `value_bytes` over columns of one length."""
+def row_bytes(blocks: Iterable[pa.Array], length: int) -> Words | None:
+    """The sum of `value_bytes` over columns of this length, or blocks of them."""
     total = None
-    for sizes in map(value_bytes, columns):
+    for sizes in map(value_bytes, blocks):
         if sizes is not None:
-            total = sizes if total is None else total + sizes
+            by_row = sizes if len(sizes) == length else sizes.reshape(-1, length).sum(axis=0)
+            total = by_row if total is None else total + by_row
     return total
 
 
-def widest_row(columns: Iterable[pa.Array]) -> int:
-    """A bound on `row_bytes` that decodes no dictionary."""
-    entries = (each.dictionary if type(each) is pa.DictionaryArray else each for each in columns)
-    return sum(int(sizes.max()) for sizes in map(value_bytes, entries) if sizes is not None)
+def widest_row(blocks: Iterable[pa.Array], length: int = 0) -> int:
+    """A bound on `row_bytes` that decodes no dictionary. Without a length, each is one column."""
+    widest = 0
+    for block in blocks:
+        sizes = value_bytes(block.dictionary if type(block) is pa.DictionaryArray else block)
+        if sizes is not None:
+            widest += int(sizes.max()) * (len(block) // length if length else 1)
+    return widest
 
 
 def constant_bytes(exprs: Iterable[Expr]) -> int:

@@ -11,10 +11,15 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t, uintptr_t
 from libc.stdlib cimport atoi, calloc, free
 from libc.string cimport memcpy, memset, strchr
 
+import numpy as np
 import pyarrow as pa
 
 include "_c_data.pxi"
 include "_copying.pxi"
+
+
+cdef enum:
+    RUN_CELLS = 1 << 16
 
 
 cdef struct View:
@@ -115,8 +120,9 @@ cdef class Columns:
                     if made.views[i].bits:
                         copy_rows(&made.views[i], done, &piece.views[i], piece.length)
             done += piece.length
-        for i in made.of_varying_width():
-            made.adopt(i, pa.concat_arrays([each.column(i) for each in pieces]))
+        for start, stop in first.varying_runs(made.length):
+            blocks = [each.select([(start, stop)]).stack() for each in pieces]
+            made.adopt(start, stop, joined_blocks(blocks, stop - start))
         return made
 
     def select(self, runs):
@@ -152,8 +158,8 @@ cdef class Columns:
             for i in range(made.width):
                 if made.views[i].bits:
                     gather_rows(&made.views[i], 0, &self.views[i], &chosen.numbers)
-        for i in made.of_varying_width():
-            made.adopt(i, self.column(i).take(rows))
+        for start, stop in self.varying_runs(chosen.count):
+            made.adopt(start, stop, self.block_of(start, stop, rows))
         return made
 
     def stack(self, rows=None):
@@ -204,8 +210,8 @@ cdef class Columns:
         return self.imported(position, self.length)
 
     def of_varying_width(self):
-        """The positions of strings, nested values and the like."""
-        return [i for i in range(self.width) if not self.views[i].bits]
+        """The strings, nested values and the like, as blocks."""
+        return [self.block_of(start, stop, None) for start, stop in self.varying_runs(self.length)]
 
     def to_record(self, schema):
         """Without a copy. `schema` has their types."""
@@ -243,18 +249,47 @@ cdef class Columns:
         return size > 0 and self.length > 0
 
     cdef stack_of_varying_width(self, rows):
-        cdef Py_ssize_t i, start = 0
-        cdef list arrays = []
-        if rows is not None:
-            return pa.concat_arrays([self.column(i).take(rows) for i in range(self.width)])
-        # Neighbours in one block go in one piece.
-        for i in range(1, self.width + 1):
-            if i == self.width or self.views[i].array != self.views[start].array or (
-                self.views[i].offset != self.views[i - 1].offset + self.length
-            ):
-                arrays.append(self.imported(start, (i - start) * self.length))
-                start = i
-        return arrays[0] if len(arrays) == 1 else pa.concat_arrays(arrays)
+        cdef int64_t length = self.length if rows is None else Rows(rows, self.length).count
+        blocks = [self.block_of(start, stop, rows) for start, stop in self.varying_runs(length)]
+        return blocks[0] if len(blocks) == 1 else pa.concat_arrays(blocks)
+
+    cdef list varying_runs(self, int64_t length):
+        """The runs of columns without a fixed width that are evenly spaced in one array.
+
+        Each is short enough to copy in one piece, with `length` values for a column.
+        """
+        cdef Py_ssize_t start = 0, stop, most = max(1, RUN_CELLS // max(length, 1))
+        cdef View* views = self.views
+        cdef list runs = []
+        while start < self.width:
+            stop = start + 1
+            if not views[start].bits:
+                while (
+                    stop < min(self.width, start + most)
+                    and views[stop].array == views[start].array
+                    and 0 <= views[stop].offset - views[stop - 1].offset
+                    == views[start + 1].offset - views[start].offset
+                ):
+                    stop += 1
+                runs.append((start, stop))
+            start = stop
+        return runs
+
+    cdef block_of(self, Py_ssize_t start, Py_ssize_t stop, rows):
+        """One of `varying_runs`, with all its rows or else with `rows`."""
+        cdef Py_ssize_t count = stop - start
+        if count == 1:
+            return self.column(start) if rows is None else self.column(start).take(rows)
+        cdef int64_t step = self.views[start + 1].offset - self.views[start].offset
+        values = self.imported(start, (count - 1) * step + self.length)
+        if rows is None and step == self.length:
+            return values
+        own = np.arange(self.length) if rows is None else rows.fill_null(0).to_numpy()
+        missing = None
+        if rows is not None and rows.null_count:
+            missing = np.tile(rows.is_null().to_numpy(zero_copy_only=False), count)
+        places = np.add.outer(np.arange(count) * step, own).ravel()
+        return values.take(pa.array(places, mask=missing))
 
     cdef Columns alike(self, int64_t length):
         """Columns of the same types, with room for those of fixed width, in which all is NULL."""
@@ -281,12 +316,24 @@ cdef class Columns:
                 view.data, values = values, values + (length * (view.bits // 8) + 7) // 8 * 8
         return made
 
-    cdef int adopt(self, Py_ssize_t position, array) except -1:
-        capsules = array.__arrow_c_array__()
+    cdef int adopt(self, Py_ssize_t start, Py_ssize_t stop, block) except -1:
+        capsules = block.__arrow_c_array__()
         self.owners.append(capsules[1])
-        self.views[position].array = exported_array(capsules)
-        self.views[position].offset = self.views[position].array.offset
+        cdef const ArrowArray* array = exported_array(capsules)
+        for i in range(start, stop):
+            self.views[i].array = array
+            self.views[i].offset = array.offset + (i - start) * self.length
         return 0
+
+
+cdef joined_blocks(list blocks, Py_ssize_t width):
+    """From blocks of the same `width` columns, one with the rows of each in turn."""
+    values = pa.concat_arrays(blocks)
+    if width == 1:
+        return values
+    ends = np.cumsum([len(each) for each in blocks])
+    places = np.split(np.arange(len(values)), ends[: len(blocks) - 1])
+    return values.take(np.hstack([each.reshape(width, -1) for each in places]).ravel())
 
 
 cdef Columns allocated(Py_ssize_t width, int64_t length, list owners, list typed):

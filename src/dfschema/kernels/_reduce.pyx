@@ -99,9 +99,23 @@ cdef struct Buckets:
 
 
 cdef inline int64_t float_key(int64_t bits) noexcept nogil:
-    """Orders as `words.to_words` does: the two zeros are equal, and NaN is the greatest."""
-    cdef int64_t magnitude = bits & INT64_MAX, sign = bits >> 63
-    return INT64_MAX if magnitude > 0x7FF0000000000000LL else (magnitude ^ sign) - sign
+    """A word that orders as the double does. The two zeros are equal, and NaN is the greatest."""
+    cdef int64_t magnitude = bits & INT64_MAX
+    if magnitude > 0x7FF0000000000000LL:
+        return 0x7FF8000000000000LL
+    # A negative float's bits ascend as it descends.
+    return bits ^ ((bits >> 63) & INT64_MAX) if magnitude else 0
+
+
+def float_keys(const int64_t[::1] bits):
+    """The words of doubles, from their bits."""
+    result = np.empty(bits.shape[0], np.int64)
+    cdef int64_t[::1] keys = result
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(bits.shape[0]):
+            keys[row] = float_key(bits[row])
+    return result
 
 
 cdef inline void load(State* state, Input given, Py_ssize_t row) noexcept nogil:

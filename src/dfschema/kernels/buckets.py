@@ -1,6 +1,5 @@
 """The sets of rows that an aggregate is computed over: groups, or window frames."""
 
-from copy import copy
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -58,8 +57,8 @@ class Groups:
         """These groups of one column, for a block. The column is their leading key."""
         if columns == 1:
             return self
-        groups = copy(self)
-        groups._columns = columns
+        groups = Groups(self._numbers, self._count)
+        groups._bounds, groups._known, groups._columns = self._bounds, self._known, columns
         return groups
 
     @property

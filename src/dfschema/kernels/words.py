@@ -4,13 +4,14 @@ Sorting, grouping, joining and partitioning all start from these words, so they 
 equality: the two zeros are one value, and so are all NaNs, which are greater than any number.
 """
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from dfschema import types
+from dfschema.kernels._reduce import float_keys
 from dfschema.types.buffers import rows_equal_to, to_numpy
 from dfschema.types.casts.intervals import Intervals
 from dfschema.types.casts.temporal import MICROS_PER_DAY
@@ -31,7 +32,9 @@ def to_words(array: pa.Array) -> list[Words]:
     """One or two words a row, the more significant first. Those of a NULL are arbitrary."""
     type = array.type
     if types.is_float(type):
-        return [_float_words(to_numpy(array))]
+        # Widening a signalling NaN raises the flag.
+        with np.errstate(invalid="ignore"):
+            return [float_keys(to_numpy(array).astype(np.float64, copy=False).view(np.int64))]
     if types.is_decimal(type):
         low, high = decimal_halves(array)
         return [low] if fits_a_word(type) else [high, low ^ _SIGN]
@@ -61,12 +64,3 @@ def _interval_words(array: pa.Array) -> list[Words]:
     months, days, micros = Intervals.of(array)
     whole_days, time = np.divmod(micros, MICROS_PER_DAY)
     return [months * DAYS_PER_MONTH + days + whole_days, time]
-
-
-def _float_words(floats: NDArray[np.floating[Any]]) -> Words:
-    with np.errstate(invalid="ignore"):
-        canonical = np.add(floats, 0.0, dtype=np.float64)
-    canonical[np.isnan(canonical)] = np.nan
-    bits: Words = canonical.view(np.int64)
-    # A negative float's bits ascend as it descends.
-    return bits ^ ((bits >> 63) & ~_SIGN)

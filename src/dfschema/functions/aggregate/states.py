@@ -86,6 +86,7 @@ def collecting(
         if distinct and len(rows):
             rows, bounds = _members.distinct(equality_key(inputs, valid), rows, bounds)
         chosen = from_numpy(rows, BIGINT)
+        inputs = [*map(_without_bitmap, inputs[:required]), *inputs[required:]]
         values = record([pc.take(each, chosen, boundscheck=False) for each in inputs])
         return pa.LargeListArray.from_arrays(from_numpy(bounds, BIGINT), values)
 
@@ -102,6 +103,14 @@ def collecting(
         return pa.large_list(record_type(given))
 
     return Aggregator(state, start, merge, finish, compute if takes_frames else None, takes_frames)
+
+
+def _without_bitmap(values: pa.Array) -> pa.Array:
+    """For taking only rows that are valid, which is then several times quicker."""
+    if values.null_count and types.is_numeric(values.type):
+        data = [None, values.buffers()[1]]
+        return pa.Array.from_buffers(values.type, len(values), data, 0, values.offset)
+    return values
 
 
 def _flattened(lists: pa.Array) -> tuple[Words, list[pa.Array]]:

@@ -73,7 +73,7 @@ def contexts():
 
 @pytest.fixture(autouse=True)
 def _narrow_strips(monkeypatch):
-    monkeypatch.setattr(strips, "STRIP_CELLS", 11 * ROWS)
+    monkeypatch.setattr(strips, "STRIP_CELLS", 11 * 64)
 
 
 def _queries(prefix, call, shape):

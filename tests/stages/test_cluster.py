@@ -92,6 +92,17 @@ def test_ordered_aggregates_merge_across_workers(partial_reduce, client):
         oracle.assert_same_rows(ctx.sql(sql).to_arrow(), expected, ordered=False)
 
 
+@pytest.mark.parametrize("partial_reduce", ["on", "off"])
+def test_blocks_of_states_merge_across_workers(partial_reduce, client):
+    columns = {f"c{i}": [(row * i) % 7 or None for row in range(60)] for i in range(1, 41)}
+    wide = {"t": pa.table({"k": [row % 5 for row in range(60)], **columns})}
+    ctx = oracle.context(wide, client=client, partial_reduce=partial_reduce, **SPREAD)
+    calls = "avg(@), stddev(@), median(@), count(DISTINCT @)".replace("@", "COLUMNS('^c')")
+    sql = f"SELECT k, {calls} FROM t GROUP BY k"
+    expected = oracle.connect(wide).sql(sql).to_arrow_table()
+    oracle.assert_same_rows(ctx.sql(sql).to_arrow(), expected, ordered=False)
+
+
 def test_keys_hash_alike_in_every_process(client):
     keys = [column.combine_chunks() for column in TABLES["t"].columns]
 

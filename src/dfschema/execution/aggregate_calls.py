@@ -84,7 +84,8 @@ class Aggregates:
             results, work = each.results, work_of(each)
             if isinstance(results, Slot):
                 cells = max(given.length, length, _collected(given, each))
-                strips = self._strips.cut(results.width, cells, [each.call])
+                # Rounded up, the steps mostly cut alike, and so read whole blocks without a copy.
+                strips = self._strips.cut(results.width, 1 << cells.bit_length(), [each.call])
                 blocks = self._strips.map(work, strips, results)
                 ids = results.columns if is_final else ColumnSet(each.states)
                 batch = batch.beside(Batch.of_blocks(ids, blocks, length))

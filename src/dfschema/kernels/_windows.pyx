@@ -11,19 +11,32 @@ ctypedef fused Word:
     uint64_t
 
 
-cdef tuple index_of(present, Py_ssize_t length):
-    """How many rows before each are present, and the rows that are."""
-    cdef const uint8_t[::1] flags = present.view(np.uint8)
-    if flags.shape[0] != length:
+cdef struct Counted:
+    const int64_t* before  # for each row and for the end, how many earlier ones count
+    const int64_t* rows  # those that count, or NULL when all do
+    int64_t size
+
+
+cdef object index(Counted* counted, present, Py_ssize_t length):
+    """Fills `counted` from the flags, if there are any. The caller keeps the result alive."""
+    counted[0] = Counted(NULL, NULL, length)
+    if present is None or not length:
+        return None
+    cdef const uint8_t[::1] given = present.view(np.uint8)
+    if given.shape[0] != length:
         raise ValueError("each row needs a flag")
-    cdef int64_t[::1] before = np.empty(length + 1, np.int64), rows = np.empty(length + 1, np.int64)
+    cdef int64_t[:, ::1] room = np.empty((2, length + 1), np.int64)
+    cdef const uint8_t* flags = &given[0]
+    cdef int64_t* before = &room[0, 0]
+    cdef int64_t* rows = &room[1, 0]
     cdef Py_ssize_t row, count = 0
     with nogil:
         for row in range(length):
             before[row], rows[count] = count, row
             count += flags[row] != 0
         before[length] = count
-    return before, rows[:count]
+    counted[0] = Counted(before, rows, count)
+    return room
 
 
 def shifted(const int64_t[::1] firsts, const int64_t[::1] ends, const int64_t[:] steps, present):
@@ -32,18 +45,17 @@ def shifted(const int64_t[::1] firsts, const int64_t[::1] ends, const int64_t[:]
     if ends.shape[0] != length or steps.shape[0] != length:
         raise ValueError("each row needs a partition and a step")
     result = np.empty(length, np.int64)
-    cdef int64_t[::1] found = result, before = None, counted = None
-    cdef bint skips = present is not None
+    cdef int64_t[::1] found = result
     cdef int64_t step, at
-    if skips:
-        before, counted = index_of(present, length)
+    cdef Counted counted
+    _room = index(&counted, present, length)
     with nogil:
         for row in range(length):
             step = steps[row]
             at = row + step
-            if skips and step:
-                at = before[row + 1] + step - 1 if step > 0 else before[row] + step
-                at = counted[at] if 0 <= at < counted.shape[0] else -1
+            if counted.rows and step:
+                at = counted.before[row + 1] + step - 1 if step > 0 else counted.before[row] + step
+                at = counted.rows[at] if 0 <= at < counted.size else -1
             found[row] = at if firsts[row] <= at < ends[row] else -1
     return result
 
@@ -60,24 +72,25 @@ def in_frames(
     if stops.shape[0] != length or places.shape[0] != length:
         raise ValueError("each row needs a frame and a place")
     result = np.empty(length, np.int64)
-    cdef int64_t[::1] found = result, before = None, counted = None
-    cdef bint skips = present is not None
-    cdef int64_t start, stop, at
-    if skips:
-        before, counted = index_of(present, length)
+    cdef int64_t[::1] found = result
+    cdef int64_t start = 0, stop = 0, at
+    cdef Counted counted
+    _room = index(&counted, present, length)
+    cdef const int64_t* before = counted.before
+    cdef const int64_t* rows = counted.rows
     with nogil:
         for row in range(length):
             start, stop = starts[row], stops[row]
-            if not 0 <= start <= stop <= length:
-                with gil:
-                    raise IndexError(f"frame {start} to {stop} is out of range")
-            if skips:
+            if <uint64_t> start > <uint64_t> length or <uint64_t> stop > <uint64_t> length:
+                break
+            if rows:
                 start, stop = before[start], before[stop]
             at = stop - places[row] if from_end else start + places[row] - 1
-            if start <= at < stop:
-                found[row] = counted[at] if skips else at
-            else:
-                found[row] = -1
+            found[row] = -1 if not start <= at < stop else rows[at] if rows else at
+        else:
+            row = length
+    if row < length:
+        raise IndexError(f"frame {start} to {stop} is out of range")
     return result
 
 

@@ -24,6 +24,7 @@ POOLS = [
     (pa.decimal256(50, 0), [Decimal(10**45), Decimal(1)]),
     (pa.binary(3), [b"abc", b"xyz"]),
     (pa.uuid(), [b"a" * 16, b"b" * 16]),
+    (pa.large_list(pa.struct({"a": pa.int64()})), [[], [{"a": 1}, None]]),
     (pa.string(), ["", "é", "some text"]),
     (pa.list_(pa.int32()), [[], [1, None]]),
     (pa.struct({"a": pa.string()}), [{"a": "x"}, {"a": None}]),
@@ -107,7 +108,7 @@ def test_positions_and_rows_are_checked():
 @pytest.mark.parametrize("seed", range(40))
 def test_columns_of_one_block_move_together(seed):
     rng = random.Random(seed)
-    (type, pool), length = rng.choice(POOLS[-4:]), rng.choice([1, 7, 37])
+    (type, pool), length = rng.choice(POOLS[-5:]), rng.choice([1, 7, 37])
     block = column(rng, type, pool, 6 * length)
     arrays = [block.slice(i * length, length)[1:] for i in (0, 1, 2, 2, 2, 5)]
     runs = [(0, 3), (2, 3), (2, 3), (5, 6)]

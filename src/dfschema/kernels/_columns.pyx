@@ -254,34 +254,50 @@ cdef class Columns:
         return blocks[0] if len(blocks) == 1 else pa.concat_arrays(blocks)
 
     cdef list varying_runs(self, int64_t length):
-        """The runs of columns without a fixed width that are evenly spaced in one array.
+        """The runs of columns without a fixed width that can be handled as one block.
 
-        Each is short enough to copy in one piece, with `length` values for a column.
+        They are evenly spaced in one array, or else small values of one type, as states are when
+        they come from another task. Each is short enough to copy, with `length` values a column.
         """
-        cdef Py_ssize_t start = 0, stop, most = max(1, RUN_CELLS // max(length, 1))
-        cdef View* views = self.views
+        cdef Py_ssize_t start = 0, stop, limit
         cdef list runs = []
         while start < self.width:
-            stop = start + 1
-            if not views[start].bits:
-                while (
-                    stop < min(self.width, start + most)
-                    and views[stop].array == views[start].array
-                    and 0 <= views[stop].offset - views[stop - 1].offset
-                    == views[start + 1].offset - views[start].offset
-                ):
+            if self.views[start].bits:
+                start += 1
+                continue
+            limit = min(self.width, start + RUN_CELLS // max(length, 1))
+            stop = self.end_of_even_run(start, limit)
+            limit = min(limit, start + RUN_CELLS // max(self.length, 1))
+            if stop == start + 1 < limit and has_small_leaves(data_type := self.type_at(start)):
+                while stop < limit and data_type.equals(self.type_at(stop)):
                     stop += 1
-                runs.append((start, stop))
+            runs.append((start, stop))
             start = stop
         return runs
+
+    cdef Py_ssize_t end_of_even_run(self, Py_ssize_t start, Py_ssize_t limit) noexcept:
+        cdef Py_ssize_t stop = start + 1
+        cdef View* views = self.views
+        while (
+            stop < limit
+            and views[stop].array == views[start].array
+            and 0 <= views[stop].offset - views[stop - 1].offset
+            == views[start + 1].offset - views[start].offset
+        ):
+            stop += 1
+        return stop
 
     cdef block_of(self, Py_ssize_t start, Py_ssize_t stop, rows):
         """One of `varying_runs`, with all its rows or else with `rows`."""
         cdef Py_ssize_t count = stop - start
         if count == 1:
             return self.column(start) if rows is None else self.column(start).take(rows)
-        cdef int64_t step = self.views[start + 1].offset - self.views[start].offset
-        values = self.imported(start, (count - 1) * step + self.length)
+        cdef int64_t step = self.length
+        if self.end_of_even_run(start, stop) == stop:
+            step = self.views[start + 1].offset - self.views[start].offset
+            values = self.imported(start, (count - 1) * step + self.length)
+        else:
+            values = pa.concat_arrays([self.column(i) for i in range(start, stop)])
         if rows is None and step == self.length:
             return values
         own = np.arange(self.length) if rows is None else rows.fill_null(0).to_numpy()
@@ -324,6 +340,13 @@ cdef class Columns:
             self.views[i].array = array
             self.views[i].offset = array.offset + (i - start) * self.length
         return 0
+
+
+cdef bint has_small_leaves(data_type) except -1:
+    """Whether any number of its values fit one array, having no 32-bit offsets."""
+    if isinstance(data_type, (pa.StructType, pa.LargeListType)):
+        return all([has_small_leaves(data_type.field(i).type) for i in range(data_type.num_fields)])
+    return isinstance(data_type, pa.FixedSizeBinaryType) or pa.types.is_primitive(data_type)
 
 
 cdef joined_blocks(list blocks, Py_ssize_t width):

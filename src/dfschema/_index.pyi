@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Final, Self, SupportsIndex, TypeAlias, TypeVar, final
 
 import pyarrow as pa
@@ -94,6 +94,14 @@ def from_names(
     fetch: Callable[[int], pa.Field],
     qualifier: _Table | None,
     metadata: Mapping[Any, Any] | None,
+) -> _Schema: ...
+def from_patterns(
+    cls: type[_Schema],
+    names: list[str],
+    patterns: Sequence[pa.Field],
+    numbers: list[int],
+    fetch: Callable[[int], pa.Field] | None,
+    qualifier: TableReference | None,
 ) -> _Schema: ...
 def from_columns(
     cls: type[_Schema], names: Iterable[str], types: Iterable[pa.DataType], qualifier: _Table | None

@@ -18,6 +18,7 @@ include "schema/_names.pxi"
 include "schema/_references.pxi"
 include "schema/_blocks.pxi"
 include "schema/_slices.pxi"
+include "schema/_export.pxi"
 include "schema/_views.pxi"
 
 cdef enum:
@@ -305,16 +306,12 @@ cdef class SchemaBase:
         O(fields), once. Schemas that are the whole of one block share the result.
         """
         cdef Slice piece
-        cdef Py_ssize_t at
         if len(self.slices) == 1:
             piece = self.slices[0]
             if self.width == len(piece.block.names) and not piece.nullable:
                 return piece.block.to_arrow(self.key_values)
         if self.arrow is None:
-            fields = [
-                piece.field(at) for piece in self.slices for at in range(piece.start, piece.stop)
-            ]
-            self.arrow = pa.schema(fields, self.key_values or None)
+            self.arrow = arrow_schema(self.slices, self.width, self.key_values)
         return self.arrow
 
     # Requalifying

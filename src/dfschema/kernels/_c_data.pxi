@@ -4,16 +4,7 @@ cdef extern from "Python.h":
     bint Py_IsInitialized() nogil
 
 
-cdef struct ArrowSchema:
-    const char* format
-    const char* name
-    const char* metadata
-    int64_t flags
-    int64_t n_children
-    ArrowSchema** children
-    ArrowSchema* dictionary
-    void (*release)(ArrowSchema*) noexcept nogil
-    void* private_data
+include "../schema/_c_schema.pxi"
 
 
 cdef struct ArrowArray:

@@ -114,6 +114,10 @@ cdef class Block:
     cdef data_type(self, Py_ssize_t at):
         return self.field(at).type
 
+    cdef pattern(self, Py_ssize_t at):
+        """The field but for its name, or the type of a nullable one. Often shared with others."""
+        return self.field(at)
+
     @cython.final
     cdef list type_run_ends(self, apart):
         cdef Py_ssize_t at, width = len(self.names)
@@ -128,8 +132,8 @@ cdef class Block:
     @cython.final
     cdef to_arrow(self, dict metadata):
         if self.arrow is None:
-            fields = [self.field(at) for at in range(len(self.names))]
-            self.arrow, self.arrow_metadata = pa.schema(fields, metadata or None), metadata
+            self.arrow = arrow_schema((whole(self, None),), len(self.names), metadata)
+            self.arrow_metadata = metadata
         if metadata == self.arrow_metadata:
             return self.arrow
         return self.arrow.with_metadata(metadata) if metadata else self.arrow.remove_metadata()
@@ -208,6 +212,42 @@ cdef class TypedBlock(Block):
     cdef data_type(self, Py_ssize_t at):
         return self.types[at]
 
+    cdef pattern(self, Py_ssize_t at):
+        return self.types[at]
+
+
+@cython.final
+@cython.internal
+@cython.no_gc_clear
+cdef class PatternedBlock(Block):
+    """Each field is one of a few patterns under its own name, or has that type and is fetched."""
+
+    cdef tuple patterns, types
+    cdef list numbers
+    cdef object fetch
+
+    def __init__(self, names, patterns, list numbers not None, fetch):
+        Block.__init__(self, names)
+        self.patterns, self.numbers, self.fetch = tuple(patterns), list(numbers), fetch
+        self.types = tuple([pattern.type for pattern in self.patterns])
+        if len(numbers) != len(self.names):
+            raise ValueError(f"got {len(numbers)} numbers for {len(self.names)} names")
+        cdef Py_ssize_t number
+        for number in numbers:
+            if not 0 <= number < len(self.patterns):
+                raise IndexError(f"there is no pattern {number}")
+
+    cdef load_field(self, Py_ssize_t at):
+        if self.fetch is not None:
+            return self.fetch(at)
+        return self.patterns[self.numbers[at]].with_name(self.names[at])
+
+    cdef data_type(self, Py_ssize_t at):
+        return self.types[self.numbers[at]]
+
+    cdef pattern(self, Py_ssize_t at):
+        return self.patterns[self.numbers[at]] if self.fetch is None else self.field(at)
+
 
 @cython.final
 @cython.internal
@@ -228,6 +268,9 @@ cdef class RetypedBlock(Block):
         return pa.field(self.names[at], self.type)
 
     cdef data_type(self, Py_ssize_t at):
+        return self.type
+
+    cdef pattern(self, Py_ssize_t at):
         return self.type
 
 
@@ -288,6 +331,12 @@ cdef class GatheredBlock(Block):
     cdef data_type(self, Py_ssize_t at):
         assert 0 <= at < len(self.names)
         return (<Block>self.sources[at]).data_type(self.origins[at].at)
+
+    cdef pattern(self, Py_ssize_t at):
+        assert 0 <= at < len(self.names)
+        found = (<Block>self.sources[at]).pattern(self.origins[at].at)
+        is_changed = self.origins[at].nullable and isinstance(found, Field) and not found.nullable
+        return self.field(at) if is_changed else found
 
 
 cdef nullable_field(field):

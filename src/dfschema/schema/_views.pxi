@@ -43,6 +43,11 @@ def from_columns(cls, names, types, qualifier):
     return of_slice(cls, whole(TypedBlock(names, types), as_qualifier(qualifier)), NO_METADATA)
 
 
+def from_patterns(cls, names, patterns, numbers, fetch, qualifier):
+    block = PatternedBlock(names, patterns, numbers, fetch)
+    return of_slice(cls, whole(block, as_qualifier(qualifier)), NO_METADATA)
+
+
 def concat(cls, schemas):
     cdef list slices = []
     cdef dict metadata = NO_METADATA

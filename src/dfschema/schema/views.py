@@ -35,6 +35,7 @@ __all__ = [
     "field_not_found",
     "from_columns",
     "from_names",
+    "from_patterns",
     "identifier_matches",
     "lost_nullability",
     "name_at",
@@ -70,3 +71,14 @@ def from_names(
 ) -> DFSchema:
     """One block whose fields come from `fetch`, each at its first use."""
     return _index.from_names(DFSchema, names, fetch, qualifier, metadata)
+
+
+def from_patterns(
+    names: list[str],
+    patterns: Sequence[pa.Field],
+    numbers: list[int],
+    fetch: Callable[[int], pa.Field] | None = None,
+    qualifier: TableReference | None = None,
+) -> DFSchema:
+    """Field `i` is `patterns[numbers[i]]` renamed, or else has that type and comes from `fetch`."""
+    return _index.from_patterns(DFSchema, names, patterns, numbers, fetch, qualifier)

@@ -64,7 +64,7 @@ def edit_footer(path, edit):
 
 @pytest.mark.parametrize("store_schema", [False, True])
 def test_int96_holds_any_date_at_any_depth(tmp_path, monkeypatch, store_schema):
-    monkeypatch.setattr("dfschema.sources.formats.parquet.source.BATCH_ROWS", 2)
+    monkeypatch.setattr("dfschema.sources.formats.parquet.table.BATCH_ROWS", 2)
     stamp = pa.timestamp("us")
     table = pa.table(
         {
@@ -111,8 +111,8 @@ def test_a_folder_gives_up_unused_nanoseconds_for_far_dates(tmp_path, nest):
 
 
 def test_strips_of_a_wide_file_are_converted_and_checked(tmp_path, monkeypatch):
-    monkeypatch.setattr("dfschema.sources.formats.parquet.source.STRIP_COLUMNS", 1)
-    monkeypatch.setattr("dfschema.sources.formats.parquet.source.available_cores", lambda: 2)
+    monkeypatch.setattr("dfschema.sources.formats.parquet.arrow_columns.STRIP_COLUMNS", 1)
+    monkeypatch.setattr("dfschema.sources.formats.parquet.arrow_columns.available_cores", lambda: 2)
     table = pa.table({"s": list("abcd"), "ts": FAR})
     described = pa.table(pd.DataFrame({"s": range(4)}).rename_axis("k")).schema.metadata
     path = as_int96(tmp_path / "t.parquet", table.replace_schema_metadata(described))

@@ -10,7 +10,7 @@ import pytest
 
 from dfschema import SourceError
 from dfschema.sources.folders.widening import widest
-from dfschema.sources.formats.parquet.source import ParquetFile
+from dfschema.sources.formats.parquet.table import ParquetTable
 from tests.support import oracle
 from tests.support.folders import rows, session, write
 
@@ -153,8 +153,8 @@ def test_a_column_is_required_only_if_every_file_requires_it(tmp_path):
 
 def test_row_groups_of_a_narrower_type_are_skipped(tmp_path, monkeypatch):
     files = {"a.parquet": {"x": pa.array(range(6), "int8")}, "b.parquet": {"x": [9.5]}}
-    read, original = [], ParquetFile.read
-    monkeypatch.setattr(ParquetFile, "read", lambda *a: read.extend(a[1]) or original(*a))
+    read, original = [], ParquetTable.read
+    monkeypatch.setattr(ParquetTable, "read", lambda *a: read.extend(a[1]) or original(*a))
     assert rows(write(tmp_path, files, row_group_size=2), "SELECT x FROM t WHERE x = 3") == [(3,)]
     assert read == [1]
 

@@ -12,7 +12,8 @@ from dfschema import PlanError, SessionContext, SourceError
 from dfschema.sources import ScanRequest, assembly
 from dfschema.sources.adapt import as_source
 from dfschema.sources.files import file_error
-from dfschema.sources.formats.parquet import source as parquet
+from dfschema.sources.formats.parquet import footer
+from dfschema.sources.formats.parquet.table import ParquetTable
 from dfschema.sources.selected import SelectedSource
 from tests.support.folders import rows, session, write
 
@@ -178,21 +179,21 @@ def test_a_file_gone_from_another_filesystem_is_named(tmp_path):
 
 
 @pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="counts file descriptors")
-def test_few_files_stay_open(tmp_path):
+def test_no_file_stays_open(tmp_path):
     numbered(tmp_path, *(f"{k}.parquet" for k in range(150)))
     before, ctx = len(os.listdir("/dev/fd")), session(tmp_path)
     for path in tmp_path.iterdir():
         ctx.register(path.name, path)
     assert ctx.sql("SELECT n FROM t").to_arrow()["n"].to_pylist() == list(range(150))
-    assert len(os.listdir("/dev/fd")) <= before + 2 * parquet.OPEN_FILE_LIMIT
+    assert len(os.listdir("/dev/fd")) <= before
 
 
 def test_planning_reads_no_footer_even_when_few_are_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(assembly, "KEPT_FOOTER_BYTES", 0)
     ctx = session(numbered(tmp_path, *(f"{k}.parquet" for k in range(12))))
-    opened, original = [], parquet.ParquetFile.__init__
+    opened, original = [], ParquetTable.__init__
     monkeypatch.setattr(
-        parquet.ParquetFile, "__init__", lambda *args: opened.append(args) or original(*args)
+        ParquetTable, "__init__", lambda *args: opened.append(args) or original(*args)
     )
     query = ctx.sql("SELECT n FROM t WHERE n > 9")
     query.physical_plan()
@@ -221,9 +222,9 @@ def test_a_large_file_is_split_and_a_part_travels_alone(tmp_path):
 
 def test_a_footer_past_the_limits_is_refused(tmp_path, monkeypatch):
     path = write(tmp_path, {"t.parquet": {f"c{k}": [k] for k in range(50)}}) / "t.parquet"
-    monkeypatch.setattr(parquet, "ENTRY_LIMIT", 50)
+    monkeypatch.setattr(footer, "ENTRY_LIMIT", 50)
     assert rows(path, "SELECT c49 FROM t") == [(49,)]
-    monkeypatch.setattr(parquet, "ENTRY_LIMIT", 49)
+    monkeypatch.setattr(footer, "ENTRY_LIMIT", 49)
     with pytest.raises(SourceError, match="limit of 49 columns"):
         SessionContext().register("t", path)
     monkeypatch.setattr("dfschema.sources.formats.parquet.footer.FOOTER_BYTES_LIMIT", 1000)

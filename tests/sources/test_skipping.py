@@ -13,7 +13,7 @@ import pytest
 from dfschema import SourceError
 from dfschema.execution.schedulers.cluster import _narrowed
 from dfschema.physical.nodes import DataSourceExec, FilterExec
-from dfschema.sources.formats.parquet.source import ParquetFile
+from dfschema.sources.formats.parquet.table import ParquetTable
 from dfschema.tree.walk import post_order, transform
 from tests.support import oracle
 
@@ -23,13 +23,13 @@ NUMBERS = pa.table({"a": range(100, 112), "n": range(12), "k": [None] * 3 + [1] 
 @pytest.fixture
 def read(monkeypatch):
     """The row groups that have been read."""
-    numbers, original = [], ParquetFile.read
+    numbers, original = [], ParquetTable.read
 
-    def recording(self, row_groups, request):
+    def recording(self, row_groups, *rest):
         numbers.extend(row_groups)
-        return original(self, row_groups, request)
+        return original(self, row_groups, *rest)
 
-    monkeypatch.setattr(ParquetFile, "read", recording)
+    monkeypatch.setattr(ParquetTable, "read", recording)
     return numbers
 
 
@@ -223,14 +223,14 @@ def test_a_scan_that_is_sent_to_a_worker_skips_by_the_same_column(tmp_path, read
 
 @pytest.mark.parametrize("partitions", [1, 3])
 def test_a_limit_reads_one_row_group_of_a_partition(tmp_path, monkeypatch, partitions):
-    batches, original = [], ParquetFile.read
+    batches, original = [], ParquetTable.read
 
     def recording(*arguments):
         for batch in original(*arguments):
             batches.append(batch)
             yield batch
 
-    monkeypatch.setattr(ParquetFile, "read", recording)
+    monkeypatch.setattr(ParquetTable, "read", recording)
     pq.write_table(pa.table({"n": range(900)}), tmp_path / "t.parquet", row_group_size=50)
     options = {"target_partitions": partitions, "min_partition_rows": 1}
     query = oracle.context({"t": tmp_path / "t.parquet"}, **options).sql("FROM t LIMIT 10")

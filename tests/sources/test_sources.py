@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dfschema import DFSchema, SessionContext, SourceError
-from dfschema.sources.formats.parquet import source as parquet
+from dfschema.sources.formats.parquet import arrow_columns as parquet
 from tests.support import oracle, tables
 
 TABLE = pa.table({"a.b": [1, 2, 3], "s": ["x", None, "z"]})

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
-import pyarrow as pa
-
 from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError, SourceError
 from dfschema.expr.nodes import ColumnRef, Ordering, SortKey
-from dfschema.schema import DFSchema, TableReference, views
+from dfschema.schema import TableReference, views
 from dfschema.sources.protocol import ColumnStatistics, TableSource
+from dfschema.sources.wide import sql_fields
 from dfschema.text import printable, quoted
-from dfschema.types import is_ordered, sql_type
+from dfschema.types import is_ordered
 
 UNKNOWN_ROWS = 1_000_000
 """The guess for a source that does not say: enough to be partitioned, too many to broadcast."""
@@ -38,7 +37,7 @@ class Table:
     def __init__(self, name: str, source: TableSource, sorted_by: SortedBy = ()) -> None:
         self.name = name
         self.source = source
-        self.schema = _sql_schema(source.schema, TableReference(name))
+        self.schema = sql_fields(source, TableReference(name))
         rows = getattr(source, "num_rows", None)
         self.estimated_rows: float = UNKNOWN_ROWS if rows is None else rows
         keys: Sequence[Any] = sorted_by if isinstance(sorted_by, list | tuple) else [sorted_by]
@@ -100,15 +99,3 @@ class Table:
                 found = ask(position) if ask else None
             self._statistics[position] = found or ColumnStatistics()
         return self._statistics[position]
-
-
-def _sql_schema(schema: pa.Schema, qualifier: TableReference) -> DFSchema:
-    """`schema` with the types that plans work in, converted as each field is first used."""
-
-    def fetch(position: int) -> pa.Field:
-        field = schema.field(position)
-        stored = field.type
-        used = sql_type(stored)
-        return field if used is stored else field.with_type(used)
-
-    return views.from_names(schema.names, fetch, qualifier)

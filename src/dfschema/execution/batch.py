@@ -14,11 +14,13 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution import sizes
 from dfschema.execution.parts import MANY, Arrays, Part, Wide, selected
 from dfschema.execution.sizes import Oversized, is_long
+from dfschema.execution.unread import Unread
 from dfschema.kernels._columns import Columns
 from dfschema.kernels.offsets import with_large_offsets
 from dfschema.kernels.ranges import chunks
 from dfschema.kernels.words import Words
 from dfschema.schema import DFSchema, views
+from dfschema.sources.wide import Deferred
 from dfschema.types import BIGINT, HUGEINT
 from dfschema.types.buffers import from_numpy
 
@@ -55,6 +57,12 @@ class Batch(Mapping[int, pa.Array]):
         return Batch([Part(ids, Wide(ids, data, is_short), None)] if ids else [], length)
 
     @staticmethod
+    def of_deferred(ids: ColumnSet, data: Deferred | Columns) -> "Batch":
+        if isinstance(data, Columns):
+            return Batch.of_record(ids, data, is_short=True)
+        return Batch([Part(ids, Unread(ids, data), None)], data.length)
+
+    @staticmethod
     def of_block(ids: ColumnSet, values: pa.Array, length: int) -> "Batch":
         """From columns of one type, end to end."""
         return Batch.of_blocks(ids, [values], length)
@@ -87,7 +95,7 @@ class Batch(Mapping[int, pa.Array]):
         parts = list(_reunited(batches))
         copied = batches[0].ids - ColumnSet.concat([part.ids for part in parts])
         for ids, arrays, _ in batches[0]._parts:
-            if type(arrays) is Wide and len(ids) >= MANY and ids.issubset(copied):
+            if type(arrays) is not Arrays and len(ids) >= MANY and ids.issubset(copied):
                 # Unless some column is past 2 GB.
                 with suppress(pa.ArrowInvalid, pa.ArrowCapacityError):
                     joined = Columns.end_to_end([each.columns(ids) for each in batches])
@@ -117,15 +125,14 @@ class Batch(Mapping[int, pa.Array]):
 
     def whole(self, id: int) -> pa.Array:
         """A column of a batch of any size. If it is long, it has a type with 64-bit offsets."""
-        part = self._part_with(id)
-        stored = part.arrays[id]
+        stored, rows = self._part_with(id).stored(id)
         if type(stored) is Oversized:
-            return selected(stored.array, part.rows)
+            return selected(stored.array, rows)
         if id in self._gathered or not is_long(stored.type):
             return self[id]
         if self.select(ColumnSet([id])).weight() <= sizes.BATCH_BYTES:
             return self[id]
-        return selected(with_large_offsets(stored), part.rows)
+        return selected(with_large_offsets(stored), rows)
 
     def _read(self, id: int) -> pa.Array:
         return self._gathered[id] if id in self._gathered else self._part_with(id).read(id)
@@ -229,16 +236,26 @@ class Batch(Mapping[int, pa.Array]):
         for part in self._parts:
             if places := old.positions_in(part.ids):
                 ids, sources = ColumnSet(new.take(places)), old.take(places)
-                if type(part.arrays) is Wide:
-                    parts.append(Part(ids, Wide(ids, part.arrays.columns(sources)), part.rows))
+                held, rows = part.loaded()
+                if type(held) is Wide:
+                    parts.append(Part(ids, Wide(ids, held.columns(sources), held.is_short), rows))
                 else:
-                    arrays = dict(zip(ids, map(part.arrays.__getitem__, sources), strict=True))
-                    parts.append(Part(ids, Arrays(arrays), part.rows))
+                    arrays = dict(zip(ids, map(held.__getitem__, sources), strict=True))
+                    parts.append(Part(ids, Arrays(arrays), rows))
         return Batch(parts, self.length)
 
     def compact(self) -> "Batch":
         """The same rows, holding on to no others. For operators that keep a batch for long."""
         return Batch([part.compact(self._gathered) for part in self._parts], self.length)
+
+    @property
+    def has_unread(self) -> bool:
+        return any(map(_is_unread, self._parts))
+
+    def compact_in_memory(self) -> "Batch":
+        """As `compact`, but what is still in its file stays there."""
+        parts = [part if _is_unread(part) else part.compact(self._gathered) for part in self._parts]
+        return Batch(parts, self.length)
 
     def to_arrow(self, ids: ColumnList, schema: pa.Schema) -> pa.RecordBatch:
         if not ids:
@@ -256,6 +273,10 @@ class Batch(Mapping[int, pa.Array]):
             if data.schema.equals(schema):
                 return data
         return self.columns(ids).to_record(schema)
+
+
+def _is_unread(part: Part) -> bool:
+    return type(part.arrays) is Unread and not part.arrays.is_read
 
 
 def _positions(listed: ColumnList, ids: ColumnList) -> Iterator[tuple[int, int]]:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution import sizes
 from dfschema.execution.sizes import Oversized, is_long
+from dfschema.execution.unread import Unread
 from dfschema.kernels._columns import Columns
 from dfschema.kernels.words import Words
 from dfschema.types.buffers import decoded, to_numpy
@@ -36,6 +37,9 @@ class _Sizes:
     @cached_property
     def by_row(self) -> Words | None:
         return sizes.row_bytes(self._blocks, self._length)
+
+
+_NO_SIZES = _Sizes([], 0)
 
 
 class Arrays(dict[int, pa.Array]):
@@ -111,10 +115,26 @@ class Part(NamedTuple):
     """Some columns of a batch: the `rows` of `arrays`."""
 
     ids: ColumnSet
-    arrays: Arrays | Wide
+    arrays: Arrays | Wide | Unread
     rows: Selection
 
+    def loaded(self) -> "tuple[Arrays | Wide, Selection]":
+        """Its arrays in memory, and its rows of them."""
+        if not isinstance(self.arrays, Unread):
+            return self.arrays, self.rows
+        columns, rows = self.arrays.read(self.rows)
+        return Wide(self.arrays.ids, columns, is_short=True), rows
+
+    def stored(self, id: int) -> "tuple[pa.Array, Selection]":
+        """A column as it is held, and its rows of that."""
+        if type(self.arrays) is Unread and (key := self.arrays.key(id)) is not None:
+            return key, self.rows
+        arrays, rows = self.loaded()
+        return arrays[id], rows
+
     def _sizes(self) -> _Sizes:
+        if isinstance(self.arrays, Unread):
+            return _NO_SIZES
         known = self.arrays.sizes
         if self.ids not in known:
             blocks = self.arrays.of_any_size(self.ids)
@@ -141,14 +161,14 @@ class Part(NamedTuple):
         return by_row.take(to_numpy(rows), mode="clip")
 
     def encoded(self, id: int) -> pa.Array:
-        return selected(self.arrays[id], self.rows)
+        return selected(*self.stored(id))
 
     def read(self, id: int) -> pa.Array:
         return decoded(self.encoded(id))
 
     def columns(self, ids: ColumnList) -> Columns:
         """The meant rows of these columns. They are copied only if they are scattered."""
-        arrays, rows = self.arrays, self.rows
+        arrays, rows = self.loaded()
         if type(arrays) is not Wide:
             gathered = list(map(self.read, ids))
             return Columns.of_record(pa.RecordBatch.from_arrays(gathered, [""] * len(ids)))
@@ -158,15 +178,17 @@ class Part(NamedTuple):
         return columns.slice(rows.start, rows.stop) if type(rows) is range else columns.take(rows)
 
     def stacked(self, ids: ColumnList) -> pa.Array:
-        if type(self.arrays) is Wide and isinstance(self.rows, pa.Array):
-            return self.arrays.columns(ids).stack(self.rows)
+        arrays, rows = self.loaded()
+        if type(arrays) is Wide and isinstance(rows, pa.Array):
+            return arrays.columns(ids).stack(rows)
         return self.columns(ids).stack()
 
     def compact(self, gathered: Mapping[int, pa.Array]) -> "Part":
-        if type(self.arrays) is Wide and len(self.ids) >= MANY:
-            if self.rows is None and self.ids == self.arrays.ids:
+        if not isinstance(self.arrays, Arrays) and len(self.ids) >= MANY:
+            if type(self.arrays) is Wide and self.rows is None and self.ids == self.arrays.ids:
                 return self
-            return Part(self.ids, Wide(self.ids, self.columns(self.ids)), None)
+            is_short = isinstance(self.arrays, Unread) or self.arrays.is_short
+            return Part(self.ids, Wide(self.ids, self.columns(self.ids), is_short), None)
         arrays = {id: gathered[id] if id in gathered else self.read(id) for id in self.ids}
         return Part(self.ids, Arrays(arrays), None)
 

@@ -19,8 +19,8 @@ from dfschema.sources.options import TextOptions
 from dfschema.types import is_null, sql_type
 
 SAMPLE_FILES = 4
-KEPT_FOOTER_BYTES = 16 << 20
-"""For one table, beside those of its sample. Each takes about ten times its size in memory."""
+KEPT_FOOTER_BYTES = 64 << 20
+"""For one table, beside those of its sample. Each takes two or three times its size in memory."""
 
 
 class FileSet(NamedTuple):
@@ -58,7 +58,14 @@ class _Blocks:
     """Gives equal schemas one DFSchema, and so one Arrow schema and one index."""
 
     def __init__(self) -> None:
-        self._known: dict[bytes, DFSchema] = {}
+        self._known: dict[object, DFSchema] = {}
+
+    def of_parquet(self, source: Any) -> DFSchema:
+        """Makes the Arrow schema only of a file whose footer is unlike the earlier ones."""
+        key = source.schema_key()
+        if key not in self._known:
+            self._known.setdefault(key, self.of(source.schema))
+        return self._known[key]
 
     def of(self, schema: pa.Schema) -> DFSchema:
         schema = schema.remove_metadata()
@@ -80,10 +87,11 @@ def _open_all(found: FileSet) -> list[_Opened]:
         source: Any = (
             texts[number] if texts else formats.open_file(listed.file, found.format, found.options)
         )
-        block = blocks.of(source.schema)
         if found.format is not formats.PARQUET:
-            source = replace(source, schema=block.to_arrow())
-        elif number not in sample and source.footer_bytes * count > KEPT_FOOTER_BYTES:
+            block = blocks.of(source.schema)
+            return _Opened(listed, replace(source, schema=block.to_arrow()), block)
+        block = blocks.of_parquet(source)
+        if number not in sample and source.footer_bytes * count > KEPT_FOOTER_BYTES:
             source = source.without_footer()
         return _Opened(listed, source, block)
 

@@ -1,19 +1,31 @@
 """Tables that are already in Arrow's hands."""
 
 import os
-from collections.abc import Iterator
-from itertools import accumulate, pairwise
-from typing import Any
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import accumulate, chain, pairwise
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import SourceError
+from dfschema.schema import DFSchema, views
 from dfschema.sources.protocol import ColumnStatistics, ScanRequest, even_ranges
 from dfschema.sources.statistics import measured
+from dfschema.sources.wide import Scanned, WideSource
 from dfschema.text import quoted
+from dfschema.types import HUGEINT, is_decimal, sql_type
+
+if TYPE_CHECKING:
+    from dfschema.kernels._columns import Columns
 
 
-class MemorySource:
+WIDE_COLUMNS = 64
+KEPT_BATCHES = 256
+
+
+class MemorySource(WideSource):
     """A pyarrow Table, or a range of its rows."""
 
     is_portable = False
@@ -46,6 +58,48 @@ class MemorySource:
         if len(rows) < table.num_rows:
             table = table.slice(rows.start, len(rows))
         yield from table.to_reader()
+
+    def scan_lazily(self, request: ScanRequest, eager: Collection[int] = ()) -> Iterator[Scanned]:
+        """Of many columns, those of fixed width come from views that are made only once."""
+        table = self._table
+        if (
+            len(request.columns) < WIDE_COLUMNS
+            or eager
+            or table.column(0).num_chunks > KEPT_BATCHES
+        ):
+            yield from map(Scanned, self.scan(request))
+            return
+        positions = ColumnSet(request.columns)
+        viewed = positions & self._fixed_width
+        places, others = ColumnSet(positions.positions_of(viewed)), list(positions - viewed)
+        left = len(self._rows[: request.limit])
+        for record, columns in self._batches:
+            if rows := min(record.num_rows, left):
+                own = columns.select(viewed.each_run()).slice(0, rows) if viewed else None
+                yield Scanned(record.select(others).slice(0, rows), places, own)
+                left -= rows
+
+    @cached_property
+    def _fixed_width(self) -> ColumnSet:
+        """The positions of the columns that need no conversion, and have no long values."""
+        found = views.runs_by_type(DFSchema.from_arrow(self.schema), HUGEINT)
+        plain = (runs for type, runs in found if _is_plain(type))
+        return ColumnSet(ColumnList.from_runs(chain.from_iterable(plain)))
+
+    @cached_property
+    def _batches(self) -> "list[tuple[pa.RecordBatch, Columns]]":
+        from dfschema.kernels._columns import Columns
+
+        records = self.scan(ScanRequest(range(self._table.num_columns)))
+        return [(each, Columns.of_record(each)) for each in records]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_batches"}
+
+
+def _is_plain(type: pa.DataType) -> bool:
+    has_fixed_width = is_decimal(type) or (pa.types.is_primitive(type) and type != pa.null())
+    return bool(has_fixed_width and sql_type(type) == type)
 
 
 class DatasetSource:

@@ -1,7 +1,7 @@
 """A named RangeIndex of pandas, which is stored as three numbers in a schema's metadata."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -17,25 +17,26 @@ class RangeIndex(NamedTuple):
     field: pa.Field
     values: range
 
-    def column(self, first_row: int, rows: int) -> pa.Array:
-        values = self.values[first_row : first_row + rows]
-        return from_numpy(np.arange(rows, dtype=np.int64) * values.step + values.start, BIGINT)
+    def column(self, rows: range) -> pa.Array:
+        values = self.values[rows.start : rows.stop]
+        steps = np.arange(len(rows), dtype=np.int64)
+        return from_numpy(steps * values.step + values.start, BIGINT)
 
-    def appended(
-        self, batches: Iterable[pa.RecordBatch], first_row: int
-    ) -> Iterator[pa.RecordBatch]:
+    def appended(self, batches: Iterable[pa.RecordBatch], first: int) -> Iterator[pa.RecordBatch]:
         """To batches of consecutive rows."""
         for batch in batches:
-            yield batch.append_column(self.field, self.column(first_row, batch.num_rows))
-            first_row += batch.num_rows
+            yield batch.append_column(self.field, self.column(range(first, first + batch.num_rows)))
+            first += batch.num_rows
 
 
-def range_index(schema: pa.Schema, rows: int) -> RangeIndex | None:
+def range_index(
+    metadata: Mapping[bytes, bytes] | None, is_taken: Callable[[str], object], rows: int
+) -> RangeIndex | None:
     """None unless it has a name of its own and a value for each row.
 
     The metadata outlives a filter or a slice of the table, and then describes other rows.
     """
-    described = (schema.metadata or {}).get(b"pandas", b"")
+    described = (metadata or {}).get(b"pandas", b"")
     if b'"range"' not in described:
         return None
     try:
@@ -46,13 +47,13 @@ def range_index(schema: pa.Schema, rows: int) -> RangeIndex | None:
         is_whole = len(values) == rows
     except (ValueError, TypeError, KeyError, OverflowError):
         return None
-    if name is None or not is_whole or schema.get_all_field_indices(str(name)):
+    if name is None or not is_whole or is_taken(str(name)):
         return None
     return RangeIndex(pa.field(str(name), BIGINT), values)
 
 
 def with_range_index(table: pa.Table) -> pa.Table:
-    index = range_index(table.schema, table.num_rows)
+    index = range_index(table.schema.metadata, table.schema.get_all_field_indices, table.num_rows)
     if index is None:
         return table
-    return table.append_column(index.field, index.column(0, table.num_rows))
+    return table.append_column(index.field, index.column(range(table.num_rows)))

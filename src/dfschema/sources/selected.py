@@ -1,15 +1,16 @@
 """A source narrowed to the columns that a scan reads."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import pyarrow as pa
 
 from dfschema.sources.folders.source import FolderSource
 from dfschema.sources.protocol import ScanRequest, TableSource
+from dfschema.sources.wide import Scanned, WideSource, scan_lazily
 
 
-class SelectedSource:
+class SelectedSource(WideSource):
     """Some columns of another source. A scan reads them all."""
 
     def __init__(self, source: TableSource, positions: list[int], schema: pa.Schema) -> None:
@@ -19,9 +20,10 @@ class SelectedSource:
         self._source = source
         self._positions = positions
 
-    def scan(self, request: ScanRequest) -> Iterable[pa.RecordBatch]:
+    def scan_lazily(self, request: ScanRequest, eager: Collection[int] = ()) -> Iterator[Scanned]:
         positions = self._positions
         filters = tuple(
             each._replace(position=positions[each.position]) for each in request.filters
         )
-        return self._source.scan(replace(request, columns=positions, filters=filters))
+        own = replace(request, columns=positions, filters=filters)
+        return scan_lazily(self._source, own, [positions[each] for each in eager])

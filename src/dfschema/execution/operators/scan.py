@@ -1,6 +1,7 @@
 """Reads a source, and holds it to the schema that it declared."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import pyarrow as pa
 
@@ -14,7 +15,8 @@ from dfschema.kernels.sorting import is_sorted
 from dfschema.physical.nodes import DataSourceExec
 from dfschema.plan.base import ids_of
 from dfschema.schema import views
-from dfschema.sources.protocol import TableSource
+from dfschema.sources.protocol import ScanRequest, TableSource
+from dfschema.sources.wide import Scanned, scan_lazily
 from dfschema.text import printable, quoted
 from dfschema.types import HUGEINT, is_string, sql_type, type_name
 from dfschema.types.conform import conform
@@ -38,18 +40,34 @@ def _verified(plan: DataSourceExec, batches: Stream) -> Stream:
 
 
 def _read(plan: DataSourceExec, source: TableSource) -> Stream:
-    conformer = _Conformer(plan)
-    for data in record_batches(plan, source):
+    conformers: dict[ColumnSet, _Conformer] = {}
+    for data, places, deferred in _guarded(plan, partial(scan_lazily, source)):
+        if places not in conformers:
+            conformers[places] = _Conformer(plan, places)
+        conformer, start = conformers[places], 0
+        unread = (
+            Batch.of_deferred(conformer.deferred_ids, deferred) if deferred is not None else None
+        )
         # Cut first, since decoding a dictionary multiplies its bytes.
         for piece in conformer.pieces(data):
-            yield from conformer.batch(piece).split()
+            batch = conformer.batch(piece)
+            if unread is not None:
+                batch = batch.beside(unread.slice(start, start + batch.length))
+            yield from batch.split()
+            start += batch.length
 
 
 def record_batches(plan: DataSourceExec, source: TableSource) -> Iterator[pa.RecordBatch]:
     """The scan's columns of one part, as the source gives them."""
+    return (each.record for each in _guarded(plan, lambda asked: map(Scanned, source.scan(asked))))
+
+
+def _guarded(
+    plan: DataSourceExec, scan: Callable[[ScanRequest], Iterator[Scanned]]
+) -> Iterator[Scanned]:
     request = plan.request()
     try:
-        yield from (data for data in source.scan(request) if data.num_rows)
+        yield from (each for each in scan(request) if each.record.num_rows)
     except DFSchemaError:
         raise
     except Exception as error:
@@ -57,14 +75,19 @@ def record_batches(plan: DataSourceExec, source: TableSource) -> Iterator[pa.Rec
 
 
 class _Conformer:
-    """Converts a source's batches to the types that the plan was made for."""
+    """Converts a source's record batches to the types that the plan was made for."""
 
-    def __init__(self, plan: DataSourceExec) -> None:
+    def __init__(self, plan: DataSourceExec, deferred_places: ColumnSet) -> None:
         self._plan = plan
+        self.deferred_ids = ColumnSet(plan.columns.take(deferred_places))
+        self._ids, self._fields = plan.columns - self.deferred_ids, plan.schema
+        if deferred_places:
+            places = plan.columns.positions_of(self._ids)
+            self._fields = views.select_runs(plan.schema, places.each_run())
         self._checked: pa.Schema | None = None
         self._conversions: dict[int, pa.DataType] = {}
         self._is_short = not any(
-            is_long(type) for type, _ in views.runs_by_type(plan.schema, HUGEINT)
+            is_long(type) for type, _ in views.runs_by_type(self._fields, HUGEINT)
         )
 
     def pieces(self, data: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
@@ -72,32 +95,32 @@ class _Conformer:
         if self._checked is None or not self._checked.equals(data.schema):
             self._conversions = self._compare(data.schema)
             self._checked = data.schema
-        converted = Batch.of_record(self._plan.columns, data).select(ColumnSet(self._conversions))
+        converted = Batch.of_record(self._ids, data).select(ColumnSet(self._conversions))
         start = 0
         for piece in converted.split(data.num_rows):
             yield data if piece.length == data.num_rows else data.slice(start, piece.length)
             start += piece.length
 
     def batch(self, data: pa.RecordBatch) -> Batch:
-        batch = Batch.of_record(self._plan.columns, data, self._is_short)
+        batch = Batch.of_record(self._ids, data, self._is_short)
         if not self._conversions:
             return batch
-        place = self._plan.columns.index
+        place = self._ids.index
         converted = {
             id: _conformed(data.column(place(id)), type) for id, type in self._conversions.items()
         }
-        unchanged = batch.select(self._plan.columns - ColumnSet(converted))
+        unchanged = batch.select(self._ids - ColumnSet(converted))
         return unchanged.beside(Batch.of(converted, batch.length))
 
     def _compare(self, found: pa.Schema) -> dict[int, pa.DataType]:
         plan = self._plan
-        if len(found) != len(plan.columns):
-            raise _error(plan, f"asked for {len(plan.columns)} columns, it gave {len(found)}")
-        expected = plan.schema.to_arrow()
+        if len(found) != len(self._ids):
+            raise _error(plan, f"asked for {len(self._ids)} columns, it gave {len(found)}")
+        expected = self._fields.to_arrow()
         if found.equals(expected):
             return {}
         conversions = {}
-        for id, given, wanted in zip(plan.columns, found, expected, strict=True):
+        for id, given, wanted in zip(self._ids, found, expected, strict=True):
             if given.name != wanted.name or sql_type(given.type) != wanted.type:
                 raise _error(
                     plan,

@@ -1,19 +1,23 @@
 """A table of several files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from dfschema import compute as pc
+from dfschema._runs import ColumnSet
+from dfschema.kernels.runs import numbers_of, runs_of
 from dfschema.sources.files import StoredFile, file_error, in_parallel, reading
 from dfschema.sources.folders import partitions
 from dfschema.sources.folders.drift import Layout
 from dfschema.sources.folders.widening import Inexact, narrowed, widened
 from dfschema.sources.protocol import ColumnFilter, ColumnStatistics, ScanRequest, even_ranges
 from dfschema.sources.statistics import combined, measured
+from dfschema.sources.wide import Scanned, WideSource, scan_lazily, sql_field
 from dfschema.text import printable, quoted
 from dfschema.types import is_string, sql_type, type_name
 
@@ -28,7 +32,7 @@ class Member(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class FolderSource:
+class FolderSource(WideSource):
     schema: pa.Schema
     members: Sequence[Member]
     keys: dict[int, pa.Array]
@@ -84,22 +88,20 @@ class FolderSource:
             {n: self.keys[at] for n, at in enumerate(positions) if at in self.keys},
         )
 
-    def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
+    def scan_lazily(self, request: ScanRequest, eager: Collection[int] = ()) -> Iterator[Scanned]:
         # Parts are consumed in order, so by this check no row comes out of a table that changed.
         (self.whole or self).check_unchanged(request.filters)
-        fields = map(self.schema.field, request.columns)
-        schema = pa.schema(each.with_type(sql_type(each.type)) for each in fields)
         keys = {n: self.keys[at] for n, at in enumerate(request.columns) if at in self.keys}
         readers: dict[Layout, _Reader] = {}
         rows = 0
         for number in self._unpruned(request.filters):
             member = self.members[number]
             if member.layout not in readers:
-                readers[member.layout] = _Reader(member.layout, schema, request, self.keys)
+                readers[member.layout] = _Reader(member.layout, self, request, eager)
             constants = {n: values[number] for n, values in keys.items()}
             for batch in readers[member.layout].read(member, constants):
                 yield batch
-                rows += batch.num_rows
+                rows += batch.record.num_rows
                 if request.limit is not None and rows >= request.limit:
                     return
 
@@ -122,17 +124,30 @@ class FolderSource:
         return compress(numbers, map(all, zip(*tests, strict=True))) if tests else iter(numbers)
 
 
+class _Split(NamedTuple):
+    """Where the columns of a file's batches go, when some of them are deferred."""
+
+    deferred_places: ColumnSet
+    deferred_order: list[tuple[int, int]]
+    record_places: list[int]
+    """In the result, of the columns that the file's record batches have."""
+    fitted_places: list[int]
+    """Those, and the places of the columns that the file lacks. Ascending."""
+    schema: pa.Schema
+
+
 class _Reader:
     """Puts a request in the terms of one layout, and the batches of its files in the table's."""
 
     def __init__(
-        self, layout: Layout, schema: pa.Schema, request: ScanRequest, keys: dict[int, pa.Array]
+        self, layout: Layout, table: FolderSource, request: ScanRequest, eager: Collection[int]
     ) -> None:
-        self._schema = schema
+        self._schema, self._positions, keys = table.schema, request.columns, table.keys
         stored = layout.locate(request.columns)
-        self._outputs = sorted(stored, key=stored.__getitem__)
+        self._outputs = np.array(sorted(stored, key=stored.__getitem__), np.intp)
         """For each column that is read, its place in the result."""
-        self._is_in_order = self._outputs == list(range(len(schema)))
+        self._eager = list(layout.locate([*eager, *keys, *layout.narrower]).values())
+        self._splits: dict[ColumnSet, _Split] = {}
         self._is_ruled_out = False
         filters = []
         for each in (each for each in request.filters if each.position not in keys):
@@ -143,20 +158,39 @@ class _Reader:
                 filters.append(own._replace(position=found[0]))
         self._request = replace(request, columns=sorted(stored.values()), filters=tuple(filters))
 
-    def read(self, member: Member, constants: dict[int, pa.Scalar]) -> Iterator[pa.RecordBatch]:
-        for batch in () if self._is_ruled_out else member.source.scan(self._request):
+    def read(self, member: Member, constants: dict[int, pa.Scalar]) -> Iterator[Scanned]:
+        if self._is_ruled_out:
+            return
+        for record, places, deferred in scan_lazily(member.source, self._request, self._eager):
+            if places not in self._splits:
+                self._splits[places] = self._split(places)
+            split = self._splits[places]
             with reading(member.file.label):
-                fitted = self._fitted(batch, constants, member.file.label)
-            yield fitted
+                fitted = self._fitted(record, split, constants, member.file.label)
+            ordered = None if deferred is None else deferred.select(split.deferred_order)
+            yield Scanned(fitted, split.deferred_places, ordered)
+
+    def _split(self, places: ColumnSet) -> _Split:
+        deferred = self._outputs[numbers_of(places)]
+        order = deferred.argsort()
+        fitted = np.delete(np.arange(len(self._positions)), deferred).tolist()
+        return _Split(
+            ColumnSet.from_runs(runs_of(deferred[order])),
+            runs_of(order),
+            np.delete(self._outputs, numbers_of(places)).tolist(),
+            fitted,
+            pa.schema(sql_field(self._schema.field(self._positions[n])) for n in fitted),
+        )
 
     def _fitted(
-        self, batch: pa.RecordBatch, constants: dict[int, pa.Scalar], label: str
+        self, batch: pa.RecordBatch, split: _Split, constants: dict[int, pa.Scalar], label: str
     ) -> pa.RecordBatch:
-        if self._is_in_order and not constants and batch.schema.equals(self._schema):
+        is_in_order = split.record_places == split.fitted_places
+        if is_in_order and not constants and batch.schema.equals(split.schema):
             return batch
-        read = dict(zip(self._outputs, batch.columns, strict=True))
+        read = dict(zip(split.record_places, batch.columns, strict=True))
         arrays = []
-        for n, field in enumerate(self._schema):
+        for n, field in zip(split.fitted_places, split.schema, strict=True):
             try:
                 array = widened(read[n], field.type) if n in read else None
             except Inexact as error:
@@ -170,7 +204,7 @@ class _Reader:
                     _check_agreement(array, constants[n], field.name, label)
                 array = pa.repeat(constants[n], batch.num_rows)
             arrays.append(pa.nulls(batch.num_rows, field.type) if array is None else array)
-        return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
+        return pa.RecordBatch.from_arrays(arrays, schema=split.schema)
 
 
 def _shown(value: pa.Scalar) -> str:

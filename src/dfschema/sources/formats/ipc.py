@@ -26,7 +26,7 @@ def open_ipc(file: StoredFile) -> "IpcSource":
         is_stream = isinstance(reader, pa.ipc.RecordBatchStreamReader)
         batches = None if is_stream else range(reader.num_record_batches)
         first_rows = list(accumulate(map(len, _batches(reader, batches)), initial=0))
-        index = range_index(schema, first_rows[-1])
+        index = range_index(schema.metadata, schema.get_all_field_indices, first_rows[-1])
     schema = schema.append(index.field) if index else schema
     return IpcSource(file, schema, first_rows[-1], batches, first_rows, index)
 

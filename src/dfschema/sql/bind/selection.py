@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from dfschema._runs import ColumnSet
+from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import ExecutionError, FieldNotFoundError, PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import Expr
+from dfschema.kernels.runs import runs_of
 from dfschema.schema import TableReference, views
 from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.names import find_column
@@ -24,6 +25,7 @@ from dfschema.sql.bind.types import types_named
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
 from dfschema.types import VARCHAR, is_string, sql_type
+from dfschema.types.buffers import to_numpy
 
 _TAKES_STRINGS = "COLUMNS takes its patterns, names and types as strings"
 
@@ -268,4 +270,6 @@ def _where(scope: Scope, positions: ColumnSet, name_id: int, test: Expr) -> Colu
         rows = Evaluator().select(test, {name_id: names}, len(names))
     except ExecutionError as error:
         raise PlanError(str(error)) from None
-    return positions if rows is None else ColumnSet(positions.take(ColumnSet(rows.to_pylist())))
+    if rows is None:
+        return positions
+    return ColumnSet(positions.take(ColumnList.from_runs(runs_of(to_numpy(rows)))))

@@ -1,60 +1,64 @@
-"""What a Parquet file's last bytes and its writer's name say, and pyarrow does not tell."""
+"""Fetches a Parquet file's footer, and names the numbers in it."""
 
-import re
-from typing import NamedTuple, Self
+from enum import IntEnum
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+from dfschema.sources.files import StoredFile, file_error, reading
+from dfschema.sources.formats.parquet._footer import Footer, PastLimit
 
-from dfschema.sources.files import StoredFile, file_error
-from dfschema.types import is_decimal
-
-# A footer takes about ten times its size in memory.
 FOOTER_BYTES_LIMIT = 512 << 20
-_SIGNATURE_BYTES = 28
-# In Thrift: an empty struct in a union, then the ends of the union and of the footer.
-_LAST_COLUMN_ORDER = re.compile(rb"[\x1c\x2c\x3c]\0\0\0")
+ENTRY_LIMIT = 1_000_000
+"""Of columns, each nested field counted, and of row groups."""
+_GUESSED_BYTES = 64 << 10
+"""Most footers come with the first request."""
+
+ENCRYPTED = "it has encrypted Parquet columns, and decryption is not supported"
 
 
-class Ending(NamedTuple):
-    footer_bytes: int
-    has_column_orders: bool
-    """They are the footer's last field. Without them, only the deprecated bounds have a meaning."""
+class Physical(IntEnum):
+    BOOLEAN = 0
+    INT32 = 1
+    INT64 = 2
+    INT96 = 3
+    FLOAT = 4
+    DOUBLE = 5
+    BYTE_ARRAY = 6
+    FIXED_BYTES = 7
 
-    @classmethod
-    def of(cls, file: StoredFile, stream: pa.NativeFile) -> Self:
-        """Refuses a footer that is encrypted or too large."""
-        last = stream.read_at(12, max(file.version.size - 12, 0))
-        length, magic = int.from_bytes(last[4:8], "little"), last[8:]
-        if magic == b"PARE":
-            cause = "it is an encrypted Parquet file, and decryption is not supported"
-            raise file_error(file.label, cause)
-        if magic == b"PAR1" and FOOTER_BYTES_LIMIT < length < file.version.size:
-            raise file_error(
-                file.label,
-                f"its footer takes {length >> 20:,} MiB, past the limit of "
-                f"{FOOTER_BYTES_LIMIT >> 20} MiB. Write it with fewer row groups",
+
+def read_footer(file: StoredFile) -> Footer:
+    size = file.version.size
+    with reading(file.label):
+        with file.open() as stream:
+            tail = stream.read_at(min(size, _GUESSED_BYTES), max(size - _GUESSED_BYTES, 0))
+            length = _footer_length(file, tail)
+            is_in_tail = length + 8 <= len(tail)
+            data = (
+                tail[-8 - length : -8] if is_in_tail else stream.read_at(length, size - 8 - length)
             )
-        return cls(length, bool(_LAST_COLUMN_ORDER.match(last)))
-
-    def is_signed(self, metadata: pq.FileMetaData) -> bool:
-        """A plain footer is followed by a signature if the file has encrypted columns."""
-        return bool(self.footer_bytes == metadata.serialized_size + _SIGNATURE_BYTES)
-
-
-def writer_of(metadata: pq.FileMetaData) -> str:
-    try:
-        return str(metadata.created_by)
-    except UnicodeDecodeError:
-        return ""
+        file.check_unchanged()
+        try:
+            return Footer(data, ENTRY_LIMIT)
+        except PastLimit:
+            cause = f"it is corrupt, or past the limit of {ENTRY_LIMIT:,} columns or row groups"
+        except UnicodeDecodeError:
+            cause = "a name in its schema is not UTF-8, so it is damaged"
+    raise file_error(file.label, cause)
 
 
-def has_sound_byte_order(writer: str, ending: Ending, type: pa.DataType) -> bool:
-    """Whether bounds that are stored as bytes were found in the order of `type`.
-
-    The deprecated bounds compare bytes as signed, which is no type's order. parquet-mr knew no
-    other before 1.10, and parquet-cpp did so for decimals until it was named parquet-cpp-arrow.
-    """
-    if not ending.has_column_orders or re.match(r"parquet-mr version (0|1\.\d)\.", writer):
-        return False
-    return not (is_decimal(type) and writer.startswith("parquet-cpp version"))
+def _footer_length(file: StoredFile, tail: bytes) -> int:
+    length, magic = int.from_bytes(tail[-8:-4], "little"), tail[-4:]
+    if magic == b"PARE":
+        cause = "it is an encrypted Parquet file, and decryption is not supported"
+    elif magic != b"PAR1" or len(tail) < 8:
+        cause = "it has no Parquet footer, so it is truncated or not a Parquet file"
+    elif length > file.version.size - 8:
+        cause = "its footer claims more bytes than the file has, so it is truncated or corrupt"
+    elif length > FOOTER_BYTES_LIMIT:
+        cause = (
+            f"its footer takes {length >> 20:,} MiB, past the limit of "
+            f"{FOOTER_BYTES_LIMIT >> 20} MiB. Write it with fewer row groups"
+        )
+    else:
+        return length
+    file.check_unchanged()
+    raise file_error(file.label, cause)

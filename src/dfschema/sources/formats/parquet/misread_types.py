@@ -5,13 +5,11 @@ all. pyarrow's nanoseconds wrap outside the years 1677 to 2262, and its millisec
 both ways, a value is known exactly.
 """
 
-from collections.abc import Iterator, Sequence
-from operator import attrgetter
-from typing import NamedTuple, Self
+from collections.abc import Container, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from dfschema.sources.leaves import leaves_of
@@ -22,28 +20,6 @@ _NANOS_PER_MILLI = 10**6
 _NANOS_PER_DAY = 86_400 * 10**9
 _STORED_INTERVAL = np.dtype([("months", "<i4"), ("days", "<i4"), ("millis", "<u4")])
 _ARROW_INTERVAL = np.dtype([("months", "i4"), ("days", "i4"), ("nanos", "i8")])
-
-
-class SpecialLeaves(NamedTuple):
-    """The leaves of a file that need more than pyarrow does."""
-
-    int96: frozenset[int]
-    intervals: frozenset[int]
-    has_text: bool
-
-    @classmethod
-    def of(cls, schema: pq.ParquetSchema) -> Self:
-        """The printed schema spares most files a look at each leaf."""
-        printed = repr(schema)
-
-        def find(mark: str, attribute: str) -> frozenset[int]:
-            if mark not in printed:
-                return frozenset()
-            found = map(attrgetter(attribute), map(schema.column, range(len(schema))))
-            return frozenset(n for n, each in enumerate(found) if each == mark.upper())
-
-        int96, intervals = find("int96", "physical_type"), find("Interval", "converted_type")
-        return cls(int96, intervals, " binary " in printed)
 
 
 def as_intervals(stored: pa.Array) -> pa.Array:
@@ -113,7 +89,6 @@ def _unwrapped(nanos: int) -> int:
     return (micros + 2**63) % 2**64 - 2**63
 
 
-def is_from_spark(metadata: pq.FileMetaData, writer: str) -> bool:
+def is_from_spark(keys: Container[bytes], writer: str) -> bool:
     """Spark's timestamps are microseconds. Other writers copy its metadata, but not its name."""
-    keys = metadata.metadata or {}
     return writer.startswith("parquet-mr") and b"org.apache.spark.version" in keys

@@ -5,6 +5,7 @@ its unscaled integer, a date or a time its ticks, and a string its bytes.
 """
 
 import math
+import re
 import struct
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
@@ -12,14 +13,27 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from dfschema import types
+from dfschema.sources.formats.parquet._footer import Shape, Trait
+from dfschema.sources.formats.parquet.file import ParquetFile
+from dfschema.sources.formats.parquet.footer import Physical
 from dfschema.sources.protocol import ColumnFilter, ColumnStatistics
 from dfschema.sources.statistics import has_range, summarised
 from dfschema.types.buffers import to_array, to_numpy
 
 Key: TypeAlias = Any
+
+# The fields of Parquet's Statistics, and the members of its ColumnOrder.
+_DEPRECATED_BOUNDS, _NULLS, _DISTINCT, _BOUNDS = (2, 1), 3, 4, (6, 5)
+_TYPE_ORDER, _TOTAL_ORDER = 1, 2
+_NUMBERS: dict[int, str] = {
+    Physical.BOOLEAN: "<?",
+    Physical.INT32: "<i",
+    Physical.INT64: "<q",
+    Physical.FLOAT: "<f",
+    Physical.DOUBLE: "<d",
+}
 
 
 class Zone(NamedTuple):
@@ -33,23 +47,28 @@ class Zone(NamedTuple):
     high: Key = None
 
 
-def read_zone(
-    row_group: pq.RowGroupMetaData, leaf: int, type: pa.DataType, trusts_bytes: bool
-) -> Zone:
-    """`type` is the column's in SQL. `trusts_bytes` is for bounds that are stored as bytes."""
-    found = row_group.column(leaf).statistics if _has_usable_statistics(type) else None
-    if found is None:
-        return Zone(row_group.num_rows)
-    rows = row_group.num_rows
+def read_zone(file: ParquetFile, row_group: int, position: int, type: pa.DataType) -> Zone:
+    """`type` is the column's in SQL."""
+    footer, leaf = file.footer, file.first_leaves[position]
+    rows = int(footer.row_counts[row_group])
+    # The NULLs of a nested column's leaf are not those of the column.
+    if not types.has_bounds(type) or footer.leaves["shape"][leaf] == Shape.NESTED:
+        return Zone(rows)
+    chunk = footer.chunks[row_group, leaf]
+    if not chunk["statistics"] or chunk["traits"] & Trait.ENCRYPTED:
+        return Zone(rows)
+    found = footer.statistics(chunk["statistics"])
     # Some writers give -1 for a count that they do not know.
-    nulls = found.null_count if found.has_null_count and 0 <= found.null_count <= rows else None
-    zone = Zone(rows, nulls, max(found.distinct_count or 0, 0) or None)
-    if not found.has_min_max or not _has_sound_order(found.physical_type, trusts_bytes):
-        return zone
-    low, high = _stored_key(found.min_raw, type), _stored_key(found.max_raw, type)
+    nulls = found[_NULLS] if 0 <= found.get(_NULLS, -1) <= rows else None
+    zone = Zone(rows, nulls, max(found.get(_DISTINCT, 0), 0) or None)
+    length, physical, *_ = footer.leaves[leaf].item()
+    fields = _sound_bounds(file, leaf, physical, type)
+    bounds = [_stored_key(found.get(each), physical, length, type) for each in fields]
     # Some writers leave NaN as a bound. Unsigned integers that were compared as signed have
     # either the right bounds or these the wrong way round.
-    return zone._replace(low=low, high=high) if low <= high else zone
+    if not bounds or None in bounds or not bounds[0] <= bounds[1]:
+        return zone
+    return zone._replace(low=bounds[0], high=bounds[1])
 
 
 def range_zone(values: range) -> Zone:
@@ -57,25 +76,41 @@ def range_zone(values: range) -> Zone:
     return Zone(len(values), 0, len(values), *ends)
 
 
-def _has_usable_statistics(type: pa.DataType) -> bool:
-    if pa.types.is_fixed_size_binary(type):
-        # Writers may truncate bounds, and pyarrow ends the process on one that is too short.
-        return False
-    # The NULLs of a nested column's leaf are not those of the column.
-    return types.has_bounds(type)
+def _sound_bounds(
+    file: ParquetFile, leaf: int, physical: int, type: pa.DataType
+) -> tuple[int, ...]:
+    """The fields whose bounds were found in the order of `type`, if any were.
+
+    Without a column order only the deprecated bounds have a meaning. They compare bytes as signed,
+    which is no type's order. parquet-mr knew no other before 1.10, and parquet-cpp did so for
+    decimals until it was named parquet-cpp-arrow.
+    """
+    orders, writer = file.footer.orders, file.writer
+    order = orders[leaf] if len(orders) == len(file.footer.leaves) else None
+    if physical in _NUMBERS:
+        is_known = order == _TYPE_ORDER or (order == _TOTAL_ORDER and types.is_float(type))
+        return _DEPRECATED_BOUNDS if order is None else _BOUNDS if is_known else ()
+    if physical == Physical.INT96 or order != _TYPE_ORDER:
+        return ()
+    if re.match(r"parquet-mr version (0|1\.\d)\.", writer):
+        return ()
+    return () if types.is_decimal(type) and writer.startswith("parquet-cpp version") else _BOUNDS
 
 
-def _has_sound_order(physical_type: str, trusts_bytes: bool) -> bool:
-    return trusts_bytes if physical_type.endswith("BYTE_ARRAY") else physical_type != "INT96"
-
-
-def _stored_key(raw: Any, type: pa.DataType) -> Key:
-    if pa.types.is_unsigned_integer(type):
-        return raw % 2**type.bit_width
-    if isinstance(raw, bytes) and types.is_decimal(type):
-        return int.from_bytes(raw, "big", signed=True)
-    if isinstance(raw, bytes) and types.is_float(type):
-        return struct.unpack("<e", raw)[0]
+def _stored_key(raw: bytes | None, physical: int, length: int, type: pa.DataType) -> Key:
+    """None if it is missing, or is a number that has been cut short."""
+    if raw is None:
+        return None
+    if physical in _NUMBERS:
+        layout = (
+            _NUMBERS[physical].upper() if pa.types.is_unsigned_integer(type) else _NUMBERS[physical]
+        )
+        return struct.unpack(layout, raw)[0] if len(raw) == struct.calcsize(layout) else None
+    is_whole = len(raw) == length if physical == Physical.FIXED_BYTES else bool(raw)
+    if types.is_decimal(type):
+        return int.from_bytes(raw, "big", signed=True) if is_whole else None
+    if types.is_float(type):
+        return struct.unpack("<e", raw)[0] if len(raw) == 2 else None
     return raw
 
 

@@ -1,0 +1,90 @@
+"""Columns that are still in their file, and when to read which of them."""
+
+import threading
+
+import numpy as np
+import pyarrow as pa
+
+from dfschema._runs import ColumnSet
+from dfschema.kernels._columns import Columns
+from dfschema.kernels.words import Words
+from dfschema.sources.wide import Deferred
+from dfschema.types import BIGINT
+from dfschema.types.buffers import from_numpy, to_numpy, validity
+
+KEY_LIMIT = 16
+SPARSE_SHARE = 1 / 8
+
+
+class Unread:
+    """The first few columns that are asked for singly are keys, and each is read alone.
+
+    The others are read together, and so in few requests. If by then a filter, a top-k or a join has
+    left few rows, only those are read. Should any other row be wanted later, all are.
+    """
+
+    def __init__(self, ids: ColumnSet, deferred: Deferred) -> None:
+        self.ids = ids
+        self._deferred = deferred
+        self._keys: dict[int, Columns] = {}
+        self._columns: Columns | None = None
+        self._rows: Words | None = None
+        """Those that `_columns` has, if not all."""
+        self._lock = threading.Lock()
+
+    @property
+    def is_read(self) -> bool:
+        return self._columns is not None
+
+    def key(self, id: int) -> pa.Array | None:
+        """A whole column, unless it is better read with the others."""
+        with self._lock:
+            if id not in self._keys:
+                if self.is_read or len(self._keys) > min(len(self.ids) // 8, KEY_LIMIT):
+                    return None
+                self._keys[id] = self._select(ColumnSet([id])).read()
+            return self._keys[id].column(0)
+
+    def read(self, rows: "pa.Array | range | None") -> "tuple[Columns, pa.Array | range | None]":
+        """All the columns, and where in them `rows` are."""
+        with self._lock:
+            if self._columns is None or self._rows is not None:
+                wanted = self._few(rows)
+                if self._columns is None or wanted is None or not _within(wanted, self._rows):
+                    self._rows = None if self.is_read else wanted
+                    self._columns = self._read(self._rows)
+            columns, held = self._columns, self._rows
+        if held is None or rows is None:
+            return columns, rows
+        if isinstance(rows, range):
+            start = int(held.searchsorted(rows.start))
+            return columns, range(start, start + len(rows))
+        return columns, from_numpy(held.searchsorted(to_numpy(rows)), BIGINT, validity([rows]))
+
+    def _few(self, rows: "pa.Array | range | None") -> Words | None:
+        """The distinct rows in order, if there are some but few."""
+        if rows is None or len(rows) > self._deferred.length * SPARSE_SHARE:
+            return None
+        if isinstance(rows, range):
+            found = np.arange(rows.start, rows.stop)
+        else:
+            found = np.unique(to_numpy(rows.drop_null()))
+        return found if len(found) or self.is_read else np.zeros(1, np.int64)
+
+    def _read(self, rows: Words | None) -> Columns:
+        known = dict(sorted(self._keys.items())) if rows is None else {}
+        others = self.ids - ColumnSet(known)
+        pieces = [self._select(others).read(rows)] if others else []
+        runs, done = [], 0
+        for number, id in enumerate(known):
+            before = self.ids.index(id) - number
+            runs += [(done, before), (len(others) + number, len(others) + number + 1)]
+            done = before
+        return Columns.beside([*pieces, *known.values()]).select([*runs, (done, len(others))])
+
+    def _select(self, ids: ColumnSet) -> Deferred:
+        return self._deferred.select(self.ids.positions_of(ids).runs())
+
+
+def _within(rows: Words, held: Words | None) -> bool:
+    return held is None or bool((held.take(held.searchsorted(rows), mode="clip") == rows).all())

@@ -1,0 +1,22 @@
+"""Between arrays of positions and the runs that plans hold them as."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dfschema._runs import ColumnList
+
+
+def runs_of(numbers: NDArray[np.integer]) -> list[tuple[int, int]]:
+    """As half-open runs of consecutive numbers."""
+    if not len(numbers):
+        return []
+    breaks = (numbers[1:] != numbers[:-1] + 1).nonzero()[0]
+    starts = [int(numbers[0]), *numbers[breaks + 1].tolist()]
+    return list(zip(starts, [*(numbers[breaks] + 1).tolist(), int(numbers[-1]) + 1], strict=True))
+
+
+def numbers_of(listed: ColumnList) -> NDArray[np.intp]:
+    runs = listed.runs()
+    if len(runs) == 1:
+        return np.arange(*runs[0])
+    return np.fromiter(listed, np.intp, len(listed))

@@ -1,0 +1,18 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+class Damaged(ValueError): ...
+
+def decode(
+    extents: Sequence[tuple[int, pa.Buffer]],
+    chunks: NDArray[Any],
+    windows: Sequence[range],
+    optional: NDArray[np.bool_],
+    physical: int,
+    stored_size: int,
+    size: int,
+) -> tuple[pa.Buffer | None, pa.Buffer]: ...

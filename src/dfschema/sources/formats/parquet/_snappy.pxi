@@ -1,0 +1,47 @@
+# Snappy's raw format. pyarrow has it too, but only behind a Python call, which costs more than a
+# small page does, and it does not say when the output falls short.
+
+cdef enum:
+    # The most bytes of output for each byte of input: a copy of 64 takes three.
+    SNAPPY_RATIO = 22
+
+
+cdef bint unsnap(Cursor source, uint8_t* first, int64_t size) noexcept nogil:
+    """Whether `source` decompresses to exactly `size` bytes."""
+    cdef uint8_t* target = first
+    cdef int64_t room = size, length, distance, done
+    cdef uint8_t tag
+    if read_varint(&source) != <uint64_t>size:
+        return False
+    while source.at < source.end:
+        tag = read_byte(&source)
+        length = (tag >> 2) + 1
+        if tag & 3 == 0:
+            if length > 60:
+                length = read_little(&source, length - 60) + 1
+            if length > room or length > remaining(&source):
+                return False
+            # A fixed size is one move, and what it writes past the end is written again.
+            if length <= 16 <= room and remaining(&source) >= 16:
+                memcpy(target, source.at, 16)
+            else:
+                memcpy(target, source.at, length)
+            source.at += length
+        else:
+            if tag & 3 == 1:
+                length, distance = (tag >> 2 & 7) + 4, <int64_t>(tag >> 5) << 8 | read_byte(&source)
+            else:
+                distance = read_little(&source, 2 if tag & 3 == 2 else 4)
+            if length > room or not 0 < distance <= target - first:
+                return False
+            done = 0
+            if distance >= 8 and length + 8 <= room:
+                while done < length:
+                    memcpy(target + done, target + done - distance, 8)
+                    done += 8
+            else:
+                for done in range(length):
+                    target[done] = target[done - distance]
+        target += length
+        room -= length
+    return room == 0 and not source.failed

@@ -1,0 +1,206 @@
+"""The columns that we decode ourselves: which they are, and their reading in strips."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from dfschema._runs import ColumnList
+from dfschema.config import available_cores
+from dfschema.kernels._columns import Columns
+from dfschema.kernels.runs import numbers_of, runs_of
+from dfschema.sources.extents import KeptExtents, read_extents
+from dfschema.sources.files import file_error, in_parallel, reading
+from dfschema.sources.formats.parquet._footer import Shape, Trait
+from dfschema.sources.formats.parquet._pages import Damaged, decode
+from dfschema.sources.formats.parquet.file import ParquetFile
+from dfschema.sources.formats.parquet.footer import Physical
+from dfschema.text import quoted
+from dfschema.types import BIGINT, sql_type
+from dfschema.types.buffers import from_numpy
+
+STRIP_CELLS = 1 << 18
+
+_CODECS = np.isin(np.arange(256), [0, 1, 2, 6])  # None, Snappy, gzip and Zstandard.
+_ENCODINGS = 0b1_0001_1101  # PLAIN, PLAIN_DICTIONARY, RLE, BIT_PACKED and RLE_DICTIONARY.
+# Before 1.2.9, parquet-mr left a header out of a chunk's size. Before 2.0, parquet-cpp marked
+# compressed pages as not so.
+_FAULTY_WRITER = re.compile(
+    r"parquet-mr(?! version (1\.([3-9]|\d\d)|[2-9]))|parquet-cpp version [01]\."
+)
+_STORED_SIZES = {
+    Physical.BOOLEAN: 1,
+    Physical.INT32: 4,
+    Physical.INT64: 8,
+    Physical.FLOAT: 4,
+    Physical.DOUBLE: 8,
+}
+
+
+class Form(NamedTuple):
+    """How values of one type are stored."""
+
+    type: pa.DataType
+    physical: int
+    stored_size: int
+    size: int
+
+
+def _form(type: pa.DataType, physical: int, length: int) -> Form | None:
+    stored_size = _STORED_SIZES.get(physical)  # type: ignore[call-overload]
+    if pa.types.is_decimal128(type):
+        stored_size = length if physical == Physical.FIXED_BYTES else stored_size
+        return Form(type, physical, stored_size, 16) if 0 < (stored_size or 0) <= 16 else None
+    if stored_size is None or not pa.types.is_primitive(type) or sql_type(type) != type:
+        return None
+    size = 0 if pa.types.is_null(type) else max(type.bit_width // 8, 1)
+    is_narrowed = physical == Physical.INT32 and pa.types.is_integer(type) and size < 4
+    return Form(type, physical, stored_size, size) if size == stored_size or is_narrowed else None
+
+
+class Decodable:
+    """Which of a file's columns have a form that we decode. The footer alone decides."""
+
+    def __init__(self, file: ParquetFile) -> None:
+        self.file = file
+        numbers: dict[Form, int] = {}
+        by_kind = np.full(len(file.firsts), -1)
+        leaves, firsts = file.footer.leaves, file.first_leaves[file.firsts]
+        has_one_leaf = file.first_leaves[file.firsts + 1] - firsts == 1
+        for kind in () if _FAULTY_WRITER.match(file.writer) else has_one_leaf.nonzero()[0].tolist():
+            length, physical, shape, _ = leaves[firsts[kind]].item()
+            type = file.patterns.field(kind).type
+            if shape != Shape.NESTED and (form := _form(type, physical, length)):
+                by_kind[kind] = numbers.setdefault(form, len(numbers))
+        self.forms = list(numbers)
+        self.form_numbers: NDArray[np.int64] = by_kind[file.kinds]
+        """For each column, its place in `forms`, or -1."""
+
+    def among(self, positions: NDArray[np.intp], row_groups: Sequence[int]) -> NDArray[np.bool_]:
+        """Whether we decode each of these columns in all these row groups."""
+        footer = self.file.footer
+        found: NDArray[np.bool_] = self.form_numbers[positions] >= 0
+        chunks = footer.chunks[row_groups].take(self.file.first_leaves[positions[found]], axis=1)
+        encodings, starts = chunks["encodings"], chunks["start"]
+        is_usual = (
+            _CODECS[chunks["codec"]] & (encodings != 0) & (encodings | _ENCODINGS == _ENCODINGS)
+        )
+        is_usual &= (
+            chunks["traits"] | int(Trait.HAS_DICTIONARY) == Trait.DESCRIBED | Trait.HAS_DICTIONARY
+        )
+        is_usual &= chunks["values"] == footer.row_counts[row_groups, None]
+        is_usual &= (starts >= 0) & (chunks["size"] >= 0)
+        is_usual &= chunks["size"] <= self.file.stored.version.size - starts
+        found[found] = is_usual.all(axis=0)
+        return found
+
+
+class Window(NamedTuple):
+    row_group: int
+    rows: range
+
+
+@dataclass(frozen=True, slots=True)
+class DeferredBlocks:
+    """Some decodable columns, in consecutive windows."""
+
+    decodable: Decodable
+    positions: NDArray[np.intp]
+    windows: Sequence[Window]
+    kept: KeptExtents | None
+    """The bytes of a row group that is read in several windows."""
+
+    @property
+    def length(self) -> int:
+        return sum(len(each.rows) for each in self.windows)
+
+    def select(self, runs: Iterable[tuple[int, int]]) -> Self:
+        return replace(self, positions=self.positions[numbers_of(ColumnList.from_runs(runs))])
+
+    def read(self, rows: NDArray[np.int64] | None = None) -> Columns:
+        file, windows, taken = self.decodable.file, self.windows, None
+        if rows is not None:
+            windows, rows = _around(windows, rows)
+            taken = from_numpy(rows, BIGINT)
+        row_groups = [each.row_group for each in windows]
+        order = self.positions.argsort(kind="stable")
+        positions = self.positions[order]
+        chunks = file.footer.chunks[row_groups].take(file.first_leaves[positions], axis=1)
+        kept = self.kept
+        # A page is decompressed whole, however few of its rows are wanted.
+        cells = int(np.minimum(file.footer.row_counts[row_groups], STRIP_CELLS).sum())
+        step = max(STRIP_CELLS // (cells + 64 * len(windows) + 1), 1)
+
+        def read_strip(start: int) -> list[tuple[NDArray[np.intp], Columns]]:
+            own = chunks[:, start : start + step]
+            extents = kept.holding(*_ends(own)) if kept else read_extents(file.stored, *_ends(own))
+            numbers = self.decodable.form_numbers[positions[start : start + step]]
+            pieces = []
+            for number in set(numbers.tolist()):
+                places = (numbers == number).nonzero()[0]
+                block = self._block(
+                    extents, own.take(places, 1), windows, positions[start + places]
+                )
+                columns = Columns.of_block(block, len(places))
+                pieces.append((start + places, columns if taken is None else columns.take(taken)))
+            return pieces
+
+        with reading(file.stored.label):
+            if file.stored.filesystem is not None:
+                # All at once, since a request for each strip would cost more than its work.
+                kept = kept or KeptExtents(file.stored)
+                kept.holding(*_ends(chunks))
+            strips = in_parallel(read_strip, range(0, len(order), step), available_cores())
+        places, pieces = zip(*(piece for strip in strips for piece in strip), strict=True)
+        arranged = order[np.concatenate(places)].argsort(kind="stable")
+        return Columns.beside(list(pieces)).select(runs_of(arranged))
+
+    def _block(
+        self,
+        extents: list[tuple[int, pa.Buffer]],
+        chunks: NDArray[Any],
+        windows: Sequence[Window],
+        positions: NDArray[np.intp],
+    ) -> pa.Array:
+        file = self.decodable.file
+        type, *layout = self.decodable.forms[self.decodable.form_numbers[positions[0]]]
+        optional = file.footer.leaves["shape"][file.first_leaves[positions]] == int(Shape.OPTIONAL)
+        ranges = [each.rows for each in windows]
+        try:
+            validity, values = decode(extents, chunks, ranges, optional, *layout)
+        except Damaged as error:
+            cause, column = error.args
+            if column >= 0 or len(positions) == 1:
+                name = quoted(file.footer.names[positions[column]])
+                cause = f"column {name} is damaged: {cause}"
+            raise file_error(file.stored.label, cause) from None
+        if pa.types.is_boolean(type):
+            values = pa.py_buffer(np.packbits(np.frombuffer(values, np.uint8), bitorder="little"))
+        cells = len(positions) * sum(map(len, ranges))
+        return pa.Array.from_buffers(type, cells, [validity, values])
+
+
+def _ends(chunks: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    starts = chunks["start"].ravel()
+    return starts, starts + chunks["size"].ravel()
+
+
+def _around(
+    windows: Sequence[Window], rows: NDArray[np.int64]
+) -> tuple[list[Window], NDArray[np.int64]]:
+    """The least part of each window that has its share of `rows`, and their places in those."""
+    firsts = np.cumsum([0, *(len(each.rows) for each in windows)])
+    cuts = rows.searchsorted(firsts)
+    parts, moved, done = [], rows.copy(), 0
+    for number in (cuts[:-1] < cuts[1:]).nonzero()[0].tolist():
+        own = moved[cuts[number] : cuts[number + 1]]
+        start, stop = int(own[0] - firsts[number]), int(own[-1] - firsts[number]) + 1
+        row_group, whole = windows[number]
+        parts.append(Window(row_group, whole[start:stop]))
+        own += done - own[0]
+        done += stop - start
+    return parts, moved

@@ -4,7 +4,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from dfschema import PlanError
+from dfschema import PlanError, SourceError
 from dfschema.cli import main
 from tests.support import oracle, tables
 from tests.support.sql_files import statements
@@ -76,6 +76,8 @@ def test_check_agrees_with_the_binder(ctx):
             ctx.sql(sql)
         except PlanError as error:
             assert (error.code, error.message) in found, sql
+        except SourceError:
+            assert "PIVOT" in sql and found == [], sql
         else:
             assert found == [], sql
 

@@ -116,6 +116,8 @@ JOBS = [
     f"SELECT {F} - lag({F}) OVER (ORDER BY id) FROM t ORDER BY g LIMIT 9",
     f"SELECT {F} / greatest(*{F}), list_avg([*{F}]) FROM t WHERE {F} < 2",
     f"SELECT name, sum(value) FROM (UNPIVOT t ON {F}) GROUP BY name",
+    f"UNPIVOT t ON {F} * 2 INTO NAME c VALUE v LIMIT 5",
+    "SUMMARIZE t",
     f"WITH a AS (SELECT id, {F} + 1 FROM t) FROM a LEFT JOIN a AS b ON a.id = b.id + 1",
     f"SELECT sum({F}) FROM (FROM t UNION ALL FROM t) GROUP BY ROLLUP (g)",
 ]

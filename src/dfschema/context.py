@@ -14,6 +14,7 @@ from dfschema.errors import PlanError
 from dfschema.expr import Expr, build
 from dfschema.functions.scalar.user import user_function
 from dfschema.logical import LogicalPlan, PlanBuilder, builder
+from dfschema.logical.nodes import Output
 from dfschema.logical.nullability import with_true_nullability
 from dfschema.logical.validate import validate
 from dfschema.physical.check_plan import check_plan
@@ -89,14 +90,15 @@ class SessionContext:
         return as_source(path, path)
 
     def sql(self, text: str, params: Parameters | None = None) -> Query:
-        """Parses and binds `text`, reading no rows. `params` gives `$name`, or `$1` and `?`."""
-        return Query(
-            bind(
-                self._reader.read(text, registered=self._catalog.functions), self._catalog, params
-            ),
-            self._config,
-            self._rules,
-        )
+        """Parses and binds `text`. `params` gives `$name`, or `$1` and `?`.
+
+        It reads no rows, but for the values of a PIVOT that does not list them.
+        """
+        script = self._reader.read(text, registered=self._catalog.functions)
+        return Query(bind(script, self._catalog, params, self._run), self._config, self._rules)
+
+    def _run(self, plan: Output) -> pa.Table:
+        return Query(plan, self._config, self._rules).to_arrow()
 
     def check(self, sql: str) -> list[Diagnostic]:
         """Every independent fault of `sql`. It may declare tables, and changes nothing."""

@@ -123,3 +123,12 @@ def test_a_file_in_from_is_an_input_like_any_other(dfschema, folder):
     assert read.out.splitlines()[1:] == ["a", "007"]
     assert "is the input" in dfschema("query", "SELECT 1 FROM 'x.csv'", "-o", "x.csv").err
     assert (folder / "x.csv").read_text() == "a\n007\n"
+
+
+@pytest.mark.parametrize("subject", [["t.parquet"], ["people", "-t", "people=t.parquet"]])
+def test_profile_gives_a_row_for_each_column(dfschema, subject):
+    rows = json.loads(dfschema("profile", *subject, "--format", "json").out)
+    assert [(row["column_name"], row["max"], row["null_percentage"]) for row in rows] == [
+        ("id", "3", 0),
+        ("name", "ann", 33.33),
+    ]

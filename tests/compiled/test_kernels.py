@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from dfschema.kernels import _hashing, _reduce
 from dfschema.kernels.keys import KeyTable, partition_numbers
+from dfschema.kernels.nulls import complete_rows
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None)
 keys = st.tuples(st.none() | st.integers(-2, 2), st.none() | st.text("a\0é", max_size=9))
@@ -90,3 +91,16 @@ def test_numbers_out_of_range_raise():
         _reduce.by_group(_reduce.Combiner.FLOAT_SUM, states, None, numbers, 3)
     with pytest.raises(IndexError):
         _reduce.by_frame(_reduce.Combiner.FLOAT_SUM, states, None, np.array([0]), np.array([2]))
+
+
+@pytest.mark.parametrize("length", [1, 7, 63, 64, 65, 128, 1_000])
+@pytest.mark.parametrize("share", [0, 0.02, 0.5, 1])
+def test_complete_rows_are_those_without_a_null(length, share):
+    random = np.random.default_rng(length)
+    missing = random.random((2, length + 3)) < share
+    numbers = pa.array(random.random(length + 3), mask=missing[0])[3:]
+    texts = pa.array(np.arange(length + 3).astype(str), mask=missing[1])[3:]
+    places = pa.array(range(length), pa.int16())
+    rows = zip(numbers.to_pylist(), texts.to_pylist(), range(length), strict=True)
+    found = [each.to_pylist() for each in complete_rows([numbers, texts], [places])]
+    assert list(zip(*found, strict=True)) == [row for row in rows if None not in row]

@@ -25,6 +25,7 @@ examples:
   dfschema explain "SELECT * EXCLUDE (c3) FROM t ORDER BY c2" -t t=wide.parquet
   dfschema schema wide.parquet --match '^c99'
   dfschema schema exports/ --drift
+  dfschema profile wide.parquet
 """
 _KEYWORDS = {"true": True, "false": False, "null": None}
 # No leading zeros: 007 is a code, and stays text.
@@ -83,6 +84,11 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
         type=_utf8,
         help="only columns of a type, or of a family such as numeric, string, temporal or nested",
     )
+
+    profile = command("profile", "summarize each column: its range, mean, quartiles and NULLs")
+    profile.add_argument("path", metavar="PATH", help="a file, a folder, a glob or a -t table")
+    _add_session(profile)
+    _add_row_output(profile)
 
     check = command("check", "report every fault of SQL files, reading no rows")
     check.add_argument("files", nargs="*", metavar="FILE", help="- or nothing reads standard input")

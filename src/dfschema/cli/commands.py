@@ -5,7 +5,7 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 
 import pyarrow as pa
 
@@ -26,13 +26,23 @@ from dfschema.schema import DFSchema
 from dfschema.sources.paths import drift_at, open_path
 from dfschema.sources.protocol import TableSource
 
-_STARTS_LIKE_SQL = re.compile(r"\s*(\(|--|/\*|(select|with|from|values)[\s(*])", re.IGNORECASE)
+_STARTS_LIKE_SQL = re.compile(
+    r"\s*(\(|--|/\*|(select|with|from|values|(un)?pivot|summarize|describe)[\s(*])", re.IGNORECASE
+)
 
 
 def run_query(arguments: Namespace) -> None:
+    _write_rows(arguments, _bound_query(arguments))
+
+
+def profile_columns(arguments: Namespace) -> None:
+    _write_rows(arguments, _summary(arguments))
+
+
+def _write_rows(arguments: Namespace, bound: AbstractContextManager[Query]) -> None:
     write = _row_writer(arguments)
     prints_rows = arguments.output in (None, "-") and bool(sys.stdout and sys.stdout.isatty())
-    with _bound_query(arguments) as query:
+    with bound as query:
         batches = batches_with_progress(query, prints_rows)
         with closing(batches):
             write(query.schema, batches)
@@ -96,6 +106,7 @@ COMMANDS: dict[str, Callable[[Namespace], None]] = {
     "query": run_query,
     "explain": explain_query,
     "schema": list_columns,
+    "profile": profile_columns,
     "check": check_files,
     "lineage": show_lineage,
 }
@@ -114,6 +125,17 @@ def _bound_query(arguments: Namespace) -> Iterator[Query]:
             context.register(name, path, **options[name])
         with pointing_into(sql):
             yield context.sql(sql.text, params=arguments.params)
+
+
+@contextmanager
+def _summary(arguments: Namespace) -> Iterator[Query]:
+    tables = {arguments.path: arguments.path, **arguments.tables}
+    options = read_options(arguments, tables)
+    protect(tables.values(), arguments.output)
+    with connected(arguments.workers, arguments.scheduler) as client:
+        context = _open_session(arguments, client)
+        context.register("profiled", tables[arguments.path], **options[arguments.path])
+        yield context.sql("SUMMARIZE profiled")
 
 
 class _Session(SessionContext):

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution.batch import Batch
+from dfschema.execution.pivoting import Pivoting
 from dfschema.execution.strips import Strips
 from dfschema.expr.aggregate_nodes import AggregateCall
 from dfschema.expr.nodes import ColumnRef, Expr
@@ -29,6 +30,7 @@ class _Aggregate(NamedTuple):
     states: ColumnList
     call: AggregateCall
     kernel: Aggregator
+    pivoting: Pivoting | None
 
 
 class Reduced(NamedTuple):
@@ -47,12 +49,17 @@ class Aggregates:
         self._strips = strips
         self._aggregates: list[_Aggregate] = []
         done = 0
-        for results, call in _runnable(definitions):
+        for (results, call), pivoting in _runnable(definitions):
             own = states[done : (done := done + max(results.width, 1))]
-            self._aggregates.append(_Aggregate(results, own, call, call.aggregator()))
+            self._aggregates.append(_Aggregate(results, own, call, call.aggregator(), pivoting))
+        self.cells_a_group = max([1, *(len(e.states) for e in self._aggregates if e.pivoting)])
+        """How many states of a group its rows are shared among."""
 
     def start(self, groups: Groups, rows: Batch) -> Reduced:
-        return self._run(lambda each: self._starter(each, groups, rows), rows, groups.size)
+        def starter(each: _Aggregate) -> _Work:
+            return (self._pivoter if each.pivoting else self._starter)(each, groups, rows)
+
+        return self._run(starter, rows, groups.size)
 
     def merge(self, groups: Groups, states: Batch) -> Reduced:
         def merger(each: _Aggregate) -> _Work:
@@ -83,7 +90,9 @@ class Aggregates:
         for each in self._aggregates:
             results, work = each.results, work_of(each)
             if isinstance(results, Slot):
-                cells = max(given.length, length, _collected(given, each))
+                is_spread = each.pivoting and each.states[0] not in given.ids
+                rows = given.length // results.width if is_spread else given.length
+                cells = max(rows, length, _collected(given, each))
                 # Rounded up, the steps mostly cut alike, and so read whole blocks without a copy.
                 strips = self._strips.cut(results.width, 1 << cells.bit_length(), [each.call])
                 blocks = self._strips.map(work, strips, results)
@@ -112,18 +121,42 @@ class Aggregates:
 
         return start
 
+    def _pivoter(self, aggregate: _Aggregate, groups: Groups, batch: Batch) -> _Work:
+        """The rows are listed by their column, which then leads their group as a key."""
+        assert aggregate.pivoting is not None
+        places = aggregate.pivoting.places(batch, self._strips)
+        rows, bounds = Groups(places + 1, len(aggregate.states) + 1).members(None)
+        numbers, filter = groups.numbers, aggregate.pivoting.filter
+
+        def start(strip: range) -> pa.Array:
+            own = rows[bounds[strip.start + 1] : bounds[strip.stop + 1]]
+            if filter is not None and len(own):
+                own = own[
+                    rows_equal_to(True, self._strips.column(filter, batch.take(own)), len(own))
+                ]
+            cells = (places[own] - np.int32(strip.start)) * np.int32(groups.size) + numbers[own]
+            chosen = batch.take(own)
+            columns = [self._strips.column(each, chosen) for each in aggregate.call.inputs]
+            return aggregate.kernel.start(Groups(cells, len(strip) * groups.size), columns, None)
+
+        return start
+
     def _values(self, expr: Expr, batch: Batch) -> _Work:
         if not batch.length:
             return lambda _: pa.nulls(0, expr.type)
         return self._strips.values(expr, batch)
 
 
-def _runnable(definitions: Sequence[Definition]) -> Iterator[Definition]:
-    """The columns of a block have the same rows, so a FILTER that varies is written out."""
+def _runnable(definitions: Sequence[Definition]) -> Iterator[tuple[Definition, Pivoting | None]]:
+    """A block's columns have the same rows, or none in common. Any other FILTER is written out."""
     for each in definitions:
         filter = each.expr.filter
-        varies = filter is not None and (filter.volatile or filter.width > 1)
-        yield from each_column([each]) if varies else [each]
+        if filter is None or not (filter.volatile or filter.width > 1):
+            yield each, None
+        elif pivoting := Pivoting.of(each.expr):
+            yield each, pivoting
+        else:
+            yield from ((column, None) for column in each_column([each]))
 
 
 def _collected(batch: Batch, aggregate: _Aggregate) -> int:

@@ -6,17 +6,20 @@ every rule see it once. Only the definitions of a projection, an aggregate or a 
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import field
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, cast
 
 import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
+from dfschema.expr import build
 from dfschema.expr.display import Pieces, call_pieces, show_columns
-from dfschema.expr.nodes import And, Call, Coalesce, ColumnRef, Computed, Expr
+from dfschema.expr.nodes import And, Call, Coalesce, ColumnRef, Computed, Expr, Literal
 from dfschema.functions.scalar.registry import FUNCTIONS
 from dfschema.schema import DFSchema, views
 from dfschema.tree.node import node
 from dfschema.tree.walk import post_order, transform
+from dfschema.types import BOOLEAN, VARCHAR
 
 _Expr = TypeVar("_Expr", bound=Expr)
 
@@ -51,6 +54,38 @@ class Slot(Expr):
 
     def _pieces(self, as_written: bool) -> Pieces:
         yield self.name if as_written else show_columns(self.ids, self.fields)
+
+
+@node("*keys")
+class Matches(Expr):
+    """In the FILTER of a PIVOT's aggregate: whether a row belongs to the template's column.
+
+    It does to column `i` if each key, as text, is not distinct from its `texts[i]`. No two columns
+    have the same texts.
+    """
+
+    keys: tuple[Expr, ...]
+    texts: pa.RecordBatch
+    """A column for each key, and a row for each column of the template."""
+
+    def __post_init__(self) -> None:
+        self.type = BOOLEAN
+        self._derive("matches", self.keys)
+        self.width = self.texts.num_rows
+
+    def ref(self, place: int) -> Expr:
+        texts = (Literal(each[place].as_py(), VARCHAR) for each in self.texts.columns)
+        keys = (build.coerce(key, VARCHAR) for key in self.keys)
+        return build.conjoin(map(partial(build.call, "is_not_distinct_from"), keys, texts))
+
+    def at(self, places: ColumnList) -> Expr:
+        if len(places) == 1:
+            return self.ref(places[0])
+        runs = [self.texts[start:stop] for start, stop in places.each_run()]
+        return Matches(self.keys, pa.concat_batches(runs))
+
+    def _pieces(self, as_written: bool) -> Pieces:
+        yield from (*call_pieces("", self.keys), f" IS EACH OF {self.width:,} VALUES")
 
 
 @node("*args")
@@ -93,6 +128,8 @@ class Template(NamedTuple, Generic[_Expr]):
 
 Definition: TypeAlias = Computed[Any] | Template[Any]
 
+_VARYING = Slot, Matches
+
 
 def _has_slots(expr: Expr) -> bool:
     return expr.width > 1
@@ -113,12 +150,12 @@ def _rewritten(
 
 def sliced(expr: _Expr, places: ColumnList) -> _Expr:
     """The template of only some of its columns. Of one, it is that column's expression."""
-    return _rewritten(expr, lambda e: e.at(places) if type(e) is Slot else e, _has_slots)
+    return _rewritten(expr, lambda e: e.at(places) if isinstance(e, _VARYING) else e, _has_slots)
 
 
 def member(expr: _Expr, place: int) -> _Expr:
     """The expression of one column."""
-    return _rewritten(expr, lambda e: e.ref(place) if type(e) is Slot else e, _has_slots)
+    return _rewritten(expr, lambda e: e.ref(place) if isinstance(e, _VARYING) else e, _has_slots)
 
 
 def written_out(expr: _Expr) -> _Expr:

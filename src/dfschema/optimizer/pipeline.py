@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any, TypeAlias
 
-from dfschema.logical.nodes import Apply, Filter, Join, Limit, LogicalPlan, Reuse, Sort, Window
+from dfschema.logical.nodes import (
+    Apply,
+    Filter,
+    Join,
+    Limit,
+    LogicalPlan,
+    Reuse,
+    Sort,
+    Unpivot,
+    Window,
+)
 from dfschema.optimizer.rules.decorrelate import decorrelate
 from dfschema.optimizer.rules.drop_unseen_sorts import drop_unseen_sorts
 from dfschema.optimizer.rules.inline_single_readers import inline_single_readers
@@ -38,7 +48,7 @@ _PASSES: list[tuple[int, Pass]] = [
     (Reuse.bit, inline_single_readers),
     (_ANY, simplify),
     (Apply.bit, decorrelate),
-    (Sort.bit, drop_unseen_sorts),
+    (Sort.bit | Unpivot.bit, drop_unseen_sorts),
     (Filter.bit | Join.bit, push_down_filters),
     (Join.bit, order_joins),
     (Join.bit, push_down_semi_joins),

@@ -327,6 +327,8 @@ class Unpivoting(Plan):
     values: tuple[ColumnRef, ...]
     sources: tuple[ColumnList, ...]
     """For each of `values`, the input's column that it holds in each copy."""
+    keeps_order: bool
+    """Whether the copies of a row stay together, and in its place. That costs a transposition."""
 
     def defines(self) -> ColumnList:
         return ColumnList([column.id for column in (self.name, *self.values)])
@@ -348,6 +350,7 @@ class Unpivoting(Plan):
         return (
             f"keep={show_ids(self.kept, self)} name={describe(self.name)} "
             f"values=[{listing(values, len(self.values))}]"
+            f"{'' if self.keeps_order else ' unordered'}"
         )
 
     def forwards(self) -> ColumnSet:

@@ -223,7 +223,15 @@ def type_name(type: pa.DataType) -> str:
     return printable(_name(type, depth=3), 100)
 
 
+def declared_name(type: pa.DataType) -> str:
+    """Its whole name, as `typeof` and DESCRIBE give it."""
+    if is_null(type):
+        return '"NULL"'
+    return "HUGEINT" if type is HUGEINT else _name(type, depth=-1)
+
+
 def _name(type: pa.DataType, depth: int) -> str:
+    """With a negative `depth`, nothing is left out."""
     if not type.num_fields or type.id == _ids.Type_RUN_END_ENCODED:
         type = sql_type(type)
     id = type.id
@@ -248,6 +256,8 @@ def _name(type: pa.DataType, depth: int) -> str:
     if id == _ids.Type_MAP:
         return f"MAP({_name(type.key_type, depth - 1)}, {_name(type.item_type, depth - 1)})"
     if id == _ids.Type_STRUCT:
+        if depth < 0:
+            return f"STRUCT({', '.join(f'{e.name} {_name(e.type, depth)}' for e in type)})"
         fields = (f"{printable(each.name, 20)} {_name(each.type, depth - 1)}" for each in type)
         return f"STRUCT({listing(fields, type.num_fields, limit=4)})"
     return str(type)

@@ -48,7 +48,17 @@ UNPIVOT t;
 UNPIVOT t ON k INTO n;
 -- SQLSyntaxError: "WHERE"
 UNPIVOT t ON k WHERE id = 1;
--- UnsupportedError: PIVOT
-FROM t PIVOT (sum(i) FOR k IN (1, 2));
--- UnsupportedError: PIVOT
-PIVOT t ON k USING sum(i);
+-- PlanError: PIVOT lists "1" twice
+FROM t PIVOT (sum(i) FOR k IN (1, '1'));
+-- GroupingError: must be computed from aggregates alone
+PIVOT t ON k USING sum(i) + i;
+-- GroupingError: must be computed from aggregates alone
+PIVOT t ON k USING sum(i) OVER ();
+-- GroupingError: an aggregate is not allowed in the ON of PIVOT
+PIVOT t ON max(k) USING sum(i);
+-- PlanError: cannot PIVOT on the constant
+PIVOT t ON 1 USING sum(i);
+-- PlanError: needs 2 value(s)
+FROM t PIVOT (sum(i) FOR (k, s) IN (1, 2));
+-- FieldNotFoundError: nope
+PIVOT t ON k USING sum(i) GROUP BY nope;

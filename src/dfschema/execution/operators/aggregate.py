@@ -107,7 +107,7 @@ class _Step:
             if self._plan.states:
                 waiting.append((numbers, batch))
                 waiting_rows += batch.length
-                is_due = waiting_rows >= 2 * count
+                is_due = waiting_rows >= 2 * count * self._aggregates.cells_a_group
                 waiting_bytes += 0 if is_due else batch.weight() + added * batch.length
                 if is_due or waiting_bytes >= sizes.BATCH_BYTES:
                     states.add(self._states_of(waiting, count))

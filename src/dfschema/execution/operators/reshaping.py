@@ -1,29 +1,58 @@
 """The operators that turn a row into several."""
 
+from functools import lru_cache
+
 import numpy as np
 import pyarrow as pa
 
-from dfschema.execution.batch import Batch
+from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.partition import Executor, Partition, Stream
+from dfschema.execution.parts import selected
+from dfschema.kernels.nulls import complete_rows
 from dfschema.physical.nodes import UnpivotExec
+from dfschema.types import BIGINT
+from dfschema.types.buffers import from_numpy
 
-_CELLS_AT_ONCE = 1 << 21
+_FEWEST_ROWS = 16
+"""Reading fewer of each column would waste most of every cache line."""
 
 
 def unpivot(plan: UnpivotExec, partition: Partition) -> Stream:
-    """The columns are laid end to end, and read across."""
-    count = len(plan.labels)
-    labels = Batch.of({plan.name.id: pa.array(plan.labels, plan.name.type)}, count)
+    """A block is its columns unpivoted. To keep the order of the rows, it is read across."""
+    labels, count = pa.array(plan.labels, plan.name.type), len(plan.labels)
+    cells = lru_cache(4)(_cells)
+
+    def tile(batch: Batch, start: int, stop: int) -> Batch:
+        rows, entries, across = cells(batch.length, stop - start, plan.keeps_order)
+        values = [batch.stacked(ids[start:stop]) for ids in plan.sources]
+        if across is not None:
+            values = [selected(each, across) for each in values]
+        if plan.drops_nulls and any(each.null_count for each in values):
+            if plan.kept:
+                *values, entries, rows = complete_rows(values, [entries, rows])
+            else:
+                *values, entries = complete_rows(values, [entries])
+        names = pa.DictionaryArray.from_arrays(entries, labels[start:stop], safe=False)
+        added = Batch.of(dict(zip(plan.defines(), [names, *values], strict=True)), len(names))
+        return added.beside(batch.select(plan.kept).take(rows))
+
     for whole in partition.read(plan.input):
-        for batch in whole.split(max(1, _CELLS_AT_ONCE // count)):
-            stacked = {
-                value.id: pa.concat_arrays(batch.arrays(ids))
-                for value, ids in zip(plan.values, plan.sources, strict=True)
-            }
-            rows, entries = np.divmod(np.arange(batch.length * count), count)
-            values = Batch.of(stacked, len(rows)).take(entries * batch.length + rows)
-            kept = batch.select(plan.kept).take(rows)
-            yield from kept.beside(labels.take(entries)).beside(values).split()
+        if plan.keeps_order:
+            for batch in whole.split(max(_FEWEST_ROWS, BATCH_ROWS // count)):
+                yield from tile(batch, 0, count).split()
+        else:
+            step = max(1, BATCH_ROWS // whole.length)
+            for start in range(0, count, step):
+                yield from tile(whole, start, min(start + step, count)).split()
+
+
+def _cells(length: int, width: int, by_row: bool) -> tuple[pa.Array, pa.Array, "pa.Array | None"]:
+    """The row and the column of each cell of a block, and if `by_row` where the block has it."""
+    rows, columns = np.arange(length), np.arange(width, dtype=np.int32)
+    if by_row:
+        across = from_numpy(np.add.outer(rows, np.arange(width) * length).ravel(), BIGINT)
+        return from_numpy(rows.repeat(width), BIGINT), pa.array(np.tile(columns, length)), across
+    return from_numpy(np.tile(rows, width), BIGINT), pa.array(columns.repeat(length)), None
 
 
 EXECUTORS: dict[type, Executor] = {UnpivotExec: unpivot}

@@ -20,6 +20,7 @@ class Unpivot(shapes.Unpivoting, LogicalPlan):
     labels: tuple[str, ...]
     values: tuple[ColumnRef, ...]
     sources: tuple[ColumnList, ...]
+    keeps_order: bool = True
 
     def __post_init__(self) -> None:
         self._derive(self.kept | self._added().ids, self.input)

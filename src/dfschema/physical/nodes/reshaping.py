@@ -1,7 +1,11 @@
 """The operators that turn a row into several."""
 
+from dataclasses import replace
+
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.expr.nodes import ColumnRef
+from dfschema.expr import build
+from dfschema.expr.nodes import ColumnRef, Expr
+from dfschema.expr.rewrite import conjuncts
 from dfschema.logical import nodes as logical
 from dfschema.physical.lowering import Planner
 from dfschema.physical.nodes.base import Lowering, PhysicalPlan
@@ -11,7 +15,7 @@ from dfschema.tree.node import node
 
 @node("input")
 class UnpivotExec(shapes.Unpivoting, PhysicalPlan):
-    """Gives each row once for each label. The copies of a row stay together, and in its place."""
+    """Gives each row once for each label."""
 
     input: PhysicalPlan
     kept: ColumnSet
@@ -19,17 +23,32 @@ class UnpivotExec(shapes.Unpivoting, PhysicalPlan):
     labels: tuple[str, ...]
     values: tuple[ColumnRef, ...]
     sources: tuple[ColumnList, ...]
+    keeps_order: bool = True
+    drops_nulls: bool = False
+    """A hint from the filter above: rows with a NULL value may go, which is cheapest in a block."""
 
     def __post_init__(self) -> None:
         given = self.input.properties.within(self.kept)
-        properties = given._replace(rows=given.rows * len(self.labels))
+        ordering = given.ordering if self.keeps_order else ()
+        properties = given._replace(rows=given.rows * len(self.labels), ordering=ordering)
         self._derive(self.kept | self._added().ids, properties, self.input)
+
+
+def hinted_by(predicate: Expr, input: PhysicalPlan) -> PhysicalPlan:
+    """The input of a filter."""
+    if type(input) is UnpivotExec and input.values:
+        terms = conjuncts(predicate)
+        if all(build.call("is_not_null", each) in terms for each in input.values):
+            return replace(input, drops_nulls=True)
+    return input
 
 
 def _lower_unpivot(
     plan: logical.Unpivot, inputs: list[PhysicalPlan], planner: Planner
 ) -> PhysicalPlan:
-    return UnpivotExec(inputs[0], plan.kept, plan.name, plan.labels, plan.values, plan.sources)
+    return UnpivotExec(
+        inputs[0], plan.kept, plan.name, plan.labels, plan.values, plan.sources, plan.keeps_order
+    )
 
 
 LOWERINGS: dict[type, Lowering] = {

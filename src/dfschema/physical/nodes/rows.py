@@ -14,6 +14,7 @@ from dfschema.logical import nodes as logical
 from dfschema.physical.equivalences import Equivalences
 from dfschema.physical.lowering import Planner
 from dfschema.physical.nodes.base import Lowering, PhysicalPlan, at_most
+from dfschema.physical.nodes.reshaping import hinted_by
 from dfschema.physical.properties import Properties
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS, ids_of
@@ -224,7 +225,7 @@ def _lower_filter(
     (input,) = inputs
     if type(input) is DataSourceExec:
         input = replace(input, predicate=plan.predicate)
-    return FilterExec(input, plan.predicate)
+    return FilterExec(hinted_by(plan.predicate, input), plan.predicate)
 
 
 def _lower_project(

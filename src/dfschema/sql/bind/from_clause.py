@@ -11,6 +11,7 @@ from dfschema.logical.nodes import OneRow, Reuse, Scan
 from dfschema.sql.bind.context import Context, Shared
 from dfschema.sql.bind.files import bind_file, file_alias, looks_like_file
 from dfschema.sql.bind.joins import bind_join, cross_join
+from dfschema.sql.bind.pivot import bind_pivot
 from dfschema.sql.bind.scope import EMPTY_SCOPE, Enclosing, Relation, Scope
 from dfschema.sql.bind.unpivot import bind_unpivot
 from dfschema.sql.bind.unsupported import unsupported
@@ -70,9 +71,12 @@ def _joined(context: Context, node: tree.Joined) -> Relation:
             continue
         alias = getattr(step, "alias", None) or tree.Alias(_UNNAMED)
         try:
-            if type(step) is not tree.Unpivot:
+            if type(step) is tree.Pivot:
+                relation = _aliased(bind_pivot(context, step, relation), alias)
+            elif type(step) is tree.Unpivot:
+                relation = _aliased(bind_unpivot(context, step, relation), alias)
+            else:
                 raise unsupported(step)
-            relation = _aliased(bind_unpivot(context, step, relation), alias)
         except PlanError as error:
             context.statement.report(error, step)
             relation = Relation.unknown(alias.name)

@@ -71,9 +71,11 @@ class Grouping:
         """All that is computed from the rows, before they are grouped."""
         return [*self._key_exprs, *self._aggregates]
 
+    def definitions(self) -> tuple[Definition, ...]:
+        return tuple(map(define, self._aggregates.values(), self._aggregates))
+
     def plan(self, input: LogicalPlan) -> LogicalPlan:
-        plan = self._keys.add_to(input)
-        aggregates = tuple(map(define, self._aggregates.values(), self._aggregates))
+        plan, aggregates = self._keys.add_to(input), self.definitions()
         number = None
         if len(self.sets) > 1:
             number = self._statement.ids.column(BIGINT, "grouping_set")

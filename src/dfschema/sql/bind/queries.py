@@ -4,6 +4,7 @@ from itertools import groupby
 
 from dfschema.errors import PlanError, SetArityError, UnsupportedError
 from dfschema.sql.bind.context import Binders, Context, Shared
+from dfschema.sql.bind.descriptions import bind_description
 from dfschema.sql.bind.from_clause import bind_from
 from dfschema.sql.bind.ordering import limited
 from dfschema.sql.bind.scope import Relation
@@ -76,6 +77,7 @@ def _branch(context: Context, node: tree.Body, operator: SetOperator, first: Rel
 
 
 BINDERS: Binders = {
+    tree.Describe: bind_description,
     tree.Query: _query,
     tree.Select: _select,
     tree.SetOperations: _set_operations,

@@ -10,7 +10,7 @@ from dfschema.schema import DFSchema
 from dfschema.sql.bind import calls, declarations, expressions, queries, subqueries
 from dfschema.sql.bind.context import Binders, Context
 from dfschema.sql.bind.headroom import with_headroom
-from dfschema.sql.bind.statement import Parameters, Statement, by_name
+from dfschema.sql.bind.statement import Parameters, Runner, Statement, by_name
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Parsed
@@ -26,22 +26,26 @@ _BINDERS: Binders = {
 _CHANGES_NO_SCHEMA = frozenset({"BEGIN", "COMMENT", "COMMIT", "CREATE INDEX", "END", "START"})
 
 
-def bind(script: Sequence[Parsed], catalog: Catalog, parameters: Parameters | None) -> Output:
+def bind(
+    script: Sequence[Parsed], catalog: Catalog, parameters: Parameters | None, run: Runner
+) -> Output:
     """The last query, bound where it stands. The views change only if all the text is right."""
     if not script:
         raise SQLSyntaxError("the SQL text has no statement").at(1, 1)
     if all(type(each.statement) is tree.Query for each in script):
-        return _bind_all(script, catalog, parameters)
+        return _bind_all(script, catalog, parameters, run)
     while True:
         changed = catalog.copy()
-        result = _bind_all(script, changed, parameters)
+        result = _bind_all(script, changed, parameters, run)
         # If another thread took one of the script's names meanwhile, the script comes after it.
         if catalog.commit(changed):
             return result
 
 
-def _bind_all(script: Sequence[Parsed], catalog: Catalog, parameters: Parameters | None) -> Output:
-    statement = Statement(script[0].origin, catalog, by_name(parameters))
+def _bind_all(
+    script: Sequence[Parsed], catalog: Catalog, parameters: Parameters | None, run: Runner
+) -> Output:
+    statement = Statement(script[0].origin, catalog, by_name(parameters), run)
     result = None
     for node, statement.origin in script:
         try:

@@ -49,9 +49,13 @@ def union_all(branches: Sequence[Relation], ids: ColumnIds) -> Relation:
 
 
 def distinct(relation: Relation, ids: ColumnIds, clause: str) -> Relation:
-    scope = relation.scope
-    _keys(scope.select(ColumnList([each[0] for each in scope.by_type()])), ids, clause)
+    require_keys(relation.scope, ids, clause)
     return Relation(Aggregate(relation.plan, ColumnSet(relation.scope.ids)), relation.scope)
+
+
+def require_keys(scope: Scope, ids: ColumnIds, clause: str) -> None:
+    """Raises unless rows can be grouped by all its columns."""
+    _keys(scope.select(ColumnList([each[0] for each in scope.by_type()])), ids, clause)
 
 
 def _keys(scope: Scope, ids: ColumnIds, clause: str) -> list[ColumnRef]:

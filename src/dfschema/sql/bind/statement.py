@@ -1,7 +1,7 @@
 """What every part of the binder shares while it binds one statement."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -14,12 +14,14 @@ from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import NULL, Literal, Spelling
 from dfschema.logical.ids import ColumnIds
+from dfschema.logical.nodes import Output
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Origin
 from dfschema.text import printable
 from dfschema.types import TIMESTAMPTZ
 
 Parameters: TypeAlias = Mapping[str, object] | Sequence[object]
+Runner: TypeAlias = Callable[[Output], pa.Table]
 
 
 class Consequence(PlanError):
@@ -34,6 +36,8 @@ class Statement:
     origin: Origin
     catalog: Catalog
     parameters: Mapping[str, object]
+    run: Runner | None = None
+    """For a PIVOT, whose columns depend on the data. A check has none."""
     ids: ColumnIds = field(default_factory=ColumnIds)
     errors: list[PlanError] | None = None
     """In a check, the faults found so far. Otherwise None, and the first is raised."""

@@ -9,10 +9,13 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError, TypeMismatchError
 from dfschema.expr import build
 from dfschema.expr.display import output_name
-from dfschema.expr.nodes import ColumnRef, Computed, Expr
-from dfschema.logical.nodes import Filter, LogicalPlan, Project, Unpivot
+from dfschema.expr.nodes import ColumnRef, Expr
+from dfschema.expr.templates import member, slots
+from dfschema.logical.nodes import Filter, LogicalPlan, Unpivot
+from dfschema.schema import views
 from dfschema.sql.bind.context import Clause, Context
-from dfschema.sql.bind.expansion import expand_item, output_names
+from dfschema.sql.bind.expansion import Part, expand_item, in_order, output_names
+from dfschema.sql.bind.new_columns import NewColumns
 from dfschema.sql.bind.scope import Relation, Scope
 from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
@@ -21,46 +24,53 @@ from dfschema.types import VARCHAR, type_name
 from dfschema.types.coercion import common_type
 
 
-class _Entry(NamedTuple):
-    """What one output row has for each input row."""
+class _Entries(NamedTuple):
+    """Those of one item. An entry is what one output row has for each input row."""
 
-    label: str
-    values: Sequence[Expr]
+    labels: Sequence[str]
+    values: Sequence[Sequence[Part]]
+    """For each column of values, its templates. Their places are among the labels."""
 
 
 def bind_unpivot(context: Context, node: tree.Unpivot, source: Relation) -> Relation:
     statement, scope = context.statement, source.scope
     clause, faults = context.clause(scope), statement.faults
-    names = [node.name, *node.values]
-    entries = [entry for item in node.entries for entry in _entries(clause, item)]
+    items = [_entries(clause, item) for item in node.entries]
     if scope.unknown or statement.faults > faults:
         raise Consequence
-    if not entries or any(len(entry.values) != len(names) - 1 for entry in entries):
-        raise PlanError(f"UNPIVOT needs entries that each have {len(names) - 1} column(s)")
+    items = [item for item in items if item.labels]
+    if not items or any(len(item.values) != len(node.values) for item in items):
+        raise PlanError(f"UNPIVOT needs entries that each have {len(node.values)} column(s)")
 
-    used = ColumnSet.concat(value.columns for entry in entries for value in entry.values)
+    used = ColumnSet.concat(
+        p.expr.columns for item in items for parts in item.values for p in parts
+    )
     rest = scope.select(scope.star() - scope.ids.positions_in(used))
-    names = [_unused_name(each, rest) for each in names]
-    computed: list[Computed] = []
-    name, values, sources = statement.ids.column(VARCHAR, names[0]), [], []
-    for place, value_name in enumerate(names[1:]):
-        ids = []
-        for expr in _in_one_type(entries, place):
-            if type(expr) is not ColumnRef:
-                computed.append(Computed(statement.ids.column(expr.type, value_name), expr))
-                expr = computed[-1].column
-            ids.append(expr.id)
-        sources.append(ColumnList(ids))
-        values.append(statement.ids.column(expr.type, value_name))
+    name, values, sources = statement.ids.column(VARCHAR, _unused_name(node.name, rest)), [], []
+    computed = NewColumns(statement.ids)
+    for place, wanted in enumerate(node.values):
+        value = statement.ids.column(_widest(items, place).type, _unused_name(wanted, rest))
+        values.append(value)
+        sources.append(
+            ColumnList.concat(_ids(item.values[place], value, computed) for item in items)
+        )
 
-    plan: LogicalPlan = source.plan
-    if computed:
-        plan = Project(plan, plan.columns, tuple(computed))
-    labels = tuple(entry.label for entry in entries)
+    labels = tuple(chain.from_iterable(item.labels for item in items))
+    plan: LogicalPlan = computed.add_to(source.plan)
     plan = Unpivot(plan, ColumnSet(rest.ids), name, labels, tuple(values), tuple(sources))
     if not node.keeps_nulls:
         plan = Filter(plan, build.conjoin(build.call("is_not_null", each) for each in values))
     return Relation(plan, rest.beside(Scope.of([name, *values])))
+
+
+def _ids(parts: Sequence[Part], value: ColumnRef, computed: NewColumns) -> ColumnList:
+    """The columns that hold `parts` in the type of `value`."""
+    single = views.from_columns([value.name], [value.type])
+    ids = [
+        computed.ids_of(build.coerce(e, value.type), slots(e)[0].fields if e.width > 1 else single)
+        for _, e in parts
+    ]
+    return in_order([part.places for part in parts], ids)
 
 
 def _unused_name(wanted: str, scope: Scope) -> str:
@@ -69,21 +79,19 @@ def _unused_name(wanted: str, scope: Scope) -> str:
     return next(each for each in candidates if not scope.matches(each))
 
 
-def _entries(clause: Clause, item: tree.Item) -> Iterator[_Entry]:
-    alias = item.alias
+def _entries(clause: Clause, item: tree.Item) -> _Entries:
+    scope, alias = clause.scope, item.alias
     members = item.value.items if type(item.value) is tree.Row else [item.value]
     expanded = [expand_item(clause, _as_column(each)) for each in members]
+    if len(members) == 1 and (selection := expanded[0].selection) is not None:
+        for part in expanded[0].parts:
+            _checked(clause, member(part.expr, 0))
+        return _Entries(output_names(scope, selection, alias), [expanded[0].parts])
     values = [_checked(clause, expr) for each in expanded for expr in each.each()]
-    selection = expanded[0].selection if expanded else None
-    if len(members) == 1 and selection is not None:
-        labels = output_names(clause.scope, selection, alias)
-        yield from (_Entry(label, [value]) for label, value in zip(labels, values, strict=False))
-    elif alias is not None:
-        yield _Entry(alias, values)
-    else:
-        scope = clause.scope
+    if alias is None:
         read = (scope.ref(scope.ids.index(each.columns[0])) for each in values if each.columns)
-        yield _Entry("_".join(column.name for column in read), values)
+        alias = "_".join(column.name for column in read)
+    return _Entries([alias], [[Part(ColumnSet([0]), value)] for value in values])
 
 
 def _as_column(node: tree.Expression) -> tree.Expression:
@@ -101,18 +109,22 @@ def _checked(clause: Clause, value: Expr) -> Expr:
     return value
 
 
-def _in_one_type(entries: list[_Entry], place: int) -> list[Expr]:
-    def meet(widest: Expr, entry: _Entry) -> Expr:
-        value = entry.values[place]
+def _widest(items: Sequence[_Entries], place: int) -> Expr:
+    """A value of the type in which those of one column meet."""
+
+    def meet(widest: Expr, labelled: tuple[str, Expr]) -> Expr:
+        label, value = labelled
         if value.type == widest.type:
             return widest
         try:
             return build.coerce(widest, common_type([widest, value]))
         except TypeMismatchError:
             raise TypeMismatchError(
-                f"UNPIVOT cannot put {quoted(entry.label)} of type {type_name(value.type)} "
+                f"UNPIVOT cannot put {quoted(label)} of type {type_name(value.type)} "
                 f"in one column with {type_name(widest.type)} without a CAST"
             ) from None
 
-    common = reduce(meet, entries, entries[0].values[place]).type
-    return [build.coerce(entry.values[place], common) for entry in entries]
+    firsts: Iterator[tuple[str, Expr]] = (
+        (item.labels[places[0]], expr) for item in items for places, expr in item.values[place]
+    )
+    return reduce(meet, firsts, items[0].values[place][0].expr)

@@ -15,7 +15,6 @@ _NAMES: dict[type[tree.Node], str] = {
     tree.List: "a list",
     tree.Map: "a map",
     tree.Named: "a named argument",
-    tree.Pivot: "PIVOT",
     tree.Row: "a row value",
     tree.Sample: "SAMPLE",
     tree.Slice: "a slice",
@@ -26,7 +25,7 @@ _NAMES: dict[type[tree.Node], str] = {
 
 def unsupported(node: tree.Node) -> UnsupportedError:
     match node:
-        case tree.Command(name) | tree.Describe(name) | tree.Match(name):
+        case tree.Command(name) | tree.Match(name):
             what = printable(name)
         case tree.Binary(operator) | tree.Unary(operator):
             what = "IN with a list" if operator == "IN" else f"the {operator} operator"

@@ -28,10 +28,7 @@ def bind_values(context: Context, node: tree.Values) -> Relation:
     constants = [[each.value for each in column if type(each) is Literal] for column in columns]
     if all(len(values) == len(rows) for values in constants):
         arrays = [pa.array(v, column[0].type) for v, column in zip(constants, columns, strict=True)]
-        table = Table("VALUES", MemorySource(pa.table(arrays, names)))
-        table.is_registered = False
-        scanned = ids.take(len(names))
-        return Relation(Scan(table, scanned, scanned), Scope(table.schema, scanned))
+        return constant_table(context, "VALUES", pa.table(arrays, names))
 
     branches = []
     for row in zip(*columns, strict=True):
@@ -43,6 +40,13 @@ def bind_values(context: Context, node: tree.Values) -> Relation:
         plan = Project(clause.block.applies.apply_to(OneRow(), row), NO_COLUMNS, tuple(computed))
         branches.append(Relation(plan, Scope.of([column for column, _ in computed])))
     return union_all(branches, ids) if len(branches) > 1 else branches[0]
+
+
+def constant_table(context: Context, name: str, rows: pa.Table) -> Relation:
+    table = Table(name, MemorySource(rows))
+    table.is_registered = False
+    ids = context.statement.ids.take(rows.num_columns)
+    return Relation(Scan(table, ids, ids), Scope(table.schema, ids))
 
 
 def _in_one_type(values: tuple[Expr, ...]) -> list[Expr]:

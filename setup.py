@@ -9,8 +9,8 @@ from setuptools import Extension, setup
 checked = os.environ.get("DFSCHEMA_BOUNDSCHECK") == "1"
 # Cython cannot check the bounds of a C array, so asserts do.
 macros = [] if checked else [("CYTHON_WITHOUT_ASSERTIONS", None)]
-# Cython still declares the temporaries of the asserts that it leaves out.
-flags = ["-Wno-unused-variable", "-g0"]
+# Cython still declares the temporaries of the asserts that it leaves out, and unused converters.
+flags = ["-Wno-unused-variable", "-Wno-unused-function", "-g0"]
 # The checked build only runs tests, which take less time than optimizing it would.
 flags += ["-O0"] if checked else []
 

@@ -1,4 +1,4 @@
-# Makes a wide pyarrow Schema through the Arrow C data interface, with no Field object for each name.
+# Makes a wide pyarrow Schema through the Arrow C data interface, with no Field for each name.
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.pycapsule cimport PyCapsule_GetPointer

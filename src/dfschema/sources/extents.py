@@ -20,9 +20,12 @@ REQUEST_BYTES = 64 << 20
 
 
 def read_extents(
-    file: StoredFile, starts: NDArray[np.int64], stops: NDArray[np.int64]
+    file: StoredFile, stream: pa.NativeFile, starts: NDArray[np.int64], stops: NDArray[np.int64]
 ) -> list[Extent]:
-    """Ascending extents, one of which holds each range. The ranges lie within the file."""
+    """Ascending extents, one of which holds each range. The ranges lie within the file.
+
+    Several threads may share `stream`.
+    """
     if not len(starts):
         return []
     order = starts.argsort(kind="stable")
@@ -33,14 +36,11 @@ def read_extents(
     cuts = is_far.nonzero()[0]
     firsts = [int(starts[0]), *starts[cuts + 1].tolist()]
     ranges = list(map(range, firsts, [*stops[cuts].tolist(), int(stops[-1])]))
-    with file.open() as stream:
 
-        def read(bytes: range) -> Extent:
-            return bytes.start, stream.get_stream(bytes.start, len(bytes)).read_buffer(len(bytes))
+    def read(bytes: range) -> Extent:
+        return bytes.start, stream.get_stream(bytes.start, len(bytes)).read_buffer(len(bytes))
 
-        extents = list(map(read, ranges)) if file.filesystem is None else in_parallel(read, ranges)
-    file.check_unchanged()
-    return extents
+    return list(map(read, ranges)) if file.filesystem is None else in_parallel(read, ranges)
 
 
 class KeptExtents:
@@ -59,9 +59,13 @@ class KeptExtents:
             before = np.searchsorted([offset for offset, _ in known], starts, side="right")
             is_new = ends[before] < stops
             starts, stops = starts[is_new], stops[is_new]
-        found = read_extents(self._file, starts, stops)
+        if not len(starts):
+            return known
+        with self._file.open() as stream:
+            found = read_extents(self._file, stream, starts, stops)
+        self._file.check_unchanged()
         with self._lock:
-            self._extents = _outermost(self._extents + found) if found else self._extents
+            self._extents = _outermost(self._extents + found)
             return self._extents
 
 

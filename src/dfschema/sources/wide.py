@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,8 @@ from dfschema.types import sql_type
 
 if TYPE_CHECKING:
     from dfschema.kernels._columns import Columns
+
+Statistic: TypeAlias = Literal["count", "min", "max"]
 
 
 class Deferred(Protocol):
@@ -56,6 +58,19 @@ class WideSource(ABC):
     def sql_fields(self, qualifier: TableReference) -> DFSchema | None:
         """Its columns with their SQL types, if it has them more cheaply than its Arrow schema."""
         return None
+
+
+class Summarizing(ABC):
+    """A source that may know some aggregates without reading its rows."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def summary(self, statistic: Statistic, positions: NDArray[np.intp]) -> list[pa.Array] | None:
+        """Blocks of these columns, with a row for each piece of the source. None unless exact.
+
+        The columns have one type. Without any, `count` is of the rows.
+        """
 
 
 def scan_lazily(

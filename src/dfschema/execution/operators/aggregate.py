@@ -1,17 +1,23 @@
 """Aggregation: by a hash table of the keys, or by their runs in sorted input."""
 
+from functools import reduce
+
 import numpy as np
 
+from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution import sizes
 from dfschema.execution.aggregate_calls import Aggregates, Reduced
 from dfschema.execution.batch import Batch
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.streams import enlarged, row_count, whole_runs, with_room_for
-from dfschema.execution.strips import Strips
+from dfschema.execution.strips import Strips, repeated
+from dfschema.expr.templates import Slot
 from dfschema.kernels.buckets import Groups
 from dfschema.kernels.keys import KeyTable, Numbers, run_starts
+from dfschema.kernels.runs import numbers_of
 from dfschema.kernels.words import Words
-from dfschema.physical.nodes import AggregateExec, AggregateMode, RepartitionExec
+from dfschema.physical.nodes import AggregateExec, AggregateMode, DataSourceExec, RepartitionExec
+from dfschema.sources.wide import Summarizing
 
 _UNMERGED_BYTES = 1 << 20
 _SAMPLE_ROWS = 2_000
@@ -24,6 +30,9 @@ def aggregate(plan: AggregateExec, partition: Partition) -> Stream:
         yield from _reduce_if_worthwhile(plan, partition)
         return
     step = _Step(plan, partition)
+    if plan.asks_source and (known := _known_states(plan, partition.number)) is not None:
+        yield from step.merged(known)
+        return
     batches = partition.read(plan.input)
     if plan.mode is not AggregateMode.FINAL:
         yield from step.reduce(batches)
@@ -36,6 +45,27 @@ def aggregate(plan: AggregateExec, partition: Partition) -> Stream:
         yield step.finish(batch)
     if not found and not plan.keys:
         yield step.finish(step.of_no_rows())
+
+
+def _known_states(plan: AggregateExec, number: int) -> list[Batch] | None:
+    """A state for each piece of a scan's part, if the part has them all."""
+    scan = plan.input
+    assert type(scan) is DataSourceExec
+    source, columns, done = scan.parts[number], [], 0
+    if not isinstance(source, Summarizing):
+        return None
+    for results, call in plan.definitions:
+        states = ColumnSet(plan.states[done : (done := done + max(results.width, 1))])
+        ids = ColumnList.concat(e.ids if type(e) is Slot else e.columns for e in call.operands)
+        if ids and len(ids) != len(states):
+            return None
+        blocks = source.summary(call.name, numbers_of(scan.ids.positions_of(ids)))
+        if blocks is None:
+            return None
+        if not ids:
+            blocks = [repeated(each, len(states)) for each in blocks]
+        columns.append([Batch.of_block(states, each, len(each) // len(states)) for each in blocks])
+    return [reduce(Batch.beside, piece) for piece in zip(*columns, strict=True)] or None
 
 
 def _reduce_if_worthwhile(plan: AggregateExec, partition: Partition) -> Stream:
@@ -135,6 +165,11 @@ class _Step:
         if self._plan.mode is AggregateMode.PARTIAL:
             return self._aggregates.start(groups, batch)
         return self._aggregates.merge(groups, batch)
+
+    def merged(self, states: list[Batch]) -> Stream:
+        """Those of the one group that an aggregate without keys has."""
+        batch = Batch.concat(states)
+        yield self._aggregates.merge(Groups(np.zeros(batch.length, np.int32), 1), batch).columns
 
     def of_no_rows(self) -> Batch:
         """The states of the one group that an aggregate without keys has, even over no rows."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from typing import get_args
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.aggregates import state_type
@@ -10,12 +11,13 @@ from dfschema.expr.templates import Slot
 from dfschema.logical import nodes as logical
 from dfschema.physical.lowering import Planner
 from dfschema.physical.nodes.base import Lowering, PhysicalPlan
-from dfschema.physical.nodes.rows import FilterExec, ProjectionExec
+from dfschema.physical.nodes.rows import DataSourceExec, FilterExec, ProjectionExec
 from dfschema.physical.properties import Properties, Requirement, grouped_by
 from dfschema.plan import shapes
 from dfschema.plan.base import Fields, Plan, ids_of, show_ids, show_ordering
 from dfschema.plan.definitions import AggregateFamily, Columns
 from dfschema.schema import views
+from dfschema.sources.wide import Statistic, Summarizing
 from dfschema.tree.node import node
 
 
@@ -61,7 +63,21 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
             return [grouped_by(self.keys, self.ordering)]
         # Dealing the rows out would lose the order of a subquery.
         parallel = self.mode is AggregateMode.PARTIAL and not self.sees_input_order()
-        return [Requirement(ordering=self.ordering, parallel=parallel)]
+        return [Requirement(ordering=self.ordering, parallel=parallel and not self.asks_source)]
+
+    @property
+    def asks_source(self) -> bool:
+        """Whether it takes only counts and extremes of a whole table, whose files may know them."""
+        scan = self.input
+        if self.keys or type(scan) is not DataSourceExec or scan.limit is not None:
+            return False
+        return isinstance(scan.table.source, Summarizing) and all(
+            call.name in get_args(Statistic)
+            and not call.distinct
+            and not call.filtered
+            and all(type(each) in (ColumnRef, Slot) for each in call.operands)
+            for _, call in self.definitions
+        )
 
     def arguments(self) -> ColumnSet:
         """The ids that it reads besides its keys."""

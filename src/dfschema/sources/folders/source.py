@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dfschema import compute as pc
 from dfschema._runs import ColumnSet
@@ -17,7 +18,14 @@ from dfschema.sources.folders.drift import Layout
 from dfschema.sources.folders.widening import Inexact, narrowed, widened
 from dfschema.sources.protocol import ColumnFilter, ColumnStatistics, ScanRequest, even_ranges
 from dfschema.sources.statistics import combined, measured
-from dfschema.sources.wide import Scanned, WideSource, scan_lazily, sql_field
+from dfschema.sources.wide import (
+    Scanned,
+    Statistic,
+    Summarizing,
+    WideSource,
+    scan_lazily,
+    sql_field,
+)
 from dfschema.text import printable, quoted
 from dfschema.types import is_string, sql_type, type_name
 
@@ -32,7 +40,7 @@ class Member(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class FolderSource(WideSource):
+class FolderSource(WideSource, Summarizing):
     schema: pa.Schema
     members: Sequence[Member]
     keys: dict[int, pa.Array]
@@ -60,6 +68,23 @@ class FolderSource(WideSource):
             ):
                 found.append((source.num_rows, source.statistics(stored[0])))
         return combined(type, found, self.num_rows)
+
+    def summary(self, statistic: Statistic, positions: NDArray[np.intp]) -> list[pa.Array] | None:
+        """Only of columns that every file stores, and with the table's type."""
+        (self.whole or self).check_unchanged()
+        wanted, places, blocks = positions.tolist(), {}, []
+        for layout in {each.layout for each in self.members}:
+            stored = layout.locate(wanted)
+            if len(stored) < len(wanted) or not {*self.keys, *layout.narrower}.isdisjoint(wanted):
+                return None
+            places[layout] = np.array(list(map(stored.__getitem__, range(len(wanted)))), np.intp)
+        for _, source, layout in self.members:
+            if not isinstance(source, Summarizing):
+                return None
+            if (found := source.summary(statistic, places[layout])) is None:
+                return None
+            blocks += found
+        return blocks
 
     def split(self, count: int) -> list["FolderSource"]:
         """Between files, and within those that hold more than a part's share of the rows."""

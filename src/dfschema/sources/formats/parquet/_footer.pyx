@@ -18,6 +18,9 @@ CHUNK = np.dtype([
 ])
 COLUMN = np.dtype([("start", "i4"), ("first_element", "i4"), ("first_leaf", "i4"), ("kind", "i4")])
 LEAF = np.dtype([("length", "i4"), ("physical", "u1"), ("shape", "u1"), ("is_interval", "?")])
+SUMMARY = np.dtype([
+    ("nulls", "i8"), ("nans", "i8"), ("starts", "i4", 2), ("sizes", "i4", 2), ("exact", "i1", 2),
+])
 
 
 cpdef enum Trait:
@@ -48,6 +51,14 @@ cdef packed struct Leaf:
     uint8_t physical
     uint8_t shape
     uint8_t is_interval
+
+
+cdef packed struct Summary:
+    # Each is -1 if the footer does not say. The pairs are of the least and the greatest value.
+    int64_t nulls, nans
+    int32_t starts[2]
+    int32_t sizes[2]
+    signed char exact[2]
 
 
 cdef struct Element:
@@ -111,12 +122,23 @@ cdef class Footer:
         while next_field(&cursor, &field):
             if field.wire == BINARY and field.id in (1, 2, 5, 6):
                 found[field.id] = copied(read_binary(&cursor))
-            elif field.wire == I64 and field.id in (3, 4, 9):
+            elif field.wire == I64 and field.id in (3, 4):
                 found[field.id] = read_integer(&cursor)
-            elif field.wire in (TRUE, FALSE) and field.id in (7, 8):
-                found[field.id] = field.wire == TRUE
             else:
                 skip(&cursor, field.wire)
+        return found
+
+    def summaries(self, const int32_t[::1] offsets):
+        """The Statistics at each offset, but for their deprecated bounds. 0 stands for none."""
+        found = np.full(len(offsets) * sizeof(Summary), -1, np.int8).view(SUMMARY)
+        cdef Summary* summaries = <Summary*>address(found)
+        cdef Cursor cursor
+        for number in range(len(offsets)):
+            if not 0 <= offsets[number] <= len(self.data):
+                raise IndexError(offsets[number])
+            if offsets[number]:
+                cursor = self.cursor_at(offsets[number])
+                read_summary(&cursor, self.base, &summaries[number])
         return found
 
     cdef Cursor cursor_at(self, int64_t offset) noexcept:
@@ -304,6 +326,28 @@ cdef void read_chunks(Cursor* cursor, const uint8_t* base, Chunk* chunks, int64_
             chunk.described_stop = cursor.at - base
 
 
+cdef void read_summary(Cursor* cursor, const uint8_t* base, Summary* summary) noexcept:
+    cdef Field field = Field(0, STOP)
+    cdef Cursor value
+    while next_field(cursor, &field):
+        if is_field(&field, 3, I64):
+            summary.nulls = read_integer(cursor)
+        elif is_field(&field, 9, I64):
+            summary.nans = read_integer(cursor)
+        elif field.wire == BINARY and field.id in (5, 6):
+            value = read_binary(cursor)
+            summary.starts[6 - field.id] = value.at - base
+            summary.sizes[6 - field.id] = remaining(&value)
+        elif field.wire in (TRUE, FALSE) and field.id in (7, 8):
+            summary.exact[8 - field.id] = field.wire == TRUE
+        else:
+            skip(cursor, field.wire)
+
+
+cdef inline uint64_t read_at_most(Cursor* cursor, uint64_t most) noexcept nogil:
+    return min(<uint64_t>read_integer(cursor), most)
+
+
 cdef inline bint has_bytes(Cursor span) noexcept nogil:
     return span.at < span.end
 
@@ -328,10 +372,10 @@ cdef void read_description(Cursor* cursor, const uint8_t* base, Chunk* chunk) no
                 dictionary = value
                 chunk.traits |= HAS_DICTIONARY
         elif is_field(&field, 4, I32):
-            chunk.codec, required = min(<uint64_t>read_integer(cursor), 255), required | 8
+            chunk.codec, required = read_at_most(cursor, 255), required | 8
         elif is_field(&field, 2, LIST):
             for _ in range(open_list_of(cursor, I32)):
-                chunk.encodings |= 1 << min(<uint64_t>read_integer(cursor), 15)
+                chunk.encodings |= 1 << read_at_most(cursor, 15)
         else:
             if is_field(&field, 12, STRUCT):
                 chunk.statistics = cursor.at - base

@@ -359,6 +359,10 @@ cdef const char* open_body(Page* page, Room* room) noexcept nogil:
     """Leaves the page's body decompressed."""
     if page.codec == UNCOMPRESSED:
         return NULL
+    cdef Cursor in_place = sole_literal(page.body, page.size)
+    if not in_place.failed:
+        page.body = in_place
+        return NULL
     if reserve(room, page.size) == NULL:
         return NO_MEMORY
     if page.size and not unsnap(page.body, room.data, page.size):

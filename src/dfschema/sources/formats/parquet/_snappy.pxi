@@ -6,6 +6,18 @@ cdef enum:
     SNAPPY_RATIO = 22
 
 
+cdef Cursor sole_literal(Cursor source, int64_t size) noexcept nogil:
+    """The `size` bytes in place, if they were stored as they are, as noise is. Else a failure."""
+    cdef bint has_size = read_varint(&source) == <uint64_t>size
+    cdef uint8_t tag = read_byte(&source)
+    cdef int64_t length = (tag >> 2) + 1
+    if length > 60:
+        length = read_little(&source, length - 60) + 1
+    if not has_size or tag & 3 or length != size or remaining(&source) != size:
+        fail(&source)
+    return source
+
+
 cdef bint unsnap(Cursor source, uint8_t* first, int64_t size) noexcept nogil:
     """Whether `source` decompresses to exactly `size` bytes."""
     cdef uint8_t* target = first

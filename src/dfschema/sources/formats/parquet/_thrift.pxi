@@ -102,7 +102,7 @@ cdef inline bint next_field(Cursor* cursor, Field* field) noexcept nogil:
     return True
 
 
-cdef inline bint is_field(const Field* field, int id, Wire wire) noexcept nogil:
+cdef inline bint is_field(const Field* field, int id, int wire) noexcept nogil:
     """A field of another type than expected is unknown, and is skipped."""
     return field.id == id and field.wire == wire
 
@@ -117,7 +117,7 @@ cdef inline int64_t open_list(Cursor* cursor, int* wire) noexcept nogil:
     return count if count <= <uint64_t>remaining(cursor) else fail(cursor)
 
 
-cdef inline int64_t open_list_of(Cursor* cursor, Wire expected) noexcept nogil:
+cdef inline int64_t open_list_of(Cursor* cursor, int expected) noexcept nogil:
     cdef int wire
     cdef int64_t count = open_list(cursor, &wire)
     return count if wire == expected or not count else fail(cursor)

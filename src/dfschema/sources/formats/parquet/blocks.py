@@ -1,8 +1,10 @@
 """The columns that we decode ourselves: which they are, and their reading in strips."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,7 +15,7 @@ from dfschema._runs import ColumnList
 from dfschema.config import available_cores
 from dfschema.kernels._columns import Columns
 from dfschema.kernels.runs import numbers_of, runs_of
-from dfschema.sources.extents import KeptExtents, read_extents
+from dfschema.sources.extents import Extent, KeptExtents, read_extents
 from dfschema.sources.files import file_error, in_parallel, reading
 from dfschema.sources.formats.parquet._footer import Shape, Trait
 from dfschema.sources.formats.parquet._pages import Damaged, decode
@@ -130,14 +132,13 @@ class DeferredBlocks:
         order = self.positions.argsort(kind="stable")
         positions = self.positions[order]
         chunks = file.footer.chunks[row_groups].take(file.first_leaves[positions], axis=1)
-        kept = self.kept
         # A page is decompressed whole, however few of its rows are wanted.
         cells = int(np.minimum(file.footer.row_counts[row_groups], STRIP_CELLS).sum())
         step = max(STRIP_CELLS // (cells + 64 * len(windows) + 1), 1)
 
         def read_strip(start: int) -> list[tuple[NDArray[np.intp], Columns]]:
             own = chunks[:, start : start + step]
-            extents = kept.holding(*_ends(own)) if kept else read_extents(file.stored, *_ends(own))
+            extents = fetch(*_ends(own))
             numbers = self.decodable.form_numbers[positions[start : start + step]]
             pieces = []
             for number in set(numbers.tolist()):
@@ -149,19 +150,33 @@ class DeferredBlocks:
                 pieces.append((start + places, columns if taken is None else columns.take(taken)))
             return pieces
 
-        with reading(file.stored.label):
-            if file.stored.filesystem is not None:
-                # All at once, since a request for each strip would cost more than its work.
-                kept = kept or KeptExtents(file.stored)
-                kept.holding(*_ends(chunks))
+        with reading(file.stored.label), self._fetching(chunks) as fetch:
             strips = in_parallel(read_strip, range(0, len(order), step), available_cores())
         places, pieces = zip(*(piece for strip in strips for piece in strip), strict=True)
         arranged = order[np.concatenate(places)].argsort(kind="stable")
         return Columns.beside(list(pieces)).select(runs_of(arranged))
 
+    @contextmanager
+    def _fetching(self, chunks: NDArray[Any]) -> Iterator[Callable[..., list[Extent]]]:
+        """Gives what reads the bytes of any of `chunks`."""
+        file, kept = self.decodable.file.stored, self.kept
+        if file.filesystem is not None:
+            # All at once, since a request for each strip would cost more than its work.
+            kept = kept or KeptExtents(file)
+            kept.holding(*_ends(chunks))
+        if kept:
+            yield kept.holding
+            return
+        try:
+            with file.open() as stream:
+                yield partial(read_extents, file, stream)
+        finally:
+            # A change explains any damage that was met, and voids any rows.
+            file.check_unchanged()
+
     def _block(
         self,
-        extents: list[tuple[int, pa.Buffer]],
+        extents: list[Extent],
         chunks: NDArray[Any],
         windows: Sequence[Window],
         positions: NDArray[np.intp],

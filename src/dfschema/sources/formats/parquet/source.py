@@ -3,15 +3,18 @@
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dfschema.schema import DFSchema, TableReference
 from dfschema.sources.files import StoredFile
 from dfschema.sources.formats.parquet.arrow_columns import int96_values
+from dfschema.sources.formats.parquet.summaries import summary
 from dfschema.sources.formats.parquet.table import ParquetTable
 from dfschema.sources.formats.parquet.zones import zone_statistics
 from dfschema.sources.protocol import ColumnStatistics, ScanRequest, even_ranges
-from dfschema.sources.wide import Scanned, WideSource
+from dfschema.sources.wide import Scanned, Statistic, Summarizing, WideSource
 
 
 def open_parquet(file: StoredFile) -> "ParquetSource":
@@ -20,7 +23,7 @@ def open_parquet(file: StoredFile) -> "ParquetSource":
     return ParquetSource(file, dict(enumerate(table.row_counts)), nanosecond_leaves, table)
 
 
-class ParquetSource(WideSource):
+class ParquetSource(WideSource, Summarizing):
     """Has the number of each of its row groups, and its rows."""
 
     def __init__(
@@ -67,6 +70,16 @@ class ParquetSource(WideSource):
         table = self._table()
         zones = [table.zone(number, position) for number in self._sizes]
         return zone_statistics(zones, table.type_at(position))
+
+    def summary(self, statistic: Statistic, positions: NDArray[np.intp]) -> list[pa.Array] | None:
+        table = self._table()
+        self._file.check_unchanged()
+        if (positions >= table.file.width).any():
+            return None
+        if not self._sizes:
+            return []
+        found = summary(table.decodable, statistic, positions, list(self._sizes))
+        return None if found is None else [found]
 
     def exceeds_nanoseconds(self, position: int) -> bool:
         """Whether the column has an INT96 date that nanoseconds cannot hold. Reads its values."""

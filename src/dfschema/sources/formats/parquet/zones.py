@@ -25,7 +25,7 @@ from dfschema.types.buffers import to_array, to_numpy
 Key: TypeAlias = Any
 
 # The fields of Parquet's Statistics, and the members of its ColumnOrder.
-_DEPRECATED_BOUNDS, _NULLS, _DISTINCT, _BOUNDS = (2, 1), 3, 4, (6, 5)
+_DEPRECATED_BOUNDS, _NULLS, _DISTINCT, BOUNDS = (2, 1), 3, 4, (6, 5)
 _TYPE_ORDER, _TOTAL_ORDER = 1, 2
 _NUMBERS: dict[int, str] = {
     Physical.BOOLEAN: "<?",
@@ -62,7 +62,7 @@ def read_zone(file: ParquetFile, row_group: int, position: int, type: pa.DataTyp
     nulls = found[_NULLS] if 0 <= found.get(_NULLS, -1) <= rows else None
     zone = Zone(rows, nulls, max(found.get(_DISTINCT, 0), 0) or None)
     length, physical, *_ = footer.leaves[leaf].item()
-    fields = _sound_bounds(file, leaf, physical, type)
+    fields = sound_bounds(file, leaf, physical, type)
     bounds = [_stored_key(found.get(each), physical, length, type) for each in fields]
     # Some writers leave NaN as a bound. Unsigned integers that were compared as signed have
     # either the right bounds or these the wrong way round.
@@ -76,9 +76,7 @@ def range_zone(values: range) -> Zone:
     return Zone(len(values), 0, len(values), *ends)
 
 
-def _sound_bounds(
-    file: ParquetFile, leaf: int, physical: int, type: pa.DataType
-) -> tuple[int, ...]:
+def sound_bounds(file: ParquetFile, leaf: int, physical: int, type: pa.DataType) -> tuple[int, ...]:
     """The fields whose bounds were found in the order of `type`, if any were.
 
     Without a column order only the deprecated bounds have a meaning. They compare bytes as signed,
@@ -89,12 +87,12 @@ def _sound_bounds(
     order = orders[leaf] if len(orders) == len(file.footer.leaves) else None
     if physical in _NUMBERS:
         is_known = order == _TYPE_ORDER or (order == _TOTAL_ORDER and types.is_float(type))
-        return _DEPRECATED_BOUNDS if order is None else _BOUNDS if is_known else ()
+        return _DEPRECATED_BOUNDS if order is None else BOUNDS if is_known else ()
     if physical == Physical.INT96 or order != _TYPE_ORDER:
         return ()
     if re.match(r"parquet-mr version (0|1\.\d)\.", writer):
         return ()
-    return () if types.is_decimal(type) and writer.startswith("parquet-cpp version") else _BOUNDS
+    return () if types.is_decimal(type) and writer.startswith("parquet-cpp version") else BOUNDS
 
 
 def _stored_key(raw: bytes | None, physical: int, length: int, type: pa.DataType) -> Key:

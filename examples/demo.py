@@ -17,6 +17,7 @@ COLUMNS = 10_240
 ROWS = 100
 PATH = Path(".data/wide.parquet")
 SQL = "SELECT * EXCLUDE (c3) FROM t WHERE c7 > 1 ORDER BY c2 LIMIT 10"
+JOB = "SELECT id, ({0} - avg({0}) OVER ()) / stddev({0}) OVER () FROM t".format("COLUMNS('^c')")
 
 
 def write_wide_file() -> None:
@@ -29,6 +30,14 @@ def write_wide_file() -> None:
 def milliseconds_to_plan(ctx: SessionContext, sql: str) -> float:
     start = time.perf_counter()
     ctx.sql(sql).physical_plan()
+    return (time.perf_counter() - start) * 1000
+
+
+def milliseconds_for_job() -> float:
+    start = time.perf_counter()
+    ctx = SessionContext()
+    ctx.register("t", PATH)
+    ctx.sql(JOB).to_arrow()
     return (time.perf_counter() - start) * 1000
 
 
@@ -49,7 +58,11 @@ def main() -> int:
     shown = SQL if sys.stdout.isatty() else f"SELECT id, c1, c2, c4, c10239 FROM ({SQL})"
     arguments = ["query", shown, "-t", f"t={PATH}"]
     print(f"\n$ dfschema {shlex.join(arguments)}", flush=True)
-    return command_line(arguments)
+    status = command_line(arguments)
+
+    print(f"\nThe z-score of every value, from the file to Arrow (best of 5 runs):\n  {JOB}")
+    print(f"  {min(milliseconds_for_job() for _ in range(5)):.0f} ms")
+    return status
 
 
 if __name__ == "__main__":

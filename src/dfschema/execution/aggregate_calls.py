@@ -13,9 +13,9 @@ from dfschema.execution.strips import Strips
 from dfschema.expr.aggregate_nodes import AggregateCall
 from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.expr.templates import Definition, Slot, each_column
-from dfschema.functions.aggregate.entry import Aggregator
-from dfschema.kernels.buckets import Groups
-from dfschema.types.buffers import rows_equal_to
+from dfschema.functions.aggregate.entry import Aggregator, Start
+from dfschema.kernels.buckets import Buckets, Groups
+from dfschema.types.buffers import Mask, rows_equal_to
 
 _Work: TypeAlias = Callable[[range], pa.Array]
 """Gives the block of a strip."""
@@ -57,9 +57,20 @@ class Aggregates:
 
     def start(self, groups: Groups, rows: Batch) -> Reduced:
         def starter(each: _Aggregate) -> _Work:
-            return (self._pivoter if each.pivoting else self._starter)(each, groups, rows)
+            return self._reader(each, groups, rows, each.kernel.start)
 
         return self._run(starter, rows, groups.size)
+
+    def compute(self, groups: Groups, rows: Batch) -> Reduced:
+        """The results of groups that have no other rows."""
+
+        def computer(each: _Aggregate) -> _Work:
+            def kernel(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
+                return each.kernel.compute(buckets, args, mask, each.results.type)
+
+            return self._reader(each, groups, rows, kernel)
+
+        return self._run(computer, rows, groups.size, is_final=True)
 
     def merge(self, groups: Groups, states: Batch) -> Reduced:
         def merger(each: _Aggregate) -> _Work:
@@ -104,24 +115,26 @@ class Aggregates:
             size += sum(block.get_total_buffer_size() for block in blocks)
         return Reduced(batch.beside(Batch.of(singles, length)), size)
 
-    def _starter(self, aggregate: _Aggregate, groups: Groups, batch: Batch) -> _Work:
+    def _reader(self, aggregate: _Aggregate, groups: Groups, batch: Batch, kernel: Start) -> _Work:
         """FILTER comes first, so that it guards the arguments."""
+        if aggregate.pivoting:
+            return self._pivoter(aggregate, groups, batch, kernel)
         if (filter := aggregate.call.filter) is not None:
             truths = self._strips.column(filter, batch)
             rows = np.flatnonzero(rows_equal_to(True, truths, batch.length))
             groups, batch = groups.of_rows(rows), batch.take(rows)
         if not isinstance(aggregate.results, Slot):
             columns = [self._strips.column(each, batch) for each in aggregate.call.inputs]
-            return lambda _: aggregate.kernel.start(groups, columns, None)
+            return lambda _: kernel(groups, columns, None)
         inputs = [self._values(each, batch) for each in aggregate.call.inputs]
 
         def start(strip: range) -> pa.Array:
             blocks = [values(strip) for values in inputs]
-            return aggregate.kernel.start(groups.for_each_column(len(strip)), blocks, None)
+            return kernel(groups.for_each_column(len(strip)), blocks, None)
 
         return start
 
-    def _pivoter(self, aggregate: _Aggregate, groups: Groups, batch: Batch) -> _Work:
+    def _pivoter(self, aggregate: _Aggregate, groups: Groups, batch: Batch, kernel: Start) -> _Work:
         """The rows are listed by their column, which then leads their group as a key."""
         assert aggregate.pivoting is not None
         places = aggregate.pivoting.places(batch, self._strips)
@@ -137,7 +150,7 @@ class Aggregates:
             cells = (places[own] - np.int32(strip.start)) * np.int32(groups.size) + numbers[own]
             chosen = batch.take(own)
             columns = [self._strips.column(each, chosen) for each in aggregate.call.inputs]
-            return aggregate.kernel.start(Groups(cells, len(strip) * groups.size), columns, None)
+            return kernel(Groups(cells, len(strip) * groups.size), columns, None)
 
         return start
 

@@ -44,6 +44,7 @@ class Run:
         """For a task: its share of earlier stages, by their numbers and partitions."""
         self._executors = executors
         self._observer = observer
+        self.is_observed = observer is not None
         self._shared: dict[Hashable, Any] = {}
         self._read_twice: set[int] = set()
         self._on_own_thread: set[int] = set()

@@ -5,7 +5,8 @@ an infinity or a huge value spoils only the frames that hold it. Rows are combin
 so a column's result does not depend on the block that it is in.
 """
 
-from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memchr, memcpy
 
 import numpy as np
 
@@ -81,6 +82,9 @@ cdef struct Input:
     const double* paired
     const uint8_t* valid  # NULL when every row counts
     int64_t flip  # all ones to reverse the order of keys
+
+cdef enum:
+    LANES = 4
 
 cdef enum Layout:
     NUMBERED
@@ -198,7 +202,10 @@ cdef int fold(State* results, uint8_t* filled, Input given, Buckets runs) except
     cdef Py_ssize_t column, run, row, first, group
     cdef State state
     cdef uint8_t has_rows
-    for column in range(runs.columns):
+    cdef Py_ssize_t done = 0
+    if State is FloatSum:
+        done = add_floats(<double*> results, filled, given, runs)
+    for column in range(done, runs.columns):
         first = column * runs.length
         for run in range(runs.count):
             group = column * runs.stride + run
@@ -207,6 +214,41 @@ cdef int fold(State* results, uint8_t* filled, Input given, Buckets runs) except
                 absorb_row(&state, &has_rows, given, row)
             results[group], filled[group] = state, has_rows
     return 0
+
+
+cdef inline double addend(Input given, Py_ssize_t row) noexcept nogil:
+    """-0.0 for a row that does not count: it changes no total, and needs no branch."""
+    cdef int64_t keep = -1 if given.valid == NULL else -<int64_t> given.valid[row]
+    cdef int64_t bits = (<const int64_t*> given.values)[row] & keep | ~keep & INT64_MIN
+    cdef double value
+    memcpy(&value, &bits, 8)
+    return value
+
+
+cdef Py_ssize_t add_floats(
+    double* totals, uint8_t* filled, Input given, Buckets runs
+) noexcept nogil:
+    """Adds up several columns at once, since each addition waits for the last. How many it did."""
+    cdef Py_ssize_t column = 0, run, row, lane, start, stop, group
+    cdef Py_ssize_t[LANES] firsts
+    cdef double[LANES] sums
+    while column + LANES <= runs.columns:
+        for run in range(runs.count):
+            start, stop = runs.starts[run], runs.stops[run]
+            for lane in range(LANES):
+                firsts[lane], sums[lane] = (column + lane) * runs.length, -0.0
+            for row in range(start, stop):
+                for lane in range(LANES):
+                    sums[lane] += addend(given, firsts[lane] + row)
+            for lane in range(LANES):
+                group = (column + lane) * runs.stride + run
+                totals[group] = sums[lane]
+                filled[group] = start < stop and (
+                    given.valid == NULL
+                    or memchr(given.valid + firsts[lane] + start, 1, stop - start) != NULL
+                )
+        column += LANES
+    return column
 
 
 cdef int slide(

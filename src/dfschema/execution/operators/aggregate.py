@@ -1,6 +1,8 @@
 """Aggregation: by a hash table of the keys, or by their runs in sorted input."""
 
-from functools import reduce
+import functools
+from collections.abc import Callable
+from itertools import chain, islice
 
 import numpy as np
 
@@ -29,20 +31,23 @@ def aggregate(plan: AggregateExec, partition: Partition) -> Stream:
     if plan.adaptive:
         yield from _reduce_if_worthwhile(plan, partition)
         return
-    step = _Step(plan, partition)
-    if plan.asks_source and (known := _known_states(plan, partition.number)) is not None:
-        yield from step.merged(known)
-        return
-    batches = partition.read(plan.input)
+    step, input = _Step(plan, partition), plan.input
     if plan.mode is not AggregateMode.FINAL:
-        yield from step.reduce(batches)
+        known = _known_states(plan, partition.number) if plan.asks_source else None
+        yield from step.reduce(partition.read(input)) if known is None else step.merged(known)
         return
-    # Directly above its partial step, no key comes twice.
-    is_reduced = type(plan.input) is AggregateExec and plan.input.keys == plan.keys
+    results: Stream
+    if type(input) is not AggregateExec or input.keys != plan.keys:
+        results = map(step.finish, step.reduce(partition.read(input)))
+    elif input.mode is not AggregateMode.PARTIAL or input.asks_source or partition.run.is_observed:
+        results = map(step.finish, partition.read(input))
+    else:
+        # Directly above its partial step, the two work as one unless each is being measured.
+        results = _Step(input, partition).results(partition.read(input.input))
     found = False
-    for batch in batches if is_reduced else step.reduce(batches):
+    for batch in results:
         found = True
-        yield step.finish(batch)
+        yield batch
     if not found and not plan.keys:
         yield step.finish(step.of_no_rows())
 
@@ -65,7 +70,7 @@ def _known_states(plan: AggregateExec, number: int) -> list[Batch] | None:
         if not ids:
             blocks = [repeated(each, len(states)) for each in blocks]
         columns.append([Batch.of_block(states, each, len(each) // len(states)) for each in blocks])
-    return [reduce(Batch.beside, piece) for piece in zip(*columns, strict=True)] or None
+    return [functools.reduce(Batch.beside, piece) for piece in zip(*columns, strict=True)] or None
 
 
 def _reduce_if_worthwhile(plan: AggregateExec, partition: Partition) -> Stream:
@@ -110,15 +115,35 @@ class _Step:
         self._aggregates = Aggregates(plan.definitions, plan.states, Strips(plan, partition))
 
     def reduce(self, batches: Stream) -> Stream:
-        return self._by_runs(batches) if self._plan.ordering else self._by_hash(batches)
+        if self._plan.ordering:
+            return self._by_runs(batches, self._states)
+        return self._by_hash(self._enlarged(batches))
 
-    def _by_runs(self, batches: Stream) -> Stream:
+    def results(self, rows: Stream) -> Stream:
+        """Where all the rows of a group are in one batch, no state need be kept."""
+        if self._plan.ordering:
+            yield from self._by_runs(rows, self._aggregates.compute)
+            return
+        batches = self._enlarged(rows)
+        held = list(islice(batches, 2))
+        if len(held) != 1:
+            yield from map(self.finish, self._by_hash(chain(held, batches)))
+            return
+        numbers, firsts = self._number(KeyTable(), held[0], is_first=True)
+        computed = self._aggregates.compute(Groups(numbers, len(firsts)), held[0])
+        yield held[0].select(self._plan.keys).take(firsts).beside(computed.columns)
+
+    def _enlarged(self, batches: Stream) -> Stream:
+        read = self._plan.reads()
+        return with_room_for(self._calls, enlarged(batch.select(read) for batch in batches))
+
+    def _by_runs(self, batches: Stream, reduce: Callable[[Groups, Batch], Reduced]) -> Stream:
         keys = self._plan.keys
         for batch in whole_runs(enlarged(batches), list(keys)):
             starts = run_starts([batch[id] for id in keys], batch.length)
             firsts = np.flatnonzero(starts)
             groups = Groups.of_runs(np.append(firsts, batch.length))
-            yield batch.select(keys).take(firsts).beside(self._states(groups, batch).columns)
+            yield batch.select(keys).take(firsts).beside(reduce(groups, batch).columns)
 
     def _by_hash(self, batches: Stream) -> Stream:
         """Reducing costs time for every group, so rows wait until there are as many of them."""
@@ -127,9 +152,8 @@ class _Step:
         waiting: list[tuple[Numbers, Batch]] = []
         states = _States(self._aggregates)
         count = waiting_rows = waiting_bytes = 0
-        read = self._plan.reads()
         added = sizes.constant_bytes(self._calls)
-        for batch in with_room_for(self._calls, enlarged(batch.select(read) for batch in batches)):
+        for batch in batches:
             numbers, firsts = self._number(table, batch, is_first=not count)
             if len(firsts):
                 found.append(batch.select(keys).take(firsts).compact())
@@ -150,7 +174,7 @@ class _Step:
     def _number(self, table: KeyTable, batch: Batch, is_first: bool) -> tuple[Numbers, Words]:
         if self._plan.keys:
             return table.insert(list(map(batch.encoded, self._plan.keys)))
-        return np.zeros(batch.length, np.int32), np.zeros(int(is_first), np.int64)
+        return np.broadcast_to(np.int32(0), batch.length), np.zeros(int(is_first), np.int64)
 
     def _states_of(self, waiting: list[tuple[Numbers, Batch]], count: int) -> Reduced:
         if len(waiting) == 1:

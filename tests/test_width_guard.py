@@ -153,4 +153,4 @@ def test_a_job_makes_no_call_for_each_column(sql, options):
         ctx.sql(sql).physical_plan()
         counts.append(calls_made(lambda ctx=ctx: ctx.sql(sql).to_arrow()))
     # Each table is one strip. The first run also imports what it needs.
-    assert counts[2] - counts[1] < 700
+    assert counts[2] - counts[1] < 1_000

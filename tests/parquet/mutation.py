@@ -16,7 +16,13 @@ from tests.parquet.tables import random_file
 MUTATIONS_A_FILE = 50
 MOST_BYTES = 256 << 20
 LARGE_NUMBERS = [b"\xff" * 9 + b"\x01", b"\xfe\xff\xff\xff\x0f", b"\xff\xff\xff\x7f", b"\0" * 4]
-QUERIES = ["FROM t", "FROM t", "FROM t LIMIT 3 OFFSET 2", "SELECT count(COLUMNS(*)) FROM t"]
+QUERIES = [
+    "FROM t",
+    "FROM t",
+    "FROM t LIMIT 3 OFFSET 2",
+    "FROM t ORDER BY c0 IS NULL DESC LIMIT 3",
+    "SELECT count(COLUMNS(*)) FROM t",
+]
 
 
 def mutated(random, data):

@@ -6,6 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from dfschema import types
+from dfschema.sources.files import StoredFile
+from dfschema.sources.formats.parquet.source import open_parquet
+from dfschema.sources.protocol import ScanRequest
 from tests.parquet.compare import assert_same_table
 from tests.parquet.tables import random_file
 from tests.support import folders, oracle
@@ -28,6 +31,22 @@ def test_rows_types_and_metadata(tmp_path, seed):
     rare = found[0].is_null() if found[0].null_count < len(found) / 2 else found[0].is_valid()
     test = "IS NULL" if found[0].null_count < len(found) / 2 else "IS NOT NULL"
     assert_same_table(ctx.sql(f"FROM t WHERE c0 {test}").to_arrow(), found.filter(rare))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_scattered_rows(tmp_path, seed):
+    random = random_file(seed, path := tmp_path / "t.parquet")
+    source = open_parquet(StoredFile.local(str(path)))
+    expected, done = pq.ParquetFile(path).read(), 0
+    for record, places, deferred in source.scan_lazily(ScanRequest(range(expected.num_columns))):
+        rows = np.flatnonzero(random.random(record.num_rows) < random.choice([0.02, 0.3, 1]))
+        if places and len(rows):
+            wanted = expected.select(list(places)).take(done + rows)
+            found = deferred.read(rows)
+            assert_same_table(
+                pa.table(list(map(found.column, range(len(places)))), wanted.column_names), wanted
+            )
+        done += record.num_rows
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -68,7 +68,10 @@ class Unread:
         if isinstance(rows, range):
             found = np.arange(rows.start, rows.stop)
         else:
-            found = np.unique(to_numpy(rows.drop_null()))
+            found = to_numpy(rows.drop_null() if rows.null_count else rows)
+            if not (found[1:] > found[:-1]).all():
+                found = np.sort(found)
+                found = found[np.append(True, found[1:] > found[:-1])]
         return found if len(found) or self.is_read else np.zeros(1, np.int64)
 
     def _read(self, rows: Words | None) -> Columns:

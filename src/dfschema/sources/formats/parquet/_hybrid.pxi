@@ -16,6 +16,13 @@ ctypedef fused Value:
     Wide
 
 
+cdef struct Entries:
+    # Values that indices refer to. They are as a block has them, or are 64-bit decimals.
+    const uint8_t* data
+    int64_t count
+    int size
+
+
 cdef struct Runs:
     Cursor rest
     int bits
@@ -123,34 +130,74 @@ cdef int64_t read_flags(Runs* runs, uint8_t* bitmap, int64_t at, int64_t count) 
     return ones
 
 
-cdef bint look_up(
-    Runs* runs, const uint8_t* dictionary, uint64_t size, Value* target, int64_t count
-) noexcept nogil:
-    """The values at the next `count` indices. False if they end, or if one is out of range."""
+cdef bint read_indices(Runs* runs, uint32_t* indices, int64_t count) noexcept nogil:
+    """False if they end too soon."""
     cdef int64_t stretch, row, at
-    cdef uint64_t index, mask = (1ULL << runs.bits) - 1
+    cdef uint64_t word, mask = (1ULL << runs.bits) - 1
     cdef int bits = runs.bits
+    cdef uint32_t value
     cdef const uint8_t* packed
-    cdef const uint8_t* end = runs.rest.end
-    cdef Value value
     while count:
         stretch = next_stretch(runs, count)
-        packed, at = runs.packed, runs.packed_at
-        if not stretch or (packed == NULL and runs.value >= size):
+        packed, at, value = runs.packed, runs.packed_at, runs.value
+        if not stretch:
             return False
         if packed == NULL:
-            memcpy(&value, dictionary + runs.value * sizeof(Value), sizeof(Value))
             for row in range(stretch):
-                target[row] = value
+                indices[row] = value
+        elif ((at + stretch * bits) >> 3) + 8 <= runs.rest.end - packed:
+            for row in range(stretch):
+                memcpy(&word, packed + (at >> 3), 8)
+                indices[row] = word >> (at & 7) & mask
+                at += bits
         else:
             for row in range(stretch):
-                index = bits_at(packed, at + row * bits, end) & mask
-                if index >= size:
-                    return False
-                memcpy(target + row, dictionary + index * sizeof(Value), sizeof(Value))
+                indices[row] = bits_at(packed, at + row * bits, runs.rest.end) & mask
         advance(runs, stretch)
-        target += stretch
+        indices += stretch
         count -= stretch
+    return True
+
+
+cdef bint pick_indices(Runs* runs, uint32_t* places, int64_t count) noexcept nogil:
+    """Replaces each of these ascending places by the index there. False if they end too soon."""
+    cdef int64_t stretch, passed = 0
+    cdef uint64_t mask = (1ULL << runs.bits) - 1
+    cdef uint32_t* stop = places + count
+    while places < stop:
+        stretch = next_stretch(runs, 1LL << 32)
+        if not stretch:
+            return False
+        while places < stop and places[0] < passed + stretch:
+            places[0] = runs.value if runs.packed == NULL else mask & bits_at(
+                runs.packed, runs.packed_at + (places[0] - passed) * runs.bits, runs.rest.end
+            )
+            places += 1
+        advance(runs, stretch)
+        passed += stretch
+    return True
+
+
+cdef bint look_up(
+    const Entries* entries, const uint32_t* indices, Value* target, int64_t count
+) noexcept nogil:
+    """False if an index is out of range."""
+    cdef const uint8_t* data = entries.data
+    cdef uint32_t most = 0
+    cdef int64_t row, wide
+    for row in range(count):
+        most = max(most, indices[row])
+    if most >= entries.count:
+        return False
+    if Value is Wide:
+        if entries.size == 8:
+            for row in range(count):
+                memcpy(&wide, data + 8 * <int64_t>indices[row], 8)
+                target[row] = Wide(wide, wide >> 63)
+            return True
+    assert entries.size == sizeof(Value)
+    for row in range(count):
+        memcpy(target + row, data + indices[row] * sizeof(Value), sizeof(Value))
     return True
 
 

@@ -36,6 +36,8 @@ cdef struct Page:
     int64_t checksum  # Or -1.
     int64_t column
     int64_t skipped, wanted  # Rows.
+    const int64_t* picks  # The wanted rows plus `origin`, unless they are consecutive.
+    int64_t origin
     int64_t to  # The first of its cells in the block.
 
 

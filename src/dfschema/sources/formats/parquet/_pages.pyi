@@ -15,4 +15,5 @@ def decode(
     physical: int,
     stored_size: int,
     size: int,
+    picks: NDArray[np.int64] | None = None,
 ) -> tuple[pa.Buffer | None, pa.Buffer]: ...

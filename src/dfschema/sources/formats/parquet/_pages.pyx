@@ -49,16 +49,20 @@ cdef uint8_t* reserve(Room* room, int64_t size) noexcept nogil:
     return room.data
 
 
-def decode(extents, chunks, windows, optional, int physical, int stored_size, int size):
+def decode(
+    extents, chunks, windows, optional, int physical, int stored_size, int size, picks=None
+):
     """A block's validity bitmap, or None, and its values. A boolean takes a byte.
 
     `extents` are ascending pairs of an offset in the file and the bytes from there on. `chunks` has
-    a row for each of `windows`, which are the ranges of rows to take from their row groups. Each
-    column has a flag in `optional`. A value takes `stored_size` bytes in a page, and `size` here.
+    a row for each of `windows`, which are the ranges of rows to take from their row groups. Of all
+    those rows it takes only the `picks`, if given: 64-bit integers that ascend. Each column has a
+    flag in `optional`. A value takes `stored_size` bytes in a page, and `size` here.
     """
-    if size not in (1, 2, 4, 8, 16) or not 0 < stored_size <= 16:
+    if size not in (1, 2, 4, 8, 16) or not 0 < stored_size <= 16 or size < stored_size == 8:
         raise ValueError(f"cannot decode values of {stored_size} bytes to {size}")
     cdef Decoder decoder = Decoder(optional, physical, stored_size, size)
+    decoder.choose_rows(sum(map(len, windows)), picks)
     decoder.find_pages(extents, Bytes(chunks), windows)
     decoder.verify_checksums()
     inflated = decoder.inflate(ZSTD, "zstd"), decoder.inflate(GZIP, "gzip")
@@ -70,13 +74,12 @@ def decode(extents, chunks, windows, optional, int physical, int stored_size, in
 @cython.final
 @cython.internal
 cdef class Decoder:
-    cdef Bytes optional
+    cdef Bytes optional, picks
     cdef list held
     cdef int physical, stored_size, size
     cdef int64_t rows, page_count, column, nulls
-    cdef Room pages, page_bytes, dictionary_bytes, converted
-    cdef const uint8_t* dictionary
-    cdef int64_t dictionary_count
+    cdef Room pages, page_bytes, dictionary_bytes, converted_dictionary, converted_page, indices
+    cdef Entries dictionary
     cdef uint8_t* values
     cdef uint8_t* validity
 
@@ -88,7 +91,9 @@ cdef class Decoder:
         free(self.pages.data)
         free(self.page_bytes.data)
         free(self.dictionary_bytes.data)
-        free(self.converted.data)
+        free(self.converted_dictionary.data)
+        free(self.converted_page.data)
+        free(self.indices.data)
 
     cdef inline Page* page(self, int64_t number) noexcept nogil:
         return <Page*>self.pages.data + number
@@ -100,12 +105,33 @@ cdef class Decoder:
             raise Damaged(fault.decode(), self.column)
         return 0
 
+    cdef int choose_rows(self, int64_t rows, picks) except -1:
+        self.rows = rows
+        if picks is None:
+            return 0
+        self.picks = Bytes(picks)
+        self.rows = self.picks.size // 8
+        cdef const int64_t* pick = <const int64_t*>self.picks.data
+        for place in range(self.rows):
+            if not (pick[place - 1] if place else -1) < pick[place] < rows:
+                raise ValueError("the picked rows must ascend within the windows")
+        return 0
+
+    cdef int64_t picks_before(self, int64_t row) noexcept nogil:
+        cdef int64_t low = 0, high = self.rows, middle
+        while low < high:
+            middle = (low + high) // 2
+            if (<const int64_t*>self.picks.data)[middle] < row:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
     cdef int find_pages(self, extents, Bytes table, windows) except -1:
         cdef int64_t width = self.optional.size, done = 0, start, stop, column
         if table.size != len(windows) * width * <int64_t>sizeof(Chunk):
             raise ValueError("there must be a chunk for each column of each window")
         self.held, offsets = [Bytes(data) for _, data in extents], [at for at, _ in extents]
-        self.rows = sum(map(len, windows))
         cdef const Chunk* chunk = <const Chunk*>table.data
         cdef Bytes extent = Bytes(b"")
         cdef int64_t offset = 0
@@ -123,17 +149,19 @@ cdef class Decoder:
                     self.check(b"its pages lie outside the file")
                 first = extent.data + (chunk.start - offset)
                 self.check(self.list_pages(
-                    Cursor(first, first + chunk.size, False), chunk, start, stop,
-                    column * self.rows + done,
+                    Cursor(first, first + chunk.size, False), chunk, start, stop, done
                 ))
                 chunk += 1
             done += stop - start
         return 0
 
     cdef const char* list_pages(
-        self, Cursor cursor, const Chunk* chunk, int64_t start, int64_t stop, int64_t to
+        self, Cursor cursor, const Chunk* chunk, int64_t start, int64_t stop, int64_t done
     ) noexcept nogil:
-        """Those with rows from `start` to `stop`, after their dictionary if they use it."""
+        """Those with rows from `start` to `stop`, after their dictionary if they use it.
+
+        `done` counts the rows of the earlier windows.
+        """
         cdef Page page, dictionary
         cdef bint has_dictionary = False, has_listed_it = False
         cdef int64_t row = 0
@@ -154,7 +182,14 @@ cdef class Decoder:
                     return BAD_HEADER
                 page.skipped = max(start - row, 0)
                 page.wanted = min(stop - row, page.count) - page.skipped
-                page.to = to + row + page.skipped - start
+                page.origin, page.picks = done + row - start, NULL
+                page.to = page.origin + page.skipped
+                if self.picks is not None and page.wanted > 0:
+                    page.wanted = self.picks_before(page.to + page.wanted)
+                    page.to = self.picks_before(page.to)
+                    page.wanted -= page.to
+                    page.picks = <const int64_t*>self.picks.data + page.to
+                page.to += self.column * self.rows
                 row += page.count
                 if page.wanted <= 0:
                     continue
@@ -247,13 +282,17 @@ cdef class Decoder:
             return BAD_HEADER
         if self.physical == BOOLEAN or page.count * self.stored_size > remaining(&page.body):
             return b"its dictionary is cut short"
-        self.dictionary, self.dictionary_count = page.body.at, page.count
-        if self.size != self.stored_size or self.physical == FIXED_BYTES:
-            self.dictionary = reserve(&self.converted, page.count * self.size)
-            if self.dictionary == NULL:
-                return NO_MEMORY
-            self.convert(self.converted.data, page.body.at, page.count)
-        return NULL
+        self.dictionary = self.entries(page.body.at, page.count, &self.converted_dictionary)
+        return NO_MEMORY if self.dictionary.data == NULL else NULL
+
+    cdef Entries entries(self, const uint8_t* stored, int64_t count, Room* room) noexcept nogil:
+        """Their data is NULL if there is no memory."""
+        if self.physical != FIXED_BYTES and self.stored_size in (self.size, 8):
+            return Entries(stored, count, self.stored_size)
+        if reserve(room, count * self.size) == NULL:
+            return Entries(NULL, 0, 0)
+        self.convert(room.data, stored, count)
+        return Entries(room.data, count, self.size)
 
     cdef const char* read_data(self, Page* page) noexcept nogil:
         cdef const char* fault = open_body(page, &self.page_bytes)
@@ -269,8 +308,14 @@ cdef class Decoder:
                 levels = bitmap_as_runs(read_bytes(&page.body, (page.count + 7) // 8))
             else:
                 return BAD_LEVELS
-        cdef int64_t skipped = read_flags(&levels, NULL, 0, page.skipped)
-        cdef int64_t count = read_flags(&levels, self.validity, page.to, page.wanted)
+        if reserve(&self.indices, 4 * page.wanted) == NULL:
+            return NO_MEMORY
+        cdef int64_t skipped = 0, count
+        if page.picks == NULL:
+            skipped = read_flags(&levels, NULL, 0, page.skipped)
+            count = read_flags(&levels, self.validity, page.to, page.wanted)
+        else:
+            count = place_picks(page, levels, self.validity, <uint32_t*>self.indices.data)
         if skipped < 0 or count < 0:
             return BAD_LEVELS
         self.nulls += page.wanted - count
@@ -313,20 +358,51 @@ cdef class Decoder:
                     target[row * size + place] = source[row * stored + min(place, stored - 1)]
 
 
+cdef int64_t place_picks(
+    const Page* page, Runs levels, uint8_t* validity, uint32_t* places
+) noexcept nogil:
+    """Marks the picked rows that have a value, and lists which of the page's. How many, or -1."""
+    cdef Runs ahead = levels
+    cdef int64_t rows = page.picks[page.wanted - 1] - page.origin + 1
+    cdef int64_t pick, between, is_valid, row = 0, passed = 0, count = 0
+    assert 0 < rows <= page.count
+    if read_flags(&ahead, NULL, 0, rows) == rows:
+        for pick in range(page.wanted):
+            places[pick] = page.picks[pick] - page.origin
+        return read_flags(&levels, validity, page.to, page.wanted)
+    for pick in range(page.wanted):
+        between = read_flags(&levels, NULL, 0, page.picks[pick] - page.origin - row)
+        is_valid = read_flags(&levels, validity, page.to + pick, 1)
+        if between < 0 or is_valid < 0:
+            return -1
+        places[count] = passed + between
+        row, passed = page.picks[pick] - page.origin + 1, passed + between + is_valid
+        count += is_valid
+    return count
+
+
 cdef const char* read_values(
     Decoder decoder, Page* page, Value* target, int64_t skipped, int64_t count
 ) noexcept nogil:
     """Decodes `count` values behind the room for the NULLs, and then moves them into place."""
-    cdef int64_t nulls = page.wanted - count, size = decoder.dictionary_count
-    cdef const uint8_t* dictionary = decoder.dictionary
+    cdef int64_t nulls = page.wanted - count, reached
+    cdef uint32_t* indices = <uint32_t*>decoder.indices.data
+    cdef Entries entries = decoder.dictionary
     cdef Cursor body = page.body
     cdef Runs runs
     if not count:
         pass
     elif page.encoding == PLAIN and decoder.physical != BOOLEAN:
-        if (skipped + count) * decoder.stored_size > remaining(&body):
+        reached = skipped + count if page.picks == NULL else indices[count - 1] + 1
+        if reached * decoder.stored_size > remaining(&body):
             return TOO_FEW_VALUES
-        decoder.convert(<uint8_t*>(target + nulls), body.at + skipped * decoder.stored_size, count)
+        if page.picks == NULL:
+            body.at += skipped * decoder.stored_size
+            decoder.convert(<uint8_t*>(target + nulls), body.at, count)
+        else:
+            entries = decoder.entries(body.at, reached, &decoder.converted_page)
+            if not look_up(&entries, indices, target + nulls, count):
+                return NO_MEMORY
     else:
         if uses_dictionary(page):
             runs = runs_in(body, 0)
@@ -334,14 +410,16 @@ cdef const char* read_values(
         elif decoder.physical != BOOLEAN or sizeof(Value) != 1 or page.encoding not in (PLAIN, RLE):
             return b"a page has an encoding that the footer does not list"
         else:
-            dictionary, size = b"\0\1", 2
+            entries = Entries(b"\0\1", 2, 1)
             if page.encoding == PLAIN:
                 runs = bitmap_as_runs(body)
             else:
                 runs = runs_in(read_bytes(&body, read_little(&body, 4)), 1)
         if runs.bits > 32 or not skip_values(&runs, skipped):
             return BAD_INDICES
-        if not look_up(&runs, dictionary, size, target + nulls, count):
+        if not (read_indices if page.picks == NULL else pick_indices)(&runs, indices, count):
+            return BAD_INDICES
+        if not look_up(&entries, indices, target + nulls, count):
             return BAD_INDICES
     spread(target, page.wanted, nulls, decoder.validity, page.to)
     return NULL

@@ -18,6 +18,38 @@ cdef Cursor sole_literal(Cursor source, int64_t size) noexcept nogil:
     return source
 
 
+cdef uint8_t* unsnap_short(
+    Cursor* source, uint8_t* first, uint8_t* target, uint8_t* end
+) noexcept nogil:
+    """Decodes elements until one is long, overlaps itself or is near an end.
+
+    Numbers compress to literals and copies by turns, which branches would guess badly.
+    """
+    cdef const uint8_t* at = source.at
+    cdef const uint8_t* copied
+    cdef uint64_t tag, kind, length, distance, is_copy
+    cdef uint16_t following
+    cdef Wide sixteen
+    while source.end - at > 16 and end - target >= 16:
+        tag = at[0]
+        memcpy(&following, at + 1, 2)
+        kind = tag & 3
+        is_copy = kind != 0
+        length = (tag >> 2 & 7) + 4 if kind == 1 else (tag >> 2) + 1
+        distance = tag >> 5 << 8 | following & 0xFF if kind == 1 else following
+        if (length > 16) | (kind == 3) | is_copy & (
+            (distance < length) | (distance > <uint64_t>(target - first))
+        ):
+            break
+        copied = <const uint8_t*>target - distance if is_copy else at + 1
+        memcpy(&sixteen, copied, 16)
+        memcpy(target, &sixteen, 16)
+        target += length
+        at += 1 + (kind if is_copy else (tag >> 2) + 1)
+    source.at = at
+    return target
+
+
 cdef bint unsnap(Cursor source, uint8_t* first, int64_t size) noexcept nogil:
     """Whether `source` decompresses to exactly `size` bytes."""
     cdef uint8_t* target = first
@@ -26,6 +58,10 @@ cdef bint unsnap(Cursor source, uint8_t* first, int64_t size) noexcept nogil:
     if read_varint(&source) != <uint64_t>size:
         return False
     while source.at < source.end:
+        target = unsnap_short(&source, first, target, first + size)
+        room = size - (target - first)
+        if source.at == source.end:
+            break
         tag = read_byte(&source)
         length = (tag >> 2) + 1
         if tag & 3 == 0:
@@ -33,11 +69,7 @@ cdef bint unsnap(Cursor source, uint8_t* first, int64_t size) noexcept nogil:
                 length = read_little(&source, length - 60) + 1
             if length > room or length > remaining(&source):
                 return False
-            # A fixed size is one move, and what it writes past the end is written again.
-            if length <= 16 <= room and remaining(&source) >= 16:
-                memcpy(target, source.at, 16)
-            else:
-                memcpy(target, source.at, length)
+            memcpy(target, source.at, length)
             source.at += length
         else:
             if tag & 3 == 1:

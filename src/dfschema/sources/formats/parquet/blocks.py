@@ -22,10 +22,10 @@ from dfschema.sources.formats.parquet._pages import Damaged, decode
 from dfschema.sources.formats.parquet.file import ParquetFile
 from dfschema.sources.formats.parquet.footer import Physical
 from dfschema.text import quoted
-from dfschema.types import BIGINT, sql_type
-from dfschema.types.buffers import from_numpy
+from dfschema.types import sql_type
 
 STRIP_CELLS = 1 << 18
+STRIPS_WORTH_THREADS = 6
 
 _CODECS = np.isin(np.arange(256), [0, 1, 2, 6])  # None, Snappy, gzip and Zstandard.
 _ENCODINGS = 0b1_0001_1101  # PLAIN, PLAIN_DICTIONARY, RLE, BIT_PACKED and RLE_DICTIONARY.
@@ -124,10 +124,9 @@ class DeferredBlocks:
         return replace(self, positions=self.positions[numbers_of(ColumnList.from_runs(runs))])
 
     def read(self, rows: NDArray[np.int64] | None = None) -> Columns:
-        file, windows, taken = self.decodable.file, self.windows, None
+        file, windows = self.decodable.file, self.windows
         if rows is not None:
             windows, rows = _around(windows, rows)
-            taken = from_numpy(rows, BIGINT)
         row_groups = [each.row_group for each in windows]
         order = self.positions.argsort(kind="stable")
         positions = self.positions[order]
@@ -144,15 +143,20 @@ class DeferredBlocks:
             for number in set(numbers.tolist()):
                 places = (numbers == number).nonzero()[0]
                 block = self._block(
-                    extents, own.take(places, 1), windows, positions[start + places]
+                    extents, own.take(places, 1), windows, rows, positions[start + places]
                 )
-                columns = Columns.of_block(block, len(places))
-                pieces.append((start + places, columns if taken is None else columns.take(taken)))
+                pieces.append((start + places, Columns.of_block(block, len(places))))
             return pieces
 
+        starts = range(0, len(order), step)
         with reading(file.stored.label), self._fetching(chunks) as fetch:
-            strips = in_parallel(read_strip, range(0, len(order), step), available_cores())
+            if len(starts) < STRIPS_WORTH_THREADS:
+                strips = list(map(read_strip, starts))
+            else:
+                strips = in_parallel(read_strip, starts, available_cores())
         places, pieces = zip(*(piece for strip in strips for piece in strip), strict=True)
+        if len(order) == 1:
+            return pieces[0]  # type: ignore[no-any-return]
         arranged = order[np.concatenate(places)].argsort(kind="stable")
         return Columns.beside(list(pieces)).select(runs_of(arranged))
 
@@ -179,14 +183,19 @@ class DeferredBlocks:
         extents: list[Extent],
         chunks: NDArray[Any],
         windows: Sequence[Window],
+        rows: NDArray[np.int64] | None,
         positions: NDArray[np.intp],
     ) -> pa.Array:
         file = self.decodable.file
-        type, *layout = self.decodable.forms[self.decodable.form_numbers[positions[0]]]
+        type, physical, stored_size, size = self.decodable.forms[
+            self.decodable.form_numbers[positions[0]]
+        ]
         optional = file.footer.leaves["shape"][file.first_leaves[positions]] == int(Shape.OPTIONAL)
         ranges = [each.rows for each in windows]
         try:
-            validity, values = decode(extents, chunks, ranges, optional, *layout)
+            validity, values = decode(
+                extents, chunks, ranges, optional, physical, stored_size, size, rows
+            )
         except Damaged as error:
             cause, column = error.args
             if column >= 0 or len(positions) == 1:
@@ -195,7 +204,7 @@ class DeferredBlocks:
             raise file_error(file.stored.label, cause) from None
         if pa.types.is_boolean(type):
             values = pa.py_buffer(np.packbits(np.frombuffer(values, np.uint8), bitorder="little"))
-        cells = len(positions) * sum(map(len, ranges))
+        cells = len(positions) * (sum(map(len, ranges)) if rows is None else len(rows))
         return pa.Array.from_buffers(type, cells, [validity, values])
 
 

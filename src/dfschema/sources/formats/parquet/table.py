@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 import numpy as np
@@ -219,5 +219,6 @@ def _concatenated(
     return [(record, [window]) for record, window in held]
 
 
+@lru_cache(8)
 def _no_columns(rows: int) -> pa.RecordBatch:
     return pa.record_batch([pa.nulls(rows)], names=[""]).select([])

@@ -9,6 +9,7 @@ from dfschema.explain import render
 from dfschema.physical.nodes import NetworkShuffleExec, PhysicalPlan
 from dfschema.plan.base import outline
 from dfschema.text import html_lines
+from dfschema.tree.walk import post_order
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +36,7 @@ class Analysis:
 
     plan: PhysicalPlan
     operators: tuple[OperatorMetrics, ...]
-    """In the order of the plan's lines."""
+    """In the order of the plan's lines. The step of a recursive CTE counts as part of that."""
     stages: tuple[StageMetrics, ...]
     """In the order of their numbers. Empty when the plan did not run as tasks."""
     seconds: float
@@ -79,8 +80,8 @@ def analyze(plan: PhysicalPlan, config: SessionConfig) -> Analysis:
         pass
     seconds = perf_counter() - began
 
-    operators = []
-    for _, operator in outline(plan):
+    operators, measurable = [], set(map(id, post_order(plan)))
+    for operator in (each for _, each in outline(plan) if id(each) in measurable):
         costs = measured.costs.get(id(operator), [])
         rows, own_seconds = sum(c.rows for c in costs), sum(c.seconds for c in costs)
         operators.append(OperatorMetrics(operator, rows, own_seconds))

@@ -20,7 +20,7 @@ QUERIES = [
     "FROM t",
     "FROM t",
     "FROM t LIMIT 3 OFFSET 2",
-    "FROM t ORDER BY c0 IS NULL DESC LIMIT 3",
+    "FROM t ORDER BY (#1 IS NULL) DESC LIMIT 3",
     "SELECT count(COLUMNS(*)) FROM t",
 ]
 

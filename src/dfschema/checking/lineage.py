@@ -35,16 +35,29 @@ class Lineage:
 
     def _trace(self, wanted: ColumnSet, with_indirect: bool) -> dict[Table, ColumnSet]:
         """The positions in each table that `wanted` leads to."""
+        looped = NO_COLUMNS
+        while True:
+            found, fed = self._trace_once(wanted, looped, with_indirect)
+            if fed.issubset(looped):
+                return found
+            looped |= fed
+
+    def _trace_once(
+        self, wanted: ColumnSet, looped: ColumnSet, with_indirect: bool
+    ) -> tuple[dict[Table, ColumnSet], ColumnSet]:
+        """Also gives what the steps of recursive CTEs read of them, for the next round."""
         found: dict[Table, ColumnSet] = {}
         demand = {id(self._output.input): wanted}
         # What subqueries read of their enclosing queries, whose operators come later.
-        outer = NO_COLUMNS
+        outer, fed = looped, NO_COLUMNS
         for plan in self._parents_first:
             needed = (demand.get(id(plan), NO_COLUMNS) | outer) & plan.columns
             if type(plan) is nodes.Scan and plan.table.is_registered:
                 positions = ColumnSet(plan.ids.positions_of(needed))
                 found[plan.table] = found.get(plan.table, NO_COLUMNS) | positions
             needed, exprs, keys, conditions = plan.lineage(needed)
+            if type(plan) is nodes.WorkingTable:
+                fed |= needed
             if with_indirect:
                 exprs, needed = [*exprs, *conditions, *_filters_and_keys(exprs)], needed | keys
             for expr in exprs:
@@ -53,12 +66,12 @@ class Lineage:
                     outer |= ColumnSet([ref.id for ref in outer_refs(each)])
             for child in plan.children:
                 demand[id(child)] = demand.get(id(child), NO_COLUMNS) | (needed & child.columns)
-        return found
+        return found, fed
 
 
 def _filters_and_keys(values: Iterable[Expr]) -> list[Expr]:
     calls = (each for each in values if isinstance(each, AggregateCall))
-    return [part for call in calls for part in (*call.order_by, call.filter) if part is not None]
+    return [part for call in calls for part in call.operands[len(call.args) :]]
 
 
 def _columns(positions: dict[Table, ColumnSet]) -> set[Column]:

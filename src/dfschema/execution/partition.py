@@ -42,6 +42,10 @@ class Run:
         self.seed = seed
         self.received = received or {}
         """For a task: its share of earlier stages, by their numbers and partitions."""
+        self.loop_inputs: list[list[Batch]] = []
+        """For the step of a recursive CTE: the rows that came last, and then its fixed inputs."""
+        self.lasting: set[Hashable] = set()
+        """The keys of what its operators share that outlasts a `restart`."""
         self._executors = executors
         self._observer = observer
         self.is_observed = observer is not None
@@ -60,6 +64,15 @@ class Run:
                     heights[id(child)] // _OPERATORS_A_THREAD < height // _OPERATORS_A_THREAD
                 ):
                     self._on_own_thread.add(id(child))
+
+    def nested(self, root: PhysicalPlan) -> "Run":
+        """For a plan that an operator runs by itself."""
+        return Run(root, self._executors, self.threads, self.seed)
+
+    def restart(self) -> None:
+        """Lets the plan run again, with other random numbers."""
+        self._shared = {key: self._shared[key] for key in self.lasting & self._shared.keys()}
+        self.seed += 1
 
     def open(self, plan: PhysicalPlan, number: int) -> Stream:
         """One partition's batches, none of them empty. Nothing runs until one is asked for."""

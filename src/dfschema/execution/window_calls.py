@@ -1,13 +1,14 @@
 """Computes a window call: finds its frames, and runs its function's kernel on them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from dfschema.expr.aggregate_nodes import Bound, Frame, WindowCall
+from dfschema.expr.aggregate_nodes import Bound, WindowCall
 from dfschema.expr.nodes import Expr
 from dfschema.functions.aggregate.entry import Aggregator
 from dfschema.functions.window.entry import WindowFunction, WindowInput
@@ -16,10 +17,11 @@ from dfschema.kernels.buckets import Frames, Groups
 from dfschema.kernels.keys import run_starts
 from dfschema.kernels.partition_sort import sort_partitions
 from dfschema.kernels.ranges import chunks, expand
-from dfschema.kernels.sorting import SortColumn
+from dfschema.kernels.sorting import SortColumn, row_codes
 from dfschema.kernels.windows import Picked, Runs, Window
 from dfschema.kernels.words import Words
-from dfschema.types.buffers import Mask, rows_equal_to, validity
+from dfschema.types.buffers import Mask, rows_equal_to, to_numpy, validity
+from dfschema.types.nested import take
 
 Evaluate: TypeAlias = Callable[[Expr], pa.Array]
 
@@ -59,13 +61,18 @@ class WindowEvaluator:
 
     def kernel(self, call: WindowCall) -> Kernel:
         if function := WINDOW_FUNCTIONS.get(call.name):
+            is_cut = function.reads_frame and call.exclude
+            if is_cut or (call.order_by and not self._is_whole_partition(call)):
+                return self._in_each_frame(function, call)
             return self._function(function, call)
-        if self._is_whole_partition(call.frame):
+        if call.exclude or call.offsets:
+            return self._by_pieces(call)
+        if self._is_whole_partition(call):
             return self._by_partition(call)
         return self._by_frame(call)
 
     def _function(self, function: WindowFunction, call: WindowCall) -> Kernel:
-        frames = _Repeats(lambda: self._frames(call.frame), self._window.length)
+        frames = _Repeats(lambda: self._frames(call), self._window.length)
 
         def compute(evaluate: Evaluate, columns: int) -> Picked:
             window = self._window.repeated(columns)
@@ -86,9 +93,40 @@ class WindowEvaluator:
 
         return Kernel(compute)
 
-    def _is_whole_partition(self, frame: Frame) -> bool:
-        if frame.is_unbounded:
-            return True
+    def _in_each_frame(self, function: WindowFunction, call: WindowCall) -> Kernel:
+        """Lists each frame as a partition of its own, in the order that the call gives."""
+        pieces = self._pieces(call)
+
+        def compute(evaluate: Evaluate, columns: int) -> Picked:
+            args, results = list(map(evaluate, call.args)), []
+            keys = [
+                SortColumn(evaluate(k.value), k.descending, k.nulls_first) for k in call.order_by
+            ]
+            places = row_codes(keys, columns * self._window.length).values
+            for chunk, owners, rows in self._listed([each.of(columns) for each in pieces]):
+                count = chunk.stop - chunk.start
+                if not len(rows):
+                    results.append(pa.nulls(count, args[0].type if args else call.type))
+                    continue
+                rows = rows[np.lexsort((places[rows], owners))]
+                changes = np.diff(places[rows], prepend=-1) != 0
+                window = Window(Runs(np.diff(owners, prepend=-1) != 0), changes.copy)
+                # Any argument but the value is that of the row whose frame it is.
+                sources = [rows] * function.is_navigation + [owners + chunk.start] * len(args)
+                whole = partial(Frames, window.partitions.first, window.partitions.end)
+                given = WindowInput(list(map(take, args, sources)), whole, call.ignore_nulls)
+                own = np.flatnonzero(function.reads_frame | (rows == owners + chunk.start))
+                chosen = np.full(count, -1)
+                chosen[owners[own]] = own
+                results.append(take(function.kernel(window, given).gathered(), chosen, chosen >= 0))
+            return Picked(pa.concat_arrays(results), None)
+
+        return Kernel(compute)
+
+    def _is_whole_partition(self, call: WindowCall) -> bool:
+        frame = call.frame
+        if call.exclude or frame.is_unbounded:
+            return not call.exclude
         # Without an order, the rows of a partition are all peers.
         ends = {frame.start, frame.end}
         return frame.unit != "rows" and ends <= {Bound(), Bound(0)} and not self._order_by()
@@ -106,7 +144,7 @@ class WindowEvaluator:
 
     def _by_frame(self, call: WindowCall) -> Kernel:
         """Computes each frame once, however many rows in a row have it."""
-        length, all_frames = self._window.length, self._frames(call.frame)
+        length, all_frames = self._window.length, self._frames(call)
         runs = Runs(run_starts([pa.array(all_frames.starts), pa.array(all_frames.stops)], length))
         firsts = runs.bounds[:-1]
         distinct = Frames(all_frames.starts[firsts], all_frames.stops[firsts])
@@ -120,42 +158,84 @@ class WindowEvaluator:
             if by_first_uses:
                 from_end = call.frame.start != Bound()
                 mask = self._window.repeated(columns).first_uses(inputs, mask, from_end)
-            given = frames.of(columns), inputs, mask, call.type
             if aggregator.takes_frames:
-                return Picked(aggregator.compute(*given), None)
-            return Picked(self._as_groups(aggregator, *given), None)
+                return Picked(aggregator.compute(frames.of(columns), inputs, mask, call.type), None)
+            return self._as_groups(aggregator, [frames.of(columns)], inputs, mask, call.type)
 
         return Kernel(compute, None if len(firsts) == length else runs.numbers)
+
+    def _by_pieces(self, call: WindowCall) -> Kernel:
+        """For frames that have a gap, or whose ends may move back."""
+        pieces, aggregator = self._pieces(call), call.aggregator()
+        slides = aggregator.takes_frames and not (aggregator.direct or call.offsets)
+
+        def compute(evaluate: Evaluate, columns: int) -> Picked:
+            (inputs, mask), frames = _inputs(call, evaluate), [each.of(columns) for each in pieces]
+            if not slides:
+                return self._as_groups(aggregator, frames, inputs, mask, call.type)
+            states = pa.concat_arrays([aggregator.start(each, inputs, mask) for each in frames])
+            rows = Groups.by_row(len(frames[0].starts), len(frames))
+            return Picked(aggregator.finish(aggregator.merge(rows, states), call.type), None)
+
+        return Kernel(compute)
 
     def _as_groups(
         self,
         kernel: Aggregator,
-        frames: Frames,
+        pieces: Sequence[Frames],
         inputs: Sequence[pa.Array],
         mask: Mask | None,
         type: pa.DataType,
-    ) -> pa.Array:
-        """Lists each frame's rows, for states that cannot slide."""
-        pieces, sizes = [], frames.count(None)
-        for chunk in chunks(sizes, _EXPANDED_ROWS):
-            self._check()
-            owners, rows = expand(frames.starts[chunk], sizes[chunk])
+    ) -> Picked:
+        """For states that cannot slide."""
+        results = []
+        for chunk, owners, rows in self._listed(pieces):
             groups = Groups(owners.astype(np.int32), chunk.stop - chunk.start)
             listed = [each.take(rows) for each in inputs]
-            pieces.append(
+            results.append(
                 kernel.compute(groups, listed, None if mask is None else mask[rows], type)
             )
-        return pa.concat_arrays(pieces)
+        return Picked(pa.concat_arrays(results), None)
 
-    def _frames(self, frame: Frame) -> Frames:
-        starts = self._edge(frame.unit, frame.start, is_end=False)
-        return Frames(starts, np.maximum(starts, self._edge(frame.unit, frame.end, is_end=True)))
+    def _listed(self, pieces: Sequence[Frames]) -> Iterator[tuple[slice, Words, Words]]:
+        """Some of the frames, and for each row in those its frame among them and its number."""
+        starts = np.stack([each.starts for each in pieces], axis=1)
+        sizes = np.stack([each.count(None) for each in pieces], axis=1)
+        for chunk in chunks(sizes.sum(axis=1), _EXPANDED_ROWS):
+            self._check()
+            owners, rows = expand(starts[chunk].ravel(), sizes[chunk].ravel())
+            yield chunk, owners // len(pieces), rows
 
-    def _edge(self, unit: str, bound: Bound, is_end: bool) -> Words:
-        if bound.value is not None:
-            (key,) = self._order_by()
-            return self._window.range_edge(key, self._evaluate(bound.value), is_end)
-        return self._window.edge(bound.rows, unit == "rows", is_end)
+    def _pieces(self, call: WindowCall) -> list["_Repeats"]:
+        """The frames as the ranges that EXCLUDE leaves of them, in order."""
+        window, frames = self._window, self._frames(call)
+        own = window.rows, window.rows + 1
+        cuts = {
+            None: (),
+            "CURRENT ROW": own,
+            "GROUP": (window.peers.first, window.peers.end),
+            "TIES": (window.peers.first, *own, window.peers.end),
+        }[call.exclude]
+        ends = [
+            frames.starts,
+            *(np.clip(e, frames.starts, frames.stops) for e in cuts),
+            frames.stops,
+        ]
+        pairs = zip(ends[::2], ends[1::2], strict=True)
+        return [_Repeats(partial(Frames, *each), window.length) for each in pairs]
+
+    def _frames(self, call: WindowCall) -> Frames:
+        starts = self._edge(call, call.frame.start, is_end=False)
+        return Frames(starts, np.maximum(starts, self._edge(call, call.frame.end, is_end=True)))
+
+    def _edge(self, call: WindowCall, bound: Bound, is_end: bool) -> Words:
+        unit, varying = call.frame.unit, call.offsets.get(is_end, bound.value)
+        if varying is None:
+            return self._window.edge(bound.rows, unit == "rows", is_end)
+        if unit != "range":
+            return self._window.edge(to_numpy(self._evaluate(varying)), unit == "rows", is_end)
+        (key,) = self._order_by()
+        return self._window.range_edge(key, self._evaluate(varying), is_end)
 
 
 class _Repeats:

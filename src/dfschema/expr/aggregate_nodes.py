@@ -1,5 +1,6 @@
 """Calls of aggregates and window functions, which only operators compute."""
 
+from collections.abc import Sequence
 from dataclasses import field, replace
 from typing import NamedTuple, Self
 
@@ -30,6 +31,24 @@ class OrderKey(Expr):
         yield from (self.value, " DESC" * self.descending + " NULLS FIRST" * self.nulls_first)
 
 
+@node("value")
+class FrameOffset(Expr):
+    """An end of a frame that differs by row. It takes the place of that `Bound`.
+
+    Its value is a count of rows or groups after the current one, or for RANGE the key at that end.
+    """
+
+    value: Expr
+    is_end: bool
+
+    def __post_init__(self) -> None:
+        self.type = self.value.type
+        self._derive(("offset", self.is_end), (self.value,))
+
+    def _pieces(self, as_written: bool) -> Pieces:
+        yield self.value
+
+
 @node("*operands")
 class AggregateCall(Expr):
     """An aggregate. Its operands are `args`, then `order_by`, then if `filtered` the `filter`."""
@@ -50,7 +69,7 @@ class AggregateCall(Expr):
     @property
     def args(self) -> tuple[Expr, ...]:
         operands = self.operands[:-1] if self.filtered else self.operands
-        while operands and type(operands[-1]) is OrderKey:
+        while operands and type(operands[-1]) in (OrderKey, FrameOffset):
             operands = operands[:-1]
         return operands
 
@@ -73,12 +92,12 @@ class AggregateCall(Expr):
     @property
     def inputs(self) -> tuple[Expr, ...]:
         """What its kernel gets of each row: the arguments without a setting, then the keys."""
-        args = self.args[:1] if self.function.setting else self.args
+        args = self.args[: setting.place] if (setting := self.function.setting) else self.args
         return (*args, *(key.value for key in self.order_by))
 
     def aggregator(self) -> Aggregator:
         function, args = self.function, self.args
-        settings = list(map(_value, args[1:])) if function.setting else []
+        settings = list(map(_value, args[function.setting.place :])) if function.setting else []
         plain = function.kernel(*settings)
         required = len(args) - len(settings) if function.ignores_nulls else 0
         directions = [(key.descending, key.nulls_first) for key in self.order_by]
@@ -112,7 +131,8 @@ def written_name(function: str) -> str:
     entry = AGGREGATES.get(function)
     if entry is None:
         return function
-    return f'"{entry.name}"' if entry.is_keyword else entry.name
+    name = entry.name.partition(" ")[0]
+    return f'"{name}"' if entry.is_keyword else name
 
 
 class Bound(NamedTuple):
@@ -137,25 +157,39 @@ class Frame(NamedTuple):
 
 @node("*operands")
 class WindowCall(AggregateCall):
-    """A window function, or an aggregate over each row's frame."""
+    """A window function, or an aggregate over each row's frame. `offsets` follow its `args`."""
 
     frame: Frame = field(default_factory=Frame)
     ignore_nulls: bool = False
+    exclude: str | None = None
+    """CURRENT ROW, GROUP or TIES."""
+
+    @property
+    def offsets(self) -> dict[bool, Expr]:
+        """By whether it is the end."""
+        return {each.is_end: each.value for each in self.operands if type(each) is FrameOffset}
+
+    def with_offsets(self, offsets: Sequence[FrameOffset]) -> Self:
+        args = self.args
+        return replace(self, operands=(*args, *offsets, *self.operands[len(args) :]))
 
     def _pieces(self, as_written: bool) -> Pieces:
         yield from self._call_pieces(as_written, " IGNORE NULLS)" if self.ignore_nulls else ")")
-        if self.frame != Frame() and not as_written:
-            yield from (" ", *_frame(self.frame))
+        if (self.frame != Frame() or self.exclude) and not as_written:
+            yield from (" ", *_frame(self))
 
 
-def frame_name(frame: Frame) -> str:
+def frame_name(call: WindowCall) -> str:
     """As the name of an output has it, inside OVER."""
-    return "".join(each if isinstance(each, str) else output_name(each) for each in _frame(frame))
+    return "".join(each if isinstance(each, str) else output_name(each) for each in _frame(call))
 
 
-def _frame(frame: Frame) -> Pieces:
-    yield from (f"{frame.unit.upper()} BETWEEN ", _bound(frame.start, "PRECEDING"))
-    yield from (" AND ", _bound(frame.end, "FOLLOWING"))
+def _frame(call: WindowCall) -> Pieces:
+    (unit, start, end), offsets = call.frame, call.offsets
+    yield from (f"{unit.upper()} BETWEEN ", offsets.get(False) or _bound(start, "PRECEDING"))
+    yield from (" AND ", offsets.get(True) or _bound(end, "FOLLOWING"))
+    if call.exclude:
+        yield f" EXCLUDE {call.exclude}"
 
 
 def _bound(bound: Bound, unbounded: str) -> str | Expr:

@@ -1,15 +1,17 @@
 """Builds calls of aggregates and window functions, checked against their entries."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pyarrow as pa
 
 from dfschema import types
 from dfschema.errors import FunctionNotFoundError, PlanError, TypeMismatchError, UnsupportedError
-from dfschema.expr.aggregate_nodes import AggregateCall, Frame, OrderKey, WindowCall
+from dfschema.expr.aggregate_nodes import AggregateCall, Frame, OrderKey, WindowCall, written_name
 from dfschema.expr.build import coerce
 from dfschema.expr.evaluate import Evaluator
-from dfschema.expr.nodes import Expr, Literal
+from dfschema.expr.nodes import NULL, Expr, Literal
+from dfschema.expr.rewrite import replace
 from dfschema.functions.aggregate.entry import AggregateFunction, Setting
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.window.entry import WindowFunction
@@ -38,11 +40,21 @@ def aggregate_call(
     function = AGGREGATES.get(name)
     if function is None:
         raise FunctionNotFoundError(f"no aggregate named {quoted(name)}")
+    if function.with_setting:
+        other = AGGREGATES[function.with_setting]
+        function = other if other.setting and len(args) > other.setting.place else function
     name = function.name
     operands, type = _typed(function, args)
-    if function.setting and len(operands) == 2:
-        operands = operands[0], _constant(name, function.setting, operands[1])
-    if distinct and not all(key.value in args for key in order_by):
+    if function.setting and len(operands) > function.setting.place:
+        operands = *operands[:-1], _constant(written_name(name), function.setting, operands[-1])
+    if (
+        function.setting
+        and function.setting.name == "fraction"
+        and order_by
+        and order_by[0].descending
+    ):
+        operands = operands[0], _from_the_top(operands[1])
+    if distinct and not all(_follows_from(key.value, args) for key in order_by):
         raise PlanError(f"with DISTINCT, the ORDER BY keys of {name} must be among its arguments")
     distinct = distinct and not function.ignores_repeats
     if distinct and not (args and all(types.is_ordered(each.type) for each in args)):
@@ -52,6 +64,17 @@ def aggregate_call(
     if where is not None:
         operands += (where,)
     return AggregateCall(name, operands, type, distinct, filtered=where is not None)
+
+
+def _from_the_top(fractions: Any) -> Literal:
+    """A fraction counts from the greatest value if it is negative, as -0.0 is."""
+    if types.is_list(fractions.type):
+        return Literal(tuple(-float(each) for each in fractions.value), pa.list_(types.DOUBLE))
+    return Literal(-float(fractions.value), types.DOUBLE)
+
+
+def _follows_from(key: Expr, args: Sequence[Expr]) -> bool:
+    return not (key.volatile or replace(key, dict.fromkeys(args, NULL)).columns)
 
 
 def _sortable(key: OrderKey) -> OrderKey:
@@ -65,8 +88,7 @@ def _constant(name: str, setting: Setting, given: Expr) -> Literal:
         raise PlanError(f"the {setting.name} of {name} must be a constant")
     if type(given) is not Literal:
         given = Literal(value_of(Evaluator().evaluate(given, {}, 1)), given.type, written=given)
-    if not setting.is_valid(given.value):
-        raise PlanError(f"the {setting.name} of {name} must be {setting.expected}")
+    setting.check(name, given.value)
     return given
 
 

@@ -28,7 +28,7 @@ from dfschema.functions.scalar.entry import ScalarFunction
 from dfschema.functions.scalar.intervals import OF_ANY_NUMBER, interval_value
 from dfschema.functions.scalar.registry import FUNCTIONS
 from dfschema.schema.views import nearest
-from dfschema.text import listing, quoted
+from dfschema.text import fold_case, listing, quoted
 from dfschema.types import BOOLEAN, type_name
 from dfschema.types.casts import can_fail, find_conversion
 from dfschema.types.coercion import common_type
@@ -49,6 +49,7 @@ __all__ = [
     "literal",
     "number",
     "predicate",
+    "struct",
 ]
 
 
@@ -135,6 +136,11 @@ def as_expr(value: object) -> Expr:
 
 
 def apply(function: ScalarFunction, args: Sequence[Expr]) -> Expr:
+    if function.nested_forms and any(types.is_nested(each.type) for each in args):
+        for form in map(FUNCTIONS.__getitem__, function.nested_forms):
+            if form.resolve(args) is not None:
+                function = replace(function, resolve=form.resolve, kernel=form.kernel)
+                break
     signature = function.resolve(args)
     if signature is None:
         names = listing((type_name(each.type) for each in args), len(args), limit=4)
@@ -143,6 +149,13 @@ def apply(function: ScalarFunction, args: Sequence[Expr]) -> Expr:
         function = replace(function, fallible=True)
     converted = comparable if function.compares else coerce
     return Call(function, tuple(map(converted, args, signature.arguments)), signature.result)
+
+
+def struct(names: Sequence[str], values: Sequence[Expr]) -> Expr:
+    if len(set(map(fold_case, names))) < len(names):
+        raise PlanError("the fields of a struct must have different names")
+    type = pa.struct((name, value.type) for name, value in zip(names, values, strict=True))
+    return Call(FUNCTIONS["struct_pack"], tuple(values), type)
 
 
 def conjoin(exprs: Iterable[Expr]) -> Expr:

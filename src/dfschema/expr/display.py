@@ -12,6 +12,7 @@ from dfschema.schema import DFSchema, views
 from dfschema.text import NAME_LIMIT, printable
 from dfschema.types import type_name
 from dfschema.types.casts import value_text
+from dfschema.types.constants import scalar_of
 
 _LENGTH_LIMIT = 300
 _DEPTH_LIMIT = 24
@@ -109,6 +110,13 @@ def call_pieces(name: str, args: Iterable[Printable]) -> Pieces:
     yield ")"
 
 
+def labelled_pieces(name: str, labels: Iterable[str], args: Iterable[Printable]) -> Pieces:
+    yield f"{name}("
+    for position, (label, each) in enumerate(zip(labels, args, strict=True)):
+        yield from (", " * bool(position) + label, each)
+    yield ")"
+
+
 def case_pieces(args: Sequence[Printable], as_written: bool) -> Pieces:
     yield "CASE " if as_written else "CASE"
     when, then, end = (" WHEN (", ") THEN (", ")") if as_written else (" WHEN ", " THEN ", "")
@@ -140,5 +148,5 @@ def constant_text(value: Any, type: pa.DataType) -> str:
         return f"{value:f}"
     if types.is_string(type):
         return "'" + printable(value).replace("'", "''") + "'"
-    text = value_text(pa.scalar(value[: NAME_LIMIT + 1] if type == types.BLOB else value, type))
+    text = value_text(scalar_of(value[: NAME_LIMIT + 1] if type == types.BLOB else value, type))
     return text if types.is_float(type) else f"{type_name(type)} {text}"

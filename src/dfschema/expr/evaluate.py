@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from dfschema import compute as pc
 from dfschema.errors import ExecutionError
+from dfschema.expr.lambdas import LambdaCall
 from dfschema.expr.nodes import (
     And,
     Call,
@@ -21,6 +22,7 @@ from dfschema.expr.nodes import (
     Literal,
     Or,
     Random,
+    Try,
 )
 from dfschema.expr.rewrite import conjuncts
 from dfschema.expr.templates import Across
@@ -41,7 +43,7 @@ from dfschema.types.buffers import (
     to_array,
 )
 from dfschema.types.casts import cast_array
-from dfschema.types.constants import value_of
+from dfschema.types.constants import array_of, scalar_of, value_of
 
 _NARROW_BELOW = 0.2
 """With this share of the rows left, copying them costs less than testing the others again."""
@@ -202,7 +204,7 @@ class Evaluator:
             return value
         match expr:
             case Literal():
-                value = self._constants[key] = pa.scalar(expr.value, expr.type)
+                value = self._constants[key] = scalar_of(expr.value, expr.type)
             case Random():
                 value = from_numpy(self._generator(expr).random(batch.length), expr.type)
             case And() | Or():
@@ -219,6 +221,8 @@ class Evaluator:
                     value = pc.coalesce(value, (yield self._value(each, batch)))
             case Coalesce():
                 value = yield self._coalesce(expr, batch)
+            case Try():
+                value = self._try(expr, batch)
             case Call() | InList() if (found := self._by_dictionary(expr, batch)) is not None:
                 value = found
             case _:
@@ -243,7 +247,7 @@ class Evaluator:
         if type(array) is not pa.DictionaryArray or len(array.dictionary) > batch.length:
             return None
         entries = array.dictionary
-        args = [entries, *(pa.scalar(each.value, each.type) for each in constants)]
+        args = [entries, *(scalar_of(each.value, each.type) for each in constants)]
         try:
             results = to_array(self._apply(expr, args, len(entries)), len(entries))
         except (ExecutionError, pa.ArrowException):
@@ -264,6 +268,8 @@ class Evaluator:
                 return pa.scalar(None, expr.type)
             if expr.function.volatile:
                 return self._kernel(expr, [to_array(each, length) for each in args])
+        elif type(expr) is LambdaCall and (expr.volatile or len(scalars) < len(args)):
+            return self._kernel(expr, [to_array(each, length) for each in args])
         if len(scalars) < len(args):
             return self._kernel(expr, args)
         value = to_array(self._kernel(expr, [to_array(each) for each in args]))[0]
@@ -278,13 +284,29 @@ class Evaluator:
                 return expr.function.kernel(args, expr.type)
             case Cast():
                 return cast_array(args[0], expr.type, null_on_error=expr.null_on_error)
+            case LambdaCall():
+                return expr.compute(args, self.evaluate)
             case Across():
                 return _across(expr, args)
             case InList():
                 if id(expr) not in self._value_sets:
-                    self._value_sets[id(expr)] = pa.array(expr.values, expr.arg.type)
+                    self._value_sets[id(expr)] = array_of(expr.values, expr.arg.type)
                 return is_in(args[0], self._value_sets[id(expr)])
         raise ExecutionError(f"{type(expr).__name__} cannot be evaluated row by row")
+
+    def _try(self, expr: Try, batch: _Batch) -> pa.Array:
+        """Halves the rows until those that fail are alone."""
+        pending, pieces = [np.arange(batch.length)], []
+        while pending:
+            rows = pending.pop()
+            try:
+                pieces.append(to_array(run(self._value(expr.arg, batch.at(rows))), len(rows)))
+            except (ExecutionError, pa.ArrowInvalid):
+                if len(rows) == 1:
+                    pieces.append(pa.nulls(1, expr.type))
+                else:
+                    pending += reversed(np.array_split(rows, 2))
+        return pa.concat_arrays(pieces)
 
     def _connective(self, expr: And | Or, batch: _Batch) -> Recursion[Value]:
         decisive = type(expr) is Or

@@ -15,6 +15,7 @@ from dfschema.expr.display import (
     constant_text,
     describe,
     identifier,
+    labelled_pieces,
     separated,
 )
 from dfschema.functions.scalar.entry import ScalarFunction
@@ -133,6 +134,7 @@ class Literal(Expr, Constant):
     """A constant: None, or a hashable value that `pa.scalar(value, type)` takes.
 
     Dates, times, timestamps and durations are Arrow's integers, which `datetime` cannot all hold.
+    Lists and structs are tuples.
     """
 
     value: Any = field(compare=False)
@@ -143,7 +145,7 @@ class Literal(Expr, Constant):
     _identity: Hashable = field(init=False)
 
     def __post_init__(self) -> None:
-        self._identity = repr(self.value) if type(self.value) is float else self.value
+        self._identity = repr(self.value) if type(self.value) in (float, tuple) else self.value
         self._derive(("literal", self._identity), ())
 
     def _pieces(self, as_written: bool) -> Pieces:
@@ -184,7 +186,10 @@ class Call(Expr, Operation):
 
     def _pieces(self, as_written: bool) -> Pieces:
         name, notation = self.name, self.function.notation
-        if notation is None:
+        if name == "struct_pack":
+            labels = (f"{identifier(each.name)} := " for each in self.type)
+            yield from labelled_pieces(name, labels, self.args)
+        elif notation is None:
             is_quoted = as_written and self.function.is_keyword
             yield from call_pieces(f'"{name}"' if is_quoted else name, self.args)
         else:
@@ -281,6 +286,21 @@ class Coalesce(Expr):
 
     def _pieces(self, as_written: bool) -> Pieces:
         return call_pieces("COALESCE", self.args)
+
+
+@node("arg")
+class Try(Expr):
+    """NULL for each row on which its argument fails."""
+
+    arg: Expr
+
+    def __post_init__(self) -> None:
+        self.type = self.arg.type
+        self._derive("try", (self.arg,))
+        self.fallible = False
+
+    def _pieces(self, as_written: bool) -> Pieces:
+        return call_pieces("TRY", [self.arg])
 
 
 @node("arg")

@@ -26,14 +26,28 @@ def conjuncts(expr: Expr) -> tuple[Expr, ...]:
 
 def equated(term: Expr, left: ColumnSet, right: ColumnSet) -> tuple[Expr, Expr] | None:
     """The operands of an equality between `left` and `right`, in that order: a join key."""
-    match term:
-        case Call("=" | "is_not_distinct_from", (one, other)) if (
-            one.columns and other.columns and not term.volatile
-        ):
-            if one.columns.issubset(left) and other.columns.issubset(right):
-                return one, other
-            if one.columns.issubset(right) and other.columns.issubset(left):
-                return other, one
+    if type(term) is Call and term.name in ("=", "is_not_distinct_from"):
+        return _across(term, left, right)
+    return None
+
+
+def compared(term: Expr, left: ColumnSet, right: ColumnSet) -> tuple[Expr, str, Expr] | None:
+    """An inequality between `left` and `right`, written with the operand of `left` first."""
+    if type(term) is not Call or term.name not in ("<", "<=", ">", ">="):
+        return None
+    if (operands := _across(term, left, right)) is None:
+        return None
+    sign = term.name if operands[0] is term.args[0] else str(term.function.mirror)
+    return operands[0], sign, operands[1]
+
+
+def _across(term: Call, left: ColumnSet, right: ColumnSet) -> tuple[Expr, Expr] | None:
+    one, other = term.args
+    if one.columns and other.columns and not term.volatile:
+        if one.columns.issubset(left) and other.columns.issubset(right):
+            return one, other
+        if one.columns.issubset(right) and other.columns.issubset(left):
+            return other, one
     return None
 
 

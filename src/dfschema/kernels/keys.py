@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from dfschema import compute as pc
 from dfschema.kernels import _hashing
+from dfschema.kernels.nested_keys import comparable
 from dfschema.kernels.words import Words, has_bytes, to_words
-from dfschema.types.buffers import Mask, rows_equal_to, stored, text_buffers, to_numpy, validity
+from dfschema.types.buffers import Mask, rows_equal_to, text_buffers, to_numpy, validity
 
 Numbers: TypeAlias = NDArray[np.int32]
 
@@ -55,7 +56,8 @@ class KeyTable:
                 entries = self._strings.words(*text_buffers(key.dictionary), insert)
                 words += _zero_nulls(key, [entries.take(to_numpy(key.indices), mode="clip")])
             elif has_bytes(key.type):
-                words += _zero_nulls(key, [self._strings.words(*text_buffers(key), insert)])
+                texts = text_buffers(comparable(key))
+                words += _zero_nulls(key, [self._strings.words(*texts, insert)])
             else:
                 words += _zero_nulls(key, to_words(key))
         for position in self._nullable:
@@ -85,8 +87,10 @@ def partition_numbers(keys: Sequence[pa.Array], partitions: int) -> Numbers:
     """The partition of each row. It follows from the values and their types, in any process."""
     words = []
     for key in keys:
-        hashes = [_hashing.hash_strings(*text_buffers(key))] if has_bytes(key.type) else None
-        words += _zero_nulls(key, hashes or to_words(key))
+        if has_bytes(key.type):
+            words += _zero_nulls(key, [_hashing.hash_strings(*text_buffers(comparable(key)))])
+        else:
+            words += _zero_nulls(key, to_words(key))
     return _hashing.partition_numbers(_matrix(words), partitions)
 
 
@@ -96,7 +100,7 @@ def run_starts(keys: Sequence[pa.Array], length: int) -> Mask:
     starts[:1] = True
     for key in keys:
         if has_bytes(key.type):
-            text = stored(key)
+            text = comparable(key)
             starts[1:] |= rows_equal_to(True, pc.not_equal(text[1:], text[:-1]), length - 1)
         else:
             for words in _zero_nulls(key, to_words(key)):

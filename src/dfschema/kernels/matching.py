@@ -5,15 +5,16 @@ residual condition are handled once, for all.
 """
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from dfschema.kernels._hashing import rows_by_number
 from dfschema.kernels.keys import KeyTable, Numbers
-from dfschema.kernels.sorting import SortColumn, row_codes
-from dfschema.kernels.words import Words
+from dfschema.kernels.sorting import SortColumn, order_key, row_codes
+from dfschema.kernels.words import Words, has_bytes, to_words
+from dfschema.types.buffers import validity
 
 
 class Matcher(Protocol):
@@ -75,3 +76,88 @@ class Merged:
         firsts = np.searchsorted(built, streamed, "left")
         self._passed += int(firsts[-1])
         return firsts + start, np.searchsorted(built, streamed, "right") - firsts
+
+
+class Limit(NamedTuple):
+    """How a value of each build row must compare with one of the streamed row."""
+
+    values: pa.Array
+    is_upper: bool
+    is_inclusive: bool
+
+
+class _Ranks:
+    """Places values among the distinct values of the build side."""
+
+    def __init__(self, values: pa.Array) -> None:
+        keys, firsts, self.of_rows = np.unique(order_key(values), True, True)
+        self.count = len(keys)
+        self._distinct = values.take(firsts)
+        is_one_word = not has_bytes(values.type) and len(to_words(values[:1])) == 1
+        self._words = keys if is_one_word else None
+
+    def before(self, values: pa.Array, with_equal: bool) -> Words:
+        if self._words is None:
+            joint = order_key(pa.concat_arrays([self._distinct, values.cast(self._distinct.type)]))
+            known, sought = joint[: self.count], joint[self.count :]
+        else:
+            known, sought = self._words, order_key(values)
+        return known.searchsorted(sought, "right" if with_equal else "left")
+
+
+class Sorted:
+    """For inequalities. Rows with equal keys are sorted by the first limit, which is then exact.
+
+    Another rules out the rows before the first that meets it, or after the last. With
+    `nearest_first` there is one, and a range starts at the row that is nearest to it.
+    """
+
+    def __init__(
+        self, keys: Sequence[pa.Array], limits: Sequence[Limit], nearest_first: bool
+    ) -> None:
+        valid = validity([each.values for each in limits])
+        live = np.arange(len(limits[0].values)) if valid is None else np.flatnonzero(valid)
+        self._limits, self._key_count = limits, len(keys)
+        self._is_reversed = nearest_first and limits[0].is_upper
+        self._table, groups = KeyTable(), np.zeros(len(live), np.int64)
+        self.rows: Words | None = live
+        if not len(live):
+            return
+        if keys:
+            groups += self._table.insert([each.take(live) for each in keys])[0]
+        self._ranks = [_Ranks(each.values.take(live)) for each in limits]
+        codes = [self._codes(groups, each.of_rows, each) for each in self._ranks]
+        order = np.argsort(codes[0], kind="stable")
+        self.rows = live[order]
+        self._starts = groups[order].searchsorted(np.arange(groups.max() + 2))
+        self._envelopes = [
+            np.minimum.accumulate(each[order][::-1])[::-1].copy()
+            if limit.is_upper
+            else np.maximum.accumulate(each[order])
+            for each, limit in zip(codes, limits, strict=True)
+        ]
+
+    def _codes(self, groups: Words, places: Words, ranks: _Ranks) -> Words:
+        return groups * (ranks.count + 1) + (
+            ranks.count - 1 - places if self._is_reversed else places
+        )
+
+    def ranges(self, keys: Sequence[pa.Array], length: int) -> tuple[Words, Words]:
+        """`keys` end with a value for each limit."""
+        keys, values = keys[: self._key_count], keys[self._key_count :]
+        groups = np.zeros(length, np.int64)
+        if self.rows is None or not len(self.rows):
+            return groups, groups.copy()
+        if keys:
+            groups += self._table.find(keys)
+        starts, stops = self._starts[groups], self._starts[groups + 1]
+        for limit, ranks, envelope, given in zip(
+            self._limits, self._ranks, self._envelopes, values, strict=True
+        ):
+            before = ranks.before(given, limit.is_upper == limit.is_inclusive)
+            edges = envelope.searchsorted(self._codes(groups, before - self._is_reversed, ranks))
+            if limit.is_upper and not self._is_reversed:
+                stops = np.minimum(stops, edges)
+            else:
+                starts = np.maximum(starts, edges)
+        return starts, np.maximum(stops - starts, 0) * validity(values, groups >= 0)

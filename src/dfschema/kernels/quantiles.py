@@ -54,7 +54,7 @@ class _Ranking:
 
 def discrete(fraction: float, buckets: Buckets, values: pa.Array, mask: Mask | None) -> pa.Array:
     """The first value that has at least `fraction` of the bucket at or before it."""
-    ranking = _Ranking(buckets, values, mask, descending=fraction < 0)
+    ranking = _Ranking(buckets, values, mask, descending=np.signbit(fraction).item())
     # As doubles, 100 * 0.55 is a little more than 55.
     reached = np.ceil(ranking.counts * abs(fraction) * _JUST_UNDER_ONE)
     return ranking.at(np.maximum(reached.astype(np.int64), 1) - 1)[0]
@@ -64,7 +64,7 @@ def continuous(
     fraction: float, buckets: Buckets, values: pa.Array, mask: Mask | None, type: pa.DataType
 ) -> pa.Array:
     """The point that lies `fraction` of the way from the bucket's first place to its last."""
-    ranking = _Ranking(buckets, values, mask, descending=fraction < 0)
+    ranking = _Ranking(buckets, values, mask, descending=np.signbit(fraction).item())
     places = np.maximum(ranking.counts - 1, 0) * abs(fraction)
     before, after = np.floor(places).astype(np.int64), np.ceil(places).astype(np.int64)
     low, high = (cast_array(each, type) for each in ranking.at(before, after))

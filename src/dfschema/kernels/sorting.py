@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from dfschema import compute as pc
 from dfschema import types
+from dfschema.kernels.nested_keys import comparable
 from dfschema.kernels.words import Words, decimal_halves, has_bytes, to_words
-from dfschema.types.buffers import stored, to_numpy, validity
+from dfschema.types.buffers import to_numpy, validity
 
 _CODE_LIMIT = 2**63
 
@@ -110,7 +111,7 @@ def _digits(column: SortColumn) -> Iterator[Codes]:
 
 def _ordered_words(array: pa.Array) -> list[Words]:
     if has_bytes(array.type):
-        encoded = pc.dictionary_encode(stored(array), null_encoding="encode")
+        encoded = pc.dictionary_encode(comparable(array), null_encoding="encode")
         order = pc.array_sort_indices(encoded.dictionary).to_numpy()
         ranks = np.empty(len(order), np.int64)
         ranks[order] = np.arange(len(order))

@@ -113,16 +113,18 @@ class Window:
             uses[rows[KeyTable().insert(keys)[1]]] = True
         return uses
 
-    def edge(self, offset: int | None, in_rows: bool, is_end: bool) -> Words:
+    def edge(self, offset: int | Words | None, in_rows: bool, is_end: bool) -> Words:
         """So many rows, or groups of peers, after each row. None is the end of the partition."""
         if offset is None:
             return self.partitions.end if is_end else self.partitions.first
-        step = max(-self.length - 1, min(offset, self.length)) + is_end
+        step = offset if isinstance(offset, np.ndarray) else max(-(2**62), min(offset, 2**62))
+        step = np.clip(step, -self.length - 1, self.length) + is_end
         if in_rows:
             edges = self.rows + step
         else:
             edges = self.peers.bounds.take(self.peers.numbers + step, mode="clip")
-        return np.clip(edges, self.partitions.first, self.partitions.end)
+        within: Words = np.clip(edges, self.partitions.first, self.partitions.end)
+        return within
 
     def range_edge(self, key: SortColumn, limits: pa.Array, is_end: bool) -> Words:
         """Where each row's limit falls among the keys of its partition. A NULL falls on NULLs."""

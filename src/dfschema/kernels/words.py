@@ -24,8 +24,9 @@ _SIGN = np.int64(-(2**63))
 
 
 def has_bytes(type: pa.DataType) -> bool:
-    """Whether its values are strings of bytes, which have no words."""
-    return types.is_string(type) or types.is_binary(type) or types.is_json(type)
+    """Whether its values compare as strings of bytes, and have no words."""
+    is_text = types.is_string(type) or types.is_json(type)
+    return is_text or types.is_binary(type) or types.is_nested(type)
 
 
 def to_words(array: pa.Array) -> list[Words]:

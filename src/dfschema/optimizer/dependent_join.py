@@ -4,7 +4,7 @@ The distinct outer values are joined in at the bottom of the subquery. Each oper
 made to work for every value apart, and passes a copy of the values up.
 """
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -19,23 +19,12 @@ from dfschema.logical import nodes
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import LogicalPlan
 from dfschema.plan.shapes import JoinKind, Side, WindowKeys
-from dfschema.schema import views
-from dfschema.tree.walk import Recursion, run, transform
+from dfschema.schema import DFSchema, views
+from dfschema.tree.walk import Recursion, post_order, run, transform
 from dfschema.types import is_ordered, type_name
 
 Copies: TypeAlias = list[ColumnRef]
 """The columns of a plan that hold the outer values, in the order of the outer references."""
-
-
-def localize(expr: Expr, columns: ColumnSet) -> Expr:
-    """`expr` for a place where those of its outer references that are in `columns` are at hand."""
-
-    def plain(each: Expr) -> Expr:
-        if type(each) is OuterRef and each.id in columns:
-            return ColumnRef(each.id, each.type, each.name)
-        return each
-
-    return transform(expr, plain, lambda each: each.correlated)
 
 
 def same_values(left: Sequence[Expr], right: Sequence[Expr]) -> Expr:
@@ -51,7 +40,7 @@ def over_no_rows(column: ColumnRef, call: AggregateCall) -> Expr:
 
 class DependentJoin:
     def __init__(
-        self, left: LogicalPlan, outer: list[OuterRef], dependent: Container[int], ids: ColumnIds
+        self, left: LogicalPlan, outer: list[OuterRef], dependent: set[int], ids: ColumnIds
     ) -> None:
         for ref in outer:
             if not is_ordered(ref.type):
@@ -66,6 +55,7 @@ class DependentJoin:
         self._domain = nodes.Aggregate(
             nodes.Reuse(left, source, self._domain_ids), self._domain_ids
         )
+        self._looped: dict[int, Copies] = {}
         self._shared: dict[int, tuple[LogicalPlan, Copies]] = {}
 
     def compute(self, subquery: LogicalPlan) -> tuple[LogicalPlan, Copies]:
@@ -93,7 +83,13 @@ class DependentJoin:
             values, copies = self._values()
             return nodes.Join(plan, values, JoinKind.INNER), copies
         match plan:
-            case nodes.Join():
+            case nodes.Recursive():
+                return (yield from self._recursive(plan))
+            case nodes.WorkingTable(loop, source, columns, fields):
+                copies = self._fresh()
+                source, fields = source | _ids(self._looped[loop]), _extended(fields, copies)
+                return nodes.WorkingTable(loop, source, columns | _ids(copies), fields), copies
+            case nodes.Join() | nodes.AsofJoin():
                 return (yield from self._join(plan))
             case nodes.Union():
                 return (yield from self._union(plan))
@@ -145,31 +141,51 @@ class DependentJoin:
         return nodes.Filter(numbered, build.conjoin(bounds)), copies
 
     def _union(self, plan: nodes.Union) -> Recursion[tuple[LogicalPlan, Copies]]:
+        inputs, sources = yield from self._branches(plan)
+        copies = self._fresh()
+        columns, fields = plan.columns | _ids(copies), _extended(plan.fields, copies)
+        return nodes.Union(inputs, sources, columns, fields), copies
+
+    def _recursive(self, plan: nodes.Recursive) -> Recursion[tuple[LogicalPlan, Copies]]:
+        """The copies go round the loop with their rows."""
+        loop = plan.columns[0]
+        copies = self._looped[loop] = self._fresh()
+        for each in post_order(plan.step):
+            is_own = type(each) is nodes.WorkingTable and each.loop == loop
+            if is_own or any(id(child) in self._dependent for child in each.children):
+                self._dependent.add(id(each))
+        (anchor, step), sources = yield from self._branches(plan)
+        columns, fields = plan.columns | _ids(copies), _extended(plan.fields, copies)
+        return nodes.Recursive(anchor, step, sources, columns, fields, plan.distinct), copies
+
+    def _branches(
+        self, plan: nodes.Union | nodes.Recursive
+    ) -> Recursion[tuple[tuple[LogicalPlan, ...], tuple[ColumnList, ...]]]:
         inputs, sources = [], []
-        for branch, ids in zip(plan.inputs, plan.sources, strict=True):
+        for branch, ids in zip(plan.children, plan.sources, strict=True):
             input, given = yield self._push(branch)
             inputs.append(input)
             sources.append(ids + ColumnList([copy.id for copy in given]))
-        copies = self._fresh()
-        added = views.from_columns([c.name for c in copies], [c.type for c in copies])
-        fields = views.concat([plan.fields, added])
-        return nodes.Union(
-            tuple(inputs), tuple(sources), plan.columns | _ids(copies), fields
-        ), copies
+        return tuple(inputs), tuple(sources)
 
-    def _join(self, plan: nodes.Join) -> Recursion[tuple[LogicalPlan, Copies]]:
-        """A side needs the values if it reads them, or if its rows can stand alone."""
+    def _join(self, plan: nodes.Join | nodes.AsofJoin) -> Recursion[tuple[LogicalPlan, Copies]]:
+        """A side needs the values if it reads them, or if its rows can stand alone.
+
+        In an ASOF join both do, since a row has a nearest match for each value.
+        """
         sides = [
             side
             for side, child in zip(Side, plan.children, strict=True)
-            if id(child) in self._dependent or plan.kind.stands_alone(side)
+            if id(child) in self._dependent
+            or plan.kind.stands_alone(side)
+            or type(plan) is nodes.AsofJoin
         ] or [Side.LEFT]
         inputs, given = list(plan.children), {}
         for side in sides:
             inputs[side], given[side] = yield self._push(inputs[side])
         copies = given[Side.RIGHT if plan.kind is JoinKind.RIGHT else sides[0]]
         joined = self._reading(copies, plan).with_children(inputs)
-        assert type(joined) is nodes.Join
+        assert isinstance(joined, nodes.Join | nodes.AsofJoin)
         if len(sides) == 1:
             return joined, copies
         condition = build.conjoin([same_values(*given.values()), joined.condition])
@@ -183,3 +199,8 @@ class DependentJoin:
 
 def _ids(copies: Copies) -> ColumnSet:
     return ColumnSet([copy.id for copy in copies])
+
+
+def _extended(fields: DFSchema, copies: Copies) -> DFSchema:
+    added = views.from_columns([c.name for c in copies], [c.type for c in copies])
+    return views.concat([fields, added])

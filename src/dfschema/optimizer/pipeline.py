@@ -8,6 +8,7 @@ from dfschema.logical.nodes import (
     Apply,
     Filter,
     Join,
+    Lateral,
     Limit,
     LogicalPlan,
     Reuse,
@@ -47,7 +48,7 @@ def _at_each(kind: type[LogicalPlan], rule: Callable[[Any], LogicalPlan]) -> Pas
 _PASSES: list[tuple[int, Pass]] = [
     (Reuse.bit, inline_single_readers),
     (_ANY, simplify),
-    (Apply.bit, decorrelate),
+    (Apply.bit | Lateral.bit, decorrelate),
     (Sort.bit | Unpivot.bit, drop_unseen_sorts),
     (Filter.bit | Join.bit, push_down_filters),
     (Join.bit, order_joins),

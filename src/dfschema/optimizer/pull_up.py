@@ -8,9 +8,10 @@ from dfschema.expr import build
 from dfschema.expr.nodes import TRUE, Call, ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts, equated, substitute
 from dfschema.expr.templates import each_column
+from dfschema.logical.correlation import localize
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Aggregate, Filter, LogicalPlan, Project
-from dfschema.optimizer.dependent_join import localize, over_no_rows
+from dfschema.optimizer.dependent_join import over_no_rows
 
 
 class PulledUp(NamedTuple):

@@ -1,7 +1,7 @@
 """What logical and physical operators have in common: columns, a schema and a text form."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import pyarrow as pa
 
@@ -131,6 +131,10 @@ class Plan(Node):
         """What its line says after its name."""
         return ""
 
+    def nested(self) -> Sequence[Self]:
+        """Plans that it runs by itself. They are shown beneath it, but no pass enters them."""
+        return ()
+
     def headline(self) -> str:
         return f"{type(self).__name__} {self.details()}".rstrip()
 
@@ -159,7 +163,7 @@ def outline(root: _Plan) -> Iterator[tuple[str, _Plan]]:
         if id(plan) not in listed:
             listed.add(id(plan))
             yield "  " * min(depth, INDENT_LIMIT), plan
-            stack.extend((depth + 1, child) for child in reversed(plan.children))
+            stack.extend((depth + 1, child) for child in reversed((*plan.children, *plan.nested())))
 
 
 def show_ids(ids: ColumnList, plan: Plan) -> str:

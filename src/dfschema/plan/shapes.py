@@ -317,50 +317,6 @@ class Expanding(Plan):
         return f"sets=[{sets}] number={describe(self.set_number)}"
 
 
-class Unpivoting(Plan):
-    __slots__ = ()
-
-    kept: ColumnSet
-    name: ColumnRef
-    labels: tuple[str, ...]
-    """What `name` holds in each copy of a row."""
-    values: tuple[ColumnRef, ...]
-    sources: tuple[ColumnList, ...]
-    """For each of `values`, the input's column that it holds in each copy."""
-    keeps_order: bool
-    """Whether the copies of a row stay together, and in its place. That costs a transposition."""
-
-    def defines(self) -> ColumnList:
-        return ColumnList([column.id for column in (self.name, *self.values)])
-
-    def _added(self) -> Fields:
-        return fields_of_columns((self.name, *self.values))
-
-    def _origins(self) -> Sequence[Fields]:
-        return [self._added(), *Plan._origins(self)]
-
-    def reads(self) -> ColumnSet:
-        return ColumnSet.concat(self.sources)
-
-    def details(self) -> str:
-        values = (
-            f"{show_ids(ids, self.children[0])} AS {describe(value)}"
-            for value, ids in zip(self.values, self.sources, strict=True)
-        )
-        return (
-            f"keep={show_ids(self.kept, self)} name={describe(self.name)} "
-            f"values=[{listing(values, len(self.values))}]"
-            f"{'' if self.keeps_order else ' unordered'}"
-        )
-
-    def forwards(self) -> ColumnSet:
-        return self.kept
-
-    def column_faults(self) -> Iterator[str]:
-        if not self.labels or list(map(len, self.sources)) != [len(self.labels)] * len(self.values):
-            yield "lacks a source for some label and value"
-
-
 class WindowKeys(NamedTuple):
     partition_by: tuple[ColumnRef, ...]
     order_by: Ordering

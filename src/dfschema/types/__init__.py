@@ -3,6 +3,8 @@
 Everything here is on the planning path, so it tests `DataType.id` and never hashes a type.
 """
 
+from collections.abc import Iterable
+
 import pyarrow as pa
 
 from dfschema.text import listing, printable
@@ -56,6 +58,7 @@ _LISTS = {
     _ids.Type_LIST_VIEW: pa.list_view,
     _ids.Type_LARGE_LIST_VIEW: pa.large_list_view,
 }
+_NESTED = frozenset({*_LISTS, _ids.Type_FIXED_SIZE_LIST, _ids.Type_STRUCT, _ids.Type_MAP})
 _VIEWS = {_ids.Type_STRING_VIEW: VARCHAR, _ids.Type_BINARY_VIEW: BLOB}
 _ENCODED = frozenset({_ids.Type_DICTIONARY, _ids.Type_RUN_END_ENCODED})
 _REPLACED = {**_VIEWS, _ids.Type_HALF_FLOAT: FLOAT, _ids.Type_DATE64: DATE}
@@ -136,6 +139,59 @@ def is_json(type: pa.DataType) -> bool:
     return isinstance(type, pa.JsonType)
 
 
+def is_list(type: pa.DataType) -> bool:
+    """Whether it is a list of any layout, or an array of fixed size."""
+    return type.id in _LISTS or is_array(type)
+
+
+def is_array(type: pa.DataType) -> bool:
+    return bool(type.id == _ids.Type_FIXED_SIZE_LIST)
+
+
+def is_struct(type: pa.DataType) -> bool:
+    return bool(type.id == _ids.Type_STRUCT)
+
+
+def is_tuple(type: pa.DataType) -> bool:
+    """Whether it is a struct whose fields go by position. Arrow names them as `tuple_of` does."""
+    return is_struct(type) and all(
+        type.field(place).name == f"element{place + 1}" for place in range(type.num_fields)
+    )
+
+
+def tuple_of(members: Iterable[pa.DataType]) -> pa.DataType:
+    return pa.struct((f"element{number}", each) for number, each in enumerate(members, 1))
+
+
+def is_map(type: pa.DataType) -> bool:
+    return bool(type.id == _ids.Type_MAP)
+
+
+def map_of(key: pa.DataType, value: pa.DataType) -> pa.DataType:
+    """Arrow's keys cannot have the null type, so those of an empty map are integers."""
+    return pa.map_(INTEGER if is_null(key) else key, value)
+
+
+def is_nested(type: pa.DataType) -> bool:
+    return type.id in _NESTED
+
+
+def element_type(type: pa.DataType) -> pa.DataType:
+    """Of a list. That of a map is a struct of its key and its value."""
+    return sql_type(type.field(0).type)
+
+
+def member_types(type: pa.DataType) -> list[pa.DataType]:
+    """Those of a struct's fields, of a map's keys and values, or of a list's elements."""
+    return [sql_type(each.type) for each in _members(type)]
+
+
+def _members(type: pa.DataType) -> list[pa.Field]:
+    if is_map(type):
+        return [type.key_field, type.item_field]
+    return [type.field(position) for position in range(type.num_fields)]
+
+
 def has_bounds(type: pa.DataType) -> bool:
     """Whether pyarrow orders its values too, so that a source may know the least and greatest."""
     return type.id in _ORDERED or is_decimal(type)
@@ -143,11 +199,13 @@ def has_bounds(type: pa.DataType) -> bool:
 
 def is_ordered(type: pa.DataType) -> bool:
     """Whether its values can be compared, and so sorted, grouped and joined on."""
+    if type.id in _NESTED:
+        return all(map(is_ordered, member_types(type)))
     return has_bounds(type) or is_interval(type) or is_uuid(type) or is_json(type)
 
 
 def is_opaque(type: pa.DataType) -> bool:
-    """Whether its values can only be carried and tested for NULL, as lists and structs can."""
+    """Whether its values can only be carried and tested for NULL, as those of unions can."""
     return not is_ordered(type)
 
 
@@ -181,10 +239,7 @@ def _plain(type: pa.DataType) -> pa.DataType:
             return type
         # There is no general way to give an extension type another storage.
         return pa.json_(storage) if isinstance(type, pa.JsonType) else sql_type(storage)
-    if id == _ids.Type_MAP:
-        fields = [type.key_field, type.item_field]
-    else:
-        fields = [type.field(position) for position in range(type.num_fields)]
+    fields = _members(type)
     plain = [each.with_type(_plain(each.type)) for each in fields]
     if plain == fields:
         return type
@@ -225,8 +280,6 @@ def type_name(type: pa.DataType) -> str:
 
 def declared_name(type: pa.DataType) -> str:
     """Its whole name, as `typeof` and DESCRIBE give it."""
-    if is_null(type):
-        return '"NULL"'
     return "HUGEINT" if type is HUGEINT else _name(type, depth=-1)
 
 
@@ -236,7 +289,7 @@ def _name(type: pa.DataType, depth: int) -> str:
         type = sql_type(type)
     id = type.id
     if id in _NAMES:
-        return _NAMES[id]
+        return '"NULL"' if depth < 0 and is_null(type) else _NAMES[id]
     if id in (_ids.Type_DECIMAL128, _ids.Type_DECIMAL256):
         return f"DECIMAL({type.precision},{type.scale})"
     if id in _TIMES:
@@ -256,11 +309,20 @@ def _name(type: pa.DataType, depth: int) -> str:
     if id == _ids.Type_MAP:
         return f"MAP({_name(type.key_type, depth - 1)}, {_name(type.item_type, depth - 1)})"
     if id == _ids.Type_STRUCT:
-        if depth < 0:
-            return f"STRUCT({', '.join(f'{e.name} {_name(e.type, depth)}' for e in type)})"
-        fields = (f"{printable(each.name, 20)} {_name(each.type, depth - 1)}" for each in type)
-        return f"STRUCT({listing(fields, type.num_fields, limit=4)})"
+        return _struct_name(type, depth)
     return str(type)
+
+
+def _struct_name(type: pa.DataType, depth: int) -> str:
+    def field(each: pa.Field) -> str:
+        name = each.name if depth < 0 else printable(each.name, 20)
+        if depth < 0 and not name.isidentifier():
+            name = '"' + name.replace('"', '""') + '"'
+        return f"{name} " * (kind == "STRUCT") + _name(each.type, depth - 1)
+
+    kind = "TUPLE" if is_tuple(type) else "STRUCT"
+    limit = type.num_fields if depth < 0 else 4
+    return f"{kind}({listing(map(field, type), type.num_fields, limit=limit)})"
 
 
 def decimal_shape(type: pa.DataType) -> tuple[int, int]:

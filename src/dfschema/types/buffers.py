@@ -61,11 +61,11 @@ def to_numpy(array: pa.Array, dtype: DTypeLike | None = None) -> NDArray[Any]:
 def from_numpy(values: NDArray[Any], type: pa.DataType, valid: Mask | None = None) -> pa.Array:
     """An array over `values`, which have the type's width, with NULL wherever `valid` is false."""
     data = pa.py_buffer(values)
-    return pa.Array.from_buffers(type, data.size // type.byte_width, [_bitmap(valid), data])
+    return pa.Array.from_buffers(type, data.size // type.byte_width, [bitmap(valid), data])
 
 
 def from_mask(mask: Mask, valid: Mask | None = None) -> pa.Array:
-    return pa.Array.from_buffers(pa.bool_(), len(mask), [_bitmap(valid), _bitmap(mask)])
+    return pa.Array.from_buffers(pa.bool_(), len(mask), [bitmap(valid), bitmap(mask)])
 
 
 def text_buffers(array: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
@@ -83,7 +83,7 @@ def from_text_buffers(
 ) -> pa.Array:
     large = pa.large_string() if type in (pa.string(), pa.large_string()) else pa.large_binary()
     # The copy frees the room that was reserved for the longest possible values.
-    buffers = [_bitmap(valid), pa.py_buffer(offsets), pa.py_buffer(data[: offsets[-1]].copy())]
+    buffers = [bitmap(valid), pa.py_buffer(offsets), pa.py_buffer(data[: offsets[-1]].copy())]
     return pa.Array.from_buffers(large, len(offsets) - 1, buffers).cast(type)
 
 
@@ -107,12 +107,12 @@ def rows_equal_to(truth: bool, value: Value, length: int) -> Mask:
     return matches & _bits(value.buffers()[0], value) if value.null_count else matches
 
 
-def _bits(bitmap: pa.Buffer, array: pa.Array) -> Mask:
+def _bits(buffer: pa.Buffer, array: pa.Array) -> Mask:
     first, skipped = divmod(array.offset, 8)
-    packed = np.frombuffer(bitmap, np.uint8, offset=first)
+    packed = np.frombuffer(buffer, np.uint8, offset=first)
     bits = np.unpackbits(packed, count=skipped + len(array), bitorder="little")
     return bits[skipped:].view(np.bool_)
 
 
-def _bitmap(mask: Mask | None) -> pa.Buffer | None:
+def bitmap(mask: Mask | None) -> pa.Buffer | None:
     return None if mask is None else pa.py_buffer(np.packbits(mask, bitorder="little"))

@@ -1,6 +1,7 @@
 """The type in which values of several types meet, without a CAST."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 
 import pyarrow as pa
@@ -21,6 +22,7 @@ from dfschema.types import (
     TIME,
     VARCHAR,
     decimal_shape,
+    is_array,
     is_binary,
     is_boolean,
     is_date,
@@ -29,17 +31,25 @@ from dfschema.types import (
     is_integer,
     is_interval,
     is_json,
+    is_list,
+    is_map,
+    is_nested,
     is_null,
     is_numeric,
     is_opaque,
     is_ordered,
     is_string,
+    is_struct,
     is_time,
     is_timestamp,
+    is_tuple,
     is_whole,
+    map_of,
+    member_types,
     type_name,
 )
 from dfschema.types.arguments import Argument, Constant
+from dfschema.types.nested import matching_fields
 
 _ids = pa.lib
 
@@ -82,15 +92,24 @@ def comparison_type(args: Sequence[Argument], *, equality: bool) -> pa.DataType:
 
 def union_type(left: pa.DataType, right: pa.DataType) -> pa.DataType:
     """The type of a set operation's column. Anything that meets a string becomes one."""
+    common = _united(left, right)
+    if common is None:
+        raise _mismatch(left, right)
+    return common
+
+
+def _united(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
     common = _wider(left, right, keep_scale=False)
     if common is not None:
         return common
+    if is_nested(left) and is_nested(right):
+        return _merged(left, right, _united)
     for one, other in (left, right), (right, left):
         if is_string(one) and not is_opaque(other):
             return other if is_binary(other) and not pa.types.is_fixed_size_binary(other) else one
         if is_numeric(one) and is_boolean(other):
             return one
-    raise _mismatch(left, right)
+    return None
 
 
 def _meet(args: Sequence[Argument], forced: bool, keep_scale: bool) -> pa.DataType:
@@ -125,12 +144,19 @@ def _reading_strings(type: pa.DataType) -> pa.DataType:
 
 
 def _forced(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
+    if is_nested(left) and is_nested(right):
+        return _merged(left, right, _wider_or_forced)
     for one, other in (left, right), (right, left):
         if is_string(other) or is_json(other):
             return _reading_strings(one)
         if is_boolean(other) and is_numeric(one):
             return wider_number(one, pa.decimal128(1, 0))
     return None
+
+
+def _wider_or_forced(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
+    wider = _wider(left, right, keep_scale=True)
+    return _forced(left, right) if wider is None else wider
 
 
 def _wider(left: pa.DataType, right: pa.DataType, keep_scale: bool) -> pa.DataType | None:
@@ -143,6 +169,8 @@ def _wider(left: pa.DataType, right: pa.DataType, keep_scale: bool) -> pa.DataTy
         return right
     if is_numeric(left) and is_numeric(right):
         return wider_number(left, right, keep_scale)
+    if is_nested(left) and is_nested(right):
+        return _merged(left, right, partial(_wider, keep_scale=keep_scale))
     if is_string(left) and is_string(right):
         return pa.large_string()
     if is_json(left) and is_json(right):
@@ -164,6 +192,37 @@ def _wider(left: pa.DataType, right: pa.DataType, keep_scale: bool) -> pa.DataTy
         ):
             return one
     return None
+
+
+def _merged(
+    left: pa.DataType,
+    right: pa.DataType,
+    meet: Callable[[pa.DataType, pa.DataType], pa.DataType | None],
+) -> pa.DataType | None:
+    """Two nested types, member by member. A struct has the fields of both."""
+    ours, theirs = member_types(left), member_types(right)
+    if is_struct(left) and is_struct(right):
+        places = matching_fields(right, left)
+        if places is None:
+            return None
+        extra = sorted(set(range(len(right))).difference(places))
+        names = (right if is_tuple(left) else left).names + [right.field(i).name for i in extra]
+        pairs = zip(ours, places, strict=True)
+        members = [own if place is None else meet(own, theirs[place]) for own, place in pairs]
+        members += [theirs[place] for place in extra]
+        is_mixed = any(each is None for each in members)
+        return None if is_mixed else pa.struct(zip(names, members, strict=True))
+    if not ((is_map(left) and is_map(right)) or (is_list(left) and is_list(right))):
+        return None
+    members = list(map(meet, ours, theirs))
+    if any(each is None for each in members):
+        return None
+    if is_map(left):
+        return map_of(*members)
+    if is_array(left) and is_array(right) and left.list_size == right.list_size:
+        return pa.list_(*members, left.list_size)
+    is_large = _ids.Type_LARGE_LIST in (left.id, right.id)
+    return pa.large_list(*members) if is_large else pa.list_(*members)
 
 
 def _finer(left: pa.DataType, right: pa.DataType) -> pa.DataType:

@@ -1,19 +1,23 @@
 """Converts single values while planning. They are held as literals hold them."""
 
 import re
+from collections.abc import Sequence
 from datetime import date
 from decimal import Context, Decimal
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from dfschema import types
 from dfschema.errors import ExecutionError
 from dfschema.types import DOUBLE, INTEGER_RANGES, MAX_PRECISION
 from dfschema.types.arguments import Constant
-from dfschema.types.buffers import stored, to_numpy
+from dfschema.types.buffers import stored, to_numpy, validity
 from dfschema.types.casts import cast_array
 from dfschema.types.casts.temporal import MICROS_PER_DAY
+from dfschema.types.nested import Lists, fields_of, make_lists, make_structs
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _EPOCH = date(1970, 1, 1).toordinal()
@@ -25,11 +29,53 @@ def value_of(single: pa.Array) -> Any:
     """The one value of an array, as a literal holds it."""
     if single.null_count:
         return None
+    if types.is_nested(single.type):
+        return _values_of(single)[0]
     if types.is_interval(single.type):
         return tuple(single[0].as_py())
     if types.is_temporal(single.type):
         return to_numpy(single).item()
     return stored(single)[0].as_py()
+
+
+def _values_of(array: pa.Array) -> list[Any]:
+    """A list or a struct is a tuple, and a map a tuple of pairs."""
+    values: list[Any]
+    if types.is_struct(array.type):
+        values = list(zip(*map(_values_of, fields_of(array)), strict=True)) or [()] * len(array)
+    elif types.is_nested(array.type):
+        lists = Lists.of(array)
+        elements = iter(_values_of(lists.flat()))
+        values = [tuple(islice(elements, size)) for size in lists.sizes.tolist()]
+    elif types.is_interval(array.type):
+        return [each and tuple(each) for each in array.to_pylist()]
+    else:
+        values = (
+            to_numpy(array).tolist() if types.is_temporal(array.type) else stored(array).to_pylist()
+        )
+    valid = validity([array])
+    return (
+        values
+        if valid is None
+        else [v if ok else None for v, ok in zip(values, valid, strict=True)]
+    )
+
+
+def array_of(values: Sequence[Any], type: pa.DataType) -> pa.Array:
+    """From values as literals hold them. pyarrow converts none to a nested extension type."""
+    if not types.is_nested(type):
+        return pa.array(values, type)
+    valid = np.array([each is not None for each in values], np.bool_)
+    if types.is_struct(type):
+        fields = [array_of([v and v[i] for v in values], each.type) for i, each in enumerate(type)]
+        return make_structs(fields, len(values), valid, type)
+    sizes = np.array([len(each or ()) for each in values], np.int64)
+    elements = array_of([e for each in values for e in each or ()], type.field(0).type)
+    return make_lists(sizes, elements, valid, type)
+
+
+def scalar_of(value: Any, type: pa.DataType) -> pa.Scalar:
+    return array_of([value], type)[0] if type.num_fields else pa.scalar(value, type)
 
 
 def cast_value(value: Any, source: pa.DataType, type: pa.DataType) -> Any:
@@ -38,7 +84,7 @@ def cast_value(value: Any, source: pa.DataType, type: pa.DataType) -> Any:
     if converted is not None:
         return converted
     try:
-        return value_of(cast_array(pa.repeat(pa.scalar(value, source), 1), type))
+        return value_of(cast_array(array_of([value], source), type))
     except ExecutionError:
         return None
 

@@ -16,6 +16,7 @@ from dfschema.kernels import matching
 from dfschema.kernels.ranges import chunks, expand
 from dfschema.kernels.words import Words
 from dfschema.physical.nodes import (
+    AsofJoinExec,
     CrossJoinExec,
     HashJoinExec,
     JoinExec,
@@ -24,6 +25,7 @@ from dfschema.physical.nodes import (
     PhysicalPlan,
     SortMergeJoinExec,
 )
+from dfschema.physical.nodes.joins import JoinBound
 from dfschema.plan.shapes import JoinKind, Side
 from dfschema.types import BIGINT
 from dfschema.types.buffers import Mask, from_mask, from_numpy, to_numpy, validity
@@ -42,7 +44,7 @@ class _Built(NamedTuple):
 
 def join(plan: JoinExec, partition: Partition) -> Stream:
     input = plan.children[plan.build]
-    if plan.broadcast:
+    if plan.broadcast or id(plan) in partition.run.lasting:
         built = partition.run.once(id(plan), lambda: _build(plan, partition.run.open(input, 0)))
     else:
         built = _build(plan, partition.read(input))
@@ -65,9 +67,15 @@ def _build(plan: JoinExec, batches: Stream) -> list[_Built]:
     whole = Batch.concat(held) if held else _nulls(plan.children[plan.build], 0)
 
     def index(batch: Batch, keys: tuple[JoinKey, ...]) -> _Built:
-        if not keys or not batch.length:
+        if not (keys or plan.bounds) or not batch.length:
             return _Built(batch, keys, matching.EveryRow(batch.length))
         ids = [key.column(plan.build).id for key in keys]
+        if plan.bounds:
+            limits = [_limit(each, plan.build, batch) for each in plan.bounds]
+            is_asof = type(plan) is AsofJoinExec
+            return _Built(
+                batch, keys, matching.Sorted(list(map(batch.whole, ids)), limits, is_asof)
+            )
         if plan.needs_sorted_inputs:
             return _Built(batch, keys, matching.Merged([batch[id] for id in ids]))
         return _Built(batch, keys, matching.Hashed(list(map(batch.whole, ids))))
@@ -76,6 +84,11 @@ def _build(plan: JoinExec, batches: Stream) -> list[_Built]:
         return [index(whole, plan.keys)]
     nulls = whole.take(np.flatnonzero(_is_null(whole.whole(plan.keys[-1].right.id))))
     return [index(whole, plan.keys), index(whole, plan.keys[:-1]), index(nulls, plan.keys[:-1])]
+
+
+def _limit(bound: JoinBound, build: Side, batch: Batch) -> matching.Limit:
+    is_upper = bound.comparison.startswith("<" if build is Side.LEFT else ">")
+    return matching.Limit(batch.whole(bound.column(build).id), is_upper, "=" in bound.comparison)
 
 
 def _marks(
@@ -122,6 +135,7 @@ class _Joiner:
 
     def _ranges(self, batch: Batch) -> tuple[Words, Words]:
         keys, valid = self._streamed_keys(batch)
+        keys += [batch[bound.column(self._streamed).id] for bound in self._plan.bounds]
         starts, counts = self._matcher.ranges(keys, batch.length)
         if valid is not None:
             counts *= valid
@@ -133,6 +147,7 @@ class _Joiner:
             for chunk, rows, matches in self._all_pairs(batch):
                 if plan.kind is JoinKind.SINGLE and (rows[1:] == rows[:-1]).any():
                     raise ExecutionError("a subquery used as a value gave more than one row")
+                self._note(matches)
                 yield from self._paired(batch, chunk, rows, matches).split()
         elif plan.build is Side.LEFT:
             self._mark(batch, *self._ranges(batch))
@@ -142,6 +157,10 @@ class _Joiner:
 
     def _all_pairs(self, batch: Batch) -> Iterator[_Pairs]:
         matcher = self._matcher
+        if type(self._plan) is AsofJoinExec:
+            matches = self._first_matches(batch, *self._ranges(batch))
+            rows = np.flatnonzero(matches >= 0)
+            return iter([(slice(0, batch.length), rows, matches[rows])])
         if type(matcher) is not matching.Hashed or matcher.rows is not None:
             return self._pairs(batch, *self._ranges(batch))
         # No key comes twice in the build side, as is usual, so its number is its row.
@@ -152,16 +171,20 @@ class _Joiner:
         return iter([(slice(0, batch.length), *self._passing(batch, rows, matches))])
 
     def has_match(self, batch: Batch) -> Mask:
-        """Under a residual, tries ever more candidates of the rows that have no match yet."""
         starts, counts = self._ranges(batch)
         if self._plan.residual is None:
             return counts > 0
-        found = np.zeros(batch.length, np.bool_)
-        width = _FIRST_CANDIDATES
+        return self._first_matches(batch, starts, counts) >= 0
+
+    def _first_matches(self, batch: Batch, starts: Words, counts: Words) -> Words:
+        """-1 for none. Tries ever more candidates of the rows that have no match yet."""
+        found = np.full(batch.length, -1)
+        width = 1 if self._plan.residual is None else _FIRST_CANDIDATES
         while counts.any():
-            for _, rows, _ in self._pairs(batch, starts, np.minimum(counts, width)):
-                found[rows] = True
-            starts, counts = starts + width, np.maximum(counts - width, 0) * ~found
+            for _, rows, matches in self._pairs(batch, starts, np.minimum(counts, width)):
+                is_first = np.diff(rows, prepend=-1) > 0
+                found[rows[is_first]] = matches[is_first]
+            starts, counts = starts + width, np.maximum(counts - width, 0) * (found < 0)
             width *= 4
         return found
 
@@ -178,14 +201,16 @@ class _Joiner:
             done = stop
 
     def _passing(self, batch: Batch, rows: Words, matches: Words) -> tuple[Words, Words]:
-        """The candidates that meet the residual, whose build rows it notes."""
+        """The candidates that meet the residual."""
         if self._plan.residual is not None:
             pairs = batch.take(rows).beside(self._build.take(matches))
             passed = self._select(self._plan.residual, pairs)
             rows, matches = rows[passed], matches[passed]
+        return rows, matches
+
+    def _note(self, matches: Words) -> None:
         if len(self._matched):
             self._matched[matches] = True
-        return rows, matches
 
     def _select(self, residual: Expr, pairs: Batch) -> Words:
         found, done = [np.empty(0, np.int64)], 0
@@ -221,8 +246,8 @@ class _Joiner:
             _, places = expand(starts[rows[firsts]], counts[rows[firsts]])
             self._matched[self._build_rows(places)] = True
         else:
-            for _ in self._pairs(batch, starts, counts):
-                pass
+            for _, _, matches in self._pairs(batch, starts, counts):
+                self._note(matches)
 
     def finish(self) -> Stream:
         """The build rows that stand alone."""
@@ -235,6 +260,7 @@ class _Joiner:
 
 
 EXECUTORS: dict[type, Executor] = {
+    AsofJoinExec: join,
     CrossJoinExec: join,
     HashJoinExec: join,
     NestedLoopJoinExec: join,

@@ -8,10 +8,13 @@ import pyarrow as pa
 from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.parts import selected
+from dfschema.execution.strips import Strips
 from dfschema.kernels.nulls import complete_rows
-from dfschema.physical.nodes import UnpivotExec
+from dfschema.kernels.ranges import chunks, expand
+from dfschema.physical.nodes import UnnestExec, UnpivotExec
 from dfschema.types import BIGINT
 from dfschema.types.buffers import from_numpy
+from dfschema.types.nested import Lists
 
 _FEWEST_ROWS = 16
 """Reading fewer of each column would waste most of every cache line."""
@@ -55,4 +58,18 @@ def _cells(length: int, width: int, by_row: bool) -> tuple[pa.Array, pa.Array, "
     return from_numpy(np.tile(rows, width), BIGINT), pa.array(columns.repeat(length)), None
 
 
-EXECUTORS: dict[type, Executor] = {UnpivotExec: unpivot}
+def unnest(plan: UnnestExec, partition: Partition) -> Stream:
+    strips = Strips(plan, partition)
+    for batch in partition.read(plan.input):
+        lists = {column.id: Lists.of(strips.column(expr, batch)) for column, expr in plan.lists}
+        sizes = np.max([each.sizes for each in lists.values()], axis=0)
+        for chunk in chunks(sizes, BATCH_ROWS):
+            rows, places = expand(np.zeros_like(sizes[chunk]), sizes[chunk])
+            rows += chunk.start
+            made = {id: each.at(rows, places) for id, each in lists.items()}
+            if plan.position is not None:
+                made[plan.position.id] = from_numpy(places + 1, BIGINT)
+            yield from Batch.of(made, len(rows)).beside(batch.select(plan.kept).take(rows)).split()
+
+
+EXECUTORS: dict[type, Executor] = {UnnestExec: unnest, UnpivotExec: unpivot}

@@ -13,7 +13,7 @@ from dfschema.execution.sizes import Oversized, constant_bytes, is_long
 from dfschema.execution.streams import sort_columns, whole_runs
 from dfschema.execution.strips import Strips
 from dfschema.execution.window_calls import WindowEvaluator
-from dfschema.expr.aggregate_nodes import OrderKey, WindowCall
+from dfschema.expr.aggregate_nodes import FrameOffset, OrderKey, WindowCall
 from dfschema.expr.nodes import ColumnRef, Computed, Expr, Literal, Ordering
 from dfschema.expr.templates import Template, each_column
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
@@ -75,7 +75,11 @@ def _template(
         return strips.project(results, values, batch).take(picked.indices())
 
     compute, spread = rows.kernel(call)
-    operands = [each.value if type(each) is OrderKey else each for each in call.operands]
+    operands = [
+        each.value if type(each) is OrderKey else each
+        for each in call.operands
+        if type(each) is not FrameOffset
+    ]
     blocks = {id(each): strips.values(each, batch) for each in operands}
 
     def work(strip: range) -> pa.Array:
@@ -90,7 +94,7 @@ def _template(
 def _picks_the_same_rows(call: WindowCall) -> bool:
     """Whether each column's results are those rows of its first argument."""
     function = WINDOW_FUNCTIONS.get(call.name)
-    if function is None or call.ignore_nulls or call.order_by:
+    if function is None or call.ignore_nulls or call.order_by or call.offsets:
         return False
     # A third argument is a default.
     counts = call.args[1:]

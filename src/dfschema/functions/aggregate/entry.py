@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
+from dfschema.errors import PlanError
 from dfschema.functions.signature import TypeRule
 from dfschema.kernels.buckets import Buckets, Groups
 from dfschema.kernels.words import Words
@@ -49,12 +50,18 @@ class Aggregator(NamedTuple):
 
 
 class Setting(NamedTuple):
-    """A second argument that is one constant for all rows, such as a separator."""
+    """A last argument that is one constant for all rows, such as a separator."""
 
     name: str
     expected: str = ""
     """What `is_valid` asks of it, for the error."""
     is_valid: Callable[[Any], bool] = lambda _: True
+    place: int = 1
+    """How many arguments come before it."""
+
+    def check(self, function: str, value: object) -> None:
+        if not self.is_valid(value):
+            raise PlanError(f"the {self.name} of {function} must be {self.expected}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +78,8 @@ class AggregateFunction:
     """Whether it skips a row in which any argument is NULL."""
     ignores_repeats: bool = False
     """Whether DISTINCT makes no difference to it."""
+    with_setting: str | None = None
+    """The entry that it stands for when it has one more argument, as `min(x, n)` has."""
     over_no_rows: int | None = None
     unsupported: Callable[[Types], bool] = lambda _: False
     """Among the types that `resolve` refuses, those that are valid SQL."""

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema.functions.aggregate.entry import (
     AggregateFunction,
@@ -38,14 +40,10 @@ def _at_extreme_type(given: Types) -> Signature | None:
 def _extreme(
     greatest: bool, buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None
 ) -> pa.Array:
-    return args[0].take(_extreme_rows(greatest, buckets, args, mask))
+    return args[0].take(_extreme_rows(greatest, buckets, args[0], validity(args, mask)))
 
 
-def _extreme_rows(
-    greatest: bool, buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None
-) -> pa.Array:
-    """By the last argument."""
-    keys, valid = args[-1], validity(args, mask)
+def _extreme_rows(greatest: bool, buckets: Buckets, keys: pa.Array, valid: Mask | None) -> pa.Array:
     if keys.type == DOUBLE:
         how = Combiner.GREATEST_FLOAT if greatest else Combiner.LEAST_FLOAT
         return least_rows(buckets, to_numpy(keys), valid, how)
@@ -55,20 +53,25 @@ def _extreme_rows(
 
 def _extreme_function(name: str, resolve: TypeRule, greatest: bool) -> AggregateFunction:
     kernel = fixed(self_merging(lambda given: given[0], partial(_extreme, greatest)))
-    return AggregateFunction(name, resolve, kernel, ignores_repeats=True, unsupported=one_unordered)
+    several = f"{name} n" if resolve is _extreme_type else None
+    return AggregateFunction(
+        name, resolve, kernel, ignores_repeats=True, with_setting=several, unsupported=one_unordered
+    )
 
 
-def _at_extreme(name: str, *aliases: str, greatest: bool) -> AggregateFunction:
-    """Of rows that tie, the first counts."""
+def _at_extreme(name: str, *aliases: str, greatest: bool, required: int = 2) -> AggregateFunction:
+    """Of rows that tie, the first counts. So many of the last arguments must not be NULL."""
 
     def start(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
-        rows = _extreme_rows(greatest, buckets, args, mask)
-        return record([each.take(rows) for each in args])
+        rows = _extreme_rows(greatest, buckets, args[1], validity(args[-max(required, 1) :], mask))
+        if not required:
+            rows = pc.coalesce(rows, least_rows(buckets, np.arange(len(args[0])), mask))
+        return record(args).take(rows)
 
     kernel = Aggregator(
         record_type,
         start,
-        lambda groups, states: start(groups, states.flatten(), None),
+        lambda groups, states: start(groups, states.flatten(), validity([states])),
         lambda states, _: states.flatten()[0],
     )
     return AggregateFunction(
@@ -77,7 +80,9 @@ def _at_extreme(name: str, *aliases: str, greatest: bool) -> AggregateFunction:
         fixed(kernel),
         aliases,
         depends_on_order=True,
+        ignores_nulls=required == 2,
         ignores_repeats=True,
+        with_setting=None if required == 1 else f"{name} n",
         unsupported=lambda given: len(given) in (2, 3),
     )
 
@@ -89,4 +94,8 @@ FUNCTIONS = (
     _extreme_function("bool_or", _logical_type, greatest=True),
     _at_extreme("arg_min", "argmin", "min_by", greatest=False),
     _at_extreme("arg_max", "argmax", "max_by", greatest=True),
+    _at_extreme("arg_min_null", greatest=False, required=1),
+    _at_extreme("arg_max_null", greatest=True, required=1),
+    _at_extreme("arg_min_nulls_last", greatest=False, required=0),
+    _at_extreme("arg_max_nulls_last", greatest=True, required=0),
 )

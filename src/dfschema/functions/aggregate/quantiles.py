@@ -1,21 +1,29 @@
 """Medians and quantiles. A negative fraction counts from the greatest value."""
 
-from collections.abc import Sequence
-from decimal import Decimal
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
+from dfschema import compute as pc
 from dfschema import types
-from dfschema.functions.aggregate.entry import AggregateFunction, Aggregator, Setting, Types
-from dfschema.functions.aggregate.states import collecting, one_unordered
+from dfschema.functions.aggregate.entry import AggregateFunction, Aggregator, Setting, Types, fixed
+from dfschema.functions.aggregate.states import collecting, doubles, one_unordered
 from dfschema.functions.signature import Signature
 from dfschema.kernels import quantiles
-from dfschema.kernels.buckets import Buckets
+from dfschema.kernels.buckets import Buckets, Groups
 from dfschema.types import DOUBLE
-from dfschema.types.buffers import Mask
+from dfschema.types.buffers import Mask, validity
+from dfschema.types.nested import cells, make_lists, take
 
-_FRACTION = Setting("fraction", "between -1 and 1", lambda x: x is not None and -1 <= x <= 1)
+
+def _are_fractions(value: Any) -> bool:
+    each = value if isinstance(value, tuple | list) else [value]
+    return all(x is not None and -1 <= x <= 1 for x in each)
+
+
+_FRACTION = Setting("fraction", "between -1 and 1", _are_fractions)
 
 
 def interpolated(type: pa.DataType) -> pa.DataType | None:
@@ -39,38 +47,57 @@ def _median_type(given: Types) -> Signature | None:
     return Signature(given, interpolated(given[0]) or given[0]) if takes else None
 
 
-def _has_fraction(given: Types) -> bool:
-    return len(given) == 2 and types.is_numeric(given[1])
-
-
-def _has_fractions(given: Types) -> bool:
-    return len(given) == 2 and given[1].num_fields > 0
-
-
-def _quantile_disc_type(given: Types) -> Signature | None:
-    return (
-        Signature(given, given[0]) if _has_fraction(given) and types.is_ordered(given[0]) else None
-    )
-
-
-def _quantile_cont_type(given: Types) -> Signature | None:
-    result = interpolated(given[0]) if _has_fraction(given) else None
-    if result is None:
+def _of_fractions(
+    result: Callable[[pa.DataType], pa.DataType | None], given: Types
+) -> Signature | None:
+    """A list of fractions gives a list."""
+    if len(given) != 2 or (type := result(given[0])) is None:
         return None
-    is_naive = types.is_timestamp(result) and result.tz is None
-    return Signature(given, types.TIMESTAMP if is_naive else result)
+    if types.is_list(given[1]) and types.is_numeric(types.element_type(given[1])):
+        return Signature(given, pa.list_(type))
+    return Signature(given, type) if types.is_numeric(given[1]) else None
 
 
-def _quantile(fraction: float | Decimal, *, continuous: bool) -> Aggregator:
+def _discrete_type(type: pa.DataType) -> pa.DataType | None:
+    return type if types.is_ordered(type) else None
+
+
+def _continuous_type(type: pa.DataType) -> pa.DataType | None:
+    result = interpolated(type)
+    is_naive = result is not None and types.is_timestamp(result) and result.tz is None
+    return types.TIMESTAMP if is_naive else result
+
+
+def _quantile(fraction: Any, *, continuous: bool) -> Aggregator:
+    def one(
+        fraction: float, buckets: Buckets, values: pa.Array, mask: Mask | None, type: pa.DataType
+    ) -> pa.Array:
+        # The median of strings is one of them.
+        if continuous and interpolated(values.type) is not None:
+            return quantiles.continuous(float(fraction), buckets, values, mask, type)
+        return quantiles.discrete(float(fraction), buckets, values, mask)
+
     def compute(
         buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None, type: pa.DataType
     ) -> pa.Array:
-        # The median of strings is one of them.
-        if continuous and interpolated(args[0].type) is not None:
-            return quantiles.continuous(float(fraction), buckets, args[0], mask, type)
-        return quantiles.discrete(float(fraction), buckets, args[0], mask)
+        if not isinstance(fraction, tuple | list):
+            return one(fraction, buckets, args[0], mask, type)
+        found = [one(each, buckets, args[0], mask, type.value_type) for each in fraction]
+        filled = buckets.count(validity(args, mask)) > 0
+        owners, places = cells(sizes := filled * len(found))
+        values = pa.concat_arrays(found or [pa.nulls(0, type.value_type)])
+        return make_lists(sizes, take(values, places * len(sizes) + owners), filled, type)
 
     return collecting(compute, takes_frames=True)
+
+
+def _median_deviation(
+    groups: Buckets, args: Sequence[pa.Array], mask: Mask | None, type: pa.DataType
+) -> pa.Array:
+    assert isinstance(groups, Groups)
+    medians = quantiles.continuous(0.5, groups, args[0], mask, type)
+    gaps = pc.abs(pc.subtract(args[0], medians.take(groups.numbers)))
+    return quantiles.continuous(0.5, groups, gaps, mask, type)
 
 
 FUNCTIONS = (
@@ -79,17 +106,21 @@ FUNCTIONS = (
     ),
     AggregateFunction(
         "quantile_cont",
-        _quantile_cont_type,
+        partial(_of_fractions, _continuous_type),
         partial(_quantile, continuous=True),
         setting=_FRACTION,
-        unsupported=_has_fractions,
     ),
     AggregateFunction(
         "quantile_disc",
-        _quantile_disc_type,
+        partial(_of_fractions, _discrete_type),
         partial(_quantile, continuous=False),
-        aliases=("quantile",),
+        aliases=("quantile", "approx_quantile", "reservoir_quantile"),
         setting=_FRACTION,
-        unsupported=_has_fractions,
+    ),
+    AggregateFunction(
+        "mad",
+        partial(doubles, 1),
+        fixed(collecting(_median_deviation)),
+        unsupported=lambda given: len(given) == 1 and interpolated(given[0]) is not None,
     ),
 )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from dfschema import compute as pc
 from dfschema import types
 from dfschema.functions.aggregate.entry import Aggregator, Compute, Pick, Types
+from dfschema.functions.signature import Signature
 from dfschema.kernels import _members
 from dfschema.kernels._reduce import Combiner
 from dfschema.kernels.buckets import Buckets, Groups
@@ -38,6 +39,12 @@ def record_type(parts: Types) -> pa.DataType:
 def one_unordered(given: Types) -> bool:
     """Whether it is one argument of a type without an order here, such as a list."""
     return len(given) == 1 and not types.is_ordered(given[0])
+
+
+def doubles(arity: int, given: Types) -> Signature | None:
+    """Takes so many numbers as doubles, and gives one."""
+    takes = len(given) == arity and all(types.is_numeric(t) or types.is_null(t) for t in given)
+    return Signature([types.DOUBLE] * arity, types.DOUBLE) if takes else None
 
 
 def word_rows(values: NDArray[Any]) -> Words:

@@ -1,15 +1,14 @@
-"""Variances, covariances and correlation."""
+"""Variances, covariances, regression, and the shape of a distribution."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from dfschema import types
-from dfschema.functions.aggregate.entry import AggregateFunction, Aggregator, Types, fixed
-from dfschema.functions.aggregate.states import state_array, word_rows
-from dfschema.functions.signature import Signature
+from dfschema.functions.aggregate.entry import AggregateFunction, Aggregator, fixed
+from dfschema.functions.aggregate.states import collecting, doubles, state_array, word_rows
 from dfschema.kernels._reduce import Combiner
 from dfschema.kernels.buckets import Buckets, Floats, Groups
 from dfschema.types import DOUBLE
@@ -46,6 +45,13 @@ class _Moments(NamedTuple):
         spreads: Floats = np.sqrt(self.squares_x / self.rows) * np.sqrt(self.squares_y / self.rows)
         return self.covariance(self.rows) / spreads
 
+    def slope(self) -> Floats:
+        """The regression is of the first argument on the second."""
+        return self.covariance(self.rows) / (self.squares_y / self.rows)
+
+    def determination(self) -> Floats:
+        return np.where(self.squares_x == 0, 1, self.correlation() ** 2)
+
 
 def _statistic(
     name: str,
@@ -53,19 +59,47 @@ def _statistic(
     *aliases: str,
     arity: int = 1,
     min_rows: int = 1,
+    needs_spread: bool = False,
 ) -> AggregateFunction:
-    def resolve(given: Types) -> Signature | None:
-        takes = len(given) == arity and all(types.is_numeric(t) or types.is_null(t) for t in given)
-        return Signature([DOUBLE] * arity, DOUBLE) if takes else None
-
     def finish(states: pa.Array, type: pa.DataType) -> pa.Array:
         moments = _Moments(*to_numpy(states, np.float64).reshape(-1, 6).T)
         with np.errstate(all="ignore"):
-            values = formula(moments)
-        return from_numpy(values, DOUBLE, validity([states], moments.rows >= min_rows))
+            values = np.ascontiguousarray(formula(moments))
+        is_defined = (moments.rows >= min_rows) & ((moments.squares_y != 0) | (not needs_spread))
+        return from_numpy(values, DOUBLE, validity([states], is_defined))
 
     kernel = Aggregator(lambda _: _MOMENTS, _moments, _merge_moments, finish)
-    return AggregateFunction(name, resolve, fixed(kernel), aliases)
+    return AggregateFunction(name, partial(doubles, arity), fixed(kernel), aliases)
+
+
+def _shape(name: str, min_rows: int, formula: Callable[..., Floats]) -> AggregateFunction:
+    """`formula` takes the count, and the second, third and fourth moments about the mean."""
+
+    def compute(
+        groups: Buckets, args: Sequence[pa.Array], mask: Mask | None, type: pa.DataType
+    ) -> pa.Array:
+        assert isinstance(groups, Groups)
+        rows, bounds = groups.members(validity(args, mask))
+        values, counts = to_numpy(args[0])[rows], np.diff(bounds)
+        owners = np.arange(groups.size).repeat(counts)
+        total = partial(np.bincount, owners, minlength=groups.size)
+        with np.errstate(all="ignore"):
+            # About the first value, so that equal values leave exactly nothing.
+            values = values - values[bounds[owners]]
+            gaps = values - (total(values) / counts)[owners]
+            moments = [total(gaps**power) / counts for power in (2, 3, 4)]
+            results = formula(counts.astype(np.float64), *moments)
+        return from_numpy(results, DOUBLE, (counts >= min_rows) & (moments[0] != 0))
+
+    return AggregateFunction(name, partial(doubles, 1), fixed(collecting(compute)))
+
+
+def _skewness(n: Floats, second: Floats, third: Floats, fourth: Floats) -> Floats:
+    return np.sqrt(n * (n - 1)) / (n - 2) * third / second**1.5
+
+
+def _kurtosis(n: Floats, second: Floats, third: Floats, fourth: Floats) -> Floats:
+    return (n - 1) * ((n + 1) * fourth / second**2 - 3 * (n - 1)) / ((n - 2) * (n - 3))
 
 
 FUNCTIONS = (
@@ -76,4 +110,18 @@ FUNCTIONS = (
     _statistic("covar_pop", lambda m: m.covariance(m.rows), arity=2),
     _statistic("covar_samp", lambda m: m.covariance(m.rows - 1), arity=2, min_rows=2),
     _statistic("corr", _Moments.correlation, arity=2),
+    _statistic("sem", lambda m: np.sqrt(m.squares_x) / m.rows),
+    _statistic("regr_avgy", lambda m: m.mean_x, arity=2),
+    _statistic("regr_avgx", lambda m: m.mean_y, arity=2),
+    _statistic("regr_syy", lambda m: m.squares_x, arity=2),
+    _statistic("regr_sxx", lambda m: m.squares_y, arity=2),
+    _statistic("regr_sxy", lambda m: m.covariance(m.rows) * m.rows, arity=2),
+    _statistic("regr_slope", _Moments.slope, arity=2),
+    _statistic(
+        "regr_intercept", lambda m: m.mean_x - m.slope() * m.mean_y, arity=2, needs_spread=True
+    ),
+    _statistic("regr_r2", _Moments.determination, arity=2, needs_spread=True),
+    _shape("skewness", 3, _skewness),
+    _shape("kurtosis", 4, _kurtosis),
+    _shape("kurtosis_pop", 2, lambda n, second, third, fourth: fourth / second**2 - 3),
 )

@@ -18,6 +18,7 @@ from dfschema.functions.aggregate.entry import (
 )
 from dfschema.functions.aggregate.quantiles import interpolated
 from dfschema.functions.aggregate.states import (
+    doubles,
     one_unordered,
     record,
     record_type,
@@ -46,6 +47,10 @@ def _total(given: Types) -> pa.DataType:
 
 def _count_type(given: Types) -> Signature | None:
     return Signature(given, BIGINT) if len(given) <= 1 else None
+
+
+def _pairs_type(given: Types) -> Signature | None:
+    return (taken := doubles(2, given)) and taken._replace(result=BIGINT)
 
 
 def _sum_type(given: Types) -> Signature | None:
@@ -165,7 +170,8 @@ _SUM = self_merging(_total, _sum, _finish_sum)
 _AVG = Aggregator(_avg_state, _avg, _merge_avg, _finish_avg)
 
 FUNCTIONS = (
-    AggregateFunction("count", _count_type, fixed(_COUNT), over_no_rows=0),
+    AggregateFunction("count", _count_type, fixed(_COUNT), ("count_star",), over_no_rows=0),
+    AggregateFunction("regr_count", _pairs_type, fixed(_COUNT), over_no_rows=0),
     AggregateFunction(
         "count_if", _count_if_type, fixed(_SUM._replace(start=_count_if)), aliases=("countif",)
     ),

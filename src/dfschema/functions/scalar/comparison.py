@@ -11,6 +11,7 @@ from dfschema import compute as pc
 from dfschema.functions.scalar.date_arithmetic import is_constant_midnight
 from dfschema.functions.scalar.entry import ScalarFunction, infix
 from dfschema.functions.signature import Signature
+from dfschema.kernels.nested_keys import comparable
 from dfschema.types import (
     BOOLEAN,
     DATE,
@@ -22,7 +23,7 @@ from dfschema.types import (
     is_null,
 )
 from dfschema.types.arguments import Argument, Constant
-from dfschema.types.buffers import Value, from_numpy, stored, to_array, to_numpy, validity
+from dfschema.types.buffers import Value, from_numpy, to_array, to_numpy, validity
 from dfschema.types.casts import cast_array
 from dfschema.types.casts.intervals import MAX_INT64
 from dfschema.types.coercion import adapts_to, comparison_type
@@ -82,7 +83,7 @@ def _may_be_nan(value: Value) -> bool:
 
 
 def _equal(args: Sequence[Value], type: pa.DataType) -> Value:
-    left, right = map(stored, args)
+    left, right = map(comparable, args)
     result = pc.equal(left, right)
     if _may_be_nan(left) and _may_be_nan(right):
         return pc.or_(result, pc.and_(pc.is_nan(left), pc.is_nan(right)))
@@ -90,7 +91,7 @@ def _equal(args: Sequence[Value], type: pa.DataType) -> Value:
 
 
 def _less(args: Sequence[Value], type: pa.DataType) -> Value:
-    left, right = map(stored, args)
+    left, right = map(comparable, args)
     if decimals.fits_a_word(left.type):
         return decimals.compare(np.less, left, right)
     result = pc.less(left, right)
@@ -100,7 +101,7 @@ def _less(args: Sequence[Value], type: pa.DataType) -> Value:
 
 
 def _less_equal(args: Sequence[Value], type: pa.DataType) -> Value:
-    left, right = map(stored, args)
+    left, right = map(comparable, args)
     if decimals.fits_a_word(left.type):
         return decimals.compare(np.less_equal, left, right)
     result = pc.less_equal(left, right)
@@ -149,7 +150,7 @@ def is_in(array: pa.Array, values: pa.Array) -> pa.Array:
     """Three-valued IN. pyarrow's matches NULL with NULL, and floats by their bits."""
     if is_float(array.type):
         array, values = canonical_floats(array), canonical_floats(values)
-    found = pc.is_in(stored(array), value_set=stored(values), skip_nulls=True)
+    found = pc.is_in(comparable(array), value_set=comparable(values), skip_nulls=True)
     unknown = pa.scalar(None, BOOLEAN)
     if values.null_count:
         return pc.if_else(found, found, unknown)

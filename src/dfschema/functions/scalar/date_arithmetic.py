@@ -37,7 +37,7 @@ from dfschema.types.casts.temporal import MICROS_PER_DAY, NANOS_PER_DAY, SECONDS
 from dfschema.types.casts.units import DAYS_PER_MONTH, MICROS_PER_SECOND
 
 
-def _shift(per_day: int, instants: Ints, by: Intervals) -> Ints:
+def shift(per_day: int, instants: Ints, by: Intervals) -> Ints:
     """Months come first, then days, then the time."""
     days = by.days
     if by.months.any():
@@ -53,8 +53,8 @@ def _shift(per_day: int, instants: Ints, by: Intervals) -> Ints:
 def _shift_zoned(per_day: int, instants: Ints, by: Intervals) -> Ints:
     """With a zone, months come last if the time goes backward."""
     late, zeros = np.where(by.micros < 0, by.months, 0), np.zeros_like(by.months)
-    instants = _shift(per_day, instants, by._replace(months=by.months - late))
-    return _shift(per_day, instants, Intervals(late, zeros, zeros))
+    instants = shift(per_day, instants, by._replace(months=by.months - late))
+    return shift(per_day, instants, Intervals(late, zeros, zeros))
 
 
 def _shift_time(times: Ints, by: Intervals) -> Ints:
@@ -123,9 +123,9 @@ _shifting = partial(Overload, at_infinity=AtInfinity.KEEP)
 
 _SHIFTS = (
     _shifting((DATE, INTEGER), DATE, operator.add),
-    _shifting((TIMESTAMP, INTERVAL), TIMESTAMP, partial(_shift, MICROS_PER_DAY)),
+    _shifting((TIMESTAMP, INTERVAL), TIMESTAMP, partial(shift, MICROS_PER_DAY)),
     _shifting((TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, partial(_shift_zoned, MICROS_PER_DAY)),
-    _shifting((TIMESTAMP_NS, INTERVAL), TIMESTAMP_NS, partial(_shift, NANOS_PER_DAY)),
+    _shifting((TIMESTAMP_NS, INTERVAL), TIMESTAMP_NS, partial(shift, NANOS_PER_DAY)),
     _shifting((TIMESTAMPTZ_NS, INTERVAL), TIMESTAMPTZ_NS, partial(_shift_zoned, NANOS_PER_DAY)),
     Overload((TIME, INTERVAL), TIME, _shift_time),
     Overload((INTERVAL, INTERVAL), INTERVAL, _add_intervals),

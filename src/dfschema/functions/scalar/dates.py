@@ -198,6 +198,12 @@ def _interval_length(per_day: int, intervals: Intervals) -> Ints:
     return checked_sum(whole, np.where(micros < 0, -time, time))
 
 
+def _normalized(intervals: Intervals) -> Intervals:
+    days, micros = np.divmod(intervals.micros, MICROS_PER_DAY)
+    months, days = np.divmod(intervals.days + days, DAYS_PER_MONTH)
+    return Intervals(intervals.months + months, days, micros)
+
+
 def _epoch_forms(per_day: int) -> Iterator[Overload]:
     for type in DATE, TIMESTAMP, TIMESTAMP_NS, TIME, TIME_NS:
         if type == TIMESTAMP and per_day == _MILLIS_PER_DAY:
@@ -234,6 +240,9 @@ FUNCTIONS = (
         Overload((BIGINT, BIGINT, BIGINT, BIGINT, BIGINT, DOUBLE), TIMESTAMP, _make_timestamp),
         Overload((BIGINT,), TIMESTAMP, np.positive),
     ).function(),
+    Overloads("make_timestamp_ms", _FROM_MILLIS).function(),
+    Overloads("make_timestamp_ns", Overload((BIGINT,), TIMESTAMP_NS, np.positive)).function(),
+    Overloads("normalized_interval", Overload((INTERVAL,), INTERVAL, _normalized)).function(),
     Overloads("to_timestamp", Overload((DOUBLE,), TIMESTAMPTZ, _from_seconds)).function(),
     Overloads("epoch_ms", *_epoch_forms(_MILLIS_PER_DAY), _FROM_MILLIS).function(),
     Overloads("epoch_us", *_epoch_forms(MICROS_PER_DAY)).function(),

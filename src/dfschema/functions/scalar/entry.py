@@ -45,6 +45,8 @@ class ScalarFunction:
     """Whether only the order of its arguments matters, so that they convert by `comparable`."""
     aliases: tuple[str, ...] = ()
     """Other names. A call keeps the one that it was written with."""
+    nested_forms: tuple[str, ...] = ()
+    """The functions that it stands for if an argument is nested. The first that takes them wins."""
     notation: Notation | None = None
     """For an operator."""
     is_keyword: bool = False

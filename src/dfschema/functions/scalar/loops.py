@@ -10,6 +10,7 @@ from dfschema import compute as pc
 from dfschema import types
 from dfschema.functions.scalar import _text
 from dfschema.types.buffers import (
+    Rows,
     Value,
     from_mask,
     from_numpy,
@@ -40,7 +41,7 @@ def _operand(value: Value, rows: int) -> object:
     """A constant is not copied for each row: its one element is read with a stride of zero."""
     array = to_array(value)
     if types.is_integer(array.type):
-        return np.broadcast_to(to_numpy(array.cast(types.BIGINT).fill_null(0)), rows)
+        return integers(array, rows)
     offsets, data = text_buffers(array)
     return _text.Texts(
         np.broadcast_to(offsets[:-1], rows), np.broadcast_to(offsets[1:], rows), data
@@ -80,3 +81,16 @@ def per_setting(
     sources = np.zeros(rows, np.int64)
     sources[grouped] = np.arange(len(grouped))
     return pa.concat_arrays(parts).take(from_numpy(sources, types.BIGINT, valid))
+
+
+def integers(value: Value, rows: int) -> Rows:
+    """A NULL reads as zero."""
+    return np.broadcast_to(to_numpy(to_array(value).cast(types.BIGINT).fill_null(0)), rows)
+
+
+def per_row(function: Callable[..., Any], args: Sequence[Value], type: pa.DataType) -> pa.Array:
+    """For what only a Python library computes. Any NULL argument gives NULL."""
+    rows = row_count(args)
+    columns = (e.to_pylist() if isinstance(e, pa.Array) else [e.as_py()] * rows for e in args)
+    results = [None if None in row else function(*row) for row in zip(*columns, strict=True)]
+    return pa.array(results, type)

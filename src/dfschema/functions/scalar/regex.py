@@ -22,7 +22,7 @@ _LAST_GROUP = 9
 """A replacement refers to a group by one digit."""
 
 
-def _compile(pattern: str, options: str, own_options: str = "") -> str:
+def compiled(pattern: str, options: str, own_options: str = "") -> str:
     """The pattern as one valid group, with its options written into it."""
     ignore_case = dot_takes_newline = False
     for option in options:
@@ -56,15 +56,15 @@ def _can_rewrite(regex: str, replacement: str) -> bool:
 
 
 def _matches(text: pa.Array, pattern: str, options: str = "") -> pa.Array:
-    return pc.match_substring_regex(text, _compile(pattern, options))
+    return pc.match_substring_regex(text, compiled(pattern, options))
 
 
 def _full_match(text: pa.Array, pattern: str, options: str = "") -> pa.Array:
-    return pc.match_substring_regex(text, rf"\A{_compile(pattern, options)}\z")
+    return pc.match_substring_regex(text, rf"\A{compiled(pattern, options)}\z")
 
 
 def _replace(text: pa.Array, pattern: str, replacement: str, options: str = "") -> pa.Array:
-    regex = _compile(pattern, options, "g")
+    regex = compiled(pattern, options, "g")
     if not _can_rewrite(regex, replacement):
         raise ExecutionError(f"Invalid replacement {quoted(replacement)} in regexp_replace")
     if "g" in options:
@@ -88,7 +88,7 @@ def _extract(text: pa.Array, pattern: str, group: int | str = 0, options: str = 
         return _extract(text, pattern, 0, options=group)
     if not 0 <= group <= _LAST_GROUP:
         raise ExecutionError(f"The group of regexp_extract must be from 0 to {_LAST_GROUP}")
-    regex = _compile(pattern, options, "k")
+    regex = compiled(pattern, options, "k")
     # pyarrow extracts only named groups, so the whole text is replaced by the one that is wanted.
     whole = rf"\A(?s:.*?){regex if group else f'({regex})'}(?s:.*)"
     wanted = f"\\{max(group, 1)}"

@@ -7,4 +7,6 @@ FUNCTIONS: Registry[ScalarFunction] = Registry(
     __package__,
     *("comparison", "logic", "arithmetic", "strings", "like", "generic", "rounding", "mathematics"),
     *("intervals", "date_parts", "dates", "regex", "bitwise", "structs", "strftime", "strptime"),
+    *("lists", "list_search", "list_aggregates", "series", "maps", "splitting", "formatting"),
+    *("encodings", "similarity", "paths", "numbers", "time_buckets"),
 )

@@ -1,7 +1,8 @@
 """Functions of strings. Lengths and positions count code points, from 1."""
 
+import unicodedata
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ from dfschema import types
 from dfschema.errors import ExecutionError, UnsupportedError
 from dfschema.functions.scalar import _text
 from dfschema.functions.scalar.entry import ScalarFunction, infix
-from dfschema.functions.scalar.loops import per_setting, row_count, run_loop
+from dfschema.functions.scalar.loops import per_row, per_setting, row_count, run_loop
 from dfschema.functions.scalar.signatures import Takes, converts, text_type
 from dfschema.functions.signature import Signature
 from dfschema.types import BIGINT, BLOB, BOOLEAN, INTEGER, VARCHAR, is_binary
@@ -138,6 +139,10 @@ def _check_growth(name: str, sizes: Value) -> None:
         raise ExecutionError(f"{name} would make more than 2 GB of text for one batch of rows")
 
 
+def _repeatable(args: Sequence[Argument]) -> Signature | None:
+    return _COUNTED(args) or Takes((BLOB, BIGINT), BLOB)(args)
+
+
 def _repeat(args: Sequence[Value], type: pa.DataType) -> Value:
     text = to_array(args[0], row_count(args))
     size = pc.binary_length(text)
@@ -205,6 +210,25 @@ def _chr(args: Sequence[Value], type: pa.DataType) -> Value:
     return from_text_buffers(offsets, np.frombuffer(data, np.uint8), type, validity(args))
 
 
+@lru_cache(16)
+def _translation(old: str, new: str) -> dict[int, str]:
+    """The first use of a character in `old` counts."""
+    return {ord(each): new[place : place + 1] for place, each in reversed(list(enumerate(old)))}
+
+
+def _translate(text: str, old: str, new: str) -> str:
+    return text.translate(_translation(old, new))
+
+
+def _nfc(args: Sequence[Value], type: pa.DataType) -> Value:
+    return per_row(partial(unicodedata.normalize, "NFC"), args, type)
+
+
+def _strip_accents(args: Sequence[Value], type: pa.DataType) -> Value:
+    bare = pc.replace_substring_regex(pc.utf8_normalize(args[0], "NFD"), r"\pM", "")
+    return _nfc([bare], type)
+
+
 _TO_TEXT = Takes((VARCHAR,), VARCHAR)
 _MEASURE = Takes((VARCHAR,), BIGINT)
 _SEARCH = Takes((VARCHAR, VARCHAR), BOOLEAN)
@@ -213,13 +237,22 @@ _TRIM = Takes((VARCHAR, VARCHAR), VARCHAR, optional=1)
 _PAD = Takes((VARCHAR, INTEGER, VARCHAR), VARCHAR)
 
 FUNCTIONS = (
-    ScalarFunction("||", _concatenation, _concatenate, notation=infix("||")),
-    ScalarFunction("concat", _all_as_text, _concat, strict=False),
+    ScalarFunction(
+        "||", _concatenation, _concatenate, notation=infix("||"), nested_forms=("list ||",)
+    ),
+    ScalarFunction("concat", _all_as_text, _concat, strict=False, nested_forms=("list_concat",)),
     ScalarFunction("concat_ws", _separator_and_parts, _concat_ws, strict=False),
-    ScalarFunction("length", _MEASURE, _length, aliases=("len", "char_length", "character_length")),
+    ScalarFunction(
+        "length",
+        _MEASURE,
+        _length,
+        aliases=("len", "char_length", "character_length"),
+        nested_forms=("array_length",),
+    ),
     ScalarFunction("strlen", _MEASURE, _strlen),
+    ScalarFunction("octet_length", Takes((BLOB,), BIGINT), _strlen),
     ScalarFunction("bit_length", _MEASURE, _bit_length),
-    ScalarFunction("contains", _SEARCH, contains),
+    ScalarFunction("contains", _SEARCH, contains, nested_forms=("list_contains",)),
     ScalarFunction(
         "starts_with", _SEARCH, partial(run_loop, _text.starts_with), aliases=("prefix",)
     ),
@@ -254,12 +287,15 @@ FUNCTIONS = (
         partial(run_loop, _text.replace),
         is_keyword=True,
     ),
-    ScalarFunction("repeat", _COUNTED, _repeat, fallible=True),
+    ScalarFunction("repeat", _repeatable, _repeat, fallible=True, nested_forms=("list repeat",)),
     ScalarFunction("lpad", _PAD, partial(_pad, "lpad"), fallible=True),
     ScalarFunction("rpad", _PAD, partial(_pad, "rpad"), fallible=True),
     ScalarFunction("lower", _TO_TEXT, _lower, aliases=("lcase",)),
     ScalarFunction("upper", _TO_TEXT, _upper, aliases=("ucase",)),
     ScalarFunction("reverse", _TO_TEXT, _reverse, fallible=True),
+    ScalarFunction("translate", Takes((VARCHAR,) * 3, VARCHAR), partial(per_row, _translate)),
+    ScalarFunction("nfc_normalize", _TO_TEXT, _nfc),
+    ScalarFunction("strip_accents", _TO_TEXT, _strip_accents),
     ScalarFunction("ascii", Takes((VARCHAR,), INTEGER), partial(_code_point, 0)),
     ScalarFunction(
         "unicode", Takes((VARCHAR,), INTEGER), partial(_code_point, -1), aliases=("ord",)

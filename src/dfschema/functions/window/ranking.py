@@ -1,6 +1,7 @@
 """A row's place in its partition."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def _ntile(window: Window, given: WindowInput) -> Picked:
 FUNCTIONS = (
     _ranking("row_number", BIGINT, _row_number, is_rank=True),
     _ranking("rank", BIGINT, _rank, is_rank=True),
-    _ranking("dense_rank", BIGINT, _dense_rank, is_rank=True),
+    replace(_ranking("dense_rank", BIGINT, _dense_rank, is_rank=True), aliases=("rank_dense",)),
     _ranking("percent_rank", DOUBLE, _percent_rank),
     _ranking("cume_dist", DOUBLE, _cume_dist),
     WindowFunction("ntile", _ntile_type, _ntile),

@@ -2,27 +2,33 @@
 
 from dfschema.logical.nodes.base import LogicalPlan
 from dfschema.logical.nodes.grouping import Aggregate, Expand, Window
-from dfschema.logical.nodes.joins import Apply, Join
+from dfschema.logical.nodes.joins import Apply, AsofJoin, Join, Lateral
 from dfschema.logical.nodes.ordering import Limit, Sort
+from dfschema.logical.nodes.recursion import Recursive, WorkingTable
 from dfschema.logical.nodes.renumbering import Reuse, Union
-from dfschema.logical.nodes.reshaping import Unpivot
+from dfschema.logical.nodes.reshaping import Unnest, Unpivot
 from dfschema.logical.nodes.rows import Filter, OneRow, Output, Project, Scan
 
 __all__ = [
     "Aggregate",
     "Apply",
+    "AsofJoin",
     "Expand",
     "Filter",
     "Join",
+    "Lateral",
     "Limit",
     "LogicalPlan",
     "OneRow",
     "Output",
     "Project",
+    "Recursive",
     "Reuse",
     "Scan",
     "Sort",
     "Union",
+    "Unnest",
     "Unpivot",
     "Window",
+    "WorkingTable",
 ]

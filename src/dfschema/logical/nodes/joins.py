@@ -1,7 +1,7 @@
 """The operators that match the rows of two inputs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any
 
 from dfschema._runs import ColumnList, ColumnSet
@@ -78,6 +78,76 @@ class Join(shapes.Joining, LogicalPlan):
     def argument_faults(self) -> Iterator[str]:
         if not is_boolean(self.condition.type):
             yield "has a condition that is not BOOLEAN"
+
+
+@node("left", "right")
+class _Pairing(shapes.Joining, LogicalPlan):
+    """A join that is no `Join`, since the rules for those do not hold of it."""
+
+    left: LogicalPlan
+    right: LogicalPlan
+    kind: JoinKind
+    condition: Expr
+    mark: None = field(default=None, init=False)
+
+    holds_input = True
+
+    def __post_init__(self) -> None:
+        self._derive(self._joined(), self.left, self.right)
+
+    def reads(self) -> ColumnSet:
+        return ColumnSet.concat([each.columns for each in self.evaluated()])
+
+    def evaluated(self) -> Sequence[Expr]:
+        return (self.condition,)
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        return type(self)(self.left, self.right, self.kind, *exprs)
+
+    def details(self) -> str:
+        return f"{self.kind} on={describe(self.condition)}"
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        return estimator.rows(self.left)
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        return Dependencies(needed, conditions=self.evaluated())
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        return self
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return None if self.kind.pads(Side.LEFT) else self.left.columns
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.IGNORED
+
+
+@node("left", "right")
+class Lateral(_Pairing):
+    """Joins each left row to what `right` gives for it, whose `OuterRef`s read that row."""
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.OBSERVED
+
+
+@node("left", "right")
+class AsofJoin(_Pairing):
+    """Of the right rows that meet `condition` and `left < right` or its kin, only the nearest."""
+
+    left_value: Expr
+    right_value: Expr
+    comparison: str
+
+    def evaluated(self) -> Sequence[Expr]:
+        return (self.condition, self.left_value, self.right_value)
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        return replace(self, condition=exprs[0], left_value=exprs[1], right_value=exprs[2])
+
+    def details(self) -> str:
+        nearest = f"{describe(self.left_value)} {self.comparison} {describe(self.right_value)}"
+        return f"{_Pairing.details(self)} nearest={nearest}"
 
 
 @node("input", "subquery")

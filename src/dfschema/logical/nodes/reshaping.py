@@ -2,16 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.expr.nodes import ColumnRef
-from dfschema.logical.nodes.base import Dependencies, Estimator, InputOrder, LogicalPlan
-from dfschema.plan import shapes
+from dfschema.expr.nodes import ColumnRef, Computed, Expr
+from dfschema.expr.templates import among
+from dfschema.logical.nodes.base import (
+    Dependencies,
+    Estimator,
+    InputOrder,
+    LogicalPlan,
+    expressions_of,
+)
+from dfschema.plan.reshaping import Unnesting, Unpivoting
 from dfschema.tree.node import node
+
+ELEMENTS_A_LIST = 10
+"""A guess."""
 
 
 @node("input")
-class Unpivot(shapes.Unpivoting, LogicalPlan):
+class Unpivot(Unpivoting, LogicalPlan):
     """Gives each row once for each label, with other columns of it as the values."""
 
     input: LogicalPlan
@@ -49,3 +60,45 @@ class Unpivot(shapes.Unpivoting, LogicalPlan):
 
     def _places_of(self, needed: ColumnSet) -> list[int]:
         return [place for place, value in enumerate(self.values) if value.id in needed]
+
+
+@node("input")
+class Unnest(Unnesting, LogicalPlan):
+    """Gives each row once for each element of the longest of its `lists`."""
+
+    input: LogicalPlan
+    kept: ColumnSet
+    lists: tuple[Computed, ...]
+    position: ColumnRef | None = None
+
+    def __post_init__(self) -> None:
+        self._derive(self.kept | ColumnSet(self.defines()), self.input)
+
+    def evaluated(self) -> Sequence[Expr]:
+        return expressions_of(self.lists)
+
+    def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
+        return replace(
+            self, lists=tuple(map(Computed, (each.column for each in self.lists), exprs))
+        )
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        return estimator.rows(self.input) * ELEMENTS_A_LIST
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        values = expressions_of(among(self.lists, needed))
+        return Dependencies(needed, values, conditions=self.evaluated())
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        """Every list stays, since any may be the longest."""
+        return replace(self, kept=self.kept & needed)
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return self.kept
+
+    def input_order(self) -> InputOrder:
+        is_volatile = any(each.volatile for each in self.evaluated())
+        return InputOrder.OBSERVED if is_volatile else InputOrder.KEPT
+
+    def per_outer_value(self, copies: Sequence[ColumnRef]) -> LogicalPlan:
+        return replace(self, kept=self.kept | ColumnSet([copy.id for copy in copies]))

@@ -1,27 +1,32 @@
 """Turns every subquery into a join. No plan runs without it; `simplify` first helps it."""
 
+from dataclasses import replace
+
 from dfschema.expr import build
-from dfschema.expr.nodes import FALSE, TRUE, ColumnRef, Computed, Expr
+from dfschema.expr.nodes import FALSE, TRUE, ColumnRef, Computed, Expr, OuterRef
 from dfschema.expr.rewrite import substitute
-from dfschema.logical.correlation import correlations
+from dfschema.logical.correlation import correlations, localize
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import (
     Aggregate,
     Apply,
+    Filter,
     Join,
+    Lateral,
     Limit,
     LogicalPlan,
     OneRow,
     Project,
     Reuse,
     Sort,
+    Unnest,
 )
-from dfschema.optimizer.dependent_join import DependentJoin, localize, same_values
+from dfschema.optimizer.dependent_join import DependentJoin, same_values
 from dfschema.optimizer.pull_up import PulledUp, pull_up
 from dfschema.plan.shapes import JoinKind
 from dfschema.tree.walk import transform
 
-_APPLY = Apply.bit
+_APPLY = Apply.bit | Lateral.bit
 
 
 def decorrelate(root: LogicalPlan) -> LogicalPlan:
@@ -34,23 +39,67 @@ def decorrelate(root: LogicalPlan) -> LogicalPlan:
     if not root.kinds & _APPLY:
         return root
     ids = ColumnIds.after(root)
-    return transform(
-        root,
-        lambda plan: _join(plan, ids) if type(plan) is Apply else plan,
-        lambda plan: plan.kinds & _APPLY,
-    )
+
+    def rewrite(plan: LogicalPlan) -> LogicalPlan:
+        if type(plan) is Lateral:
+            return _lateral(plan, ids)
+        return _join(plan, ids) if type(plan) is Apply else plan
+
+    return transform(root, rewrite, lambda plan: plan.kinds & _APPLY)
+
+
+def _dependence(subquery: LogicalPlan, left: LogicalPlan) -> tuple[list[OuterRef], set[int]]:
+    """What it reads of `left`, and the `id` of each operator that does, itself or beneath it."""
+    # What it reads of queries further out is as good as constant until their turn comes.
+    found = correlations(subquery)
+    outer = [ref for ref in found[id(subquery)] if ref.id in left.columns]
+    outer.sort(key=lambda ref: ref.id)
+    return outer, {key for key, refs in found.items() if not refs.isdisjoint(outer)}
+
+
+def _lateral(plan: Lateral, ids: ColumnIds) -> LogicalPlan:
+    left, right, kind, condition = plan.left, plan.right, plan.kind, plan.condition
+    if kind is JoinKind.INNER and (grafted := _grafted(right, left)) is not None:
+        return grafted if condition == TRUE else Filter(grafted, condition)
+    outer, dependent = _dependence(right, left)
+    pulled = pull_up(right, left.columns, dependent, ids)
+    if pulled is not None and pulled.survives is None:
+        right, values = pulled.plan, pulled.values
+        condition = build.conjoin([*pulled.conditions, substitute(condition, values)])
+        shown = [Computed(plan.right.ref(id), v) for id, v in values.items() if id in plan.columns]
+        if shown and kind is JoinKind.LEFT:
+            matched = ids.column(TRUE.type, "matched")
+            right = Project(right, right.columns, (Computed(matched, TRUE),))
+            shown = [Computed(column, _where(matched, expr, None)) for column, expr in shown]
+        joined = Join(left, right, kind, condition)
+        return Project(joined, plan.columns & joined.columns, tuple(shown))
+    right, copies = DependentJoin(left, outer, dependent, ids).compute(right)
+    same = same_values([localize(ref, left.columns) for ref in outer], copies)
+    left = Reuse(left, left.columns, left.columns)
+    return Project(Join(left, right, kind, build.conjoin([same, condition])), plan.columns)
+
+
+def _grafted(subquery: LogicalPlan, left: LogicalPlan) -> LogicalPlan | None:
+    """A subquery without FROM that treats each row by itself can run on the left rows."""
+    spine = []
+    while isinstance(subquery, Filter | Project | Unnest):
+        spine.append(subquery)
+        subquery = subquery.input
+    if type(subquery) is not OneRow:
+        return None
+    plan = left
+    for each in reversed(spine):
+        plan = each.map_expressions(lambda e: localize(e, left.columns)).with_children([plan])
+        if isinstance(plan, Project | Unnest):
+            plan = replace(plan, kept=plan.kept | left.columns)
+    return plan
 
 
 def _join(apply: Apply, ids: ColumnIds) -> LogicalPlan:
     left, subquery = apply.input, apply.subquery
     if apply.mark is not None and apply.test is None:
         subquery = _only_whether_empty(subquery)
-    # What it reads of queries further out is as good as constant until their turn comes.
-    found = correlations(subquery)
-    outer = [ref for ref in found[id(subquery)] if ref.id in left.columns]
-    outer.sort(key=lambda ref: ref.id)
-    dependent = {key for key, refs in found.items() if not refs.isdisjoint(outer)}
-
+    outer, dependent = _dependence(subquery, left)
     pulled = pull_up(subquery, left.columns, dependent, ids)
     if pulled is not None and (joined := _join_pulled_up(apply, pulled, ids)) is not None:
         return joined

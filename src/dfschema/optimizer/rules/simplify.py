@@ -3,7 +3,7 @@
 from dfschema import types
 from dfschema.errors import DFSchemaError
 from dfschema.expr import build
-from dfschema.expr.aggregate_nodes import AggregateCall, OrderKey
+from dfschema.expr.aggregate_nodes import AggregateCall, FrameOffset, OrderKey
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import (
     FALSE,
@@ -43,7 +43,7 @@ def simplify_expression(expr: Expr) -> Expr:
 
 
 def _simplified(expr: Expr) -> Expr:
-    if isinstance(expr, AggregateCall | OrderKey):
+    if isinstance(expr, AggregateCall | OrderKey | FrameOffset):
         return expr
     constants = [each for each in expr.children if type(each) is Literal]
     if len(constants) == len(expr.children) and not expr.volatile:
@@ -68,7 +68,8 @@ def _simplified(expr: Expr) -> Expr:
 
 
 def _folded(expr: Expr) -> Expr:
-    if types.is_opaque(expr.type):
+    # A literal would hold a Python object for each element.
+    if types.is_opaque(expr.type) or types.is_nested(expr.type):
         return expr
     try:
         return evaluate_constant(expr)

@@ -16,6 +16,7 @@ from dfschema.physical.nodes.grouping import (
     WindowGroupLimitExec,
 )
 from dfschema.physical.nodes.joins import (
+    AsofJoinExec,
     CrossJoinExec,
     HashJoinExec,
     JoinExec,
@@ -31,7 +32,8 @@ from dfschema.physical.nodes.network import (
     NetworkShuffleExec,
     StageInputExec,
 )
-from dfschema.physical.nodes.reshaping import UnpivotExec
+from dfschema.physical.nodes.recursion import LoopInputExec, RecursiveExec
+from dfschema.physical.nodes.reshaping import UnnestExec, UnpivotExec
 from dfschema.physical.nodes.rows import (
     DataSourceExec,
     FilterExec,
@@ -45,6 +47,7 @@ from dfschema.physical.nodes.rows import (
 __all__ = [
     "AggregateExec",
     "AggregateMode",
+    "AsofJoinExec",
     "Boundary",
     "CoalescePartitionsExec",
     "CrossJoinExec",
@@ -58,6 +61,7 @@ __all__ = [
     "JoinExec",
     "JoinKey",
     "LocalLimitExec",
+    "LoopInputExec",
     "NestedLoopJoinExec",
     "NetworkBroadcastExec",
     "NetworkCoalesceExec",
@@ -68,6 +72,7 @@ __all__ = [
     "PhysicalPlan",
     "PlaceholderRowExec",
     "ProjectionExec",
+    "RecursiveExec",
     "RepartitionExec",
     "ReuseExec",
     "SortExec",
@@ -75,6 +80,7 @@ __all__ = [
     "SortPreservingMergeExec",
     "StageInputExec",
     "UnionExec",
+    "UnnestExec",
     "UnpivotExec",
     "WindowExec",
     "WindowGroupLimitExec",

@@ -1,14 +1,13 @@
 """Joins."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, NamedTuple
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.build import conjoin
 from dfschema.expr.display import describe, output_name
 from dfschema.expr.nodes import Call, ColumnRef, Computed, Expr, SortKey
-from dfschema.expr.rewrite import conjuncts, equated
+from dfschema.expr.rewrite import compared, conjuncts, equated
 from dfschema.logical import nodes as logical
 from dfschema.physical.lowering import Planner
 from dfschema.physical.nodes.base import Lowering, PhysicalPlan
@@ -38,6 +37,20 @@ class JoinKey(NamedTuple):
         return f"{describe(self.left)} {sign} {describe(self.right)}"
 
 
+class JoinBound(NamedTuple):
+    """`left < right` or its kin, for two columns of one type."""
+
+    left: ColumnRef
+    comparison: str
+    right: ColumnRef
+
+    def column(self, side: Side) -> ColumnRef:
+        return self.left if side is Side.LEFT else self.right
+
+    def __str__(self) -> str:
+        return f"{describe(self.left)} {self.comparison} {describe(self.right)}"
+
+
 @node("left", "right")
 class JoinExec(shapes.Joining, PhysicalPlan):
     """Holds the `build` side in memory, and streams the other past it, keeping that one's order.
@@ -57,6 +70,8 @@ class JoinExec(shapes.Joining, PhysicalPlan):
     mark: ColumnRef | None = None
     null_aware: bool = False
     """For the mark of IN: the last key is the test, and a NULL in it leaves the mark unknown."""
+    bounds: tuple[JoinBound, ...] = ()
+    """If there are any, the build side is sorted by the first and searched by all."""
 
     needs_sorted_inputs: ClassVar[bool] = False
 
@@ -121,6 +136,7 @@ class JoinExec(shapes.Joining, PhysicalPlan):
 
     def reads(self) -> ColumnSet:
         keys = ColumnSet(self.key_ids(Side.LEFT) + self.key_ids(Side.RIGHT))
+        keys |= ColumnSet([bound.column(side).id for bound in self.bounds for side in Side])
         return keys | (NO_COLUMNS if self.residual is None else self.residual.columns)
 
     def details(self) -> str:
@@ -128,6 +144,8 @@ class JoinExec(shapes.Joining, PhysicalPlan):
         text += f" build={self.build.name.lower()}"
         if self.keys:
             text += f" on=[{listing(map(str, self.keys), len(self.keys))}]"
+        if self.bounds:
+            text += f" search=[{listing(map(str, self.bounds), len(self.bounds))}]"
         if self.mark is not None:
             text += f" mark={describe(self.mark)}" + " null_aware" * self.null_aware
         return text + ("" if self.residual is None else f" filter={describe(self.residual)}")
@@ -147,9 +165,18 @@ class SortMergeJoinExec(JoinExec):
 
 
 class NestedLoopJoinExec(JoinExec):
-    """Has no keys, and tries every pair."""
+    """Has no keys. It tries every pair, but for those that a search by its `bounds` rules out."""
 
     __slots__ = ()
+
+
+class AsofJoinExec(JoinExec):
+    """Builds the right side, and gives each left row only its nearest match by the one bound."""
+
+    __slots__ = ()
+
+    def _rows(self, left: float, right: float) -> float:
+        return left + right * self.kind.keeps_unmatched(Side.RIGHT)
 
 
 class CrossJoinExec(JoinExec):
@@ -158,26 +185,64 @@ class CrossJoinExec(JoinExec):
     __slots__ = ()
 
 
+class _Inputs:
+    """Keys are computed beneath the exchange: the hash of `k` says nothing of `CAST(k)`."""
+
+    def __init__(self, inputs: list[PhysicalPlan], planner: Planner) -> None:
+        self._inputs = inputs
+        self._planner = planner
+        self._computed: tuple[list[Computed], list[Computed]] = [], []
+
+    def columns(self, operands: Sequence[Expr]) -> Iterator[ColumnRef]:
+        """For an operand of each side."""
+        for expr, computed in zip(operands, self._computed, strict=True):
+            if type(expr) is not ColumnRef:
+                computed.append(
+                    Computed(self._planner.ids.column(expr.type, output_name(expr)), expr)
+                )
+                expr = computed[-1].column
+            yield expr
+
+    def split(self, condition: Expr) -> tuple[list[JoinKey], list[Expr]]:
+        """The keys of a condition, and its other terms."""
+        keys, rest = [], []
+        for term in conjuncts(condition):
+            if operands := equated(term, *(each.columns for each in self._inputs)):
+                one, other = self.columns(operands)
+                keys.append(JoinKey(one, other, type(term) is Call and term.name != "="))
+            else:
+                rest.append(term)
+        return keys, rest
+
+    def bounds(self, terms: Sequence[Expr]) -> list[JoinBound]:
+        """Their operands are computed for every row, so none is taken that may be guarded."""
+        found: dict[tuple[Expr, str, Expr], None] = {}
+        for place, term in enumerate(terms):
+            bound = compared(term, *(each.columns for each in self._inputs))
+            if bound and (not term.fallible or len(found) == place):
+                found[bound] = None
+        pairs = [(self.columns((one, other)), sign) for one, sign, other in found]
+        return [JoinBound(one, sign, other) for (one, other), sign in pairs]
+
+    def plans(self) -> list[PhysicalPlan]:
+        return [
+            ProjectionExec(input, input.columns, tuple(added)) if added else input
+            for input, added in zip(self._inputs, self._computed, strict=True)
+        ]
+
+
 def _lower_join(plan: logical.Join, inputs: list[PhysicalPlan], planner: Planner) -> PhysicalPlan:
-    computed: tuple[list[Computed], list[Computed]] = [], []
-    as_column = partial(_as_column, planner)
-    keys, rest = [], []
-    for term in conjuncts(plan.condition):
-        operands = equated(term, plan.left.columns, plan.right.columns)
-        if operands is None:
-            rest.append(term)
-        else:
-            one, other = map(as_column, operands, computed)
-            keys.append(JoinKey(one, other, nulls_match=type(term) is Call and term.name != "="))
+    sides = _Inputs(inputs, planner)
+    keys, rest = sides.split(plan.condition)
     if plan.test is not None:
-        one, other = map(as_column, plan.test.children, computed)
+        one, other = sides.columns(plan.test.children)
         keys.append(JoinKey(one, other))
-    left, right = (
-        ProjectionExec(input, input.columns, tuple(added)) if added else input
-        for input, added in zip(inputs, computed, strict=True)
-    )
+    bounds = [] if keys else sides.bounds(rest)
     operator, build, broadcast = _join_strategy(planner, plan, bool(keys), bool(rest))
-    residual = conjoin(rest) if rest else None
+    if broadcast and _is_searched_better(plan, bounds, build.other, planner):
+        build = build.other
+    left, right = sides.plans()
+    residual, null_aware = conjoin(rest) if rest else None, plan.test is not None
     return operator(
         left,
         right,
@@ -187,16 +252,38 @@ def _lower_join(plan: logical.Join, inputs: list[PhysicalPlan], planner: Planner
         build,
         broadcast,
         plan.mark,
-        plan.test is not None,
+        null_aware,
+        tuple(bounds),
     )
 
 
-def _as_column(planner: Planner, expr: Expr, computed: list[Computed]) -> ColumnRef:
-    """Keys are computed beneath the exchange: the hash of `k` says nothing of `CAST(k)`."""
-    if type(expr) is ColumnRef:
-        return expr
-    computed.append(Computed(planner.ids.column(expr.type, output_name(expr)), expr))
-    return computed[-1].column
+def _is_searched_better(
+    plan: logical.Join, bounds: list[JoinBound], side: Side, planner: Planner
+) -> bool:
+    """Points that lie in a span are found exactly, and spans that hold a point only roughly."""
+    if len(bounds) < 2 or plan.kind.stands_alone(side):
+        return False
+    rows = [planner.estimates.rows(each) for each in plan.children]
+    return bounds[0].column(side) == bounds[1].column(side) and rows[side] <= 10 * rows[side.other]
+
+
+def _lower_asof(
+    plan: logical.AsofJoin, inputs: list[PhysicalPlan], planner: Planner
+) -> PhysicalPlan:
+    sides = _Inputs(inputs, planner)
+    keys, rest = sides.split(plan.condition)
+    one, other = sides.columns((plan.left_value, plan.right_value))
+    is_small = planner.estimates.rows(plan.right) <= planner.config.broadcast_join_rows
+    left, right = sides.plans()
+    return AsofJoinExec(
+        left,
+        right,
+        plan.kind,
+        tuple(keys),
+        conjoin(rest) if rest else None,
+        broadcast=(is_small or not keys) and not plan.kind.stands_alone(Side.RIGHT),
+        bounds=(JoinBound(one, plan.comparison, other),),
+    )
 
 
 def _join_strategy(
@@ -225,5 +312,6 @@ def _join_strategy(
 
 
 LOWERINGS: dict[type, Lowering] = {
+    logical.AsofJoin: _lower_asof,
     logical.Join: _lower_join,
 }

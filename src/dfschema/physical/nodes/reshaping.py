@@ -4,17 +4,18 @@ from dataclasses import replace
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr import build
-from dfschema.expr.nodes import ColumnRef, Expr
+from dfschema.expr.nodes import ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts
 from dfschema.logical import nodes as logical
+from dfschema.logical.nodes.reshaping import ELEMENTS_A_LIST
 from dfschema.physical.lowering import Planner
 from dfschema.physical.nodes.base import Lowering, PhysicalPlan
-from dfschema.plan import shapes
+from dfschema.plan.reshaping import Unnesting, Unpivoting
 from dfschema.tree.node import node
 
 
 @node("input")
-class UnpivotExec(shapes.Unpivoting, PhysicalPlan):
+class UnpivotExec(Unpivoting, PhysicalPlan):
     """Gives each row once for each label."""
 
     input: PhysicalPlan
@@ -34,6 +35,21 @@ class UnpivotExec(shapes.Unpivoting, PhysicalPlan):
         self._derive(self.kept | self._added().ids, properties, self.input)
 
 
+@node("input")
+class UnnestExec(Unnesting, PhysicalPlan):
+    """Gives each row once for each element of its lists, in its place."""
+
+    input: PhysicalPlan
+    kept: ColumnSet
+    lists: tuple[Computed, ...]
+    position: ColumnRef | None = None
+
+    def __post_init__(self) -> None:
+        given = self.input.properties.within(self.kept)
+        properties = given._replace(rows=given.rows * ELEMENTS_A_LIST)
+        self._derive(self.kept | ColumnSet(self.defines()), properties, self.input)
+
+
 def hinted_by(predicate: Expr, input: PhysicalPlan) -> PhysicalPlan:
     """The input of a filter."""
     if type(input) is UnpivotExec and input.values:
@@ -51,6 +67,13 @@ def _lower_unpivot(
     )
 
 
+def _lower_unnest(
+    plan: logical.Unnest, inputs: list[PhysicalPlan], planner: Planner
+) -> PhysicalPlan:
+    return UnnestExec(inputs[0], plan.kept, plan.lists, plan.position)
+
+
 LOWERINGS: dict[type, Lowering] = {
+    logical.Unnest: _lower_unnest,
     logical.Unpivot: _lower_unpivot,
 }

@@ -7,6 +7,7 @@ from dfschema._runs import ColumnSet
 from dfschema.expr import build
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts, needs_guard
+from dfschema.logical.correlation import correlation
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Apply, Filter, LogicalPlan, Project
 from dfschema.plan.base import NO_COLUMNS, ids_of
@@ -48,6 +49,13 @@ class Applies:
     def reads_any(self, expr: Expr) -> bool:
         """Whether `expr` reads a subquery that is not yet in the plan."""
         return bool(self._pending) and not expr.columns.isdisjoint(self._results())
+
+    def reads(self) -> ColumnSet:
+        """All that the subqueries which are not yet in the plan read of the rows."""
+        pending = self._pending.values()
+        tests = (each.test.columns for each in pending if each.test is not None)
+        outer = ColumnSet([ref.id for each in pending for ref in correlation(each.plan)])
+        return ColumnSet.concat([outer, *tests])
 
     def _results(self) -> ColumnSet:
         return ColumnSet.concat(map(_columns, self._pending.values()))

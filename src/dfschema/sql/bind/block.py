@@ -1,11 +1,14 @@
 """What the expressions of one query block need operators for."""
 
-from dfschema.errors import GroupingError
+from dfschema.errors import GroupingError, PlanError
+from dfschema.expr.aggregate_nodes import AggregateCall
 from dfschema.expr.display import output_name
 from dfschema.expr.nodes import ColumnRef, Expr, Spelling
+from dfschema.expr.rewrite import replace
 from dfschema.sql.bind.applies import Applies
 from dfschema.sql.bind.grouping import Grouping
 from dfschema.sql.bind.statement import Statement
+from dfschema.sql.bind.unnesting import Unnests
 from dfschema.sql.bind.windowing import Windowing
 from dfschema.tree.walk import transform
 
@@ -16,14 +19,28 @@ class Block:
     They are collected here, and become operators once all the block's expressions are bound.
     """
 
-    __slots__ = ("applies", "grouping", "windows")
+    __slots__ = ("applies", "grouping", "spellings", "unnests", "windows")
 
     def __init__(self, statement: Statement) -> None:
         self.grouping = Grouping(statement)
         self.windows = Windowing(statement)
         self.applies = Applies(statement.ids)
+        self.unnests = Unnests(statement.ids)
+        self.spellings: dict[Expr, Expr] = {}
+
+    def add_aggregate(self, call: AggregateCall) -> Expr:
+        self.require_plain(call, "an aggregate")
+        return self.grouping.add_aggregate(call, self.name_of(call))
+
+    def spelled(self, expr: Expr, text: str) -> Expr:
+        """`expr`, which default names show as `text`, since it was written otherwise."""
+        if expr.children:
+            self.spellings[expr] = Spelling(text, expr.type)
+        return expr
 
     def require_plain(self, expr: Expr, place: str) -> None:
+        if place != "GROUP BY" and self.unnests.results.are_read_by(expr):
+            raise PlanError(f"unnest is not allowed in {place}")
         if self.grouping.is_aggregated(expr):
             raise GroupingError(f"an aggregate is not allowed in {place}")
         if self.windows.is_windowed(expr):
@@ -44,5 +61,7 @@ class Block:
                 return Spelling(each.name, each.type)
             return each
 
-        results = self.grouping.results, self.windows.results
+        if type(expr := replace(expr, self.spellings)) is Spelling:
+            return expr.text
+        results = self.grouping.results, self.windows.results, self.unnests.results
         return output_name(transform(expr, spelled) if expr.children and any(results) else expr)

@@ -1,63 +1,144 @@
 """Binds calls: of scalar functions, of aggregates and of window functions."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
+from inspect import signature
+from typing import Any
 
-from dfschema.errors import FunctionNotFoundError, PlanError, UnsupportedError
+from dfschema._runs import ColumnSet
+from dfschema.errors import (
+    FunctionNotFoundError,
+    GroupingError,
+    PlanError,
+    TypeMismatchError,
+    UnsupportedError,
+)
 from dfschema.expr import aggregates, build
 from dfschema.expr.nodes import NULL, Expr
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.scalar.registry import FUNCTIONS
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
+from dfschema.logical.correlation import as_outer, localize, outer_refs
 from dfschema.schema import views
 from dfschema.sql.bind.context import Binders, Clause
 from dfschema.sql.bind.expansion import arguments, condition
+from dfschema.sql.bind.macros import AGGREGATE_MACROS, MACROS, Macro, membership
 from dfschema.sql.bind.names import find_column
+from dfschema.sql.bind.nested import (
+    LAMBDA_FUNCTIONS,
+    STRUCT_FUNCTIONS,
+    bind_lambda_call,
+    bind_struct_call,
+)
 from dfschema.sql.bind.row_wise import bind_row_wise
 from dfschema.sql.bind.special_forms import SPECIAL_FORMS
+from dfschema.sql.bind.unnest_calls import UNNESTING, bind_unnest
 from dfschema.sql.bind.windows import bind_window, order_keys
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Origin
-from dfschema.text import fold_case, quoted
+from dfschema.text import fold_case, listing, quoted
+from dfschema.types import type_name
 
 _SCHEMAS = ("main", "pg_catalog", "system", "system.main")
 
 
+_QUANTILES = {"percentile_cont": "quantile_cont", "percentile_disc": "quantile_disc"}
+OTHER_FUNCTIONS = frozenset(
+    {*SPECIAL_FORMS, *MACROS, *AGGREGATE_MACROS, *LAMBDA_FUNCTIONS, *STRUCT_FUNCTIONS, *UNNESTING}
+)
+"""The names that have no entry, and that the binder gives a meaning."""
+
+
 def bind_call(clause: Clause, node: tree.Call) -> Expr:
+    if node.within_group:
+        node = _without_within_group(node)
     name, nodes = node.name, _argument_nodes(clause, node)
     # A registered function comes first, so that a new built-in one changes no program's meaning.
     registered = clause.statement.catalog.functions
-    is_plain = not (node.distinct or node.order_by or node.over or node.filter or node.within_group)
+    is_plain = not (node.distinct or node.order_by or node.over or node.filter)
     if is_plain and name not in registered and (across := bind_row_wise(clause, name, nodes)):
         return across
-    is_scalar = name in registered or not (name in AGGREGATES or name in WINDOW_FUNCTIONS)
-    if is_scalar and not (name in registered or name in SPECIAL_FORMS or name in FUNCTIONS):
+    if node.export_state:
+        raise UnsupportedError("EXPORT_STATE is not supported")
+    if name not in registered and (name in AGGREGATE_MACROS or not _is_scalar(name)):
+        clause = clause.outside_lambdas()
+        if name in AGGREGATE_MACROS:
+            return _aggregate_macro(clause, node, nodes)
+        if name in AGGREGATES or name in WINDOW_FUNCTIONS:
+            return (bind_window if node.over else _aggregate)(clause, node, nodes)
         clause.statement.report(_unknown_function(name, registered, clause.statement.origin), node)
         # Only a check comes this far, and the arguments may have faults of their own.
         clause.bind_all(each for each in nodes if type(each) is not tree.Star)
         return NULL
-    if node.within_group:
-        raise UnsupportedError(f"WITHIN GROUP is not supported for {quoted(name)}")
-    if node.export_state:
-        raise UnsupportedError("EXPORT_STATE is not supported")
-    if not is_scalar:
-        return (
-            _aggregate(clause, node, nodes)
-            if node.over is None
-            else bind_window(clause, node, nodes)
-        )
     if node.over is not None:
         raise PlanError(f"{name} is neither an aggregate nor a window function")
     if node.distinct or node.ignore_nulls or node.filter is not None:
         raise PlanError(f"{name} is no aggregate, so takes no DISTINCT, FILTER or IGNORE NULLS")
     if node.order_by:
         raise PlanError(f"{name} is no aggregate, so takes no ORDER BY")
-    args = arguments(clause, nodes)
     if name in registered:
-        return build.apply(registered[name], args)
+        return build.apply(registered[name], arguments(clause, nodes))
+    return _scalar(clause, name, nodes)
+
+
+def _is_scalar(name: str) -> bool:
+    if name in OTHER_FUNCTIONS:
+        return True
+    return not (name in AGGREGATES or name in WINDOW_FUNCTIONS) and name in FUNCTIONS
+
+
+def _scalar(clause: Clause, name: str, nodes: Sequence[tree.Expression]) -> Expr:
+    if name in LAMBDA_FUNCTIONS:
+        return bind_lambda_call(clause, name, nodes)
+    if name in STRUCT_FUNCTIONS:
+        return bind_struct_call(clause, name, nodes)
+    if name in UNNESTING:
+        (field, value), *_ = bind_unnest(clause, name, nodes)
+        if field is not None:
+            raise PlanError("unnest of a struct must be a whole item of the select list")
+        return value
+    args = arguments(clause, nodes)
     if name in SPECIAL_FORMS:
         return SPECIAL_FORMS[name](clause, args)
-    return build.call(name, *args)
+    if name == "contains" and args:
+        name = membership(args[0])
+    return (
+        _expanded(clause, name, MACROS[name], args) if name in MACROS else build.call(name, *args)
+    )
+
+
+def _expanded(clause: Clause, name: str, macro: Macro, args: list[Expr]) -> Expr:
+    try:
+        signature(macro).bind(*args)
+        expr = macro(*args)
+    except (TypeError, TypeMismatchError):
+        given = listing((type_name(each.type) for each in args), len(args), limit=4)
+        raise TypeMismatchError(f"{quoted(name)} does not take ({given})") from None
+    return clause.block.spelled(expr, f"{name}({', '.join(map(clause.block.name_of, args))})")
+
+
+def _aggregate_macro(clause: Clause, node: tree.Call, nodes: Sequence[tree.Expression]) -> Expr:
+    if node.over or node.distinct or node.order_by or node.filter:
+        raise UnsupportedError(f"{node.name} is supported only as a plain aggregate")
+
+    def aggregate(name: str, *args: Expr) -> Expr:
+        return clause.block.add_aggregate(aggregates.aggregate_call(name, args))
+
+    macro = partial(AGGREGATE_MACROS[node.name], aggregate)
+    return _expanded(clause, node.name, macro, arguments(clause, nodes))
+
+
+def _without_within_group(node: tree.Call) -> tree.Call:
+    """A quantile or `mode` takes the key as its value. Any other aggregate is ordered by it."""
+    name, args, terms = _QUANTILES.get(node.name, node.name), node.args, node.within_group
+    if name in (*_QUANTILES.values(), "mode"):
+        if len(terms) != 1 or terms[0].key is None:
+            raise PlanError(f"{node.name} takes one key in WITHIN GROUP")
+        args = [terms[0].key, *args]
+    elif name not in AGGREGATES or node.order_by:
+        raise UnsupportedError(f"WITHIN GROUP is not supported for {quoted(name)}")
+    return replace(node, name=name, args=args, order_by=terms, within_group=()).at(node)
 
 
 def _argument_nodes(clause: Clause, node: tree.Call) -> Sequence[tree.Expression]:
@@ -84,16 +165,21 @@ def _aggregate(clause: Clause, node: tree.Call, nodes: Sequence[tree.Expression]
     call = aggregates.aggregate_call(
         node.name, args, distinct=node.distinct, where=where, order_by=order_keys(clause, node)
     )
-    clause.block.require_plain(call, "an aggregate")
-    if call.correlated and not call.columns:
-        raise UnsupportedError("an aggregate of only an enclosing query's columns is not supported")
-    return clause.block.grouping.add_aggregate(call)
+    if not call.correlated or call.columns:
+        return clause.block.add_aggregate(call)
+    # Of only an enclosing query's columns, it is an aggregate of the nearest such query.
+    read = ColumnSet([ref.id for ref in outer_refs(call)])
+    around = next(e for e in clause.context.outer if not read.isdisjoint(ColumnSet(e.scope.ids)))
+    if around.add_aggregate is None:
+        raise GroupingError("an aggregate of an earlier item of FROM is not allowed there")
+    local: Any = localize(call, ColumnSet(around.scope.ids))
+    return as_outer(around.add_aggregate(local))
 
 
 def _unknown_function(name: str, registered: Iterable[str], origin: Origin) -> PlanError:
     if name in _functions_of_duckdb() or origin.knows_function(name):
         return UnsupportedError(f"function {quoted(name)} is not supported")
-    tables = (registered, FUNCTIONS, SPECIAL_FORMS, AGGREGATES, WINDOW_FUNCTIONS)
+    tables = (registered, FUNCTIONS, OTHER_FUNCTIONS, AGGREGATES, WINDOW_FUNCTIONS)
     known = [each for table in tables for each in table if each.isidentifier()]
     return FunctionNotFoundError(
         f"no function named {quoted(name)}", suggestions=lambda: views.nearest(name, known)

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
+from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.catalog import View
 from dfschema.errors import ExecutionError, PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import NULL, ColumnRef, Expr, Literal
 from dfschema.expr.templates import member
+from dfschema.logical.ids import ColumnIds
+from dfschema.logical.nodes import Reuse
 from dfschema.sql.bind.block import Block
 from dfschema.sql.bind.scope import Enclosing, Relation, Scope
 from dfschema.sql.bind.statement import Consequence, Statement
@@ -29,6 +33,20 @@ class Shared:
 
     relation: Relation
     is_read: bool = False
+
+    def read(self, ids: ColumnIds) -> Relation:
+        """The first reader keeps the ids, so that if it is the only one the plan can be inlined."""
+        plan, scope = self.relation.plan, self.relation.scope
+        source = ColumnSet(scope.ids)
+        columns = ids.take(len(source)) if self.is_read else source
+        self.is_read = True
+
+        def renumbered(old: ColumnList) -> ColumnList:
+            return columns.take(source.positions_of(old))
+
+        hidden = ColumnSet(renumbered(scope.hidden))
+        scope = Scope(scope.schema, renumbered(scope.ids), hidden, scope.unknown)
+        return Relation(Reuse(plan, source, columns), scope)
 
 
 class Context(NamedTuple):
@@ -89,6 +107,8 @@ class Clause(NamedTuple):
     prefers_aliases: bool = False
     """In HAVING an alias comes before a column, unless that is a key or is in an aggregate."""
     selected: Selected | None = None
+    variables: Mapping[str, Expr] = MappingProxyType({})
+    """The parameters of the enclosing lambdas, by their names in lower case."""
 
     def bind(self, node: tree.Expression) -> Expr:
         faults = self.statement.faults
@@ -133,7 +153,12 @@ class Clause(NamedTuple):
             raise self.statement.locate(error, node) from None
 
     def subquery(self, node: tree.Query) -> Relation:
-        return self.context.inside(Enclosing(self.scope, self.find_alias)).bind(node)
+        around = Enclosing(self.scope, self.find_alias, self.block.add_aggregate)
+        return self.context.inside(around).bind(node)
+
+    def outside_lambdas(self) -> "Clause":
+        """For the arguments of what an operator computes, which sees no lambda's parameters."""
+        return self._replace(variables={}) if self.variables else self
 
     def report_or_null(self, error: PlanError, node: tree.Node, faults_before: int) -> Expr:
         """Raises. A check goes on with NULL, which goes with any type, and blames no type on it."""

@@ -2,24 +2,29 @@
 
 import re
 
-import pyarrow as pa
-
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.build import interval_literal, interval_of
 from dfschema.expr.nodes import Expr
 from dfschema.sql.bind.context import Binders, Clause
 from dfschema.sql.bind.expansion import arguments, selected_column
-from dfschema.sql.bind.names import bind_column, field
+from dfschema.sql.bind.macros import MACROS, membership
+from dfschema.sql.bind.names import bind_column, bind_column_number, field
 from dfschema.sql.bind.types import arrow_type
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
 from dfschema.types import BOOLEAN, DOUBLE
 
-_PREFIXES = {"-": "negate", "~": "~", "@": "abs"}
+_PREFIXES = {"-": "negate", "~": "~", "@": "abs", "!": "factorial"}
 _INFIXES = {
     **{symbol: symbol for symbol in ("+", "-", "*", "/", "//", "%", "**", "||", "&", "|")},
     **{symbol: symbol for symbol in ("<<", ">>", "=", "<>", "<", "<=", ">", ">=")},
+    "&&": "&&",
+    "@>": "@>",
+    "<@": "@>",
+    "<->": "list_distance",
+    "<=>": "list_cosine_distance",
+    "IN": "contains",
     "^": "**",
     "^@": "starts_with",
     "AT TIME ZONE": "timezone",
@@ -63,10 +68,13 @@ def _binary(clause: Clause, node: tree.Binary) -> Expr:
     result = clause.bind(left)
     for link in reversed(chain):
         operands = [result, clause.bind(link.right)]
-        if link.operator == "AT TIME ZONE":
+        if link.operator in ("AT TIME ZONE", "<@", "IN"):
             operands.reverse()
         try:
-            result = build.call(_INFIXES[link.operator], *operands)
+            if link.operator == "IN" and (macro := MACROS.get(membership(operands[0]))):
+                result = macro(*operands)
+            else:
+                result = build.call(_INFIXES[link.operator], *operands)
         except PlanError as error:
             result = clause.report_or_null(error, link, faults)
     return result
@@ -129,13 +137,6 @@ def _interval(clause: Clause, node: tree.Interval) -> Expr:
     return interval_of(build.coerce(clause.bind(node.amount), DOUBLE), node.unit)
 
 
-def _subscript(clause: Clause, node: tree.Subscript) -> Expr:
-    operand = clause.bind(node.operand)
-    if not (pa.types.is_struct(operand.type) and type(node.index) is tree.String):
-        raise UnsupportedError("a subscript is supported only as struct['field']")
-    return field(operand, node.index.value)
-
-
 def _star(clause: Clause, node: tree.Star) -> Expr:
     raise UnsupportedError("* is not supported inside an expression: write COLUMNS(*)")
 
@@ -150,6 +151,7 @@ BINDERS: Binders = {
     tree.Case: _case,
     tree.Cast: _cast,
     tree.Column: bind_column,
+    tree.ColumnNumber: bind_column_number,
     tree.Columns: selected_column,
     tree.Constant: lambda _, node: build.literal(node.value),
     tree.Field: lambda clause, node: field(clause.bind(node.operand), node.name),
@@ -162,7 +164,6 @@ BINDERS: Binders = {
     tree.Parameter: lambda clause, node: clause.statement.parameter(node.name),
     tree.Star: _star,
     tree.String: lambda _, node: build.literal(node.value),
-    tree.Subscript: _subscript,
     tree.Unary: _unary,
     tree.Unpack: _unpack,
 }

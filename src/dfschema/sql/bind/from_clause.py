@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import reduce
 
-from dfschema._runs import ColumnSet
 from dfschema.catalog.catalog import View
 from dfschema.errors import PlanError, UnsupportedError
-from dfschema.logical.nodes import OneRow, Reuse, Scan
+from dfschema.logical.nodes import OneRow, Scan
 from dfschema.sql.bind.context import Context, Shared
 from dfschema.sql.bind.files import bind_file, file_alias, looks_like_file
 from dfschema.sql.bind.joins import bind_join, cross_join
+from dfschema.sql.bind.limits import sampled
+from dfschema.sql.bind.names import without_default_schema
 from dfschema.sql.bind.pivot import bind_pivot
 from dfschema.sql.bind.scope import EMPTY_SCOPE, Enclosing, Relation, Scope
+from dfschema.sql.bind.table_functions import bind_table_function
 from dfschema.sql.bind.unpivot import bind_unpivot
-from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.limits import NESTING_LIMIT, too_deep
 from dfschema.text import fold_case, quoted
@@ -23,17 +23,22 @@ _UNNAMED = "unnamed_subquery"
 
 
 def bind_from(context: Context, tables: Iterable[tree.Table]) -> Relation:
-    items: list[Relation] = []
+    relation = None
     for table in tables:
-        items.append(_table(_beside(context, items, table), table))
-    return reduce(cross_join, items) if items else Relation(OneRow(), EMPTY_SCOPE)
+        if relation is None:
+            relation = _table(context, table)
+        else:
+            relation = cross_join(relation, *_beside(context, relation, table))
+    return relation or Relation(OneRow(), EMPTY_SCOPE)
 
 
-def _beside(context: Context, earlier: list[Relation], table: tree.Table) -> Context:
-    """The context of an item of FROM, which can see the earlier ones."""
-    if not earlier or type(table) is tree.TableName:
-        return context
-    return context.inside(*(Enclosing(each.scope, is_lateral=True) for each in earlier))
+def _beside(context: Context, earlier: Relation, table: tree.Table) -> tuple[Relation, bool]:
+    """An item of FROM, which can see the earlier ones, and whether it reads them."""
+    if type(table) is tree.TableName:
+        return _table(context, table), False
+    read: list[int] = []
+    relation = _table(context.inside(Enclosing(earlier.scope, read=read)), table)
+    return relation, bool(read)
 
 
 def _table(context: Context, node: tree.Table) -> Relation:
@@ -45,9 +50,9 @@ def _table(context: Context, node: tree.Table) -> Relation:
                 return _aliased(_named_table(context, tree.TableName((path,)), True), node.alias)
             case tree.DerivedTable():
                 return _aliased(context.bind(node.query), node.alias or tree.Alias(_UNNAMED))
-            case tree.Joined():
-                return _aliased(_joined(context, node), node.alias)
-        raise unsupported(node)
+            case tree.TableFunction():
+                return _aliased(bind_table_function(context, node), node.alias)
+        return _aliased(_joined(context, node), node.alias)
     except PlanError as error:
         context.statement.report(error, node)
         if node.alias is None and type(node) is tree.TableName:
@@ -62,12 +67,12 @@ def _joined(context: Context, node: tree.Joined) -> Relation:
     relation = _table(context, node.first)
     for step in node.steps:
         if type(step) is tree.Join:
-            right = _table(_beside(context, [relation], step.right), step.right)
+            right, is_lateral = _beside(context, relation, step.right)
             try:
-                relation = bind_join(context, step, relation, right)
+                relation = bind_join(context, step, relation, right, is_lateral)
             except PlanError as error:
                 context.statement.report(error, step)
-                relation = cross_join(relation, right)
+                relation = cross_join(relation, right, is_lateral)
             continue
         alias = getattr(step, "alias", None) or tree.Alias(_UNNAMED)
         try:
@@ -75,8 +80,8 @@ def _joined(context: Context, node: tree.Joined) -> Relation:
                 relation = _aliased(bind_pivot(context, step, relation), alias)
             elif type(step) is tree.Unpivot:
                 relation = _aliased(bind_unpivot(context, step, relation), alias)
-            else:
-                raise unsupported(step)
+            elif type(step) is tree.Sample:
+                relation = sampled(context, relation, step)
         except PlanError as error:
             context.statement.report(error, step)
             relation = Relation.unknown(alias.name)
@@ -96,12 +101,16 @@ def _named_table(context: Context, node: tree.TableName, is_string: bool = False
     name = ".".join(node.parts)
     for ctes in context.ctes:
         if (cte := ctes.get(fold_case(name))) is not None:
-            return _read(context, cte)
+            return cte.read(context.statement.ids)
     if (is_string or looks_like_file(name)) and context.statement.catalog.find(name) is None:
         return bind_file(context.statement, name)
+    if len(node.parts) > 1 and context.statement.catalog.find(name) is None:
+        if fold_case(node.parts[0]) == "recurring" and context.ctes:
+            raise UnsupportedError("the table of all rows of a recursive CTE is not supported")
+        name = ".".join(without_default_schema(node.parts))
     found = context.statement.catalog.lookup(name)
     if isinstance(found, View):
-        relation = _read(context, _view(context, found))
+        relation = _view(context, found).read(context.statement.ids)
     else:
         ids = context.statement.ids.take(len(found.schema))
         relation = Relation(Scan(found, ids, ids), Scope(found.schema, ids))
@@ -132,13 +141,3 @@ def _view(context: Context, view: View) -> Shared:
     if shared is None:
         raise PlanError(f"view {quoted(view.name)} reads itself")
     return shared
-
-
-def _read(context: Context, shared: Shared) -> Relation:
-    """The first reader keeps the ids, so that if it is the only one the plan can be inlined."""
-    plan, scope = shared.relation.plan, shared.relation.scope
-    source = ColumnSet(scope.ids)
-    columns = context.statement.ids.take(len(source)) if shared.is_read else source
-    shared.is_read = True
-    ids = columns.take(source.positions_of(scope.ids))
-    return Relation(Reuse(plan, source, columns), Scope(scope.schema, ids, unknown=scope.unknown))

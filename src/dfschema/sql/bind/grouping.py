@@ -11,6 +11,7 @@ from dfschema.expr.display import output_name
 from dfschema.expr.nodes import ColumnRef, Computed, Expr, Literal
 from dfschema.expr.rewrite import replace, substitute
 from dfschema.expr.templates import Definition, Slot, apart_from, define
+from dfschema.logical.correlation import as_outer
 from dfschema.logical.nodes import Aggregate, Expand, LogicalPlan, Project
 from dfschema.logical.nullability import nullable_at
 from dfschema.plan.base import NO_COLUMNS
@@ -21,6 +22,7 @@ from dfschema.sql.bind.scope import Scope
 from dfschema.sql.bind.statement import Statement
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
+from dfschema.tree.walk import transform
 from dfschema.types import BIGINT, BOOLEAN
 
 _UNGROUPED_REPORTED = 10
@@ -38,14 +40,19 @@ class Grouping:
         self._key_exprs: list[Expr] = []
         self.keys = NO_COLUMNS
         self.sets: list[ColumnSet] = []
+        self.uses = 0
+        """How many calls of aggregates have been bound."""
 
     @property
     def has_aggregates(self) -> bool:
         return bool(self.results)
 
-    def add_aggregate(self, call: AggregateCall) -> Expr:
+    def add_aggregate(self, call: AggregateCall, name: str | None = None) -> Expr:
+        self.uses += 1
         if call not in self._aggregates:
-            self._aggregates[call] = self.results.new(self._statement.ids, call, output_name(call))
+            self._aggregates[call] = self.results.new(
+                self._statement.ids, call, name or output_name(call)
+            )
         return self._aggregates[call]
 
     def add_indicator(self, args: list[Expr]) -> ColumnRef:
@@ -141,6 +148,14 @@ class Grouping:
         if expr in keys:
             return keys[expr]
         return replace(expr, {key: keys[key] for key in keys if type(key) is not Literal})
+
+    def lift_subquery(self, subquery: LogicalPlan) -> LogicalPlan:
+        """As `lift`, for the keys that a subquery computes from the columns of this block."""
+        keys = self._keys.computed
+        outer = {as_outer(key): as_outer(keys[key]) for key in keys if key.columns}
+        if not outer:
+            return subquery
+        return transform(subquery, lambda plan: plan.map_expressions(lambda e: replace(e, outer)))
 
     def require_grouped(self, columns: ColumnSet, input: LogicalPlan, node: tree.Node) -> None:
         """Raises if any of `columns` belongs to the rows of `input`, and is no key."""

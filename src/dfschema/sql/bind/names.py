@@ -5,16 +5,16 @@ from functools import reduce
 import pyarrow as pa
 
 from dfschema._runs import ColumnSet
-from dfschema.errors import SQLSyntaxError, UnsupportedError
+from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.expr import build
-from dfschema.expr.nodes import ColumnRef, Expr, OuterRef
-from dfschema.schema import TableReference
+from dfschema.expr.nodes import Expr
+from dfschema.logical.correlation import as_outer
+from dfschema.schema import TableReference, views
 from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.scope import qualifier_of
 from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
-from dfschema.tree.walk import transform
 from dfschema.types import DATE, TIME, TIMESTAMP, TIMESTAMPTZ
 
 _CLOCKS = {
@@ -42,12 +42,39 @@ def bind_column(clause: Clause, node: tree.Column) -> Expr:
     if not table and fold_case(name) in _SESSION_VALUES:
         raise UnsupportedError(f"{name.upper()} is not supported")
     qualifier = qualifier_of(table)
+    if (whole := _whole_row(clause, node.parts)) is not None:
+        return whole
     if any(each.scope.may_have(qualifier) for each in clause.context.outer):
         raise Consequence
     if node.is_reserved and not clause.scope.may_have(qualifier):
         word = quoted(node.parts[0])
         raise SQLSyntaxError(f"syntax error at or near {word}: expected an expression")
     raise clause.scope.not_found(name, qualifier)
+
+
+def _whole_row(clause: Clause, parts: tuple[str, ...]) -> Expr | None:
+    """The name of a table is a struct of its columns."""
+    scope, table = clause.scope, qualifier_of(without_default_schema(parts)[:3])
+    if table is None or len(parts) > 3 or not views.qualifier_runs(scope.schema, table):
+        return None
+    columns = list(map(scope.ref, scope.star(table)))
+    return clause.block.spelled(build.struct([each.name for each in columns], columns), parts[-1])
+
+
+def without_default_schema(parts: tuple[str, ...]) -> tuple[str, ...]:
+    """`main.t` and `memory.main.t` are `t`."""
+    for prefix in ("memory", "main"), ("main",), ("memory",):
+        if len(parts) > len(prefix) and tuple(map(fold_case, parts[: len(prefix)])) == prefix:
+            return parts[len(prefix) :]
+    return parts
+
+
+def bind_column_number(clause: Clause, node: tree.ColumnNumber) -> Expr:
+    if clause.scope.unknown:
+        raise Consequence
+    if not 1 <= node.number <= len(positions := clause.scope.star()):
+        raise PlanError(f"there is no column #{node.number}: FROM has {len(positions)}")
+    return clause.scope.ref(positions[node.number - 1])
 
 
 def find_column(clause: Clause, parts: tuple[str, ...]) -> Expr | None:
@@ -58,7 +85,8 @@ def find_column(clause: Clause, parts: tuple[str, ...]) -> Expr | None:
         found = _named(clause, parts[size - 1], qualifier_of(parts[: size - 1]))
         if found is not None and (size == len(parts) or pa.types.is_struct(found.type)):
             return reduce(field, parts[size:], found)
-    return None
+    rest = without_default_schema(parts)
+    return find_column(clause, rest) if 1 < len(rest) < len(parts) else None
 
 
 def field(struct: Expr, name: str) -> Expr:
@@ -66,29 +94,27 @@ def field(struct: Expr, name: str) -> Expr:
 
 
 def _named(clause: Clause, name: str, qualifier: TableReference | None) -> Expr | None:
+    if clause.variables and qualifier is None and fold_case(name) in clause.variables:
+        return clause.variables[fold_case(name)]
     position = clause.scope.find(name, qualifier)
     may_be_alias = qualifier is None and (position is None or _yields_to_alias(clause, position))
     if may_be_alias and (aliased := clause.find_alias(name)) is not None:
         return aliased
     if position is not None:
         return clause.scope.ref(position)
-    for scope, find_alias, is_lateral in clause.context.outer:
-        if is_lateral and scope.matches(name, qualifier):
-            raise UnsupportedError("LATERAL is not supported: this reads an earlier item of FROM")
+    for scope, find_alias, _, read in clause.context.outer:
         if (position := scope.find(name, qualifier)) is not None:
-            return _from_outside(scope.ref(position))
+            if read is not None:
+                read.append(scope.ids[position])
+            return as_outer(scope.ref(position))
         if qualifier is None and (aliased := find_alias(name)) is not None:
             if not aliased.columns.issubset(ColumnSet(scope.ids)):
                 raise UnsupportedError(
                     "in a subquery, the alias of an aggregate or a window is not supported"
                 )
-            return transform(aliased, _from_outside)
+            return as_outer(aliased)
     return None
 
 
 def _yields_to_alias(clause: Clause, position: int) -> bool:
     return clause.prefers_aliases and clause.scope.ids[position] not in clause.block.grouping.keys
-
-
-def _from_outside(expr: Expr) -> Expr:
-    return OuterRef(expr.id, expr.type, expr.name) if type(expr) is ColumnRef else expr

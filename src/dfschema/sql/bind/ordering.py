@@ -1,18 +1,16 @@
-"""Binds ORDER BY, LIMIT and OFFSET."""
+"""Binds the keys of ORDER BY."""
 
 from collections.abc import Iterator, Sequence
 
-from dfschema.errors import PlanError, UnsupportedError
+from dfschema.errors import PlanError
 from dfschema.expr.nodes import NULL, Expr
-from dfschema.logical.nodes import Limit, LogicalPlan
 from dfschema.schema import views
-from dfschema.sql.bind.context import Clause, Context
+from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.expansion import expand
 from dfschema.sql.bind.keys import OrderTerm
-from dfschema.sql.bind.scope import EMPTY_SCOPE, Scope
+from dfschema.sql.bind.scope import Scope
 from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
-from dfschema.types import BIGINT
 
 
 def order_terms(
@@ -60,6 +58,8 @@ def _output_named(name: str, outputs: Scope) -> int | None:
 
 def output_position(node: tree.Expression, outputs: Scope, place: str) -> int | None:
     """The output that a number such as the 2 of `ORDER BY 2` stands for."""
+    if type(node) is tree.ColumnNumber and place == "ORDER BY":
+        node = tree.Number(str(node.number))
     match node:
         case tree.Number(digits) | tree.Unary("-", tree.Number(digits)) if digits.isdecimal():
             if outputs.unknown:
@@ -72,24 +72,3 @@ def output_position(node: tree.Expression, outputs: Scope, place: str) -> int | 
             what = "parameter" if type(node) is tree.Parameter else "constant"
             raise PlanError(f"a {what} in {place} has no effect: give a column or its position")
     return None
-
-
-def limited(context: Context, plan: LogicalPlan, node: tree.Limit | None) -> LogicalPlan:
-    """`plan` under a LIMIT, FETCH and OFFSET."""
-    if node is None:
-        return plan
-    if node.is_percentage or node.with_ties:
-        what = "WITH TIES" if node.with_ties else "PERCENT"
-        raise context.statement.locate(UnsupportedError(f"{what} is not supported in LIMIT"), node)
-    count = _row_count(context, node.count, "LIMIT")
-    skipped = _row_count(context, node.offset, "OFFSET")
-    return plan if count is None and not skipped else Limit(plan, count, skipped or 0)
-
-
-def _row_count(context: Context, node: tree.Expression | None, place: str) -> int | None:
-    if node is None:
-        return None
-    count: int | None = context.clause(EMPTY_SCOPE).constant(node, place, BIGINT).value
-    if count is not None and count < 0:
-        context.statement.report(PlanError(f"{place} cannot be negative"), node)
-    return count

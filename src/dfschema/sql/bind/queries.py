@@ -1,13 +1,16 @@
 """Binds a query: its CTEs, its body, and the ORDER BY and LIMIT around that."""
 
+from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 from dfschema.errors import PlanError, SetArityError, UnsupportedError
 from dfschema.sql.bind.context import Binders, Context, Shared
 from dfschema.sql.bind.descriptions import bind_description
 from dfschema.sql.bind.from_clause import bind_from
-from dfschema.sql.bind.ordering import limited
-from dfschema.sql.bind.scope import Relation
+from dfschema.sql.bind.limits import limited
+from dfschema.sql.bind.recursion import Loop, reads_itself
+from dfschema.sql.bind.scope import Relation, Scope
 from dfschema.sql.bind.select import bind_select
 from dfschema.sql.bind.set_operations import SetOperator, combine
 from dfschema.sql.bind.unsupported import unsupported
@@ -27,8 +30,23 @@ def _query(context: Context, node: tree.Query) -> Relation:
         relation = context.bind(body)
         if node.order_by:
             everything = tree.Select([tree.Item(tree.Star().at(node)).at(node)]).at(node)
-            relation = bind_select(context, everything, relation, node.order_by)
-    return Relation(limited(context, relation.plan, node.limit), relation.scope)
+            terms = [_by_any_branch(term, relation) for term in node.order_by]
+            ordered = bind_select(context, everything, relation, terms)
+            relation = Relation(ordered.plan, ordered.scope, relation.spelled)
+    return Relation(limited(context, relation.plan, node.limit), relation.scope, relation.spelled)
+
+
+def _by_any_branch(term: tree.OrderTerm, relation: Relation) -> tree.OrderTerm:
+    """A key that names no output may be written as an item of any select list beneath."""
+    match term.key:
+        case None | tree.Number():
+            return term
+        case tree.Column((name,)) if relation.scope.matches(name):
+            return term
+    position = relation.spelled and relation.spelled(term.key)
+    if position is None:
+        return term
+    return replace(term, key=tree.Number(str(position + 1)).at(term)).at(term)
 
 
 def _with(context: Context, node: tree.Query) -> Context:
@@ -40,15 +58,41 @@ def _with(context: Context, node: tree.Query) -> Context:
         name = cte.alias.name
         if fold_case(name) in ctes:
             raise context.statement.locate(PlanError(f"WITH defines {quoted(name)} twice"), cte)
-        if node.recursive or cte.key:
-            raise UnsupportedError("WITH RECURSIVE is not supported")
+        if cte.key:
+            raise UnsupportedError("USING KEY is not supported")
         if isinstance(cte.query, tree.Command):
             raise context.statement.locate(unsupported(cte.query), cte.query)
-        relation = context.bind(cte.query)
+        if node.recursive and reads_itself(cte.query, name):
+            relation = _recursive(context, cte.alias, cte.query)
+        else:
+            relation = context.bind(cte.query)
         # As in DuckDB, a CTE may list more names than it has columns.
         scope = relation.scope.aliased(name, cte.alias.columns[: len(relation.scope.ids)])
         ctes[fold_case(name)] = Shared(Relation(relation.plan, scope))
     return context
+
+
+def _recursive(context: Context, alias: tree.Alias, query: tree.Query) -> Relation:
+    """The last branch of a UNION is the step, and the others are the anchor."""
+    body: tree.Body = query
+    while type(body) is tree.Query:
+        if body.order_by or body.limit:
+            raise PlanError("a recursive CTE takes no ORDER BY or LIMIT of its own")
+        context, body = _with(context, body), body.body
+    if type(body) is not tree.SetOperations or body.steps[-1].operator != "UNION":
+        return context.bind(query)
+    *earlier, last = body.steps
+    anchor = context.bind(tree.SetOperations(body.first, earlier).at(body))
+    loop = Loop(anchor, alias, context.statement.ids)
+    inside = context._replace(ctes=({fold_case(alias.name): loop.working}, *context.ctes))
+    step = _branch(inside, last.branch, SetOperator.of(last), anchor)
+    if anchor.scope.unknown or step.scope.unknown:
+        return anchor
+    if not loop.working.is_read:
+        return combine(SetOperator.of(last), [anchor, step], context.statement.ids)
+    if last.by_name:
+        raise PlanError("a recursive CTE cannot be united BY NAME")
+    return loop.closed(step, last.distinct)
 
 
 def _select(context: Context, node: tree.Select) -> Relation:
@@ -62,8 +106,17 @@ def _set_operations(context: Context, node: tree.SetOperations) -> Relation:
         if any(branch.scope.unknown for branch in (result, *others)):
             result = Relation.unknown()
         else:
-            result = combine(operator, [result, *others], context.statement.ids)
+            branches = [result, *others]
+            result = combine(operator, branches, context.statement.ids)
+            result.spelled = partial(_spelled, branches, result.scope if operator.by_name else None)
     return result
+
+
+def _spelled(branches: list[Relation], by_name: Scope | None, key: tree.Expression) -> int | None:
+    for branch in branches:
+        if branch.spelled and (position := branch.spelled(key)) is not None:
+            return position if by_name is None else by_name.find(branch.scope.ref(position).name)
+    return None
 
 
 def _branch(context: Context, node: tree.Body, operator: SetOperator, first: Relation) -> Relation:

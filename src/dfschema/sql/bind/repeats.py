@@ -13,7 +13,7 @@ from dfschema.sql.bind.results import NoTemplate
 from dfschema.sql.bind.scope import Scope, qualifier_of
 from dfschema.sql.syntax import tree
 
-_BOUND_APART = (tree.Columns, tree.Lambda, tree.Query, tree.Star)
+_BOUND_APART = (tree.Columns, tree.Comprehension, tree.Lambda, tree.Named, tree.Query, tree.Star)
 
 
 def source_positions(scope: Scope, column: tree.Column, names: list[str]) -> ColumnList | None:
@@ -29,7 +29,7 @@ def bind_repeat(clause: Clause, repeat: tree.Repeat) -> list[tuple[Part, Sequenc
     The items are then bound one by one, which gives each fault its own place.
     """
     node = repeat.first.value
-    if any(isinstance(each, _BOUND_APART) for each in tree.walk(node)):
+    if any(isinstance(each, _BOUND_APART) or _names_things(each) for each in tree.walk(node)):
         return None
     varying: dict[tree.Node, Scope] = {}
     for column, names in zip(repeat.slots, repeat.names, strict=True):
@@ -49,6 +49,13 @@ def bind_repeat(clause: Clause, repeat: tree.Repeat) -> list[tuple[Part, Sequenc
         ]
     except (PlanError, NoTemplate):
         return None
+
+
+def _names_things(node: tree.Node) -> bool:
+    """Whether a column's name in it may be that of a parameter or of a field."""
+    if type(node) is tree.Call:
+        return node.name.startswith("struct_") or node.name in ("unnest", "unlist")
+    return type(node) is tree.Binary and node.operator == "->"
 
 
 def _by_types(scopes: list[Scope]) -> list[ColumnSet]:

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError, TableNotFoundError, TypeMismatchError
+from dfschema.expr.aggregate_nodes import AggregateCall
 from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.expr.templates import Slot
 from dfschema.logical.nodes import LogicalPlan, OneRow
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.schema import DFSchema, TableReference, views
 from dfschema.sql.bind.statement import Consequence
+from dfschema.sql.syntax import tree
 from dfschema.text import quoted
 from dfschema.types import HUGEINT
 
@@ -161,8 +163,10 @@ class Enclosing(NamedTuple):
 
     scope: Scope
     find_alias: Callable[[str], Expr | None] = lambda name: None
-    is_lateral: bool = False
-    """Whether it is of an earlier item of the same FROM clause."""
+    add_aggregate: Callable[[AggregateCall], Expr] | None = None
+    """For an aggregate of only its columns, which belongs to its query."""
+    read: list[int] | None = None
+    """For an earlier item of the same FROM clause: takes the ids that are read."""
 
 
 @dataclass(slots=True)
@@ -171,6 +175,8 @@ class Relation:
 
     plan: LogicalPlan
     scope: Scope
+    spelled: Callable[[tree.Expression], int | None] | None = None
+    """Finds the output that a select list wrote so, for ORDER BY after a set operation."""
 
     @staticmethod
     def unknown(table: str = "") -> "Relation":

@@ -7,7 +7,7 @@ from dfschema.catalog.catalog import Catalog
 from dfschema.errors import PlanError, SQLSyntaxError
 from dfschema.logical.nodes import Limit, OneRow, Output
 from dfschema.schema import DFSchema
-from dfschema.sql.bind import calls, declarations, expressions, queries, subqueries
+from dfschema.sql.bind import calls, declarations, expressions, nested, queries, subqueries
 from dfschema.sql.bind.context import Binders, Context
 from dfschema.sql.bind.headroom import with_headroom
 from dfschema.sql.bind.statement import Parameters, Runner, Statement, by_name
@@ -19,6 +19,7 @@ _BINDERS: Binders = {
     **queries.BINDERS,
     **expressions.BINDERS,
     **calls.BINDERS,
+    **nested.BINDERS,
     **subqueries.BINDERS,
 }
 

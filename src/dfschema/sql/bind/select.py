@@ -1,13 +1,14 @@
 """Binds the clauses of one SELECT, in the order in which they take effect."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from dfschema._runs import ColumnSet
-from dfschema.errors import GroupingError, PlanError, UnsupportedError
+from dfschema.errors import GroupingError, PlanError
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import Frame
 from dfschema.expr.aggregates import window_call
-from dfschema.expr.nodes import Computed, Expr, SortKey
+from dfschema.expr.nodes import TRUE, Computed, Expr, SortKey
 from dfschema.expr.rewrite import replace
 from dfschema.expr.templates import (
     Definition,
@@ -25,11 +26,11 @@ from dfschema.sql.bind.context import Context
 from dfschema.sql.bind.expansion import condition
 from dfschema.sql.bind.grouping_sets import grouping_sets
 from dfschema.sql.bind.keys import KeyColumns, OrderTerm
+from dfschema.sql.bind.limits import sampled
 from dfschema.sql.bind.ordering import order_terms, output_or_input, output_position
-from dfschema.sql.bind.scope import Relation
+from dfschema.sql.bind.scope import Relation, Scope, qualifier_of
 from dfschema.sql.bind.select_list import SelectList
 from dfschema.sql.bind.set_operations import distinct
-from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
 
 
@@ -38,14 +39,26 @@ def bind_select(
 ) -> Relation:
     """The clauses of `node` over `source`, which its FROM clause gave."""
     if node.sample is not None:
-        raise context.statement.locate(unsupported(node.sample), node.sample)
+        source = sampled(context, source, node.sample)
     clause = context.clause(source.scope)
     for window in node.windows:
         clause.block.windows.define(window)
     # After DISTINCT, ORDER BY finds its aggregates among the outputs by their definitions.
     outputs = SelectList(clause, node, in_bulk=not (node.distinct and order_by))
     plan = _Planner(node, order_by, outputs).plan(source.plan)
-    return Relation(plan, clause.block.grouping.padded(outputs.scope))
+    scope = clause.block.grouping.padded(outputs.scope)
+    return Relation(plan, scope, partial(_spelled, node, scope))
+
+
+def _spelled(select: tree.Select, outputs: Scope, key: tree.Expression) -> int | None:
+    if type(key) is tree.Column and len(key.parts) <= 4:
+        found = outputs.matches(key.parts[-1], qualifier_of(key.parts[:-1]))
+        if len(found) == 1:
+            return found[0]
+    items = [each for each in select.items if type(each) is tree.Item]
+    if not len(items) == len(select.items) == len(outputs.ids):
+        return None
+    return next((i for i, each in enumerate(items) if repr(each.value) == repr(key)), None)
 
 
 class _Planner:
@@ -67,6 +80,7 @@ class _Planner:
     def plan(self, plan: LogicalPlan) -> LogicalPlan:
         node, clause, outputs = self._node, self._clause, self._outputs.scope
         grouping, windows, applies = self._block.grouping, self._block.windows, self._block.applies
+        unnests = self._block.unnests
         if node.where is not None:
             where = clause.plain(condition(clause, node.where), node.where, "WHERE")
             plan = applies.filter(plan, where)
@@ -85,18 +99,32 @@ class _Planner:
 
         # GROUP BY ALL may find no key, and then by itself groups nothing.
         if grouping.keys or grouping.sets or having is not None or grouping.has_aggregates:
+            if unnests:
+                plan = unnests.plan(plan, self._prepare_lists, only_for=grouping.expressions())
             self._ungrouped = applies.apply_to(plan, grouping.expressions())
             plan = grouping.plan(self._ungrouped)
         if having is not None:
             plan = self._filter(plan, having, node.having or node)
         if windows:
+            if any(map(unnests.is_awaited_by, windows.expressions())):
+                raise PlanError("unnest is not allowed in a window function")
             plan = windows.plan(self._with_subqueries(plan, windows.expressions()), self._prepare)
         if qualify is not None:
             if not windows and not self._statement.faults:
                 error = PlanError("QUALIFY needs a window function, in itself or the select list")
                 self._statement.report(error, node.qualify or node)
             plan = self._filter(plan, qualify, node.qualify or node)
+        if unnests:
+            if any(map(unnests.is_awaited_by, (having or TRUE, qualify or TRUE))):
+                raise PlanError("unnest is not allowed in HAVING or QUALIFY")
+            plan = unnests.plan(plan, self._prepare_lists)
         return self._select_and_sort(plan, terms, distinct_on)
+
+    def _prepare_lists(
+        self, plan: LogicalPlan, lists: list[Expr]
+    ) -> tuple[LogicalPlan, list[Expr]]:
+        lists = [written_out(self._prepare(each, self._node)) for each in lists]
+        return self._with_subqueries(plan, lists), lists
 
     def _bind_group_by(self) -> None:
         block, outputs = self._block, self._outputs
@@ -149,6 +177,9 @@ class _Planner:
     def _prepare_subquery(self, apply: Apply) -> Apply:
         if self._ungrouped is None:
             return apply
+        apply = apply.with_children(
+            [apply.input, self._block.grouping.lift_subquery(apply.subquery)]
+        )
         outer = ColumnSet([ref.id for ref in correlation(apply.subquery)])
         self._require_grouped(outer, self._node)
         if apply.test is None:
@@ -179,11 +210,13 @@ class _Planner:
         used = (*self._outputs.named, *(expr for _, expr in computed), *values, *distinct_on)
         plan = self._with_subqueries(plan, used)
         if node.distinct and not distinct_on:
-            plan = distinct(
-                Relation(_project(plan, outputs, computed), scope), ids, "DISTINCT"
-            ).plan
-            values = [_over_outputs(value, computed, outputs) for value in values]
-            computed = []
+            selected = [_over_outputs(value, computed, outputs) for value in values]
+            if all(each.columns.issubset(outputs) for each in selected):
+                rows = Relation(_project(plan, outputs, computed), scope)
+                plan, values, computed = distinct(rows, ids, "DISTINCT").plan, selected, []
+            else:
+                # Of equal rows, the first in the order stands for all.
+                distinct_on = list(map(scope.ref, range(len(scope.ids))))
         if not terms and not distinct_on:
             return _project(plan, outputs, computed)
 
@@ -211,10 +244,8 @@ def _project(plan: LogicalPlan, needed: ColumnSet, computed: list[Definition]) -
 
 
 def _over_outputs(key: Expr, computed: list[Definition], outputs: ColumnSet) -> Expr:
-    """After DISTINCT, a sort key has only the outputs to go by."""
-    if not key.columns.issubset(outputs):
-        columns = {expr: column for column, expr in each_column(computed) if expr.columns}
-        key = replace(written_out(key), columns)
-    if not key.columns.issubset(outputs):
-        raise UnsupportedError("with DISTINCT, ORDER BY is supported only on the selected values")
-    return key
+    """A sort key, with the parts that are outputs read from those."""
+    if key.columns.issubset(outputs):
+        return key
+    columns = {expr: column for column, expr in each_column(computed) if expr.columns}
+    return replace(written_out(key), columns)

@@ -14,6 +14,7 @@ from dfschema.sql.bind.expansion import Part, expand_item, in_order, output_name
 from dfschema.sql.bind.repeats import bind_repeat, source_positions
 from dfschema.sql.bind.scope import Scope, qualifier_of
 from dfschema.sql.bind.selection import Selection, is_selector, select
+from dfschema.sql.bind.unnest_calls import bind_unnest, is_unnest
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
 
@@ -149,6 +150,10 @@ class SelectList:
             positions = self._input.matches(node.parts[-1], qualifier_of(node.parts[:-1]))
             if len(positions) == 1 and self._forward(self._input.ids[positions[0]]):
                 return positions
+        if is_unnest(node, clause):
+            values = bind_unnest(clause, node.name, node.args)
+            named = ((v, own or alias or clause.block.name_of(v)) for own, v in values)
+            return ColumnList.concat([self._add(*each) for each in named])
         faults = clause.statement.faults
         parts, selection = expand_item(clause, node)
         if selection is not None:

@@ -24,7 +24,7 @@ from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.bind.types import types_named
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
-from dfschema.types import VARCHAR, is_string, sql_type
+from dfschema.types import VARCHAR, is_list, is_string, sql_type
 from dfschema.types.buffers import to_numpy
 
 _TAKES_STRINGS = "COLUMNS takes its patterns, names and types as strings"
@@ -215,6 +215,14 @@ def _listed(clause: Clause, node: tree.Expression) -> list[str] | None:
     """The strings of a list, written out or given as a parameter. None for anything else."""
     if type(node) is tree.List:
         return _constants(clause, node.items)
+    if type(node) is tree.Comprehension and type(node.source) is tree.Star:
+        names = clause.scope.select(_star(clause, node.source).positions).schema.names
+        source = tree.List([tree.String(name).at(node) for name in names]).at(node)
+        node = replace(node, source=source).at(node)
+    if type(node) in (tree.Call, tree.Comprehension):
+        constant = clause.constant(node, "the argument of COLUMNS")
+        if is_list(constant.type) and all(isinstance(e, str) for e in constant.value or [None]):
+            return list(constant.value)
     items = clause.statement.list_parameter(node.name) if type(node) is tree.Parameter else None
     try:
         return None if items is None else list(map(str.__str__, items))

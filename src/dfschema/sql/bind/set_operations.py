@@ -121,10 +121,10 @@ def _with_common_types(branches: Sequence[Relation], ids: ColumnIds) -> Sequence
         reduce(union_type, (views.type_at(schema, position) for schema in schemas))
         for position in range(len(first))
     ]
-    return [_converted(branch, types, ids) for branch in branches]
+    return [converted(branch, types, ids) for branch in branches]
 
 
-def _converted(branch: Relation, types: list[pa.DataType], ids: ColumnIds) -> Relation:
+def converted(branch: Relation, types: list[pa.DataType], ids: ColumnIds) -> Relation:
     columns, computed = [], []
     for position, type in enumerate(types):
         column = branch.scope.ref(position)

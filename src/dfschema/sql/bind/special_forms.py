@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dfschema.errors import PlanError
 from dfschema.expr import build
-from dfschema.expr.nodes import Expr, Literal, Random
+from dfschema.expr.nodes import Expr, Literal, Random, Try
 from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.results import require_single
 from dfschema.types import DATE, TIMESTAMPTZ
@@ -35,6 +35,19 @@ def _ifnull(clause: Clause, args: list[Expr]) -> Expr:
     if len(args) != 2:
         raise PlanError("ifnull takes two arguments")
     return build.coalesce(args)
+
+
+def _try(clause: Clause, args: list[Expr]) -> Expr:
+    if len(args) != 1 or args[0].volatile:
+        raise PlanError("try takes one argument, which is not volatile")
+    return Try(args[0])
+
+
+def _uuid(clause: Clause, args: list[Expr]) -> Expr:
+    if args:
+        raise PlanError("uuid takes no argument")
+    drawn = build.call("random uuid", *(_random(clause, []) for _ in range(4)))
+    return clause.block.spelled(drawn, "uuid()")
 
 
 def _date(clause: Clause, args: list[Expr]) -> Expr:
@@ -68,4 +81,6 @@ SPECIAL_FORMS: dict[str, SpecialForm] = {
     "ifnull": _ifnull,
     "mod": lambda _, args: build.call("%", *args),
     "random": _random,
+    "try": _try,
+    **dict.fromkeys(("uuid", "uuidv4", "gen_random_uuid"), _uuid),
 }

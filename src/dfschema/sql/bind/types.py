@@ -8,7 +8,7 @@ from dfschema import types
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax._parser import parse_type
-from dfschema.text import printable, quoted
+from dfschema.text import fold_case, printable, quoted
 from dfschema.types.families import FAMILIES, TypeTest, type_test
 
 _SPELLINGS = {
@@ -42,12 +42,17 @@ _SPELLINGS = {
     "json": types.JSON,
 }
 _TYPES = {name: type for names, type in _SPELLINGS.items() for name in names.split()}
+_LONGEST_ARRAY = 100_000
 _UNITS_BY_DIGITS = ("s", *["ms"] * 3, *["us"] * 3, *["ns"] * 3)
 
 
 def arrow_type(node: tree.Type) -> pa.DataType:
     if isinstance(node, tree.ArrayType):
-        raise UnsupportedError("a list type is not supported")
+        if node.size is not None and not 0 < node.size <= _LONGEST_ARRAY:
+            raise PlanError(f"the size of an array must be from 1 to {_LONGEST_ARRAY:,}")
+        return pa.list_(arrow_type(node.element), node.size or -1)
+    if node.members and node.name != "union":
+        return _nested(node)
     type = _TYPES.get(node.name.removeprefix("pg_catalog."))
     # As in DuckDB, the length of a string type is no limit.
     if type is not None and (not node.parameters or types.is_string(type)):
@@ -59,6 +64,20 @@ def arrow_type(node: tree.Type) -> pa.DataType:
         return pa.timestamp(_UNITS_BY_DIGITS[numbers[0]])
     written = printable(node.name.upper()) + "(…)" * bool(node.parameters or node.members)
     raise UnsupportedError(f"type {written} is not supported")
+
+
+def _nested(node: tree.TypeName) -> pa.DataType:
+    members = [arrow_type(each.type) for each in node.members if each.type]
+    names = [each.name for each in node.members]
+    if node.name == "tuple":
+        return types.tuple_of(members)
+    if node.name == "map":
+        if len(members) != 2:
+            raise PlanError("MAP takes the types of its keys and of its values")
+        return types.map_of(*members)
+    if len(set(map(fold_case, names))) < len(names):
+        raise PlanError("the fields of a struct must have different names")
+    return pa.struct(zip(names, members, strict=True))
 
 
 def types_named(name: str) -> TypeTest:

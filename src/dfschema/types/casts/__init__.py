@@ -5,6 +5,8 @@ has failed if the result has more NULLs than the argument.
 """
 
 from collections.abc import Callable
+from functools import partial
+from itertools import starmap
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -18,6 +20,7 @@ from dfschema.types.casts import (
     interval_text,
     intervals,
     json_text,
+    nested,
     numeric,
     parsing,
     printing,
@@ -36,6 +39,10 @@ def _nulls(array: pa.Array, type: pa.DataType) -> pa.Array:
 
 def _unchecked(array: pa.Array, type: pa.DataType) -> pa.Array:
     return array.cast(type, safe=False)
+
+
+def _by_members(array: pa.Array, type: pa.DataType, null_on_error: bool = False) -> pa.Array:
+    return nested.convert(array, type, partial(cast_array, null_on_error=null_on_error))
 
 
 _CONVERSIONS: tuple[tuple[_Family, _Family, Conversion], ...] = (
@@ -97,6 +104,11 @@ def find_conversion(source: pa.DataType, target: pa.DataType) -> Conversion | No
         return _nulls
     if source == target:
         return _unchecked
+    if types.is_nested(source) or types.is_nested(target):
+        members = nested.member_casts(source, target)
+        return (
+            _by_members if members is not None and all(starmap(find_conversion, members)) else None
+        )
     for is_source, is_target, conversion in _CONVERSIONS:
         if is_source(source) and is_target(target):
             return conversion
@@ -105,13 +117,16 @@ def find_conversion(source: pa.DataType, target: pa.DataType) -> Conversion | No
 
 def _unwraps(source: pa.DataType, target: pa.DataType) -> bool:
     """Whether the cast reads the value that JSON holds, and not its text."""
-    return types.is_json(source) and not (types.is_string(target) or types.is_json(target))
+    is_text = types.is_string(target) or types.is_json(target)
+    return types.is_json(source) and not (is_text or types.is_nested(target))
 
 
 def can_fail(source: pa.DataType, target: pa.DataType) -> bool:
     """False when every value of `source` is known to convert."""
     if types.is_null(source) or types.is_string(target) or source == target:
         return False
+    if types.is_nested(source) and not (types.is_array(target) or types.is_map(target)):
+        return any(starmap(can_fail, nested.member_casts(source, target) or ()))
     if types.is_integer(source) and types.is_integer(target):
         return bool(wider_number(target, source) != target)
     if types.is_exact(source) and types.is_decimal(target):
@@ -136,6 +151,8 @@ def cast_array(array: pa.Array, type: pa.DataType, *, null_on_error: bool = Fals
     conversion = find_conversion(array.type, type)
     if conversion is None:
         raise ExecutionError(f"Cannot cast {type_name(array.type)} to {type_name(type)}")
+    if conversion is _by_members:
+        conversion = partial(_by_members, null_on_error=null_on_error)
     result = conversion(array, type)
     if result.null_count > array.null_count and not null_on_error:
         row = pc.index(pc.and_(result.is_null(), array.is_valid()), True).as_py()

@@ -1,0 +1,193 @@
+"""Functions that are only another way to write calls of others."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+import pyarrow as pa
+
+from dfschema import types
+from dfschema.errors import TypeMismatchError
+from dfschema.expr import build
+from dfschema.expr.build import call
+from dfschema.expr.nodes import NULL, Expr, Literal
+from dfschema.types import TIMESTAMPTZ, VARCHAR
+
+Macro: TypeAlias = Callable[..., Expr]
+
+LIST_AGGREGATES = """any_value approx_count_distinct avg bit_and bit_or bit_xor bool_and bool_or
+    count entropy first histogram kurtosis kurtosis_pop last mad max median min mode product sem
+    skewness stddev_pop stddev_samp string_agg sum var_pop var_samp""".split()  # noqa: SIM905
+
+
+def unless_null(tested: Expr, value: Expr) -> Expr:
+    return build.case([(call("is_not_null", tested), value)])
+
+
+def membership(container: Expr) -> str:
+    """The function that `contains` and IN stand for."""
+    if types.is_struct(container.type):
+        return "struct_contains"
+    return "map_contains" if types.is_map(container.type) else "contains"
+
+
+def _one(element: Expr) -> Expr:
+    return call("list_value", element)
+
+
+def _aggregated(name: str, values: Expr) -> Expr:
+    return call("list_aggregate", values, name)
+
+
+def _to_string(values: Expr, separator: object = ",") -> Expr:
+    texts = build.cast(values, pa.list_(VARCHAR))
+    joined = build.coalesce(
+        [call("list_aggregate", texts, "string_agg", separator), build.literal("")]
+    )
+    return unless_null(values, unless_null(build.as_expr(separator), joined))
+
+
+def fields(struct: Expr) -> list[Expr]:
+    if not types.is_struct(struct.type):
+        raise TypeMismatchError(f"expected a struct, not {types.type_name(struct.type)}")
+    return [call("struct_extract_at", struct, place + 1) for place in range(len(struct.type))]
+
+
+def _struct_position(struct: Expr, sought: Expr) -> Expr:
+    if types.is_null(struct.type):
+        return Literal(None, types.INTEGER)
+    tests = (call("is_not_distinct_from", each, sought) for each in fields(struct))
+    found = build.case([(test, build.literal(number)) for number, test in enumerate(tests, 1)])
+    return unless_null(struct, found)
+
+
+def _struct_contains(struct: Expr, sought: Expr) -> Expr:
+    found = call("is_not_null", _struct_position(struct, sought))
+    return unless_null(struct, unless_null(sought, found))
+
+
+def _struct_keys(struct: Expr) -> Expr:
+    if types.is_null(struct.type):
+        return Literal(None, pa.list_(VARCHAR))
+    fields(struct)
+    return unless_null(struct, Literal(tuple(struct.type.names), pa.list_(VARCHAR)))
+
+
+def _struct_values(struct: Expr) -> Expr:
+    return (
+        struct if types.is_null(struct.type) else unless_null(struct, call("row", *fields(struct)))
+    )
+
+
+def _struct_concat(first: Expr, *others: Expr) -> Expr:
+    values = [field for each in (first, *others) for field in fields(each)]
+    if all(types.is_tuple(each.type) for each in (first, *others)):
+        return call("row", *values)
+    return build.struct([name for each in (first, *others) for name in each.type.names], values)
+
+
+def _key_position(map: Expr, key: Expr) -> Expr:
+    return call("list_position", call("map_keys", map), key)
+
+
+def _map_value(map: Expr, key: Expr) -> Expr:
+    return call("list_extract", call("map_values", map), _key_position(map, key))
+
+
+def _map_extract(map: Expr, key: Expr) -> Expr:
+    position = build.coalesce([_key_position(map, key), build.literal(0)])
+    return call("list_slice", call("map_values", map), position, position)
+
+
+def _map_has_entry(map: Expr, key: Expr, value: Expr) -> Expr:
+    return call("list_contains", call("map_entries", map), call("row", key, value))
+
+
+def _floored(dividend: Expr, divisor: Expr) -> Expr:
+    return call("floor", call("/", dividend, divisor))
+
+
+def _round_even(value: Expr, digits: Expr) -> Expr:
+    shifted = call("*", call("abs", value), call("pow", 10, call("+", digits, 1)))
+    to_even = call("*", call("round", call("/", value, 2), digits), 2)
+    return build.case(
+        [(call("=", call("%", shifted, 10), 5), to_even)], call("round", value, digits)
+    )
+
+
+def _overlay(text: Expr, new: Expr, start: Expr, count: Expr | None = None) -> Expr:
+    after = call("substring", text, call("+", start, count or call("length", new)))
+    return call("||", call("||", call("substring", text, 1, call("-", start, 1)), new), after)
+
+
+def _assert_true(condition: Expr, message: object = "Assertion failed") -> Expr:
+    return build.case([(condition, NULL)], call("error", message))
+
+
+def _make_timestamptz(*fields: Expr) -> Expr:
+    if len(fields) == 7:
+        return call("timezone", fields[6], call("make_timestamp", *fields[:6]))
+    return build.cast(call("make_timestamp", *fields), TIMESTAMPTZ)
+
+
+def _operator(symbol: str, unary: Macro | None = None) -> Macro:
+    return lambda *args: unary(*args) if unary and len(args) == 1 else call(symbol, *args)
+
+
+_BY_NAMES: dict[str, Macro] = {
+    "list_append array_append array_push_back": lambda xs, x: call("list_concat", xs, _one(x)),
+    "list_prepend array_prepend": lambda x, xs: call("list_concat", _one(x), xs),
+    "array_push_front": lambda xs, x: call("list_concat", _one(x), xs),
+    "array_pop_back": lambda xs: call("list_slice", xs, 1, -2),
+    "array_pop_front": lambda xs: call("list_slice", xs, 2, -1),
+    "list_reverse array_reverse": lambda xs: call("list_slice", xs, -1, 1, -1),
+    "list_reverse_sort array_reverse_sort": lambda xs, nulls="NULLS LAST": call(
+        "list_sort", xs, "DESC", nulls
+    ),
+    "list_unique array_unique": lambda xs: call("array_length", call("list_distinct", xs)),
+    "array_to_string array_to_string_comma_default": _to_string,
+    **{f"list_{name}": partial(_aggregated, name) for name in LIST_AGGREGATES},
+    "struct_position struct_indexof": _struct_position,
+    "struct_contains struct_has": _struct_contains,
+    "struct_keys": _struct_keys,
+    "struct_values": _struct_values,
+    "struct_concat": _struct_concat,
+    "cardinality": lambda map: call("array_length", call("map_keys", map)),
+    "map_extract_value": _map_value,
+    "map_extract element_at": _map_extract,
+    "map_contains": lambda map, key: call("list_contains", call("map_keys", map), key),
+    "map_contains_value": lambda map, value: call("list_contains", call("map_values", map), value),
+    "map_contains_entry": _map_has_entry,
+    "add": _operator("+", lambda value: call("+", value, 0)),
+    "subtract": _operator("-", partial(call, "negate")),
+    "multiply": _operator("*"),
+    "divide": _operator("//"),
+    "fdiv": _floored,
+    "fmod": lambda x, y: call("-", x, call("*", y, _floored(x, y))),
+    "round_even roundbankers": _round_even,
+    "overlay": _overlay,
+    "not_like_escape": lambda *args: call("not", call("like_escape", *args)),
+    "not_ilike_escape": lambda *args: call("not", call("ilike_escape", *args)),
+    "days_in_month": lambda date: call("day", call("last_day", date)),
+    "make_timestamptz": _make_timestamptz,
+    "pg_typeof": lambda value: call("lower", call("typeof", value)),
+    "cast_to_type": lambda value, other: build.cast(value, other.type),
+    "assert_true": _assert_true,
+}
+MACROS = {name: macro for names, macro in _BY_NAMES.items() for name in names.split()}
+
+
+def _weighted_mean(aggregate: Macro, value: Expr, weight: Expr) -> Expr:
+    counted = build.case([(call("is_not_null", value), weight)], build.literal(0))
+    return call("/", aggregate("sum", call("*", value, weight)), aggregate("sum", counted))
+
+
+def _geometric_mean(aggregate: Macro, value: Expr) -> Expr:
+    return call("exp", aggregate("avg", call("ln", value)))
+
+
+AGGREGATE_MACROS: dict[str, Macro] = {
+    **dict.fromkeys(("weighted_avg", "wavg"), _weighted_mean),
+    **dict.fromkeys(("geometric_mean", "geomean"), _geometric_mean),
+}
+"""Each first takes what calls an aggregate."""

@@ -1,0 +1,82 @@
+"""Binds a function in FROM."""
+
+from dfschema.catalog.table import Table
+from dfschema.errors import PlanError, UnsupportedError
+from dfschema.expr import build
+from dfschema.expr.nodes import Computed, Expr
+from dfschema.logical.nodes import OneRow, Scan, Unnest
+from dfschema.plan.base import NO_COLUMNS
+from dfschema.sources.series import SeriesSource
+from dfschema.sql.bind.context import Clause, Context
+from dfschema.sql.bind.files import bind_file
+from dfschema.sql.bind.nested import as_list
+from dfschema.sql.bind.scope import EMPTY_SCOPE, Relation, Scope
+from dfschema.sql.syntax import tree
+from dfschema.text import quoted
+from dfschema.types import BIGINT, VARCHAR, element_type
+
+_SERIES = ("range", "generate_series")
+_READERS = (
+    "read_parquet",
+    "parquet_scan",
+    "read_csv",
+    "read_csv_auto",
+    "read_json",
+    "read_json_auto",
+)
+
+
+def bind_table_function(context: Context, node: tree.TableFunction) -> Relation:
+    """Its one column has the name of its alias, if it has one."""
+    name, nodes, clause = node.call.name, node.call.args, context.clause(EMPTY_SCOPE)
+    if name in _READERS and len(nodes) == 1 and not node.with_ordinality:
+        return bind_file(
+            context.statement, clause.constant(nodes[0], "a path", VARCHAR).value or ""
+        )
+    if name not in (*_SERIES, "unnest", "repeat") or node.call.qualifier:
+        with_options = " with options" * (name in _READERS)
+        raise UnsupportedError(f"the table function {quoted(name)} is not supported{with_options}")
+    args = [clause.plain(clause.bind(each), each, "a table function") for each in nodes]
+    if name == "repeat" and len(args) == 2:
+        lists = [build.call("repeat", build.call("list_value", args[0]), args[1])]
+    elif name == "unnest" and args:
+        lists = [as_list(each, name) for each in args]
+    else:
+        lists = [build.call(name, *args)]
+    names = [node.alias.name if node.alias and len(lists) == 1 else name] * len(lists)
+    names += ["ordinality"] * node.with_ordinality
+    is_constant = not any(each.columns or each.correlated or each.volatile for each in args)
+    if name in _SERIES and is_constant and lists[0].type.value_type == BIGINT:
+        values = _integers(clause, node.call)
+        source = SeriesSource(tuple(names), (values, range(1, len(values) + 1))[: len(names)])
+        table = Table(
+            name, source, names[:1] if values.step > 0 and not node.with_ordinality else ()
+        )
+        table.is_registered = False
+        ids = context.statement.ids.take(len(names))
+        relation = Relation(Scan(table, ids, ids), Scope(table.schema, ids))
+    else:
+        relation = _unnested(clause, lists, names)
+    return Relation(relation.plan, relation.scope.aliased(name, ()))
+
+
+def _integers(clause: Clause, call: tree.Call) -> range:
+    bounds = [
+        clause.constant(each, f"an argument of {call.name}", BIGINT).value for each in call.args
+    ]
+    first, end, step = [0, *bounds, 1] if len(bounds) == 1 else [*bounds, 1][:3]
+    if None in bounds:
+        return range(0)
+    if not step:
+        raise PlanError(f"the step of {call.name} cannot be zero")
+    if (end - first) // step >= 2**63 - 1:
+        raise PlanError(f"{call.name} cannot give so many rows")
+    return range(first, end + (call.name != "range") * (1 if step > 0 else -1), step)
+
+
+def _unnested(clause: Clause, lists: list[Expr], names: list[str]) -> Relation:
+    types = [*(element_type(each.type) for each in lists), BIGINT]
+    columns = list(map(clause.statement.ids.column, types, names))
+    input = clause.block.applies.apply_to(OneRow(), lists)
+    plan = Unnest(input, NO_COLUMNS, tuple(map(Computed, columns, lists)), *columns[len(lists) :])
+    return Relation(plan, Scope.of(columns))

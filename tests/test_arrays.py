@@ -139,3 +139,8 @@ def test_pandas_is_optional(monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(ExecutionError, match="pip install pandas"):
         SessionContext().sql("SELECT 1").to_pandas()
+
+
+def test_a_frame_without_numbers_keeps_its_columns_in_order():
+    query = everything({"a": [1, None], "s": ["x", "y"], "b": [2, 3], "z": ["p", "q"]})
+    pd.testing.assert_frame_equal(query.to_pandas(), query.to_arrow().to_pandas())

@@ -42,7 +42,7 @@ def ctx():
         ("SELECT k FROM t, u WHERE t.k IN (SELECT 1, 2)", "ambiguous invalid"),
         ("SELECT 1, nope UNION SELECT 2", "unknown-column arity"),
         (
-            "SELECT nope; SELEC 1; FROM t USING SAMPLE 1; SELECT 'x",
+            "SELECT nope; SELEC 1; FROM glob('*'); SELECT 'x",
             "unknown-column syntax unsupported syntax",
         ),
         ("CREATE VIEW w AS SELECT nope AS a FROM t; SELECT a, b FROM w", "unknown-column " * 2),

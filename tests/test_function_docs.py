@@ -9,16 +9,23 @@ from pathlib import Path
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.scalar.registry import FUNCTIONS
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
-from dfschema.sql.bind.special_forms import SPECIAL_FORMS
+from dfschema.sql.bind.calls import OTHER_FUNCTIONS
+from dfschema.sql.bind.macros import AGGREGATE_MACROS
 
 PAGE = Path(__file__).parent.parent / "docs" / "functions.md"
 GENERATED = re.compile(r"(?<=<!-- generated -->\n).*(?=<!-- end -->)", re.DOTALL)
 
 FAMILIES = {
-    "Strings": ["strings"],
-    "Patterns": ["like", "regex"],
-    "Numbers": ["arithmetic", "rounding", "mathematics", "bitwise"],
-    "Dates, times and intervals": ["date_parts", "dates", "intervals", "strftime", "strptime"],
+    "Strings": ["strings", "formatting", "similarity", "paths"],
+    "Digests and encodings": ["encodings"],
+    "Patterns": ["like", "regex", "splitting"],
+    "Numbers": ["arithmetic", "rounding", "mathematics", "bitwise", "numbers"],
+    "Dates, times and intervals": [
+        *("date_parts", "dates", "intervals", "strftime", "strptime", "time_buckets"),
+    ],
+    "Lists, structs and maps": [
+        *("lists", "list_search", "list_aggregates", "series", "structs", "maps"),
+    ],
 }
 WRITTEN_AS_OPERATORS = {
     *("not", "negate", "unary_plus"),
@@ -39,8 +46,12 @@ def names_in(modules: Iterable[str]) -> Iterable[str]:
 
 def function_table() -> str:
     kinds = {kind: set(names_in(modules)) for kind, modules in FAMILIES.items()}
-    kinds["Other scalar functions"] = {*FUNCTIONS, *SPECIAL_FORMS}.difference(*kinds.values())
+    others = {*FUNCTIONS, *OTHER_FUNCTIONS}.difference(AGGREGATE_MACROS, *kinds.values())
+    prefixes = "list_", "array_", "struct_", "map_"
+    kinds["Lists, structs and maps"] |= {name for name in others if name.startswith(prefixes)}
+    kinds["Other scalar functions"] = others.difference(*kinds.values())
     kinds["Aggregates, also with `OVER`"] = set(AGGREGATES)
+    kinds["Aggregates, without `OVER` or `FILTER`"] = set(AGGREGATE_MACROS)
     kinds["Window functions"] = set(WINDOW_FUNCTIONS)
     return "| kind | functions |\n|---|---|\n" + "".join(map(row, kinds, kinds.values()))
 

@@ -109,9 +109,10 @@ def test_an_order_inside_a_function(sql):
     assert_same_rows(context(tables).sql(sql).to_arrow(), expected, ordered=False)
 
 
-def test_an_order_inside_a_function_needs_a_whole_partition():
-    with pytest.raises(UnsupportedError, match="no ORDER BY and no frame"):
-        context({"t": table("x")}).sql("SELECT rank(ORDER BY c0) OVER (ORDER BY id) FROM t")
+def test_an_order_inside_a_function_needs_each_row_in_its_frame():
+    frame = "ROWS BETWEEN 2 PRECEDING AND 1 PRECEDING"
+    with pytest.raises(UnsupportedError, match="each row is in its frame"):
+        context({"t": table("x")}).sql(f"SELECT rank(ORDER BY c0) OVER ({frame}) FROM t")
 
 
 @pytest.mark.parametrize("over", ["", "ORDER BY id"])

@@ -103,7 +103,7 @@ def test_parameters(value, type):
 
 @pytest.mark.parametrize(
     "value",
-    [[1], {"a": 1}, object(), 1j, 10**38, "\ud800", time(1, tzinfo=UTC), timedelta.max, np.ones(2)],
+    [[1, "a"], object(), 1j, 10**38, "\ud800", time(1, tzinfo=UTC), timedelta.max, np.ones((2, 2))],
     ids=lambda each: type(each).__name__,
 )
 def test_bad_parameters(value):
@@ -169,7 +169,8 @@ def test_errors():
 def test_every_function_checks_its_arity_and_pickles(name):
     function = FUNCTIONS[name]
     assert pickle.loads(pickle.dumps(function)) == function
-    if name not in ("concat", "concat_ws", "greatest", "least"):
+    any_number = "concat", "concat_ws", "greatest", "least", "row", "struct_pack"
+    if name not in (*any_number, "list_value", "list_pack", "array_value"):
         with pytest.raises(
             (TypeMismatchError, UnsupportedError), match=r"does not take|supports only"
         ):

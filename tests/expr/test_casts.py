@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from dfschema.errors import ExecutionError, TypeMismatchError, UnsupportedError
+from dfschema.errors import ExecutionError, TypeMismatchError
 from dfschema.expr import build
 from dfschema.types import INTERVAL
 from tests.expr.oracle import COLUMNS, NUMBERS, OTHERS, check, evaluate, references, sample
@@ -152,8 +152,8 @@ def test_casts_that_do_not_exist_are_refused_while_planning():
     days, lists = references([COLUMNS["DATE"], pa.array([[1]])])
     with pytest.raises(TypeMismatchError, match="DATE to INTEGER"):
         build.cast(days, pa.int32())
-    with pytest.raises(UnsupportedError, match=r"BIGINT\[\] to VARCHAR"):
-        build.cast(lists, pa.string())
+    with pytest.raises(TypeMismatchError, match=r"BIGINT\[\] to DATE\[\]"):
+        build.cast(lists, pa.list_(pa.date32()))
 
 
 def test_a_cast_marked_infallible_never_fails():

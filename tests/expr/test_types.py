@@ -94,8 +94,6 @@ def test_unrelated_types_do_not_meet():
 @pytest.mark.parametrize(
     "array",
     [
-        pa.array([[1], None]),
-        pa.array([{"a": 1}, None]),
         pa.array([Decimal(1), None], pa.decimal256(50, 0)),
         pa.array([Decimal(100), None], pa.decimal128(5, -2)),
         pa.array([1, None], pa.bool8()),

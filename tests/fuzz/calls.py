@@ -22,6 +22,12 @@ class Calls:
             # A mean is rounded, so it is only compared, and with a value that is not.
             mean = f"avg({distinct}{self._argument(dice.choice(NUMBERS[:2]), scope)}){suffix}"
             sql = f"({mean} {dice.choice('<>')} 1.5)"
+        elif dice.chance(0.1):
+            forms = [
+                f"list_sort(list({distinct}{argument}){suffix})",
+                f"max({argument}, 3){suffix}",
+            ]
+            sql = f"({dice.choice(forms)})[2]"
         else:
             names = ["min", "max"]
             names += ["sum", "sum"] if type in NUMBERS else []
@@ -38,6 +44,7 @@ class Calls:
         if dice.chance(0.5):
             return self.aggregate(type, scope, self._over(scope, []))
         frame = dice.choice(["", "", " GROUPS BETWEEN 1 PRECEDING AND 1 FOLLOWING"])
+        frame += dice.choice(["", "", " EXCLUDE GROUP", " EXCLUDE TIES"]) if frame else ""
         return self.aggregate(type, scope, self._over(scope, self._keys(scope), frame))
 
     def positional_window(self, type, scope):
@@ -45,9 +52,10 @@ class Calls:
         dice = self.dice
         keys = [*self._keys(scope), *(term.sql for term in scope.identity)]
         if dice.chance(0.25):
-            frame = (
-                f" ROWS BETWEEN {dice.randint(0, 2)} PRECEDING AND {dice.randint(0, 1)} FOLLOWING"
-            )
+            varying = f"({dice.term(scope.local).sql} IS NULL)::INT"
+            before = dice.choice([0, 1, 2, varying])
+            frame = f" ROWS BETWEEN {before} PRECEDING AND {dice.randint(0, 1)} FOLLOWING"
+            frame += dice.choice(["", "", " EXCLUDE CURRENT ROW"])
             return self.aggregate(type, scope, self._over(scope, keys, frame))
         if type is Type.INTEGER and dice.chance(0.7):
             call = dice.choice(["row_number()", "row_number()", "row_number()", "ntile(3)"])

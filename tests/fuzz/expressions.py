@@ -39,7 +39,11 @@ class Expressions:
             term = dice.term(terms, type)
             return term.sql if term and dice.chance(0.92) else self.literal(type)
         one, other = (self.value(type, scope, depth - 1) for _ in range(2))
-        match dice.randrange(6):
+        match dice.randrange(7):
+            case 6:
+                values = self.list_of(type, scope)
+                forms = [f"({values})[{dice.choice([1, 2, -1])}]", f"list_max({values})"]
+                return dice.choice([*forms, f"({{'a': {one}, 'b': {other}}}).b"])
             case 0:
                 return f"coalesce({one}, {other})"
             case 1:
@@ -50,6 +54,18 @@ class Expressions:
         if type in NUMBERS:
             return f"({one} {dice.choice('+-')} {other})"
         return self.derived(Term(one, type)).sql
+
+    def list_of(self, type, scope):
+        dice = self.dice
+        first, *rest = (self.value(type, scope, 0) for _ in range(dice.randint(2, 4)))
+        values = f"[{', '.join(rest)}]"
+        forms = [
+            f"list_append({values}, {first})",
+            f"list_filter({values}, lambda e: e IS DISTINCT FROM {first})",
+            f"list_transform({values}, lambda e: coalesce(e, {first}))",
+            f"list_sort({values})[:2]",
+        ]
+        return dice.choice([values, *forms])
 
     def derived(self, term):
         """A function of one term. Some of them give a value for NULL, which rules must notice."""
@@ -149,6 +165,9 @@ class Expressions:
                 return f"({sql} {maybe_not}BETWEEN {low} AND {high})"
             case 4:
                 return f"({sql} {dice.choice(_NULL_SAFE)} {self.value(type, scope, 0)})"
+            case 7 if dice.chance(0.3):
+                one, other = (self.list_of(type, scope) for _ in range(2))
+                return f"(({sql}, {one}) {dice.choice(COMPARISONS)} ({sql}, {other}))"
             case 5 | 6 if type is Type.BOOLEAN:
                 return f"({maybe_not}{sql})"
             case 5 | 6:

@@ -1,5 +1,6 @@
 """Runs the query of one seed with the optimizer on and off, and compares both with DuckDB."""
 
+import threading
 import traceback
 from dataclasses import dataclass
 from enum import Enum
@@ -50,7 +51,9 @@ class Database:
         self.sources = {**self._tables, "stored": path}
 
     def ask_duckdb(self, sql, *, optimized=True):
-        """None if it refuses."""
+        """None if it refuses, or goes on for ever as it does on a few recursive queries."""
+        alarm = threading.Timer(3, self._connection.interrupt)
+        alarm.start()
         try:
             self._connection.execute(f"PRAGMA {'enable' if optimized else 'disable'}_optimizer")
             return self._connection.sql(sql).to_arrow_table()
@@ -58,6 +61,8 @@ class Database:
             self._connection = oracle.connect(self._tables)
         except (duckdb.Error, OSError):
             pass
+        finally:
+            alarm.cancel()
         return None
 
 

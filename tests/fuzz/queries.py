@@ -206,12 +206,25 @@ class Queries:
     def _with(self, outputs, outer, may_sort):
         name, columns = self.fresh("w"), self.outputs()
         definition = self.query(columns, outer=())
+        recursive = "RECURSIVE " * self.dice.chance(0.3)
+        if recursive:
+            definition = Query(self._recursion(name, columns, definition.sql))
         self.ctes.append((name, columns))
         # Leaves room to read it twice.
         self.tables_left = max(self.tables_left, 2 + (self._nesting == 1))
         body = self.select(outputs, outer, may_sort=may_sort)
         self.ctes.pop()
-        return Query(f"WITH {name} AS ({definition.sql}) {body.sql}", body.ordered)
+        return Query(f"WITH {recursive}{name} AS ({definition.sql}) {body.sql}", body.ordered)
+
+    def _recursion(self, name, columns, anchor):
+        """The first column counts the steps."""
+        counter, *others = (each.sql for each in columns)
+        source, scope = self.relations.table(())
+        step = (
+            f"SELECT {', '.join([f'{counter} + 1', *others])} FROM {name} SEMI JOIN {source} "
+            f"ON {counter} = {self.dice.term(scope.local, Type.INTEGER).sql} WHERE {counter} < 6"
+        )
+        return f"({anchor}) UNION{self.dice.choice(['', ' ALL'])} {step}"
 
 
 def _select_list(values, outputs):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tests.fuzz.data import COLUMNS, TABLE_WEIGHTS
-from tests.fuzz.scope import Scope, Term
+from tests.fuzz.scope import Scope, Term, Type
 
 _JOINS = {"INNER": 5, "LEFT": 6, "RIGHT": 2, "FULL": 3, "SEMI": 1, "ANTI": 1, "CROSS": 1}
 
@@ -37,7 +37,10 @@ class Relations:
             sql, scope = self._join_using(outer)
         else:
             sql, scope = self._item(outer)
-        while self.queries.tables_left > 0 and dice.chance(0.27):
+        while self.queries.tables_left > 0 and dice.chance(0.3):
+            if dice.chance(0.2):
+                sql, scope = dice.choice([self._lateral, self._unnested, self._asof])(sql, scope)
+                continue
             other_sql, other = self._item(outer)
             if self.queries.tables_left > 0 and dice.chance(0.15):
                 other_sql, other = self._join(other_sql, other, *self._item(outer))
@@ -51,7 +54,7 @@ class Relations:
         sql = f"{left_sql} {kind} JOIN {right_sql}"
         if kind == "CROSS":
             return sql, both
-        visible = both if kind == "INNER" else both.without_subqueries()
+        visible = both if kind == "INNER" or dice.chance(0.3) else both.without_subqueries()
         if dice.chance(0.7):
             visible = visible.uncorrelated()
         conditions = (
@@ -62,6 +65,32 @@ class Relations:
             side = dice.choice([left, right, both])
             conditions.append(expressions.predicate(replace(visible, local=side.local)))
         return f"{sql} ON {' AND '.join(conditions)}", left if kind in ("SEMI", "ANTI") else both
+
+    def _lateral(self, sql, left):
+        outputs = self.queries.outputs()
+        query = self.queries.query(outputs, left.seen_from_subquery())
+        right_sql, right = self._aliased(f"({query.sql})", outputs, left.outer)
+        kind = self.dice.choice(["INNER", "LEFT"])
+        return f"{sql} {kind} JOIN LATERAL {right_sql} ON true", left.beside(right)
+
+    def _unnested(self, sql, left):
+        dice, (element,) = self.dice, self.queries.outputs([Type.INTEGER])
+        values = self.queries.expressions.list_of(Type.INTEGER, left.without_subqueries())
+        call = dice.choice([f"unnest({values})", f"range(({values})[1] % 3)"])
+        right_sql, right = self._aliased(call, [element], left.outer)
+        kind = dice.choice(["INNER", "INNER", "LEFT"])
+        return f"{sql} {kind} JOIN {right_sql}({element.sql}) ON true", left.beside(right)
+
+    def _asof(self, sql, left):
+        """By the right side's id, so that one row is the nearest."""
+        dice, (right_sql, right) = self.dice, self.table(left.outer)
+        value = dice.term(left.local, Type.INTEGER)
+        condition = f"{value.sql} {dice.choice(['<', '<=', '>', '>='])} {right.identity[0].sql}"
+        key = dice.term(right.local)
+        if dice.chance(0.6) and (other := dice.term(left.local, key.type)):
+            condition += f" AND {other.sql} = {key.sql}"
+        kind = dice.choice(["INNER", "LEFT", "RIGHT", "FULL"])
+        return f"{sql} ASOF {kind} JOIN {right_sql} ON {condition}", left.beside(right)
 
     def _join_using(self, outer):
         (left_sql, left), (right_sql, right) = self.table(outer), self.table(outer)

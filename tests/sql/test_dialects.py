@@ -131,7 +131,6 @@ def test_a_registered_function_is_not_translated(name):
         ("postgres", "SELECT id INTO u FROM t"),
         ("postgres", "SELECT id FROM t TABLESAMPLE SYSTEM (1)"),
         ("postgres", "INSERT INTO t VALUES (1)"),
-        ("tsql", "SELECT TOP 1 PERCENT id FROM t"),
         ("tsql", "SELECT TOP 1 WITH TIES id FROM t ORDER BY id"),
         ("tsql", "SELECT id FROM t WITH (NOLOCK)"),
         ("spark", "SELECT id FROM t SORT BY id"),

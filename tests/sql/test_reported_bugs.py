@@ -1,6 +1,7 @@
 """Small cases, each after a public bug report in another engine, with DuckDB's rows."""
 
 import json
+from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,6 +23,12 @@ def tables_of(case):
     return {name: table(name, columns) for name, columns in case["tables"].items()}
 
 
+def as_in_json(value):
+    if not isinstance(value, Decimal):
+        return value
+    return int(value) if value == int(value) else float(value)
+
+
 @pytest.mark.parametrize("joins", JOINS)
 @pytest.mark.parametrize("partitions", [1, 3, 8])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
@@ -38,4 +45,8 @@ def test_reported_bug(case, partitions, joins):
         assert not isinstance(raised.value, UnsupportedError)
     else:
         expected = [tuple(row) for row in case["rows"]]
-        oracle.assert_same_rows(ctx.sql(case["sql"]).to_arrow(), expected, ordered=case["ordered"])
+        # JSON has no decimals.
+        found = [
+            tuple(map(as_in_json, row)) for row in oracle.rows_of(ctx.sql(case["sql"]).to_arrow())
+        ]
+        oracle.assert_same_rows(found, expected, ordered=case["ordered"])

@@ -52,6 +52,9 @@ def _plain(value):
         return None
     if isinstance(value, pa.MonthDayNano):
         value = (value.months * 30 + value.days) * 86_400 * 10**9 + value.nanoseconds
+    elif isinstance(value, list | tuple | dict):
+        members = value.values() if isinstance(value, dict) else value
+        value = tuple(_plain(each) or (2, 0) for each in members)
     return (1, 0) if isinstance(value, float) and math.isnan(value) else (0, value)
 
 

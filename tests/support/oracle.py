@@ -47,6 +47,10 @@ def _same_value(ours, theirs):
     if isinstance(ours, float) and isinstance(theirs, float):
         both_nan = math.isnan(ours) and math.isnan(theirs)
         return both_nan or math.isclose(ours, theirs, rel_tol=1e-9, abs_tol=1e-9)
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        ours, theirs = list(ours.items()), list(theirs.items())
+    if isinstance(ours, list | tuple) and isinstance(theirs, list | tuple):
+        return len(ours) == len(theirs) and all(map(_same_value, ours, theirs))
     return ours == theirs and _kind(ours) is _kind(theirs)
 
 

@@ -23,6 +23,19 @@ POOLS = {
     ),
     "ts": (pa.timestamp("us"), [datetime(1960, 5, 5, 1, 2, 3), datetime(2024, 2, 29, 12, 0, 0, 5)]),
 }
+_NUMBERS, _TEXTS = pa.list_(pa.int64()), pa.list_(pa.string())
+_NESTED = pa.schema(
+    {
+        "id": pa.int64(),
+        "k": pa.int64(),
+        "xs": _NUMBERS,
+        "ys": pa.large_list(pa.int32()),
+        "ws": _TEXTS,
+        "xss": pa.list_(_NUMBERS),
+        "p": pa.struct({"a": pa.int32(), "b": _TEXTS}),
+        "m": pa.map_(pa.string(), pa.int64()),
+    }
+)
 
 
 def mixed(rows, seed, names=tuple(POOLS)):
@@ -36,6 +49,32 @@ def mixed(rows, seed, names=tuple(POOLS)):
     return pa.Table.from_batches(table.to_batches(max_chunksize=7), table.schema)
 
 
+def nested(rows, seed):
+    """Lists, structs and maps, with NULLs at every level. They start in the middle of buffers."""
+    rng = random.Random(seed)
+
+    def maybe(value):
+        return None if rng.random() < 0.15 else value
+
+    def some(pool):
+        return maybe([maybe(rng.choice(pool)) for _ in range(rng.choice([0, 1, 1, 2, 2, 3, 5]))])
+
+    def row(id):
+        return {
+            "id": id,
+            "k": maybe(rng.randint(-3, 4)),
+            "xs": some([1, 2, 3]),
+            "ys": some([2, 3, 4]),
+            "ws": some(["", "a", "a\0", "b, c", "null", "it's"]),
+            "xss": some([some([1, 2]) for _ in range(3)]),
+            "p": maybe({"a": maybe(rng.randint(1, 2)), "b": some(["x", "y"])}),
+            "m": maybe([(key, maybe(rng.randint(1, 3))) for key in rng.sample("abc", id % 4)]),
+        }
+
+    table = pa.Table.from_pylist(list(map(row, range(rows + 3))), _NESTED).slice(3)
+    return pa.Table.from_batches(table.to_batches(max_chunksize=7), table.schema)
+
+
 def standard():
     """The tables that the SQL files under tests/ read."""
     nulls = {"id": pa.array(range(4)), "k": pa.nulls(4, pa.int64()), "s": pa.nulls(4, pa.string())}
@@ -44,6 +83,7 @@ def standard():
         "u": mixed(25, seed=2),
         "v": mixed(9, seed=3, names=("k", "x")).rename_columns(["vid", "k", "y"]),
         "nothing": mixed(0, seed=4),
+        "nest": nested(40, seed=5),
         "blanks": pa.table(nulls),
     }
 

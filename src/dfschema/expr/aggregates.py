@@ -59,7 +59,8 @@ def aggregate_call(
     distinct = distinct and not function.ignores_repeats
     if distinct and not (args and all(types.is_ordered(each.type) for each in args)):
         raise UnsupportedError(f"{name}(DISTINCT {_names(args) or '*'}) is not supported")
-    if function.depends_on_order:
+    # The order in which floats are added decides how they round.
+    if function.depends_on_order or (name in ("sum", "avg") and types.is_float(operands[0].type)):
         operands += tuple(map(_sortable, order_by))
     if where is not None:
         operands += (where,)

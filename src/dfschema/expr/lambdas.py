@@ -6,11 +6,12 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from dfschema._runs import ColumnSet
 from dfschema.errors import ExecutionError
-from dfschema.expr.display import Pieces, identifier
-from dfschema.expr.nodes import ColumnRef, Expr, OuterRef
+from dfschema.expr.display import Pieces, identifier, output_name
+from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.expr.rewrite import replace
-from dfschema.expr.templates import Across, Slot
+from dfschema.expr.templates import Across
 from dfschema.tree.node import node
 from dfschema.tree.walk import post_order
 from dfschema.types import BIGINT
@@ -51,14 +52,23 @@ class LambdaCall(Expr):
         type: pa.DataType,
     ) -> "LambdaCall":
         """From a body that reads any columns. `parameters` has the role of each that is its own."""
-        inner = post_order(body, lambda each: not isinstance(each, _CAPTURED))
+        own_ids = ColumnSet([each.id for each in parameters])
+
+        def is_captured(part: Expr) -> bool:
+            """What no element changes is computed once a row, unless it may fail."""
+            is_safe = isinstance(part, Across) or not (part.fallible or part.volatile)
+            return (
+                is_safe
+                and bool(part.columns or part.correlated)
+                and part.columns.isdisjoint(own_ids)
+            )
+
+        inner = post_order(body, lambda each: not is_captured(each))
         parts = [each for parent in inner for each in parent.children] if inner else [body]
-        captured = dict.fromkeys(
-            e for e in parts if isinstance(e, _CAPTURED) and e not in parameters
-        )
+        captured = dict.fromkeys(filter(is_captured, parts))
         roles: dict[Expr, int] = {each: n for n, each in enumerate(captured, _FIRST_CAPTURED)}
         roles.update(parameters.items())
-        local = {e: ColumnRef(role, e.type, getattr(e, "name", "")) for e, role in roles.items()}
+        local = {e: ColumnRef(role, e.type, output_name(e)) for e, role in roles.items()}
         own = tuple(local[each] for each in parameters)
         body = replace(body, local)
         return LambdaCall(name, (*operands, *captured), body, own, type, len(operands) > 1)
@@ -91,9 +101,6 @@ class LambdaCall(Expr):
         kept = np.flatnonzero(rows_equal_to(True, results, len(rows))) if len(rows) else rows
         sizes = np.bincount(rows[kept], minlength=len(lists.sizes))
         return make_lists(sizes, take(elements, kept), lists.valid, self.type)
-
-
-_CAPTURED = (ColumnRef, OuterRef, Slot, Across)
 
 
 def _reduced(

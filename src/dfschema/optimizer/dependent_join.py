@@ -13,7 +13,7 @@ from dfschema.errors import UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import AggregateCall, Frame
 from dfschema.expr.aggregates import window_call
-from dfschema.expr.nodes import ColumnRef, Computed, Expr, Ordering, OuterRef
+from dfschema.expr.nodes import FALSE, ColumnRef, Computed, Expr, Literal, Ordering, OuterRef
 from dfschema.expr.templates import each_column
 from dfschema.logical import nodes
 from dfschema.logical.ids import ColumnIds
@@ -21,7 +21,7 @@ from dfschema.logical.nodes import LogicalPlan
 from dfschema.plan.shapes import JoinKind, Side, WindowKeys
 from dfschema.schema import DFSchema, views
 from dfschema.tree.walk import Recursion, post_order, run, transform
-from dfschema.types import is_ordered, type_name
+from dfschema.types import BIGINT, is_ordered, type_name
 
 Copies: TypeAlias = list[ColumnRef]
 """The columns of a plan that hold the outer values, in the order of the outer references."""
@@ -112,6 +112,8 @@ class DependentJoin:
                 return self._limit(plan, (), input, copies)
             case nodes.Aggregate(_, keys) if not keys:
                 return self._total(plan, copies)
+            case nodes.Expand() if plan.is_row is not None:
+                return self._with_empty_sets(plan, copies), copies
         return plan.per_outer_value(copies), copies
 
     def _total(self, plan: nodes.Aggregate, given: Copies) -> tuple[LogicalPlan, Copies]:
@@ -126,6 +128,21 @@ class DependentJoin:
             for (column, _), each in zip(aggregates, inner, strict=True)
         )
         return nodes.Project(joined, values.columns, tuple(results)), copies
+
+    def _with_empty_sets(self, plan: nodes.Expand, given: Copies) -> LogicalPlan:
+        """An empty grouping set has a group for every outer value, with rows or without."""
+        assert plan.is_row is not None
+        inputs: list[LogicalPlan] = [plan]
+        sources: list[ColumnList] = [plan.columns]
+        for number in (number for number, keys in enumerate(plan.sets) if not keys):
+            values, copies = self._values()
+            known: dict[Expr, Expr] = dict(zip(given, copies, strict=True))
+            known |= {plan.set_number: Literal(number, BIGINT), plan.is_row: FALSE}
+            exprs = (known.get(c, Literal(None, c.type)) for c in map(plan.ref, plan.columns))
+            row = tuple(Computed(self._ids.column(each.type, "absent"), each) for each in exprs)
+            inputs.append(nodes.Project(values, ColumnSet(), row))
+            sources.append(inputs[-1].columns)
+        return nodes.Union(tuple(inputs), tuple(sources), plan.columns, plan.schema)
 
     def _limit(
         self, limit: nodes.Limit, ordering: Ordering, input: LogicalPlan, copies: Copies

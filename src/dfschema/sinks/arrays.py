@@ -53,7 +53,7 @@ def to_frame(pandas: Any, schema: DFSchema, table: pa.Table) -> Any:
                 frames.append(pandas.DataFrame(columns.T, columns=_positions(runs), copy=False))
         if others:
             # pyarrow chooses a column's conversion by its name, which another may share.
-            positions = _positions(others)
+            positions = _positions(sorted(others))
             rest = table.select(positions.tolist()).rename_columns(positions.astype(str).tolist())
             frames.append(rest.to_pandas(ignore_metadata=True).set_axis(positions, axis=1))
     if not frames:

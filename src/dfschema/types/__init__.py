@@ -321,6 +321,8 @@ def _struct_name(type: pa.DataType, depth: int) -> str:
         return f"{name} " * (kind == "STRUCT") + _name(each.type, depth - 1)
 
     kind = "TUPLE" if is_tuple(type) else "STRUCT"
+    if not type.num_fields:
+        return kind
     limit = type.num_fields if depth < 0 else 4
     return f"{kind}({listing(map(field, type), type.num_fields, limit=limit)})"
 

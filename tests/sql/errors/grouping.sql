@@ -46,8 +46,6 @@ SELECT k, sum(99999999999999999999999999999999999999) FROM t GROUP BY k;
 SELECT sum(id + 9000000000000000000) OVER (ORDER BY id) FROM t;
 -- ExecutionError: greater than zero
 SELECT ntile(0) OVER () FROM t;
--- UnsupportedError: EXCLUDE
-SELECT sum(k) OVER (ROWS 1 PRECEDING EXCLUDE CURRENT ROW) FROM t;
 -- PlanError: must be among its arguments
 SELECT sum(DISTINCT i ORDER BY k) FROM t;
 -- PlanError: takes no ORDER BY

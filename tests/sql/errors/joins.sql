@@ -10,9 +10,5 @@ SELECT * FROM v NATURAL JOIN (SELECT 1 AS z);
 SELECT 1 UNION ALL SELECT 1, 2;
 -- TypeMismatchError: DATE
 SELECT k FROM t UNION ALL SELECT d FROM t;
--- UnsupportedError: ASOF
-SELECT 1 FROM t ASOF JOIN u ON t.k >= u.k;
--- UnsupportedError: POSITIONAL
-SELECT 1 FROM t POSITIONAL JOIN u;
 -- UnsupportedError: without a table
 SELECT * EXCLUDE (t.k) FROM t JOIN v USING (k);

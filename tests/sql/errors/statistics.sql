@@ -8,13 +8,9 @@ SELECT quantile_disc(x, NULL::DOUBLE) FROM t;
 SELECT quantile_disc(x, x) FROM t;
 -- PlanError: must be a constant
 SELECT quantile_cont(x, random()) OVER () FROM t;
--- UnsupportedError: not supported
-SELECT quantile_cont(x, [0.25, 0.75]) FROM t;
 -- TypeMismatchError: does not take (VARCHAR, DECIMAL(2,1))
 SELECT quantile_cont(s, 0.5) FROM t;
 -- TypeMismatchError: does not take (VARCHAR, DOUBLE)
 SELECT corr(s, x) FROM t;
 -- TypeMismatchError: does not take (INTEGER)
 SELECT count_if(i) FROM t;
--- UnsupportedError: not supported
-SELECT arg_min(s, id, 2) FROM t;

@@ -16,15 +16,5 @@ SELECT 1 FROM t GROUP BY CUBE (k, i, f, x, m, s, b), CUBE (k, i, f, x, m, s);
 VALUES (1), (1, 2);
 -- SetArityError: 1 and 2
 SELECT 1 EXCEPT SELECT 1, 2;
--- UnsupportedError: row value
-SELECT (k, i) IN (SELECT k, i FROM u) FROM t;
--- UnsupportedError: only in an inner join
-SELECT 1 FROM t LEFT JOIN u ON u.k IN (SELECT k FROM v);
--- UnsupportedError: enclosing query
-SELECT (SELECT sum(t.k)) FROM t;
--- UnsupportedError: LATERAL
-SELECT * FROM t, LATERAL (SELECT t.k);
--- UnsupportedError: LATERAL
-SELECT * FROM t, (SELECT y FROM v WHERE v.k = t.k);
 -- UnsupportedError: alias of an aggregate
 SELECT count(*) AS n, (SELECT n) FROM t;

@@ -56,13 +56,5 @@ SELECT k FROM t FETCH FIRST 1;
 SELECT x'4';
 -- UnsupportedError: type BIT
 SELECT b'01';
--- UnsupportedError: IN with a list
-SELECT k NOT IN [1, NULL] FROM t;
 -- UnsupportedError: mixing named and positional
 SELECT $a, ?;
--- UnsupportedError: PERCENT is not supported in LIMIT (line
-SELECT k FROM t LIMIT 10 %;
--- UnsupportedError: SAMPLE is not supported (line 1, column 17)
-SELECT k FROM t USING SAMPLE 3;
--- UnsupportedError: the @> operator is not supported
-SELECT s @> s FROM t;

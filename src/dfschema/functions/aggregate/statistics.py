@@ -63,6 +63,8 @@ def _statistic(
 ) -> AggregateFunction:
     def finish(states: pa.Array, type: pa.DataType) -> pa.Array:
         moments = _Moments(*to_numpy(states, np.float64).reshape(-1, 6).T)
+        squares = np.where(np.isfinite(moments.mean_x), moments.squares_x, np.nan)
+        moments = moments._replace(squares_x=squares)
         with np.errstate(all="ignore"):
             values = np.ascontiguousarray(formula(moments))
         is_defined = (moments.rows >= min_rows) & ((moments.squares_y != 0) | (not needs_spread))

@@ -243,6 +243,7 @@ def _operator(
         resolve,
         _Binary(symbol, integers, floats, loop),
         fallible=True,
+        nested_forms=("list ||",) * (symbol == "+"),
         notation=infix(symbol),
     )
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
 from functools import lru_cache, partial
 from itertools import count
 from string import Formatter
@@ -85,6 +86,10 @@ def _formatted(value: Any, specification: str) -> str:
     if match is None or max(int(match["width"] or 0), int(match["precision"] or 0)) > _WIDEST:
         raise ValueError
     fill, align, sign, flags, width, group, precision, kind = match.groups("")
+    if isinstance(value, Decimal | int) and kind in ("f", "F"):
+        value, precision = Decimal(value), precision or "6"
+    elif isinstance(value, Decimal):
+        value = int(value)
     if isinstance(value, bool) and kind in ("", "s"):
         value = str(value).lower()
     elif kind == "s":
@@ -94,7 +99,7 @@ def _formatted(value: Any, specification: str) -> str:
         value = ("-" if value < 0 else sign.strip("-")) + digits
         align, sign, precision, kind = align.replace("=", ">") or ">", "", "", ""
     if precision and not kind and isinstance(value, float):
-        kind = "g"
+        flags, kind = "#" + flags.strip("#"), "g"
     rest = f"{',' * bool(group)}{'.' * bool(precision)}{precision}{kind}"
     text = format(value, f"{fill}{align}{sign}{flags}{width}{rest}")
     if group == "t.":
@@ -122,7 +127,7 @@ def _fill(parse: Callable[[str], list[_Field]], template: str, *values: Any) -> 
 def _formattable(args: Sequence[Argument]) -> Signature | None:
     def taken(type: pa.DataType) -> pa.DataType:
         if types.is_whole(type) or types.is_boolean(type):
-            return BIGINT if types.is_decimal(type) else type
+            return type
         return DOUBLE if types.is_numeric(type) else VARCHAR
 
     if not (args and converts(args[0], VARCHAR)):

@@ -82,6 +82,10 @@ def _ordered(element: pa.DataType) -> pa.DataType:
     return element
 
 
+def _listed_as(result: pa.DataType | None, element: pa.DataType) -> pa.DataType:
+    return pa.list_(_ordered(element) if result is None else result)
+
+
 def _found(own: Value, other: Value, rows: int) -> tuple[Rows, pa.Array, Mask]:
     """The elements of `own` that are not NULL, with their rows and whether `other` has them."""
     lists = Lists.of(own, rows)
@@ -128,9 +132,7 @@ def _sorted(
 
 
 def _sort(name: str, *aliases: str, gives_positions: bool = False) -> ScalarFunction:
-    def result(element: pa.DataType) -> pa.DataType:
-        return pa.list_(BIGINT if gives_positions else _ordered(element))
-
+    result = partial(_listed_as, BIGINT if gives_positions else None)
     resolve = on_list(VARCHAR, VARCHAR, result=result, optional=2)
     kernel = partial(per_setting, partial(_sorted, gives_positions))
     return ScalarFunction(name, resolve, kernel, fallible=True, aliases=aliases)
@@ -161,7 +163,7 @@ FUNCTIONS = (
     ),
     ScalarFunction(
         "list_distinct",
-        on_list(result=lambda element: pa.list_(_ordered(element))),
+        on_list(result=partial(_listed_as, None)),
         _distinct,
         aliases=("array_distinct",),
     ),

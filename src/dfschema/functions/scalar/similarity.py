@@ -1,4 +1,4 @@
-"""How alike two strings are. As in DuckDB, their bytes are compared."""
+"""How alike two strings are, code point by code point."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -21,9 +21,9 @@ def _measured(metric: str, measure: str, args: Sequence[Value], type: pa.DataTyp
 
     rows = row_count(args)
     left, right, *cutoff = (to_array(each, rows) for each in args)
-    if metric == "Hamming" and pc.any(pc.not_equal(*map(pc.binary_length, (left, right)))).as_py():
+    if metric == "Hamming" and pc.any(pc.not_equal(*map(pc.utf8_length, (left, right)))).as_py():
         raise ExecutionError("hamming and mismatches need strings of the same length")
-    texts = [each.fill_null("").cast(pa.large_binary()).to_pylist() for each in (left, right)]
+    texts = [each.fill_null("").to_pylist() for each in (left, right)]
     scorer = getattr(getattr(distance, metric), measure)
     scores = np.asarray(process.cpdist(*texts, scorer=scorer, dtype=dtype_of(type).type))
     if measure == "similarity":
@@ -36,7 +36,7 @@ def _measured(metric: str, measure: str, args: Sequence[Value], type: pa.DataTyp
 def _jaccard(left: str, right: str) -> float:
     if not (left and right):
         raise ExecutionError("jaccard cannot take an empty string")
-    ours, theirs = set(left.encode()), set(right.encode())
+    ours, theirs = set(left), set(right)
     return len(ours & theirs) / len(ours | theirs)
 
 

@@ -23,13 +23,12 @@ _TEXTS = pa.list_(VARCHAR)
 def _split(text: pa.Array, separator: str) -> pa.Array:
     if separator:
         return pc.split_pattern(text, separator).cast(_TEXTS)
-    # Each character is a piece, and so is an empty string.
+    # Each character is a piece.
     offsets, data = text_buffers(text)
     firsts = offsets[0] + np.flatnonzero(data[offsets[0] : offsets[-1]] & 0xC0 != 0x80)
     counts = np.diff(firsts.searchsorted(offsets))
-    starts = np.sort(np.concatenate([firsts, offsets[:-1][counts == 0], offsets[-1:]]))
-    pieces = from_text_buffers(starts, data, VARCHAR, None)
-    return make_lists(np.maximum(counts, 1), pieces, validity([text]), _TEXTS)
+    pieces = from_text_buffers(np.append(firsts, offsets[-1]), data, VARCHAR, None)
+    return make_lists(counts, pieces, validity([text]), _TEXTS)
 
 
 def _or_whole(split: Any, args: Sequence[Value], type: pa.DataType) -> Value:
@@ -76,7 +75,7 @@ def _split_regex(text: str, pattern: str, options: str = "") -> list[str]:
             break
         pieces.append(text[done : done + start])
         done += stop
-    return [*pieces, text[done:]]
+    return [*pieces, text[done:]] if text or pattern else []
 
 
 def _escape(args: Sequence[Value], type: pa.DataType) -> Value:

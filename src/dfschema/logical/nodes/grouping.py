@@ -6,7 +6,6 @@ from math import prod
 from typing import Any
 
 from dfschema._runs import ColumnSet
-from dfschema.errors import UnsupportedError
 from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.expr.templates import among, redefined
 from dfschema.logical.nodes.base import (
@@ -56,8 +55,8 @@ class Expand(shapes.Expanding, LogicalPlan):
         return InputOrder.OBSERVED
 
     def per_outer_value(self, copies: Sequence[ColumnRef]) -> LogicalPlan:
-        if self.is_row is not None:
-            raise UnsupportedError("an empty grouping set is not supported in this subquery")
+        """Only without an empty set, which needs a row for a value that has none."""
+        assert self.is_row is None
         return self
 
 

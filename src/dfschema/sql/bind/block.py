@@ -19,7 +19,7 @@ class Block:
     They are collected here, and become operators once all the block's expressions are bound.
     """
 
-    __slots__ = ("applies", "grouping", "spellings", "unnests", "windows")
+    __slots__ = ("applies", "grouping", "spellings", "unnamed", "unnests", "windows")
 
     def __init__(self, statement: Statement) -> None:
         self.grouping = Grouping(statement)
@@ -27,6 +27,8 @@ class Block:
         self.applies = Applies(statement.ids)
         self.unnests = Unnests(statement.ids)
         self.spellings: dict[Expr, Expr] = {}
+        self.unnamed: set[int] = set()
+        """The outputs that only borrow a name from their subquery, and so hide no column."""
 
     def add_aggregate(self, call: AggregateCall) -> Expr:
         self.require_plain(call, "an aggregate")

@@ -23,7 +23,7 @@ from dfschema.logical.correlation import as_outer, localize, outer_refs
 from dfschema.schema import views
 from dfschema.sql.bind.context import Binders, Clause
 from dfschema.sql.bind.expansion import arguments, condition
-from dfschema.sql.bind.macros import AGGREGATE_MACROS, MACROS, Macro, membership
+from dfschema.sql.bind.macros import AGGREGATE_MACROS, MACROS, Macro, macro_for
 from dfschema.sql.bind.names import find_column
 from dfschema.sql.bind.nested import (
     LAMBDA_FUNCTIONS,
@@ -101,11 +101,8 @@ def _scalar(clause: Clause, name: str, nodes: Sequence[tree.Expression]) -> Expr
     args = arguments(clause, nodes)
     if name in SPECIAL_FORMS:
         return SPECIAL_FORMS[name](clause, args)
-    if name == "contains" and args:
-        name = membership(args[0])
-    return (
-        _expanded(clause, name, MACROS[name], args) if name in MACROS else build.call(name, *args)
-    )
+    macro = macro_for(name, args)
+    return _expanded(clause, name, macro, args) if macro else build.call(name, *args)
 
 
 def _expanded(clause: Clause, name: str, macro: Macro, args: list[Expr]) -> Expr:

@@ -82,9 +82,9 @@ def _summarized(context: Context, relation: Relation) -> Relation:
 def _statistics(column: Expr, rows: Expr, add: Callable[[Expr], Expr]) -> dict[str, Expr]:
     """Those that its type has. `add` gives the result of an aggregate."""
 
-    def of(name: str, *args: Expr, distinct: bool = False, where: Expr | None = None) -> Expr:
+    def of(name: str, *args: Expr, value: Expr = column, distinct: bool = False) -> Expr:
         try:
-            return add(aggregate_call(name, [column, *args], distinct=distinct, where=where))
+            return add(aggregate_call(name, [value, *args], distinct=distinct))
         except (TypeMismatchError, UnsupportedError):
             return NULL
 
@@ -100,9 +100,14 @@ def _statistics(column: Expr, rows: Expr, add: Callable[[Expr], Expr]) -> dict[s
         "null_percentage": build.cast(share, _PERCENTAGE, null_on_error=True),
     }
     if types.is_numeric(type) or types.is_temporal(type):
-        found["avg"] = of("avg")
+        # A double lacks some integers of 64 bits, and a point between instants is in microseconds.
+        is_long = types.is_integer(type) and type.bit_width == 64
+        exact = build.cast(column, pa.decimal128(22, 2)) if is_long else column
+        quantile = "quantile_disc" if getattr(type, "unit", "") == "ns" else "quantile_cont"
+        may_overflow = types.is_decimal(type) and type.precision > 28
+        found["avg"] = of("avg", value=build.cast(column, DOUBLE) if may_overflow else column)
         for name, fraction in _QUARTILES.items():
-            quartile = of("quantile_cont", build.literal(Decimal(fraction)))
+            quartile = of(quantile, build.literal(Decimal(fraction)), value=exact)
             found[name] = build.cast(quartile, type, null_on_error=True)
     if types.is_numeric(type):
         found["std"] = of("stddev")

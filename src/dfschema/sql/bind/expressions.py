@@ -8,7 +8,7 @@ from dfschema.expr.build import interval_literal, interval_of
 from dfschema.expr.nodes import Expr
 from dfschema.sql.bind.context import Binders, Clause
 from dfschema.sql.bind.expansion import arguments, selected_column
-from dfschema.sql.bind.macros import MACROS, membership
+from dfschema.sql.bind.macros import macro_for
 from dfschema.sql.bind.names import bind_column, bind_column_number, field
 from dfschema.sql.bind.types import arrow_type
 from dfschema.sql.bind.unsupported import unsupported
@@ -71,7 +71,7 @@ def _binary(clause: Clause, node: tree.Binary) -> Expr:
         if link.operator in ("AT TIME ZONE", "<@", "IN"):
             operands.reverse()
         try:
-            if link.operator == "IN" and (macro := MACROS.get(membership(operands[0]))):
+            if link.operator == "IN" and (macro := macro_for("contains", operands)):
                 result = macro(*operands)
             else:
                 result = build.call(_INFIXES[link.operator], *operands)

@@ -1,17 +1,21 @@
 """Functions that are only another way to write calls of others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeAlias
 
 import pyarrow as pa
 
 from dfschema import types
-from dfschema.errors import TypeMismatchError
+from dfschema.errors import PlanError, TypeMismatchError
 from dfschema.expr import build
 from dfschema.expr.build import call
-from dfschema.expr.nodes import NULL, Expr, Literal
+from dfschema.expr.evaluate import evaluate_constant
+from dfschema.expr.nodes import FALSE, NULL, Expr, Literal
 from dfschema.types import TIMESTAMPTZ, VARCHAR
+from dfschema.types.arguments import OfType
+from dfschema.types.casts.infinity import has_infinity
+from dfschema.types.coercion import common_type
 
 Macro: TypeAlias = Callable[..., Expr]
 
@@ -24,13 +28,6 @@ def unless_null(tested: Expr, value: Expr) -> Expr:
     return build.case([(call("is_not_null", tested), value)])
 
 
-def membership(container: Expr) -> str:
-    """The function that `contains` and IN stand for."""
-    if types.is_struct(container.type):
-        return "struct_contains"
-    return "map_contains" if types.is_map(container.type) else "contains"
-
-
 def _one(element: Expr) -> Expr:
     return call("list_value", element)
 
@@ -41,10 +38,9 @@ def _aggregated(name: str, values: Expr) -> Expr:
 
 def _to_string(values: Expr, separator: object = ",") -> Expr:
     texts = build.cast(values, pa.list_(VARCHAR))
-    joined = build.coalesce(
-        [call("list_aggregate", texts, "string_agg", separator), build.literal("")]
-    )
-    return unless_null(values, unless_null(build.as_expr(separator), joined))
+    is_empty = call("=", call("array_length", values), 0)
+    joined = call("list_aggregate", texts, "string_agg", separator)
+    return build.case([(is_empty, build.literal(""))], joined)
 
 
 def fields(struct: Expr) -> list[Expr]:
@@ -53,10 +49,19 @@ def fields(struct: Expr) -> list[Expr]:
     return [call("struct_extract_at", struct, place + 1) for place in range(len(struct.type))]
 
 
+def _is_same(one: Expr, other: Expr) -> Expr:
+    """Values of types that do not mix are different."""
+    try:
+        common_type([OfType(one.type), OfType(other.type)])
+    except TypeMismatchError:
+        return FALSE
+    return call("is_not_distinct_from", one, other)
+
+
 def _struct_position(struct: Expr, sought: Expr) -> Expr:
     if types.is_null(struct.type):
         return Literal(None, types.INTEGER)
-    tests = (call("is_not_distinct_from", each, sought) for each in fields(struct))
+    tests = (_is_same(each, sought) for each in fields(struct))
     found = build.case([(test, build.literal(number)) for number, test in enumerate(tests, 1)])
     return unless_null(struct, found)
 
@@ -87,7 +92,7 @@ def _struct_concat(first: Expr, *others: Expr) -> Expr:
 
 
 def _key_position(map: Expr, key: Expr) -> Expr:
-    return call("list_position", call("map_keys", map), key)
+    return call("list_position", call("map_keys", map), NULL if types.is_null(map.type) else key)
 
 
 def _map_value(map: Expr, key: Expr) -> Expr:
@@ -97,6 +102,10 @@ def _map_value(map: Expr, key: Expr) -> Expr:
 def _map_extract(map: Expr, key: Expr) -> Expr:
     position = build.coalesce([_key_position(map, key), build.literal(0)])
     return call("list_slice", call("map_values", map), position, position)
+
+
+def _map_has_value(map: Expr, value: Expr) -> Expr:
+    return call("list_contains", call("map_values", map), value)
 
 
 def _map_has_entry(map: Expr, key: Expr, value: Expr) -> Expr:
@@ -156,7 +165,7 @@ _BY_NAMES: dict[str, Macro] = {
     "map_extract_value": _map_value,
     "map_extract element_at": _map_extract,
     "map_contains": lambda map, key: call("list_contains", call("map_keys", map), key),
-    "map_contains_value": lambda map, value: call("list_contains", call("map_values", map), value),
+    "map_contains_value": _map_has_value,
     "map_contains_entry": _map_has_entry,
     "add": _operator("+", lambda value: call("+", value, 0)),
     "subtract": _operator("-", partial(call, "negate")),
@@ -175,6 +184,66 @@ _BY_NAMES: dict[str, Macro] = {
     "assert_true": _assert_true,
 }
 MACROS = {name: macro for names, macro in _BY_NAMES.items() for name in names.split()}
+
+
+def _names(names: Expr) -> list[str]:
+    listed = None if names.columns or names.correlated else evaluate_constant(names).value
+    if not listed or not all(isinstance(each, str) for each in listed):
+        raise PlanError("the names must be a constant list of strings")
+    return list(listed)
+
+
+def _date_parts(parts: Expr, date: Expr) -> Expr:
+    names = _names(parts)
+    return unless_null(date, build.struct(names, [call("date_part", each, date) for each in names]))
+
+
+def _named_groups(text: Expr, pattern: Expr, groups: Expr, *options: Expr) -> Expr:
+    names = _names(groups)
+    found = [call("regexp_extract", text, pattern, n + 1, *options) for n in range(len(names))]
+    return unless_null(text, build.struct(names, found))
+
+
+def _all_named_groups(text: Expr, pattern: Expr, groups: Expr, *options: Expr) -> Expr:
+    names = _names(groups)
+    found = [call("regexp_extract_all", text, pattern, n + 1, *options) for n in range(len(names))]
+    type = pa.list_(pa.struct(dict.fromkeys(names, VARCHAR)))
+    return unless_null(found[0], build.cast(call("list_zip", *found), type))
+
+
+def _concat_lists(separator: Expr, *parts: Expr) -> Expr:
+    def joined(values: Expr) -> Expr:
+        return call(
+            "list_aggregate", build.cast(values, pa.list_(VARCHAR)), "string_agg", separator
+        )
+
+    return call("concat_ws", separator, *(joined(e) if types.is_list(e.type) else e for e in parts))
+
+
+def _zoned_bucket(width: Expr, instant: Expr, zone: Expr) -> Expr:
+    """Days and months are those of the zone's clocks. Shorter spans are all equally long."""
+    origin = call("timezone", zone, build.cast(build.literal("2000-01-03"), types.TIMESTAMP))
+    on_clocks = call("timezone", zone, call("time_bucket", width, call("timezone", zone, instant)))
+    is_whole = call("=", call("date_trunc", "day", width), width)
+    return build.case([(is_whole, on_clocks)], call("time_bucket", width, instant, origin))
+
+
+def macro_for(name: str, args: Sequence[Expr]) -> Macro | None:
+    """That of the name, or of the form that a function has for these arguments."""
+    match name, [each.type for each in args]:
+        case "contains", [type, _] if types.is_struct(type) or types.is_map(type):
+            return _struct_contains if types.is_struct(type) else MACROS["map_contains"]
+        case "date_part" | "datepart", [type, _] if types.is_list(type):
+            return _date_parts
+        case "regexp_extract" | "regexp_extract_all", [_, _, type, *_] if types.is_list(type):
+            return _named_groups if name == "regexp_extract" else _all_named_groups
+        case "concat_ws", [_, *given] if any(map(types.is_list, given)):
+            return _concat_lists
+        case "time_bucket", [_, type, zone] if types.is_string(zone) and getattr(type, "tz", None):
+            return _zoned_bucket
+        case "time_bucket", [_, _, origin] if has_infinity(origin):
+            return lambda *given: build.case([(call("isfinite", given[2]), call(name, *given))])
+    return MACROS.get(name)
 
 
 def _weighted_mean(aggregate: Macro, value: Expr, weight: Expr) -> Expr:

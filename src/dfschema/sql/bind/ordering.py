@@ -33,6 +33,8 @@ def output_or_input(
         position = output_position(node, outputs, place)
         if position is None and type(node) is tree.Column and len(node.parts) == 1:
             position = _output_named(node.parts[0], outputs)
+            if position is not None and outputs.ids[position] in clause.block.unnamed:
+                position = None if clause.scope.matches(node.parts[0]) else position
     except PlanError as error:
         clause.statement.report(error, node)
         return [NULL]

@@ -10,7 +10,7 @@ from dfschema.errors import GroupingError, PlanError
 from dfschema.expr import build
 from dfschema.expr.nodes import Expr
 from dfschema.expr.rewrite import substitute
-from dfschema.expr.templates import Matches, each_column
+from dfschema.expr.templates import Matches, defined_ids, each_column
 from dfschema.logical.nodes import Aggregate
 from dfschema.schema import views
 from dfschema.sql.bind.context import Clause, Context
@@ -37,7 +37,8 @@ def bind_pivot(context: Context, node: tree.Pivot, source: Relation) -> Relation
     calls = list(each_column(clause.block.grouping.definitions()))
     read = [*(call for _, call in calls), *(entries.keys if entries else ())]
     used = ColumnSet.concat(each.columns for each in read)
-    groups = scope.select(listed or scope.star() - scope.ids.positions_in(used))
+    others = scope.star() - scope.ids.positions_in(used) if entries else ColumnSet()
+    groups = scope.select(listed or others)
     require_keys(groups, statement.ids, "PIVOT")
     names = _names(entries, measures, is_suffixed=len(node.aggregates) > 1)
     check_width(len(names))
@@ -71,7 +72,8 @@ def _measures(clause: Clause, item: tree.Item) -> Iterator[tuple[Expr, str, bool
     block, faults = clause.block, clause.statement.faults
     for expr in expand(clause, item.value).each():
         name = block.name_of(expr)
-        is_aggregated = expr.columns and all(id in block.grouping.results for id in expr.columns)
+        results = ColumnSet(defined_ids(block.grouping.definitions()))
+        is_aggregated = expr.columns and expr.columns.issubset(results)
         if not is_aggregated and clause.statement.faults == faults:
             problem = f"{quoted(name)} in PIVOT must be computed from aggregates alone"
             clause.statement.report(GroupingError(problem), item)

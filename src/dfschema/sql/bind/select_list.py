@@ -161,6 +161,8 @@ class SelectList:
             return self._add_parts(parts, selection, alias)
         expr = parts[0].expr
         if alias is None:
+            if type(node) is tree.Subquery and type(expr) is ColumnRef:
+                clause.block.unnamed.add(expr.id)
             is_written_name = type(node) is tree.Column and type(expr) is not ColumnRef
             alias = node.parts[-1] if is_written_name else clause.block.name_of(expr)  # type: ignore[attr-defined]
         return self._add(expr, alias)

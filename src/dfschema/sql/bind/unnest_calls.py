@@ -78,9 +78,10 @@ def _unnested(name: str, args: list[Expr]) -> Expr:
 
 
 def _spread(struct: Expr, depth: int, prefix: str | None) -> Iterator[tuple[str, Expr]]:
+    is_unnamed = prefix is None or types.is_tuple(struct.type)
     for name, value in zip(struct.type.names, fields(struct), strict=True):
         name = (prefix or "") + name
         if depth > 1 and types.is_struct(value.type):
-            yield from _spread(value, depth - 1, None if prefix is None else f"{name}.")
+            yield from _spread(value, depth - 1, prefix if is_unnamed else f"{name}.")
         else:
             yield name, value

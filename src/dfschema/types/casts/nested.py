@@ -112,7 +112,7 @@ def _structs(
 def _to_text(array: pa.Array, cast: Cast) -> pa.Array:
     def member(values: pa.Array) -> pa.Array:
         text = cast(values, VARCHAR)
-        if not (types.is_nested(values.type) or types.is_json(values.type)):
+        if not (types.is_nested(values.type) or (types.is_json(values.type) and is_list(type))):
             text = pc.if_else(pc.match_substring_regex(text, _NEEDS_QUOTES), _quoted(text), text)
         return text.fill_null("NULL")
 

@@ -74,9 +74,13 @@ class Decodable:
         leaves, firsts = file.footer.leaves, file.first_leaves[file.firsts]
         has_one_leaf = file.first_leaves[file.firsts + 1] - firsts == 1
         for kind in () if _FAULTY_WRITER.match(file.writer) else has_one_leaf.nonzero()[0].tolist():
-            length, physical, shape, _ = leaves[firsts[kind]].item()
+            length, physical, shape, is_interval = leaves[firsts[kind]].item()
             type = file.patterns.field(kind).type
-            if shape != Shape.NESTED and (form := _form(type, physical, length)):
+            if (
+                shape != Shape.NESTED
+                and not is_interval
+                and (form := _form(type, physical, length))
+            ):
                 by_kind[kind] = numbers.setdefault(form, len(numbers))
         self.forms = list(numbers)
         self.form_numbers: NDArray[np.int64] = by_kind[file.kinds]

@@ -40,7 +40,8 @@ def test_an_endless_recursion_stops_when_its_reader_does():
 
 def test_the_step_is_shown_and_its_fixed_part_runs_once(ctx):
     query = ctx.sql(
-        "WITH RECURSIVE r(n) AS (SELECT 0::BIGINT UNION SELECT id + 1 FROM r JOIN t ON id = n) FROM r"
+        "WITH RECURSIVE r(n) AS (SELECT 0::BIGINT UNION SELECT id + 1 FROM r JOIN t ON id = n)"
+        " FROM r"
     )
     analysis = query.analyze()
     scans = [

@@ -1,6 +1,6 @@
 """The functions that run an expression on the elements of a list."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow as pa
 from dfschema._runs import ColumnSet
 from dfschema.errors import ExecutionError
 from dfschema.expr.display import Pieces, identifier, output_name
-from dfschema.expr.nodes import ColumnRef, Expr
+from dfschema.expr.nodes import ColumnRef, Expr, Literal
 from dfschema.expr.rewrite import replace
 from dfschema.expr.templates import Across
 from dfschema.tree.node import node
@@ -77,6 +77,21 @@ class LambdaCall(Expr):
     def captured(self) -> dict[int, Expr]:
         """By the id under which the body reads each."""
         return dict(enumerate(self.args[1 + self.has_initial :], _FIRST_CAPTURED))
+
+    def capturing(self, parts: Iterable[Expr]) -> "LambdaCall":
+        """With those of `parts` that the body computes as arguments, even if they may fail."""
+        captured, body = self.captured, self.body
+        local = {e: ColumnRef(id, e.type, output_name(e)) for id, e in captured.items()}
+        blanks: dict[Expr, Expr] = {each: Literal(None, each.type) for each in local}
+        for part in parts:
+            if part.fallible and part.columns and not replace(part, blanks).columns:
+                inside = replace(part, local)
+                id = _FIRST_CAPTURED + len(captured)
+                captured[id] = part
+                body = replace(body, {inside: ColumnRef(id, part.type, output_name(part))})
+        read = [e if id in body.columns else Literal(None, e.type) for id, e in captured.items()]
+        args = (*self.args[: 1 + self.has_initial], *read)
+        return LambdaCall(self.name, args, body, self.parameters, self.type, self.has_initial)
 
     def _pieces(self, as_written: bool) -> Pieces:
         names = ", ".join(identifier(each.name) for each in self.parameters)

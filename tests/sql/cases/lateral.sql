@@ -55,3 +55,5 @@ SELECT DISTINCT id // 10 FROM t ORDER BY id;
 SELECT count(*), count(DISTINCT id) FROM (FROM t USING SAMPLE 7);
 SELECT count(*) FROM t TABLESAMPLE reservoir(50%), v TABLESAMPLE bernoulli(100%);
 SELECT main.t.id, #2 FROM main.t;
+
+SELECT a.range + generate_series AS n, a, b FROM range(2) a, generate_series(1, 2) b;

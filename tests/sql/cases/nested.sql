@@ -53,3 +53,5 @@ SELECT k, unnest(list(id ORDER BY id)[:2]) FROM nest GROUP BY k;
 SELECT id, unnest(xs) AS x FROM nest ORDER BY x, id LIMIT 9;
 SELECT k, list(xs ORDER BY id), list(DISTINCT p.a ORDER BY p.a), list(id ORDER BY id) FILTER (k > 9) FROM nest GROUP BY k;
 SELECT id, ARRAY(SELECT u.id FROM u WHERE u.k = nest.k ORDER BY u.id DESC) FROM nest;
+
+SELECT list_transform([1, 2], lambda e: e + (n + 1)) FROM range(3) r(n) GROUP BY n + 1;

@@ -8,6 +8,7 @@ from dfschema.errors import GroupingError, PlanError
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import AggregateCall
 from dfschema.expr.display import output_name
+from dfschema.expr.lambdas import LambdaCall
 from dfschema.expr.nodes import ColumnRef, Computed, Expr, Literal
 from dfschema.expr.rewrite import replace, substitute
 from dfschema.expr.templates import Definition, Slot, apart_from, define
@@ -147,6 +148,8 @@ class Grouping:
         keys = self._keys.computed
         if expr in keys:
             return keys[expr]
+        if keys:
+            expr = transform(expr, lambda e: e.capturing(keys) if type(e) is LambdaCall else e)
         return replace(expr, {key: keys[key] for key in keys if type(key) is not Literal})
 
     def lift_subquery(self, subquery: LogicalPlan) -> LogicalPlan:

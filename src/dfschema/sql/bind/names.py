@@ -41,6 +41,13 @@ def bind_column(clause: Clause, node: tree.Column) -> Expr:
         return clause.statement.now(_CLOCKS[folded], folded)
     if not table and fold_case(name) in _SESSION_VALUES:
         raise UnsupportedError(f"{name.upper()} is not supported")
+    for function, alias in clause.statement.aliased_calls:
+        is_meant = fold_case(name) == function and fold_case(".".join(table)) in (
+            "",
+            fold_case(alias),
+        )
+        if is_meant and (found := find_column(clause, (alias, alias))) is not None:
+            return found
     qualifier = qualifier_of(table)
     if (whole := _whole_row(clause, node.parts)) is not None:
         return whole

@@ -46,6 +46,8 @@ class Statement:
     """How many views it is inside."""
     files: dict[str, Table] = field(default_factory=dict)
     """The paths in FROM that have been opened, so that each is opened once."""
+    aliased_calls: list[tuple[str, str]] = field(default_factory=list)
+    """Each table function whose one column took its alias, with that alias. Both names find it."""
     faults: int = field(default=0, init=False)
     """How often a check has gone on past something that it could not bind."""
     _used_parameters: set[str] = field(default_factory=set, init=False)

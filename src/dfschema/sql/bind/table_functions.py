@@ -44,6 +44,8 @@ def bind_table_function(context: Context, node: tree.TableFunction) -> Relation:
     else:
         lists = [build.call(name, *args)]
     names = [node.alias.name if node.alias and len(lists) == 1 else name] * len(lists)
+    if names[0] != name:
+        context.statement.aliased_calls.append((name, names[0]))
     names += ["ordinality"] * node.with_ordinality
     is_constant = not any(each.columns or each.correlated or each.volatile for each in args)
     if name in _SERIES and is_constant and lists[0].type.value_type == BIGINT:

@@ -16,7 +16,7 @@ INSTALLED := build/installed.stamp
 CHECKED := build/checked
 SQLGLOT := $(shell grep -o 'sqlglot>=[^"]*' pyproject.toml)
 
-.PHONY: help demo test test-thorough test-checked test-sqlglot test-install conformance lint format bench plot clean
+.PHONY: help demo test test-thorough test-checked test-sqlglot test-dbt test-install conformance lint format bench plot clean
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -47,8 +47,13 @@ test-sqlglot: $(INSTALLED) $(VENV)/test.txt ## Test the dialects with the oldest
 	$(PIP_INSTALL) --target build/sqlglot/newest "$(SQLGLOT)"
 	for end in oldest newest; do \
 		PYTHONPATH=$(CURDIR)/build/sqlglot/$$end $(BIN)/python -m pytest -q -n 2 \
-			tests/sql/test_dialects.py $(ARGS) || exit; \
+			tests/sql/test_dialects.py tests/checking/test_dumps.py $(ARGS) || exit; \
 	done
+
+test-dbt: $(INSTALLED) $(VENV)/test.txt ## Check a project that dbt compiles
+	$(PYTHON) -m venv build/dbt
+	build/dbt/bin/pip install --no-compile --quiet --disable-pip-version-check "dbt-core<1.11" dbt-duckdb
+	DBT=$(CURDIR)/build/dbt/bin/dbt $(BIN)/python -m pytest -q tests/checking -k dbt_compiled
 
 test-install: ## Install from a wheel and from git, outside the checkout, and run a query
 	PYTHON=$(PYTHON) tests/install.sh

@@ -15,6 +15,7 @@ from dfschema.errors import (
 
 if TYPE_CHECKING:
     from dfschema.checking.diagnostics import Diagnostic
+    from dfschema.checking.project import Project
     from dfschema.config import SessionConfig
     from dfschema.context import SessionContext
     from dfschema.query import Query
@@ -30,6 +31,7 @@ __all__ = [
     "ExecutionError",
     "FieldNotFoundError",
     "PlanError",
+    "Project",
     "Query",
     "SessionConfig",
     "SessionContext",
@@ -44,6 +46,7 @@ _HOMES = {
     "Column": "schema",
     "DFSchema": "schema",
     "Diagnostic": "checking.diagnostics",
+    "Project": "checking.project",
     "Query": "query",
     "SessionConfig": "config",
     "SessionContext": "context",

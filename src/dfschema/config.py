@@ -53,6 +53,7 @@ class SessionConfig:
     client: "Client | None" = None
     dialect: str = "duckdb"
     allow_files: bool = False
+    semantics: str = "dfschema"
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -72,6 +73,8 @@ class SessionConfig:
             raise PlanError("partitions_per_task must be None, or an integer of at least 1")
         if self.partial_reduce not in ("auto", "on", "off"):
             raise PlanError("partial_reduce must be 'auto', 'on' or 'off'")
+        if self.semantics not in ("dfschema", "dialect"):
+            raise PlanError("semantics must be 'dfschema' or 'dialect'")
         if self.client is not None and not _is_blocking_client(self.client):
             raise PlanError("client must be a distributed.Client that is not asynchronous")
 

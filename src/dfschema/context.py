@@ -1,8 +1,9 @@
 """The entry point."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -12,7 +13,7 @@ from dfschema.checking.diagnostics import Diagnostic, check
 from dfschema.config import PARTITION_LIMIT, SessionConfig, worker_threads
 from dfschema.errors import PlanError
 from dfschema.expr import Expr, build
-from dfschema.functions.scalar.user import user_function
+from dfschema.functions.scalar.user import user_function, with_overload
 from dfschema.logical import LogicalPlan, PlanBuilder, builder
 from dfschema.logical.nodes import Output
 from dfschema.logical.nullability import with_true_nullability
@@ -29,6 +30,10 @@ from dfschema.sql.bind.statement import Parameters
 from dfschema.sql.reading import Reader
 from dfschema.sql.syntax.fixed_functions import FIXED_FUNCTIONS
 from dfschema.text import fold_case, quoted
+
+if TYPE_CHECKING:
+    from dfschema.checking.project import Project
+    from dfschema.checking.project_files import Paths
 
 
 class SessionContext:
@@ -49,7 +54,8 @@ class SessionContext:
             self._config = replace(self._config, target_partitions=min(threads, PARTITION_LIMIT))
         self._catalog = Catalog(self._open_file if self._config.allow_files else None)
         self._rules: list[UserRule] = []
-        self._reader = Reader(self._config.dialect)
+        self._reader = Reader(self._config.dialect, self._config.semantics == "dialect")
+        self._has_warned = "semantics" in options
 
     @property
     def config(self) -> SessionConfig:
@@ -62,6 +68,8 @@ class SessionContext:
         *,
         columns: Iterable[str] | None = None,
         sorted_by: SortedBy = (),
+        primary_key: Sequence[str] | str | None = None,
+        unique: Sequence[Sequence[str] | str] = (),
         filesystem: Any = None,
         format: str | None = None,
         **text_options: Any,
@@ -72,7 +80,7 @@ class SessionContext:
         with `__arrow_c_stream__`, a `TableSource`, or a schema alone, to plan without data.
         It may also be a dict of arrays, or a 2-D numpy array whose columns `columns` names.
         `sorted_by` declares the order of its rows, in pyarrow's form for sort keys, so that plans
-        can do without a sort.
+        can do without a sort. `primary_key` and `unique` declare keys, which are trusted.
 
         Paths are in `filesystem`, a pyarrow FileSystem, if that is given. `format` is "parquet",
         "arrow", "csv" or "jsonl", where names and contents do not tell. `text_options` say how to
@@ -83,7 +91,36 @@ class SessionContext:
         opened = as_source(
             name, source, columns, filesystem=filesystem, format=format, **text_options
         )
-        self._catalog.add(Table(name, opened, sorted_by))
+        table = Table(name, opened, sorted_by)
+        if primary_key is not None:
+            table.declare_key(table.positions_of(primary_key), is_primary=True)
+        keys: Sequence[Any] = unique if isinstance(unique, list | tuple) else [unique]
+        for names in keys:
+            table.declare_key(table.positions_of(names), is_primary=False)
+        self._catalog.add(table)
+
+    def tables(self) -> list[str]:
+        """The names of its tables and views, sorted."""
+        return sorted(self._catalog.names())
+
+    def add_table_provider(self, provider: Callable[[str], object]) -> None:
+        """Asks `provider` for a table whose name means nothing yet, and registers what it gives.
+
+        It gives anything that `register` takes, or None.
+        """
+        if not callable(provider):
+            raise PlanError(f"a provider must be a function, not {type(provider).__name__}")
+
+        provided: dict[str, Table] = {}
+
+        def provide(name: str) -> Table | None:
+            # A check works on a copy of the catalog, which lacks what was provided meanwhile.
+            if fold_case(name) not in provided and (source := provider(name)) is not None:
+                provided[fold_case(name)] = table = Table(name, as_source(name, source))
+                self._catalog.add(table)
+            return provided.get(fold_case(name))
+
+        self._catalog.providers.append(provide)
 
     def _open_file(self, path: str) -> TableSource:
         """What a path in FROM reads."""
@@ -95,7 +132,15 @@ class SessionContext:
         It reads no rows, but for the values of a PIVOT that does not list them.
         """
         script = self._reader.read(text, registered=self._catalog.functions)
-        return Query(bind(script, self._catalog, params, self._run), self._config, self._rules)
+        plan, departures = bind(script, self._catalog, params, self._run)
+        if departures and not self._has_warned:
+            self._has_warned = True
+            message = (
+                f"{departures[0]} has DuckDB's meaning here, so {self._config.dialect} may give "
+                'another answer: choose with semantics="dialect" or semantics="dfschema"'
+            )
+            warnings.warn(message, stacklevel=2)
+        return Query(plan, self._config, self._rules)
 
     def _run(self, plan: Output) -> pa.Table:
         return Query(plan, self._config, self._rules).to_arrow()
@@ -105,6 +150,15 @@ class SessionContext:
         if not isinstance(sql, str):
             raise PlanError(f"SQL must be a string, not {type(sql).__name__}")
         return check(sql, self._reader, self._catalog.copy())
+
+    def load_project(self, path: "Paths") -> "Project":
+        """Checks and traces a folder of .sql files, a list of them, or dbt's manifest.json.
+
+        The project sees the session's tables, and changes nothing.
+        """
+        from dfschema.checking.project import load_project
+
+        return load_project(path, self._reader, self._catalog.copy())
 
     def scan(self, name: str) -> PlanBuilder:
         """The start of a plan that is built without SQL."""
@@ -142,6 +196,7 @@ class SessionContext:
     ) -> Callable[..., Expr]:
         """Makes `function`, which takes a pyarrow Array for each argument, callable from SQL.
 
+        Registering a name again with other `arguments` adds an overload.
         Returns what makes a call of it from expressions, for rules and plans built by hand.
         """
         if not isinstance(name, str) or not name.isidentifier():
@@ -150,7 +205,8 @@ class SessionContext:
         if name in FIXED_FUNCTIONS:
             raise PlanError(f"{quoted(name)} is a built-in function")
         registered = user_function(name, function, arguments, returns, volatile)
-        self._catalog.functions[name] = registered
+        earlier = self._catalog.functions.get(name, ())
+        self._catalog.functions[name] = with_overload(earlier, registered)
         return lambda *args: build.apply(registered, list(map(build.as_expr, args)))
 
     def execute(self, plan: PhysicalPlan) -> pa.Table:

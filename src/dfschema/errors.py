@@ -112,6 +112,12 @@ class SetArityError(PlanError):
     code = "arity"
 
 
+class CycleError(PlanError):
+    """Tables of a project are each made from the other."""
+
+    code = "cycle"
+
+
 class UnsupportedError(PlanError):
     """Valid SQL that dfschema does not implement."""
 

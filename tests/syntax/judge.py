@@ -71,7 +71,7 @@ def _calls_no_function(sql):
 def _is_extension(sql, statements):
     for node in (each for statement in statements for each in tree.walk(statement)):
         match node:
-            case tree.Command() | tree.Create() | tree.Drop():
+            case _ if type(node).__module__.endswith("statements"):
                 return True
             case tree.Joined(first, ()) if type(first) is not tree.Joined or first.alias:
                 return True

@@ -1,7 +1,7 @@
 """The registered tables of a session."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,18 +31,23 @@ class Catalog:
     def __init__(self, open_file: Callable[[str], TableSource] | None = None) -> None:
         self.open_file = open_file
         """Opens a path in FROM. None where SQL may not read files."""
-        # The inner dicts are replaced and never changed, so that copies can share them.
+        self.providers: list[Callable[[str], Table | None]] = []
+        """Asked in turn for a table that it lacks."""
+        self.declared: dict[str, str] = {}
+        """In a check, the kind of each function, type and extension that a script has created."""
+        # By the last part of the name. The inner dicts never change, so copies can share them.
         self._entries: dict[str, dict[str, Table | View]] = {}
         self._replaced: dict[str, dict[str, Table | View] | None] | None = None
         """In a copy: what the original had under each name that has changed since."""
-        self.functions: dict[str, ScalarFunction] = {}
-        """Those that the user has registered."""
+        self.functions: dict[str, Sequence[ScalarFunction]] = {}
+        """The overloads of each that the user has registered, the latest first."""
 
     def copy(self) -> "Catalog":
         copy = Catalog(self.open_file)
         copy._entries = dict(self._entries)
         copy._replaced = {}
-        copy.functions = self.functions
+        copy.functions, copy.providers = self.functions, self.providers
+        copy.declared = dict(self.declared)
         return copy
 
     def commit(self, copy: "Catalog") -> bool:
@@ -55,34 +60,55 @@ class Catalog:
         return True
 
     def add(self, entry: Table | View) -> None:
-        folded = fold_case(entry.name)
+        folded = last_part(entry.name)
         with _WRITING:
-            self._set(folded, {**self._entries.get(folded, {}), entry.name: entry})
+            self._set(folded, {**self.ending_as(folded), entry.name: entry})
 
     def remove(self, entry: Table | View) -> None:
-        folded = fold_case(entry.name)
+        folded = last_part(entry.name)
         with _WRITING:
-            self._set(folded, {n: e for n, e in self._entries[folded].items() if e is not entry})
+            self._set(folded, {n: e for n, e in self.ending_as(folded).items() if e is not entry})
 
     def _set(self, folded: str, spellings: dict[str, Table | View]) -> None:
         if self._replaced is not None:
             self._replaced.setdefault(folded, self._entries.get(folded))
         self._entries[folded] = spellings
 
+    def ending_as(self, name: str) -> Mapping[str, Table | View]:
+        """The entries whose names have the same last part, in any case."""
+        return self._entries.get(last_part(name), {})
+
+    def names(self) -> list[str]:
+        return [each for group in list(self._entries.values()) for each in group]
+
+    def provided(self, name: str) -> Table | None:
+        return next(filter(None, (provide(name) for provide in self.providers)), None)
+
     def find(self, name: str) -> Table | View | None:
         """Ignores case, unless that leaves a choice: then only the exact spelling will do."""
-        spellings = self._entries.get(fold_case(name), {})
-        if name not in spellings and len(spellings) > 1:
+        entries = self.ending_as(name)
+        spellings = [each for each in entries if fold_case(each) == fold_case(name)]
+        if name not in entries and len(spellings) > 1:
             raise AmbiguousReferenceError(
-                f"table name {quoted(name)} is ambiguous", suggestions=list(spellings)[:3]
+                f"table name {quoted(name)} is ambiguous", suggestions=spellings[:3]
             )
-        return spellings.get(name) or next(iter(spellings.values()), None)
+        return entries.get(name) or (entries[spellings[0]] if spellings else None)
 
     def lookup(self, name: str) -> Table | View:
-        entry = self.find(name)
+        entry = self.find(name) or self.provided(name)
         if entry is None:
-            known = [each for group in list(self._entries.values()) for each in group]
-            raise TableNotFoundError(
-                f"no table named {quoted(name)}", suggestions=lambda: views.nearest(name, known)
-            )
+            raise self.not_found(name)
         return entry
+
+    def not_found(self, name: str) -> TableNotFoundError:
+        known = self.names()
+
+        def suggestions() -> Iterable[str]:
+            in_other_schemas = [each for each in known if last_part(each) == last_part(name)]
+            return in_other_schemas[:3] or views.nearest(name, known)
+
+        return TableNotFoundError(f"no table named {quoted(name)}", suggestions=suggestions)
+
+
+def last_part(name: str) -> str:
+    return fold_case(name.rpartition(".")[2])

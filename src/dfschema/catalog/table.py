@@ -33,6 +33,8 @@ class Table:
 
     is_registered = True
     """False for the rows of a VALUES."""
+    keys: tuple[ColumnSet, ...] = ()
+    """The positions of each set of columns that is never NULL, and never repeats."""
 
     def __init__(self, name: str, source: TableSource, sorted_by: SortedBy = ()) -> None:
         self.name = name
@@ -44,6 +46,17 @@ class Table:
         self.sorted_by = [self._sort_key(key) for key in keys]
         self._parts: dict[int, tuple[TableSource, ...]] = {1: (source,)}
         self._statistics: dict[int, ColumnStatistics] = {}
+
+    def positions_of(self, key: Sequence[str] | str) -> ColumnSet:
+        names = [key] if isinstance(key, str) else key
+        if not (isinstance(names, list | tuple) and names and all(type(e) is str for e in names)):
+            raise PlanError("a key must be the name of a column, or a list of them")
+        return ColumnSet([self.schema.resolve(name) for name in names])
+
+    def declare_key(self, positions: ColumnSet, is_primary: bool) -> None:
+        """A unique column that may be NULL is no key."""
+        if is_primary or not any(self.schema.field(each).nullable for each in positions):
+            self.keys += (positions,)
 
     def _sort_key(self, key: str | Sequence[str]) -> tuple[int, bool, bool]:
         """The column's position, whether it descends, and whether its NULLs come first."""

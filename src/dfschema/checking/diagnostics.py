@@ -1,12 +1,25 @@
 """Finds all that is wrong with SQL, without running it."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from dfschema.catalog.catalog import Catalog
+from dfschema.catalog.catalog import Catalog, last_part
 from dfschema.errors import PlanError
+from dfschema.logical.nodes import Output
 from dfschema.sql.bind.script import bind_statement
-from dfschema.sql.bind.statement import Statement
+from dfschema.sql.bind.statement import Statement, Write
+from dfschema.sql.dialect_rules import rules_of
+from dfschema.sql.namespace import Namespace
 from dfschema.sql.reading import Reader
+from dfschema.sql.syntax.script import Origin, Parsed
+from dfschema.sql.syntax.statements import Create
+
+_CREATED = re.compile(
+    r"\bCREATE\s+(?:\w+\s+){0,4}?(?:TABLE|VIEW)\s+(?:IF\s+NOT\s+EXISTS\s+)?([^\s(;]+)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,22 +31,60 @@ class Diagnostic:
     line: int
     column: int
     suggestions: tuple[str, ...] = ()
+    file: str | None = None
+    """In a project, the path of the file that has it."""
 
 
 def check(text: str, reader: Reader, catalog: Catalog) -> list[Diagnostic]:
     """The faults of `text`, in its order. Its CREATE and DROP statements change `catalog`."""
     errors: list[PlanError] = []
+    for parsed in read_script(text, reader, catalog, errors):
+        analyze(parsed, catalog, errors)
+    return as_diagnostics(errors)
+
+
+def read_script(
+    text: str, reader: Reader, catalog: Catalog, errors: list[PlanError]
+) -> list[Parsed]:
+    """A table whose definition cannot be read still exists, with unknown columns."""
+    count, script = len(errors), []
     try:
         script = reader.read(text, errors, registered=catalog.functions)
     except PlanError as error:
-        script, errors = [], [error]
-    for node, origin in script:
-        statement = Statement(origin, catalog, {}, errors=errors)
-        try:
-            bind_statement(node, statement)
-        except PlanError as error:
-            statement.report(error, node)
+        errors.append(error)
+    if len(errors) == count:
+        return script
+    read = {last_part(node.parts[-1]) for node, _ in script if type(node) is Create}
+    names = (re.sub(r'["`\[\]]', "", name) for name in _CREATED.findall(text))
+    unread = [name for name in dict.fromkeys(names) if last_part(name) not in read]
+    namespace = script[-1].origin.namespace if script else Namespace(rules_of(reader.dialect))
+    return [*(unknown_table(name, namespace) for name in unread), *script]
+
+
+def unknown_table(name: str, namespace: Namespace) -> Parsed:
+    node = Create("TABLE", tuple(name.split(".")), (), None, if_not_exists=True)
+    node.start = node.stop = 0
+    return Parsed(node, Origin(lambda _: (1, 1), False, namespace))
+
+
+def analyze(
+    parsed: Parsed, catalog: Catalog, errors: list[PlanError], **options: Any
+) -> tuple[Output | None, list[Write]]:
+    """Binds a statement for a check. Gives the plan of a query, and what it writes."""
+    node, origin = parsed
+    options = {"parameters": {}, "keeps_views": False, **options}
+    statement = Statement(origin, catalog, errors=errors, **options)
+    statement.heeds_case = origin.rules.fold is not None
+    try:
+        return bind_statement(node, statement), statement.writes
+    except PlanError as error:
+        statement.report(error, node)
+        return None, statement.writes
+
+
+def as_diagnostics(errors: Iterable[PlanError], file: str | None = None) -> list[Diagnostic]:
     found = (
-        Diagnostic(e.code, e.message, e.line or 1, e.column or 1, e.suggestions) for e in errors
+        Diagnostic(e.code, e.message, e.line or 1, e.column or 1, e.suggestions, file)
+        for e in errors
     )
     return sorted(dict.fromkeys(found), key=lambda each: (each.line, each.column))

@@ -92,19 +92,21 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
 
     check = command("check", "report every fault of SQL files, reading no rows")
     check.add_argument("files", nargs="*", metavar="FILE", help="- or nothing reads standard input")
-    check.add_argument(
-        "--schema",
-        dest="schemas",
-        metavar="PATH",
-        action="append",
-        default=[],
-        help="a .sql file of CREATE TABLE statements, or data files; repeat for more",
-    )
+    _add_project(check)
     _add_tables(check)
-    _add_report_output(check, ("text", "json"))
+    _add_report_output(check, ("text", "json", "github"))
 
     lineage = command("lineage", "show which source columns each output comes from")
     _add_sql(lineage)
+    _add_project(lineage)
+    lineage.add_argument(
+        "--column", metavar="T.C", type=_utf8, help="with --project, follow one column both ways"
+    )
+    lineage.add_argument(
+        "--details",
+        action="store_true",
+        help="add tables, fields and each output's indirect columns",
+    )
     _add_session(lineage)
     _add_report_output(lineage, ("text", "json", "mermaid"))
 
@@ -127,6 +129,25 @@ def _add_sql(
         type=_parameter,
         default={},
         help="the value of $NAME: a number, true, false, null or text ('quoted' is always text)",
+    )
+
+
+def _add_project(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--schema",
+        dest="schemas",
+        metavar="PATH",
+        action="append",
+        default=[],
+        help="a .sql file of CREATE TABLE statements, or data files; repeat for more",
+    )
+    parser.add_argument(
+        "--project",
+        dest="projects",
+        metavar="PATH",
+        action="append",
+        default=[],
+        help="a folder of .sql files or one of them, repeated for more; or dbt's manifest.json",
     )
 
 
@@ -160,6 +181,11 @@ def _add_tables(parser: ArgumentParser) -> None:
 
 def _add_session(parser: ArgumentParser) -> None:
     _add_tables(parser)
+    parser.add_argument(
+        "--semantics",
+        choices=("dfschema", "dialect"),
+        help="whose meaning NULL order, division and the like have (default: dfschema)",
+    )
     parser.add_argument(
         "--partitions", metavar="N", type=_positive, help="parallelism (default: the cores)"
     )

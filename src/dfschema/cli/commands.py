@@ -14,9 +14,10 @@ from dfschema.cli.arguments import UsageError
 from dfschema.cli.check import check_files
 from dfschema.cli.cluster import connected
 from dfschema.cli.columns import Search, describe, describe_drift
+from dfschema.cli.declarations import Declarations
 from dfschema.cli.diagnostics import pointing_into
 from dfschema.cli.inputs import FILES_IN_FROM, file_opener, protect, read_options
-from dfschema.cli.lineage import render_lineage
+from dfschema.cli.lineage import render_lineage, render_project
 from dfschema.cli.output import RowWriter, row_output, write_text
 from dfschema.cli.progress import batches_with_progress
 from dfschema.cli.sql_text import names_sql_file, read_sql
@@ -59,8 +60,18 @@ def explain_query(arguments: Namespace) -> None:
 
 
 def show_lineage(arguments: Namespace) -> None:
-    with _bound_query(arguments) as query:
-        write_text(arguments.output, render_lineage(query, arguments.format))
+    if arguments.projects:
+        if arguments.sql is not None or arguments.file is not None:
+            raise UsageError("give --project or a query, and not both")
+        text = render_project(Declarations(arguments).project(), arguments.column, arguments.format)
+    elif arguments.column is not None:
+        raise UsageError("--column needs --project")
+    else:
+        sql = read_sql(arguments.sql, arguments.file)
+        protect([sql.path], arguments.output)
+        plan = Declarations(arguments, keeps_views=True).bind(sql, arguments.params)
+        text = render_lineage(plan, arguments.format, arguments.details)
+    write_text(arguments.output, text)
 
 
 def list_columns(arguments: Namespace) -> None:
@@ -152,6 +163,7 @@ def _open_session(arguments: Namespace, client: object) -> _Session:
         "target_partitions": arguments.partitions,
         "partitions_per_task": arguments.partitions_per_task,
         "dialect": arguments.dialect,
+        "semantics": arguments.semantics,
         "client": client,
         "allow_files": True,
     }

@@ -99,6 +99,7 @@ def _check_cast(source: pa.DataType, target: pa.DataType) -> None:
         types.is_opaque(source)
         or types.is_opaque(target)
         or types.is_json(target)
+        or types.is_json(source)
         or (to_interval and (types.is_string(source) or types.is_interval(source)))
     ):
         raise UnsupportedError(f"Casting {names} is not supported")

@@ -267,7 +267,8 @@ class Evaluator:
             if expr.function.strict and not all(each.is_valid for each in scalars):
                 return pa.scalar(None, expr.type)
             if expr.function.volatile:
-                return self._kernel(expr, [to_array(each, length) for each in args])
+                # Without arguments, it is told the number of rows by a column of NULLs.
+                return self._kernel(expr, [to_array(e, length) for e in args] or [pa.nulls(length)])
         elif type(expr) is LambdaCall and (expr.volatile or len(scalars) < len(args)):
             return self._kernel(expr, [to_array(each, length) for each in args])
         if len(scalars) < len(args):

@@ -12,6 +12,7 @@ from dfschema import _index
 from dfschema._index import (
     TableReference,
     as_nullable,
+    as_one_block,
     identifier_matches,
     lost_nullability,
     name_at,
@@ -22,6 +23,7 @@ from dfschema._index import (
     same_names,
     same_types,
     select_runs,
+    slice_count,
     type_at,
 )
 from dfschema.schema._spelling import nearest
@@ -31,6 +33,7 @@ from dfschema.schema.unresolved import ambiguous, field_not_found
 __all__ = [
     "ambiguous",
     "as_nullable",
+    "as_one_block",
     "concat",
     "field_not_found",
     "from_columns",
@@ -47,6 +50,7 @@ __all__ = [
     "same_names",
     "same_types",
     "select_runs",
+    "slice_count",
     "type_at",
 ]
 

@@ -3,29 +3,50 @@
 from collections.abc import Container
 
 from dfschema.errors import PlanError
+from dfschema.sql.syntax import tree
+from dfschema.sql.syntax._parser import parse_type
 from dfschema.sql.syntax.limits import check_text
 from dfschema.sql.syntax.script import Parsed, parse
+from dfschema.sql.syntax.statements import Use
 
 
 class Reader:
     """Parses the texts of one dialect, on any number of threads."""
 
-    def __init__(self, dialect: str) -> None:
+    def __init__(self, dialect: str, follows_dialect: bool = False) -> None:
+        self.dialect = dialect
         self._translator = None
         if dialect.lower() != "duckdb":
             # It imports sqlglot, which takes longer than all the rest of dfschema.
             from dfschema.sql.dialects import Translator
 
-            self._translator = Translator(dialect)
+            self._translator = Translator(dialect, follows_dialect)
+
+    def declared_type(self, text: str) -> tree.Type:
+        """One that cannot be read has no name, and goes with any other."""
+        if self._translator is not None:
+            return self._translator.declared_type(text)
+        try:
+            return parse_type(text)
+        except PlanError:
+            return tree.TypeName("")
 
     def read(
         self, text: str, errors: list[PlanError] | None = None, *, registered: Container[str] = ()
     ) -> list[Parsed]:
-        """Raises at the first fault. Given `errors`, it adds each there and goes on.
+        """Raises at the first fault. Given `errors`, it reads for a check: adds each, and goes on.
 
         No dialect's function takes the place of one that is `registered`.
         """
         check_text(text)
         if self._translator is None:
-            return parse(text, errors)
-        return self._translator.parse(text, errors, registered)
+            script = parse(text, errors)
+        else:
+            script = self._translator.parse(text, errors, registered)
+        namespace = None
+        for index, (statement, origin) in enumerate(script):
+            if type(statement) is Use:
+                namespace = (namespace or origin.namespace).after(statement)
+            elif namespace is not None:
+                script[index] = Parsed(statement, origin._replace(namespace=namespace))
+        return script

@@ -38,3 +38,7 @@ SELECT count(DISTINCT uuid()) FROM t;
 SELECT (SELECT s FROM u WHERE u.id = 24 - t.id) FROM t WHERE s NOT NULL ORDER BY s, id;
 SELECT stddev(f), var_pop(f) FROM t WHERE NOT isnan(f);
 PIVOT t USING sum(k);
+SELECT string_split_regex('abc', '^.'), string_split_regex('ab', '$'), string_split_regex('a1b', '[0-9]*');
+SELECT printf('%x %u %#o', -1, -1, 8), format('{:.3}', 300.0::DOUBLE);
+SELECT list_cosine_similarity([0, 0], [1, 2]), [1, 2, 3][::-1];
+SELECT x NOT IN l FROM (VALUES ([]::INT[], NULL::INT), ([1], NULL), (NULL, 1), ([NULL], NULL)) v(l, x);

@@ -23,7 +23,7 @@ from dfschema.types.arguments import Argument
 _WIDEST = 10_000
 _SPECIFICATION = re.compile(
     r"(?:(?P<fill>.)?(?P<align>[<>^=]))?(?P<sign>[-+ ]?)(?P<flags>#?0?)(?P<width>\d*)"
-    r"(?P<group>[,_']|t.)?(?:\.(?P<precision>\d+))?(?P<kind>[a-zA-Z%]?)",
+    r"(?P<group>[,_']|t.)?(?:\.(?P<precision>\d+))?(?P<kind>[a-zA-Z%]?)(?P<unsigned>!?)",
     re.DOTALL,
 )
 _CONVERSION = re.compile(
@@ -68,24 +68,26 @@ def _percent(template: str) -> list[_Field]:
 
 
 def _as_specification(match: re.Match[str], places: Iterator[int]) -> str:
-    flags, kind = match["flags"], {"i": "d", "u": "d", "": "?"}.get(match["kind"], match["kind"])
+    flags, kind = match["flags"], {"i": "d", "": "?"}.get(match["kind"], match["kind"])
     width, precision = (
         f"{{{next(places)}}}" if each == "*" else each for each in match.group("width", "precision")
     )
     group = next((each for each in flags if each in ",_'"), "")
-    if match["dot"] and kind == "d" and not precision:
+    if match["dot"] and kind in "du" and not precision:
         group, precision = "t.", None
     align = "<" if "-" in flags else "0=" if "0" in flags else ">"
     sign = "+" if "+" in flags else " " * (" " in flags)
     dot = "" if precision is None else f".{precision or 0}"
-    return f"{align}{sign}{'#' * ('#' in flags)}{width}{group}{dot}{kind}"
+    return f"{align}{sign}{'#' * ('#' in flags)}{width}{group}{dot}{kind}" + "!" * (kind in "oxXu")
 
 
 def _formatted(value: Any, specification: str) -> str:
     match = _SPECIFICATION.fullmatch(specification)
     if match is None or max(int(match["width"] or 0), int(match["precision"] or 0)) > _WIDEST:
         raise ValueError
-    fill, align, sign, flags, width, group, precision, kind = match.groups("")
+    fill, align, sign, flags, width, group, precision, kind, is_unsigned = match.groups("")
+    if is_unsigned and isinstance(value, int):
+        value, kind = value % 2**64 if value < 0 else value, kind.replace("u", "d")
     if isinstance(value, Decimal | int) and kind in ("f", "F"):
         value, precision = Decimal(value), precision or "6"
     elif isinstance(value, Decimal):
@@ -102,6 +104,10 @@ def _formatted(value: Any, specification: str) -> str:
         flags, kind = "#" + flags.strip("#"), "g"
     rest = f"{',' * bool(group)}{'.' * bool(precision)}{precision}{kind}"
     text = format(value, f"{fill}{align}{sign}{flags}{width}{rest}")
+    if kind == "o" and "#" in flags:
+        text = text.replace("0o", "0").rjust(int(width or 0))
+    elif kind == "g" and not match["kind"] and text.endswith("."):
+        text += "0"
     if group == "t.":
         return text.translate({ord(","): ".", ord("."): ","})
     return text.replace(",", group[-1]) if group else text

@@ -94,7 +94,7 @@ def _negative_product(x: Floats, y: Floats, total: _Sum) -> Floats:
 
 
 def _similarity(x: Floats, y: Floats, total: _Sum) -> Floats:
-    return np.fmin(np.fmax(total(x * y) / np.sqrt(total(x * x) * total(y * y)), -1), 1)
+    return np.clip(total(x * y) / np.sqrt(total(x * x) * total(y * y)), -1, 1)
 
 
 def _cosine_distance(x: Floats, y: Floats, total: _Sum) -> Floats:

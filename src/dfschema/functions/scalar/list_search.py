@@ -59,7 +59,11 @@ def _search(args: Sequence[Value]) -> Rows:
 
 
 def _contains(args: Sequence[Value], type: pa.DataType) -> Value:
-    return from_mask(_search(args) >= 0, validity(args))
+    """Not even NULL is in an empty list."""
+    rows = row_count(args)
+    lists, sought = (to_array(each, rows) for each in args)
+    is_known = _present(lists) & (_present(sought) | (Lists.of(lists).sizes == 0))
+    return from_mask(_search([lists, sought]) >= 0, is_known)
 
 
 def _position(args: Sequence[Value], type: pa.DataType) -> Value:
@@ -145,6 +149,7 @@ FUNCTIONS = (
         "list_contains",
         partial(_searchable, BOOLEAN),
         _contains,
+        strict=False,
         aliases=("list_has", "array_contains", "array_has"),
     ),
     ScalarFunction(

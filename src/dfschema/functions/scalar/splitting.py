@@ -69,10 +69,11 @@ def _extract_all(text: str, pattern: str, group: int = 0, options: str = "") -> 
 
 def _split_regex(text: str, pattern: str, options: str = "") -> list[str]:
     pieces, done, regex = [], 0, _regex(pattern, options)
-    while done < len(text) and (match := regex.search(text[done:])):
-        start, stop = match.span() if match.end() else (1, 1)
-        if done + start == len(text):
+    while done < len(text) and (match := regex.search(text, done)):
+        start, stop = match.start() - done, match.end() - done
+        if not stop and done + 1 == len(text):
             break
+        start, stop = (start, stop) if stop else (1, 1)
         pieces.append(text[done : done + start])
         done += stop
     return [*pieces, text[done:]] if text or pattern else []

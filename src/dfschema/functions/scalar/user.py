@@ -26,15 +26,35 @@ def user_function(
     if not callable(function):
         raise PlanError(f"function {quoted(name)} must be callable")
     declared = [*arguments, returns] if isinstance(arguments, list | tuple) else [None]
-    if len(declared) < 2 or not all(isinstance(each, pa.DataType) for each in declared):
-        raise PlanError(
-            f"function {quoted(name)} needs a list of one or more pyarrow types, and one to return"
-        )
+    if not all(isinstance(each, pa.DataType) for each in declared):
+        raise PlanError(f"function {quoted(name)} needs a list of pyarrow types, and one to return")
     *taken, result = map(types.sql_type, declared)
     wrapper = _Wrapper(name, function, Signature(taken, result))
     return ScalarFunction(
         name, wrapper.resolve, wrapper.run, strict=False, fallible=True, volatile=volatile
     )
+
+
+def with_overload(
+    earlier: Sequence[ScalarFunction], new: ScalarFunction
+) -> tuple[ScalarFunction, ...]:
+    """It takes the place of one with the same arguments."""
+    return new, *(each for each in earlier if _declared(each) != _declared(new))
+
+
+def best_overload(overloads: Sequence[ScalarFunction], args: Sequence[Argument]) -> ScalarFunction:
+    """Of those that take `args`, the one that converts the fewest, and the least far."""
+
+    def distance(function: ScalarFunction) -> tuple[int, int]:
+        pairs = [(arg.type, type) for arg, type in zip(args, _declared(function), strict=True)]
+        kinds = sum(types.is_integer(own) != types.is_integer(type) for own, type in pairs)
+        return kinds, sum(own != type for own, type in pairs)
+
+    return min((e for e in overloads if e.resolve(args)), key=distance, default=overloads[0])
+
+
+def _declared(function: ScalarFunction) -> list[pa.DataType]:
+    return list(function.resolve.__self__.signature.arguments)  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +72,12 @@ class _Wrapper:
         )
 
     def run(self, args: Sequence[Value], type: pa.DataType) -> Value:
-        length = max(len(each) for each in args if isinstance(each, pa.Array))
+        length = max((len(each) for each in args if isinstance(each, pa.Array)), default=1)
         try:
-            result = self.function(*(to_array(each, length) for each in args))
+            if self.signature.arguments:
+                result = self.function(*(to_array(each, length) for each in args))
+            else:
+                result = pa.array([self.function() for _ in range(length)])
             if isinstance(result, pa.ChunkedArray):
                 result = result.combine_chunks()
             result = (result if isinstance(result, pa.Array) else pa.array(result)).cast(type)

@@ -10,6 +10,7 @@ from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError
 from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.expr.templates import Definition, each_expression
+from dfschema.logical.nodes.keys import NO_FACTS, KeyFacts
 from dfschema.plan.base import NO_COLUMNS, Plan
 from dfschema.sources import ColumnStatistics
 
@@ -122,6 +123,9 @@ class LogicalPlan(Plan):
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
         raise self._unanswered("lineage")
+
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        return NO_FACTS
 
     def pruned(self, needed: ColumnSet) -> "LogicalPlan":
         """Itself, over the same inputs, without the work that only unneeded columns take."""

@@ -15,6 +15,7 @@ from dfschema.logical.nodes.base import (
     LogicalPlan,
     expressions_of,
 )
+from dfschema.logical.nodes.keys import KeyFacts
 from dfschema.logical.nodes.rows import Project
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS, show_ids
@@ -95,6 +96,9 @@ class Aggregate(shapes.Aggregating, LogicalPlan):
     def lineage(self, needed: ColumnSet) -> Dependencies:
         return Dependencies(needed, expressions_of(among(self.definitions, needed)), self.keys)
 
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        return KeyFacts((self.keys,), inputs[0].without_keys(self.input.columns))
+
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         return Aggregate(self.input, self.keys, among(self.definitions, needed))
 
@@ -140,6 +144,9 @@ class Window(shapes.Windowing, LogicalPlan):
     def lineage(self, needed: ColumnSet) -> Dependencies:
         values = expressions_of(among(self.definitions, needed))
         return Dependencies(needed, values, self.window.columns if values else NO_COLUMNS)
+
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        return inputs[0]
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         if self.limit is None and needed.issubset(self.input.columns):

@@ -16,6 +16,7 @@ from dfschema.logical.nodes.base import (
     LogicalPlan,
     expressions_of,
 )
+from dfschema.logical.nodes.keys import KeyFacts, equalities
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS, Fields, Plan, fields_of, show_computed
 from dfschema.plan.shapes import JoinKind, Side
@@ -66,6 +67,23 @@ class Join(shapes.Joining, LogicalPlan):
         values = _mark_definition(self.mark, self.test, needed)
         return Dependencies(needed, values, conditions=[self.condition])
 
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        kind = self.kind
+        if not kind.shows(Side.RIGHT) or kind is JoinKind.SINGLE:
+            return inputs[0]
+        keys: list[ColumnSet] = []
+        determinations = []
+        for side, other in (Side.LEFT, Side.RIGHT), (Side.RIGHT, Side.LEFT):
+            known = inputs[side].without_keys(self.children[side].columns)
+            determinations += [e for e in known if e.is_never_null or not kind.pads(side)]
+            if not kind.pads(side) and self.matches_once(other, inputs[other]):
+                keys += inputs[side].keys
+        if kind is JoinKind.INNER:
+            determinations += equalities(self.condition)
+        if kind is not JoinKind.FULL:
+            keys += (one | other for one in inputs[0].keys for other in inputs[1].keys)
+        return KeyFacts.of(keys, determinations)
+
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         return self
 
@@ -74,6 +92,13 @@ class Join(shapes.Joining, LogicalPlan):
 
     def input_order(self) -> InputOrder:
         return InputOrder.IGNORED
+
+    def matches_once(self, side: Side, facts: KeyFacts) -> bool:
+        """Whether a row of the other side matches at most one of `side`, which has these facts."""
+        if not facts.keys:
+            return False
+        linked = KeyFacts(facts.keys, (*facts.determinations, *equalities(self.condition)))
+        return linked.has_key_in(self.children[1 - side].columns)
 
     def argument_faults(self) -> Iterator[str]:
         if not is_boolean(self.condition.type):
@@ -194,6 +219,9 @@ class Apply(LogicalPlan):
     def lineage(self, needed: ColumnSet) -> Dependencies:
         results = expressions_of(among(self.results, needed))
         return Dependencies(needed, results + _mark_definition(self.mark, self.test, needed))
+
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        return inputs[0]
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         return self

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import ColumnRef, Ordering
 from dfschema.logical.nodes.base import Dependencies, Estimator, InputOrder, LogicalPlan
-from dfschema.plan.base import ids_of, show_ordering
+from dfschema.logical.nodes.keys import KeyFacts
+from dfschema.plan.base import NO_COLUMNS, ids_of, show_ordering
 from dfschema.tree.node import node
 
 
@@ -30,6 +31,9 @@ class Sort(LogicalPlan):
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
         return Dependencies(needed, keys=self.reads())
+
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        return inputs[0]
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         return self
@@ -66,6 +70,9 @@ class Limit(LogicalPlan):
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
         return Dependencies(needed)
+
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        return inputs[0]._replace(keys=(NO_COLUMNS,)) if self.count in (0, 1) else inputs[0]
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         return self

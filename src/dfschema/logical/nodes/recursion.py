@@ -5,6 +5,8 @@ from dataclasses import field
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.display import show_columns
 from dfschema.logical.nodes.base import Dependencies, Estimator, InputOrder, LogicalPlan
+from dfschema.logical.nodes.renumbering import Reuse
+from dfschema.logical.nodes.rows import Project
 from dfschema.plan import shapes
 from dfschema.plan.base import Fields
 from dfschema.schema import DFSchema
@@ -36,8 +38,13 @@ class Recursive(shapes.Uniting, LogicalPlan):
     def details(self) -> str:
         return shapes.Uniting.details(self) + " distinct" * self.distinct
 
+    @property
+    def rounds(self) -> float:
+        """A step that drops no row never ends, and a join must not wait for all of it."""
+        return ITERATIONS if self.distinct or self.step.kinds & ~_KEEPING_ROWS else _WORKING_ROWS
+
     def estimate_rows(self, estimator: Estimator) -> float:
-        return estimator.rows(self.anchor) * ITERATIONS
+        return estimator.rows(self.anchor) * self.rounds
 
     def column_origin(self, id: int) -> None:
         return None
@@ -92,3 +99,6 @@ class WorkingTable(LogicalPlan):
 
     def input_order(self) -> InputOrder:
         return InputOrder.IGNORED
+
+
+_KEEPING_ROWS = Project.bit | Reuse.bit | WorkingTable.bit

@@ -1,9 +1,11 @@
 """The operators that give their inputs' columns under ids of their own."""
 
+from collections.abc import Sequence
 from dataclasses import field
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.logical.nodes.base import Dependencies, Estimator, InputOrder, LogicalPlan
+from dfschema.logical.nodes.keys import Determination, KeyFacts
 from dfschema.plan import shapes
 from dfschema.schema import DFSchema
 from dfschema.tree.node import node
@@ -69,6 +71,21 @@ class Reuse(shapes.Reusing, LogicalPlan):
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
         return Dependencies(self.input_demand(needed))
+
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        source, facts = self.source, inputs[0]
+
+        def renumbered(ids: ColumnSet) -> ColumnSet:
+            return ColumnSet(self.columns.take(source.positions_of(ids)))
+
+        determinations = (
+            Determination(renumbered(ids), renumbered(facts.determined(ids, source)), never_null)
+            for ids, _, never_null in facts.determinations
+            if ids.issubset(source)
+        )
+        return KeyFacts.of(
+            (renumbered(e) for e in facts.keys if e.issubset(source)), determinations
+        )
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         return Reuse(self.input, self.input_demand(needed), needed)

@@ -16,6 +16,7 @@ from dfschema.logical.nodes.base import (
     LogicalPlan,
     expressions_of,
 )
+from dfschema.logical.nodes.keys import Determination, KeyFacts, equalities
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.definitions import Columns
@@ -48,6 +49,10 @@ class Scan(shapes.Scanning, LogicalPlan):
     def lineage(self, needed: ColumnSet) -> Dependencies:
         return Dependencies(NO_COLUMNS)
 
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        keys = [ColumnSet(self.ids.take(key)) for key in self.table.keys]
+        return KeyFacts.of(keys, (Determination(key, self.ids, True) for key in keys))
+
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         return Scan(self.table, self.ids, needed, self.limit)
 
@@ -70,6 +75,9 @@ class OneRow(LogicalPlan):
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
         return Dependencies(NO_COLUMNS)
+
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        return KeyFacts((NO_COLUMNS,))
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         return self
@@ -100,6 +108,10 @@ class Filter(shapes.Filtering, LogicalPlan):
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
         return Dependencies(needed, conditions=[self.predicate])
+
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        keys, determinations = inputs[0]
+        return KeyFacts.of(keys, (*determinations, *equalities(self.predicate)))
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         return self
@@ -137,6 +149,12 @@ class Project(shapes.Projecting, LogicalPlan):
     def lineage(self, needed: ColumnSet) -> Dependencies:
         return Dependencies(needed, expressions_of(among(self.definitions, needed)))
 
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        keys, determinations = inputs[0]
+        copies = [(c.columns, e.columns) for c, e in self.definitions if type(e) is ColumnRef]
+        both_ways = [Determination(*pair) for copy in copies for pair in (copy, copy[::-1])]
+        return KeyFacts.of(keys, (*both_ways, *determinations))
+
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         return Project(self.input, self.kept & needed, among(self.definitions, needed))
 
@@ -170,6 +188,9 @@ class Output(shapes.Presenting, LogicalPlan):
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
         return Dependencies(needed)
+
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        return inputs[0]
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         return self

@@ -1,8 +1,8 @@
 """Binds calls: of scalar functions, of aggregates and of window functions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -15,9 +15,10 @@ from dfschema.errors import (
     UnsupportedError,
 )
 from dfschema.expr import aggregates, build
-from dfschema.expr.nodes import NULL, Expr
+from dfschema.expr.nodes import Expr
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.scalar.registry import FUNCTIONS
+from dfschema.functions.scalar.user import best_overload
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.logical.correlation import as_outer, localize, outer_refs
 from dfschema.schema import views
@@ -31,12 +32,15 @@ from dfschema.sql.bind.nested import (
     bind_lambda_call,
     bind_struct_call,
 )
+from dfschema.sql.bind.opaque import known_function
 from dfschema.sql.bind.row_wise import bind_row_wise
 from dfschema.sql.bind.special_forms import SPECIAL_FORMS
+from dfschema.sql.bind.statement import Statement
 from dfschema.sql.bind.unnest_calls import UNNESTING, bind_unnest
 from dfschema.sql.bind.windows import bind_window, order_keys
+from dfschema.sql.dialect_rules import vocabulary
 from dfschema.sql.syntax import tree
-from dfschema.sql.syntax.script import Origin
+from dfschema.sql.syntax.words import TRANSLATED
 from dfschema.text import fold_case, listing, quoted
 from dfschema.types import type_name
 
@@ -51,6 +55,10 @@ OTHER_FUNCTIONS = frozenset(
 
 
 def bind_call(clause: Clause, node: tree.Call) -> Expr:
+    if node.name == TRANSLATED:
+        return clause._replace(is_translated=True).bind(node.args[0])
+    if clause.statement.catalog.declared.get(node.name) in ("FUNCTION", "AGGREGATE"):
+        raise UnsupportedError(f"function {quoted(node.name)} is not supported")
     if node.within_group:
         node = _without_within_group(node)
     name, nodes = node.name, _argument_nodes(clause, node)
@@ -67,10 +75,7 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
             return _aggregate_macro(clause, node, nodes)
         if name in AGGREGATES or name in WINDOW_FUNCTIONS:
             return (bind_window if node.over else _aggregate)(clause, node, nodes)
-        clause.statement.report(_unknown_function(name, registered, clause.statement.origin), node)
-        # Only a check comes this far, and the arguments may have faults of their own.
-        clause.bind_all(each for each in nodes if type(each) is not tree.Star)
-        return NULL
+        raise _unknown_function(name, clause.statement)
     if node.over is not None:
         raise PlanError(f"{name} is neither an aggregate nor a window function")
     if node.distinct or node.ignore_nulls or node.filter is not None:
@@ -78,7 +83,8 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
     if node.order_by:
         raise PlanError(f"{name} is no aggregate, so takes no ORDER BY")
     if name in registered:
-        return build.apply(registered[name], arguments(clause, nodes))
+        args = arguments(clause, nodes)
+        return build.apply(best_overload(registered[name], args), args)
     return _scalar(clause, name, nodes)
 
 
@@ -144,6 +150,8 @@ def _argument_nodes(clause: Clause, node: tree.Call) -> Sequence[tree.Expression
             return ()
         case tree.Call(_, args, ()):
             return args
+    if not clause.statement.origin.rules.is_duckdb and clause.statement.errors is not None:
+        return node.args
     is_schema = fold_case(".".join(node.qualifier)) in _SCHEMAS
     if is_schema and find_column(clause, node.qualifier) is None:
         return node.args
@@ -173,22 +181,16 @@ def _aggregate(clause: Clause, node: tree.Call, nodes: Sequence[tree.Expression]
     return as_outer(around.add_aggregate(local))
 
 
-def _unknown_function(name: str, registered: Iterable[str], origin: Origin) -> PlanError:
-    if name in _functions_of_duckdb() or origin.knows_function(name):
+def _unknown_function(name: str, statement: Statement) -> PlanError:
+    if known_function(statement, name) is not None:
         return UnsupportedError(f"function {quoted(name)} is not supported")
-    tables = (registered, FUNCTIONS, OTHER_FUNCTIONS, AGGREGATES, WINDOW_FUNCTIONS)
-    known = [each for table in tables for each in table if each.isidentifier()]
+    catalog = statement.catalog
+    own = (catalog.functions, catalog.declared, vocabulary(statement.origin.rules.name))
+    tables = (*own, FUNCTIONS, OTHER_FUNCTIONS, AGGREGATES, WINDOW_FUNCTIONS)
+    known = list({each: None for table in tables for each in table if each.isidentifier()})
     return FunctionNotFoundError(
         f"no function named {quoted(name)}", suggestions=lambda: views.nearest(name, known)
     )
-
-
-@cache
-def _functions_of_duckdb() -> frozenset[str]:
-    """A call of one of these is valid SQL that we lack, and no mistake."""
-    from importlib.resources import files
-
-    return frozenset((files(__package__) / "duckdb_functions.txt").read_text().split())
 
 
 BINDERS: Binders = {tree.Call: bind_call}

@@ -17,12 +17,13 @@ from dfschema.expr.templates import member
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Reuse
 from dfschema.sql.bind.block import Block
+from dfschema.sql.bind.opaque import Bound, is_aggregate, is_untyped, may_be_valid, opaque, operands
 from dfschema.sql.bind.scope import Enclosing, Relation, Scope
-from dfschema.sql.bind.statement import Consequence, Statement
+from dfschema.sql.bind.statement import Statement
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
-from dfschema.text import quoted
-from dfschema.types import is_numeric
+from dfschema.text import fold_case, quoted
+from dfschema.types import is_boolean, is_numeric
 
 Binders: TypeAlias = Mapping[type[tree.Node], Callable[[Any, Any], Any]]
 
@@ -62,7 +63,7 @@ class Context(NamedTuple):
     outer: tuple[Enclosing, ...] = ()
     """The scopes of the enclosing queries, the nearest first."""
 
-    def bind(self, node: tree.Body) -> Relation:
+    def bind(self, node: tree.Node) -> Relation:
         """In a check, a query that is wrong has columns of which nothing is known."""
         try:
             binder = self.binders.get(type(node))
@@ -109,27 +110,40 @@ class Clause(NamedTuple):
     selected: Selected | None = None
     variables: Mapping[str, Expr] = MappingProxyType({})
     """The parameters of the enclosing lambdas, by their names in lower case."""
+    is_translated: bool = False
+    """Whether it is inside sqlglot's translation of a function."""
 
     def bind(self, node: tree.Expression) -> Expr:
-        faults = self.statement.faults
+        statement = self.statement
+        doubts = statement.doubts
         try:
             binder = self.context.binders.get(type(node))
             if binder is None:
                 raise unsupported(node)
             expr: Expr = binder(self, node)
         except PlanError as error:
-            return self.report_or_null(error, node, faults)
+            expr = self.recover(error, node, doubts)
+        if statement.errors is None:
+            return expr
+        if is_untyped(expr):
+            statement.doubts += 1
+        elif statement.doubts > doubts and expr is not NULL:
+            if is_boolean(expr.type) or isinstance(node, tree.Cast | tree.Subquery):
+                statement.doubts = doubts
+            else:
+                expr = opaque([expr])
+        statement.bound[node] = expr
         return expr
 
     def bind_all(self, nodes: Iterable[tree.Expression]) -> list[Expr]:
         return [self.bind(each) for each in nodes]
 
     def predicate(self, node: tree.Expression) -> Expr:
-        faults = self.statement.faults
+        doubts, expr = self.statement.doubts, self.bind(node)
         try:
-            return build.predicate(self.bind(node))
+            return build.predicate(expr)
         except PlanError as error:
-            return build.predicate(self.report_or_null(error, node, faults))
+            return build.predicate(self.recover(error, Bound(expr).at(node), doubts, [expr]))
 
     def plain(self, expr: Expr, node: tree.Node, place: str) -> Expr:
         """`expr`, which must be computed from single rows."""
@@ -143,7 +157,9 @@ class Clause(NamedTuple):
         self, node: tree.Expression, what: str, as_type: pa.DataType | None = None
     ) -> Literal:
         try:
-            expr = self.bind(node)
+            doubts, expr = self.statement.doubts, self.bind(node)
+            if self.statement.doubts > doubts:
+                return Literal(None, as_type or NULL.type)
             if expr.volatile or expr.columns or expr.correlated:
                 raise UnsupportedError(f"{what} is supported only as a constant")
             return evaluate_constant(expr if as_type is None else build.cast(expr, as_type))
@@ -160,14 +176,48 @@ class Clause(NamedTuple):
         """For the arguments of what an operator computes, which sees no lambda's parameters."""
         return self._replace(variables={}) if self.variables else self
 
-    def report_or_null(self, error: PlanError, node: tree.Node, faults_before: int) -> Expr:
-        """Raises. A check goes on with NULL, which goes with any type, and blames no type on it."""
+    def recover(
+        self, error: PlanError, node: tree.Node, doubts: int, args: list[Expr] | None = None
+    ) -> Expr:
+        """Raises. A check goes on: with an opaque value, or if `node` is wrong with NULL.
+
+        `doubts` is the statement's count from before `node`.
+        """
+        statement = self.statement
         if self.selected is not None and error.line is None and any(selectors(node)):
             blame(error, member(next(iter(self.selected.values.values())), 0))
-        has_null = self.statement.faults > faults_before
+        if statement.errors is None:
+            statement.report(error, node)
         is_about_types = isinstance(error, TypeMismatchError | UnsupportedError)
-        self.statement.report(Consequence() if has_null and is_about_types else error, node)
-        return NULL
+        is_excused = is_about_types and (statement.doubts > doubts or self.is_translated)
+        if args is None:
+            args = self.bind_operands(node)
+        if not (is_excused or may_be_valid(error, node, args, statement)):
+            statement.report(error, node)
+            return NULL
+        statement.doubts += 1
+        if type(node) is not tree.Call or any(type(each) is Bound for each in node.args):
+            return opaque(args)
+        value = opaque(args, node.name)
+        if node.over is None and not is_aggregate(statement, node):
+            return value
+        # Any aggregate will do, to group its arguments and to keep their lineage.
+        stand_in = tree.Call("first", [Bound(value).at(node)], filter=node.filter, over=node.over)
+        stand_in.order_by = node.order_by
+        return self.bind(stand_in.at(node))
+
+    def bind_operands(self, node: tree.Node) -> list[Expr]:
+        """In a check, those of an expression that has no meaning itself. None is bound twice."""
+        args = []
+        for each in operands(node):
+            function = tree.as_lambda(each) if type(node) is tree.Call else None
+            if function is not None and not isinstance(function.body, tree.String | tree.Number):
+                variables = dict.fromkeys(map(fold_case, function.parameters), opaque([]))
+                inside = self._replace(variables={**self.variables, **variables})
+                args.append(inside.bind(function.body))
+            else:
+                args.append(self.statement.bound.get(each) or self.bind(each))
+        return args
 
 
 def selectors(node: tree.Node) -> Iterator[tree.Columns]:

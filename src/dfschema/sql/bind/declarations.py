@@ -5,52 +5,71 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.catalog import View
+from dfschema.catalog.declared import DeclaredTable
 from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, UnsupportedError
-from dfschema.sources.memory import SchemaSource
+from dfschema.logical.nodes import Output
+from dfschema.schema import DFSchema
 from dfschema.sql.bind.context import Context
-from dfschema.sql.bind.statement import Statement
+from dfschema.sql.bind.from_clause import bind_from
+from dfschema.sql.bind.scope import Scope
+from dfschema.sql.bind.statement import Statement, Write
 from dfschema.sql.bind.types import arrow_type
+from dfschema.sql.namespace import Namespace
 from dfschema.sql.syntax import tree
+from dfschema.sql.syntax.statements import Create, Drop, Key
 from dfschema.text import quoted
 
 
-def create(context: Context, node: tree.Create) -> None:
+def create(context: Context, node: Create) -> None:
     statement = context.statement
     _check_allowed(statement, "CREATE", node.kind)
-    name = ".".join(node.parts)
-    existing = statement.catalog.find(name)
+    name = created_name(statement, node)
+    entries = statement.catalog.ending_as(name)
+    names = [each for each in entries if not statement.heeds_case or each.endswith(node.parts[-1])]
+    found = Namespace(statement.origin.rules).resolve((name,), names, guesses=False)
+    # A temporary table hides one in a schema.
+    existing = None if found is None or (node.is_temporary and "." in found) else entries[found]
     if existing is not None and node.if_not_exists:
         return
-    is_replaceable = node.kind == "TABLE" or isinstance(existing, View)
+    is_replaceable = node.kind == "TABLE" or kind_of(existing) != "TABLE"
     if existing is not None and not (node.or_replace and is_replaceable):
         raise PlanError(f"{quoted(existing.name)} exists already")
-    created = (_view if node.kind == "VIEW" else _table)(context, node, name)
+    is_view = node.kind == "VIEW" and statement.keeps_views
+    created = (_view if is_view else _result if node.query else _table)(context, node, name)
     if existing is not None:
         statement.catalog.remove(existing)
     statement.catalog.add(created)
 
 
-def drop(statement: Statement, node: tree.Drop) -> None:
+def created_name(statement: Statement, node: Create) -> str:
+    return node.parts[-1] if node.is_temporary else statement.origin.namespace.full_name(node.parts)
+
+
+def kind_of(entry: Table | View | None) -> str:
+    return "VIEW" if type(entry) is View else getattr(entry, "kind", "TABLE")
+
+
+def drop(statement: Statement, node: Drop) -> None:
     _check_allowed(statement, "DROP", node.kind)
-    if node.cascade:
+    if node.cascade and statement.errors is None:
         raise UnsupportedError("CASCADE is not supported in DROP")
-    catalog = statement.catalog
-    for name in (".".join(each.parts) for each in node.names):
-        found = catalog.find(name) if node.if_exists else catalog.lookup(name)
-        if isinstance(found, View if node.kind == "VIEW" else Table):
-            catalog.remove(found)
-        elif found is not None:
-            raise PlanError(f"{quoted(name)} is a {type(found).__name__.lower()}")
+    for each in node.names:
+        found = statement.find_table(each.parts) if node.if_exists else statement.table(each.parts)
+        if found is not None and kind_of(found) == node.kind:
+            statement.catalog.remove(found)
+        elif found is not None and (statement.origin.rules.is_duckdb or not node.if_exists):
+            raise PlanError(f"{quoted('.'.join(each.parts))} is a {kind_of(found).lower()}")
 
 
 def _check_allowed(statement: Statement, verb: str, kind: str) -> None:
-    if kind == "TABLE" and statement.errors is None:
-        raise UnsupportedError(f"{verb} TABLE is not supported")
+    if kind != "VIEW" and statement.errors is None:
+        raise UnsupportedError(f"{verb} {kind} is not supported")
 
 
-def _view(context: Context, node: tree.Create, name: str) -> View:
+def _view(context: Context, node: Create, name: str) -> View:
     """Bound here only to refuse it if it is wrong. Each query that reads it binds it anew."""
     assert node.query is not None
     columns = [column.name for column in node.columns]
@@ -59,17 +78,64 @@ def _view(context: Context, node: tree.Create, name: str) -> View:
     return View(name, columns, (node.query, context.statement.origin))
 
 
-def _table(context: Context, node: tree.Create, name: str) -> Table:
-    if node.query is not None:
-        scope = context.bind(node.query).scope
-        schema = scope.aliased(name, [column.name for column in node.columns]).schema.to_arrow()
-    else:
-        schema = pa.schema(_fields(node.columns))
-    return Table(name, SchemaSource(name, schema))
+def _result(context: Context, node: Create, name: str) -> Table:
+    assert node.query is not None
+    statement, relation = context.statement, context.bind(node.query)
+    try:
+        scope = relation.scope.aliased(name, [column.name for column in node.columns])
+    except PlanError as error:
+        statement.report(error, node)
+        scope = relation.scope
+    table = DeclaredTable(name, scope.schema, node.kind, (), bool(scope.unknown))
+    table.heeds_case = statement.heeds_case
+    plan = Output(relation.plan, scope.ids, scope.schema)
+    statement.writes.append(Write(table, ColumnList(range(len(scope.ids))), plan))
+    return table
 
 
-def _fields(members: Iterable[tree.Member]) -> list[tuple[str, pa.DataType]]:
-    return [(each.name, _declared_type(each.type)) for each in members]
+def _table(context: Context, node: Create, name: str) -> Table:
+    statement, copied = context.statement, bind_from(context, node.like).scope
+    own = [each for each in node.columns if not copied.matches(each.name)]
+    schema = DFSchema.from_arrow(pa.schema(map(declared_field, own)))
+    table = DeclaredTable(name, copied.schema.join(schema) if node.like else schema)
+    table.is_partial = bool(copied.unknown) or not len(table.schema)
+    table.heeds_case = statement.heeds_case and not table.is_partial
+    table.generated = sum(each.is_generated for each in own)
+    seen: set[str] = set()
+    for each in own:
+        if each.name in seen:
+            statement.report(PlanError(f"column {quoted(each.name)} is listed twice"), each)
+        seen.add(each.name)
+    declare_keys(statement, table, node.keys)
+    return table
+
+
+def declare_keys(statement: Statement, table: DeclaredTable, keys: Iterable[Key]) -> None:
+    for key in keys:
+        if (positions := positions_in(statement, table, key.columns)) is not None:
+            table.declare_key(ColumnSet(positions), key.is_primary)
+
+
+def positions_in(
+    statement: Statement, table: Table, columns: Iterable[tree.Column]
+) -> ColumnList | None:
+    """None if a check has found a name wrong."""
+    scope, faults = Scope(table.schema, ColumnList(range(len(table.schema)))), statement.faults
+    scope.unknown = frozenset({""} if getattr(table, "is_partial", False) else ())
+    positions = []
+    for column in columns:
+        try:
+            # In `SET a.b = …`, `a` is the table unless it is a struct.
+            name = next((e for e in column.parts if scope.matches(e)), column.parts[-1])
+            positions.append(scope.resolve(name))
+        except PlanError as error:
+            statement.report(error, column)
+    return ColumnList(positions) if statement.faults == faults else None
+
+
+def declared_field(member: tree.Member) -> pa.Field:
+    type = _declared_type(member.type)
+    return pa.field(member.name, type, member.is_nullable or pa.types.is_null(type))
 
 
 def _declared_type(node: tree.Type | None) -> pa.DataType:
@@ -80,7 +146,7 @@ def _declared_type(node: tree.Type | None) -> pa.DataType:
         case tree.ArrayType(element):
             return pa.list_(_declared_type(element))
         case tree.TypeName("struct", _, members):
-            return pa.struct(_fields(members))
+            return pa.struct(map(declared_field, members))
     try:
         return arrow_type(node)
     except UnsupportedError:

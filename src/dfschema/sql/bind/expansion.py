@@ -130,7 +130,7 @@ def selected_column(clause: Clause, node: tree.Columns) -> Expr:
         )
     value = clause.selected.values[node]
     if value is NULL:
-        clause.statement.faults += 1
+        clause.statement.doubts += 1
     return value
 
 

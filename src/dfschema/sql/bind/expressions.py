@@ -10,6 +10,9 @@ from dfschema.sql.bind.context import Binders, Clause
 from dfschema.sql.bind.expansion import arguments, selected_column
 from dfschema.sql.bind.macros import macro_for
 from dfschema.sql.bind.names import bind_column, bind_column_number, field
+from dfschema.sql.bind.opaque import Bound
+from dfschema.sql.bind.semantics import before_cast_in_dialect, infix_in_dialect, like_in_dialect
+from dfschema.sql.bind.statement import Statement
 from dfschema.sql.bind.types import arrow_type
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
@@ -59,25 +62,34 @@ def _unary(clause: Clause, node: tree.Unary) -> Expr:
 
 def _binary(clause: Clause, node: tree.Binary) -> Expr:
     """Loops down the left operands: a long sum is a tree as deep as it is long."""
-    chain, faults = [node], clause.statement.faults
+    chain, doubts = [node], clause.statement.doubts
     while type(left := chain[-1].left) is tree.Binary:
         chain.append(left)
-    for link in chain:
-        if link.operator not in _INFIXES:
-            raise unsupported(link)
+    if clause.statement.errors is None:
+        for link in chain:
+            if link.operator not in _INFIXES:
+                raise unsupported(link)
     result = clause.bind(left)
     for link in reversed(chain):
         operands = [result, clause.bind(link.right)]
-        if link.operator in ("AT TIME ZONE", "<@", "IN"):
-            operands.reverse()
         try:
-            if link.operator == "IN" and (macro := macro_for("contains", operands)):
-                result = macro(*operands)
-            else:
-                result = build.call(_INFIXES[link.operator], *operands)
+            result = _infix(clause.statement, link, *operands)
         except PlanError as error:
-            result = clause.report_or_null(error, link, faults)
+            result = clause.recover(error, link, doubts, operands)
     return result
+
+
+def _infix(statement: Statement, node: tree.Binary, left: Expr, right: Expr) -> Expr:
+    operator, rules = node.operator, statement.origin.rules
+    if operator not in _INFIXES:
+        raise unsupported(node)
+    if operator in ("AT TIME ZONE", "<@", "IN"):
+        left, right = right, left
+    if operator == "IN" and (macro := macro_for("contains", [left, right])):
+        return macro(left, right)
+    if not rules.is_duckdb:
+        return infix_in_dialect(statement, _INFIXES[operator], left, right)
+    return build.call(_INFIXES[operator], left, right)
 
 
 def _logical(clause: Clause, node: tree.Logical) -> Expr:
@@ -102,9 +114,10 @@ def _match(clause: Clause, node: tree.Match) -> Expr:
     if node.operator not in _MATCHES:
         raise unsupported(node)
     args = clause.bind_all((node.operand, node.pattern))
+    operator = like_in_dialect(clause.statement) if node.operator == "LIKE" else node.operator
     if node.escape is not None:
-        return build.call(f"{node.operator.lower()}_escape", *args, clause.bind(node.escape))
-    return build.call(_MATCHES[node.operator], *args, *["i"] * (node.operator == "~*"))
+        return build.call(f"{operator.lower()}_escape", *args, clause.bind(node.escape))
+    return build.call(_MATCHES[operator], *args, *["i"] * (operator == "~*"))
 
 
 def _in_list(clause: Clause, node: tree.InList) -> Expr:
@@ -124,8 +137,9 @@ def _case(clause: Clause, node: tree.Case) -> Expr:
 
 
 def _cast(clause: Clause, node: tree.Cast) -> Expr:
-    operand = clause.bind(node.operand)
-    return build.cast(operand, arrow_type(node.type), null_on_error=node.null_on_error)
+    operand, type = clause.bind(node.operand), arrow_type(node.type)
+    operand = before_cast_in_dialect(clause.statement, operand, type)
+    return build.cast(operand, type, null_on_error=node.null_on_error)
 
 
 def _interval(clause: Clause, node: tree.Interval) -> Expr:
@@ -146,6 +160,7 @@ def _unpack(clause: Clause, node: tree.Unpack) -> Expr:
 
 
 BINDERS: Binders = {
+    Bound: lambda _, node: node.expr,
     tree.Between: _between,
     tree.Binary: _binary,
     tree.Case: _case,
@@ -154,7 +169,7 @@ BINDERS: Binders = {
     tree.ColumnNumber: bind_column_number,
     tree.Columns: selected_column,
     tree.Constant: lambda _, node: build.literal(node.value),
-    tree.Field: lambda clause, node: field(clause.bind(node.operand), node.name),
+    tree.Field: lambda clause, node: field(clause, clause.bind(node.operand), node.name),
     tree.InList: _in_list,
     tree.Interval: _interval,
     tree.Is: _is,

@@ -3,18 +3,22 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from dfschema.catalog.catalog import View
+from dfschema.catalog.catalog import View, last_part
+from dfschema.catalog.declared import DeclaredTable
+from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.logical.nodes import OneRow, Scan
 from dfschema.sql.bind.context import Context, Shared
 from dfschema.sql.bind.files import bind_file, file_alias, looks_like_file
 from dfschema.sql.bind.joins import bind_join, cross_join
 from dfschema.sql.bind.limits import sampled
-from dfschema.sql.bind.names import without_default_schema
+from dfschema.sql.bind.names import find_column
 from dfschema.sql.bind.pivot import bind_pivot
 from dfschema.sql.bind.scope import EMPTY_SCOPE, Enclosing, Relation, Scope
+from dfschema.sql.bind.statement import Consequence, Statement
 from dfschema.sql.bind.table_functions import bind_table_function
 from dfschema.sql.bind.unpivot import bind_unpivot
+from dfschema.sql.namespace import is_system_table
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.limits import NESTING_LIMIT, too_deep
 from dfschema.text import fold_case, quoted
@@ -44,6 +48,9 @@ def _beside(context: Context, earlier: Relation, table: tree.Table) -> tuple[Rel
 def _table(context: Context, node: tree.Table) -> Relation:
     try:
         match node:
+            case tree.TableName(parts, alias) if _is_list(context, parts):
+                call = tree.Call("unnest", [tree.Column(parts).at(node)]).at(node)
+                return _table(context, tree.TableFunction(call, False, alias).at(node))
             case tree.TableName():
                 return _aliased(_named_table(context, node), node.alias)
             case tree.TableFile(path):
@@ -51,6 +58,7 @@ def _table(context: Context, node: tree.Table) -> Relation:
             case tree.DerivedTable():
                 return _aliased(context.bind(node.query), node.alias or tree.Alias(_UNNAMED))
             case tree.TableFunction():
+                context.statement.heeds_case = False
                 return _aliased(bind_table_function(context, node), node.alias)
         return _aliased(_joined(context, node), node.alias)
     except PlanError as error:
@@ -61,6 +69,13 @@ def _table(context: Context, node: tree.Table) -> Relation:
         if node.alias is None and type(node) is tree.TableFile:
             return Relation.unknown(file_alias(node.path))
         return Relation.unknown(node.alias.name if node.alias else "")
+
+
+def _is_list(context: Context, parts: tuple[str, ...]) -> bool:
+    if not (context.statement.origin.rules.unnests_fields and context.outer and parts[1:]):
+        return False
+    is_table = context.statement.find_table(parts) is not None
+    return not is_table and find_column(context.clause(EMPTY_SCOPE), parts) is not None
 
 
 def _joined(context: Context, node: tree.Joined) -> Relation:
@@ -74,6 +89,7 @@ def _joined(context: Context, node: tree.Joined) -> Relation:
                 context.statement.report(error, step)
                 relation = cross_join(relation, right, is_lateral)
             continue
+        context.statement.heeds_case &= type(step) is tree.Sample
         alias = getattr(step, "alias", None) or tree.Alias(_UNNAMED)
         try:
             if type(step) is tree.Pivot:
@@ -95,26 +111,37 @@ def _aliased(relation: Relation, alias: tree.Alias | None) -> Relation:
 
 
 def _named_table(context: Context, node: tree.TableName, is_string: bool = False) -> Relation:
-    """Tables live in one namespace, so `s.t` is the table registered as "s.t"."""
-    if node.version is not None:
+    statement, name = context.statement, ".".join(node.parts)
+    if node.version is not None and statement.errors is None:
         raise UnsupportedError("AT is not supported in FROM")
-    name = ".".join(node.parts)
     for ctes in context.ctes:
         if (cte := ctes.get(fold_case(name))) is not None:
-            return cte.read(context.statement.ids)
-    if (is_string or looks_like_file(name)) and context.statement.catalog.find(name) is None:
-        return bind_file(context.statement, name)
-    if len(node.parts) > 1 and context.statement.catalog.find(name) is None:
-        if fold_case(node.parts[0]) == "recurring" and context.ctes:
-            raise UnsupportedError("the table of all rows of a recursive CTE is not supported")
-        name = ".".join(without_default_schema(node.parts))
-    found = context.statement.catalog.lookup(name)
+            return cte.read(statement.ids)
+    if (is_string or looks_like_file(name)) and statement.catalog.find(name) is None:
+        statement.heeds_case = False
+        return bind_file(statement, name)
+    found = statement.find_table(node.parts)
+    if found is None and context.ctes and fold_case(name).startswith("recurring."):
+        raise UnsupportedError("the table of all rows of a recursive CTE is not supported")
+    if found is None and statement.errors is not None and is_system_table(node.parts):
+        raise Consequence
+    found = found or statement.table(node.parts)
+    statement.heeds_case &= type(found) is DeclaredTable and found.heeds_case
     if isinstance(found, View):
-        relation = _view(context, found).read(context.statement.ids)
+        relation = _view(context, found).read(statement.ids)
     else:
-        ids = context.statement.ids.take(len(found.schema))
-        relation = Relation(Scan(found, ids, ids), Scope(found.schema, ids))
-    return _aliased(relation, tree.Alias(node.parts[-1])) if len(node.parts) > 1 else relation
+        relation = scanned(statement, found)
+    is_named_so = len(node.parts) == 1 and "." not in found.name
+    return relation if is_named_so else _aliased(relation, tree.Alias(node.parts[-1]))
+
+
+def scanned(statement: Statement, table: Table) -> Relation:
+    ids = statement.ids.take(len(table.schema))
+    scope = Scope(table.schema, ids)
+    statement.has_keyed_table |= bool(table.keys)
+    if type(table) is DeclaredTable and table.is_partial:
+        scope.unknown = frozenset({last_part(table.name).lower()})
+    return Relation(Scan(table, ids, ids), scope)
 
 
 def _view(context: Context, view: View) -> Shared:
@@ -128,7 +155,12 @@ def _view(context: Context, view: View) -> Shared:
         # A check has reported a view's own faults where it was created.
         quiet: list[PlanError] | None = None if reader.errors is None else []
         statement = replace(
-            reader, origin=origin, parameters={}, errors=quiet, view_depth=reader.view_depth + 1
+            reader,
+            origin=origin,
+            parameters={},
+            errors=quiet,
+            bound={},
+            view_depth=reader.view_depth + 1,
         )
         try:
             relation = Context(statement, context.binders, views).bind(query)

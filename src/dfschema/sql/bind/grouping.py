@@ -1,18 +1,23 @@
 """Collects the keys and the aggregates of one query block, and makes their operator."""
 
+from collections.abc import Mapping
 from dataclasses import replace as replace_fields
+from functools import reduce
 from itertools import chain
+from operator import and_
 
 from dfschema._runs import ColumnSet
 from dfschema.errors import GroupingError, PlanError
 from dfschema.expr import build
-from dfschema.expr.aggregate_nodes import AggregateCall
+from dfschema.expr.aggregate_nodes import AggregateCall, OrderKey
+from dfschema.expr.aggregates import aggregate_call
 from dfschema.expr.display import output_name
 from dfschema.expr.lambdas import LambdaCall
 from dfschema.expr.nodes import ColumnRef, Computed, Expr, Literal
 from dfschema.expr.rewrite import replace, substitute
 from dfschema.expr.templates import Definition, Slot, apart_from, define
 from dfschema.logical.correlation import as_outer
+from dfschema.logical.keys import KnownKeys
 from dfschema.logical.nodes import Aggregate, Expand, LogicalPlan, Project
 from dfschema.logical.nullability import nullable_at
 from dfschema.plan.base import NO_COLUMNS
@@ -39,6 +44,7 @@ class Grouping:
         self._keys = KeyColumns(statement.ids, "GROUP BY")
         self._indicators: list[tuple[ColumnRef, list[Expr]]] = []
         self._key_exprs: list[Expr] = []
+        self._bare: dict[Expr, Expr] = {}
         self.keys = NO_COLUMNS
         self.sets: list[ColumnSet] = []
         self.uses = 0
@@ -74,6 +80,22 @@ class Grouping:
         self.keys |= key
         self._key_exprs.append(expr)
         return key
+
+    def add_determined(self, columns: ColumnSet, input: LogicalPlan) -> None:
+        """Groups also by those of `columns` that the keys determine, which splits no group."""
+        in_every_set = reduce(and_, self.sets, self.keys)
+        if in_every_set:
+            determined = KnownKeys().of(input).determined(in_every_set, columns)
+            self.keys |= determined
+            self.sets = [each | determined for each in self.sets]
+
+    def add_bare(self, column: ColumnRef) -> Expr:
+        """As SQLite has it: from the row of the only `min` or `max`, or else from any one row."""
+        extremes = [e for e in self._aggregates if e.name in ("min", "max") and e.width <= 1]
+        order_by = [OrderKey(e.args[0], e.name == "max", False) for e in extremes[:1]]
+        call = aggregate_call("first", [column], order_by=order_by)
+        self._bare[column] = self.add_aggregate(call, column.name)
+        return self._bare[column]
 
     def expressions(self) -> list[Expr]:
         """All that is computed from the rows, before they are grouped."""
@@ -139,13 +161,17 @@ class Grouping:
         return build.case(branches)
 
     @property
+    def _lifted(self) -> Mapping[Expr, Expr]:
+        return {**self._bare, **self._keys.computed} if self._bare else self._keys.computed
+
+    @property
     def read_by_keys(self) -> ColumnSet:
         """The columns that its computed keys read."""
-        return ColumnSet.concat(key.columns for key in self._keys.computed)
+        return ColumnSet.concat(key.columns for key in self._lifted)
 
     def lift(self, expr: Expr) -> Expr:
         """`expr` over the groups: each part that is a computed key becomes that key's column."""
-        keys = self._keys.computed
+        keys = self._lifted
         if expr in keys:
             return keys[expr]
         if keys:
@@ -154,7 +180,7 @@ class Grouping:
 
     def lift_subquery(self, subquery: LogicalPlan) -> LogicalPlan:
         """As `lift`, for the keys that a subquery computes from the columns of this block."""
-        keys = self._keys.computed
+        keys = self._lifted
         outer = {as_outer(key): as_outer(keys[key]) for key in keys if key.columns}
         if not outer:
             return subquery

@@ -1,6 +1,6 @@
 """Binds the name of a column, an alias or a struct's field."""
 
-from functools import reduce
+from functools import partial, reduce
 
 import pyarrow as pa
 
@@ -11,11 +11,12 @@ from dfschema.expr.nodes import Expr
 from dfschema.logical.correlation import as_outer
 from dfschema.schema import TableReference, views
 from dfschema.sql.bind.context import Clause
-from dfschema.sql.bind.scope import qualifier_of
+from dfschema.sql.bind.opaque import is_untyped, opaque
+from dfschema.sql.bind.scope import Scope, qualifier_of
 from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
-from dfschema.types import DATE, TIME, TIMESTAMP, TIMESTAMPTZ
+from dfschema.types import DATE, TIME, TIMESTAMP, TIMESTAMPTZ, is_json, is_list
 
 _CLOCKS = {
     "current_date": DATE,
@@ -39,7 +40,14 @@ def bind_column(clause: Clause, node: tree.Column) -> Expr:
     # These are keywords only where no column has their name.
     if not table and (folded := fold_case(name)) in _CLOCKS:
         return clause.statement.now(_CLOCKS[folded], folded)
-    if not table and fold_case(name) in _SESSION_VALUES:
+    origin = clause.statement.origin
+    if not table and name in origin.texts:
+        return build.literal(name)
+    is_pseudo = (
+        clause.statement.errors is not None and fold_case(name) in origin.rules.pseudo_columns
+    )
+    is_variable = clause.statement.catalog.declared.get(fold_case(name)) == "VARIABLE"
+    if is_pseudo or is_variable or (not table and fold_case(name) in _SESSION_VALUES):
         raise UnsupportedError(f"{name.upper()} is not supported")
     for function, alias in clause.statement.aliased_calls:
         is_meant = fold_case(name) == function and fold_case(".".join(table)) in (
@@ -90,27 +98,35 @@ def find_column(clause: Clause, parts: tuple[str, ...]) -> Expr | None:
         return _named(clause, parts[0], None)
     for size in range(min(len(parts), 4), 0, -1):
         found = _named(clause, parts[size - 1], qualifier_of(parts[: size - 1]))
-        if found is not None and (size == len(parts) or pa.types.is_struct(found.type)):
-            return reduce(field, parts[size:], found)
+        if found is not None and (size == len(parts) or _may_have_fields(clause, found)):
+            return reduce(partial(field, clause), parts[size:], found)
     rest = without_default_schema(parts)
     return find_column(clause, rest) if 1 < len(rest) < len(parts) else None
 
 
-def field(struct: Expr, name: str) -> Expr:
+def _may_have_fields(clause: Clause, value: Expr) -> bool:
+    is_list_of_any = is_list(value.type) and not clause.statement.origin.rules.is_duckdb
+    is_open = is_untyped(value) or is_json(value.type) or is_list_of_any
+    return pa.types.is_struct(value.type) or (is_open and clause.statement.errors is not None)
+
+
+def field(clause: Clause, struct: Expr, name: str) -> Expr:
+    if not pa.types.is_struct(struct.type) and _may_have_fields(clause, struct):
+        return opaque([struct, build.literal(name)], "struct_extract")
     return build.call("struct_extract", struct, build.literal(name))
 
 
 def _named(clause: Clause, name: str, qualifier: TableReference | None) -> Expr | None:
     if clause.variables and qualifier is None and fold_case(name) in clause.variables:
         return clause.variables[fold_case(name)]
-    position = clause.scope.find(name, qualifier)
+    position = _position(clause, clause.scope, name, qualifier)
     may_be_alias = qualifier is None and (position is None or _yields_to_alias(clause, position))
     if may_be_alias and (aliased := clause.find_alias(name)) is not None:
         return aliased
     if position is not None:
         return clause.scope.ref(position)
     for scope, find_alias, _, read in clause.context.outer:
-        if (position := scope.find(name, qualifier)) is not None:
+        if (position := _position(clause, scope, name, qualifier)) is not None:
             if read is not None:
                 read.append(scope.ids[position])
             return as_outer(scope.ref(position))
@@ -121,6 +137,22 @@ def _named(clause: Clause, name: str, qualifier: TableReference | None) -> Expr 
                 )
             return as_outer(aliased)
     return None
+
+
+def _position(
+    clause: Clause, scope: Scope, name: str, qualifier: TableReference | None
+) -> int | None:
+    if (
+        clause.statement.origin.rules.allows_twins
+        and len(twins := scope.matches(name, qualifier)) > 1
+    ):
+        tables = {views.qualifier_at(scope.schema, each) for each in twins}
+        if len(tables) == 1:
+            return twins[0]
+    position = scope.find(name, qualifier)
+    if position is None or not clause.statement.heeds_case:
+        return position
+    return position if views.name_at(scope.schema, position) == name else None
 
 
 def _yields_to_alias(clause: Clause, position: int) -> bool:

@@ -130,7 +130,7 @@ def _subscript(clause: Clause, node: tree.Subscript) -> Expr:
     operand, index = clause.bind_all((node.operand, node.index))
     if types.is_struct(operand.type):
         if type(index) is Literal and isinstance(index.value, str):
-            return field(operand, index.value)
+            return field(clause, operand, index.value)
         picked = build.call("struct_extract", operand, index)
     elif types.is_map(operand.type):
         picked = MACROS["map_extract_value"](operand, index)

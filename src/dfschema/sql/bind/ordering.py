@@ -29,6 +29,8 @@ def output_or_input(
     clause: Clause, node: tree.Expression, outputs: Scope, place: str
 ) -> list[Expr]:
     """One key, or with COLUMNS one for each of those."""
+    if type(node) is tree.String and not clause.statement.origin.rules.is_duckdb:
+        return [clause.bind(node)]
     try:
         position = output_position(node, outputs, place)
         if position is None and type(node) is tree.Column and len(node.parts) == 1:

@@ -13,17 +13,17 @@ from dfschema.sql.bind.recursion import Loop, reads_itself
 from dfschema.sql.bind.scope import Relation, Scope
 from dfschema.sql.bind.select import bind_select
 from dfschema.sql.bind.set_operations import SetOperator, combine
-from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.bind.values import bind_values
 from dfschema.sql.syntax import tree
+from dfschema.sql.syntax.statements import Change
 from dfschema.text import fold_case, quoted
 
 
 def _query(context: Context, node: tree.Query) -> Relation:
-    context, body = _with(context, node), node.body
+    context, body = with_ctes(context, node), node.body
     # In `(SELECT a FROM t) ORDER BY b`, the parentheses hide no column.
     while type(body) is tree.Query and not body.order_by and body.limit is None:
-        context, body = _with(context, body), body.body
+        context, body = with_ctes(context, body), body.body
     if type(body) is tree.Select:
         relation = bind_select(context, body, bind_from(context, body.tables), node.order_by)
     else:
@@ -49,7 +49,7 @@ def _by_any_branch(term: tree.OrderTerm, relation: Relation) -> tree.OrderTerm:
     return replace(term, key=tree.Number(str(position + 1)).at(term)).at(term)
 
 
-def _with(context: Context, node: tree.Query) -> Context:
+def with_ctes(context: Context, node: tree.Query | Change) -> Context:
     if not node.ctes:
         return context
     ctes: dict[str, Shared] = {}
@@ -60,14 +60,13 @@ def _with(context: Context, node: tree.Query) -> Context:
             raise context.statement.locate(PlanError(f"WITH defines {quoted(name)} twice"), cte)
         if cte.key:
             raise UnsupportedError("USING KEY is not supported")
-        if isinstance(cte.query, tree.Command):
-            raise context.statement.locate(unsupported(cte.query), cte.query)
-        if node.recursive and reads_itself(cte.query, name):
+        if type(cte.query) is tree.Query and node.recursive and reads_itself(cte.query, name):
             relation = _recursive(context, cte.alias, cte.query)
         else:
             relation = context.bind(cte.query)
         # As in DuckDB, a CTE may list more names than it has columns.
-        scope = relation.scope.aliased(name, cte.alias.columns[: len(relation.scope.ids)])
+        names = cte.alias.columns
+        scope = relation.scope.aliased(name, names[: len(relation.scope.ids) or len(names)])
         ctes[fold_case(name)] = Shared(Relation(relation.plan, scope))
     return context
 
@@ -78,7 +77,7 @@ def _recursive(context: Context, alias: tree.Alias, query: tree.Query) -> Relati
     while type(body) is tree.Query:
         if body.order_by or body.limit:
             raise PlanError("a recursive CTE takes no ORDER BY or LIMIT of its own")
-        context, body = _with(context, body), body.body
+        context, body = with_ctes(context, body), body.body
     if type(body) is not tree.SetOperations or body.steps[-1].operator != "UNION":
         return context.bind(query)
     *earlier, last = body.steps

@@ -129,7 +129,7 @@ class Scope:
 
     def aliased(self, table: str, columns: Sequence[str]) -> "Scope":
         """This scope as `AS table(columns)` shows it. The list may name only the first few."""
-        if self.unknown:
+        if self.unknown and columns:
             return unknown_scope(table)
         scope = self.select(self.star()) if self.hidden else self
         schema, width = scope.schema, len(scope.ids)
@@ -141,7 +141,8 @@ class Scope:
             types = [views.type_at(schema, position) for position in range(len(columns))]
             rest = views.select_runs(schema, [(len(columns), width)])
             schema = views.concat([views.from_columns(list(columns), types), rest])
-        return Scope(schema.replace_qualifier(TableReference(table)), scope.ids)
+        unknown = frozenset({table.lower()}) if self.unknown else self.unknown
+        return Scope(schema.replace_qualifier(TableReference(table)), scope.ids, unknown=unknown)
 
 
 EMPTY_SCOPE = Scope(DFSchema.empty(), ColumnList())

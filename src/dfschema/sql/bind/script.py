@@ -7,13 +7,24 @@ from dfschema.catalog.catalog import Catalog
 from dfschema.errors import PlanError, SQLSyntaxError
 from dfschema.logical.nodes import Limit, OneRow, Output
 from dfschema.schema import DFSchema
-from dfschema.sql.bind import calls, declarations, expressions, nested, queries, subqueries
+from dfschema.sql.bind import (
+    alterations,
+    calls,
+    changes,
+    declarations,
+    expressions,
+    nested,
+    queries,
+    subqueries,
+)
 from dfschema.sql.bind.context import Binders, Context
 from dfschema.sql.bind.headroom import with_headroom
 from dfschema.sql.bind.statement import Parameters, Runner, Statement, by_name
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Parsed
+from dfschema.sql.syntax.statements import Alter, Change, Create, Declare, Drop, Use
+from dfschema.text import fold_case
 
 _BINDERS: Binders = {
     **queries.BINDERS,
@@ -21,16 +32,17 @@ _BINDERS: Binders = {
     **calls.BINDERS,
     **nested.BINDERS,
     **subqueries.BINDERS,
+    Change: changes.bind_change,
 }
-
-# What a dump of a database's schema holds besides its tables and views.
-_CHANGES_NO_SCHEMA = frozenset({"BEGIN", "COMMENT", "COMMIT", "CREATE INDEX", "END", "START"})
 
 
 def bind(
     script: Sequence[Parsed], catalog: Catalog, parameters: Parameters | None, run: Runner
-) -> Output:
-    """The last query, bound where it stands. The views change only if all the text is right."""
+) -> tuple[Output, list[str]]:
+    """The last query, bound where it stands, and what would mean something else in its dialect.
+
+    The views change only if all the text is right.
+    """
     if not script:
         raise SQLSyntaxError("the SQL text has no statement").at(1, 1)
     if all(type(each.statement) is tree.Query for each in script):
@@ -45,33 +57,42 @@ def bind(
 
 def _bind_all(
     script: Sequence[Parsed], catalog: Catalog, parameters: Parameters | None, run: Runner
-) -> Output:
+) -> tuple[Output, list[str]]:
     statement = Statement(script[0].origin, catalog, by_name(parameters), run)
     result = None
     for node, statement.origin in script:
+        statement.departures += statement.origin.departures
         try:
             result = bind_statement(node, statement) or result
             if node is script[-1].statement:
                 statement.check_parameters_used()
         except PlanError as error:
             raise statement.locate(error, node) from None
-    return result or Output(Limit(OneRow(), 0), ColumnList(), DFSchema.empty())
+    result = result or Output(Limit(OneRow(), 0), ColumnList(), DFSchema.empty())
+    return result, statement.departures
 
 
-def bind_statement(node: tree.Statement, statement: Statement) -> Output | None:
+def bind_statement(node: tree.Node, statement: Statement) -> Output | None:
     return with_headroom(lambda: _bind(Context(statement, _BINDERS, {}), node))
 
 
-def _bind(context: Context, node: tree.Statement) -> Output | None:
+def _bind(context: Context, node: tree.Node) -> Output | None:
     match node:
         case tree.Query():
             relation = context.bind(node)
             return Output(relation.plan, relation.scope.ids, relation.scope.schema)
-        case tree.Create():
+        case Create():
             declarations.create(context, node)
-        case tree.Drop():
+        case Drop():
             declarations.drop(context.statement, node)
-        case tree.Command(words):
-            if context.statement.errors is None or words not in _CHANGES_NO_SCHEMA:
-                raise unsupported(node)
+        case Use():
+            pass
+        case _ if context.statement.errors is None:
+            raise unsupported(node)
+        case Alter():
+            alterations.alter(context.statement, node)
+        case Change():
+            context.bind(node)
+        case Declare(kind, name):
+            context.statement.catalog.declared[fold_case(name)] = kind
     return None

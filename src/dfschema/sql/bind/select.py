@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from dfschema._runs import ColumnSet
+from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import GroupingError, PlanError
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import Frame
@@ -19,9 +19,10 @@ from dfschema.expr.templates import (
     written_out,
 )
 from dfschema.logical.correlation import correlation
-from dfschema.logical.nodes import Apply, Filter, LogicalPlan, Project, Sort, Window
+from dfschema.logical.nodes import Aggregate, Apply, Filter, LogicalPlan, Project, Sort, Window
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.shapes import WindowKeys
+from dfschema.schema.views import as_nullable
 from dfschema.sql.bind.context import Context
 from dfschema.sql.bind.expansion import condition
 from dfschema.sql.bind.grouping_sets import grouping_sets
@@ -101,6 +102,8 @@ class _Planner:
         if grouping.keys or grouping.sets or having is not None or grouping.has_aggregates:
             if unnests:
                 plan = unnests.plan(plan, self._prepare_lists, only_for=grouping.expressions())
+            above = [*(t.value for t in terms), *distinct_on, having or TRUE, qualify or TRUE]
+            self._allow_ungrouped(plan, above)
             self._ungrouped = applies.apply_to(plan, grouping.expressions())
             plan = grouping.plan(self._ungrouped)
         if having is not None:
@@ -119,6 +122,25 @@ class _Planner:
                 raise PlanError("unnest is not allowed in HAVING or QUALIFY")
             plan = unnests.plan(plan, self._prepare_lists)
         return self._select_and_sort(plan, terms, distinct_on)
+
+    def _allow_ungrouped(self, plan: LogicalPlan, above: list[Expr]) -> None:
+        """Gives a value in each group to the columns that are read after grouping, if they may."""
+        block, allowed = self._block, self._statement.origin.rules.ungrouped
+        has_keys = self._statement.has_keyed_table or plan.kinds & Aggregate.bit
+        if allowed == "none" or not (has_keys or allowed == "any"):
+            return
+        scope = self._outputs.scope
+        above += [*(expr for _, expr in self._outputs.definitions), *block.windows.expressions()]
+        read = ColumnSet.concat([scope.ids, *(block.grouping.lift(e).columns for e in above)])
+        ungrouped = ((read | block.applies.reads()) & plan.columns) - block.grouping.keys
+        if ungrouped and has_keys:
+            block.grouping.add_determined(ungrouped, plan)
+        if allowed == "any" and (bare := ungrouped - block.grouping.keys):
+            ids = {id: block.grouping.add_bare(plan.ref(id)).columns[0] for id in bare}
+            renumbered = ColumnList([ids.get(id, id) for id in scope.ids])
+            self._outputs.scope = Scope(
+                as_nullable(scope.schema), renumbered, unknown=scope.unknown
+            )
 
     def _prepare_lists(
         self, plan: LogicalPlan, lists: list[Expr]

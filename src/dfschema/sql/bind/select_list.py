@@ -148,6 +148,9 @@ class SelectList:
         if type(node) is tree.Column and alias is None and len(node.parts) <= 4:
             # By position, so that the field keeps its metadata and nullability.
             positions = self._input.matches(node.parts[-1], qualifier_of(node.parts[:-1]))
+            if clause.statement.heeds_case:
+                schema = self._input.schema
+                positions = [e for e in positions if views.name_at(schema, e) == node.parts[-1]]
             if len(positions) == 1 and self._forward(self._input.ids[positions[0]]):
                 return positions
         if is_unnest(node, clause):

@@ -3,18 +3,21 @@
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
-from dfschema.catalog.catalog import Catalog
+from dfschema._runs import ColumnList
+from dfschema.catalog.catalog import Catalog, View
+from dfschema.catalog.declared import DeclaredTable
 from dfschema.catalog.table import Table
-from dfschema.errors import PlanError
+from dfschema.errors import PlanError, TypeMismatchError
 from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
-from dfschema.expr.nodes import NULL, Literal, Spelling
+from dfschema.expr.nodes import NULL, Expr, Literal, Spelling
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Output
+from dfschema.sql.dialect_rules import EVERY_TYPE
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Origin
 from dfschema.text import printable
@@ -29,6 +32,14 @@ class Consequence(PlanError):
 
     def __init__(self) -> None:
         super().__init__("an earlier error leaves this unknown")
+
+
+class Write(NamedTuple):
+    """The columns of `plan` go into those of `table` at `positions`."""
+
+    table: Table
+    positions: ColumnList
+    plan: Output
 
 
 @dataclass(slots=True)
@@ -48,6 +59,18 @@ class Statement:
     """The paths in FROM that have been opened, so that each is opened once."""
     aliased_calls: list[tuple[str, str]] = field(default_factory=list)
     """Each table function whose one column took its alias, with that alias. Both names find it."""
+    departures: list[str] = field(default_factory=list)
+    """What has DuckDB's meaning here, and another in the user's dialect."""
+    has_keyed_table: bool = False
+    keeps_views: bool = True
+    """False if a view is to be a table of its columns, and never be bound again."""
+    heeds_case: bool = False
+    """Whether a name must match exactly. It ends at a table whose spelling cannot be trusted."""
+    writes: list[Write] = field(default_factory=list)
+    bound: dict[tree.Node, Expr] = field(default_factory=dict)
+    """In a check, what each expression was last bound to."""
+    doubts: int = field(default=0, init=False)
+    """How often a check has met a value of unknown type, on which no fault of types is blamed."""
     faults: int = field(default=0, init=False)
     """How often a check has gone on past something that it could not bind."""
     _used_parameters: set[str] = field(default_factory=set, init=False)
@@ -61,8 +84,7 @@ class Statement:
 
     def parameter(self, name: str) -> Literal:
         if self.errors is not None:
-            # Its type is unknown, so no fault of types is to be blamed on it.
-            self.faults += 1
+            self.doubts += 1
             return NULL
         if name not in self.parameters:
             raise PlanError(f"no value was given for parameter ${printable(name)}")
@@ -71,7 +93,7 @@ class Statement:
 
     def list_parameter(self, name: str) -> Sequence[object] | None:
         """The items of a parameter that is a list or an array, and None for any other."""
-        if self.errors is not None:
+        if self.errors is not None and name not in self.parameters:
             raise Consequence
         value: Any = self.parameters.get(name)
         if isinstance(value, pa.Array | pa.ChunkedArray):
@@ -93,8 +115,35 @@ class Statement:
         if self.errors is None:
             raise error from None
         self.faults += 1
-        if not isinstance(error, Consequence):
+        self.doubts += 1
+        is_allowed = (
+            type(error) is TypeMismatchError and self.origin.rules.loose_types == EVERY_TYPE
+        )
+        if not (isinstance(error, Consequence) or is_allowed):
             self.errors.append(error)
+
+    def follows_dialect(self, what: str) -> bool:
+        """For something that the user's dialect gives another meaning: whether it has that here."""
+        if not self.origin.follows_dialect:
+            self.departures.append(what)
+        return self.origin.follows_dialect
+
+    def find_table(self, parts: tuple[str, ...]) -> Table | View | None:
+        catalog, namespace, written = self.catalog, self.origin.namespace, ".".join(parts)
+        entries = catalog.ending_as(written)
+        name = namespace.resolve(parts, entries, guesses=self.errors is not None)
+        found = None if name is None else entries[name]
+        if type(found) is DeclaredTable and found.heeds_case and not found.name.endswith(parts[-1]):
+            return None
+        return found
+
+    def table(self, parts: tuple[str, ...]) -> Table | View:
+        """One that the catalog has, or else that a provider supplies."""
+        name = self.origin.namespace.full_name(parts)
+        found = self.find_table(parts) or self.catalog.provided(name)
+        if found is None:
+            raise self.catalog.not_found(".".join(parts))
+        return found
 
     def locate(self, error: PlanError, node: tree.Node) -> PlanError:
         """Places `error` at the start of `node`, unless it has a place already."""

@@ -1,19 +1,23 @@
 """Binds a function in FROM."""
 
+from typing import TypeGuard
+
 from dfschema.catalog.table import Table
-from dfschema.errors import PlanError, UnsupportedError
+from dfschema.errors import FunctionNotFoundError, PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.nodes import Computed, Expr
-from dfschema.logical.nodes import OneRow, Scan, Unnest
+from dfschema.logical.nodes import OneRow, Project, Scan, Unnest
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sources.series import SeriesSource
 from dfschema.sql.bind.context import Clause, Context
 from dfschema.sql.bind.files import bind_file
+from dfschema.sql.bind.macros import fields
 from dfschema.sql.bind.nested import as_list
+from dfschema.sql.bind.opaque import is_untyped, known_function, may_be_valid, opaque
 from dfschema.sql.bind.scope import EMPTY_SCOPE, Relation, Scope
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
-from dfschema.types import BIGINT, VARCHAR, element_type
+from dfschema.types import BIGINT, VARCHAR, element_type, is_struct
 
 _SERIES = ("range", "generate_series")
 _READERS = (
@@ -27,8 +31,63 @@ _READERS = (
 
 
 def bind_table_function(context: Context, node: tree.TableFunction) -> Relation:
+    statement, clause = context.statement, context.clause(EMPTY_SCOPE)
+    if statement.errors is None:
+        return _built_in(clause, node)
+    name, rules, doubts = node.call.name, statement.origin.rules, statement.doubts
+    if name in rules.table_functions:
+        return _opaque_table(clause, node)
+    try:
+        relation = _built_in(clause, node)
+    except (UnsupportedError, TypeMismatchError) as error:
+        if isinstance(error, UnsupportedError) and known_function(statement, name) is None:
+            raise FunctionNotFoundError(f"no function named {quoted(name)}") from None
+        if statement.doubts == doubts and not may_be_valid(error, node.call, (), statement):
+            raise
+        return _opaque_table(clause, node)
+    if not rules.is_duckdb and node.alias and len(node.alias.columns) > len(relation.scope.ids):
+        return _opaque_table(clause, node)
+    return _with_fields(context, relation, node) if rules.unnests_fields else relation
+
+
+def _opaque_table(clause: Clause, node: tree.TableFunction) -> Relation:
+    """In a check, one that we cannot run. Its columns are computed from its arguments."""
+    statement, name = clause.statement, node.call.name
+    args = [each.right if _is_option(each) else each for each in node.call.args]
+    value = opaque(clause.bind_operands(tree.Call(name, args)), name)
+    names = [*statement.origin.rules.table_functions.get(name, ())]
+    names += ["ordinality"] * (node.with_ordinality and bool(names))
+    if node.alias and len(node.alias.columns) > len(names):
+        names = list(node.alias.columns)
+    if not names:
+        return Relation.unknown(name)
+    columns = [statement.ids.column(value.type, each) for each in names]
+    input = clause.block.applies.apply_to(OneRow(), [value])
+    plan = Project(input, NO_COLUMNS, tuple(Computed(each, value) for each in columns))
+    return Relation(plan, Scope.of(columns).aliased(name, ()))
+
+
+def _is_option(node: tree.Expression) -> TypeGuard[tree.Binary]:
+    """`header = true`."""
+    return type(node) is tree.Binary and node.operator == "=" and type(node.left) is tree.Column
+
+
+def _with_fields(context: Context, relation: Relation, node: tree.TableFunction) -> Relation:
+    element = relation.scope.ref(0)
+    if is_untyped(element) and node.alias is None:
+        return Relation.unknown()
+    if not is_struct(element.type):
+        return relation
+    columns = [context.statement.ids.column(each.type, each.name) for each in element.type]
+    plan = Project(
+        relation.plan, relation.plan.columns, tuple(map(Computed, columns, fields(element)))
+    )
+    return Relation(plan, relation.scope.beside(Scope.of(columns)))
+
+
+def _built_in(clause: Clause, node: tree.TableFunction) -> Relation:
     """Its one column has the name of its alias, if it has one."""
-    name, nodes, clause = node.call.name, node.call.args, context.clause(EMPTY_SCOPE)
+    name, nodes, context = node.call.name, node.call.args, clause.context
     if name in _READERS and len(nodes) == 1 and not node.with_ordinality:
         return bind_file(
             context.statement, clause.constant(nodes[0], "a path", VARCHAR).value or ""

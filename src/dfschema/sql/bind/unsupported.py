@@ -2,9 +2,11 @@
 
 from dfschema.errors import UnsupportedError
 from dfschema.sql.syntax import tree
+from dfschema.sql.syntax.statements import Alter, Change, Command, Declare
 from dfschema.text import printable
 
 _NAMES: dict[type[tree.Node], str] = {
+    Alter: "ALTER",
     tree.Collate: "COLLATE",
     tree.Default: "DEFAULT",
     tree.GroupingSets: "a grouping set",
@@ -15,8 +17,10 @@ _NAMES: dict[type[tree.Node], str] = {
 
 def unsupported(node: tree.Node) -> UnsupportedError:
     match node:
-        case tree.Command(name) | tree.Match(name):
+        case Command(name) | Change(name) | tree.Match(name):
             what = printable(name)
+        case Declare(kind):
+            what = "DECLARE" if kind == "VARIABLE" else f"CREATE {kind}"
         case tree.Binary(operator) | tree.Unary(operator):
             what = f"the {operator} operator"
         case _:

@@ -23,7 +23,10 @@ def bind_values(context: Context, node: tree.Values) -> Relation:
     if len({len(row) for row in rows}) != 1:
         raise PlanError("the rows of VALUES must all have the same number of values")
     columns = [_in_one_type(column) for column in zip(*rows, strict=True)]
-    names = [f"col{position}" for position in range(len(columns))]
+    statement = context.statement
+    statement.heeds_case = False
+    is_from_one = statement.errors is not None and statement.origin.rules.names_values_from_one
+    names = [f"column{n + 1}" if is_from_one else f"col{n}" for n in range(len(columns))]
 
     constants = [[each.value for each in column if type(each) is Literal] for column in columns]
     if all(len(values) == len(rows) for values in constants):

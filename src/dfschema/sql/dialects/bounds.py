@@ -10,7 +10,6 @@ from sqlglot.tokens import Token
 
 from dfschema.errors import PlanError
 from dfschema.sql.dialects.source import Source
-from dfschema.sql.syntax.fixed_functions import FIXED_FUNCTIONS
 from dfschema.sql.syntax.limits import NESTING_LIMIT, too_deep
 
 # Sets of tokens hold the names of their types, since not every version has every type.
@@ -49,7 +48,9 @@ class _Level:
     """Those without a condition so far. What follows is first tried as a join inside each."""
 
 
-def check_bounds(tokens: list[Token], source: Source, registered: Container[str]) -> None:
+def check_bounds(
+    tokens: list[Token], source: Source, registered: Container[str], fixed: Container[str]
+) -> None:
     parser = source.dialect.parser_class
 
     def doubles(before: Token) -> bool:
@@ -57,7 +58,7 @@ def check_bounds(tokens: list[Token], source: Source, registered: Container[str]
         if before.token_type in parser.TYPE_TOKENS or before.token_type.name in _READ_TWICE:
             return True
         name = before.text.lower()
-        is_plain = name in FIXED_FUNCTIONS or name in registered or name in _ONLY_RENAMED
+        is_plain = name in fixed or name in registered or name in _ONLY_RENAMED
         return not is_plain and name.upper() in parser.FUNCTIONS
 
     levels, budget = [_Level("", 1, 0)], node_budget(tokens)

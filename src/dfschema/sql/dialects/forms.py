@@ -57,9 +57,7 @@ CALLS = _table(
 
 PARTS = _table(
     cast="this to safe",
-    create="this kind expression replace exists",
     cte="this alias materialized",
-    drop="this tables kind exists restrict cascade",
     group="expressions grouping_sets cube rollup all",
     join="this on using side kind method pivots",
     ordered="this desc nulls_first",
@@ -71,10 +69,16 @@ PARTS = _table(
 )
 """All that these nodes may have. sqlglot leaves out or approximates some of the rest, unasked."""
 
-SEPARABLE_PARTS = frozenset(
-    {"cluster", "distribute", "hint", "hints", "locks", "options", "sample", "sort"}
+PARTS_WITH_COLUMNS = frozenset({"match", "rows_from"})
+"""Those of the rest that give columns, so that a check cannot go on without."""
+
+SAME_OPERATORS = frozenset(
+    """all any between bitwisenot dot escape exists ilike in is kwarg like neg not paren
+    propertyeq""".split()  # noqa: SIM905
 )
-"""Those of the rest that give no column, so that a check can report them and go on without."""
+"""Beside the `INFIXES`, those that a check need not take for opaque."""
+
+NEVER_ALONE = frozenset({"all", "any", "column", "kwarg", "literal", "propertyeq", "weekstart"})
 
 PART_NAMES = {
     "cluster": "CLUSTER BY",
@@ -100,3 +104,22 @@ EXACT_TYPES = frozenset(
 
 EXACT_WITH_PARAMETERS = frozenset({"ARRAY", "DECIMAL", "STRUCT", "USERDEFINED"})
 STRING_TYPES = frozenset({"BPCHAR", "CHAR", "NCHAR", "NVARCHAR", "TEXT", "VARCHAR"})
+
+NEAREST_TYPES = {
+    name: nearest
+    for nearest, names in _table(
+        BIGINT="BIGSERIAL",
+        BLOB="IMAGE LONGBLOB MEDIUMBLOB TINYBLOB",
+        DOUBLE="BIGDECIMAL MONEY SMALLMONEY",
+        INT="MEDIUMINT SERIAL UMEDIUMINT YEAR",
+        JSON="JSONB",
+        SMALLINT="SMALLSERIAL",
+        TEXT="ENUM LONGTEXT MEDIUMTEXT NAME SET TINYTEXT",
+        TIMESTAMP="DATETIME2 SMALLDATETIME",
+        TIMESTAMPTZ="TIMESTAMPLTZ",
+    ).items()
+    for name in names
+}
+"""For the columns of a table that is only declared."""
+
+MOST_BRACKETS_IN_A_TYPE = 100

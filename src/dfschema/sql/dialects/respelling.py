@@ -10,7 +10,6 @@ from sqlglot.tokens import TokenType as T
 from dfschema.errors import UnsupportedError
 from dfschema.sql.dialects.source import Source, token_beside
 from dfschema.sql.dialects.unpivot import disguise_unpivots
-from dfschema.sql.syntax.fixed_functions import FIXED_FUNCTIONS
 from dfschema.text import fold_case
 
 DISGUISE = "\0"
@@ -29,21 +28,31 @@ _NEED_MORE = frozenset(
     "ALIAS ELSE GROUP_BY HAVING JOIN ON ORDER_BY PARTITION_BY QUALIFY THEN WHEN WHERE".split()  # noqa: SIM905
 )
 _ENDS_COUNT = frozenset("COMMA FETCH FOR LIMIT OFFSET PERCENT ROW ROWS R_PAREN UNION".split())  # noqa: SIM905
+_ENDS_OPERAND = frozenset({"IDENTIFIER", "JSONB", "R_BRACKET", "R_PAREN", "STRING", "VAR"})
 _ARITHMETIC = (T.PLUS, T.DASH, T.STAR, T.SLASH, T.MOD)
 _FRACTION_AND_UNIT = re.compile(r"\s*[-+]?\d*\.\d*\s*[a-zA-Z]+\s*")
 
 
-def respell(tokens: list[Token], source: Source, registered: Container[str]) -> list[Token]:
-    return disguise_unpivots(_Respelling(tokens, source, registered).run(), source)
+def respell(
+    tokens: list[Token], source: Source, registered: Container[str], fixed: Container[str]
+) -> list[Token]:
+    """Calls of the `registered` and the `fixed` functions stay as they were written."""
+    if tokens[0].token_type is T.REPLACE:
+        tokens[0].token_type, tokens[0].text = T.INSERT, "INSERT"
+    return disguise_unpivots(_Respelling(tokens, source, registered, fixed).run(), source)
 
 
 class _Respelling:
-    def __init__(self, tokens: list[Token], source: Source, registered: Container[str]) -> None:
+    def __init__(
+        self, tokens: list[Token], source: Source, registered: Container[str], fixed: Container[str]
+    ) -> None:
         # With a semicolon at each end, every token has two neighbours.
         end = Token(T.SEMICOLON, "")
         self._tokens = [end, *tokens, end]
         self._source = source
-        self._registered = registered
+        self._registered, self._fixed = registered, fixed
+        self._has_json = source.rules.name == "postgres"
+        """Whether `?` is an operator too."""
         self._result: list[Token] = []
         self._openers: list[int] = []
         self._closed_twice: set[int] = set()
@@ -54,7 +63,7 @@ class _Respelling:
         tokens = self._tokens
         for index in range(1, len(tokens) - 1):
             before, token, after = tokens[index - 1 : index + 2]
-            self._refuse_gap(before, token, after)
+            self._refuse_gap(token, after)
             if token.token_type.name in _ENDS_COUNT:
                 self._end_count(before)
             is_filter = token.token_type in (T.SEMI, T.ANTI) and after.token_type is T.JOIN
@@ -71,9 +80,11 @@ class _Respelling:
                     self._plus(before, token, after)
                 case T.MOD if before.token_type.name not in _BEFORE_OPERAND:
                     self._remainder(token)
-                case T.DPIPE_SLASH:
+                case T.DPIPE_SLASH if not self._source.is_checked:
                     error = UnsupportedError("the ||/ operator is not supported")
                     raise self._source.at(token.start, error)
+                case T.PLACEHOLDER if before.token_type.name in _ENDS_OPERAND and self._has_json:
+                    pass
                 case T.PLACEHOLDER | T.QDCOLON:
                     self._placeholder(token, after)
                 case T.PARAMETER if after.token_type is T.NUMBER and after.text.isdecimal():
@@ -106,13 +117,12 @@ class _Respelling:
     def _add(self, kind: T, text: str, beside: Token) -> None:
         self._result.append(token_beside(beside, kind, text))
 
-    def _refuse_gap(self, before: Token, token: Token, after: Token) -> None:
+    def _refuse_gap(self, token: Token, after: Token) -> None:
         kind, following = token.token_type, after.token_type
         if following is T.COMMA and kind in (T.COMMA, T.L_PAREN, T.SELECT):
             raise self._source.unexpected(after)
         is_last = following in (T.COMMA, T.R_PAREN, T.SEMICOLON)
-        # In a table's definition, ON may be a setting's value.
-        if is_last and kind.name in _NEED_MORE and before.token_type is not T.EQ:
+        if is_last and kind.name in _NEED_MORE:
             raise self._source.unexpected(after if after.text else token)
 
     def _ends_item(self, index: int) -> bool:
@@ -132,7 +142,7 @@ class _Respelling:
         """Otherwise sqlglot reorders, wraps and drops the arguments of the functions it knows."""
         callee, parser = self._tokens[opener - 1], self._source.dialect.parser_class
         name = fold_case(callee.text)
-        if name in FIXED_FUNCTIONS and name.upper() in parser.FUNCTIONS:
+        if name in self._fixed and name.upper() in parser.FUNCTIONS:
             closer.comments = [exp.SQLGLOT_ANONYMOUS]
         elif name in self._registered and callee.token_type in parser.FUNC_TOKENS:
             closer.comments = [exp.SQLGLOT_ANONYMOUS]

@@ -2,15 +2,47 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from sqlglot import Dialect
 from sqlglot.errors import TokenError
 from sqlglot.tokens import Token, Tokenizer, TokenType
 
 from dfschema.errors import PlanError, SQLSyntaxError
+from dfschema.sql.dialect_rules import DialectRules
+from dfschema.sql.dialects.dumps import as_the_server_sees
 from dfschema.text import Lines, printable, quoted
 
 _TWO_PARAMETERS = re.compile(r"\$\w+[^\w\s$][^\s$]*\$")
+_TAG = re.compile(r"\bAS\s+\$\w+\$", re.IGNORECASE)
+_ROUTINES = frozenset({"TRIGGER", "PROCEDURE", "FUNCTION", "EVENT"})
+_LOOPS = frozenset({"IF", "LOOP", "WHILE", "REPEAT", "FOR"})
+
+
+@cache
+def _tokenizer_class(usual: type[Tokenizer], is_untagged: bool) -> type[Tokenizer]:
+    """One that reads every statement to its end, where sqlglot's takes some for one string."""
+    settings: dict[str, object] = {"COMMANDS": set()}
+    if is_untagged:
+        # In `$a,$b`, sqlglot would take `$a,$` for the start of a dollar-quoted string.
+        settings |= {
+            "HEREDOC_STRINGS": [],
+            "RAW_STRINGS": [*usual.RAW_STRINGS, "$$"],
+            "SINGLE_TOKENS": {**usual.SINGLE_TOKENS, "$": TokenType.PARAMETER},
+        }
+    return type("Whole", (usual,), settings)
+
+
+def _is_routine(statement: list[Token]) -> bool:
+    """Whether it may have a body of statements, between BEGIN and END."""
+    words = [each.text.upper() for each in statement[:12]]
+    return words[0] == "CREATE" and "TABLE" not in words[:3] and not _ROUTINES.isdisjoint(words)
+
+
+def _depth_change(before: Token, token: Token) -> int:
+    if before.token_type is TokenType.END and token.text.upper() in (*_LOOPS, "CASE"):
+        return token.token_type is not TokenType.CASE
+    return {TokenType.BEGIN: 1, TokenType.CASE: 1, TokenType.END: -1}.get(token.token_type, 0)
 
 
 def token_beside(other: Token, kind: TokenType, text: str) -> Token:
@@ -19,9 +51,13 @@ def token_beside(other: Token, kind: TokenType, text: str) -> Token:
 
 
 class Source:
-    def __init__(self, text: str, dialect: Dialect) -> None:
-        self.text = text
+    def __init__(self, text: str, dialect: Dialect, rules: DialectRules, is_checked: bool) -> None:
+        self.text = as_the_server_sees(text, rules.name) if is_checked else text
         self.dialect = dialect
+        self.rules = rules
+        self.is_checked = is_checked
+        self.fold = (rules.fold if is_checked else None) or str
+        """Gives a name without quotes the case that the dialect would store."""
         self.place = Lines(text).place
 
     def statements(self) -> Iterator[list[Token] | PlanError]:
@@ -32,14 +68,20 @@ class Source:
         except TokenError:
             tokens, is_whole = tokenizer.tokens, False
         statement: list[Token] = []
+        has_block, depth = False, 0
         for token in tokens:
-            if token.token_type is not TokenType.SEMICOLON:
+            kind = token.token_type
+            if kind is TokenType.BEGIN and statement and not has_block:
+                has_block = self.rules.name != "tsql" and _is_routine(statement)
+            if has_block:
+                depth += _depth_change(statement[-1], token)
+            if kind is not TokenType.SEMICOLON or depth > 0:
                 # Comments would be written out again, and sqlglot obeys some.
                 token.comments = []
                 statement.append(token)
             elif statement:
                 yield statement
-                statement = []
+                statement, has_block, depth = [], False, 0
         if not is_whole:
             yield self._unreadable(tokens[-1].end + 1 if tokens else 0)
         elif statement:
@@ -53,17 +95,9 @@ class Source:
         return self.at(token.start, SQLSyntaxError(f"{message}: {detail}" if detail else message))
 
     def _tokenizer(self) -> Tokenizer:
-        """In `$a,$b`, sqlglot would take `$a,$` for the start of a dollar-quoted string."""
         usual = self.dialect.tokenizer_class
-        if usual.HEREDOC_STRINGS and _TWO_PARAMETERS.search(self.text):
-            quotes = {
-                "HEREDOC_STRINGS": [],
-                "RAW_STRINGS": [*usual.RAW_STRINGS, "$$"],
-                "SINGLE_TOKENS": {**usual.SINGLE_TOKENS, "$": TokenType.PARAMETER},
-            }
-            untagged: type[Tokenizer] = type("Untagged", (usual,), quotes)
-            return untagged(self.dialect)
-        return self.dialect.tokenizer()
+        is_untagged = bool(usual.HEREDOC_STRINGS and _TWO_PARAMETERS.search(self.text))
+        return _tokenizer_class(usual, is_untagged and not _TAG.search(self.text))(self.dialect)
 
     def _unreadable(self, start: int) -> PlanError:
         rest = self.text[start:].lstrip()

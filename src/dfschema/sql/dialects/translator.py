@@ -1,22 +1,35 @@
 """Parses another dialect by way of DuckDB's syntax, one statement at a time."""
 
 import logging
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from functools import cached_property
+from itertools import pairwise
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokens import Token
 
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
+from dfschema.sql.dialect_rules import rules_of
 from dfschema.sql.dialects.bounds import check_bounds, node_budget, too_slow
+from dfschema.sql.dialects.ddl import (
+    Header,
+    declared_type,
+    guarded_statement,
+    is_definition,
+    read_definition,
+)
 from dfschema.sql.dialects.marks import Marks
 from dfschema.sql.dialects.respelling import respell
 from dfschema.sql.dialects.source import Source
 from dfschema.sql.dialects.statements import write_statement
 from dfschema.sql.dialects.writer import Writer
+from dfschema.sql.namespace import Namespace
+from dfschema.sql.syntax.fixed_functions import FIXED_FUNCTIONS
 from dfschema.sql.syntax.limits import too_deep
 from dfschema.sql.syntax.script import Origin, Parsed, parse
+from dfschema.sql.syntax.statements import Drop
+from dfschema.sql.syntax.tree import Query, Type
 from dfschema.text import printable, quoted
 
 # On some malformed input sqlglot trips before it can report.
@@ -37,59 +50,122 @@ logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 class Translator:
     """Holds no state of a text, so any number of threads may share one."""
 
-    def __init__(self, dialect: str) -> None:
+    def __init__(self, dialect: str, follows_dialect: bool) -> None:
         try:
             self._dialect = Dialect.get_or_raise(dialect)
         except ValueError:
             raise PlanError(f"unknown SQL dialect {quoted(dialect)}") from None
-        # The dialect chooses the syntax alone. Left as it is, it would also place NULLs.
-        self._dialect.NULL_ORDERING = "nulls_are_last"
+        self._rules, self._follows_dialect = rules_of(dialect), follows_dialect
+        self._null_ordering = self._dialect.NULL_ORDERING
+        if not follows_dialect:
+            self._dialect.NULL_ORDERING = "nulls_are_last"
         self._dialect.SUPPORTS_ORDER_BY_ALL = False
+        self._fixed_in_checks = FIXED_FUNCTIONS - self._rules.own_signatures
+        self._fixed = FIXED_FUNCTIONS
+        if follows_dialect:
+            self._fixed = self._fixed_in_checks - self._rules.own_functions
 
     def parse(
         self, text: str, errors: list[PlanError] | None, registered: Container[str]
     ) -> list[Parsed]:
         """Calls of the `registered` functions are left as they were written."""
-        source, script = Source(text, self._dialect), []
+        source, script = Source(text, self._dialect, self._rules, errors is not None), []
         for tokens in source.statements():
             try:
                 if isinstance(tokens, PlanError):
                     raise tokens
-                check_bounds(tokens, source, registered)
-                translation = _Translation(respell(tokens, source, registered), source)
-                if errors is not None:
-                    errors += translation.refusals
-                elif translation.refusals:
-                    raise translation.refusals[0]
-                script.append(translation.parsed())
+                script.append(self._statement(tokens, source, registered))
             except PlanError as error:
                 if errors is None:
                     raise
                 errors.append(error)
         return script
 
+    def declared_type(self, text: str) -> Type:
+        return declared_type(text, self._dialect)
+
+    def _statement(self, tokens: list[Token], source: Source, registered: Container[str]) -> Parsed:
+        origin = Origin(source.place, False, Namespace(self._rules), self._follows_dialect)
+        start, create = tokens[0].start, None
+        is_guarded = source.is_checked and tokens[0].text.upper() == "IF"
+        tokens = guarded_statement(tokens) if is_guarded else tokens
+        if is_definition(tokens, source):
+            definition = read_definition(tokens, source)
+            if is_guarded and type(definition) is Drop:
+                definition.if_exists = True
+            if not isinstance(definition, Header):
+                return Parsed(definition, origin)
+            create, tokens = definition
+        if self._rules.quotes_may_be_text:
+            texts = (each.text for each in tokens if source.text[each.start] == '"')
+            origin = origin._replace(texts=frozenset(texts))
+        if not (self._follows_dialect or source.is_checked):
+            origin = origin._replace(departures=tuple(self._departures(tokens)))
+        fixed = self._fixed_in_checks if source.is_checked else self._fixed
+        check_bounds(tokens, source, registered, fixed)
+        tokens = respell(tokens, source, registered, fixed)
+        translation = _Translation(tokens, source, start, wary=False)
+        try:
+            statement, origin = translation.parsed(origin)
+        except UnsupportedError:
+            if not source.is_checked:
+                raise
+            # Finding the expression that our parser lacks is slow, and seldom needed.
+            statement, origin = _Translation(tokens, source, start, wary=True).parsed(origin)
+        if translation.misplaces_nulls(self._null_ordering) and not self._follows_dialect:
+            origin = origin._replace(departures=("the order of NULLs", *origin.departures))
+        if create is None:
+            return Parsed(statement, origin)
+        if type(statement) is not Query:
+            raise source.unexpected(tokens[0], "expected a query")
+        create.query, create.start = statement, 0
+        return Parsed(create, origin)
+
+    def _departures(self, tokens: list[Token]) -> Iterator[str]:
+        for callee, after in pairwise(tokens):
+            if after.text == "(" and (name := callee.text.lower()) in self._rules.own_functions:
+                yield f"the function {name}"
+
 
 class _Translation:
     """One statement in DuckDB's syntax, and the way back to what the user wrote."""
 
-    def __init__(self, tokens: list[Token], source: Source) -> None:
-        self._tokens, self._source = tokens, source
+    def __init__(self, tokens: list[Token], source: Source, start: int, wary: bool) -> None:
+        self._tokens, self._source, self._start = tokens, source, start
+        self._descents: list[bool] = []
+        """Whether each sort key that does not say NULLS FIRST descends."""
+        self._is_wary = wary
         self._text, writer = self._write(marked=False)
-        self._written_calls, self.refusals = writer.written_calls, writer.refusals
+        self._written_calls, self._date_parts = writer.written_calls, writer.date_parts
 
-    def parsed(self) -> Parsed:
+    def parsed(self, origin: Origin) -> Parsed:
         try:
-            ((statement, origin),) = parse(self._text)
+            ((statement, own),) = parse(self._text)
         except ValueError:
             raise self._at_start(UnsupportedError("this statement is not supported")) from None
         except PlanError as error:
             raise self._refusal(error) from None
-        return Parsed(statement, Origin(self._place, origin.may_select, self._knows_function))
+        origin = origin._replace(place=self._place, may_select=own.may_select)
+        texts = origin.texts | self._date_parts
+        return Parsed(statement, origin._replace(known_function=self._known_function, texts=texts))
+
+    def misplaces_nulls(self, null_ordering: str) -> bool:
+        """Whether the dialect would put NULLs first under a key that does not say where."""
+        if not self._descents or null_ordering == "nulls_are_last":
+            return False
+        words = pairwise(each.text.upper() for each in self._tokens)
+        explicit = sum(pair == ("NULLS", "LAST") for pair in words)
+        unsaid = len(self._descents) - explicit
+        return unsaid > 0 and (null_ordering == "nulls_are_large") in self._descents
 
     def _write(self, *, marked: bool) -> tuple[str, Writer]:
-        writer = Writer(self._source, self._tokens, marked=marked)
+        writer = Writer(self._source, self._tokens, marked=marked, wary=self._is_wary)
         try:
-            return write_statement(self._tree(), self._tokens, writer), writer
+            tree = self._tree()
+            if not self._source.is_checked:
+                keys = (each.args for each in tree.find_all(exp.Ordered))
+                self._descents = [bool(e.get("desc")) for e in keys if not e.get("nulls_first")]
+            return write_statement(tree, self._tokens, writer), writer
         except PlanError as error:
             raise self._at_start(error) from None
         except RecursionError:
@@ -135,14 +211,17 @@ class _Translation:
         return error
 
     def _at_start(self, error: PlanError) -> PlanError:
-        return self._source.at(self._tokens[0].start, error)
+        return self._source.at(self._start, error)
 
-    def _knows_function(self, name: str) -> bool:
+    def _known_function(self, name: str) -> bool | None:
         is_listed = name.upper() in self._source.dialect.parser_class.FUNCTIONS
-        return is_listed or name not in self._written_calls
+        if not is_listed and name in self._written_calls and not name.endswith("(…)"):
+            return None
+        kind = exp.FUNCTION_BY_NAME.get(name.removesuffix("(…)").upper(), exp.Func)
+        return issubclass(kind, exp.AggFunc)
 
     def _place(self, offset: int) -> tuple[int, int]:
-        return self._source.place(self._marks.origin(offset) if offset else self._tokens[0].start)
+        return self._source.place(self._marks.origin(offset) if offset else self._start)
 
     @cached_property
     def _marks(self) -> Marks:

@@ -5,6 +5,7 @@ operand, reorders arguments. So, from the leaves up, each node that has a meanin
 a plain call or finished text. The generator is left the clauses and the dialect's functions.
 """
 
+import re
 from collections.abc import Iterable
 from typing import TypeAlias
 
@@ -13,13 +14,13 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokens import Token
 
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
-from dfschema.sql.dialects import forms
+from dfschema.sql.dialects import for_checks, forms
 from dfschema.sql.dialects.marks import mark
 from dfschema.sql.dialects.respelling import DISGUISE, REMAINDER
 from dfschema.sql.dialects.source import Source
 from dfschema.sql.dialects.unpivot import is_unpivot, write_unpivot
 from dfschema.sql.syntax.script import parse
-from dfschema.sql.syntax.words import LEVELS, Level
+from dfschema.sql.syntax.words import LEVELS, TRANSLATED, Level
 from dfschema.text import fold_case, printable, quoted
 from dfschema.types.casts.units import PARTS, UNITS
 
@@ -30,6 +31,10 @@ _TRIMS = {"": "trim", "BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}
 _OPERATORS = (exp.Binary, exp.Unary, exp.Between, exp.In, exp.AtTimeZone)
 _TIGHT = (exp.Paren, exp.Dot)
 _PLAIN_FUNCTIONS = (exp.Case, exp.Cast, exp.If, exp.Exists, exp.Columns)
+_ODD = (exp.Binary, exp.Predicate, exp.Unary, exp.Introducer, exp.HexString, exp.BitString)
+_AROUND_CALLS = (exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.Window, exp.WithinGroup)
+_VALUES = (exp.Condition, exp.Interval)
+_STRING = re.compile(r"""("[^"]*")|'[^']*'""")
 _HAS_NOT = "has_not"
 _CLOCK = {"currentdate", "currenttimestamp", "localtime", "localtimestamp"}
 
@@ -39,23 +44,31 @@ _GROWTH_LIMIT = 20
 
 
 class Writer:
-    def __init__(self, source: Source, tokens: list[Token], *, marked: bool) -> None:
+    def __init__(self, source: Source, tokens: list[Token], *, marked: bool, wary: bool) -> None:
+        """If `wary`, each expression is tried on our parser, and one that it refuses is opaque."""
         self.written_calls: set[str] = set()
         """The names of the functions that were called as the user wrote them."""
-        self.refusals: list[PlanError] = []
-        """One for each part that was left out. With any, the text is fit only for a check."""
+        self.date_parts: set[str] = set()
+        self.is_checked = source.is_checked
+        """Then the text need only have the same names, and read the same columns."""
         self._source = source
         self._statement_start = tokens[0].start
-        self._is_marked = marked
+        self._is_marked, self._is_wary = marked, wary
         self._length_limit = _SPARE_LENGTH + _GROWTH_LIMIT * (tokens[-1].end - tokens[0].start)
+        level = ErrorLevel.IGNORE if self.is_checked else ErrorLevel.RAISE
         self._generator = _DUCKDB.generator(
-            unsupported_level=ErrorLevel.RAISE, normalize_functions=False, comments=marked
+            unsupported_level=level, normalize_functions=False, comments=marked
         )
 
     def write(self, tree: Node) -> str:
         """It takes the tree apart."""
         replacements: dict[int, Node] = {}
-        nodes: list[Node] = list(tree.bfs())  # type: ignore[arg-type]
+        nodes = [tree]
+        for node in nodes:
+            if self.is_checked:
+                for_checks.simplify(node, self._source.rules)
+                self.date_parts.update(map(self._source.fold, for_checks.date_parts(node)))
+            nodes += node.iter_expressions()
         for node in reversed(nodes):
             # `replace` would cost the length of the list that holds the node.
             for key, value in list(node.args.items()):
@@ -65,8 +78,13 @@ class Writer:
                     node.set(key, replacements.pop(id(value)))
             try:
                 rewritten = self._rewrite(node)
+                if self._is_wary and isinstance(node, _VALUES) and not self._is_readable(rewritten):
+                    rewritten = self._unsaid(rewritten)
             except PlanError as error:
-                raise self._placed(error, node) from None
+                is_value = isinstance(node, _VALUES)
+                if not (self.is_checked and is_value and isinstance(error, UnsupportedError)):
+                    raise self._placed(error, node) from None
+                rewritten = self._unsaid(node)
             if rewritten is not node:
                 replacements[id(node)] = rewritten
         try:
@@ -78,6 +96,16 @@ class Writer:
     def _text(self, node: Node) -> str:
         return self._generator.generate(node, copy=False)
 
+    def _is_readable(self, node: Node) -> bool:
+        """Some are whole only together with their parent."""
+        if node.key in (*forms.INFIXES, *forms.NEVER_ALONE) or type(node.parent) is exp.Struct:
+            return node.key != "propertyeq" or isinstance(node.parent, exp.Func)
+        try:
+            parse(f"SELECT {self._generator.generate(node)}")
+        except (SqlglotError, SQLSyntaxError, UnsupportedError):
+            return False
+        return True
+
     def _marked(self, new: Node, old: Node) -> Node:
         if self._is_marked and (start := _start(old)) is not None:
             mark(new, start)
@@ -87,7 +115,8 @@ class Writer:
         """What stands for `node`, whose children have been rewritten."""
         match node:
             case exp.Identifier():
-                node.set("this", node.name.removeprefix(DISGUISE))
+                name = node.name.removeprefix(DISGUISE)
+                node.set("this", name if node.quoted else self._source.fold(name))
                 node.set("quoted", True)
                 return (
                     self._marked(node, node)
@@ -100,6 +129,8 @@ class Writer:
                 "is_bytes"
             ):
                 return self._marked(exp.Literal.string(node.name), node)
+            case exp.Parameter() | exp.Placeholder() | exp.SessionParameter() if self.is_checked:
+                return exp.paren(exp.var("$1"), copy=False)
             case exp.Parameter() | exp.Placeholder():
                 return self._parameter(node)
             case exp.Anonymous():
@@ -107,7 +138,7 @@ class Writer:
                 self.written_calls.add(fold_case(name))
                 return self._call(name, node.expressions, node)
             case exp.DataType():
-                return _exact_type(node)
+                return exact_type(node)
             case exp.Interval():
                 return self._interval(node)
             case exp.Extract() if type(node.this) in (exp.Var, exp.Literal):
@@ -139,6 +170,8 @@ class Writer:
                 node.set("requires_string", None)
             case exp.Join() if node.side and not _has_condition(node):
                 raise SQLSyntaxError(f"syntax error: {node.side} JOIN needs ON or USING")
+        if node.key == "weekstart":
+            return node
         if node.key in forms.INFIXES:
             return self._infix(node)
         if node.key in forms.CALLS and _has_only(node, forms.CALLS[node.key]):
@@ -150,6 +183,8 @@ class Writer:
         self._check_parts(node)
         if isinstance(node, exp.Func) and not isinstance(node, _PLAIN_FUNCTIONS):
             return self._dialect_function(node)
+        if self.is_checked and node.key not in forms.SAME_OPERATORS and isinstance(node, _ODD):
+            return self._unsaid(node)
         if isinstance(node, _OPERATORS) and not isinstance(node, _TIGHT):
             for key in "this", "expression", "low", "high":
                 if _is_loose(node.args.get(key)) and not isinstance(node, exp.Escape):
@@ -161,9 +196,8 @@ class Writer:
             if value and key not in forms.PARTS[node.key]:
                 part = forms.PART_NAMES.get(key) or key.strip("_").replace("_", " ").upper()
                 error = UnsupportedError(f"{part} is not supported in {node.key.upper()}")
-                if key not in forms.SEPARABLE_PARTS:
+                if not self.is_checked or key in forms.PARTS_WITH_COLUMNS:
                     raise error
-                self.refusals.append(self._placed(error, node))
                 node.set(key, None)
 
     def _placed(self, error: PlanError, node: Node) -> PlanError:
@@ -254,17 +288,32 @@ class Writer:
         return result
 
     def _dialect_function(self, node: Node) -> Node:
-        """One that cannot be said becomes a call of no function, so a check sees its arguments."""
         try:
             text = self._generator.generate(node)
             if len(text) <= self._length_limit:
                 parse(f"SELECT {text}")
         except (SqlglotError, SQLSyntaxError, UnsupportedError):
-            args = [each for each in node.iter_expressions() if isinstance(each, exp.Condition)]
-            return self._call(f"{node.sql_name().lower()}(…)", args, node)  # type: ignore[attr-defined]
+            return self._unsaid(node)
         if len(text) > self._length_limit:
             raise PlanError("the query nests the dialect's functions too deeply to be translated")
-        return node
+        if not self.is_checked:
+            return node
+        # A translation may leave out an argument.
+        text = _STRING.sub(r"\1", text)
+        parts = node.find_all(exp.Identifier, exp.Var)
+        names = (e.name for e in parts if e.args.get("quoted") or '"' in e.name)
+        if not all(_STRING.sub(r"\1", each) in text for each in names):
+            return self._unsaid(node)
+        is_whole = not isinstance(node.parent, _AROUND_CALLS) or node.arg_key != "this"
+        return self._call(TRANSLATED, [node], node) if is_whole and not node.is_star else node
+
+    def _unsaid(self, node: Node) -> Node:
+        """A call of no function, for the binder to refuse, and for a check to see its operands."""
+        if type(node) is exp.Anonymous and node.expressions:
+            # Its name may be that of an aggregate.
+            return self._call(node.name, list(for_checks.operands(node)), node)
+        name = node.sql_name().lower() if isinstance(node, exp.Func) else node.key
+        return self._call(f"{name}(…)", list(for_checks.operands(node)), node)
 
 
 def _start(node: object) -> int | None:
@@ -306,7 +355,7 @@ def _is_keyword_all(name: Node, source: Source) -> bool:
     return type(column.parent) in (exp.Ordered, exp.Limit)
 
 
-def _exact_type(node: Node) -> Node:
+def exact_type(node: Node) -> Node:
     """One that we lack keeps its name, for the binder to refuse: sqlglot would pick a near one."""
     name = getattr(node.this, "name", "INTERVAL")
     if name in forms.STRING_TYPES:

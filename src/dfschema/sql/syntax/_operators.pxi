@@ -226,6 +226,10 @@ cdef object suffixed(Cursor c, object left):
 
 
 cdef object subscript(Cursor c, object left):
+    if c.accept("::"):
+        step = nested(c)
+        c.expect("]")
+        return Slice(left, None, None, step)
     first = None if c.word() == ":" else nested(c)
     if c.accept("]"):
         return Subscript(left, first)

@@ -1,5 +1,6 @@
 from dfschema.errors import PlanError
-from dfschema.sql.syntax.tree import Statement, Type
+from dfschema.sql.syntax.statements import Statement
+from dfschema.sql.syntax.tree import Type
 
 def parse(text: str, errors: list[PlanError] | None = None) -> list[Statement]: ...
 def parse_type(text: str) -> Type: ...

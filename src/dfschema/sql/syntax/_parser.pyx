@@ -13,6 +13,7 @@ from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.sql.syntax import words
 from dfschema.sql.syntax.limits import NESTING_LIMIT, check_text, too_deep
+from dfschema.sql.syntax.statements import *
 from dfschema.sql.syntax.tree import *
 from dfschema.sql.syntax.words import Level
 from dfschema.text import Lines, fold_case, printable, quoted
@@ -31,6 +32,7 @@ include "_calls.pxi"
 include "_select_list.pxi"
 include "_tables.pxi"
 include "_queries.pxi"
+include "_changes.pxi"
 include "_statements.pxi"
 
 

@@ -10,7 +10,7 @@ cdef object parenthesized_query(Cursor c):
 
 
 cdef object query(Cursor c, bint may_write=False):
-    """With `may_write`, what follows WITH may also be a `Command` such as INSERT."""
+    """With `may_write`, what follows WITH may also be a `Change` such as INSERT."""
     cdef int start = c.start()
     cdef list ctes = []
     cdef bint recursive = False
@@ -18,8 +18,10 @@ cdef object query(Cursor c, bint may_write=False):
         recursive = c.accept("RECURSIVE")
         while not ctes or (c.accept(",") and not at_query(c, 0) and c.word() != "("):
             ctes.append(cte(c))
-    if may_write and c.word() in ("INSERT", "UPDATE", "DELETE", "MERGE"):
-        return command(c, c.word())
+    if may_write and c.word() in CHANGES:
+        node = change(c)
+        node.ctes, node.recursive = ctes, recursive
+        return c.finish(node, start)
     body = set_operations(c, False)
     terms = order_by(c) if c.word() == "ORDER" else ()
     rows = limit(c)

@@ -1,16 +1,13 @@
-# Statements: queries, CREATE and DROP of views and tables, and the first words of any other.
-
-cdef frozenset CONSTRAINTS = frozenset({"CHECK", "CONSTRAINT", "FOREIGN", "PRIMARY", "UNIQUE"})
-
+# Statements: queries, CREATE … AS and DROP. Any other is handed on as its words.
 
 cdef object statement(Cursor c):
     cdef int start = c.start()
     if c.word() == "CREATE":
         node = c.finish(create(c), start)
-    elif c.word() == "DROP":
+    elif c.word() == "DROP" and (c.word(1) == "VIEW" or c.word(1) == "TABLE"):
         node = c.finish(drop(c), start)
-    elif c.word() in COMMANDS:
-        node = command(c, c.word())
+    elif c.word() == "DROP" or (c.word() in COMMANDS and c.word() not in CHANGES):
+        node = c.finish(command(c), start)
     else:
         node = query(c, True)
     if c.kind() != END and c.word() != ";":
@@ -18,85 +15,66 @@ cdef object statement(Cursor c):
     return node
 
 
-cdef object command(Cursor c, str name):
-    cdef int start = c.start()
-    pass_over(c, False)
-    return c.finish(Command(name), start)
-
-
-cdef int pass_over(Cursor c, bint until_comma) except -1:
-    """Moves to the end of the statement, or of the bracket that the cursor is in."""
-    cdef int depth = 0
-    cdef str word
-    while c.kind() != END and (word := c.word()) != ";":
+cdef object command(Cursor c):
+    cdef list found = []
+    cdef int start
+    while c.kind() != END and c.word() != ";":
         if c.kind() == BAD and c.kind(1) == END:
             raise c.unexpected("the end of the statement")
-        if not depth and (word == ")" or (until_comma and word == ",")):
-            break
-        depth += (word == "(" or word == "[") - (word == ")" or word == "]")
-        c.index += 1
-    if depth > 0:
-        raise c.unexpected("a closing bracket")
-    return 0
-
-
-cdef object other_object(Cursor c, str verb):
-    """CREATE or DROP of anything but a view or a table."""
-    c.accept("UNIQUE")
-    kind = c.label().upper()
-    return command(c, f"{verb} {kind} VIEW" if c.word() == "VIEW" else f"{verb} {kind}")
+        start = c.start()
+        if c.kind() == STRING:
+            key, text = "'", read_string(c)
+        elif c.kind() == QUOTED:
+            key, text = '"', c.label()
+        else:
+            text = c.tokens.written(c.index)
+            key = text.upper()
+            c.index += 1
+        found.append(Word(key, text, start, c.tokens.at(c.index - 1).stop))
+    return Command(found[0].key, found)
 
 
 cdef object create(Cursor c):
+    cdef int first = c.index
     c.index += 1
     cdef bint or_replace = c.accept_pair("OR", "REPLACE")
     c.accept("LOCAL")
-    if not c.accept("TEMP"):
-        c.accept("TEMPORARY")
+    cdef bint is_temporary = c.accept("TEMP") or c.accept("TEMPORARY")
+    kind = "MATERIALIZED VIEW" if c.accept("MATERIALIZED") else c.word()
     if c.word() != "VIEW" and c.word() != "TABLE":
-        return other_object(c, "CREATE")
-    kind = c.take()
+        c.index = first
+        return command(c)
+    c.index += 1
     cdef bint if_not_exists = c.accept_pair("IF", "NOT")
     if if_not_exists:
         c.expect("EXISTS")
-    node = Create(kind, c.dotted(c.name_or_string()), (), None, or_replace, if_not_exists)
-    if c.word() == "(":
-        node.columns = [each for each in each_in_parentheses(c, definition) if each is not None]
-    if kind == "VIEW" or c.word() == "AS" or not node.columns:
-        c.expect("AS")
-        node.query = query(c)
-    if kind == "TABLE" and (node.query is None or c.word() == "WITH"):
-        pass_over(c, False)
+    parts = c.dotted(c.name_or_string())
+    if kind == "TABLE" and c.word() == "(" and c.word(c.past_bracket(0)) != "AS":
+        c.index = first
+        return command(c)
+    columns = each_in_parentheses(c, named_member) if c.word() == "(" else ()
+    c.expect("AS")
+    node = Create(kind, parts, columns, query(c), or_replace, if_not_exists, is_temporary)
+    if kind != "VIEW" and c.word() == "WITH":
+        command(c)
     return node
 
 
-cdef object definition(Cursor c):
-    """A column, or None for a constraint."""
+cdef object named_member(Cursor c):
     cdef int start = c.start()
-    node = None
-    if c.word() == "LIKE":
-        raise c.lacks("LIKE in CREATE TABLE")
-    if c.word() not in CONSTRAINTS:
-        node = Member(column_name(c), None)
-        is_generated = c.tokens.written(c.index).upper() == "GENERATED"
-        if (c.at_label() and c.fact().category != RESERVED and not is_generated) or (
-            c.word() == "UNION"
-        ):
-            node.type = type_name(c)
-        c.finish(node, start)
-    pass_over(c, True)
-    return node
+    return c.finish(Member(column_name(c), None), start)
 
 
 cdef object drop(Cursor c):
     c.index += 1
-    if c.word() != "VIEW" and c.word() != "TABLE":
-        return other_object(c, "DROP")
     kind = c.take()
     cdef bint if_exists = c.accept_pair("IF", "EXISTS")
     cdef list names = []
-    cdef int start
     while not names or c.accept(","):
-        start = c.start()
-        names.append(c.finish(TableName(c.dotted(c.name_or_string())), start))
+        names.append(table_name(c))
     return Drop(kind, names, if_exists, not c.accept("RESTRICT") and c.accept("CASCADE"))
+
+
+cdef object table_name(Cursor c):
+    cdef int start = c.start()
+    return c.finish(TableName(c.dotted(c.name_or_string())), start)

@@ -1,10 +1,14 @@
 """A text's statements, as the binder takes them."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from dfschema.errors import PlanError
+from dfschema.sql.dialect_rules import DialectRules
+from dfschema.sql.namespace import Namespace
 from dfschema.sql.syntax import _parser, tree
+from dfschema.sql.syntax.statements import Command, Statement
 from dfschema.text import Lines
 
 
@@ -15,16 +19,53 @@ class Origin(NamedTuple):
     """The line and column, in what the user wrote, of an offset that a node holds."""
     may_select: bool
     """False if it has no COLUMNS, so that no expression need be searched for one."""
-    knows_function: Callable[[str], bool] = frozenset[str]().__contains__
-    """Whether a name is that of a function of the user's dialect, and so is no mistake."""
+    namespace: Namespace = Namespace()
+    follows_dialect: bool = False
+    """Whether operators have the dialect's meaning, and not DuckDB's."""
+    known_function: Callable[[str], bool | None] = dict[str, bool]().get
+    """For a function that sqlglot knows or has written, whether it is an aggregate."""
+    texts: frozenset[str] = frozenset()
+    """The names that stand for their own text unless a column has them: "abc" in SQLite, DAY."""
+    departures: tuple[str, ...] = ()
+    """What in it means something else in the user's dialect."""
+
+    @property
+    def rules(self) -> DialectRules:
+        return self.namespace.rules
 
 
 class Parsed(NamedTuple):
-    statement: tree.Statement
+    statement: Statement
     origin: Origin
 
 
 def parse(text: str, errors: list[PlanError] | None = None) -> list[Parsed]:
     """Raises at the first fault. Given `errors`, it adds each there and goes on."""
     origin = Origin(Lines(text).place, "columns" in text.lower())
-    return [Parsed(each, origin) for each in _parser.parse(text, errors)]
+    script = []
+    for statement in _parser.parse(text, errors):
+        try:
+            if type(statement) is Command:
+                statement = _defined(statement, text, origin)
+            script.append(Parsed(statement, origin))
+        except PlanError as error:
+            if errors is None:
+                raise
+            errors.append(error)
+    return script
+
+
+def _defined(command: Command, text: str, origin: Origin) -> Statement:
+    from dfschema.sql.syntax.definitions import Definitions
+
+    def read_type(start: int, stop: int) -> tree.Type:
+        try:
+            return _type_written(text[start:stop])
+        except PlanError as error:
+            error.line, error.column = origin.place(start)
+            raise
+
+    return Definitions(read_type, origin.place).read(command.words)
+
+
+_type_written = lru_cache(256)(_parser.parse_type)

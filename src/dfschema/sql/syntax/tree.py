@@ -37,6 +37,17 @@ def syntax(cls: type[_Node]) -> type[_Node]:
     return dataclass(slots=True, eq=False, repr=False)(cls)
 
 
+def children(node: Node) -> Iterator[Node]:
+    """Of a `Repeat`, only the first item."""
+    pending = [getattr(node, name) for name in reversed(node.__match_args__)]
+    while pending:
+        each = pending.pop()
+        if isinstance(each, Node):
+            yield each.first if type(each) is Repeat else each
+        elif isinstance(each, list | tuple):
+            pending += reversed(each)
+
+
 def walk(root: Node, enters: Callable[[Node], bool] = bool) -> Iterator[Node]:
     """`root` and the nodes beneath it, parents first, but for the parts of those not entered."""
     pending: list[object] = [root]
@@ -78,6 +89,8 @@ class Member(Node):
 
     name: str
     type: Type | None
+    is_nullable: bool = True
+    is_generated: bool = False
 
 
 Type: TypeAlias = TypeName | ArrayType
@@ -650,10 +663,10 @@ class SetOperations(Node):
 
 @syntax
 class Cte(Node):
-    """`alias [USING KEY (key)] AS (query)`."""
+    """`alias [USING KEY (key)] AS (query)`. The query may be a statement that changes a table."""
 
     alias: Alias
-    query: Query | Command
+    query: Node
     key: Sequence[Item] = ()
 
 
@@ -679,38 +692,3 @@ class Query(Node):
 
 
 Body: TypeAlias = Select | Values | SetOperations | Describe | Query
-
-
-# Other statements
-
-
-@syntax
-class Create(Node):
-    """`kind` is VIEW or TABLE. Constraints, defaults and a table's options are not kept."""
-
-    kind: str
-    parts: tuple[str, ...]
-    columns: Sequence[Member]
-    query: Query | None
-    or_replace: bool
-    if_not_exists: bool
-
-
-@syntax
-class Drop(Node):
-    """`kind` is VIEW or TABLE."""
-
-    kind: str
-    names: Sequence[TableName]
-    if_exists: bool
-    cascade: bool
-
-
-@syntax
-class Command(Node):
-    """Any other statement, of which only the first words are read: INSERT, CREATE INDEX."""
-
-    words: str
-
-
-Statement: TypeAlias = Query | Create | Drop | Command

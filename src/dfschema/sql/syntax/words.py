@@ -64,6 +64,9 @@ COMMANDS = _words(
 )
 """The first words of statements that are neither queries nor CREATE and DROP."""
 
+TRANSLATED = "translated call"
+"""In a check, the name of a call around sqlglot's translation, whose faults are not the user's."""
+
 QUERY_STARTS = _words(
     """DESC DESCRIBE FROM PIVOT PIVOT_LONGER PIVOT_WIDER SELECT SHOW SUMMARIZE TABLE UNPIVOT VALUES
     WITH"""

@@ -74,3 +74,14 @@ def test_the_command(tmp_path, capfd):
     assert {'    o0["#60;x#62;"]', "  s0 --> o0", "  s1 -.-> result"} <= set(
         printed("mermaid").splitlines()
     )
+
+
+def test_tables_fields_and_the_indirect_columns_of_one_output():
+    point = pa.struct({"x": pa.int64(), "in": pa.struct({"y": pa.int64(), "z": pa.int64()})})
+    ctx = oracle.context({"p": pa.schema({"s": point, "k": pa.int64()}), "q": pa.table({"k": [1]})})
+    lineage = ctx.sql("""
+        WITH w AS (SELECT {a: s."in", b: s.x} AS r, k FROM p)
+        SELECT r.a.Y, sum(r.b) OVER (ORDER BY w.k) FROM w, q""").lineage()
+    assert lineage.tables() == {"p", "q"}
+    assert [[each.name for each in lineage.fields(at)] for at in (0, 1)] == [["s.in.y"], ["s.x"]]
+    assert [set(map(str, lineage.indirect(at))) for at in (0, 1)] == [set(), {"p.k"}]

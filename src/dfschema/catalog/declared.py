@@ -1,0 +1,29 @@
+"""A table or view that a script creates while it is checked. It has a schema, and no rows."""
+
+from dataclasses import dataclass
+
+from dfschema._runs import ColumnSet
+from dfschema.catalog.table import Table
+from dfschema.schema import DFSchema, TableReference, views
+
+_MOST_SLICES = 64
+
+
+@dataclass(eq=False)
+class DeclaredTable(Table):
+    name: str
+    schema: DFSchema
+    kind: str = "TABLE"
+    keys: tuple[ColumnSet, ...] = ()
+    is_partial: bool = False
+    """Whether it may have other columns, of which nothing is known."""
+    heeds_case: bool = False
+    """Whether its names are spelled as a dialect that tells cases apart would store them."""
+    generated: int = 0
+    """How many of its columns an INSERT may leave out."""
+
+    def __post_init__(self) -> None:
+        self.schema = self.schema.replace_qualifier(TableReference(self.name))
+        # Or each model of a long chain would have a slice for every one before it.
+        if views.slice_count(self.schema) > _MOST_SLICES:
+            self.schema = views.as_one_block(self.schema)

@@ -1,0 +1,200 @@
+"""Checks and traces many SQL files together."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from dfschema._runs import ColumnList
+from dfschema.catalog.catalog import Catalog, View, last_part
+from dfschema.catalog.declared import DeclaredTable
+from dfschema.catalog.table import Table
+from dfschema.checking.dbt import read_manifest
+from dfschema.checking.diagnostics import (
+    Diagnostic,
+    analyze,
+    as_diagnostics,
+    read_script,
+    unknown_table,
+)
+from dfschema.checking.flows import Edge, Flows
+from dfschema.checking.project_files import (
+    Paths,
+    as_paths,
+    decode,
+    manifest_at,
+    read_bytes,
+    sql_files,
+)
+from dfschema.checking.steps import File, Planner, Step, in_order, mentioned_tables
+from dfschema.errors import PlanError, SourceError
+from dfschema.schema import Column, DFSchema
+from dfschema.sql.bind.statement import Write
+from dfschema.sql.dialect_rules import rules_of
+from dfschema.sql.namespace import Namespace
+from dfschema.sql.reading import Reader
+from dfschema.sql.syntax import tree
+from dfschema.sql.syntax.script import Parsed
+from dfschema.sql.syntax.statements import Create, Declare, Use
+from dfschema.text import fold_case, quoted
+
+
+class Project:
+    """What `SessionContext.load_project` returns."""
+
+    def __init__(self, files: Sequence[File], base: Catalog, namespace: Namespace) -> None:
+        self._catalog, self._namespace, self._flows = base, namespace, Flows()
+        for file in files:
+            declarations = (node for node, _ in file.script if type(node) is Declare)
+            base.declared |= {fold_case(each.name): each.kind for each in declarations}
+        planner = Planner(files, base)
+        names = [*base.names(), *planner.chains]
+        for step in in_order(planner.steps):
+            self._bind(step, _Surroundings(step, base, names))
+        for name, chain in planner.chains.items():
+            _put(base, name, chain[-1].results.get(name))
+        self.diagnostics: list[Diagnostic] = [
+            each for file in files for each in as_diagnostics(file.errors, file.path)
+        ]
+        """Every independent fault, by file and then by place."""
+
+    def _bind(self, step: Step, catalog: Catalog) -> None:
+        file = step.file
+        result, writes = analyze(step.parsed, catalog, file.errors)
+        step.results = {name: catalog.ending_as(name).get(name) for name in step.defines}
+        if result is not None and file.is_named:
+            table = DeclaredTable(Path(file.path).name, result.names)
+            writes.append(Write(table, ColumnList(range(len(result.ids))), result))
+        for write in writes:
+            self._flows.add(write, file)
+            if file.adds_columns and type(write.table) is DeclaredTable:
+                write.table.is_partial = True
+
+    def tables(self) -> list[str]:
+        """The names of its tables and views, and of those that it is given, sorted."""
+        return sorted(self._catalog.names())
+
+    def schema(self, table: str) -> DFSchema:
+        """The columns of a table or view. A type that nothing tells is that of NULL."""
+        return self._table(table).schema
+
+    def upstream(self, column: Column | str, indirect: bool = False) -> set[Column]:
+        """The columns that it is computed from, through every step.
+
+        With `indirect`, also those that only filter, join, group or order its rows.
+        """
+        return self._flows.upstream(*self._column(column), indirect)
+
+    def downstream(self, column: Column | str, indirect: bool = False) -> set[Column]:
+        """The columns that have it `upstream`. With `indirect`, those that break without it."""
+        return self._flows.downstream(*self._column(column), indirect)
+
+    def _table(self, name: str) -> Table:
+        """The last parts of a name are enough, if only one table has them."""
+        entries = self._catalog.ending_as(name)
+        ending = [each for each in entries if fold_case(each).endswith(f".{fold_case(name)}")]
+        found = self._namespace.resolve(tuple(name.split(".")), entries, guesses=True)
+        if found is None and len(ending) != 1:
+            raise self._catalog.not_found(name)
+        table = entries[found or ending[0]]
+        if not isinstance(table, Table):
+            raise PlanError(f"{quoted(name)} is a view of the session, and not of the project")
+        return table
+
+    def _column(self, column: Column | str) -> tuple[str, str]:
+        column = Column.parse(column) if isinstance(column, str) else column
+        if not isinstance(column, Column) or column.qualifier is None:
+            raise PlanError('a column of a project needs its table, as in "orders.total"')
+        qualifier = column.qualifier
+        parts = filter(None, (qualifier.catalog, qualifier.schema, qualifier.table))
+        table = self._table(".".join(parts))
+        position = table.schema.resolve(column.name, case_sensitive=False)
+        return table.name, table.schema.field(position).name
+
+    def __repr__(self) -> str:
+        return f"<Project of {len(self.tables()):,} tables, {len(self.diagnostics):,} diagnostics>"
+
+
+def column_edges(
+    project: Project, column: str | None, reached: Iterable[Column] = ()
+) -> Iterator[Edge]:
+    """All the single steps, or those among `column` and the columns `reached` from it."""
+    among = None if column is None else {Column(*project._column(column)), *reached}
+    for each in project._flows.edges(among):
+        yield (
+            each
+            if among is None
+            else Edge(each.column, each.sources & among, each.indirect & among)
+        )
+
+
+class _Surroundings(Catalog):
+    """Only the tables that one statement names, as they are when its turn comes."""
+
+    def __init__(self, step: Step, base: Catalog, names: list[str]) -> None:
+        super().__init__(base.open_file)
+        self.functions, self.declared = base.functions, base.declared
+        self.providers, self._base, self._names = base.providers, base, names
+        for name, (source, _) in step.needs.items():
+            # In a cycle it has not been bound yet.
+            unknown = DeclaredTable(name, DFSchema.empty(), is_partial=True)
+            if source is not step:
+                _put(self, name, source.results.get(name, unknown))
+            else:
+                self.providers = [*self.providers, lambda _, table=unknown: table]  # type: ignore[misc]
+
+    def ending_as(self, name: str) -> Mapping[str, Table | View]:
+        own = self._entries.get(last_part(name))
+        return self._base.ending_as(name) if own is None else own
+
+    def names(self) -> list[str]:
+        return self._names
+
+
+def _put(catalog: Catalog, name: str, entry: Table | View | None) -> None:
+    if entry is not None:
+        catalog.add(entry)
+    elif old := catalog.ending_as(name).get(name):
+        catalog.remove(old)
+
+
+def load_project(given: Paths, reader: Reader, base: Catalog) -> Project:
+    paths = as_paths(given)
+    manifest = manifest_at(paths[0]) if len(paths) == 1 else None
+    if manifest is not None:
+        files, reader = read_manifest(manifest, reader, base)
+    else:
+        files = [_read(path, reader, base) for path in sql_files(paths)]
+    namespace = Namespace(rules_of(reader.dialect))
+    if manifest is None:
+        _name_lone_queries(files, base, namespace)
+    return Project(files, base, namespace)
+
+
+def _read(path: Path, reader: Reader, base: Catalog) -> File:
+    file, data = File(str(path), [], []), b""
+    try:
+        data = read_bytes(path)
+        file.script = read_script(decode(data, "the file"), reader, base, file.errors)
+    except SourceError as error:
+        file.errors.append(PlanError(str(error)))
+        # Its tables still exist for the other files.
+        file.script = read_script(data.decode("latin-1"), reader, base, [])
+    return file
+
+
+def _name_lone_queries(files: Sequence[File], base: Catalog, namespace: Namespace) -> None:
+    """A file of one query is a view with the file's name, unless that name is taken."""
+    taken = Counter(last_part(Path(file.path).stem) for file in files)
+    for file in files:
+        taken.update(last_part(node.parts[-1]) for node, _ in file.script if type(node) is Create)
+    for file in files:
+        name = Path(file.path).stem
+        if taken[last_part(name)] > 1 or base.ending_as(name) or "." in name:
+            continue
+        match [each for each in file.script if type(each.statement) is not Use]:
+            case [] if file.errors:
+                file.script = [unknown_table(name, namespace)]
+            case [Parsed(tree.Query() as query, origin)]:
+                if all(last_part(e.parts[-1]) != last_part(name) for e in mentioned_tables(query)):
+                    name = (origin.rules.fold or str)(name)
+                    file.script = [Parsed(Create("VIEW", (name,), (), query).at(query), origin)]

@@ -1,0 +1,108 @@
+"""In a check, valid SQL that we cannot run is *opaque*: it reads its operands, and has no type.
+
+That is the type of NULL, which goes with any other.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import pyarrow as pa
+
+from dfschema import types
+from dfschema.errors import PlanError, TypeMismatchError, UnsupportedError
+from dfschema.expr.nodes import NULL, Call, Expr, Literal
+from dfschema.functions.aggregate.registry import AGGREGATES
+from dfschema.functions.scalar.entry import Notation, ScalarFunction
+from dfschema.sql.bind.statement import Statement
+from dfschema.sql.dialect_rules import DialectRules, vocabulary
+from dfschema.sql.syntax import tree
+from dfschema.types.buffers import Value
+
+_SAME_EVERYWHERE = frozenset({"abs", "avg", "coalesce", "lower", "nullif", "sum", "upper"})
+_FAMILIES: dict[str, Callable[[pa.DataType], bool]] = {
+    "number": types.is_numeric,
+    "string": types.is_string,
+    "boolean": types.is_boolean,
+    "time": lambda type: types.is_date(type) or types.is_timestamp(type),
+}
+_TYPES_OF_DUCKDB = frozenset(
+    {"bignum", "bit", "bitstring", "enum", "geometry", "timetz", "uhugeint", "union", "variant"}
+)
+
+
+@tree.syntax
+class Bound(tree.Expression):
+    """An expression that has been bound already."""
+
+    __match_args__ = ()
+
+    expr: Expr
+
+
+def _refuse(args: Sequence[Value], type: pa.DataType) -> Value:
+    raise UnsupportedError("this expression is not supported")
+
+
+def opaque(args: Sequence[Expr], name: str = "") -> Expr:
+    notation = None if name else Notation()
+    function = ScalarFunction(name, lambda _: None, _refuse, strict=False, notation=notation)
+    return Call(function, tuple(args), NULL.type)
+
+
+def is_untyped(expr: Expr) -> bool:
+    return types.is_null(expr.type) and type(expr) is not Literal
+
+
+def known_function(statement: Statement, name: str) -> bool | None:
+    """Whether a function of the script or its dialect is an aggregate. None if it has none such."""
+    declared, origin = statement.catalog.declared, statement.origin
+    if declared.get(name) in ("FUNCTION", "AGGREGATE"):
+        return declared[name] == "AGGREGATE"
+    listed = vocabulary(origin.rules.name).get(name, origin.known_function(name))
+    # Nothing tells which functions an extension has.
+    return False if listed is None and "EXTENSION" in declared.values() else listed
+
+
+def is_aggregate(statement: Statement, node: tree.Call) -> bool:
+    has_its_syntax = node.distinct or node.filter or node.within_group or node.order_by
+    return bool(has_its_syntax or node.name in AGGREGATES or known_function(statement, node.name))
+
+
+def operands(node: tree.Node) -> Iterator[tree.Expression]:
+    """Those of an expression, but for any that only it can give a meaning."""
+    match node:
+        case tree.Call():
+            ordered = (term.key for term in node.within_group if term.key)
+            parts: list[tree.Node] = [*node.args, *ordered]
+        case tree.Quantified(_, part, tree.Subquery()) | tree.Comprehension(_, _, part):
+            parts = [part]
+        case tree.Columns() | tree.Lambda() | tree.Star() | tree.Unpack():
+            parts = []
+        case _:
+            parts = list(tree.children(node))
+    for each in parts:
+        each = each.value if type(each) is tree.Named else each
+        if isinstance(each, tree.Expression) and not isinstance(each, tree.Star | tree.Unpack):
+            yield each
+
+
+def may_be_valid(
+    error: PlanError, node: tree.Node, args: Sequence[Expr], statement: Statement
+) -> bool:
+    """Whether the user's dialect may accept what the binder has refused."""
+    rules = statement.origin.rules
+    if isinstance(error, UnsupportedError):
+        if type(node) is tree.Cast and type(node.type) is tree.TypeName and rules.is_duckdb:
+            name = node.type.name
+            return name in _TYPES_OF_DUCKDB or name in statement.catalog.declared
+        return not isinstance(node, tree.Default | tree.GroupingSets | tree.Lambda | tree.Named)
+    if rules.is_duckdb or type(error) not in (PlanError, TypeMismatchError):
+        return False
+    if type(node) is tree.Cast or (type(node) is tree.Call and node.name not in _SAME_EVERYWHERE):
+        return True
+    return type(error) is TypeMismatchError and _may_mix(rules, node, args)
+
+
+def _may_mix(rules: DialectRules, node: tree.Node, args: Sequence[Expr]) -> bool:
+    families = {next((f for f, has in _FAMILIES.items() if has(e.type)), None) for e in args}
+    moves_a_date = type(node) is tree.Binary and node.operator in "+-" and "time" in families
+    return None in families or moves_a_date or not families.isdisjoint(rules.loose_types)

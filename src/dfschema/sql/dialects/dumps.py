@@ -1,0 +1,49 @@
+"""Blanks out what a database's own client reads, and its server never sees. No offset changes."""
+
+import re
+from collections.abc import Callable
+
+_PSQL = re.compile(r"^\\[a-z]+\b.*|(?<=FROM stdin;)\r?\n(?:.*\n)*?\\\.(?=\r?$)", re.MULTILINE)
+_DOT_COMMAND = re.compile(r"^\.[a-z]+(?:[ \t].*)?\r?$", re.MULTILINE)
+_VERSIONED_COMMENT = re.compile(r"(/\*!\d*)((?:[^*]|\*(?!/))*+)(?:\*/|\Z)")
+_DELIMITER = re.compile(r"^([ \t]*DELIMITER[ \t]+(\S+))", re.MULTILINE | re.IGNORECASE)
+_GO = re.compile(r"^([ \t]*GO\b[ \t\d;]*)(?=\r?$)", re.MULTILINE | re.IGNORECASE)
+_ROUTINE = re.compile(
+    r"(?:\s|--.*|/\*(?s:.*?)\*/)*+(?:CREATE|ALTER)\s+(?:OR\s+ALTER\s+)?(?:PROC|FUNCTION|TRIGGER)",
+    re.IGNORECASE,
+)
+
+
+def _blank(found: re.Match[str]) -> str:
+    return " " * len(found[0])
+
+
+def _mysql(text: str) -> str:
+    """mysqldump puts views inside comments that only MySQL opens."""
+    text = _VERSIONED_COMMENT.sub(lambda m: (" " * len(m[1]) + m[2]).ljust(len(m[0])), text)
+    first, *rest = _DELIMITER.split(text)
+    pieces = [first]
+    for line, delimiter, body in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        statements = (each.replace(";", " ") for each in body.split(delimiter))
+        pieces += ";".ljust(len(line)), ";".ljust(len(delimiter)).join(statements)
+    return "".join(pieces)
+
+
+def _tsql(text: str) -> str:
+    """A routine lasts to the end of its batch."""
+    pieces = _GO.split(text)
+    pieces[1::2] = (";".ljust(len(each)) for each in pieces[1::2])
+    pieces[::2] = (e.replace(";", " ") if _ROUTINE.match(e) else e for e in pieces[::2])
+    return "".join(pieces)
+
+
+_CLIENTS: dict[str, Callable[[str], str]] = {
+    "mysql": _mysql,
+    "postgres": lambda text: _PSQL.sub(_blank, text),
+    "sqlite": lambda text: _DOT_COMMAND.sub(_blank, text),
+    "tsql": _tsql,
+}
+
+
+def as_the_server_sees(text: str, dialect: str) -> str:
+    return _CLIENTS.get(dialect, str)(text)

@@ -1,0 +1,163 @@
+"""Rewrites what we cannot run as something that has the same names and reads the same columns."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from sqlglot import exp
+
+from dfschema.functions.aggregate.registry import AGGREGATES
+from dfschema.sql.dialect_rules import DialectRules
+
+_FROM_ITEMS = (exp.From, exp.Join, exp.Lateral, exp.Table)
+_OF_DATES = re.compile(r"date|time|last_day|get_format", re.IGNORECASE)
+_DATE_PART = re.compile(
+    r"(iso_?)?(year|quarter|month|week|weekday|day|day_?of_?\w+|hour|minute|(milli|micro|nano)?second)s?"
+    r"|yy(yy)?|qq?|mm?|dd?|dy|dw|wk|ww|hh|mi|n|ss?|ms|mcs|ns|date|time|datetime",
+    re.IGNORECASE,
+)
+
+
+def operands(node: Any) -> Iterator[Any]:
+    """The values beneath `node`, through parts such as ORDER BY and `name => value`."""
+    for each in node.iter_expressions():
+        if isinstance(each, exp.Select | exp.SetOperation):
+            yield exp.Subquery(this=each)
+        elif isinstance(each, exp.Condition | exp.Subquery | exp.Lambda) and not isinstance(
+            each, exp.Kwarg | exp.PropertyEQ
+        ):
+            yield each
+        elif not isinstance(each, exp.DataType | exp.TableAlias):
+            yield from operands(each)
+
+
+def date_parts(node: exp.Expression) -> Iterator[str]:
+    """The bare words among the arguments of a function that sqlglot does not know."""
+    if type(node) is exp.Anonymous and _OF_DATES.search(node.name):
+        columns = (each for each in node.expressions if type(each) is exp.Column)
+        yield from (each.name for each in columns if _DATE_PART.fullmatch(each.name))
+
+
+def simplify(node: exp.Expression, rules: DialectRules) -> None:
+    """Changes the parts of `node`, which have not been rewritten yet."""
+    if type(node) is exp.Select:
+        _select(node, rules)
+    elif type(node) is exp.Join:
+        _join(node)
+    elif type(node) is exp.With and rules.recurs_unasked:
+        node.set("recursive", True)
+    elif type(node) is exp.CTE and rules.recurs_unasked and type(node.this) is exp.Union:
+        node.this.set("limit", None)
+        node.this.set("order", None)
+    elif type(node) is exp.Group:
+        for key in "rollup", "cube":
+            node.set(key, [each for each in node.args.get(key) or () if each.expressions])
+    elif type(node) is exp.In and (unnest := node.args.pop("unnest", None)):
+        node.set("expressions", [exp.Anonymous(this="unnest(…)", expressions=unnest.expressions)])
+    elif type(node) is exp.Extract and isinstance(node.this, exp.Func):
+        node.set("this", exp.var("week"))
+    elif isinstance(node.args.get("unit"), exp.Func):
+        node.set("unit", exp.var("week"))
+    elif type(node) is exp.Limit or type(node) is exp.Fetch:
+        node.set("limit_options", None)
+    if isinstance(node, _FROM_ITEMS):
+        _from_item(node, rules)
+
+
+def _select(node: exp.Expression, rules: DialectRules) -> None:
+    for lateral in node.args.pop("laterals", None) or ():
+        lateral.set("view", None)
+        lateral.set("outer", None)
+        node.append("joins", exp.Join(this=lateral))
+    if node.text("kind").upper() == "STRUCT" and node.parent is not None:
+        fields = [
+            exp.PropertyEQ(this=exp.to_identifier(e.output_name or f"_{n}"), expression=e.unalias())
+            for n, e in enumerate(node.expressions)
+            if not e.is_star
+        ]
+        is_known = len(fields) == len(node.expressions)
+        node.set("expressions", [exp.Struct(expressions=fields) if is_known else exp.Null()])
+    if rules.names_after_functions:
+        node.set("expressions", list(map(_named_after_function, node.expressions)))
+    is_ungrouped = (
+        rules.filters_by_having and node.args.get("having") and not node.args.get("group")
+    )
+    if is_ungrouped and not any(map(_may_aggregate, node.find_all(exp.Func))):
+        node.where(node.args.pop("having").this, copy=False)  # type: ignore[attr-defined]
+    joins = node.args.get("joins") or ()
+    if rules.joins_see_later_tables and len(joins) > 1 and not any(e.side for e in joins):
+        conditions = [on for each in joins if (on := each.args.pop("on", None))]
+        for each in joins:
+            each.set("kind", None if each.args.get("using") or each.method else "CROSS")
+        node.where(*conditions, copy=False)  # type: ignore[attr-defined]
+
+
+def _may_aggregate(call: exp.Func) -> bool:
+    return isinstance(call, exp.AggFunc) or (
+        call.key == "anonymous" and call.name.lower() in AGGREGATES
+    )
+
+
+def _named_after_function(item: exp.Expression) -> exp.Expression:
+    inner = item
+    while isinstance(inner, exp.Cast | exp.Filter | exp.Paren | exp.Window | exp.WithinGroup):
+        inner = inner.this
+    if (inner is item and not isinstance(item, exp.Func)) or item.is_star:
+        return item
+    if type(inner) is exp.Column:
+        return exp.Alias(this=item, alias=inner.this.copy())
+    if not isinstance(inner, exp.Func) or isinstance(inner, exp.Binary | exp.Columns):
+        return item
+    if inner.key == "anonymous" and inner.name.lower() in ("unpack", "columns"):
+        return item
+    return exp.Alias(this=item, alias=exp.to_identifier(_function_name(inner)))
+
+
+def _function_name(node: exp.Func) -> str:
+    name = node.name if node.key == "anonymous" else node.sql_name().lower()
+    return _WRITTEN_NAMES.get(name, name)
+
+
+_WRITTEN_NAMES = {
+    "exploding_generate_series": "generate_series",
+    "explode": "unnest",
+    "group_concat": "string_agg",
+    "time_to_str": "to_char",
+}
+
+
+def _join(node: exp.Expression) -> None:
+    if type(node.this) is exp.Lateral:
+        node.this.set("cross_apply", None)
+    if not any(map(node.args.get, ("on", "using", "method"))):
+        if node.text("side"):
+            node.set("on", exp.true())
+        elif node.text("kind"):
+            node.set("kind", "CROSS")
+
+
+def _from_item(holder: exp.Expression, rules: DialectRules) -> None:
+    """A function in FROM becomes a plain call, whatever words stand around it."""
+    item = holder.this
+    if not isinstance(item, exp.Func) and (item is None or item.key != "tablefromrows"):
+        return
+    if type(item) is exp.Anonymous:
+        return
+    alias, offset = item.args.get("alias"), item.args.get("offset")
+    function = item.this if item.key == "tablefromrows" else item
+    if not isinstance(function, exp.Func):
+        return
+    is_flatten = function.key == "explode" and "flatten" in rules.table_functions
+    name = "flatten" if is_flatten else _function_name(function)
+    call = exp.Anonymous(this=name, expressions=list(operands(function)))
+    is_inside = isinstance(holder, exp.Lateral | exp.Table) and not alias
+    alias = holder.args.get("alias") if is_inside else alias
+    if alias and alias.columns:
+        alias.set("this", alias.this or alias.columns[0].copy())
+        if type(offset) is exp.Identifier:
+            alias.append("columns", offset)
+    if is_inside and offset:
+        holder.set("ordinality", True)
+    holder.set(
+        "this", call if is_inside else exp.Lateral(this=call, alias=alias, ordinality=bool(offset))
+    )

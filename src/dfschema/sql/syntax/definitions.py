@@ -1,0 +1,310 @@
+"""Reads DDL from its words, in any dialect.
+
+Dumps hold clauses without number, and few bear on names, types or keys. The rest are passed over.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from dfschema.errors import PlanError, SQLSyntaxError
+from dfschema.sql.syntax import tree
+from dfschema.sql.syntax.statements import (
+    Alter,
+    ColumnChange,
+    Command,
+    Create,
+    Declare,
+    Drop,
+    Key,
+    Statement,
+    Use,
+    Word,
+)
+from dfschema.text import quoted
+
+_Node = TypeVar("_Node", bound=tree.Node)
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_DECLARED = {"MACRO": "FUNCTION", "DOMAIN": "TYPE"} | {
+    kind: kind for kind in ("FUNCTION", "AGGREGATE", "TYPE", "EXTENSION")
+}
+OBJECTS = _set(
+    """TABLE VIEW INDEX SCHEMA DATABASE SEQUENCE TRIGGER PROCEDURE PROC EVENT POLICY ROLE USER RULE
+    SERVER CAST COLLATION OPERATOR PUBLICATION SUBSCRIPTION STATISTICS SEARCH LANGUAGE WRAPPER
+    STAGE STREAM TASK FORMAT PIPE WAREHOUSE SECRET SYNONYM LOGIN TABLESPACE PRIVILEGES CATALOG"""
+) | frozenset(_DECLARED)
+_CONSTRAINTS = _set("CHECK CONSTRAINT FOREIGN PRIMARY UNIQUE")
+_INDEXES = _set("KEY INDEX FULLTEXT SPATIAL EXCLUDE PERIOD")
+_ENDS_TYPE = _CONSTRAINTS | _set(
+    """NOT NULL DEFAULT REFERENCES COLLATE GENERATED AS AUTO_INCREMENT AUTOINCREMENT IDENTITY
+    COMMENT ON OPTIONS CHARSET USING FIRST AFTER ENCODE"""
+)
+_NOT_COLUMNS = _CONSTRAINTS | _INDEXES | _set("PARTITION DEFAULT ROW SEARCH CLUSTERING IDENTITY")
+_GENERIC_TYPES = _set("ARRAY STRUCT MAP RANGE")
+_STARTS_NAME = re.compile(r"""[\w"'$]|[^\0-\x7f]""")
+_NOTHING = Word("", "", 0, 0)
+
+
+def nested(words: Sequence[Word]) -> list[Word]:
+    """With each pair of brackets as one word. One that is never closed has the key "(?"."""
+    levels: list[list[Word]] = [[]]
+    for word in words:
+        key, level = word.key, levels[-1]
+        opener = levels[-2][-1].key if len(levels) > 1 else ""
+        if key == "(" or (key == "<" and level and level[-1].key in _GENERIC_TYPES):
+            level.append(word._replace(key=f"{key}?"))
+            levels.append([])
+        elif (key == ")" and opener) or (opener == "<?" and key and not key.strip(">")):
+            for _ in key[: len(levels) - 1]:
+                inner, first = levels.pop(), levels[-1].pop()
+                levels[-1].append(Word(first.key[0], "", first.start, word.stop, inner))
+        else:
+            level.append(word)
+    return levels[0]
+
+
+def _split(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+    ends = [index for index, word in enumerate(words) if word.key == ","]
+    pairs = zip([-1, *ends], [*ends, len(words)], strict=True)
+    return (words[start + 1 : stop] for start, stop in pairs if stop > start + 1)
+
+
+def _at(node: _Node, word: Word) -> _Node:
+    node.start, node.stop = word.start, word.stop
+    return node
+
+
+def _keys(words: Sequence[Word]) -> str:
+    """Text in which to look for a phrase, with a space at each end."""
+    return f" {' '.join([word.key for word in words])} "
+
+
+def _after(words: Sequence[Word], *optional: str) -> Sequence[Word]:
+    for phrase in map(str.split, optional):
+        if [word.key for word in words[: len(phrase)]] == phrase:
+            words = words[len(phrase) :]
+    return words
+
+
+class Definitions:
+    """`read_type` gives the type between two offsets, and `place` an offset's line and column."""
+
+    def __init__(
+        self, read_type: Callable[[int, int], tree.Type], place: Callable[[int], tuple[int, int]]
+    ) -> None:
+        self._read_type, self._place = read_type, place
+        self._last = _NOTHING
+
+    def read(self, flat: Sequence[Word]) -> Statement:
+        self._last, words = flat[-1], nested(flat)
+        if words[-1].key == "(?":
+            raise self._expected("a closing bracket", ())
+        return _at(self._statement(words), words[0])
+
+    def header(self, flat: Sequence[Word]) -> Create:
+        """The words of a table or a view that come before its query."""
+        self._last, words = flat[-1], nested(flat)
+        index = next((i for i, word in enumerate(words) if word.key in ("TABLE", "VIEW")), 0)
+        before, kind = _keys(words[:index]), words[index].key
+        node, rest = self._created(before, words[index + 1 :])
+        node.kind = "MATERIALIZED VIEW" if " MATERIALIZED " in before else kind
+        listed = (e for e in _split(rest[0].inner if rest else ()) if not self._is_constraint(e))
+        node.columns = [_at(tree.Member(self._name(each), None), each[0]) for each in listed]
+        return _at(node, words[0])
+
+    def _created(self, before: str, words: Sequence[Word]) -> tuple[Create, Sequence[Word]]:
+        """With only its name and flags, and the words after the name."""
+        named = _after(words, "IF NOT EXISTS")
+        parts, rest = self._dotted(named)
+        is_temporary = any(f" {word} " in before for word in ("TEMP", "TEMPORARY", "VOLATILE"))
+        or_replace = " REPLACE " in before or " ALTER " in before
+        return Create(
+            "TABLE", parts, (), None, or_replace, len(named) < len(words), is_temporary
+        ), rest
+
+    def _statement(self, words: Sequence[Word]) -> Statement:
+        verb, keys = words[0].key, _keys(words[:4])
+        if verb == "USE":
+            level = words[1].key if len(words) > 2 and words[2].key != "." else ""
+            if level not in ("", "SCHEMA", "DATABASE", "CATALOG"):
+                return Command(verb)
+            return Use([self._dotted(words[1 + bool(level) :])[0]], level)
+        if verb in ("SET", "RESET") and (" SEARCH_PATH " in keys or " SCHEMA " in keys):
+            return self._search_path(_after(words[1:], "SESSION", "LOCAL")[1:])
+        if verb == "DECLARE" and words[1:] and _STARTS_NAME.match(words[1].key):
+            return Declare("VARIABLE", words[1].text)
+        if keys.startswith(" RENAME TABLE "):
+            parts, rest = self._dotted(words[2:])
+            table = _at(tree.TableName(parts), words[2])
+            return Alter(table, False, (), (), new_name=self._dotted(rest[1:])[0])
+        if verb not in ("CREATE", "ALTER", "DROP"):
+            return Command(verb)
+        index = next((i for i, word in enumerate(words) if word.key in OBJECTS), None)
+        if index is None:
+            raise self._expected("the kind of an object", words[1:])
+        kind, before, rest = words[index].key, _keys(words[:index]), words[index + 1 :]
+        if kind == "TABLE" and rest and rest[0].key == "FUNCTION":
+            kind, rest = "FUNCTION", rest[1:]
+        if kind in ("TABLE", "VIEW"):
+            if verb == "CREATE" and kind == "VIEW":
+                raise self._expected("AS and a query", ())
+            if verb == "CREATE":
+                return self._table(before, rest)
+            kind = "MATERIALIZED VIEW" if " MATERIALIZED " in before else kind
+            return self._alter(rest) if verb == "ALTER" else self._drop(kind, rest)
+        if verb == "CREATE" and kind in _DECLARED:
+            name = self._dotted(_after(rest, "IF NOT EXISTS"))[0][-1]
+            return Declare("AGGREGATE" if " AGGREGATE " in before else _DECLARED[kind], name)
+        return Command(f"{verb} {kind}")
+
+    def _expected(self, what: str, words: Sequence[Word]) -> PlanError:
+        place = f"at or near {quoted(words[0].text or words[0].key)}" if words else "at the end"
+        error = SQLSyntaxError(f"syntax error {place}: expected {what}")
+        return error.at(*self._place(words[0].start if words else self._last.stop))
+
+    def _name(self, words: Sequence[Word]) -> str:
+        if not words or not _STARTS_NAME.match(words[0].key):
+            raise self._expected("a name", words)
+        return words[0].text
+
+    def _dotted(self, words: Sequence[Word]) -> tuple[tuple[str, ...], Sequence[Word]]:
+        """A name, and the words after it."""
+        parts, index = [self._name(words)], 1
+        while index < len(words) and words[index].key == ".":
+            parts.append(self._name(words[index + 1 : index + 2]))
+            index += 2
+        return tuple(parts), words[index:]
+
+    def _table_name(self, words: Sequence[Word]) -> tree.TableName:
+        return _at(tree.TableName(self._dotted(words)[0]), words[0])
+
+    def _column(self, words: Sequence[Word]) -> tree.Column:
+        return _at(tree.Column((self._name(words),)), words[0])
+
+    def _search_path(self, words: Sequence[Word]) -> Use:
+        entries = (e for e in _split(_after(words, "=", "TO")) if e[0].key != "DEFAULT")
+        names = (part.strip() for e in entries for part in ".".join(self._dotted(e)[0]).split(","))
+        return Use([tuple(name.split(".")) for name in names if name and name != "$user"])
+
+    def _drop(self, kind: str, words: Sequence[Word]) -> Drop:
+        listed = _after(words, "IF EXISTS")
+        names = list(map(self._table_name, _split(listed))) or [self._table_name(())]
+        return Drop(kind, names, len(listed) < len(words), " CASCADE " in _keys(listed[1:]))
+
+    def _table(self, before: str, words: Sequence[Word]) -> Create:
+        node, rest = self._created(before, words)
+        members: list[tree.Member] = []
+        keys: list[Key] = []
+        like = []
+        for index, word in enumerate(rest[:-1]):
+            phrase = f"{rest[index - 1].key} {word.key}"
+            if phrase == "PARTITION OF" or (not index and word.key in ("LIKE", "CLONE", "COPY")):
+                like.append(self._table_name(rest[index + 1 :]))
+            elif word.key == "INHERITS":
+                like += map(self._table_name, _split(rest[index + 1].inner))
+            elif phrase == "PARTITIONED BY":
+                typed = (e for e in _split(rest[index + 1].inner) if e[1:] and e[1].key != "(")
+                members += (self._member(each, keys) for each in typed)
+        if not rest:
+            raise self._expected("a list of columns, or AS", rest)
+        listed: list[tree.Member] = []
+        for item in _split(rest[0].inner):
+            if item[0].key == "LIKE":
+                like.append(self._table_name(item[1:]))
+            elif self._is_constraint(item):
+                keys += self._key(item)
+            else:
+                listed.append(self._member(item, keys))
+        node.columns, node.keys, node.like = listed + members, keys, like
+        return node
+
+    def _is_constraint(self, item: Sequence[Word]) -> bool:
+        """Outside MySQL, `key VARCHAR(9)` is a column."""
+        if item[0].key not in _INDEXES:
+            return item[0].key in _CONSTRAINTS
+        listed = next((word.inner for word in item[1:] if word.key == "("), ())
+        return bool(listed) and not (listed[0].key in ("'", "MAX") or listed[0].key.isdecimal())
+
+    def _key(self, item: Sequence[Word]) -> list[Key]:
+        """None for another constraint, or for one on expressions or on parts of columns."""
+        item = item[2:] if item[0].key == "CONSTRAINT" else item
+        listed = list(_split(next((word.inner for word in item if word.key == "("), ())))
+        if not listed or item[0].key not in ("PRIMARY", "UNIQUE"):
+            return []
+        if any(word.key == "(" for each in listed for word in each):
+            return []
+        return [_at(Key(list(map(self._column, listed)), item[0].key == "PRIMARY"), item[0])]
+
+    def _member(self, item: Sequence[Word], keys: list[Key]) -> tree.Member:
+        """Adds to `keys` if the column is one."""
+        end = 1
+        while end < len(item) and item[end].key not in _ENDS_TYPE:
+            if item[end].key == "CHARACTER" and _keys(item[end + 1 : end + 2]) == " SET ":
+                break
+            end += 1
+        type = self._read_type(item[1].start, item[end - 1].stop) if end > 1 else None
+        rest = _keys(item[end:]) if end < len(item) else ""
+        if " PRIMARY " in rest or " UNIQUE " in rest:
+            keys.append(_at(Key([self._column(item)], " PRIMARY " in rest), item[0]))
+        flags = " NOT NULL " not in rest, " AS " in rest or " IDENTITY " in rest
+        return _at(tree.Member(self._name(item), type, *flags), item[0])
+
+    def _alter(self, words: Sequence[Word]) -> Alter:
+        named = _after(words, "IF EXISTS", "ONLY")
+        changes: list[ColumnChange] = []
+        keys: list[Key] = []
+        node = Alter(self._table_name(named), _keys(words[:2]) == " IF EXISTS ", changes, keys)
+        verb = ""
+        for action in _split(_after(self._dotted(named)[1], "WITH CHECK", "WITH NOCHECK")):
+            # In `ADD a INT, b INT`, the verb goes on.
+            if action[0].key in _ACTIONS or verb not in ("ADD", "DROP"):
+                verb, action = action[0].key, action[1:]
+            is_column = _keys(action[:1]) in (" COLUMN ", " COLUMNS ")
+            rest = _after(action[is_column:], "IF EXISTS", "IF NOT EXISTS")
+            is_optional = len(rest) < len(action) - is_column
+            for item in (
+                _split(rest[0].inner) if rest and rest[0].key == "(" else [rest] * bool(rest)
+            ):
+                if verb == "RENAME" and not is_column and _keys(item[1:2]) != " TO ":
+                    if item[0].key not in _NOT_COLUMNS:
+                        node.new_name = self._dotted(_after(item, "TO", "AS"))[0]
+                elif is_column or item[0].key not in _NOT_COLUMNS:
+                    old, new = self._change(verb, item, keys)
+                    changes += [_at(ColumnChange(old, new, is_optional), item[0])] * bool(
+                        old or new
+                    )
+                elif verb == "ADD":
+                    keys += self._key(item)
+                else:
+                    node.drops_keys |= verb == "DROP" and item[0].key in ("PRIMARY", "CONSTRAINT")
+        return node
+
+    def _change(
+        self, verb: str, item: Sequence[Word], keys: list[Key]
+    ) -> tuple[tree.Column | None, tree.Member | None]:
+        """The column that an action takes away, and the one that it gives."""
+        if verb == "ADD":
+            return None, self._member(item, keys)
+        if verb == "DROP":
+            return self._column(item), None
+        if verb == "RENAME":
+            return self._column(item), _at(tree.Member(self._name(item[2:]), None), item[0])
+        if verb == "CHANGE":
+            return self._column(item), self._member(item[1:], keys)
+        if verb not in ("ALTER", "MODIFY"):
+            return None, None
+        typed = _after(item[1:], "SET DATA", "SET TYPE", "TYPE")
+        if not typed or typed[0].key in ("SET", "DROP", "ADD", "RESET", "RESTART", "UNSET"):
+            typed = ()
+        return self._column(item), self._member([item[0], *typed], keys)
+
+
+_ACTIONS = _set(
+    """ADD DROP RENAME CHANGE ALTER MODIFY SET RESET OWNER ENABLE DISABLE ENGINE ALGORITHM LOCK
+    AUTO_INCREMENT COMMENT CONVERT VALIDATE"""
+)

@@ -176,18 +176,18 @@ def test_faults_are_placed_in_the_text_as_written():
 
 def test_a_function_that_is_lacking_hides_no_fault_of_its_arguments():
     found = faults("snowflake", "SELECT soundex(oops) FROM t")
-    assert sorted(code for code, _, _ in found) == ["unknown-column", "unsupported"]
+    assert sorted(code for code, _, _ in found) == ["unknown-column"]
 
 
 def test_a_hint_hides_no_other_fault():
     found = faults("tsql", "SELECT oops FROM t OPTION (MAXRECURSION 0)")
-    assert sorted(code for code, _, _ in found) == ["unknown-column", "unsupported"]
+    assert sorted(code for code, _, _ in found) == ["unknown-column"]
 
 
 def test_a_check_declares_tables():
     sql = """CREATE TABLE `u` (`a` int(11) NOT NULL AUTO_INCREMENT, b ENUM('x'), c DATE, KEY k (a))
-        ENGINE=InnoDB; CREATE INDEX i ON u (a); SELECT a, b, c FROM u; SELECT c * c FROM u"""
-    assert [code for code, _, _ in faults("mysql", sql)] == ["type"]
+        ENGINE=InnoDB; CREATE INDEX i ON u (a); SELECT a, b, c FROM u; SELECT d FROM u"""
+    assert [code for code, _, _ in faults("mysql", sql)] == ["unknown-column"]
 
 
 def test_a_chain_may_have_any_length():

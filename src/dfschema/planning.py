@@ -22,6 +22,13 @@ def logical_steps(
     yield from passes(plan)
 
 
+def with_rules(plan: LogicalPlan, rules: Sequence[UserRule]) -> LogicalPlan:
+    """After users' logical rules alone."""
+    for rule in rules:
+        plan = plan if rule.is_physical else rule.apply(plan)
+    return plan
+
+
 def physical_steps(
     logical: LogicalPlan, rules: Sequence[UserRule], config: SessionConfig
 ) -> Iterator[tuple[str, PhysicalPlan]]:

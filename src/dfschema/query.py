@@ -11,15 +11,17 @@ import pyarrow as pa
 
 from dfschema.checking.lineage import Lineage
 from dfschema.config import SessionConfig
-from dfschema.errors import ExecutionError, PlanError
+from dfschema.errors import ExecutionError, PlanError, UnsupportedError
 from dfschema.explain import render
 from dfschema.logical.nodes import LogicalPlan, Output
+from dfschema.optimizer.rules.simplify import simplify
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.plan.shapes import Presenting
-from dfschema.planning import logical_steps, physical_steps
+from dfschema.planning import logical_steps, physical_steps, with_rules
 from dfschema.rules import UserRule
 from dfschema.schema import DFSchema
-from dfschema.text import printable
+from dfschema.sql.dialect_rules import rules_of
+from dfschema.text import printable, quoted
 
 # The executor is imported when a query first runs, so that planning alone does not load it.
 if TYPE_CHECKING:
@@ -67,8 +69,11 @@ class Query:
     def explain(self, format: str = "text", *, verbose: bool = False) -> str:
         """The physical plan: as `text`, one operator a line, or as a `mermaid` or `dot` graph.
 
+        The format `sql` is `to_sql` in the session's dialect.
         With `verbose`, the text has the bound plan, and the plan after each rule that changed it.
         """
+        if format == "sql" and not verbose:
+            return self.to_sql(self._config.dialect)
         if not verbose:
             return render(self.physical_plan(), format)
         if format != "text":
@@ -77,6 +82,24 @@ class Query:
         steps = [*logical, *physical_steps(logical[-1][1], self._rules, self._config)]
         changed = [steps[0], *(step for before, step in pairwise(steps) if step[1] != before[1])]
         return "\n\n".join(f"-- after {printable(name)}\n{plan}" for name, plan in changed)
+
+    def to_sql(self, dialect: str = "duckdb", optimized: bool = False) -> str:
+        """One query that means what this one does after the session's rules.
+
+        Raises `UnsupportedError` for what `dialect` cannot say.
+        """
+        from dfschema.sql.write import write_sql
+
+        if physical := [each.name for each in self._rules if each.is_physical]:
+            raise UnsupportedError(
+                f"the physical rule {quoted(physical[0])} cannot be written as SQL"
+            )
+        plan = self.optimized_plan() if optimized else with_rules(self._logical, self._rules)
+        if not rules_of(str(dialect)).is_duckdb:
+            # It may lack the functions that make a constant.
+            plan = simplify(plan)
+        assert isinstance(plan, Output)
+        return write_sql(plan, dialect)
 
     def lineage(self) -> Lineage:
         """Which source columns each output is computed from, and which only steer the rows."""

@@ -17,6 +17,7 @@ from tests.fuzz import data
 from tests.fuzz.queries import random_query
 from tests.fuzz.scope import Dice
 from tests.support import oracle
+from tests.support.claims import verify_keys
 
 DATA_SETS = 4
 
@@ -107,7 +108,7 @@ def _judge(query, expected, options, database):
     if expected is None:
         return Verdict.SKIPPED, ""
     try:
-        answers = _our_answers(query.sql, oracle.context(database.sources, **options))
+        answers = _our_answers(query.sql, oracle.context(database.sources, **options), database)
     except Exception as error:
         return Verdict.FAILED, described(error)
     differences = _differences(answers, expected, query.ordered)
@@ -119,7 +120,7 @@ def _judge(query, expected, options, database):
     return Verdict.FAILED, differences
 
 
-def _our_answers(sql, ctx):
+def _our_answers(sql, ctx, database):
     query = ctx.sql(sql)
     for name, plan in passes(query.logical_plan()):
         try:
@@ -127,13 +128,22 @@ def _our_answers(sql, ctx):
         except Exception as error:
             raise AssertionError(f"invalid plan after {name}: {error}") from error
     *_, (_, unoptimized) = physical_steps(decorrelate(query.logical_plan()), (), ctx.config)
-    return {"optimizer off": ctx.execute(unoptimized), "optimizer on": query.to_arrow()}
+    answers = {"optimizer off": ctx.execute(unoptimized), "optimizer on": query.to_arrow()}
+    verify_keys(query.logical_plan(), ctx)
+    written = query.to_sql(optimized=len(sql) % 2 == 0)
+    answers["read back"] = ctx.sql(written).to_arrow()
+    for optimized in True, False:
+        found = answers[f"in DuckDB, {written}"] = database.ask_duckdb(written, optimized=optimized)
+        if found is not None and not _differences({"": found}, answers["optimizer on"], False):
+            break
+    return answers
 
 
 def _differences(answers, expected, ordered):
     found = []
     for name, answer in answers.items():
         try:
+            assert answer is not None, "it is refused"
             oracle.assert_same_rows(answer, expected, ordered=ordered)
         except (AssertionError, TypeError) as difference:
             found.append(f"{name}: {difference}")

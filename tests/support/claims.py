@@ -7,6 +7,8 @@ from itertools import pairwise
 import pyarrow as pa
 
 from dfschema.execution.run import result_schema, to_batches
+from dfschema.logical import Output
+from dfschema.logical.keys import KnownKeys
 from dfschema.plan.base import outline
 
 
@@ -65,3 +67,27 @@ def _in_order(before, after, ordering):
                 return (one is None) == key.nulls_first
             return (one > other) == key.descending
     return True
+
+
+def verify_keys(root, ctx):
+    """Fails if the rows of a query contradict a key or a dependency that is derived for them."""
+    plan = root.input
+    facts = KnownKeys().of(plan)
+    claims = [(key, None) for key in facts.keys if key.issubset(plan.columns)]
+    claims += [
+        (ids, facts.closure(ids) & plan.columns)
+        for ids, _, _ in facts.determinations
+        if ids.issubset(plan.columns)
+    ]
+    if not claims or not plan.columns:
+        return
+    table = ctx.query(Output(plan, plan.columns, plan.schema)).to_arrow()
+    values = (list(map(_plain, column.to_pylist())) for column in table.columns)
+    columns = dict(zip(plan.columns, values, strict=True))
+
+    def distinct(ids):
+        return len({tuple(columns[id][row] for id in ids) for row in range(table.num_rows)})
+
+    for ids, dependents in claims:
+        most = table.num_rows if dependents is None else distinct(dependents)
+        assert distinct(ids) == most, f"{ids} do not determine {dependents or 'the row'}"

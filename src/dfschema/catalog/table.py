@@ -33,6 +33,8 @@ class Table:
 
     is_registered = True
     """False for the rows of a VALUES."""
+    is_file = False
+    """Whether its name is a path in FROM."""
     keys: tuple[ColumnSet, ...] = ()
     """The positions of each set of columns that is never NULL, and never repeats."""
 

@@ -97,3 +97,7 @@ def _converts(arg: Argument, target: pa.DataType) -> bool:
         return bool(common_type([OfType(target), arg]) == target)
     except PlanError:
         return False
+
+
+def is_registered(function: ScalarFunction) -> bool:
+    return isinstance(getattr(function.resolve, "__self__", None), _Wrapper)

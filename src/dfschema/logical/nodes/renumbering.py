@@ -57,6 +57,8 @@ class Reuse(shapes.Reusing, LogicalPlan):
     input: LogicalPlan
     source: ColumnSet
     columns: ColumnSet
+    name: str = field(default="", compare=False)
+    """Of the CTE or the view."""
 
     holds_input = True
 
@@ -88,7 +90,7 @@ class Reuse(shapes.Reusing, LogicalPlan):
         )
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
-        return Reuse(self.input, self.input_demand(needed), needed)
+        return Reuse(self.input, self.input_demand(needed), needed, self.name)
 
     def input_demand(self, needed: ColumnSet) -> ColumnSet:
         return ColumnSet(self.source.take(self.columns.positions_of(needed)))

@@ -1,28 +1,18 @@
 """Drops the columns that nothing reads, down to the scans. Runs last."""
 
 from dfschema._runs import ColumnSet
+from dfschema.logical import demand as demands
 from dfschema.logical.nodes import LogicalPlan, Project, Sort
-from dfschema.plan.base import NO_COLUMNS
 from dfschema.tree.walk import post_order
 
 
 def prune_columns(root: LogicalPlan) -> LogicalPlan:
     """Project([a], Scan(a, b, c)) becomes Scan(a).
 
-    Demand flows down: an operator needs of its inputs what its readers need of it, and what it
-    reads itself. A shared input serves all its readers. Ids outlive pruning, so no expression
-    changes.
+    Ids outlive pruning, so no expression changes.
     """
     order = post_order(root)
-    demand = {id(root): root.columns}
-    narrowed: dict[int, LogicalPlan] = {}
-    for plan in reversed(order):
-        needed = demand[id(plan)]
-        narrow = narrowed[id(plan)] = plan if needed == plan.columns else plan.pruned(needed)
-        needed = narrow.input_demand(needed)
-        for child in plan.children:
-            demand[id(child)] = demand.get(id(child), NO_COLUMNS) | (needed & child.columns)
-
+    narrowed, demand = demands.narrowed(order)
     trimmed: dict[int, LogicalPlan] = {}
     for plan in order:
         inputs = [narrowed[id(child)] for child in plan.children]

@@ -33,6 +33,7 @@ class Shared:
     """A CTE or a view, which is bound once however often it is read."""
 
     relation: Relation
+    name: str = ""
     is_read: bool = False
 
     def read(self, ids: ColumnIds) -> Relation:
@@ -47,7 +48,7 @@ class Shared:
 
         hidden = ColumnSet(renumbered(scope.hidden))
         scope = Scope(scope.schema, renumbered(scope.ids), hidden, scope.unknown)
-        return Relation(Reuse(plan, source, columns), scope)
+        return Relation(Reuse(plan, source, columns, self.name), scope)
 
 
 class Context(NamedTuple):

@@ -38,6 +38,7 @@ def _open(statement: Statement, path: str) -> Table:
         )
     try:
         table = statement.files[path] = Table(path, open_file(path))
+        table.is_file = True
     except SourceError as error:
         if statement.errors is None:
             raise

@@ -164,7 +164,7 @@ def _view(context: Context, view: View) -> Shared:
         )
         try:
             relation = Context(statement, context.binders, views).bind(query)
-            views[view] = Shared(_aliased(relation, tree.Alias(view.name, view.columns)))
+            views[view] = Shared(_aliased(relation, tree.Alias(view.name, view.columns)), view.name)
         except PlanError as error:
             if origin is not reader.origin:
                 error.line = error.column = None

@@ -67,7 +67,7 @@ def with_ctes(context: Context, node: tree.Query | Change) -> Context:
         # As in DuckDB, a CTE may list more names than it has columns.
         names = cte.alias.columns
         scope = relation.scope.aliased(name, names[: len(relation.scope.ids) or len(names)])
-        ctes[fold_case(name)] = Shared(Relation(relation.plan, scope))
+        ctes[fold_case(name)] = Shared(Relation(relation.plan, scope), name)
     return context
 
 

@@ -67,6 +67,9 @@ COMMANDS = _words(
 TRANSLATED = "translated call"
 """In a check, the name of a call around sqlglot's translation, whose faults are not the user's."""
 
+NATIVE = "native form"
+"""In SQL that we write, the name of a call that stands for text in the target's own syntax."""
+
 QUERY_STARTS = _words(
     """DESC DESCRIBE FROM PIVOT PIVOT_LONGER PIVOT_WIDER SELECT SHOW SUMMARIZE TABLE UNPIVOT VALUES
     WITH"""

@@ -1,0 +1,43 @@
+"""Writes SQL of ours in another dialect."""
+
+import re
+from typing import Any
+
+from sqlglot import Dialect, ErrorLevel, exp
+from sqlglot.errors import SqlglotError
+
+from dfschema.errors import UnsupportedError
+from dfschema.sql.syntax.words import NATIVE
+from dfschema.text import printable
+
+_NEEDS_CARE = re.compile(r"""['"`\]\\\x00-\x1f]""")
+
+
+def generate(sql: str, dialect: str) -> str:
+    """Every name is quoted, since no list has all the reserved words of every version."""
+    target = Dialect.get_or_raise(dialect)
+
+    def written(node: exp.Expression, pretty: bool = False) -> str:
+        options: dict[str, Any] = {"identify": True, "unsupported_level": ErrorLevel.RAISE}
+        return target.generate(node, copy=False, pretty=pretty, **options)
+
+    try:
+        (tree,) = Dialect.get_or_raise("duckdb").parse(sql)
+        assert isinstance(tree, exp.Expression)
+        calls = [each for each in tree.find_all(exp.Anonymous) if each.name == NATIVE]
+        forms = {id(each.expressions[0]) for each in calls}
+        names = {each.name for each in tree.find_all(exp.Identifier)} - {NATIVE}
+        strings = {e.name for e in tree.find_all(exp.Literal) if e.is_string and id(e) not in forms}
+        texts = {each for each in names | strings if _NEEDS_CARE.search(each)}
+        for call in reversed(calls):
+            form, *args = call.expressions
+            call.replace(exp.var(form.name.format(*map(written, args))))
+        # Indenting would reach inside a name.
+        result = written(tree, pretty=not any("\n" in each for each in texts))
+        read = {token.text for token in target.tokenize(result)}
+    except (SqlglotError, RecursionError) as error:
+        cause = printable(str(error).split("\n")[0], 100)
+        raise UnsupportedError(f"this query cannot be written in {dialect}: {cause}") from None
+    if changed := texts - read:
+        raise UnsupportedError(f"{dialect} cannot quote {printable(min(changed))!r}")
+    return result

@@ -1,0 +1,159 @@
+"""Writes calls of aggregates and of window functions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from dfschema import types
+from dfschema.expr import build
+from dfschema.expr.aggregate_nodes import AggregateCall, Bound, Frame, WindowCall
+from dfschema.expr.aggregates import aggregate_call, is_aggregate
+from dfschema.expr.nodes import Call, Expr, Literal
+from dfschema.plan.shapes import WindowKeys
+from dfschema.sql.write.expressions import Expressions, as_written, listed
+from dfschema.sql.write.targets import Target
+from dfschema.sql.write.text import Level, Text, native, plainly
+from dfschema.text import quoted
+
+_COUNTS_ROWS = ("row_number", "lag", "lead", "ntile")
+_PICKS_A_ROW = ("first_value", "last_value", "nth_value")
+_RANKS = ("rank", "dense_rank", "percent_rank", "cume_dist")
+_WIDER_IN_DUCKDB = ("sum", "count_if")
+
+
+def direction(descending: bool, nulls_first: bool) -> str:
+    return " DESC" * descending + " NULLS FIRST" * nulls_first
+
+
+class Calls:
+    """`input_order` is that of the rows, which a call that sees it has to be told."""
+
+    def __init__(
+        self, target: Target, expressions: Expressions, input_order: Sequence[str]
+    ) -> None:
+        self._target, self._text, self._input_order = target, expressions.text, input_order
+
+    def aggregate(self, call: AggregateCall) -> Text:
+        order = self._own_order(call)
+        if call.sees_input_order and not call.distinct:
+            order = list(self._input_order)
+        return self._typed(call, self._call(call, order))
+
+    def window(self, call: WindowCall, keys: WindowKeys) -> Text:
+        own = self._own_order(call)
+        order = [self._text(column).sql + direction(*rest) for column, *rest in keys.order_by]
+        if not order and not is_aggregate(call.name) and own and call.frame == Frame():
+            order, own = own, []
+            if call.name in _PICKS_A_ROW:
+                call = replace(call, frame=Frame("rows", Bound(), Bound()))
+        elif not (order or own) and self._input_order and call.name not in _RANKS:
+            if call.frame.unit == "rows" or call.name in _COUNTS_ROWS:
+                order = list(self._input_order)
+            elif (call.name in _PICKS_A_ROW or call.sees_input_order) and not call.exclude:
+                order = list(self._input_order)
+                call = replace(call, frame=Frame("rows", Bound(), Bound()))
+        clauses = []
+        if keys.partition_by:
+            clauses.append(f"PARTITION BY {listed(list(map(self._text, keys.partition_by)))}")
+        if order:
+            clauses.append(f"ORDER BY {', '.join(order)}")
+        has_frame = call.frame != Frame() or call.exclude
+        if has_frame and (own or call.name not in (*_COUNTS_ROWS, *_RANKS)):
+            clauses.append(self._frame(call, keys))
+        return self._typed(call, f"{self._call(call, own)} OVER ({' '.join(clauses)})")
+
+    def _typed(self, call: AggregateCall, sql: str) -> Text:
+        is_narrower = call.name in _WIDER_IN_DUCKDB and call.type == types.BIGINT
+        if is_narrower and self._target.name in ("duckdb", "postgres"):
+            return Text(f"CAST({sql} AS BIGINT)")
+        return Text(sql)
+
+    def _own_order(self, call: AggregateCall) -> list[str]:
+        return [
+            self._text(key.value).sql + direction(key.descending, key.nulls_first)
+            for key in call.order_by
+            if key.value.columns or key.value.correlated or key.value.volatile
+        ]
+
+    def _call(self, call: AggregateCall, order: list[str]) -> str:
+        target, name = self._target, call.name.partition(" ")[0]
+        if not target.has_function(call.name):
+            raise target.lacks(f"the function {quoted(name)}")
+        args, where = self._arguments(call), call.filter
+        if where is not None and not target.has("FILTER"):
+            args, where = [build.case([(where, (*args, build.literal(1))[0])]), *args[1:]], None
+        if name in ("sum", "avg", "min", "max") and not target.is_duckdb:
+            taken = call.args[0].type
+            if not (types.is_numeric(taken) or (name[0] == "m" and not types.is_boolean(taken))):
+                raise target.lacks(f"{name} of {types.type_name(taken)}")
+            if name == "avg" and target.name in ("tsql", "mysql", "trino", "spark"):
+                args, order = [build.cast(args[0], types.DOUBLE)], []
+        if name == "string_agg" and len(args) == 1 and not target.is_duckdb:
+            args.append(build.literal(","))
+        texts = list(map(self._text, args))
+        if name in target.native:
+            if call.distinct or order or where is not None or type(call) is WindowCall:
+                raise target.lacks(f"this form of {name}")
+            return native(target.native[name], *(each.sql for each in texts)).sql
+        inside = "DISTINCT " * call.distinct + (listed(texts) or "*" * (name == "count"))
+        if order:
+            target.require("ORDER BY in an aggregate")
+            inside += f" ORDER BY {', '.join(order)}"
+        if getattr(call, "ignore_nulls", False):
+            target.require("IGNORE NULLS")
+            inside += " IGNORE NULLS"
+        filter = "" if where is None else f" FILTER (WHERE {self._text(where).sql})"
+        return f"{name}({inside.strip()}){filter}"
+
+    def _arguments(self, call: AggregateCall) -> list[Expr]:
+        def rebuilt(args: list[Any]) -> object:
+            return aggregate_call(call.name.partition(" ")[0], args).args
+
+        if not is_aggregate(call.name):
+            counts = [plainly(e) if type(e) is Literal else e for e in call.args[:2]]
+            return [
+                *(counts if call.name == "ntile" else [*call.args[:1], *counts[1:]]),
+                *call.args[2:],
+            ]
+        plain = as_written(call.args, rebuilt, call.args)
+        keeps_kind = all(types.is_numeric(e.type) for e in (*plain, *call.args))
+        return plain if self._target.is_duckdb or keeps_kind else list(call.args)
+
+    def _frame(self, call: WindowCall, keys: WindowKeys) -> str:
+        unit, start, end = call.frame
+        if unit == "groups":
+            self._target.require("GROUPS")
+        is_descending = bool(keys.order_by) and keys.order_by[0].descending
+        first = self._bound(start, call.offsets.get(False), unit, is_descending)
+        last = self._bound(end, call.offsets.get(True), unit, is_descending)
+        ends = f"{first or 'UNBOUNDED PRECEDING'} AND {last or 'UNBOUNDED FOLLOWING'}"
+        frame = f"{unit.upper()} BETWEEN {ends}"
+        if call.exclude:
+            self._target.require("EXCLUDE in a frame")
+            frame += f" EXCLUDE {call.exclude}"
+        return frame
+
+    def _bound(self, bound: Bound, offset: Expr | None, unit: str, is_descending: bool) -> str:
+        """Empty for the end of the partition."""
+        value = offset or bound.value
+        if value is None:
+            if not bound.rows:
+                return "" if bound.rows is None else "CURRENT ROW"
+            return f"{abs(bound.rows)} {'FOLLOWING' if bound.rows > 0 else 'PRECEDING'}"
+        if offset is not None:
+            self._target.require("an offset that varies")
+        match value:
+            case _ if unit != "range":
+                is_after = (bound.rows or 0) > 0
+                amount = value if is_after else build.call("negate", value)
+            case Call("+" | "-" as sign, (key, amount)) if key.columns:
+                self._target.require("RANGE")
+                is_after = (sign == "+") != is_descending
+                amount = (
+                    plainly(amount)
+                    if type(amount) is Literal and types.is_integer(amount.type)
+                    else amount
+                )
+            case _:
+                raise self._target.lacks("this RANGE frame")
+        return f"{self._text(amount).within(Level.ATOM)} {'FOLLOWING' if is_after else 'PRECEDING'}"

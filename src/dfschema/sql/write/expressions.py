@@ -1,0 +1,244 @@
+"""Writes expressions."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from dfschema import types
+from dfschema.errors import PlanError, UnsupportedError
+from dfschema.expr import build
+from dfschema.expr.lambdas import ACCUMULATED, ELEMENT, POSITION, LambdaCall
+from dfschema.expr.nodes import (
+    And,
+    Call,
+    Case,
+    Cast,
+    Coalesce,
+    ColumnRef,
+    Expr,
+    InList,
+    Literal,
+    Or,
+    OuterRef,
+    Random,
+    Try,
+)
+from dfschema.expr.templates import Across, Matches, Slot, written_out
+from dfschema.functions.scalar.comparison import NEAREST_NANOSECONDS
+from dfschema.functions.scalar.intervals import OF_ANY_NUMBER
+from dfschema.functions.scalar.user import is_registered
+from dfschema.sql.write.portable import portable_call, portable_cast
+from dfschema.sql.write.targets import Target
+from dfschema.sql.write.text import (
+    QUALIFIER,
+    Level,
+    Text,
+    constant_text,
+    native,
+    plainly,
+    struct_text,
+    type_text,
+)
+from dfschema.text import quoted
+from dfschema.tree.walk import Recursion, run
+
+Lookup: TypeAlias = Callable[[ColumnRef | OuterRef | Slot | Across], Text | None]
+"""The text of a column, of a slot, or of all the arguments of an `Across` that are one slot."""
+
+_LEVELS = {**dict.fromkeys("+-", Level.SUM), **dict.fromkeys(("*", "/", "//", "%"), Level.PRODUCT)}
+_TESTS = frozenset(
+    {"=", "<>", "<", "<=", ">", ">=", "~~", "~~*", "is_distinct_from", "is_not_distinct_from"}
+    | {"is_null", "is_not_null"}
+)
+_UNITS = {id(function): unit for unit, function in OF_ANY_NUMBER.items()}
+_ACROSS = {"max": "greatest({})", "min": "least({})", "any_value": "coalesce({})"}
+
+
+class NoSelector(Exception):
+    """A template has to be written column by column."""
+
+
+def as_written(
+    args: Sequence[Expr], rebuild: Callable[[list[Any]], object], whole: object
+) -> list[Expr]:
+    """Without the casts and the types of constants that DuckDB would supply again by itself."""
+    plain = [
+        each.arg
+        if type(each) is Cast and each.implicit
+        else plainly(each)
+        if type(each) is Literal
+        else each
+        for each in args
+    ]
+    original = [
+        each.written if type(each) is Literal and type(each.written) is Literal else other
+        for each, other in zip(args, plain, strict=True)
+    ]
+    for attempt in (
+        [] if all(a is b for a, b in zip(args, plain, strict=True)) else [plain, original]
+    ):
+        with suppress(PlanError):
+            if rebuild(attempt) == whole:
+                return attempt
+    return list(args)
+
+
+class Expressions:
+    def __init__(self, target: Target, lookup: Lookup, unique: Callable[[str], str]) -> None:
+        self._target, self._lookup, self._unique = target, lookup, unique
+
+    def text(self, expr: Expr) -> Text:
+        return run(self._text(expr))
+
+    def _all(self, exprs: Sequence[Expr]) -> Recursion[Any]:
+        texts = []
+        for each in exprs:
+            texts.append((yield self._text(each)))
+        return texts
+
+    def _plain(
+        self, args: Sequence[Expr], rebuild: Callable[[list[Any]], object], whole: object
+    ) -> list[Expr]:
+        plain = as_written(args, rebuild, whole)
+        if self._target.is_duckdb:
+            return plain
+        # Other engines mix numbers as DuckDB does, and no other types.
+        return [
+            new if types.is_null(new.type) or _family(new) == _family(old) else old
+            for old, new in zip(args, plain, strict=True)
+        ]
+
+    def _text(self, expr: Expr) -> Recursion[Text]:
+        target = self._target
+        match expr:
+            case ColumnRef() | OuterRef() | Slot():
+                found = self._lookup(expr)
+                if found is None:
+                    raise NoSelector
+                return found
+            case Literal(value, type):
+                return constant_text(value, type, target)
+            case Call():
+                return (yield from self._call(expr))
+            case And(args) | Or(args):
+                terms = yield from self._all(args)
+                word = " AND " if isinstance(expr, And) else " OR "
+                return Text(word.join(each.within(Level.NOT) for each in terms), Level.LOGICAL)
+            case Cast(arg, type, null_on_error):
+                value = yield self._text(arg)
+                if not target.is_duckdb:
+                    return portable_cast(expr, value, target)
+                return Text(
+                    f"{'TRY_' * null_on_error}CAST({value.sql} AS {type_text(type, target)})"
+                )
+            case Case(args):
+                plain = self._plain(args, _case, expr)
+                *parts, default = (each.sql for each in (yield from self._all(plain)))
+                pairs = zip(parts[::2], parts[1::2], strict=True)
+                branches = " ".join(f"WHEN {when} THEN {then}" for when, then in pairs)
+                return Text(f"CASE {branches}{f' ELSE {default}' * (default != 'NULL')} END")
+            case Coalesce(args):
+                parts = yield from self._all(self._plain(args, build.coalesce, expr))
+                return parts[0] if len(parts) == 1 else Text(f"coalesce({listed(parts)})")
+            case InList(arg, values):
+                args = (arg, *(Literal(each, arg.type) for each in values))
+                plain = self._plain(args, lambda each: build.in_list(each[0], each[1:]), expr)
+                first, *others = yield from self._all(plain)
+                return Text(f"{first.within(Level.SUM)} IN ({listed(others)})", Level.TEST)
+            case Try(arg):
+                target.require("TRY")
+                return Text(f"TRY({(yield self._text(arg)).sql})")
+            case Random(None) if target.has_function("random"):
+                return Text("random()")
+            case Random():
+                raise target.lacks("this call of random")
+            case LambdaCall():
+                return (yield from self._lambda(expr))
+            case Across():
+                return (yield from self._across(expr))
+            case Matches():
+                raise NoSelector
+        raise target.lacks(f"the expression {expr.__class__.__name__}")
+
+    def _call(self, call: Call) -> Recursion[Text]:
+        target, function = self._target, call.function
+        if is_registered(function):
+            raise UnsupportedError(
+                f"the Python function {quoted(call.name)} cannot be written as SQL"
+            )
+        if function is NEAREST_NANOSECONDS:
+            return (yield from self._text(call.args[0]))
+        if call.name == "random uuid":
+            target.require("uuid")
+            return Text("uuid()")
+        args = self._plain(call.args, lambda each: build.apply(function, each), call)
+        if not target.is_duckdb:
+            call = portable_call(replace(call, args=tuple(args)), call, target)
+            function, args = call.function, list(call.args)
+        texts: list[Text] = yield from self._all(args)
+        name, notation = function.name, function.notation
+        if name in target.native:
+            return native(target.native[name], *(each.within(Level.ATOM) for each in texts))
+        if id(function) in _UNITS:
+            return Text(f"INTERVAL ({texts[0].sql}) {_UNITS[id(function)].upper()}", Level.TEST)
+        if name == "struct_pack":
+            return Text(struct_text(call.type, [each.sql for each in texts]))
+        if notation is None:
+            return Text(f"{name if name != 'position' else 'strpos'}({listed(texts)})")
+        if name == "not":
+            return Text(f"NOT {texts[0].within(Level.ATOM)}", Level.NOT)
+        if name in ("negate", "~"):
+            return Text(
+                f"{notation.before[0]}{texts[0].within(Level.ATOM)}",
+                Level.SUM if name == "negate" else Level.TEST,
+            )
+        level = _LEVELS.get(name)
+        loosest = level or (Level.SUM if name in _TESTS else Level.ATOM)
+        rest = (each.within(loosest + (level is not None)) for each in texts[1:])
+        operands = notation.between.join([texts[0].within(loosest), *rest])
+        return Text(operands + notation.after, level or Level.TEST)
+
+    def _lambda(self, call: LambdaCall) -> Recursion[Text]:
+        self._target.require("a lambda")
+        args = yield from self._all(call.args)
+        captured = args[1 + call.has_initial :]
+        local = {
+            id: each._replace(sql=each.sql.replace(QUALIFIER, ""))
+            for id, each in zip(call.captured, captured, strict=True)
+        }
+        roles = [*[ACCUMULATED] * (call.name == "list_reduce"), ELEMENT, POSITION]
+        given = {each.id: each.name for each in call.parameters}
+        names = [self._unique(given.get(role, "x")) for role in roles[: len(given)]]
+        local |= zip(roles, map(Text, names), strict=False)
+        inside = Expressions(self._target, lambda e: local.get(getattr(e, "id", -1)), self._unique)
+        body = yield inside._text(call.body)
+        rest = f", {args[1].sql}" if call.has_initial else ""
+        return Text(f"{call.name}({args[0].sql}, lambda {', '.join(names)}: {body.sql}{rest})")
+
+    def _across(self, expr: Across) -> Recursion[Text]:
+        values = self._lookup(expr) if expr.aggregate != "bool_and" else None
+        if values is None:
+            plain = written_out(expr)
+            if type(plain) is not Across:
+                return (yield from self._text(plain))
+            self._target.require(f"list_{expr.aggregate}")
+            values = Text(listed((yield from self._all(plain.args))))
+        form = _ACROSS.get(expr.aggregate, f"list_{expr.aggregate}([{{}}])")
+        result = form.format(values.sql)
+        return Text(f"CAST({result} AS BIGINT)" if expr.type == types.BIGINT else result)
+
+
+def listed(texts: Sequence[Text]) -> str:
+    return ", ".join(each.sql for each in texts)
+
+
+def _case(args: list[Expr]) -> Expr:
+    return build.case(list(zip(args[:-1:2], args[1::2], strict=True)), args[-1])
+
+
+def _family(expr: Expr) -> object:
+    """Mixed with a double, a literal or an integer becomes one in any engine."""
+    if types.is_string(expr.type):
+        return str
+    return int if types.is_numeric(expr.type) else expr.type

@@ -1,0 +1,89 @@
+"""Calls and casts for other dialects, where a name may mean the same for only some arguments."""
+
+import re
+from dataclasses import replace
+
+from dfschema import types
+from dfschema.expr import build
+from dfschema.expr.nodes import Call, Cast, Expr, Literal
+from dfschema.functions.scalar.registry import FUNCTIONS
+from dfschema.sql.write.targets import Target
+from dfschema.sql.write.text import Text, native, type_text
+from dfschema.text import quoted
+from dfschema.types.casts import can_fail
+from dfschema.types.casts.units import PARTS
+
+_GLOBS = {"%": "*", "_": "?", "*": "[*]", "?": "[?]", "[": "[[]"}
+_UNITS = ("year", "quarter", "month", "day", "hour", "minute")
+
+
+def portable_call(call: Call, typed: Call, target: Target) -> Call:
+    """A call that means in `target` what `typed` does. `call` is that without implicit casts."""
+    name, args = FUNCTIONS.get(call.name, call.function).name, call.args
+
+    def named(name: str, *args: Expr) -> Call:
+        if not target.has_function(name):
+            raise target.lacks(f"the function {quoted(name)}")
+        notation = call.function.notation if name == call.name else None
+        return Call(replace(call.function, name=name, notation=notation), args, call.type)
+
+    for each in (call, *typed.args):
+        type_text(each.type, target)
+    given = ", ".join(types.type_name(each.type) for each in typed.args)
+    refusal = target.lacks(f"{quoted(name)} of ({given})")
+    match name, args:
+        case "date_part", (Literal(str(part)), value) if PARTS.get(part.lower()) in _UNITS:
+            return portable_call(each := named(PARTS[part.lower()], value), each, target)
+        case "date_trunc", (Literal(str(part)), _) if part.lower() in _UNITS:
+            return named(name, args[0], build.cast(args[1], types.TIMESTAMP))
+        case "~~" | "~~*", (value, Literal(str(pattern))):
+            if "glob" in target.native and name == "~~":
+                return named(
+                    "glob", value, build.literal("".join(_GLOBS.get(c, c) for c in pattern))
+                )
+            if target.name == "tsql":
+                pattern = pattern.replace("[", "[[]")
+            elif target.has("a backslash in LIKE"):
+                pattern = re.sub(r"\\", r"\\\\", pattern)
+            return named(name, value, build.literal(pattern))
+        case "substring", (_, *bounds) if all(
+            type(e) is Literal and (e.value or 0) > 0 for e in bounds
+        ):
+            return named(name, *args)
+        case "round", (value, *digits) if types.is_decimal(value.type):
+            return named(name, value, *(digits or [build.literal(0)]))
+        case "date_trunc" | "~~" | "~~*" | "substring" | "round", _:
+            raise refusal
+        case "//" | "%", _ if not all(types.is_integer(each.type) for each in typed.args):
+            raise refusal
+        case "+" | "-" | "*" | "/", _ if not all(types.is_numeric(e.type) for e in typed.args):
+            if not target.has("INTERVAL") or name in "*/":
+                raise refusal
+        case "||" | "concat" | "concat_ws", _:
+            args = typed.args
+    has_zone = any(getattr(each.type, "tz", None) or types.is_interval(each.type) for each in args)
+    if name in _UNITS and has_zone:
+        raise refusal
+    return named(name, *args)
+
+
+def portable_cast(cast: Cast, value: Text, target: Target) -> Text:
+    source, type = cast.arg.type, cast.type
+    kind = type_text(type, target)
+    if types.is_numeric(source) and types.is_numeric(type):
+        drops_digits = not types.is_float(type) and (
+            types.is_float(source) or getattr(source, "scale", 0) > getattr(type, "scale", 0)
+        )
+        is_exact = not drops_digits or target.has("rounding casts")
+    elif types.is_string(type):
+        is_exact = types.is_string(source) or types.is_integer(source) or types.is_date(source)
+    elif types.is_string(source):
+        is_exact = target.has("casts from text")
+    else:
+        pair = {source, type}
+        is_exact = types.is_null(source) or source == type or pair == {types.DATE, types.TIMESTAMP}
+    if not is_exact or (cast.null_on_error and can_fail(source, type)):
+        raise target.lacks(f"a cast from {types.type_name(source)} to {types.type_name(type)}")
+    if kind in target.native:
+        return native(target.native[kind], value.sql)
+    return Text(f"CAST({value.sql} AS {kind})")

@@ -40,6 +40,8 @@ QUERIES = [
     "WITH a AS (SELECT COLUMNS(*) + 1 FROM t) SELECT corr(COLUMNS(*), c5) FROM a WHERE c7 > 1",
     "SELECT c9 FROM (SELECT lag(COLUMNS(*)) OVER (PARTITION BY c1 ORDER BY id) FROM t) ORDER BY c3",
     "SELECT DISTINCT CASE WHEN COLUMNS(*) > (SELECT max(d1) FROM u) THEN 1 END FROM t",
+    "SELECT DISTINCT * FROM keyed ORDER BY id, c1",
+    "SELECT k.*, sum(d2) FROM keyed k JOIN u ON c1 = d1 LEFT JOIN keyed USING (c2) GROUP BY k.id",
     "SELECT DISTINCT ON (c1) * FROM t ORDER BY c2",
     "SELECT *, unnest([c1, c2]) FROM t, range(c3) WITH ORDINALITY",
     "FROM t LEFT JOIN LATERAL (FROM u WHERE d1 < c1 ORDER BY d2 LIMIT 1) ON true",
@@ -56,10 +58,12 @@ QUERIES = [
 
 @pytest.fixture(scope="module")
 def contexts():
-    return [
-        oracle.context({"t": tables.wide_schema(width), "u": tables.wide_schema(width, "d")})
-        for width in (1_000, 100_000)
-    ]
+    def context(width):
+        ctx = oracle.context({"t": tables.wide_schema(width), "u": tables.wide_schema(width, "d")})
+        ctx.register("keyed", tables.wide_schema(width), primary_key="id")
+        return ctx
+
+    return [context(1_000), context(100_000)]
 
 
 def lines_run(work):
@@ -87,6 +91,7 @@ def test_width_costs_no_lines_and_no_text(sql, contexts):
     def plan(ctx):
         query = ctx.sql(sql)
         assert ctx.check(sql) == []
+        assert len(query.schema)
         assert query.lineage().direct(0)
         return f"{query.logical_plan()}\n{query.physical_plan()}\n{query!r}"
 

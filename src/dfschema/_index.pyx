@@ -57,8 +57,10 @@ cdef class SchemaBase:
     cdef Py_ssize_t width
     cdef dict key_values  # Shared between schemas, so never changed and never handed out.
     cdef object arrow  # What `to_arrow` gave.
+    cdef readonly tuple functional_dependencies
 
     def __cinit__(self):
+        self.functional_dependencies = ()
         self.slices = ()
         self.key_values = NO_METADATA
 

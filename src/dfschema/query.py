@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from importlib import import_module
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pyarrow as pa
 
@@ -13,6 +13,7 @@ from dfschema.checking.lineage import Lineage
 from dfschema.config import SessionConfig
 from dfschema.errors import ExecutionError, PlanError, UnsupportedError
 from dfschema.explain import render
+from dfschema.logical.keys import result_keys
 from dfschema.logical.nodes import LogicalPlan, Output
 from dfschema.optimizer.rules.simplify import simplify
 from dfschema.physical.nodes import PhysicalPlan
@@ -38,16 +39,27 @@ class Query:
         self._logical = plan
         self._config = config
         self._rules = tuple(rules)
+        self._schema: DFSchema | None = None
         self._optimized: LogicalPlan | None = None
         self._physical: PhysicalPlan | None = None
 
     @property
     def schema(self) -> DFSchema:
-        """The columns of the result. Users' rules may make some nullable, so they run first."""
-        if not self._rules:
-            return self._logical.names
-        root = self.physical_plan()
-        return root.names if isinstance(root, Presenting) else root.schema
+        """The columns of the result, with a functional dependency for each key that it has.
+
+        Users' rules may make some nullable, so they run first.
+        """
+        if self._schema is None:
+            logical, names = self._logical, self._logical.names
+            if self._rules:
+                root = self.physical_plan()
+                names = root.names if isinstance(root, Presenting) else root.schema
+                logical = cast(Output, self.optimized_plan())
+            keys = [] if any(each.is_physical for each in self._rules) else result_keys(logical)
+            if keys or names.functional_dependencies:
+                names = names.with_functional_dependencies((key, None) for key in keys)
+            self._schema = names
+        return self._schema
 
     def logical_plan(self) -> LogicalPlan:
         """The plan as it was bound."""

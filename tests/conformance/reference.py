@@ -7,6 +7,7 @@ from functools import cached_property
 
 import duckdb
 
+from tests.support.engines import with_floats
 from tests.support.oracle import rows_of
 from tests.support.sql_files import ends_in_order_by
 
@@ -19,8 +20,8 @@ class WrongAnswerError(Exception):
 
 
 class Reference:
-    def __init__(self, connection, script):
-        self._connection = connection
+    def __init__(self, connection, script, has_floats=False):
+        self._connection, self._has_floats = connection, has_floats
         self._statements = connection.extract_statements(script)
         selects = [s for s in self._statements if s.type == duckdb.StatementType.SELECT]
         self._select = selects[-1]
@@ -64,7 +65,8 @@ class Reference:
         try:
             for statement in self._statements[: self._statements.index(self._select)]:
                 self._connection.execute(statement.query)
-            return rows_of(self._connection.sql(select).to_arrow_table())
+            table = self._connection.sql(select).to_arrow_table()
+            return rows_of(with_floats(table) if self._has_floats else table)
         finally:
             self._connection.rollback()
 

@@ -1,10 +1,14 @@
-"""Runs a folder of TPC-H or TPC-DS queries, unedited, and compares the rows with DuckDB's."""
+"""Runs a folder of TPC-H or TPC-DS queries, unedited, and compares the rows with DuckDB's.
+
+A setting that names an engine runs there what `to_sql` writes, bound and optimized.
+"""
 
 import argparse
 import re
 import sys
 import time
-from functools import cache
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from pathlib import Path
 
 import duckdb
@@ -12,7 +16,7 @@ import duckdb
 from benchmarks import tpc_data
 from dfschema.cli.cluster import connected
 from tests.conformance.reference import Reference
-from tests.support import oracle
+from tests.support import engines, oracle
 
 SCALES = {"tpch": 0.05, "tpcds": 0.1}
 _FOUR = {"target_partitions": 4, "min_partition_rows": 1}
@@ -22,47 +26,74 @@ SETTINGS = {
     "staged": {**_FOUR, "partitions_per_task": 2},
     "dask": _FOUR,
 }
+WRITTEN = ("duckdb", *engines.ENGINES)
 
 
 def main(argv=None):
     arguments = _parse(argv)
     files = tpc_data.tables(arguments.suite, arguments.scale or SCALES[arguments.suite])
     connection = _duckdb_over(files)
-    reference = cache(lambda script: Reference(connection, script))
+    reference = cache(partial(Reference, connection))
     passed = 0
     for setting in arguments.settings:
         try:
-            with connected(2 if setting == "dask" else None, None) as client:
-                ctx = oracle.context(files, client=client, **SETTINGS[setting])
-                passed += _run_all(setting, ctx, arguments.queries, reference)
+            with _answering(setting, files, connection) as answers:
+                passed += _run_all(setting, answers, arguments.queries, reference)
         except Exception as error:
-            print(f"{setting:<7}{_failure(error)}")
+            print(f"{setting:<9}{_failure(error)}")
     failed = len(arguments.settings) * len(arguments.queries) - passed
     print(f"{passed} passed, {failed} failed")
     return 1 if failed else 0
 
 
-def _run_all(setting, ctx, queries, reference):
-    """Returns how many pass. The times are ours alone, from SQL text to Arrow."""
+@contextmanager
+def _answering(setting, files, connection):
+    """A function from a script to each answer that the setting gives for it."""
+
+    def ours(script):
+        assert not (faults := ctx.check(script)), faults[0]
+        yield oracle.rows_of(ctx.sql(script).to_arrow())
+
+    def written(script):
+        query = ctx.sql(script)
+        for optimized in False, True:
+            sql = query.to_sql(setting, optimized)
+            if setting == "duckdb":
+                for found in connection.sql(sql).to_arrow_table(), ctx.sql(sql).to_arrow():
+                    yield oracle.rows_of(found)
+            else:
+                yield run(sql, query.schema.to_arrow())
+
+    with ExitStack() as stack:
+        client = stack.enter_context(connected(2 if setting == "dask" else None, None))
+        ctx = oracle.context(files, client=client, **SETTINGS.get(setting, {}))
+        if setting in engines.ENGINES:
+            tables = {name: connection.table(name).to_arrow_table() for name in files}
+            run = stack.enter_context(engines.ENGINES[setting](tables))
+        yield written if setting in WRITTEN else ours
+
+
+def _run_all(setting, answers, queries, reference):
+    """Returns how many pass."""
     passed, total = 0, 0.0
     for path in queries:
         seconds = 0.0
         try:
             script = path.read_text(encoding="utf-8")
-            assert not (faults := ctx.check(script)), faults[0]
             started = time.perf_counter()
             try:
-                result = ctx.sql(script).to_arrow()
+                found = list(answers(script))
             finally:
                 seconds = time.perf_counter() - started
-            reference(script).check(oracle.rows_of(result))
-            verdict = f"ok, {result.num_rows} rows"
+            for rows in found:
+                reference(script, setting in engines.ENGINES).check(rows)
+            verdict = f"ok, {len(found[0])} rows"
             passed += 1
         except Exception as error:
             verdict = _failure(error)
         total += seconds
-        print(f"{setting:<7}{path.stem:<6}{seconds:7.2f} s  {verdict}", flush=True)
-    print(f"{setting:<7}{'total':<6}{total:7.2f} s\n", flush=True)
+        print(f"{setting:<9}{path.stem:<6}{seconds:7.2f} s  {verdict}", flush=True)
+    print(f"{setting:<9}{'total':<6}{total:7.2f} s\n", flush=True)
     return passed
 
 
@@ -84,7 +115,7 @@ def _parse(argv):
     parser.add_argument("folder", type=Path, help="holds a .sql file for each query")
     parser.add_argument("--scale", type=float, help="0.05 for tpch and 0.1 for tpcds by default")
     parser.add_argument(
-        "--settings", nargs="+", choices=SETTINGS, default=["one", "four", "staged"]
+        "--settings", nargs="+", choices=[*SETTINGS, *WRITTEN], default=["one", "four", "staged"]
     )
     parser.add_argument("--only", nargs="+", metavar="NAME", help="file names without .sql")
     arguments = parser.parse_args(argv)

@@ -15,6 +15,7 @@ COLUMNS = {
     "b": Type.BOOLEAN,
     "d": Type.DATE,
 }
+KEYED = ("u", "v", "stored")
 TABLE_WEIGHTS = {"t": 8, "u": 8, "v": 6, "stored": 5, "blanks": 1, "nothing": 1}
 
 

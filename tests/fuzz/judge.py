@@ -108,7 +108,10 @@ def _judge(query, expected, options, database):
     if expected is None:
         return Verdict.SKIPPED, ""
     try:
-        answers = _our_answers(query.sql, oracle.context(database.sources, **options), database)
+        ctx = oracle.context(database.sources, **options)
+        for name in data.KEYED:
+            ctx.register(name, database.sources[name], primary_key="id")
+        answers = _our_answers(query.sql, ctx, database)
     except Exception as error:
         return Verdict.FAILED, described(error)
     differences = _differences(answers, expected, query.ordered)

@@ -112,5 +112,8 @@ class Table:
             with suppress(Exception):
                 ask = getattr(self.source, "statistics", None)
                 found = ask(position) if ask else None
-            self._statistics[position] = found or ColumnStatistics()
+            found = found or ColumnStatistics()
+            if ColumnSet([position]) in self.keys:
+                found = found._replace(distinct=max(self.estimated_rows, 1))
+            self._statistics[position] = found
         return self._statistics[position]

@@ -74,8 +74,9 @@ class Project:
         return sorted(self._catalog.names())
 
     def schema(self, table: str) -> DFSchema:
-        """The columns of a table or view. A type that nothing tells is that of NULL."""
-        return self._table(table).schema
+        """The columns of a table or view, with its keys. A type that nothing tells is NULL's."""
+        found = self._table(table)
+        return found.schema.with_functional_dependencies((key, None) for key in found.keys)
 
     def upstream(self, column: Column | str, indirect: bool = False) -> set[Column]:
         """The columns that it is computed from, through every step.

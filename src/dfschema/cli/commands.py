@@ -50,6 +50,8 @@ def _write_rows(arguments: Namespace, bound: AbstractContextManager[Query]) -> N
 
 
 def explain_query(arguments: Namespace) -> None:
+    if arguments.format == "sql" and (arguments.analyze or arguments.verbose):
+        raise UsageError("--format sql shows neither --analyze nor --verbose")
     if arguments.analyze and arguments.verbose:
         raise UsageError("give --analyze or --verbose, and not both")
     with _bound_query(arguments) as query:

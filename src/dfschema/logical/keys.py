@@ -1,7 +1,9 @@
 """Derives the keys and functional dependencies of plans."""
 
-from dfschema.logical.nodes import LogicalPlan
-from dfschema.logical.nodes.keys import KeyFacts
+from dfschema._runs import ColumnSet
+from dfschema.logical.nodes import LogicalPlan, Output
+from dfschema.logical.nodes.base import KEYED
+from dfschema.logical.nodes.keys import NO_FACTS, KeyFacts
 from dfschema.tree.walk import post_order
 
 
@@ -13,9 +15,20 @@ class KnownKeys:
         self._found: dict[int, tuple[KeyFacts, LogicalPlan]] = {}
 
     def of(self, root: LogicalPlan) -> KeyFacts:
+        if not root.kinds & KEYED:
+            return NO_FACTS
         found = self._found
         for plan in post_order(root, lambda each: id(each) not in found):
             if id(plan) not in found:
                 inputs = [found[id(child)][0] for child in plan.children]
                 found[id(plan)] = plan.key_facts(inputs), plan
         return found[id(root)][0]
+
+
+def result_keys(root: Output) -> list[ColumnSet]:
+    """The positions of each key among the columns of a result."""
+    found = []
+    for key in KnownKeys().of(root).keys_among(root.columns):
+        places = root.ids.positions_in(key)
+        found.append(places if len(places) == len(key) else ColumnSet(map(root.ids.index, key)))
+    return found

@@ -5,6 +5,7 @@ from math import prod
 
 from dfschema.expr.nodes import And, Call, Cast, ColumnRef, Expr, InList, Literal, Or
 from dfschema.expr.rewrite import conjuncts, equated
+from dfschema.logical.keys import KnownKeys
 from dfschema.logical.nodes.base import ColumnOrigin, LogicalPlan
 from dfschema.tree.walk import post_order
 
@@ -20,6 +21,7 @@ class Estimates:
     def __init__(self) -> None:
         self._rows: dict[int, tuple[LogicalPlan, float]] = {}
         self._origins: dict[int, ColumnOrigin] = {}
+        self.key_facts = KnownKeys().of
 
     def rows(self, root: LogicalPlan) -> float:
         if id(root) not in self._rows:

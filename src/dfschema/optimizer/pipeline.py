@@ -16,7 +16,9 @@ from dfschema.logical.nodes import (
     Unpivot,
     Window,
 )
+from dfschema.logical.nodes.base import KEYED
 from dfschema.optimizer.rules.decorrelate import decorrelate
+from dfschema.optimizer.rules.drop_determined_keys import drop_determined_keys
 from dfschema.optimizer.rules.drop_unseen_sorts import drop_unseen_sorts
 from dfschema.optimizer.rules.inline_single_readers import inline_single_readers
 from dfschema.optimizer.rules.limit_ranks import limit_ranks
@@ -53,6 +55,7 @@ _PASSES: list[tuple[int, Pass]] = [
     (Filter.bit | Join.bit, push_down_filters),
     (Join.bit, order_joins),
     (Join.bit, push_down_semi_joins),
+    (KEYED, drop_determined_keys),
     (Window.bit, _at_each(Filter, limit_ranks)),
     (Limit.bit, _at_each(Limit, push_down_limit)),
     (_ANY, prune_columns),

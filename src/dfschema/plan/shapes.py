@@ -248,6 +248,12 @@ class Aggregating(Plan):
     keys: ColumnSet
     aggregates: Columns
     families: tuple[AggregateFamily, ...]
+    carried: ColumnSet
+
+    @property
+    def kept(self) -> ColumnSet:
+        """The columns of its input that it passes on, from one row of each group."""
+        return self.keys | self.carried if self.carried else self.keys
 
     @property
     def definitions(self) -> Sequence[Definition]:
@@ -277,7 +283,8 @@ class Aggregating(Plan):
         return [*fields_of(self.definitions), *Plan._origins(self)]
 
     def _show_computed(self) -> str:
-        return f" compute={show_computed(self.definitions)}" if self.definitions else ""
+        text = f" carry={show_ids(self.carried, self)}" if self.carried else ""
+        return f"{text} compute={show_computed(self.definitions)}" if self.definitions else text
 
 
 class Expanding(Plan):

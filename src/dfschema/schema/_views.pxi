@@ -142,7 +142,16 @@ cdef SchemaBase requalified(SchemaBase schema, TableReference qualifier, tuple q
         piece.qualifier, piece.qualifiers = qualifier, qualifiers
         piece.shift = 0 if qualifiers is None else old.offset - old.start
         extend(slices, piece)
-    return assemble(type(schema), slices, schema.key_values)
+    cdef SchemaBase result = assemble(type(schema), slices, schema.key_values)
+    result.functional_dependencies = schema.functional_dependencies
+    return result
+
+
+def depending(SchemaBase schema not None, tuple dependencies not None):
+    """A copy that has these functional dependencies. The other functions here drop them."""
+    cdef SchemaBase result = concat(type(schema), (schema,))
+    result.arrow, result.functional_dependencies = schema.arrow, dependencies
+    return result
 
 
 def as_one_block(SchemaBase schema not None):

@@ -8,7 +8,10 @@ import pyarrow as pa
 
 from dfschema import _index
 from dfschema._index import Column, SchemaBase, TableReference
+from dfschema._runs import ColumnList
 from dfschema.errors import PlanError
+from dfschema.schema import dependencies
+from dfschema.schema.dependencies import Fields
 from dfschema.schema.diff import SchemaDiff, diff
 from dfschema.schema.display import as_html, as_text
 from dfschema.schema.unresolved import ambiguous, field_not_found
@@ -104,7 +107,11 @@ class DFSchema(SchemaBase):
 
     def join(self, other: "DFSchema") -> Self:
         """These fields, then the other's, whose metadata wins on a shared key. O(slices)."""
-        return _index.concat(type(self), (self, other))
+        joined = _index.concat(type(self), (self, other))
+        own, others = self.functional_dependencies, other.functional_dependencies
+        if not (own or others):
+            return joined
+        return joined.with_functional_dependencies(own + dependencies.shifted(others, len(self)))
 
     def merge(self, other: "DFSchema") -> Self:
         """`join`, skipping each of the other's columns that this schema has already.
@@ -113,7 +120,23 @@ class DFSchema(SchemaBase):
         """
         _check_schema(other)
         new = [i for i, column in enumerate(other.columns()) if column not in self]
-        return _index.as_one_block(self.join(other.select(new)))
+        joined = self.join(other.select(new))
+        return _index.depending(_index.as_one_block(joined), joined.functional_dependencies)
+
+    def with_functional_dependencies(self, pairs: Iterable[tuple[Fields, Fields | None]]) -> Self:
+        """The same fields, with these (determinants, dependents) in place of any that it has.
+
+        Each side lists names, Columns or positions. Dependents of None are all the fields, which
+        costs nothing at any width.
+        """
+        return _index.depending(self, dependencies.declared(self, pairs))
+
+    def _select_runs(self, runs: list[tuple[int, int]]) -> Self:
+        chosen = _index.select_runs(self, runs)
+        if not self.functional_dependencies:
+            return chosen
+        kept = dependencies.selected(self.functional_dependencies, ColumnList.from_runs(runs))
+        return _index.depending(chosen, kept)
 
     def select(self, positions: Iterable[SupportsIndex]) -> Self:
         """The fields at these positions, in the order given. O(positions)."""
@@ -122,7 +145,7 @@ class DFSchema(SchemaBase):
         for start in starts:
             if not 0 <= start < width:
                 raise IndexError(f"position {start} is out of range for {width} fields")
-        return _index.select_runs(self, [(start, start + 1) for start in starts])
+        return self._select_runs([(start, start + 1) for start in starts])
 
     def exclude(self, columns: Iterable[Column | str], *, case_sensitive: bool = True) -> Self:
         """All fields but those that `columns` resolve to. O(columns), whatever the width."""
@@ -131,7 +154,7 @@ class DFSchema(SchemaBase):
         wanted = (c if isinstance(c, Column) else Column(None, c) for c in columns)
         gaps = sorted({self.index_of_column(c, case_sensitive=case_sensitive) for c in wanted})
         starts = [0, *(gap + 1 for gap in gaps)]
-        return _index.select_runs(self, zip(starts, [*gaps, len(self)], strict=True))
+        return self._select_runs(list(zip(starts, [*gaps, len(self)], strict=True)))
 
     def diff(self, other: "DFSchema") -> SchemaDiff:
         """The columns that `other` adds, removes and retypes. O(fields).
@@ -143,7 +166,7 @@ class DFSchema(SchemaBase):
 
     def clone(self) -> Self:
         """An equal schema that shares the name index, built yet or not. O(slices)."""
-        return _index.concat(type(self), (self,))
+        return _index.depending(self, self.functional_dependencies)
 
     __copy__ = clone
 
@@ -156,7 +179,7 @@ class DFSchema(SchemaBase):
             return self.qualified_field(key)
         positions = range(len(self))[key]
         if positions and positions.step == 1:
-            return _index.select_runs(self, [(positions.start, positions.stop)])
+            return self._select_runs([(positions.start, positions.stop)])
         return self.select(positions)
 
     def __iter__(self) -> Iterator[QualifiedField]:
@@ -168,20 +191,22 @@ class DFSchema(SchemaBase):
         return self is other or (
             len(self) == len(other)
             and self.metadata == other.metadata
+            and self.functional_dependencies == other.functional_dependencies
             and _index.all_qualifiers(self) == _index.all_qualifiers(other)
             and self.to_arrow().equals(other.to_arrow(), check_metadata=True)
         )
 
     def __hash__(self) -> int:
         # Names and qualifiers tell schemas apart well enough, and need no field converted.
-        return hash((*self.names, *_index.all_qualifiers(self)))
+        return hash((*self.names, *_index.all_qualifiers(self), *self.functional_dependencies))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # One object for each distinct qualifier, which pickle then writes once.
         distinct: dict[Qualifier, Qualifier] = {}
         qualifiers = [distinct.setdefault(q, q) for q in _index.all_qualifiers(self)]
         arrow = self.to_arrow()
-        return type(self), (list(zip(qualifiers, arrow, strict=True)), self.metadata)
+        arguments = list(zip(qualifiers, arrow, strict=True)), self.metadata
+        return _restored, (type(self), arguments, self.functional_dependencies)
 
     def __arrow_c_schema__(self) -> object:
         return self.to_arrow().__arrow_c_schema__()
@@ -203,3 +228,7 @@ class DFSchema(SchemaBase):
 def _check_schema(value: object) -> None:
     if not isinstance(value, DFSchema):
         raise TypeError(f"expected a DFSchema, not {type(value).__name__}")
+
+
+def _restored(cls: type[DFSchema], arguments: tuple[Any, Any], pairs: Any) -> DFSchema:
+    return _index.depending(cls(*arguments), pairs)

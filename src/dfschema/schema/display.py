@@ -3,6 +3,7 @@
 from html import escape
 
 from dfschema._index import SchemaBase
+from dfschema._runs import ColumnSet
 from dfschema.schema.unresolved import column_at
 from dfschema.text import listing, printable
 
@@ -12,7 +13,17 @@ _HTML_TAIL = 5
 
 def as_text(schema: SchemaBase) -> str:
     fields = (_describe(schema, position) for position in range(len(schema)))
-    return f"DFSchema({listing(fields, len(schema))})"
+    held = schema.functional_dependencies
+    arrows = (" -> ".join(_names(schema, side) for side in each) for each in held)
+    claims = f"; {listing(arrows, len(held))}" if held else ""
+    return f"DFSchema({listing(fields, len(schema))}{claims})"
+
+
+def _names(schema: SchemaBase, positions: ColumnSet) -> str:
+    if len(positions) == len(schema):
+        return "*"
+    names = (printable(str(column_at(schema, position))) for position in positions)
+    return f"({listing(names, len(positions))})"
 
 
 def as_html(schema: SchemaBase) -> str:

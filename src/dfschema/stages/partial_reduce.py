@@ -45,6 +45,7 @@ def _reduce_beneath(shuffle: PhysicalPlan, adaptive: bool) -> PhysicalPlan:
                 partial.states,
                 adaptive=adaptive,
                 families=partial.families,
+                carried=partial.carried,
             )
             return shuffle.with_children([reducer])
     return shuffle

@@ -131,7 +131,7 @@ class _Step:
             return
         numbers, firsts = self._number(KeyTable(), held[0], is_first=True)
         computed = self._aggregates.compute(Groups(numbers, len(firsts)), held[0])
-        yield held[0].select(self._plan.keys).take(firsts).beside(computed.columns)
+        yield held[0].select(self._plan.kept).take(firsts).beside(computed.columns)
 
     def _enlarged(self, batches: Stream) -> Stream:
         read = self._plan.reads()
@@ -143,11 +143,11 @@ class _Step:
             starts = run_starts([batch[id] for id in keys], batch.length)
             firsts = np.flatnonzero(starts)
             groups = Groups.of_runs(np.append(firsts, batch.length))
-            yield batch.select(keys).take(firsts).beside(reduce(groups, batch).columns)
+            yield batch.select(self._plan.kept).take(firsts).beside(reduce(groups, batch).columns)
 
     def _by_hash(self, batches: Stream) -> Stream:
         """Reducing costs time for every group, so rows wait until there are as many of them."""
-        keys, table = self._plan.keys, KeyTable()
+        table = KeyTable()
         found: list[Batch] = []
         waiting: list[tuple[Numbers, Batch]] = []
         states = _States(self._aggregates)
@@ -156,7 +156,7 @@ class _Step:
         for batch in batches:
             numbers, firsts = self._number(table, batch, is_first=not count)
             if len(firsts):
-                found.append(batch.select(keys).take(firsts).compact())
+                found.append(batch.select(self._plan.kept).take(firsts).compact())
                 count += len(firsts)
             if self._plan.states:
                 waiting.append((numbers, batch))
@@ -202,7 +202,7 @@ class _Step:
         return self._aggregates.merge(Groups(np.empty(0, np.int32), 1), nothing).columns
 
     def finish(self, batch: Batch) -> Batch:
-        return batch.select(self._plan.keys).beside(self._aggregates.finish(batch))
+        return batch.select(self._plan.kept).beside(self._aggregates.finish(batch))
 
 
 class _States:

@@ -16,6 +16,8 @@ from dfschema.sources import ColumnStatistics
 
 _Expr = TypeVar("_Expr", bound=Expr)
 _BITS = count()
+KEYED = 1 << next(_BITS)
+"""A bit of `kinds`, for a plan in which some operator makes a key. It saves looking for one."""
 
 
 class InputOrder(Enum):
@@ -59,6 +61,8 @@ class Estimator(Protocol):
     def rows(self, plan: "LogicalPlan", /) -> float: ...
 
     def origin(self, id: int, plan: "LogicalPlan", /) -> ColumnOrigin: ...
+
+    def key_facts(self, plan: "LogicalPlan", /) -> KeyFacts: ...
 
     def selectivity(self, predicate: Expr, plan: "LogicalPlan", /) -> float: ...
 

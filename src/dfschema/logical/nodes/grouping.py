@@ -9,6 +9,7 @@ from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.expr.templates import among, redefined
 from dfschema.logical.nodes.base import (
+    KEYED,
     Dependencies,
     Estimator,
     InputOrder,
@@ -69,21 +70,27 @@ class Aggregate(shapes.Aggregating, LogicalPlan):
     keys: ColumnSet
     aggregates: Columns = ()
     families: tuple[AggregateFamily, ...] = ()
+    carried: ColumnSet = NO_COLUMNS
+    """Columns that the keys determine. They keep their ids too, but are never compared."""
 
     computes_aggregates = True
 
     def __post_init__(self) -> None:
         self._sort_out_templates()
-        self._derive(self.keys | ColumnSet(self.defines()), self.input)
+        self._derive(self.kept | ColumnSet(self.defines()), self.input)
+        if self.keys:
+            self.kinds |= KEYED
 
     def reads(self) -> ColumnSet:
-        return self.keys | shapes.read_by(self.definitions)
+        return self.kept | shapes.read_by(self.definitions)
 
     def evaluated(self) -> Sequence[Expr]:
         return expressions_of(self.definitions)
 
     def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
-        return Aggregate(self.input, self.keys, redefined(self.definitions, exprs))
+        return Aggregate(
+            self.input, self.keys, redefined(self.definitions, exprs), (), self.carried
+        )
 
     def details(self) -> str:
         return f"keys={show_ids(self.keys, self)}{self._show_computed()}"
@@ -100,10 +107,11 @@ class Aggregate(shapes.Aggregating, LogicalPlan):
         return KeyFacts((self.keys,), inputs[0].without_keys(self.input.columns))
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
-        return Aggregate(self.input, self.keys, among(self.definitions, needed))
+        definitions = among(self.definitions, needed)
+        return Aggregate(self.input, self.keys, definitions, (), self.carried & needed)
 
     def filterable_columns(self) -> ColumnSet | None:
-        return self.keys or None
+        return self.kept or None
 
     def input_order(self) -> InputOrder:
         return InputOrder.OBSERVED if self.sees_input_order() else InputOrder.IGNORED

@@ -16,7 +16,7 @@ from dfschema.logical.nodes.base import (
     LogicalPlan,
     expressions_of,
 )
-from dfschema.logical.nodes.keys import KeyFacts, equalities
+from dfschema.logical.nodes.keys import KeyFacts, equalities, fixed_by
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS, Fields, Plan, fields_of, show_computed
 from dfschema.plan.shapes import JoinKind, Side
@@ -59,6 +59,9 @@ class Join(shapes.Joining, LogicalPlan):
             return left
         terms = conjuncts(self.condition)
         pairs = left * right * estimator.join_selectivity(terms, self.left, self.right)
+        for side in Side:
+            if self.matches_once(side, estimator.key_facts(self.children[side])):
+                pairs = min(pairs, inputs[side.other])
         if not kind.shows(Side.RIGHT):
             return min(left, pairs) if kind is JoinKind.SEMI else left / 2
         return max(pairs, *(inputs[side] * kind.keeps_unmatched(side) for side in Side))
@@ -95,10 +98,8 @@ class Join(shapes.Joining, LogicalPlan):
 
     def matches_once(self, side: Side, facts: KeyFacts) -> bool:
         """Whether a row of the other side matches at most one of `side`, which has these facts."""
-        if not facts.keys:
-            return False
-        linked = KeyFacts(facts.keys, (*facts.determinations, *equalities(self.condition)))
-        return linked.has_key_in(self.children[1 - side].columns)
+        other = self.children[side.other].columns
+        return bool(facts.keys) and facts.has_key_in(fixed_by(self.condition, other))
 
     def argument_faults(self) -> Iterator[str]:
         if not is_boolean(self.condition.type):

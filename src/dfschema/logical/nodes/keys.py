@@ -11,6 +11,8 @@ from dfschema.expr.rewrite import conjuncts
 # Forgetting a fact is always safe, and keeps a long chain of joins linear.
 _MOST_KEYS = 4
 _MOST_DETERMINATIONS = 48
+_MOST_TRIED = 32
+_EQUALITIES = ("=", "is_not_distinct_from")
 
 
 class Determination(NamedTuple):
@@ -56,6 +58,23 @@ class KeyFacts(NamedTuple):
     def determined(self, columns: ColumnSet, among: ColumnSet) -> ColumnSet:
         return among if self.has_key_in(columns) else self.closure(columns) & among
 
+    def reduced(self, columns: ColumnSet) -> ColumnSet:
+        """Some of `columns`, and at least one, that determine the others."""
+        determinants = (each.determinants for each in self.determinations)
+        leading = columns & ColumnSet.concat([*self.keys, *determinants])
+        kept = (columns - self.determined(leading, columns)) | leading
+        for id in reversed(list(leading[:_MOST_TRIED])):
+            if self.determined(kept - (one := ColumnSet([id])), one):
+                kept -= one
+        return kept or ColumnSet(columns[:1])
+
+    def keys_among(self, columns: ColumnSet) -> list[ColumnSet]:
+        """An empty key is left out, since it says nothing of any column."""
+        if not all(self.keys) or not self.has_key_in(columns):
+            return []
+        found = set(map(self.reduced, [e for e in self.keys if e.issubset(columns)] or [columns]))
+        return [key for key in found if not any(e != key and e.issubset(key) for e in found)]
+
     def without_keys(self, columns: ColumnSet) -> tuple[Determination, ...]:
         """What still holds of rows with these columns, once they are repeated."""
         return (*self.determinations, *(Determination(key, columns) for key in self.keys))
@@ -67,11 +86,22 @@ NO_FACTS = KeyFacts()
 def equalities(predicate: Expr) -> Iterator[Determination]:
     """What holds of the rows that pass."""
     for term in conjuncts(predicate):
-        if type(term) is Call and term.name in ("=", "is_not_distinct_from"):
+        if type(term) is Call and term.name in _EQUALITIES:
             one, other = map(_column, term.args)
             if one is not None and other is not None:
                 yield Determination(one, other, term.name == "=")
                 yield Determination(other, one, term.name == "=")
+
+
+def fixed_by(predicate: Expr, known: ColumnSet) -> ColumnSet:
+    """The columns that have one value among the rows that pass, given one row of `known`."""
+    fixed = []
+    for term in conjuncts(predicate):
+        if type(term) is Call and term.name in _EQUALITIES and not term.volatile:
+            for one, other in term.args, term.args[::-1]:
+                if other.columns.issubset(known) and (column := _column(one)):
+                    fixed.append(column)
+    return ColumnSet.concat(fixed)
 
 
 def _column(expr: Expr) -> ColumnSet | None:

@@ -9,6 +9,7 @@ from dfschema.catalog.table import Table
 from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.expr.templates import among, redefined
 from dfschema.logical.nodes.base import (
+    KEYED,
     ColumnOrigin,
     Dependencies,
     Estimator,
@@ -38,6 +39,8 @@ class Scan(shapes.Scanning, LogicalPlan):
 
     def __post_init__(self) -> None:
         self._derive(self.columns)
+        if self.table.keys:
+            self.kinds |= KEYED
 
     def estimate_rows(self, estimator: Estimator) -> float:
         return self.table.estimated_rows

@@ -14,7 +14,7 @@ from dfschema.physical.nodes.base import Lowering, PhysicalPlan
 from dfschema.physical.nodes.rows import DataSourceExec, FilterExec, ProjectionExec
 from dfschema.physical.properties import Properties, Requirement, grouped_by
 from dfschema.plan import shapes
-from dfschema.plan.base import Fields, Plan, ids_of, show_ids, show_ordering
+from dfschema.plan.base import NO_COLUMNS, Fields, Plan, ids_of, show_ids, show_ordering
 from dfschema.plan.definitions import AggregateFamily, Columns
 from dfschema.schema import views
 from dfschema.sources.wide import Statistic, Summarizing
@@ -46,12 +46,13 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
     adaptive: bool = False
     """For PartialReduce: pass the states on as they are if the first show that few merge."""
     families: tuple[AggregateFamily, ...] = ()
+    carried: ColumnSet = NO_COLUMNS
 
     def __post_init__(self) -> None:
         self._sort_out_templates()
         given = self.input.properties._replace(ordering=self.ordering).within(self.keys)
         properties = given if self.keys else given._replace(rows=given.partitions)
-        self._derive(self.keys | self.outputs, properties, self.input)
+        self._derive(self.kept | self.outputs, properties, self.input)
 
     @property
     def outputs(self) -> ColumnSet:
@@ -86,7 +87,7 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
         )
 
     def reads(self) -> ColumnSet:
-        return self.keys | self.arguments()
+        return self.kept | self.arguments()
 
     def _origins(self) -> Sequence[Fields]:
         if self.mode is AggregateMode.FINAL:
@@ -185,7 +186,15 @@ def _lower_aggregate(
     states = planner.ids.take(len(plan.defines()))
     for mode in (AggregateMode.PARTIAL, AggregateMode.FINAL):
         input = AggregateExec(
-            input, mode, plan.keys, plan.aggregates, states, ordering, families=plan.families
+            input,
+            mode,
+            plan.keys,
+            plan.aggregates,
+            states,
+            ordering,
+            False,
+            plan.families,
+            plan.carried,
         )
     return input
 

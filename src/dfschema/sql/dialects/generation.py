@@ -11,9 +11,19 @@ from dfschema.sql.syntax.words import NATIVE
 from dfschema.text import printable
 
 _NEEDS_CARE = re.compile(r"""['"`\]\\\x00-\x1f]""")
+_CONDITIONS = exp.Predicate, exp.Connector, exp.Not
 
 
-def generate(sql: str, dialect: str) -> str:
+def _is_value(condition: Any) -> bool:
+    while isinstance(condition.parent, exp.Paren):
+        condition = condition.parent
+    parent = condition.parent
+    if isinstance(parent, exp.If):
+        return condition is not parent.this
+    return not isinstance(parent, exp.Where | exp.Having | exp.Join | exp.Connector | exp.Not)
+
+
+def generate(sql: str, dialect: str, has_booleans: bool) -> str:
     """Every name is quoted, since no list has all the reserved words of every version."""
     target = Dialect.get_or_raise(dialect)
 
@@ -24,6 +34,8 @@ def generate(sql: str, dialect: str) -> str:
     try:
         (tree,) = Dialect.get_or_raise("duckdb").parse(sql)
         assert isinstance(tree, exp.Expression)
+        if not has_booleans and any(map(_is_value, tree.find_all(*_CONDITIONS))):
+            raise UnsupportedError(f"a BOOLEAN value cannot be written in {dialect}")
         calls = [each for each in tree.find_all(exp.Anonymous) if each.name == NATIVE]
         forms = {id(each.expressions[0]) for each in calls}
         names = {each.name for each in tree.find_all(exp.Identifier)} - {NATIVE}

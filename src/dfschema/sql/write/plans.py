@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.nodes import TRUE, Call, ColumnRef, Computed, Expr
-from dfschema.expr.rewrite import conjuncts
+from dfschema.expr.rewrite import conjuncts, equated
 from dfschema.logical import nodes
 from dfschema.logical.correlation import correlations, outer_refs
 from dfschema.logical.demand import narrowed
 from dfschema.logical.nodes import LogicalPlan
+from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.shapes import JoinKind, Side
 from dfschema.schema import DFSchema, views
 from dfschema.sql.write import reshaping, rows
@@ -53,7 +55,7 @@ def write_sql(root: nodes.Output, dialect: str) -> str:
         return sql
     from dfschema.sql.dialects.generation import generate
 
-    return generate(sql, dialect)
+    return generate(sql, dialect, target.has("BOOLEAN"))
 
 
 class _Plans:
@@ -68,6 +70,8 @@ class _Plans:
     def write(self, given: LogicalPlan) -> Recursion[Select]:
         writer, plan = self._writer, self._narrowed[id(given)]
         select: Select
+        if type(plan) is nodes.Aggregate and plan.carried:
+            plan = replace(plan, keys=plan.kept, carried=NO_COLUMNS)
         match plan:
             case nodes.Scan():
                 select = write_scan(writer, plan)
@@ -168,6 +172,8 @@ class _Plans:
             getattr(plan, "test", None),
         )
         is_filter = getattr(plan, "kind", None) in (JoinKind.SEMI, JoinKind.ANTI)
+        if type(plan) is nodes.Join and (membership := _membership(plan)):
+            condition, test = TRUE, membership
         results = self._results(plan, needed)
         left: Select = yield self.write(input)
         if not (is_filter or results or (mark and mark.id in needed)):
@@ -317,3 +323,12 @@ class _Plans:
         else:
             table = indented(f"WITH RECURSIVE {cte}{LINE}SELECT * FROM {table}")
         return self._reader(table, plan.columns, names, plan.columns, plan.columns)
+
+
+def _membership(join: nodes.Join) -> Expr | None:
+    """The test of a semi join that IN can say, which spares an engine a correlated subquery."""
+    operands = equated(join.condition, join.left.columns, join.right.columns)
+    if join.kind is not JoinKind.SEMI or operands is None or join.condition.volatile:
+        return None
+    is_plain = getattr(join.condition, "name", "") == "=" and not operands[0].type.num_fields
+    return join.condition.with_children(operands) if is_plain else None

@@ -28,7 +28,8 @@ def portable_call(call: Call, typed: Call, target: Target) -> Call:
         return Call(replace(call.function, name=name, notation=notation), args, call.type)
 
     for each in (call, *typed.args):
-        type_text(each.type, target)
+        if not types.is_boolean(each.type):
+            type_text(each.type, target)
     given = ", ".join(types.type_name(each.type) for each in typed.args)
     refusal = target.lacks(f"{quoted(name)} of ({given})")
     match name, args:

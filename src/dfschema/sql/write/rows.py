@@ -42,9 +42,6 @@ def add_definitions(
             values += ((column, render(writer.expressions(select), expr)) for column, expr in plain)
         select.is_volatile |= each.expr.volatile
     for column, value in values:
-        is_shown = types.is_boolean(column.type) and value.level <= Level.TEST
-        if is_shown and not writer.target.has("BOOLEAN") and "EXISTS" not in value.sql:
-            raise writer.target.lacks("a condition as a value")
         select.define(column.id, value, column.name)
     for span, template in spans:
         select.spans.append(span)

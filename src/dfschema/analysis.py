@@ -6,9 +6,9 @@ from time import perf_counter
 from dfschema.config import SessionConfig
 from dfschema.execution.execute import Measurements, stream
 from dfschema.explain import render
-from dfschema.physical.nodes import NetworkShuffleExec, PhysicalPlan
+from dfschema.physical.nodes import Boundary, NetworkShuffleExec, PhysicalPlan
 from dfschema.plan.base import outline
-from dfschema.text import html_lines
+from dfschema.text import byte_size, html_lines
 from dfschema.tree.walk import post_order
 
 
@@ -19,6 +19,9 @@ class OperatorMetrics:
     """How many it gave, over all its partitions."""
     seconds: float
     """Its own time, summed over its threads: without its inputs' time, and without waiting."""
+    peak_bytes: int = 0
+    """The most that it had reserved at once. As tasks, the most in any one."""
+    spilled_bytes: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +30,9 @@ class StageMetrics:
     tasks: int
     shuffle_rows: int
     shuffle_bytes: int
-    """The Arrow buffers that it sent into a network shuffle. Zero if it ends in anything else."""
+    """The values that it sent into a network shuffle. Zero if it ends in anything else."""
+    changes: tuple[str, ...] = ()
+    """What was planned otherwise once its size was known."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -53,15 +58,23 @@ class Analysis:
     def shuffle_bytes(self) -> int:
         return sum(stage.shuffle_bytes for stage in self.stages)
 
+    @property
+    def spilled_bytes(self) -> int:
+        return sum(each.spilled_bytes for each in self.operators)
+
     def explain(self, format: str = "text") -> str:
         """As `Query.explain`, with each operator's figures."""
-        sent = {each.stage: each.shuffle_bytes for each in self.stages}
+        stages = {each.stage: each for each in self.stages}
         notes = {}
         for each in self.operators:
-            operator = each.operator
-            notes[id(operator)] = f"rows={each.rows:,} time={each.seconds * 1000:.2f}ms"
+            operator, note = each.operator, f"rows={each.rows:,} time={each.seconds * 1000:.2f}ms"
+            for name, size in ("peak", each.peak_bytes), ("spilled", each.spilled_bytes):
+                note += f" {name}={byte_size(size)}" if size else ""
             if type(operator) is NetworkShuffleExec:
-                notes[id(operator)] += f" bytes={sent[operator.stage]:,}"
+                note += f" bytes={stages[operator.stage].shuffle_bytes:,}"
+            if isinstance(operator, Boundary) and (changes := stages[operator.stage].changes):
+                note += f" adaptive: {'; '.join(changes)}"
+            notes[id(operator)] = note
         return render(self.plan, format, notes)
 
     def __str__(self) -> str:
@@ -80,11 +93,16 @@ def analyze(plan: PhysicalPlan, config: SessionConfig) -> Analysis:
         pass
     seconds = perf_counter() - began
 
+    plan = measured.plan or plan
     operators, measurable = [], set(map(id, post_order(plan)))
     for operator in (each for _, each in outline(plan) if id(each) in measurable):
         costs = measured.costs.get(id(operator), [])
         rows, own_seconds = sum(c.rows for c in costs), sum(c.seconds for c in costs)
-        operators.append(OperatorMetrics(operator, rows, own_seconds))
+        peak, spilled = (
+            max([0, *(c.peak_bytes for c in costs)]),
+            sum(c.spilled_bytes for c in costs),
+        )
+        operators.append(OperatorMetrics(operator, rows, own_seconds, peak, spilled))
     return Analysis(plan, tuple(operators), _stage_metrics(measured), seconds)
 
 
@@ -94,6 +112,9 @@ def _stage_metrics(measured: Measurements) -> tuple[StageMetrics, ...]:
         total = totals.setdefault(task.stage.number, [0, 0, 0])
         total[0] += 1
         if type(task.stage.boundary) is NetworkShuffleExec:
-            total[1] += report.rows_sent
+            total[1] += sum(report.rows_sent)
             total[2] += report.bytes_sent
-    return tuple(StageMetrics(number, *totals[number]) for number in sorted(totals))
+    return tuple(
+        StageMetrics(number, tasks, rows, size, tuple(measured.notes.get(number, ())))
+        for number, (tasks, rows, size) in sorted(totals.items())
+    )

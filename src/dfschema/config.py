@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING
 
 from dfschema.errors import ExecutionError, PlanError
+from dfschema.memory_limits import parse_memory_limit
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -54,6 +55,9 @@ class SessionConfig:
     dialect: str = "duckdb"
     allow_files: bool = False
     semantics: str = "dfschema"
+    memory_limit: int | str | None = None
+    spill_directory: str | os.PathLike[str] | None = None
+    adaptive: bool = True
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -77,6 +81,10 @@ class SessionConfig:
             raise PlanError("semantics must be 'dfschema' or 'dialect'")
         if self.client is not None and not _is_blocking_client(self.client):
             raise PlanError("client must be a distributed.Client that is not asynchronous")
+        if self.memory_limit is not None:
+            parse_memory_limit(self.memory_limit)
+        if not isinstance(self.spill_directory, str | os.PathLike | None):
+            raise PlanError("spill_directory must be the path of a folder")
 
     @property
     def has_tasks(self) -> bool:

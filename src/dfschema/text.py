@@ -62,3 +62,9 @@ def listing(items: Iterable[str], total: int, limit: int = 8) -> str:
     """The first `limit` of `total` items, and how many were left out."""
     shown = ", ".join(islice(items, limit))
     return shown if total <= limit else f"{shown}, … {total - limit:,} more"
+
+
+def byte_size(count: int) -> str:
+    """As `memory_limit` is written."""
+    power = min((len(str(count)) - 1) // 3, 4)
+    return f"{count / 1000**power:.3g}{('B', 'kB', 'MB', 'GB', 'TB')[power]}"

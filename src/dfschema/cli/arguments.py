@@ -192,6 +192,11 @@ def _add_session(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--partitions-per-task", metavar="N", type=_positive, help="the size of a cluster's tasks"
     )
+    parser.add_argument(
+        "--memory-limit",
+        metavar="SIZE",
+        help="spill to disk past this, such as 2GB (default: 80%%)",
+    )
     cluster = parser.add_mutually_exclusive_group()
     cluster.add_argument(
         "--workers", metavar="N", type=_positive, help="run on N Dask workers on this machine"

@@ -164,6 +164,7 @@ def _open_session(arguments: Namespace, client: object) -> _Session:
     options = {
         "target_partitions": arguments.partitions,
         "partitions_per_task": arguments.partitions_per_task,
+        "memory_limit": arguments.memory_limit,
         "dialect": arguments.dialect,
         "semantics": arguments.semantics,
         "client": client,

@@ -210,7 +210,12 @@ class Batch(Mapping[int, pa.Array]):
     def weight(self) -> int:
         """At least the bytes of its strings and nested values. Exact if past `BATCH_BYTES`."""
         most = self._most_bytes()
-        return most if most <= sizes.BATCH_BYTES else int(self._row_bytes().sum())
+        return most if most <= sizes.BATCH_BYTES else self.value_bytes()
+
+    def value_bytes(self) -> int:
+        """The bytes of its strings and nested values."""
+        by_part = (part.row_bytes() for part in self._parts)
+        return sum(int(each.sum()) for each in by_part if each is not None)
 
     def _most_bytes(self) -> int:
         return sum(part.most_bytes(self.length) for part in self._parts)

@@ -3,19 +3,22 @@
 import math
 import secrets
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 
 import pyarrow as pa
 
 from dfschema.config import SessionConfig
 from dfschema.execution import run
+from dfschema.execution.memory import Allowance
 from dfschema.execution.metrics import Cost, Meter, Progress
-from dfschema.execution.schedulers import local
-from dfschema.execution.task import Report
+from dfschema.execution.schedulers.local import LocalScheduler
+from dfschema.execution.task import Report, Scheduler
 from dfschema.physical.check_plan import check_plan
 from dfschema.physical.nodes import DataSourceExec, PhysicalPlan
 from dfschema.sources.folders.source import FolderSource
+from dfschema.stages.adaptive import AdaptivePlan
 from dfschema.stages.pipeline import plan_stages
-from dfschema.stages.tasks import Task, tasks_of
+from dfschema.stages.tasks import Task, TaskGraph
 from dfschema.tree.walk import post_order
 
 
@@ -27,6 +30,10 @@ class Measurements:
         self.costs: dict[int, list[Cost]] = {}
         """By the `id` of an operator: one for each task that ran it."""
         self.reports: list[tuple[Task, Report]] = []
+        self.plan: PhysicalPlan | None = None
+        """The one that ran, if it ran as tasks."""
+        self.notes: dict[int, list[str]] = {}
+        """By stage: what its size changed in that plan."""
 
     def add(self, operators: Sequence[PhysicalPlan | None], costs: list[Cost]) -> None:
         for operator, cost in zip(operators, costs, strict=True):
@@ -45,11 +52,12 @@ def stream(
 ) -> Iterator[pa.RecordBatch]:
     if config.has_tasks:
         return _as_tasks(plan, config, measurements)
+    budget = Allowance.of(config).budget()
     if measurements is None:
-        return run.to_batches(plan, None, ahead)
+        return run.to_batches(plan, None, ahead, budget)
     meter = Meter(plan, measurements.progress)
     measurements.add(post_order(plan), meter.costs)
-    return run.to_batches(plan, meter.observe, ahead)
+    return run.to_batches(plan, meter.observe, ahead, budget)
 
 
 def _as_tasks(
@@ -57,23 +65,49 @@ def _as_tasks(
 ) -> Iterator[pa.RecordBatch]:
     check_plan(plan)
     plan = plan_stages(plan, config)
-    tasks = tasks_of(plan, config.task_size()(plan.partitions))
     # One seed for all, so that a task that is run again gives the same rows.
-    seed = secrets.randbits(64)
-
-    def on_report(task: Task, report: Report) -> None:
-        if measurements is not None:
-            measurements.add(task.stage.originals, report.costs)
-            measurements.reports.append((task, report))
-            if measurements.progress is not None:
-                measurements.progress(len(measurements.reports) / len(tasks))
-
+    seed, allowance = secrets.randbits(64), Allowance.of(config)
     if config.client is None:
-        return local.run_tasks(tasks, seed, on_report)
-    from dfschema.execution.schedulers import cluster
+        local = LocalScheduler(seed, budget := allowance.budget())
+        return run.supervised(local.threads, budget, _in_stages(plan, config, local, measurements))
+    from dfschema.execution.schedulers.cluster import ClusterScheduler
 
     # A task sees only its own files, and by then another may have given rows.
     for scan in post_order(plan):
         if type(scan) is DataSourceExec and type(scan.table.source) is FolderSource:
             scan.table.source.check_unchanged(scan.request().filters)
-    return cluster.run_tasks(config.client, tasks, seed, on_report if measurements else None)
+    return _in_stages(plan, config, ClusterScheduler(config.client, seed, allowance), measurements)
+
+
+def _in_stages(
+    plan: PhysicalPlan, config: SessionConfig, scheduler: Scheduler, measured: Measurements | None
+) -> Iterator[pa.RecordBatch]:
+    adaptive, graph = AdaptivePlan(plan, config), TaskGraph()
+    sizes: dict[int, list[int]] = {}
+    done, share = 0.0, 0.0
+
+    def on_report(task: Task, report: Report) -> None:
+        nonlocal done
+        rows = sizes.setdefault(task.stage.number, [0] * task.stage.fragment.partitions)
+        rows[task.partitions.start : task.partitions.stop] = report.rows_sent
+        if measured is not None:
+            measured.add(task.stage.originals, report.costs)
+            measured.reports.append((task, report))
+            done += share
+            if measured.progress is not None:
+                measured.progress(min(round(done, 9), 1.0))
+
+    with closing(scheduler):
+        while boundaries := adaptive.start_stages():
+            tasks = [task for each in boundaries for task in graph.add_stage(each)]
+            share = (1 - done) / (adaptive.tasks_left() + 1)
+            yield from scheduler.run(tasks, adaptive.stages_still_read(), on_report)
+            adaptive.finish_stages(sizes)
+        plan = adaptive.whole()
+        if graph.stages:
+            check_plan(plan)
+        if measured is not None:
+            measured.plan, measured.notes = plan, adaptive.notes
+        tasks = graph.add_rest(plan, config.task_size()(plan.partitions))
+        share = (1 - done) / len(tasks)
+        yield from scheduler.run(tasks, (), on_report if measured else None)

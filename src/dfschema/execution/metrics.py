@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import TypeAlias
 
-from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.partition import Partition, Run, Stream
 from dfschema.physical.nodes import DataSourceExec, PhysicalPlan
 from dfschema.tree.walk import post_order
 
@@ -18,6 +18,8 @@ Progress: TypeAlias = Callable[[float], None]
 class Cost:
     rows: int = 0
     seconds: float = 0.0
+    peak_bytes: int = 0
+    spilled_bytes: int = 0
 
 
 class Meter:
@@ -43,6 +45,7 @@ class Meter:
             with self._lock:
                 cost.seconds += elapsed - (clock.waited - waited)
                 cost.rows += rows
+                self.note_usage(partition.run, plan)
                 if self._progress is not None and type(plan) is DataSourceExec:
                     self._scanned += rows
                     self._progress(self._scanned / max(self._to_scan, self._scanned, 1))
@@ -50,3 +53,8 @@ class Meter:
             if batch is None:
                 return
             yield batch
+
+    def note_usage(self, run: Run, plan: PhysicalPlan) -> None:
+        if usage := run.usage.get(id(plan)):
+            cost = self._cost_of[id(plan)]
+            cost.peak_bytes, cost.spilled_bytes = usage.peak, usage.spilled

@@ -1,13 +1,14 @@
 """What an operator sees of the run that it is part of."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
-import pyarrow as pa
-
+from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError
 from dfschema.execution.batch import Batch
+from dfschema.execution.memory import Budget, Reservation, Usage
+from dfschema.execution.spill import Layout, Spool, Store
 from dfschema.execution.threads import ThreadGroup
 from dfschema.expr.evaluate import Evaluator
 from dfschema.physical.nodes import PhysicalPlan
@@ -34,11 +35,17 @@ class Run:
         root: PhysicalPlan,
         executors: Mapping[type, Executor],
         threads: ThreadGroup,
+        budget: Budget,
         seed: int,
         observer: Observer | None = None,
-        received: Mapping[Any, pa.Table] | None = None,
+        received: Mapping[Any, Iterable[Batch]] | None = None,
     ) -> None:
         self.threads = threads
+        self.budget = budget
+        self.usage: dict[int, Usage] = {}
+        """By the `id` of an operator."""
+        self._layouts: dict[tuple[int, ColumnSet], Layout] = {}
+        self._readers: dict[int, PhysicalPlan] = {}
         self.seed = seed
         self.received = received or {}
         """For a task: its share of earlier stages, by their numbers and partitions."""
@@ -53,13 +60,12 @@ class Run:
         self._read_twice: set[int] = set()
         self._on_own_thread: set[int] = set()
         heights: dict[int, int] = {}
-        read = set()
         for plan in post_order(root):
             height = heights[id(plan)] = 1 + max([0, *(heights[id(c)] for c in plan.children)])
             for child in plan.children:
-                if id(child) in read:
+                if id(child) in self._readers:
                     self._read_twice.add(id(child))
-                read.add(id(child))
+                self._readers.setdefault(id(child), plan)
                 if child.children and (
                     heights[id(child)] // _OPERATORS_A_THREAD < height // _OPERATORS_A_THREAD
                 ):
@@ -67,7 +73,28 @@ class Run:
 
     def nested(self, root: PhysicalPlan) -> "Run":
         """For a plan that an operator runs by itself."""
-        return Run(root, self._executors, self.threads, self.seed)
+        return Run(root, self._executors, self.threads, self.budget, self.seed)
+
+    def reader(self, plan: PhysicalPlan) -> PhysicalPlan | None:
+        """The first operator that has `plan` as an input."""
+        return self._readers.get(id(plan))
+
+    def is_shared(self, plan: PhysicalPlan) -> bool:
+        return id(plan) in self._read_twice
+
+    def reserve(self, holder: PhysicalPlan) -> Reservation:
+        usage = self.usage.setdefault(id(holder), Usage())
+        return Reservation(self.budget, usage, type(holder).__name__)
+
+    def layout(self, plan: PhysicalPlan, ids: ColumnSet | None = None) -> Layout:
+        key = id(plan), plan.columns if ids is None else ids
+        if key not in self._layouts:
+            self._layouts[key] = Layout(plan, key[1])
+        return self._layouts[key]
+
+    def store(self, holder: PhysicalPlan, source: PhysicalPlan | None = None) -> Store:
+        """For `holder` to keep the batches of `source`, or its own."""
+        return Store(self.reserve(holder), self.layout(source or holder))
 
     def restart(self) -> None:
         """Lets the plan run again, with other random numbers."""
@@ -80,7 +107,7 @@ class Run:
         if id(plan) in self._on_own_thread:
             stream = self.threads.gather([stream], ahead=1)
         if id(plan) in self._read_twice:
-            return self._replay((id(plan), number), stream)
+            return self._replay(plan, number, stream)
         return stream
 
     def _compute(self, plan: PhysicalPlan, partition: "Partition") -> Stream:
@@ -95,8 +122,9 @@ class Run:
             if batch.length:
                 yield batch
 
-    def _replay(self, key: Hashable, stream: Stream) -> Stream:
-        yield from self.once(key, lambda: [batch.compact() for batch in stream])
+    def _replay(self, plan: PhysicalPlan, number: int, stream: Stream) -> Stream:
+        store = self.store(self._readers[id(plan)], plan)
+        yield from self.once((id(plan), number), lambda: Spool(store, stream))
 
     def until_done(self, items: Iterator[_Shared]) -> Iterator[_Shared]:
         """`items`. Then frees what operators shared, which refers back to us and would linger."""

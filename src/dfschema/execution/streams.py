@@ -1,6 +1,7 @@
 """Ways to cut and combine streams of batches, which several operators share."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -8,8 +9,10 @@ from dfschema.execution import sizes
 from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.threads import ThreadGroup
 from dfschema.expr.nodes import Expr, Ordering
-from dfschema.kernels.keys import run_starts
+from dfschema.kernels._hashing import rows_by_number
+from dfschema.kernels.keys import partition_numbers
 from dfschema.kernels.sorting import SortColumn, sort_rows
+from dfschema.plan.base import ids_of
 
 
 def sort_columns(batch: Batch, ordering: Ordering) -> list[SortColumn]:
@@ -56,27 +59,29 @@ def with_room_for(exprs: Iterable[Expr], batches: Iterable[Batch]) -> Iterator[B
             yield batch
 
 
-def whole_runs(batches: Iterable[Batch], keys: Sequence[int]) -> Iterator[Batch]:
-    """Cuts sorted batches anew, so that rows with equal `keys` are in the same one."""
-    held: list[Batch] = []
-    for batch in batches:
-        starts = run_starts([batch[id] for id in keys], batch.length)
-        last = batch.length - 1 - int(np.argmax(starts[::-1]))
-        if last:
-            yield Batch.concat([*held, batch.slice(0, last)])
-            held = []
-        held.append(batch.slice(last))
-    if held:
-        yield Batch.concat(held)
+def by_hash(
+    batch: Batch, keys: Iterable[int], count: int, salt: int = 0
+) -> list[tuple[int, Batch]]:
+    """The rows of each of `count` partitions that has any, with its number."""
+    numbers = partition_numbers([batch[id] for id in keys], count, salt)
+    rows, starts = rows_by_number(numbers, count)
+    grouped = batch.take(rows).compact()
+    bounds = enumerate(pairwise(starts.tolist()))
+    return [
+        (number, grouped.slice(start, stop)) for number, (start, stop) in bounds if start < stop
+    ]
 
 
 def merged(
-    streams: Sequence[Iterator[Batch]], ordering: Ordering, threads: ThreadGroup | None = None
+    streams: Sequence[Iterator[Batch]],
+    ordering: Ordering,
+    threads: ThreadGroup | None = None,
+    rows: int = BATCH_ROWS // 2,
 ) -> Iterator[Batch]:
     """Merges sorted streams, none of whose batches is empty. With `threads`, reads in parallel.
 
-    Each round sorts the rows at hand. Those up to the first that ends some stream's batch are
-    final, as no stream can still give an earlier one.
+    Each round tops every stream up to `rows`, and sorts the rows at hand. Those up to the first
+    that ends some stream's batch are final, as no stream can still give an earlier one.
     """
     if len(streams) == 1:
         yield from streams[0]
@@ -88,36 +93,50 @@ def merged(
         yield number, next(streams[number], None)
 
     while True:
-        low = [refill(n) for n in sorted(running) if _has_room(held[n])]
+        low = [refill(n) for n in sorted(running) if _has_room(held[n], rows)]
         for number, batch in threads.gather(low, len(low)) if threads else map(next, low):
             if batch is None:
                 running.remove(number)
             else:
                 held[number].append(batch)
-        if not any(held):
+        if not (due := _due(held, running, ordering)):
             return
-        counts = list(map(row_count, held))
-        whole = Batch.concat([batch for batches in held for batch in batches])
-        order = sort_rows(sort_columns(whole, ordering), whole.length)
-        if not running:
-            yield from whole.take(order).split()
-            return
+        counts = [row_count(held[number]) for number in due]
+        whole = Batch.concat([batch for number in due for batch in held[number]])
+        final = sort_rows(sort_columns(whole, ordering), whole.length)
         ends = np.cumsum(counts)
-        is_last = np.zeros(whole.length, np.bool_)
-        is_last[ends[sorted(running)] - 1] = True
-        final = order[: int(np.argmax(is_last[order])) + 1]
+        if running:
+            is_last = np.zeros(whole.length, np.bool_)
+            is_last[ends[[number in running for number in due]] - 1] = True
+            final = final[: int(np.argmax(is_last[final])) + 1]
         yield from whole.take(final).split()
-        given = np.bincount(np.searchsorted(ends, final, side="right"), minlength=len(held))
-        for number, (end, size) in enumerate(zip(ends, counts, strict=True)):
-            rest = whole.slice(int(end - size + given[number]), int(end))
-            held[number] = [rest] if rest.length else []
+        if not running:
+            return
+        is_given = np.zeros(whole.length, np.bool_)
+        is_given[final] = True
+        for number, end, size in zip(due, ends.tolist(), counts, strict=True):
+            held[number] = _without_first(held[number], int(is_given[end - size : end].sum()))
 
 
-def _has_room(held: list[Batch]) -> bool:
-    return (
-        row_count(held) < BATCH_ROWS // 2
-        and sum(batch.weight() for batch in held) < sizes.BATCH_BYTES
-    )
+def _due(held: list[list[Batch]], running: set[int], ordering: Ordering) -> list[int]:
+    """The streams that have rows before the first that ends a batch. Runs often lie apart."""
+    numbers = [number for number, batches in enumerate(held) if batches]
+    if len(numbers) < 3 or not running:
+        return numbers
+    ends = [(n, False, held[n][0].slice(0, 1)) for n in numbers]
+    ends += [(n, True, held[n][-1].slice(-1)) for n in running]
+    ends.sort(key=lambda end: end[:2])
+    keys = Batch.concat([row.select(ids_of(ordering)) for *_, row in ends])
+    in_order = (ends[place] for place in sort_rows(sort_columns(keys, ordering), keys.length))
+    return sorted(number for number, *_ in takewhile(lambda end: not end[1], in_order))
+
+
+def _without_first(batches: list[Batch], count: int) -> list[Batch]:
+    return [each for each in limited(batches, None, count) if each.length]
+
+
+def _has_room(held: list[Batch], rows: int) -> bool:
+    return row_count(held) < rows and sum(batch.weight() for batch in held) < sizes.BATCH_BYTES
 
 
 def row_count(batches: list[Batch]) -> int:

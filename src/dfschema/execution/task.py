@@ -1,35 +1,49 @@
 """Runs one task. Both schedulers call this, so the same rows cross the same boundaries."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 import pyarrow as pa
 
 from dfschema.execution.batch import Batch
+from dfschema.execution.memory import Budget
 from dfschema.execution.metrics import Cost, Meter
 from dfschema.execution.operators import EXECUTORS
 from dfschema.execution.partition import Run, Stream
 from dfschema.execution.run import result_batches, result_schema
+from dfschema.execution.spill import Store
 from dfschema.execution.streams import enlarged, limited
 from dfschema.execution.threads import ThreadGroup
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.schema import views
 from dfschema.stages.tasks import Piece, Task
 
+_Output = TypeVar("_Output")
+
 
 class Report(NamedTuple):
     """What a task measured."""
 
     costs: list[Cost]
-    rows_sent: int
+    rows_sent: list[int]
+    """By each of its partitions."""
     bytes_sent: int
 
 
-class Outcome(NamedTuple):
-    tables: dict[int, pa.Table]
-    """By partition. Those without rows are left out."""
-    report: Report
+OnReport: TypeAlias = Callable[[Task, Report], None]
+
+
+class Scheduler(Protocol):
+    def run(
+        self, tasks: list[Task], kept: Container[int], on_report: OnReport | None
+    ) -> Iterator[pa.RecordBatch]:
+        """Runs `tasks` to their end, and gives the rows of the last stage if that is among them.
+
+        Afterwards it holds the output of the stages in `kept` alone.
+        """
+
+    def close(self) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,21 +61,36 @@ class Job:
         stage = task.stage
         return Job(stage.fragment, task.partitions, stage.fetch, stage.boundary is None, seed)
 
-    def run(self, received: Mapping[Piece, pa.Table], threads: ThreadGroup) -> Outcome:
-        meter = Meter(self.fragment)
-        run = Run(self.fragment, EXECUTORS, threads, self.seed, meter.observe, received)
-        streams = [map(self._collect, [run.open(self.fragment, n)]) for n in self.partitions]
-        collected = zip(
-            self.partitions, run.until_done(threads.gather(streams, len(streams))), strict=True
-        )
-        tables = {number: table for number, table in collected if table is not None}
-        rows = sum(table.num_rows for table in tables.values())
-        return Outcome(tables, Report(meter.costs, rows, sum(t.nbytes for t in tables.values())))
+    def run(
+        self,
+        received: Mapping[Piece, Iterable[Batch]],
+        threads: ThreadGroup,
+        budget: Budget,
+        collect: Callable[[Stream, Store], _Output],
+    ) -> tuple[dict[int, _Output], Report]:
+        """What `collect` makes of each partition that has rows."""
+        plan, meter = self.fragment, Meter(self.fragment)
+        run = Run(plan, EXECUTORS, threads, budget, self.seed, meter.observe, received)
+        rows, sizes = dict.fromkeys(self.partitions, 0), dict.fromkeys(self.partitions, 0)
 
-    def _collect(self, stream: Stream) -> pa.Table | None:
+        def sent(number: int) -> Stream:
+            stream = run.open(plan, number)
+            for batch in stream if self.gives_result else enlarged(limited(stream, self.fetch)):
+                batch = batch.compact()
+                rows[number] += batch.length
+                sizes[number] += run.layout(plan).bytes(batch)
+                yield batch
+
+        streams = [map(collect, [sent(n)], [run.store(plan)]) for n in self.partitions]
+        outputs = list(run.until_done(threads.gather(streams, len(streams))))
+        meter.note_usage(run, plan)
+        found = {n: output for n, output in zip(self.partitions, outputs, strict=True) if rows[n]}
+        return found, Report(meter.costs, list(rows.values()), sum(sizes.values()))
+
+    def to_table(self, stream: Stream) -> pa.Table | None:
         if self.gives_result:
             return detached(result_batches(self.fragment, stream, result_schema(self.fragment)))
-        return detached(map(self._numbered, enlarged(limited(stream, self.fetch))))
+        return detached(map(self._numbered, stream))
 
     def _numbered(self, batch: Batch) -> pa.RecordBatch:
         """A table of no columns would lose its length on the way, so one of NULLs stands in."""

@@ -16,6 +16,9 @@ from dfschema.errors import ExecutionError
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
+_MOST_READERS = 64
+"""A gather runs so many streams at once, if they are held up by those that it has not begun."""
+
 
 class Stopped(BaseException):
     """Unwinds a thread whose run has failed or ended."""
@@ -23,6 +26,15 @@ class Stopped(BaseException):
 
 class _Clock(threading.local):
     waited = 0.0
+
+
+class _Monitor(threading.Condition):
+    asleep = 0
+    """How many threads wait, and have not been woken."""
+
+    def notify_all(self) -> None:
+        self.asleep = 0
+        super().notify_all()
 
 
 class ThreadGroup:
@@ -35,10 +47,14 @@ class ThreadGroup:
         self._is_cancelled = is_cancelled
         self.width = width
         """How many threads work on the inputs of one gather."""
-        self.changed = threading.Condition()
+        self.changed = _Monitor()
         self.error: BaseException | None = None
         self.stopped = False
         self.clock = _Clock()
+        self.held_up = 0
+        """How many threads wait for room in an exchange."""
+        self._stalls = 0
+        self._alive = 0
         self._threads: list[threading.Thread] = []
         self._requests: SimpleQueue[bool] = SimpleQueue()
 
@@ -51,10 +67,30 @@ class ThreadGroup:
     def wait(self) -> None:
         """Sleeps until shared state changes. The caller holds `changed`."""
         self.check()
-        began = perf_counter()
-        self.changed.wait()
-        self.clock.waited += perf_counter() - began
+        self.changed.asleep += 1
+        if not self._ends_a_stall():
+            began = perf_counter()
+            self.changed.wait()
+            self.clock.waited += perf_counter() - began
         self.check()
+
+    def wait_for_room(self, can_go_on: Callable[[], bool]) -> None:
+        """Sleeps until `can_go_on`, or until every thread sleeps, so that no room can come."""
+        stalls = self._stalls
+        self.held_up += 1
+        self.changed.notify_all()
+        try:
+            while stalls == self._stalls and not can_go_on():
+                self.wait()
+        finally:
+            self.held_up -= 1
+
+    def _ends_a_stall(self) -> bool:
+        if not self.held_up or self.changed.asleep < self._alive:
+            return False
+        self._stalls += 1
+        self.changed.notify_all()
+        return True
 
     def fail(self, error: BaseException | None) -> None:
         with self.changed:
@@ -74,12 +110,17 @@ class ThreadGroup:
                 work()
             except BaseException as error:
                 self.fail(error)
+            with self.changed:
+                self._alive -= 1
+                self._ends_a_stall()
 
         # A daemon, or a result that is never read to its end would keep the process from exiting.
         thread = threading.Thread(target=guarded, name="dfschema", daemon=True)
+        self._alive += 1
         try:
             thread.start()
         except RuntimeError:
+            self._alive -= 1
             return False
         self._threads.append(thread)
         return True
@@ -156,12 +197,15 @@ class ThreadGroup:
             raise errors[min(errors)]
         return [results[number] for number in range(len(items))]
 
-    def gather(self, streams: Sequence[Iterator[_Item]], ahead: float) -> Generator[_Item]:
+    def gather(
+        self, streams: Sequence[Iterator[_Item]], ahead: float, may_mix: bool = False
+    ) -> Generator[_Item]:
         """The items of all `streams`, in order, computed in parallel up to `ahead` items ahead.
 
+        With `may_mix`, those of later streams come early while an exchange is full.
         It makes do with the threads that it can start. With none, its reader does the work.
         """
-        gather = _Gather(self, streams, ahead)
+        gather = _Gather(self, streams, ahead, may_mix)
         try:
             started = 0
             while started < min(self.width, len(streams)) and self.start(gather.produce):
@@ -175,9 +219,11 @@ class ThreadGroup:
 
 class _Gather(Generic[_Item]):
     def __init__(
-        self, group: ThreadGroup, streams: Sequence[Iterator[_Item]], ahead: float
+        self, group: ThreadGroup, streams: Sequence[Iterator[_Item]], ahead: float, may_mix: bool
     ) -> None:
         self._group = group
+        self._may_mix = may_mix
+        self._may_widen = len(streams) <= _MOST_READERS
         self._unstarted = deque(enumerate(streams))
         self._queues: list[deque[_Item]] = [deque() for _ in streams]
         self._finished = [False] * len(streams)
@@ -211,12 +257,13 @@ class _Gather(Generic[_Item]):
 
     def consume(self) -> Iterator[_Item]:
         group = self._group
-        for number, queue in enumerate(self._queues):
+        for number in range(len(self._queues)):
             while True:
                 with group.changed:
                     self._reading = number
                     group.changed.notify_all()
-                    while not queue and not self._finished[number]:
+                    while not (queue := self._readable()) and not self._finished[number]:
+                        self._widen()
                         group.wait()
                     group.check()
                     if not queue:
@@ -225,6 +272,19 @@ class _Gather(Generic[_Item]):
                     self._room += 1
                     group.changed.notify_all()
                 yield item
+
+    def _readable(self) -> deque[_Item] | None:
+        mixes = self._may_mix and self._group.held_up
+        return self._queues[self._reading] or (
+            next(filter(None, self._queues), None) if mixes else None
+        )
+
+    def _widen(self) -> None:
+        """An exchange may be full of rows for the streams that no thread has begun."""
+        if self._may_widen and self._group.held_up:
+            self._may_widen = False
+            for _ in range(len(self._unstarted)):
+                self._group.start(self.produce)
 
 
 _WORKING: WeakSet[ThreadGroup] = WeakSet()

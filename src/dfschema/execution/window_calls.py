@@ -47,7 +47,7 @@ class WindowEvaluator:
         evaluate: Evaluate,
         check: Callable[[], None],
     ) -> None:
-        self._window = window
+        self.window = window
         self._order_by = order_by
         self._evaluate = evaluate
         self._check = check
@@ -58,6 +58,12 @@ class WindowEvaluator:
         compute, spread = self.kernel(call)
         picked = compute(self._evaluate, 1)
         return picked if spread is None else Picked(picked.gathered(), spread)
+
+    def states(self, call: WindowCall, rows: slice) -> pa.Array:
+        """Of an aggregate over the frames of these rows, without any row before them."""
+        frames = self._frames(call)
+        own = Frames(np.maximum(frames.starts[rows], rows.start), frames.stops[rows])
+        return call.aggregator().start(own, *_inputs(call, self._evaluate))
 
     def kernel(self, call: WindowCall) -> Kernel:
         if function := WINDOW_FUNCTIONS.get(call.name):
@@ -72,10 +78,10 @@ class WindowEvaluator:
         return self._by_frame(call)
 
     def _function(self, function: WindowFunction, call: WindowCall) -> Kernel:
-        frames = _Repeats(lambda: self._frames(call), self._window.length)
+        frames = _Repeats(lambda: self._frames(call), self.window.length)
 
         def compute(evaluate: Evaluate, columns: int) -> Picked:
-            window = self._window.repeated(columns)
+            window = self.window.repeated(columns)
             args = list(map(evaluate, call.args))
             given = WindowInput(args, lambda: frames.of(columns), call.ignore_nulls)
             if not call.order_by:
@@ -84,7 +90,7 @@ class WindowEvaluator:
                 SortColumn(evaluate(key.value), key.descending, key.nulls_first)
                 for key in call.order_by
             ]
-            order, changes = sort_partitions(self._window.partitions, keys)
+            order, changes = sort_partitions(self.window.partitions, keys)
             given = given._replace(args=[Picked(each, order).gathered() for each in args])
             values, rows = function.kernel(Window(window.partitions, lambda: changes), given)
             restored = np.empty_like(order)
@@ -102,7 +108,7 @@ class WindowEvaluator:
             keys = [
                 SortColumn(evaluate(k.value), k.descending, k.nulls_first) for k in call.order_by
             ]
-            places = row_codes(keys, columns * self._window.length).values
+            places = row_codes(keys, columns * self.window.length).values
             for chunk, owners, rows in self._listed([each.of(columns) for each in pieces]):
                 count = chunk.stop - chunk.start
                 if not len(rows):
@@ -124,15 +130,10 @@ class WindowEvaluator:
         return Kernel(compute)
 
     def _is_whole_partition(self, call: WindowCall) -> bool:
-        frame = call.frame
-        if call.exclude or frame.is_unbounded:
-            return not call.exclude
-        # Without an order, the rows of a partition are all peers.
-        ends = {frame.start, frame.end}
-        return frame.unit != "rows" and ends <= {Bound(), Bound(0)} and not self._order_by()
+        return is_whole_partition(call, self._order_by)
 
     def _by_partition(self, call: WindowCall) -> Kernel:
-        partitions, aggregator = self._window.partitions, call.aggregator()
+        partitions, aggregator = self.window.partitions, call.aggregator()
         groups = Groups.of_runs(partitions.bounds)
 
         def compute(evaluate: Evaluate, columns: int) -> Picked:
@@ -144,7 +145,7 @@ class WindowEvaluator:
 
     def _by_frame(self, call: WindowCall) -> Kernel:
         """Computes each frame once, however many rows in a row have it."""
-        length, all_frames = self._window.length, self._frames(call)
+        length, all_frames = self.window.length, self._frames(call)
         runs = Runs(run_starts([pa.array(all_frames.starts), pa.array(all_frames.stops)], length))
         firsts = runs.bounds[:-1]
         distinct = Frames(all_frames.starts[firsts], all_frames.stops[firsts])
@@ -157,7 +158,7 @@ class WindowEvaluator:
             inputs, mask = _inputs(call, evaluate)
             if by_first_uses:
                 from_end = call.frame.start != Bound()
-                mask = self._window.repeated(columns).first_uses(inputs, mask, from_end)
+                mask = self.window.repeated(columns).first_uses(inputs, mask, from_end)
             if aggregator.takes_frames:
                 return Picked(aggregator.compute(frames.of(columns), inputs, mask, call.type), None)
             return self._as_groups(aggregator, [frames.of(columns)], inputs, mask, call.type)
@@ -208,7 +209,7 @@ class WindowEvaluator:
 
     def _pieces(self, call: WindowCall) -> list["_Repeats"]:
         """The frames as the ranges that EXCLUDE leaves of them, in order."""
-        window, frames = self._window, self._frames(call)
+        window, frames = self.window, self._frames(call)
         own = window.rows, window.rows + 1
         cuts = {
             None: (),
@@ -231,11 +232,11 @@ class WindowEvaluator:
     def _edge(self, call: WindowCall, bound: Bound, is_end: bool) -> Words:
         unit, varying = call.frame.unit, call.offsets.get(is_end, bound.value)
         if varying is None:
-            return self._window.edge(bound.rows, unit == "rows", is_end)
+            return self.window.edge(bound.rows, unit == "rows", is_end)
         if unit != "range":
-            return self._window.edge(to_numpy(self._evaluate(varying)), unit == "rows", is_end)
+            return self.window.edge(to_numpy(self._evaluate(varying)), unit == "rows", is_end)
         (key,) = self._order_by()
-        return self._window.range_edge(key, self._evaluate(varying), is_end)
+        return self.window.range_edge(key, self._evaluate(varying), is_end)
 
 
 class _Repeats:
@@ -254,6 +255,15 @@ class _Repeats:
     def _repeated(self, columns: int) -> Frames:
         one, firsts = self.of(1), np.arange(columns) * self._length
         return Frames(*(np.add.outer(firsts, each).ravel() for each in (one.starts, one.stops)))
+
+
+def is_whole_partition(call: WindowCall, order_by: Callable[[], Sequence[object]]) -> bool:
+    frame = call.frame
+    if call.exclude or frame.is_unbounded:
+        return not call.exclude
+    # Without an order, the rows of a partition are all peers.
+    ends = {frame.start, frame.end}
+    return frame.unit != "rows" and ends <= {Bound(), Bound(0)} and not order_by()
 
 
 def _inputs(call: WindowCall, evaluate: Evaluate) -> tuple[list[pa.Array], Mask | None]:

@@ -83,9 +83,12 @@ def equality_key(keys: Sequence[pa.Array], valid: Mask | None) -> Words:
     return KeyTable().insert(keys)[0].astype(np.int64)
 
 
-def partition_numbers(keys: Sequence[pa.Array], partitions: int) -> Numbers:
-    """The partition of each row. It follows from the values and their types, in any process."""
-    words = []
+def partition_numbers(keys: Sequence[pa.Array], partitions: int, salt: int = 0) -> Numbers:
+    """The partition of each row. It follows from the values and their types, in any process.
+
+    Another `salt` divides the rows of one partition evenly.
+    """
+    words = [np.full(len(keys[0]), salt, np.int64)] if salt else []
     for key in keys:
         if has_bytes(key.type):
             words += _zero_nulls(key, [_hashing.hash_strings(*text_buffers(comparable(key)))])

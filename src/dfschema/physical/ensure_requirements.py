@@ -9,29 +9,36 @@ follows Trino's AddExchanges.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import is_
 
-from dfschema._runs import ColumnList
+from dfschema._runs import ColumnList, ColumnSet
 from dfschema.config import SessionConfig
 from dfschema.errors import PlanError
-from dfschema.expr.nodes import Ordering
+from dfschema.expr.nodes import Ordering, SortKey
 from dfschema.physical.nodes import (
     AggregateExec,
     AggregateMode,
     CoalescePartitionsExec,
     Enforcer,
+    FilterExec,
     GlobalLimitExec,
+    GroupTopExec,
     JoinExec,
+    JoinKey,
     LocalLimitExec,
     OrderByExec,
     PhysicalPlan,
     ProjectionExec,
+    RecursiveExec,
     RepartitionExec,
     SortExec,
     SortPreservingMergeExec,
     UnionExec,
+    WindowGroupLimitExec,
 )
-from dfschema.physical.properties import ANYTHING, Requirement
+from dfschema.physical.properties import ANYTHING, Properties, Requirement
+from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.shapes import Side
 from dfschema.tree.walk import Recursion, run
 
@@ -40,7 +47,7 @@ def ensure_requirements(plan: PhysicalPlan, config: SessionConfig) -> PhysicalPl
     """`plan` with exactly the exchanges and sorts that its operators need."""
     if not isinstance(plan, PhysicalPlan):
         raise PlanError(f"ensure_requirements takes a physical plan, not {type(plan).__name__}")
-    return run(_Pass(config).visit(plan, ANYTHING))
+    return run(_Pass(config).visit(plan, ANYTHING, NO_COLUMNS))
 
 
 def _skeleton(plan: PhysicalPlan, need: Requirement) -> PhysicalPlan:
@@ -64,6 +71,9 @@ def _skeleton(plan: PhysicalPlan, need: Requirement) -> PhysicalPlan:
             return GlobalLimitExec(input, fetch, 0, ordering)
         case CoalescePartitionsExec(input, int(fetch)):
             return GlobalLimitExec(input, fetch)
+        case AggregateExec(mode=AggregateMode.SINGLE):
+            partial = replace(plan, mode=AggregateMode.PARTIAL)
+            return replace(plan, input=partial, mode=AggregateMode.FINAL)
     return plan
 
 
@@ -88,33 +98,56 @@ def _beneath_reordering(plan: PhysicalPlan, need: Requirement) -> PhysicalPlan:
 class _Pass:
     def __init__(self, config: SessionConfig) -> None:
         self._config = config
-        self._done: dict[int, PhysicalPlan] = {}
+        self._done: dict[int, tuple[PhysicalPlan, PhysicalPlan]] = {}
+        """By the `id` of an input: its result, and itself, so that the id stays its own."""
 
-    def visit(self, original: PhysicalPlan, wanted: Requirement) -> Recursion[PhysicalPlan]:
-        """`wanted` is the nearest requirement above, whose sort may have sunk this far."""
+    def visit(
+        self, original: PhysicalPlan, wanted: Requirement, preferred: ColumnSet
+    ) -> Recursion[PhysicalPlan]:
+        """`wanted` is the nearest requirement above, whose sort may have sunk this far.
+
+        A reader would be spared an exchange if the rows were hashed on some of `preferred`.
+        """
         plan = _skeleton(original, wanted)
-        needs = plan.requirements()
+        needs = [_narrowed(need, preferred) for need in plan.requirements()]
         inputs = []
         for child, need in zip(plan.children, needs, strict=True):
             if need.ordering and type(plan) in (OrderByExec, GlobalLimitExec):
                 child = _beneath_reordering(child, need)
             if id(child) not in self._done:
                 lets_sorts_sink = isinstance(plan, ProjectionExec | UnionExec)
-                self._done[id(child)] = yield self.visit(child, wanted if lets_sorts_sink else need)
-            inputs.append(self._done[id(child)])
+                keys = preferred if _keeps_partitions(plan, need) else ColumnSet(need.keys)
+                done = yield self.visit(child, wanted if lets_sorts_sink else need, keys)
+                self._done[id(child)] = done, child
+            inputs.append(self._done[id(child)][0])
 
+        if type(plan) is WindowGroupLimitExec:
+            inputs = [self._with_group_top(plan, inputs[0])]
         # Distribution comes first, because an exchange destroys order.
-        if isinstance(plan, JoinExec) and plan.keys and not plan.broadcast:
-            inputs = self._align(plan, inputs, needs)
+        if isinstance(plan, JoinExec) and plan.keys and not (plan.broadcast or plan.paired):
+            if plan.needs_sorted_inputs:
+                plan = _with_keys_in_order(plan, [each.properties for each in inputs])
+                needs = list(plan.requirements())
+            inputs = self._align(plan, inputs, needs, preferred)
         else:
-            inputs = list(map(self._distribute, inputs, needs))
-        return plan.with_children(list(map(_order, inputs, needs)))
+            # Any layout that meets the requirement stays. Only a new one follows the preference.
+            inputs = list(map(self._distribute, inputs, plan.requirements(), needs))
+        return _in_one_step(plan.with_children(list(map(_order, inputs, needs))))
 
-    def _distribute(self, plan: PhysicalPlan, need: Requirement) -> PhysicalPlan:
+    def _with_group_top(self, limit: WindowGroupLimitExec, input: PhysicalPlan) -> PhysicalPlan:
+        given = input.properties
+        if (
+            given.is_sorted_by(limit.window.ordering)
+            or given.rows <= self._config.min_partition_rows
+        ):
+            return input
+        return GroupTopExec(input, limit.window, limit.limit)
+
+    def _distribute(self, plan: PhysicalPlan, need: Requirement, best: Requirement) -> PhysicalPlan:
         if plan.properties.is_distributed_for(need):
             return self._spread(plan) if need.parallel else plan
         if not need.single and self._config.target_partitions > 1:
-            return _shuffle(plan, need.keys, self._config.target_partitions, need.ordering)
+            return _shuffle(plan, best.keys, self._config.target_partitions, need.ordering)
         return _gather(plan, need)
 
     def _spread(self, plan: PhysicalPlan) -> PhysicalPlan:
@@ -123,20 +156,29 @@ class _Pass:
         count = self._config.partitions_for(properties.rows)
         if properties.partitions > 1 or count == 1 or properties.ordering:
             return plan
-        if isinstance(plan, Enforcer | OrderByExec | GlobalLimitExec):
+        if isinstance(plan, Enforcer | OrderByExec | GlobalLimitExec | RecursiveExec):
             return plan
         # Only over the threads of one task: raw rows are not worth sending anywhere.
         count = min(count, self._config.task_size()(count))
         return plan if count == 1 else RepartitionExec(plan, count, inserted=True)
 
     def _align(
-        self, join: JoinExec, inputs: list[PhysicalPlan], needs: Sequence[Requirement]
+        self,
+        join: JoinExec,
+        inputs: list[PhysicalPlan],
+        needs: Sequence[Requirement],
+        preferred: ColumnSet,
     ) -> list[PhysicalPlan]:
         """Hashes both inputs alike. If one is hashed on some of the keys, only the other moves."""
         if join.is_aligned(inputs[0].properties, inputs[1].properties):
             return inputs
         count, moving = self._config.target_partitions, list(Side)
-        pairs = list(range(len(join.keys)))
+        pairs = [
+            n
+            for n, key in enumerate(join.keys)
+            if key.left.id in preferred or key.right.id in preferred
+        ]
+        pairs = pairs or list(range(len(join.keys)))
         for side in sorted(Side, key=lambda side: -inputs[side].properties.rows):
             places = inputs[side].properties.hashed_as(join.key_ids(side))
             if places and inputs[side].partitions > 1:
@@ -150,6 +192,44 @@ class _Pass:
             keys = ColumnList([join.keys[pair].column(side).id for pair in pairs])
             aligned[side] = _shuffle(inputs[side], keys, count, needs[side].ordering)
         return aligned
+
+
+def _narrowed(need: Requirement, preferred: ColumnSet) -> Requirement:
+    """Rows that are hashed on some of the keys are together on all of them."""
+    shared = preferred and ColumnSet(need.keys) & preferred
+    return need._replace(keys=shared) if shared and len(shared) < len(need.keys) else need
+
+
+def _keeps_partitions(plan: PhysicalPlan, need: Requirement) -> bool:
+    """Not a partial aggregate: its states are few, and its keys may be too few to spread work."""
+    is_streamed = isinstance(plan, JoinExec) and plan.broadcast and not need.single
+    return is_streamed or type(plan) in (FilterExec, ProjectionExec)
+
+
+def _with_keys_in_order(join: JoinExec, inputs: list[Properties]) -> JoinExec:
+    """A merge join whose keys start with those that one of its inputs is sorted by."""
+
+    def sorted_keys(side: Side) -> list[JoinKey]:
+        found: list[JoinKey] = []
+        for _ in join.keys:
+            for key in join.keys:
+                ordering = tuple(SortKey(each.column(side)) for each in (*found, key))
+                if key not in found and inputs[side].is_sorted_by(ordering):
+                    found.append(key)
+        return found
+
+    leading = max(map(sorted_keys, Side), key=len)
+    keys = (*leading, *(key for key in join.keys if key not in leading))
+    return join if keys == join.keys or join.null_aware else replace(join, keys=keys)
+
+
+def _in_one_step(plan: PhysicalPlan) -> PhysicalPlan:
+    """Joins the steps of an aggregate, where the rows are hashed on its keys already."""
+    match plan:
+        case AggregateExec(AggregateExec(rows, AggregateMode.PARTIAL), AggregateMode.FINAL):
+            if rows.partitions > 1:
+                return replace(plan, input=rows, mode=AggregateMode.SINGLE)
+    return plan
 
 
 def _shuffle(plan: PhysicalPlan, keys: ColumnList, count: int, wanted: Ordering) -> PhysicalPlan:

@@ -5,6 +5,7 @@ from dfschema.errors import PlanError
 from dfschema.expr.nodes import Ordering
 from dfschema.physical.nodes import (
     FilterExec,
+    GroupTopExec,
     PhysicalPlan,
     ProjectionExec,
     SortExec,
@@ -76,6 +77,6 @@ def _ordering_beneath(
             return ordering if all(key.column.id in input.columns for key in ordering) else None
         case FilterExec(_, predicate) if through_reducers and not predicate.volatile:
             return ordering
-        case WindowGroupLimitExec() if through_reducers:
+        case WindowGroupLimitExec() | GroupTopExec() if through_reducers:
             return ordering
     return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.table import Table
 from dfschema.expr.display import describe, show_columns
-from dfschema.expr.nodes import ColumnRef, Expr, Ordering
+from dfschema.expr.nodes import ColumnRef, Expr, Ordering, SortKey
 from dfschema.expr.templates import Definition, defined_ids
 from dfschema.plan.base import (
     Fields,
@@ -331,6 +331,11 @@ class WindowKeys(NamedTuple):
     @property
     def columns(self) -> ColumnSet:
         return ColumnSet([column.id for column in self.partition_by]) | ids_of(self.order_by)
+
+    @property
+    def ordering(self) -> Ordering:
+        """Of rows that are in partitions, and in order within each."""
+        return (*map(SortKey, self.partition_by), *self.order_by)
 
     def __str__(self) -> str:
         partition_by = listing(map(describe, self.partition_by), len(self.partition_by))

@@ -53,20 +53,35 @@ class Task:
     """The partitions that it reads of each scan of the fragment, by the scan's `id`."""
 
 
-def tasks_of(root: PhysicalPlan, root_task_size: int) -> list[Task]:
-    """Each comes after those that it needs."""
-    boundaries = [each for each in post_order(root) if isinstance(each, Boundary)]
-    last = max((each.stage for each in boundaries), default=0) + 1
-    stages = [(_stage(each.stage, each.input, each), each.task_size) for each in boundaries]
-    tasks = []
-    producers: dict[Piece, Task] = {}
-    for stage, size in (*stages, (_stage(last, root, None), root_task_size)):
+class TaskGraph:
+    """The tasks of one run, which are added as its stages are settled."""
+
+    def __init__(self) -> None:
+        self.stages: set[int] = set()
+        self._producers: dict[Piece, Task] = {}
+
+    def add_stage(self, boundary: Boundary) -> list[Task]:
+        """The stages beneath it must have been added."""
+        return self._add(_stage(boundary.stage, boundary.input, boundary), boundary.task_size)
+
+    def add_rest(self, root: PhysicalPlan, root_task_size: int) -> list[Task]:
+        """Each comes after those that it needs."""
+        operators = post_order(
+            root, lambda e: not isinstance(e, Boundary) or e.stage not in self.stages
+        )
+        tasks = [task for e in operators if isinstance(e, Boundary) for task in self.add_stage(e)]
+        return tasks + self._add(
+            _stage(max(self.stages, default=0) + 1, root, None), root_task_size
+        )
+
+    def _add(self, stage: Stage, size: int) -> list[Task]:
         partitions = range(stage.fragment.partitions)
-        for first in partitions[::size]:
-            task = _task(stage, partitions[first : first + size], producers)
-            producers.update((Piece(stage.number, number), task) for number in task.partitions)
-            tasks.append(task)
-    return tasks
+        tasks = [
+            _task(stage, partitions[n : n + size], self._producers) for n in partitions[::size]
+        ]
+        self._producers |= {Piece(stage.number, n): task for task in tasks for n in task.partitions}
+        self.stages.add(stage.number)
+        return tasks
 
 
 def _stage(number: int, top: PhysicalPlan, boundary: Boundary | None) -> Stage:

@@ -1,19 +1,20 @@
 """Operators that move rows between partitions."""
 
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain
 
 from dfschema.execution.batch import BATCH_ROWS, Batch
-from dfschema.execution.exchange import Deal, Exchange
-from dfschema.execution.partition import Executor, Partition, Stream
-from dfschema.execution.streams import enlarged, limited, merged
+from dfschema.execution.exchange import Arrival, Deal, Exchange
+from dfschema.execution.partition import Executor, Partition, Run, Stream
+from dfschema.execution.streams import by_hash, enlarged, limited, merged
 from dfschema.expr.nodes import Ordering
-from dfschema.kernels._hashing import rows_by_number
-from dfschema.kernels.keys import partition_numbers
 from dfschema.physical.nodes import (
+    AggregateExec,
     CoalescePartitionsExec,
+    JoinExec,
     NetworkCoalesceExec,
     NetworkShuffleExec,
+    PhysicalPlan,
     RepartitionExec,
     SortPreservingMergeExec,
     StageInputExec,
@@ -38,13 +39,45 @@ def merge(plan: SortPreservingMergeExec, partition: Partition) -> Stream:
 
 
 def repartition(plan: RepartitionExec, partition: Partition) -> Stream:
+    exchange, output = _exchange(plan, partition), partition.number % plan.count
+    return _combined(exchange.streams(output), plan.ordering)
+
+
+def abandon(plan: PhysicalPlan, partition: Partition) -> None:
+    """Says that this partition of `plan` will not be read, so that no rows queue up for it."""
+    if exchange := feeding_exchange(plan, partition.run):
+        _exchange(exchange, partition).close(partition.number % exchange.count)
+
+
+def feeding_exchange(plan: PhysicalPlan, run: Run) -> RepartitionExec | None:
+    """The one whose partitions stream into those of `plan`, and nowhere else."""
+    while not run.is_shared(plan):
+        if type(plan) is RepartitionExec:
+            return plan
+        if isinstance(plan, JoinExec):
+            plan = plan.children[plan.build.other]
+        elif len(plan.children) == 1 and plan.children[0].partitions == plan.partitions > 1:
+            plan = plan.children[0]
+        else:
+            break
+    return None
+
+
+def _exchange(plan: RepartitionExec, partition: Partition) -> Exchange:
     def connect() -> Exchange:
         deal = _by_hash if plan.keys else _in_turn
-        return Exchange(run.threads, [deal(plan, n, run.open(plan.input, n)) for n in sources])
+        inputs = [deal(plan, n, run.open(plan.input, n)) for n in sources]
+        return Exchange(run.threads, inputs, _arrival(plan, run.reader(plan)), run.store(plan))
 
     run, sources = partition.run, plan.sources(partition.number)
-    exchange = run.once((id(plan), sources), connect)
-    return _combined(exchange.streams(partition.number % plan.count), plan.ordering)
+    return run.once((id(plan), sources), connect)
+
+
+def _arrival(plan: RepartitionExec, reader: PhysicalPlan | None) -> Arrival:
+    if plan.ordering:
+        return Arrival.APART
+    is_aggregate = type(reader) is AggregateExec and not reader.sees_input_order()
+    return Arrival.IN_TURN if is_aggregate or isinstance(reader, JoinExec) else Arrival.IN_ORDER
 
 
 def network_shuffle(plan: NetworkShuffleExec, partition: Partition) -> Stream:
@@ -57,9 +90,7 @@ def network_coalesce(plan: NetworkCoalesceExec, partition: Partition) -> Stream:
 
 
 def stage_input(plan: StageInputExec, partition: Partition) -> Stream:
-    table = partition.run.received.get((plan.stage, partition.number))
-    for data in () if table is None else table.to_batches():
-        yield Batch.of_record(plan.columns, data)
+    return iter(partition.run.received.get((plan.stage, partition.number), ()))
 
 
 def _combined(streams: list[Stream], ordering: Ordering) -> Stream:
@@ -69,14 +100,7 @@ def _combined(streams: list[Stream], ordering: Ordering) -> Stream:
 
 
 def _by_hash(plan: RepartitionExec, input: int, batches: Stream) -> Iterator[Deal]:
-    for batch in enlarged(batches):
-        numbers = partition_numbers([batch[id] for id in plan.keys], plan.count)
-        rows, starts = rows_by_number(numbers, plan.count)
-        grouped = batch.take(rows).compact()
-        bounds = enumerate(pairwise(starts.tolist()))
-        yield [
-            (output, grouped.slice(start, stop)) for output, (start, stop) in bounds if start < stop
-        ]
+    return (by_hash(batch, plan.keys, plan.count) for batch in enlarged(batches))
 
 
 def _in_turn(plan: RepartitionExec, input: int, batches: Stream) -> Iterator[Deal]:

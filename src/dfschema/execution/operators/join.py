@@ -1,262 +1,142 @@
-"""Joins of every kind. They work on row numbers, so the other columns only ride along."""
+"""Joins. A build side that does not fit is joined a hash partition at a time."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from dfschema.errors import ExecutionError
-from dfschema.execution.batch import BATCH_ROWS, Batch
+from dfschema.execution.batch import Batch
+from dfschema.execution.external import hash_partitions, merged_runs, spilled_run
+from dfschema.execution.joiner import Index, indexed, is_null, joined
+from dfschema.execution.memory import SMALL_BYTES, Reservation
+from dfschema.execution.operators.exchanges import abandon
 from dfschema.execution.partition import Executor, Partition, Stream
-from dfschema.execution.sizes import constant_bytes
-from dfschema.execution.streams import enlarged
-from dfschema.expr.nodes import Expr
-from dfschema.kernels import matching
-from dfschema.kernels.ranges import chunks, expand
-from dfschema.kernels.words import Words
+from dfschema.execution.spill import Spool, drained
 from dfschema.physical.nodes import (
     AsofJoinExec,
     CrossJoinExec,
     HashJoinExec,
     JoinExec,
-    JoinKey,
     NestedLoopJoinExec,
-    PhysicalPlan,
     SortMergeJoinExec,
 )
-from dfschema.physical.nodes.joins import JoinBound
-from dfschema.plan.shapes import JoinKind, Side
-from dfschema.types import BIGINT
-from dfschema.types.buffers import Mask, from_mask, from_numpy, to_numpy, validity
+from dfschema.plan.shapes import Side
 
-_FIRST_CANDIDATES = 8
-
-_Pairs: TypeAlias = tuple[slice, Words, Words]
-"""A slice of the streamed rows, those of them that match, ascending, and their matches."""
+_INDEX_BYTES_A_ROW = 40
 
 
-class _Built(NamedTuple):
-    batch: Batch
-    keys: tuple[JoinKey, ...]
-    matcher: matching.Matcher
+class _InMemory(NamedTuple):
+    built: Index
+    memory: Reservation
+
+
+class _OnDisk(NamedTuple):
+    partitions: list[Spool]
+    witnesses: list[Batch]
+    """For IN: a row, and a row of NULL, which every partition must know of."""
 
 
 def join(plan: JoinExec, partition: Partition) -> Stream:
-    input = plan.children[plan.build]
-    if plan.broadcast or id(plan) in partition.run.lasting:
-        built = partition.run.once(id(plan), lambda: _build(plan, partition.run.open(input, 0)))
+    run, work = partition.run, _Join(plan, partition)
+    input, streamed = plan.children[plan.build], plan.children[plan.build.other]
+    if plan.broadcast or id(plan) in run.lasting:
+        held = run.once(id(plan), lambda: work.hold(run.open(input, 0)))
     else:
-        built = _build(plan, partition.read(input))
-    streamed = plan.build.other
-    if not built[0].batch.length and not plan.kind.keeps_unmatched(streamed):
-        return
-    joiner, *null_probes = (_Joiner(plan, each, partition) for each in built)
-    for batch in enlarged(partition.read(plan.children[streamed])):
-        if plan.mark is None:
-            yield from joiner.probe(batch)
+        held = work.hold(partition.read(input))
+    if isinstance(held, _OnDisk):
+        pieces = work.in_pieces(held, partition.read(streamed), 0)
+        if ordering := plan.properties.ordering:
+            store = run.store(plan)
+            yield from merged_runs([spilled_run(each, store) for each in pieces], ordering, store)
         else:
-            marks = _marks(plan, batch, joiner, null_probes)
-            yield batch.beside(Batch.of({plan.mark.id: marks}, batch.length))
-    yield from joiner.finish()
+            yield from chain.from_iterable(pieces)
+    elif held.built[0].batch.length or plan.kind.keeps_unmatched(plan.build.other):
+        yield from joined(plan, held.built, partition.read(streamed), partition)
+    else:
+        abandon(streamed, partition)
 
 
-def _build(plan: JoinExec, batches: Stream) -> list[_Built]:
-    """The build side by its keys. For IN also it, and its NULLs, by all keys but the test."""
-    held = [batch.compact() for batch in batches]
-    whole = Batch.concat(held) if held else _nulls(plan.children[plan.build], 0)
-
-    def index(batch: Batch, keys: tuple[JoinKey, ...]) -> _Built:
-        if not (keys or plan.bounds) or not batch.length:
-            return _Built(batch, keys, matching.EveryRow(batch.length))
-        ids = [key.column(plan.build).id for key in keys]
-        if plan.bounds:
-            limits = [_limit(each, plan.build, batch) for each in plan.bounds]
-            is_asof = type(plan) is AsofJoinExec
-            return _Built(
-                batch, keys, matching.Sorted(list(map(batch.whole, ids)), limits, is_asof)
-            )
-        if plan.needs_sorted_inputs:
-            return _Built(batch, keys, matching.Merged([batch[id] for id in ids]))
-        return _Built(batch, keys, matching.Hashed(list(map(batch.whole, ids))))
-
-    if not plan.null_aware:
-        return [index(whole, plan.keys)]
-    nulls = whole.take(np.flatnonzero(_is_null(whole.whole(plan.keys[-1].right.id))))
-    return [index(whole, plan.keys), index(whole, plan.keys[:-1]), index(nulls, plan.keys[:-1])]
+def _needed(size: int, rows: int) -> int:
+    """The batches are there beside their concatenation for a moment."""
+    return 2 * size + _INDEX_BYTES_A_ROW * rows
 
 
-def _limit(bound: JoinBound, build: Side, batch: Batch) -> matching.Limit:
-    is_upper = bound.comparison.startswith("<" if build is Side.LEFT else ">")
-    return matching.Limit(batch.whole(bound.column(build).id), is_upper, "=" in bound.comparison)
+class _Join:
+    def __init__(self, plan: JoinExec, partition: Partition) -> None:
+        self._plan, self._partition, self._run = plan, partition, partition.run
+        # A NULL on either side of IN concerns rows with any value. Unless a residual picks those
+        # rows, one witness stands for them all.
+        self._has_witnesses = plan.null_aware and len(plan.keys) == 1 and plan.residual is None
+        self._keys = plan.keys[:-1] if plan.null_aware and not self._has_witnesses else plan.keys
 
+    def hold(self, batches: Stream) -> _InMemory | _OnDisk:
+        plan, memory = self._plan, self._run.reserve(self._plan)
+        layout, held, size = self._run.layout(plan.children[plan.build]), [], 0
+        for batch in map(Batch.compact, batches):
+            held.append(batch)
+            size += (own := layout.bytes(batch))
+            if not memory.try_grow(_needed(own, batch.length)):
+                witnesses: dict[bool, Batch] = {}
+                rows = self._noting(chain(drained(held), batches), witnesses)
+                return _OnDisk(self._partitioned(rows, plan.build, 0), list(witnesses.values()))
+        index = indexed(plan, drained(held))
+        memory.resize(memory.held - size)
+        return _InMemory(index, memory)
 
-def _marks(
-    plan: JoinExec, batch: Batch, joiner: "_Joiner", null_probes: list["_Joiner"]
-) -> pa.Array:
-    """Without a match, IN is unknown if it met a NULL, or is of a NULL and met any value."""
-    found = joiner.has_match(batch)
-    if not null_probes:
-        return from_mask(found)
-    any_value, a_null = (each.has_match(batch) for each in null_probes)
-    unknown = a_null | (any_value & _is_null(batch[plan.keys[-1].left.id]))
-    return from_mask(found, found | ~unknown)
-
-
-def _is_null(array: pa.Array) -> Mask:
-    valid = validity([array])
-    return np.zeros(len(array), np.bool_) if valid is None else ~valid
-
-
-def _nulls(plan: PhysicalPlan, length: int) -> Batch:
-    return Batch.nulls(plan.columns, plan.schema, length)
-
-
-class _Joiner:
-    """Joins the streamed batches of one partition, and remembers which build rows were matched."""
-
-    def __init__(self, plan: JoinExec, built: _Built, partition: Partition) -> None:
-        self._plan = plan
-        self._streamed = plan.build.other
-        self._build, self._keys, self._matcher = built
-        self._evaluator = partition.evaluator()
-        self._constant_bytes = constant_bytes([] if plan.residual is None else [plan.residual])
-        self._check = partition.run.threads.check
-        tracks = plan.kind.stands_alone(plan.build)
-        self._matched = np.zeros(self._build.length if tracks else 0, np.bool_)
-
-    def _streamed_keys(self, batch: Batch) -> tuple[list[pa.Array], Mask | None]:
-        """The keys, and the rows that have no NULL where that matches nothing."""
-        keys = [batch[key.column(self._streamed).id] for key in self._keys]
-        rejecting = [
-            array for array, key in zip(keys, self._keys, strict=True) if not key.nulls_match
-        ]
-        return keys, validity(rejecting)
-
-    def _ranges(self, batch: Batch) -> tuple[Words, Words]:
-        keys, valid = self._streamed_keys(batch)
-        keys += [batch[bound.column(self._streamed).id] for bound in self._plan.bounds]
-        starts, counts = self._matcher.ranges(keys, batch.length)
-        if valid is not None:
-            counts *= valid
-        return starts, counts
-
-    def probe(self, batch: Batch) -> Stream:
-        plan = self._plan
-        if plan.kind.shows(Side.RIGHT):
-            for chunk, rows, matches in self._all_pairs(batch):
-                if plan.kind is JoinKind.SINGLE and (rows[1:] == rows[:-1]).any():
-                    raise ExecutionError("a subquery used as a value gave more than one row")
-                self._note(matches)
-                yield from self._paired(batch, chunk, rows, matches).split()
-        elif plan.build is Side.LEFT:
-            self._mark(batch, *self._ranges(batch))
-        else:
-            found = self.has_match(batch)
-            yield batch.take(np.flatnonzero(found if plan.kind is JoinKind.SEMI else ~found))
-
-    def _all_pairs(self, batch: Batch) -> Iterator[_Pairs]:
-        matcher = self._matcher
-        if type(self._plan) is AsofJoinExec:
-            matches = self._first_matches(batch, *self._ranges(batch))
-            rows = np.flatnonzero(matches >= 0)
-            return iter([(slice(0, batch.length), rows, matches[rows])])
-        if type(matcher) is not matching.Hashed or matcher.rows is not None:
-            return self._pairs(batch, *self._ranges(batch))
-        # No key comes twice in the build side, as is usual, so its number is its row.
-        keys, valid = self._streamed_keys(batch)
-        numbers = matcher.numbers(keys)
-        rows = np.flatnonzero(numbers >= 0 if valid is None else (numbers >= 0) & valid)
-        matches = (numbers if len(rows) == batch.length else numbers[rows]).astype(np.int64)
-        return iter([(slice(0, batch.length), *self._passing(batch, rows, matches))])
-
-    def has_match(self, batch: Batch) -> Mask:
-        starts, counts = self._ranges(batch)
-        if self._plan.residual is None:
-            return counts > 0
-        return self._first_matches(batch, starts, counts) >= 0
-
-    def _first_matches(self, batch: Batch, starts: Words, counts: Words) -> Words:
-        """-1 for none. Tries ever more candidates of the rows that have no match yet."""
-        found = np.full(batch.length, -1)
-        width = 1 if self._plan.residual is None else _FIRST_CANDIDATES
-        while counts.any():
-            for _, rows, matches in self._pairs(batch, starts, np.minimum(counts, width)):
-                is_first = np.diff(rows, prepend=-1) > 0
-                found[rows[is_first]] = matches[is_first]
-            starts, counts = starts + width, np.maximum(counts - width, 0) * (found < 0)
-            width *= 4
-        return found
-
-    def _pairs(self, batch: Batch, starts: Words, counts: Words) -> Iterator[_Pairs]:
-        matching_rows = np.flatnonzero(counts > 0)
-        starts, counts = starts[matching_rows], counts[matching_rows]
-        done = 0
-        for chunk in list(chunks(counts, BATCH_ROWS)) or [slice(0, 0)]:
-            self._check()
-            rows, places = expand(starts[chunk], counts[chunk])
-            stop = batch.length if chunk.stop == len(counts) else int(matching_rows[chunk.stop])
-            rows, matches = matching_rows[chunk][rows], self._build_rows(places)
-            yield slice(done, stop), *self._passing(batch, rows, matches)
-            done = stop
-
-    def _passing(self, batch: Batch, rows: Words, matches: Words) -> tuple[Words, Words]:
-        """The candidates that meet the residual."""
-        if self._plan.residual is not None:
-            pairs = batch.take(rows).beside(self._build.take(matches))
-            passed = self._select(self._plan.residual, pairs)
-            rows, matches = rows[passed], matches[passed]
-        return rows, matches
-
-    def _note(self, matches: Words) -> None:
-        if len(self._matched):
-            self._matched[matches] = True
-
-    def _select(self, residual: Expr, pairs: Batch) -> Words:
-        found, done = [np.empty(0, np.int64)], 0
-        for piece in pairs.select(residual.columns).split(added=self._constant_bytes):
-            passed = self._evaluator.select(residual, piece, piece.length)
-            found.append(done + (np.arange(piece.length) if passed is None else to_numpy(passed)))
-            done += piece.length
-        return np.concatenate(found)
-
-    def _build_rows(self, places: Words) -> Words:
-        return places if self._matcher.rows is None else self._matcher.rows[places]
-
-    def _paired(self, batch: Batch, chunk: slice, rows: Words, matches: Words) -> Batch:
-        """An outer join's unmatched rows keep their places among the others."""
-        chosen: Words | pa.Array = matches
-        if self._plan.kind.pads(self._plan.build):
-            counts = np.bincount(rows - chunk.start, minlength=chunk.stop - chunk.start)
-            if not counts.all():
-                rows = np.repeat(np.arange(chunk.start, chunk.stop), np.maximum(counts, 1))
-                is_match = counts[rows - chunk.start] > 0
-                padded = np.zeros(len(rows), np.int64)
-                padded[is_match] = matches
-                chosen = from_numpy(padded, BIGINT, is_match)
-        is_each_once = len(rows) == batch.length and (rows[1:] > rows[:-1]).all()
-        return (batch if is_each_once else batch.take(rows)).beside(self._build.take(chosen))
-
-    def _mark(self, batch: Batch, starts: Words, counts: Words) -> None:
-        """Without a residual a range matches whole, so each needs marking only once."""
-        if self._plan.residual is None:
-            rows = np.flatnonzero(counts)
-            rows = rows[~self._matched[self._build_rows(starts[rows])]]
-            _, firsts = np.unique(starts[rows], return_index=True)
-            _, places = expand(starts[rows[firsts]], counts[rows[firsts]])
-            self._matched[self._build_rows(places)] = True
-        else:
-            for _, _, matches in self._pairs(batch, starts, counts):
-                self._note(matches)
-
-    def finish(self) -> Stream:
-        """The build rows that stand alone."""
-        plan = self._plan
-        rows = np.flatnonzero(self._matched if plan.kind is JoinKind.SEMI else ~self._matched)
-        for batch in self._build.take(rows).split():
-            if plan.kind.pads(self._streamed):
-                batch = batch.beside(_nulls(plan.children[self._streamed], batch.length))
+    def _noting(self, batches: Stream, witnesses: dict[bool, Batch]) -> Stream:
+        for batch in batches:
+            if self._has_witnesses and True not in witnesses:
+                nulls = is_null(batch[self._keys[0].right.id])
+                witnesses[bool(nulls.any())] = batch.take(np.argmax(nulls, keepdims=True)).compact()
             yield batch
+
+    def _partitioned(self, batches: Stream, side: Side, depth: int) -> list[Spool]:
+        store = self._run.store(self._plan, self._plan.children[side])
+        return hash_partitions(batches, [key.column(side).id for key in self._keys], store, depth)
+
+    def in_pieces(self, build: _OnDisk, batches: Stream, depth: int) -> Iterator[Stream]:
+        """Each keeps the order of `batches`, and must be read before the next is asked for."""
+        plan, total = self._plan, sum(each.rows for each in build.partitions)
+        others = self._partitioned(batches, plan.build.other, depth)
+        for own, other in zip(build.partitions, others, strict=True):
+            if not (other.rows or plan.kind.stands_alone(plan.build)):
+                continue
+            self._run.threads.check()
+            memory = self._run.reserve(plan)
+            if own.bytes > SMALL_BYTES and not memory.try_grow(_needed(own.bytes, own.rows)):
+                if own.rows < total:
+                    smaller = self._partitioned(iter(own), plan.build, depth + 1)
+                    yield from self.in_pieces(
+                        build._replace(partitions=smaller), other.drain(), depth + 1
+                    )
+                    continue
+                if not plan.kind.stands_alone(plan.build.other) and type(plan) is not AsofJoinExec:
+                    yield from self._in_slices(own, other, memory)
+                    continue
+                memory.require(own.bytes, "the rows of one key" if self._keys else "its build side")
+            yield self._joined(chain(own, build.witnesses), other)
+
+    def _in_slices(self, build: Spool, streamed: Spool, memory: Reservation) -> Iterator[Stream]:
+        """Where no hash divides the build side, the streamed rows pass each slice of it."""
+        held = []
+        for batch in build:
+            held.append(batch)
+            size = memory.held + _needed(build.store.layout.bytes(batch), batch.length)
+            if size <= SMALL_BYTES:
+                memory.resize(size)
+            elif not memory.try_resize(size):
+                yield self._joined(drained(held), streamed)
+                memory.resize(0)
+        if held:
+            yield self._joined(drained(held), streamed)
+
+    def _joined(self, build: Stream, streamed: Spool) -> Stream:
+        plan = self._plan
+        for batch in joined(plan, indexed(plan, build), iter(streamed), self._partition):
+            self._run.threads.check()
+            if batch.length:
+                yield batch
 
 
 EXECUTORS: dict[type, Executor] = {

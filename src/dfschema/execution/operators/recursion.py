@@ -12,14 +12,16 @@ def recursive(plan: RecursiveExec, partition: Partition) -> Stream:
     run, seen = partition.run.nested(plan.step), KeyTable()
     run.lasting = set(map(id, filter(_builds_a_fixed_input, post_order(plan.step))))
     stream, source = partition.read(plan.inputs[0]), plan.sources[0]
+    memory, layout, size = partition.run.reserve(plan), partition.run.layout(plan), 0
     while True:
-        found = []
+        found, size = [], size if plan.distinct else 0
         for batch in enlarged(stream):
             batch = batch.renumbered(source, plan.columns)
             if plan.distinct:
                 batch = batch.take(seen.insert(batch.arrays(plan.columns))[1])
             if batch.length:
                 found.append(batch.compact())
+                memory.require(size := size + layout.bytes(found[-1]), "its working table")
                 yield found[-1]
         if not found:
             return

@@ -1,12 +1,15 @@
 """Sorting: whole, top-k and partial."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 
 from dfschema.execution.batch import Batch
-from dfschema.execution.partition import Executor, Partition, Stream
-from dfschema.execution.streams import limited, row_count, sort_columns, whole_runs
+from dfschema.execution.external import merged_runs, spilled_run, whole_runs
+from dfschema.execution.partition import Executor, Partition, Run, Stream
+from dfschema.execution.spill import Spool, Store, drained
+from dfschema.execution.streams import limited, row_count, sort_columns
 from dfschema.expr.nodes import Ordering
 from dfschema.kernels.sorting import first_rows, sort_rows
 from dfschema.kernels.words import Words
@@ -15,20 +18,58 @@ from dfschema.plan.base import ids_of
 
 _UNREAD_BATCHES = 64
 """Each keeps its keys alive."""
+_BYTES_A_ROW = 24
+"""For the codes of its keys, and its place in the order."""
+_FEW_ROWS = 1_000
 
 
 def sort(plan: SortExec, partition: Partition) -> Stream:
-    batches = partition.read(plan.input)
-    if plan.fetch is not None and not plan.presorted:
-        return _top(batches, plan.ordering, plan.fetch)
-    runs = whole_runs(batches, [key.column.id for key in plan.ordering[: plan.presorted]])
-    return limited(_sort_each(runs, plan.ordering), plan.fetch)
+    batches, run = partition.read(plan.input), partition.run
+    if not plan.presorted:
+        if plan.fetch is not None and (plan.fetch <= _FEW_ROWS or _top_fits(plan, plan.fetch, run)):
+            return _top(batches, plan.ordering, plan.fetch)
+        return limited(_sorted(batches, plan.ordering, run.store(plan)), plan.fetch)
+    keys = [key.column.id for key in plan.ordering[: plan.presorted]]
+    pieces = (
+        _in_order(each, plan.ordering)
+        if isinstance(each, Batch)
+        else _sorted(each.drain(), plan.ordering, run.store(plan))
+        for each in whole_runs(batches, keys, run.store(plan))
+    )
+    return limited(chain.from_iterable(pieces), plan.fetch)
 
 
-def _sort_each(batches: Iterable[Batch], ordering: Ordering) -> Stream:
+def _sorted(batches: Stream, ordering: Ordering, store: Store) -> Stream:
+    """Whenever the budget is used up, the rows so far go to disk as a sorted run."""
+    held: list[Batch] = []
+    runs: list[Spool] = []
+
+    def in_order() -> Stream:
+        return _in_order(Batch.concat(list(drained(held))), ordering)
+
     for batch in batches:
-        order = sort_rows(sort_columns(batch, ordering), batch.length)
-        yield from batch.take(order).split()
+        held.append(batch := batch.compact())
+        size = 2 * store.layout.bytes(batch) + _BYTES_A_ROW * batch.length
+        if not store.memory.try_grow(size):
+            runs.append(spilled_run(in_order(), store))
+            store.memory.resize(0)
+    if held and not runs:
+        yield from in_order()
+    elif runs:
+        runs += [spilled_run(in_order(), store)] if held else []
+        store.memory.resize(0)
+        yield from merged_runs(runs, ordering, store)
+
+
+def _in_order(batch: Batch, ordering: Ordering) -> Stream:
+    return batch.take(sort_rows(sort_columns(batch, ordering), batch.length)).split()
+
+
+def _top_fits(plan: SortExec, count: int, run: Run) -> bool:
+    return (
+        6 * count * (run.layout(plan).row_bytes + _BYTES_A_ROW)
+        <= run.budget.limit / plan.partitions
+    )
 
 
 def _top(batches: Iterable[Batch], ordering: Ordering, count: int) -> Stream:

@@ -1,28 +1,49 @@
 """Windows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
 
+from dfschema._runs import ColumnSet
 from dfschema.execution import sizes
-from dfschema.execution.batch import Batch
+from dfschema.execution.aggregate_calls import Aggregates
+from dfschema.execution.batch import BATCH_ROWS, Batch
+from dfschema.execution.external import whole_runs
+from dfschema.execution.memory import Reservation
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.sizes import Oversized, constant_bytes, is_long
-from dfschema.execution.streams import sort_columns, whole_runs
+from dfschema.execution.spill import Spool, drained
+from dfschema.execution.streams import enlarged, row_count, sort_columns
 from dfschema.execution.strips import Strips
-from dfschema.execution.window_calls import WindowEvaluator
+from dfschema.execution.window_calls import WindowEvaluator, is_whole_partition
+from dfschema.execution.window_streams import (
+    Piece,
+    Rank,
+    Reach,
+    RunningAggregate,
+    is_rank,
+    is_running,
+    pieces,
+    reach_of,
+)
 from dfschema.expr.aggregate_nodes import FrameOffset, OrderKey, WindowCall
 from dfschema.expr.nodes import ColumnRef, Computed, Expr, Literal, Ordering
-from dfschema.expr.templates import Template, each_column
+from dfschema.expr.templates import Definition, Template, each_column
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
+from dfschema.kernels.buckets import Groups
 from dfschema.kernels.keys import run_starts
 from dfschema.kernels.offsets import with_large_offsets
+from dfschema.kernels.sorting import sort_rows
 from dfschema.kernels.windows import Picked, Runs, Window
-from dfschema.physical.nodes import WindowExec, WindowGroupLimitExec
+from dfschema.physical.nodes import GroupTopExec, WindowExec, WindowGroupLimitExec
+from dfschema.plan.shapes import WindowKeys
 from dfschema.types import BIGINT
 from dfschema.types.buffers import Mask, to_numpy
+
+_SELECTIVE_SHARE = 0.8
+_ROWS_TRIED = 1 << 20
 
 
 class _TooLong(Exception):
@@ -30,18 +51,70 @@ class _TooLong(Exception):
 
 
 def window(plan: WindowExec, partition: Partition) -> Stream:
-    strips = Strips(plan, partition)
-    for batch, rows in _windows(plan, partition, strips):
-        parts, singles = [], []
-        for each in plan.definitions:
-            if not isinstance(each, Template):
-                singles.append(each)
+    strips, store = Strips(plan, partition), partition.run.store(plan, plan.input)
+    evaluator = partial(_evaluator, plan.window, partition, strips)
+    batches = partition.read(plan.input)
+    if reach := reach_of((call for _, call in plan.definitions), plan.window):
+        yield from _streamed(plan.definitions, pieces(batches, reach, evaluator, store), strips)
+        return
+    for rows in whole_runs(batches, [column.id for column in plan.window.partition_by], store):
+        if isinstance(rows, Spool):
+            if all(_is_total(call, plan.window) for _, call in plan.definitions):
+                yield from _with_totals(plan, rows, strips, store.memory)
                 continue
-            try:
-                parts.append(_template(each, batch, rows, strips))
-            except _TooLong:
-                singles += each_column([each])
-        yield from reduce(Batch.beside, [*parts, *_columns(singles, batch, rows)], batch).split()
+            store.memory.require(rows.bytes, "one window partition")
+            rows = Batch.concat(list(rows.drain()))
+        yield from _with_results(plan.definitions, rows, evaluator(rows), strips).split()
+
+
+def _streamed(definitions: Sequence[Definition], cut: Iterator[Piece], strips: Strips) -> Stream:
+    carried: dict[int, Rank | RunningAggregate] = {}
+    others = []
+    for each in definitions:
+        if isinstance(each, Template) or not (is_rank(each.expr) or is_running(each.expr)):
+            others.append(each)
+        else:
+            carried[each.column.id] = (Rank if is_rank(each.expr) else RunningAggregate)(each.expr)
+    for piece in cut:
+        batch = _with_results(others, piece.batch, piece.rows, strips).slice(
+            piece.start, piece.stop
+        )
+        columns = {id: each.compute(piece) for id, each in carried.items()}
+        yield from batch.beside(Batch.of(columns, batch.length)).split()
+
+
+def _is_total(call: WindowCall, keys: WindowKeys) -> bool:
+    is_aggregate = call.name not in WINDOW_FUNCTIONS and not (call.ignore_nulls or call.offsets)
+    return is_aggregate and is_whole_partition(call, lambda: keys.order_by)
+
+
+def _with_totals(plan: WindowExec, rows: Spool, strips: Strips, memory: Reservation) -> Stream:
+    """Aggregates of a whole partition that is on disk, in two passes."""
+    aggregates = Aggregates(plan.definitions, ColumnSet(plan.defines()), strips)
+    states, size = [], 0
+    for batch in rows:
+        state = aggregates.start(Groups(np.zeros(batch.length, np.int32), 1), batch)
+        memory.require(size := size + state.bytes, "one window partition")
+        states.append(state.columns)
+    merged = aggregates.merge(Groups(np.zeros(len(states), np.int32), 1), Batch.concat(states))
+    totals = aggregates.finish(merged.columns)
+    for batch in rows.drain():
+        yield from batch.beside(totals.take(np.zeros(batch.length, np.int64))).split()
+
+
+def _with_results(
+    definitions: Sequence[Definition], batch: Batch, rows: WindowEvaluator, strips: Strips
+) -> Batch:
+    parts, singles = [], []
+    for each in definitions:
+        if not isinstance(each, Template):
+            singles.append(each)
+            continue
+        try:
+            parts.append(_template(each, batch, rows, strips))
+        except _TooLong:
+            singles += each_column([each])
+    return reduce(Batch.beside, [*parts, *_columns(singles, batch, rows)], batch)
 
 
 def _columns(
@@ -110,22 +183,50 @@ def _block(picked: Picked) -> pa.Array:
 
 
 def group_limit(plan: WindowGroupLimitExec, partition: Partition) -> Stream:
-    function, most = plan.limit
-    rank = WindowCall(function, (), BIGINT)
-    for batch, rows in _windows(plan, partition, Strips(plan, partition)):
-        yield from batch.take(np.flatnonzero(to_numpy(rows.compute(rank).values) <= most)).split()
+    rank = Rank(WindowCall(plan.limit.function, (), BIGINT))
+    evaluator = partial(_evaluator, plan.window, partition, Strips(plan, partition))
+    for piece in pieces(partition.read(plan.input), Reach(), evaluator, partition.run.store(plan)):
+        rows = np.flatnonzero(to_numpy(rank.compute(piece)) <= plan.limit.most)
+        yield from piece.batch.take(rows + piece.start).split()
 
 
-def _windows(
-    plan: WindowExec | WindowGroupLimitExec, partition: Partition, strips: Strips
-) -> Iterator[tuple[Batch, WindowEvaluator]]:
-    keys = [column.id for column in plan.window.partition_by]
-    for batch in whole_runs(partition.read(plan.input), keys):
-        order_by = partial(sort_columns, batch, plan.window.order_by)
-        partitions = Runs(run_starts(list(map(batch.whole, keys)), batch.length))
-        window = Window(partitions, partial(_key_changes, batch, plan.window.order_by))
-        evaluate = partial(_evaluate, batch=batch, strips=strips)
-        yield batch, WindowEvaluator(window, order_by, evaluate, partition.run.threads.check)
+def group_top(plan: GroupTopExec, partition: Partition) -> Stream:
+    """Holds the best rows of each group so far, unless most rows turn out to be among those."""
+    rank, store = WindowCall(plan.limit.function, (), BIGINT), partition.run.store(plan)
+    evaluator = partial(_evaluator, plan.window, partition, Strips(plan, partition))
+
+    def best(batch: Batch) -> Batch:
+        keys = batch.select(plan.reads())
+        order = sort_rows(sort_columns(keys, plan.window.ordering), batch.length)
+        ranks = to_numpy(evaluator(keys.take(order)).compute(rank).values)
+        return batch.take(np.sort(order[ranks <= plan.limit.most])).compact()
+
+    held: list[Batch] = []
+    batches, settled, is_selective = partition.read(plan.input), 0, True
+    for batch in enlarged(batches):
+        held.append(best(batch) if is_selective else batch.compact())
+        is_selective = held[-1].length < batch.length * _SELECTIVE_SHARE
+        is_full = not store.memory.try_grow(3 * store.layout.bytes(held[-1]))
+        if (count := row_count(held)) > 2 * settled + BATCH_ROWS or is_full:
+            held = [best(Batch.concat(held))]
+            settled = held[0].length
+            is_futile = count > _ROWS_TRIED and settled > count * _SELECTIVE_SHARE
+            if is_futile or not store.memory.try_resize(6 * store.layout.bytes(held[0])):
+                break
+    if held:
+        yield from best(Batch.concat(list(drained(held)))).split()
+    store.memory.resize(0)
+    yield from batches
+
+
+def _evaluator(
+    keys: WindowKeys, partition: Partition, strips: Strips, batch: Batch
+) -> WindowEvaluator:
+    order_by = partial(sort_columns, batch, keys.order_by)
+    starts = run_starts([batch.whole(column.id) for column in keys.partition_by], batch.length)
+    window = Window(Runs(starts), partial(_key_changes, batch, keys.order_by))
+    evaluate = partial(_evaluate, batch=batch, strips=strips)
+    return WindowEvaluator(window, order_by, evaluate, partition.run.threads.check)
 
 
 def _key_changes(batch: Batch, ordering: Ordering) -> Mask:
@@ -143,4 +244,8 @@ def _evaluate(expr: Expr, batch: Batch, strips: Strips) -> pa.Array:
     return pa.concat_arrays(list(map(with_large_offsets, values)))
 
 
-EXECUTORS: dict[type, Executor] = {WindowExec: window, WindowGroupLimitExec: group_limit}
+EXECUTORS: dict[type, Executor] = {
+    GroupTopExec: group_top,
+    WindowExec: window,
+    WindowGroupLimitExec: group_limit,
+}

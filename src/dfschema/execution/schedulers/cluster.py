@@ -2,7 +2,7 @@
 
 import pickle
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import Any
@@ -11,47 +11,88 @@ import cloudpickle
 import pyarrow as pa
 from dask.task_spec import Task as DaskTask
 from dask.task_spec import TaskRef
-from distributed import Client, Reschedule, as_completed, get_worker
+from distributed import Client, Future, Reschedule, as_completed, get_worker
 
 from dfschema.errors import DFSchemaError, ExecutionError, SourceError
+from dfschema.execution.batch import Batch
+from dfschema.execution.memory import Allowance, Budget
 from dfschema.execution.operators.scan import record_batches
 from dfschema.execution.run import supervised
-from dfschema.execution.task import Job, Report, detached
+from dfschema.execution.task import Job, OnReport, Report, detached
 from dfschema.execution.threads import ThreadGroup
-from dfschema.physical.nodes import DataSourceExec, PhysicalPlan
+from dfschema.memory_limits import default_memory_limit
+from dfschema.physical.nodes import (
+    AggregateExec,
+    DataSourceExec,
+    GroupTopExec,
+    JoinExec,
+    PhysicalPlan,
+    RepartitionExec,
+    SortExec,
+    StageInputExec,
+    WindowExec,
+)
 from dfschema.sources.memory import MemorySource, SchemaSource
 from dfschema.sources.protocol import TableSource
 from dfschema.sources.selected import SelectedSource
 from dfschema.stages.tasks import Piece, Task
 from dfschema.text import printable
-from dfschema.tree.walk import transform
+from dfschema.tree.walk import post_order, transform
 
 _THREAD_EXIT_SECONDS = 0.02
 """Only the main thread can release the heap of another, and only a moment after that has ended."""
+_WORKER_SHARE = 0.4
+"""Of a worker's limit, for the operators of all its tasks. Dask keeps their results in the rest."""
+_HOLDERS = AggregateExec | GroupTopExec | JoinExec | RepartitionExec | SortExec | WindowExec
 
 # Plain containers of tables: Dask cannot see the size of anything else, and so would not spill it.
 Result = tuple[dict[int, pa.Table], Report]
 
 
-def run_tasks(
-    client: Client, tasks: list[Task], seed: int, on_report: Callable[[Task, Report], None] | None
-) -> Iterator[pa.RecordBatch]:
-    """However it ends, its futures are cancelled, and with them Dask drops all that it holds."""
-    graph = _Graph(tasks, seed)
-    results = [task for task in tasks if task.stage.boundary is None]
-    keys = [graph.keys[task] for task in results]
-    reported = tasks if on_report else []
-    keys += [graph.extract(task, _report) for task in reported]
-    futures = []
-    try:
-        futures = client.get(graph.tasks, keys, sync=False)
-        del graph
-        pending = dict(zip(futures[len(results) :], reported, strict=True))
-        unread = list(reversed(futures[: len(results)]))
+class ClusterScheduler:
+    """However a query ends, `close` cancels its futures, and Dask drops all that it holds."""
+
+    def __init__(self, client: Client, seed: int, allowance: Allowance) -> None:
+        self._client, self._seed, self._allowance = client, seed, allowance
+        self._token = uuid.uuid4().hex
+        self._kept: dict[Task, Future[Any]] = {}
+        self._running: list[Future[Any]] = []
+
+    def run(
+        self, tasks: list[Task], kept: Container[int], on_report: OnReport | None
+    ) -> Iterator[pa.RecordBatch]:
+        graph = _Graph(self._token)
+        for task in tasks:
+            graph.add(task, _shipped(task, self._seed), self._allowance)
+        try:
+            yield from self._run(graph, tasks, kept, on_report)
+        except DFSchemaError:
+            raise
+        except (Exception, CancelledError) as error:
+            cause = printable(f"{type(error).__name__}: {error}", 400)
+            raise ExecutionError(f"the query failed on the cluster: {cause}") from error
+        # Dask remembers how a released result was made, for as long as a later one may be lost.
+        for task in [task for task in self._kept if task.stage.number not in kept]:
+            self._kept.pop(task).release()
+
+    def _run(
+        self, graph: "_Graph", tasks: list[Task], kept: Container[int], on_report: OnReport | None
+    ) -> Iterator[pa.RecordBatch]:
+        wanted = [
+            each for each in tasks if each.stage.boundary is None or each.stage.number in kept
+        ]
+        reported = tasks if on_report else []
+        keys = [*map(graph.key, wanted), *(graph.extract(task, _report) for task in reported)]
+        futures = self._running = self._client.get(graph.tasks, keys, sync=False)
+        graph.tasks = {}
+        outputs = list(zip(wanted, futures, strict=False))
+        self._kept |= {task: future for task, future in outputs if task.stage.boundary}
+        pending = dict(zip(futures[len(wanted) :], reported, strict=True))
+        unread = [future for task, future in reversed(outputs) if task.stage.boundary is None]
         finished = set()
         # Watching all of them brings a failure here at once, whichever result is due.
-        for future in as_completed(futures, loop=client.loop):
-            if future.status != "finished":
+        for future in as_completed(futures, loop=self._client.loop):
+            if future.status not in ("finished", "lost"):
                 future.result()
             if on_report and future in pending:
                 on_report(pending[future], future.result())
@@ -62,28 +103,27 @@ def run_tasks(
                 unread.pop().release()
                 for table in tables.values():
                     yield from table.to_batches()
-    except DFSchemaError:
-        raise
-    except (Exception, CancelledError) as error:
-        cause = printable(f"{type(error).__name__}: {error}", 400)
-        raise ExecutionError(f"the query failed on the cluster: {cause}") from error
-    finally:
-        if client.status == "running":
-            client.cancel(futures)
+
+    def close(self) -> None:
+        if self._client.status == "running":
+            self._client.cancel([*self._running, *self._kept.values()])
 
 
 class _Graph:
-    def __init__(self, tasks: list[Task], seed: int) -> None:
+    def __init__(self, token: str) -> None:
         self.tasks: dict[Any, DaskTask] = {}
-        self.keys: dict[Task, Any] = {}
-        token = uuid.uuid4().hex
-        for task in tasks:
-            shares = [
-                TaskRef(self.extract(producer, _share, [tuple(piece) for piece in pieces]))
-                for producer, pieces in task.needs.items()
-            ]
-            key = self.keys[task] = (f"dfschema-{token}-{task.stage.number}", task.partitions[0])
-            self.tasks[key] = DaskTask(key, _run_on_worker, _shipped(task, seed), *shares)
+        self._token = token
+
+    def key(self, task: Task) -> Any:
+        return f"dfschema-{self._token}-{task.stage.number}", task.partitions[0]
+
+    def add(self, task: Task, job: bytes, allowance: Allowance) -> None:
+        shares = [
+            TaskRef(self.extract(producer, _share, [tuple(piece) for piece in pieces]))
+            for producer, pieces in task.needs.items()
+        ]
+        key = self.key(task)
+        self.tasks[key] = DaskTask(key, _run_on_worker, job, *allowance, *shares)
 
     def extract(self, task: Task, part: Callable[..., object], *arguments: object) -> Any:
         """Adds a task that takes a part of a result, on the worker that holds it.
@@ -92,7 +132,7 @@ class _Graph:
         its input. Otherwise the whole result might travel, and not just the part.
         """
         key = (f"split-shuffle-{uuid.uuid4().hex}", 0)
-        self.tasks[key] = DaskTask(key, part, TaskRef(self.keys[task]), *arguments)
+        self.tasks[key] = DaskTask(key, part, TaskRef(self.key(task)), *arguments)
         return key
 
 
@@ -142,18 +182,45 @@ def _narrowed(scan: DataSourceExec, read: set[int]) -> DataSourceExec:
     return DataSourceExec(table, scan.columns, scan.columns, parts, scan.limit, scan.predicate)
 
 
-def _run_on_worker(job: bytes, *shares: dict[tuple[int, int], pa.Table]) -> Result:
-    worker = get_worker()
+def _budget(job: Job, worker: Any, limit: int | None, directory: str | None) -> Budget:
+    """Each holder has a fixed share, since a task that runs again must give the same rows."""
+    most = (worker.memory_manager.memory_limit or default_memory_limit()) * _WORKER_SHARE
+    share = int(min(most / worker.state.nthreads, limit or most))
+    holders = sum(isinstance(each, _HOLDERS) for each in post_order(job.fragment))
+    return Budget(share, directory, max(holders, 1) * len(job.partitions))
+
+
+def _received(
+    job: Job, shares: Iterable[dict[tuple[int, int], pa.Table]]
+) -> dict[Piece, list[Batch]]:
+    leaves = (each for each in post_order(job.fragment) if type(each) is StageInputExec)
+    columns = {each.stage: each.columns for each in leaves}
+    return {
+        Piece(stage, number): [Batch.of_record(columns[stage], each) for each in table.to_batches()]
+        for share in shares
+        for (stage, number), table in share.items()
+    }
+
+
+def _run_on_worker(
+    shipped: bytes,
+    limit: int | None,
+    directory: str | None,
+    *shares: dict[tuple[int, int], pa.Table],
+) -> Result:
+    worker, job = get_worker(), pickle.loads(shipped)
     state = worker.state.tasks[worker.get_current_task()]
-    received = {Piece(*piece): table for share in shares for piece, table in share.items()}
     # Dask cannot interrupt a running task, so the task looks for itself whether it is still wanted.
     threads = ThreadGroup(worker.state.nthreads, is_cancelled=lambda: state.state == "cancelled")
-    outcomes = list(
-        supervised(threads, (pickle.loads(job).run(received, threads) for _ in range(1)))
-    )
+    budget = _budget(job, worker, limit, directory)
+
+    def work() -> Iterator[Result]:
+        yield job.run(_received(job, shares), threads, budget, lambda rows, _: job.to_table(rows))
+
+    outcomes = list(supervised(threads, budget, work()))
     # Memory that the allocator keeps would count against the worker's limit, and cannot be spilled.
     release = pa.default_memory_pool().release_unused
     worker.loop.add_callback(worker.loop.call_later, _THREAD_EXIT_SECONDS, release)
     if not outcomes:
         raise Reschedule
-    return outcomes[0].tables, outcomes[0].report
+    return outcomes[0]

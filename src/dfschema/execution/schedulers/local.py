@@ -1,44 +1,58 @@
-"""Runs tasks on local threads, one stage after another."""
+"""Runs tasks on local threads, one stage after another, within one budget."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 from itertools import groupby
 
 import pyarrow as pa
 
 from dfschema.config import available_cores
-from dfschema.execution.run import supervised
-from dfschema.execution.task import Job, Outcome, Report
+from dfschema.execution.memory import Budget
+from dfschema.execution.run import result_batches, result_schema
+from dfschema.execution.spill import Spool
+from dfschema.execution.task import Job, OnReport, Report
 from dfschema.execution.threads import ThreadGroup
 from dfschema.stages.tasks import Piece, Task
 
 
-def run_tasks(
-    tasks: list[Task], seed: int, on_report: Callable[[Task, Report], None]
-) -> Iterator[pa.RecordBatch]:
-    threads = ThreadGroup(available_cores())
-    held: dict[Piece, pa.Table] = {}
-    readers = Counter(piece for task in tasks for piece in _pieces(task))
+class LocalScheduler:
+    """It must be run under the supervision of its `threads`."""
 
-    def run(task: Task) -> Iterator[tuple[Task, Outcome]]:
-        received = {piece: held[piece] for piece in _pieces(task) if piece in held}
-        yield task, Job.of(task, seed).run(received, threads)
+    def __init__(self, seed: int, budget: Budget) -> None:
+        self.threads = ThreadGroup(available_cores())
+        self._seed, self._budget = seed, budget
+        self._held: dict[Piece, Spool] = {}
 
-    def run_stages() -> Iterator[pa.RecordBatch]:
+    def run(
+        self, tasks: list[Task], kept: Container[int], on_report: OnReport | None
+    ) -> Iterator[pa.RecordBatch]:
+        readers = Counter(piece for task in tasks for piece in _pieces(task))
         for stage, group in groupby(tasks, lambda task: task.stage):
-            for task, (tables, report) in threads.gather(list(map(run, group)), threads.width):
-                on_report(task, report)
+            running = list(map(self._run, group))
+            for task, spools, report in self.threads.gather(running, self.threads.width):
+                if on_report:
+                    on_report(task, report)
                 for piece in _pieces(task):
                     readers[piece] -= 1
-                    if not readers[piece]:
-                        held.pop(piece, None)
-                for number, table in tables.items():
-                    if stage.boundary is None:
-                        yield from table.to_batches()
-                    else:
-                        held[Piece(stage.number, number)] = table
+                    if not readers[piece] and piece.stage not in kept:
+                        self._held.pop(piece, None)
+                if stage.boundary is not None:
+                    self._held |= {Piece(stage.number, n): each for n, each in spools.items()}
+                    continue
+                schema = result_schema(stage.fragment)
+                for spool in spools.values():
+                    yield from result_batches(stage.fragment, spool.drain(), schema)
 
-    return supervised(threads, run_stages())
+    def _run(self, task: Task) -> Iterator[tuple[Task, dict[int, Spool], Report]]:
+        received = {piece: self._held[piece] for piece in _pieces(task) if piece in self._held}
+        job = Job.of(task, self._seed)
+        yield (
+            task,
+            *job.run(received, self.threads, self._budget, lambda rows, store: Spool(store, rows)),
+        )
+
+    def close(self) -> None:
+        self._held = {}
 
 
 def _pieces(task: Task) -> list[Piece]:

@@ -80,11 +80,16 @@ class Reuse(shapes.Reusing, LogicalPlan):
         def renumbered(ids: ColumnSet) -> ColumnSet:
             return ColumnSet(self.columns.take(source.positions_of(ids)))
 
-        determinations = (
-            Determination(renumbered(ids), renumbered(facts.determined(ids, source)), never_null)
-            for ids, _, never_null in facts.determinations
-            if ids.issubset(source)
-        )
+        determinations = []
+        for ids, dependents, never_null in facts.determinations:
+            if ids.issubset(source):
+                # What follows through other facts may not hold beside padded rows.
+                direct, implied = dependents & source, facts.determined(ids, source)
+                determinations.append(
+                    Determination(renumbered(ids), renumbered(direct), never_null)
+                )
+                if implied != direct:
+                    determinations.append(Determination(renumbered(ids), renumbered(implied)))
         return KeyFacts.of(
             (renumbered(e) for e in facts.keys if e.issubset(source)), determinations
         )

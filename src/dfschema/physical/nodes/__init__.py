@@ -12,6 +12,7 @@ from dfschema.physical.nodes.grouping import (
     AggregateExec,
     AggregateMode,
     ExpandExec,
+    GroupTopExec,
     WindowExec,
     WindowGroupLimitExec,
 )
@@ -27,6 +28,7 @@ from dfschema.physical.nodes.joins import (
 from dfschema.physical.nodes.limits import GlobalLimitExec, LocalLimitExec, OrderByExec
 from dfschema.physical.nodes.network import (
     Boundary,
+    FinishedStageExec,
     NetworkBroadcastExec,
     NetworkCoalesceExec,
     NetworkShuffleExec,
@@ -56,7 +58,9 @@ __all__ = [
     "Enforcer",
     "ExpandExec",
     "FilterExec",
+    "FinishedStageExec",
     "GlobalLimitExec",
+    "GroupTopExec",
     "HashJoinExec",
     "JoinExec",
     "JoinKey",

@@ -10,7 +10,7 @@ from dfschema.expr.nodes import ColumnRef, Ordering, SortKey
 from dfschema.expr.templates import Slot
 from dfschema.logical import nodes as logical
 from dfschema.physical.lowering import Planner
-from dfschema.physical.nodes.base import Lowering, PhysicalPlan
+from dfschema.physical.nodes.base import Enforcer, Lowering, PhysicalPlan
 from dfschema.physical.nodes.rows import DataSourceExec, FilterExec, ProjectionExec
 from dfschema.physical.properties import Properties, Requirement, grouped_by
 from dfschema.plan import shapes
@@ -28,6 +28,12 @@ class AggregateMode(StrEnum):
     """States to states: one for each key in each partition."""
     FINAL = "Final"
     """States to results."""
+    SINGLE = "Single"
+    """Rows to results, where they are hashed on the keys already."""
+
+    @property
+    def gives_results(self) -> bool:
+        return self in (AggregateMode.FINAL, AggregateMode.SINGLE)
 
 
 @node("input")
@@ -57,10 +63,10 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
     @property
     def outputs(self) -> ColumnSet:
         """The ids that it gives besides its keys."""
-        return ColumnSet(self.defines()) if self.mode is AggregateMode.FINAL else self.states
+        return ColumnSet(self.defines()) if self.mode.gives_results else self.states
 
     def requirements(self) -> Sequence[Requirement]:
-        if self.mode is AggregateMode.FINAL:
+        if self.mode.gives_results:
             return [grouped_by(self.keys, self.ordering)]
         # Dealing the rows out would lose the order of a subquery.
         parallel = self.mode is AggregateMode.PARTIAL and not self.sees_input_order()
@@ -82,15 +88,14 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
 
     def arguments(self) -> ColumnSet:
         """The ids that it reads besides its keys."""
-        return (
-            shapes.read_by(self.definitions) if self.mode is AggregateMode.PARTIAL else self.states
-        )
+        takes_rows = self.mode in (AggregateMode.PARTIAL, AggregateMode.SINGLE)
+        return shapes.read_by(self.definitions) if takes_rows else self.states
 
     def reads(self) -> ColumnSet:
         return self.kept | self.arguments()
 
     def _origins(self) -> Sequence[Fields]:
-        if self.mode is AggregateMode.FINAL:
+        if self.mode.gives_results:
             return shapes.Aggregating._origins(self)
         fields = [
             views.retyped(column.fields, state_type(call))
@@ -130,9 +135,8 @@ class _OverWindow(PhysicalPlan):
     window: shapes.WindowKeys
 
     def requirements(self) -> Sequence[Requirement]:
-        partition_by, order_by = self.window
-        keys = ColumnList([column.id for column in partition_by])
-        return [grouped_by(keys, (*map(SortKey, partition_by), *order_by))]
+        keys = ColumnList([column.id for column in self.window.partition_by])
+        return [grouped_by(keys, self.window.ordering)]
 
 
 @node("input")
@@ -152,6 +156,26 @@ class WindowGroupLimitExec(_OverWindow):
     input: PhysicalPlan
     window: shapes.WindowKeys
     limit: shapes.RankLimit
+
+    def __post_init__(self) -> None:
+        self._derive(self.input.columns, self.input.properties, self.input)
+
+    def reads(self) -> ColumnSet:
+        return self.window.columns
+
+    def details(self) -> str:
+        return f"{self.window} keep={self.limit}"
+
+
+@node("input")
+class GroupTopExec(Enforcer):
+    """Drops rows that a `WindowGroupLimitExec` above will, before they are moved and sorted."""
+
+    input: PhysicalPlan
+    window: shapes.WindowKeys
+    limit: shapes.RankLimit
+
+    inserted = True
 
     def __post_init__(self) -> None:
         self._derive(self.input.columns, self.input.properties, self.input)

@@ -72,6 +72,8 @@ class JoinExec(shapes.Joining, PhysicalPlan):
     """For the mark of IN: the last key is the test, and a NULL in it leaves the mark unknown."""
     bounds: tuple[JoinBound, ...] = ()
     """If there are any, the build side is sorted by the first and searched by all."""
+    paired: bool = False
+    """Whether its inputs were cut to fit: a large partition in pieces, each beside a copy."""
 
     needs_sorted_inputs: ClassVar[bool] = False
 
@@ -90,13 +92,15 @@ class JoinExec(shapes.Joining, PhysicalPlan):
     def _partitioned(self, side: Side) -> Requirement:
         sorted_by = [SortKey(key.column(side)) for key in self.keys if self.needs_sorted_inputs]
         keys = ColumnList(self.key_ids(side))
+        if self.paired:
+            return Requirement(ordering=tuple(sorted_by))
         return Requirement(single=not keys, keys=keys, ordering=tuple(sorted_by))
 
     def is_aligned(self, left: Properties, right: Properties) -> bool:
         """Whether inputs laid out so have equal keys in partitions of the same number."""
         if left.partitions != right.partitions:
             return False
-        if left.partitions == 1:
+        if left.partitions == 1 or self.paired:
             return True
         ours, theirs = (
             left.hashed_as(self.key_ids(Side.LEFT)),
@@ -142,6 +146,7 @@ class JoinExec(shapes.Joining, PhysicalPlan):
     def details(self) -> str:
         text = f"{self.kind} mode={'Broadcast' if self.broadcast else 'Partitioned'}"
         text += f" build={self.build.name.lower()}"
+        text += " paired" * self.paired
         if self.keys:
             text += f" on=[{listing(map(str, self.keys), len(self.keys))}]"
         if self.bounds:

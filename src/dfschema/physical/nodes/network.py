@@ -6,7 +6,7 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.nodes import Ordering
 from dfschema.physical.nodes.base import Enforcer, PhysicalPlan, at_most, show_fetch
 from dfschema.physical.nodes.enforcers import show_exchange
-from dfschema.physical.properties import SINGLE, Properties, Requirement
+from dfschema.physical.properties import NO_KEYS, SINGLE, Properties, Requirement
 from dfschema.plan.base import Fields, ids_of
 from dfschema.schema import DFSchema
 from dfschema.tree.node import node
@@ -38,18 +38,24 @@ class NetworkShuffleExec(Boundary):
     task_size: int
     keys: ColumnList
     ordering: Ordering = ()
+    cuts: tuple[tuple[int, ...], ...] = ()
+    """Once the sizes are known: the partitions of its input that make up each of its own."""
+    is_split: bool = False
+    """Whether `cuts` parts or repeats the rows of a key."""
 
     def __post_init__(self) -> None:
         given = self.input.properties
         properties = given._replace(
-            partitions=self.task_size,
-            hash_keys=self.keys,
-            ordering=given.ordering if self.tasks == 1 else self.ordering,
+            partitions=len(self.cuts) or self.task_size,
+            hash_keys=NO_KEYS if self.is_split else self.keys,
+            ordering=given.ordering if self.tasks == 1 and not self.cuts else self.ordering,
         )
         self._derive(self.input.columns, properties, self.input)
 
-    def sources(self, partition: int) -> range:
+    def sources(self, partition: int) -> Sequence[int]:
         """The partitions of its input that make up one of its own."""
+        if self.cuts:
+            return self.cuts[partition]
         return range(partition, self.input.partitions, self.task_size)
 
     def requirements(self) -> Sequence[Requirement]:
@@ -108,3 +114,18 @@ class StageInputExec(PhysicalPlan):
 
     def _origins(self) -> Sequence[Fields]:
         return [Fields(self.columns, self.fields)]
+
+
+@node()
+class FinishedStageExec(PhysicalPlan):
+    """A boundary whose stage has run. It is a leaf, so that no rule changes what is beneath it."""
+
+    boundary: Boundary
+    sizes: tuple[int, ...]
+    """The rows in each partition of that stage."""
+
+    def __post_init__(self) -> None:
+        self._derive(self.boundary.columns, self.boundary.properties._replace(rows=sum(self.sizes)))
+
+    def _origins(self) -> Sequence[Fields]:
+        return [Fields(self.columns, self.boundary.schema)]

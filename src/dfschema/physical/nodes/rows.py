@@ -189,8 +189,14 @@ class ReuseExec(shapes.Reusing, PhysicalPlan):
     columns: ColumnSet
 
     def __post_init__(self) -> None:
-        given = self.input.properties
-        self._derive(self.columns, Properties(given.partitions, given.rows), self.input)
+        given = self.input.properties.within(self.source)
+        properties = Properties(
+            given.partitions,
+            given.rows,
+            self.columns.take(self.source.positions_of(given.hash_keys)),
+            _renumbered(given.ordering, self.source, self.columns),
+        )
+        self._derive(self.columns, properties, self.input)
 
 
 @node("input")

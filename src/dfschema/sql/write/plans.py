@@ -129,7 +129,7 @@ class _Plans:
         if kind is JoinKind.FULL:
             writer.target.require("FULL JOIN")
         left: Select = yield self.write(plan.left)
-        left.order = []
+        left.order = left.order if left.limit else []
         left = self._side(left, not pads_left, is_plain and not pads_left, read)
         if type(plan) is nodes.Lateral:
             writer.target.require("LATERAL")

@@ -1,0 +1,206 @@
+"""One step of an aggregation: by a hash table of the keys, or by their runs in sorted input."""
+
+from collections.abc import Callable
+from itertools import chain, islice
+
+import numpy as np
+
+from dfschema.execution import sizes
+from dfschema.execution.aggregate_calls import Aggregates, Reduced
+from dfschema.execution.batch import Batch
+from dfschema.execution.external import hash_partitions, whole_runs
+from dfschema.execution.memory import SMALL_BYTES, Reservation
+from dfschema.execution.partition import Partition, Stream
+from dfschema.execution.spill import Store, drained
+from dfschema.execution.streams import enlarged, with_room_for
+from dfschema.execution.strips import Strips
+from dfschema.kernels.buckets import Groups
+from dfschema.kernels.keys import KeyTable, Numbers, run_starts
+from dfschema.kernels.words import Words
+from dfschema.physical.nodes import (
+    AggregateExec,
+    AggregateMode,
+    PhysicalPlan,
+)
+
+_UNMERGED_BYTES = 1 << 20
+_BYTES_A_KEY = 24
+"""In a hash table that has room to grow."""
+_MOST_SPLITS = 16
+
+
+class Step:
+    """Turns rows or states into one state for each key."""
+
+    def __init__(
+        self, plan: AggregateExec, partition: Partition, holder: AggregateExec | None = None
+    ) -> None:
+        """`holder` is the operator that its memory counts for, if that is not `plan`."""
+        self._plan, self._run, self._holder = plan, partition.run, holder or plan
+        self._calls = [call for _, call in plan.definitions]
+        self._aggregates = Aggregates(plan.definitions, plan.states, Strips(plan, partition))
+        self._takes_rows = plan.mode is AggregateMode.PARTIAL
+        self._of_states = plan if self._takes_rows else plan.input
+
+    def reduce(self, batches: Stream, may_repeat: bool = False) -> Stream:
+        """With `may_repeat`, states that outgrow the budget are passed on, and not spilled."""
+        if self._plan.ordering:
+            return self._by_runs(batches, self._states, lambda states: states)
+        return self._by_hash(self._enlarged(batches), may_repeat)
+
+    def results(self, rows: Stream) -> Stream:
+        """Where all the rows of a group are in one batch, no state need be kept."""
+        if self._plan.ordering:
+            yield from self._by_runs(rows, self._aggregates.compute, self.finish)
+            return
+        batches = self._enlarged(rows)
+        held = list(islice(batches, 2))
+        if len(held) != 1:
+            yield from map(self.finish, self._by_hash(chain(drained(held), batches)))
+            return
+        numbers, firsts = self._number(KeyTable(), held[0], is_first=True)
+        computed = self._aggregates.compute(Groups(numbers, len(firsts)), held[0])
+        yield held[0].select(self._plan.kept).take(firsts).beside(computed.columns)
+
+    def _enlarged(self, batches: Stream) -> Stream:
+        read = self._plan.reads()
+        return with_room_for(self._calls, enlarged(batch.select(read) for batch in batches))
+
+    def _by_runs(
+        self,
+        batches: Stream,
+        reduce: Callable[[Groups, Batch], Reduced],
+        finish: Callable[[Batch], Batch],
+    ) -> Stream:
+        """A group that does not fit goes through states, and `finish` gives what `reduce` would."""
+        plan = self._plan
+        for batch in whole_runs(enlarged(batches), list(plan.keys), self._store(plan.input)):
+            if not isinstance(batch, Batch):
+                yield from map(finish, self._by_hash(batch.drain()))
+                continue
+            starts = run_starts([batch[id] for id in plan.keys], batch.length)
+            firsts = np.flatnonzero(starts)
+            groups = Groups.of_runs(np.append(firsts, batch.length))
+            yield batch.select(plan.kept).take(firsts).beside(reduce(groups, batch).columns)
+
+    def _store(self, source: PhysicalPlan) -> Store:
+        return self._run.store(self._holder, source)
+
+    def _by_hash(self, batches: Stream, may_repeat: bool = False, depth: int = 0) -> Stream:
+        """States that outgrow the budget go to hash partitions, each of which is merged in turn."""
+        memory = self._run.reserve(self._holder)
+        loaded, is_full = self._load(batches, memory, depth)
+
+        def states(is_full: bool) -> Stream:
+            while loaded:
+                yield from loaded.pop().split()
+                memory.resize(0)
+                if is_full:
+                    loaded[:], is_full = self._load(batches, memory, depth)
+
+        if may_repeat or not is_full:
+            yield from states(is_full)
+            return
+        keys, store = list(self._plan.keys), self._store(self._of_states)
+        for spool in hash_partitions(states(is_full), keys, store, depth):
+            yield from self._by_hash(enlarged(spool.drain()), depth=depth + 1)
+
+    def _load(self, batches: Stream, memory: Reservation, depth: int) -> tuple[list[Batch], bool]:
+        """The states of as many batches as fit, in a list of one or none, and whether it is full.
+
+        Reducing costs time for every group, so rows wait until there are as many of them.
+        """
+        plan, table, run = self._plan, KeyTable(), self._run
+        reduce = self._aggregates.merge if depth else self._states
+        source = self._of_states if depth else plan.input
+        read = plan.states if depth else plan.arguments()
+        found: list[Batch] = []
+        waiting: list[tuple[Numbers, Batch]] = []
+        states = _States(self._aggregates)
+        count = key_bytes = waiting_rows = waiting_bytes = 0
+        added, is_full = sizes.constant_bytes(self._calls), False
+
+        def reduced() -> Reduced:
+            numbers, rows = zip(*waiting, strict=True)
+            waiting.clear()
+            joined = numbers[0] if len(numbers) == 1 else np.concatenate(numbers)
+            return reduce(Groups(joined, count), Batch.concat(rows))
+
+        for batch in batches:
+            numbers, firsts = self._number(table, batch, is_first=not count)
+            if len(firsts):
+                found.append(batch.select(plan.kept).take(firsts).compact())
+                count += len(firsts)
+                key_bytes += run.layout(source, plan.kept).bytes(found[-1]) if plan.keys else 0
+            if plan.states:
+                waiting_rows += batch.length
+                is_due = waiting_rows >= 2 * count * self._aggregates.cells_a_group
+                waiting.append((numbers, batch.select(read) if waiting or not is_due else batch))
+                if not is_due:
+                    waiting_bytes += run.layout(source, read).bytes(batch) + added * batch.length
+                if is_due or waiting_bytes >= sizes.BATCH_BYTES:
+                    states.add(reduced())
+                    waiting_rows = waiting_bytes = 0
+            size = 2 * (key_bytes + states.bytes + waiting_bytes)
+            size += _BYTES_A_KEY * (count * len(plan.keys) + waiting_rows)
+            if count == 1 or depth == _MOST_SPLITS:
+                memory.require(states.bytes, "one group")
+            elif is_full := not memory.try_resize(size) and (not depth or size > SMALL_BYTES):
+                break
+        if waiting:
+            states.add(reduced())
+        return [Batch.concat(found).beside(states.merged().columns)] if found else [], is_full
+
+    def _number(self, table: KeyTable, batch: Batch, is_first: bool) -> tuple[Numbers, Words]:
+        if self._plan.keys:
+            return table.insert(list(map(batch.encoded, self._plan.keys)))
+        return np.broadcast_to(np.int32(0), batch.length), np.zeros(int(is_first), np.int64)
+
+    def _states(self, groups: Groups, batch: Batch) -> Reduced:
+        if self._takes_rows:
+            return self._aggregates.start(groups, batch)
+        return self._aggregates.merge(groups, batch)
+
+    def merged(self, states: list[Batch]) -> Stream:
+        """Those of the one group that an aggregate without keys has."""
+        batch = Batch.concat(states)
+        yield self._aggregates.merge(Groups(np.zeros(batch.length, np.int32), 1), batch).columns
+
+    def of_no_rows(self) -> Batch:
+        """The states of the one group that an aggregate without keys has, even over no rows."""
+        states = self._plan.states
+        nothing = Batch.nulls(states, self._plan.input.fields_at(states), 0)
+        return self._aggregates.merge(Groups(np.empty(0, np.int32), 1), nothing).columns
+
+    def finish(self, batch: Batch) -> Batch:
+        return batch.select(self._plan.kept).beside(self._aggregates.finish(batch))
+
+
+class _States:
+    """Layers of states, each for the groups that were known when it was made.
+
+    They are merged when the later ones outweigh the first, which keeps the work linear.
+    """
+
+    def __init__(self, aggregates: Aggregates) -> None:
+        self._aggregates = aggregates
+        self._layers: list[Reduced] = []
+        self._room = 0
+
+    @property
+    def bytes(self) -> int:
+        return sum(layer.bytes for layer in self._layers)
+
+    def add(self, layer: Reduced) -> None:
+        self._layers.append(layer)
+        self._room -= layer.bytes
+        if self._room < 0:
+            self._room = max(_UNMERGED_BYTES, 2 * self.merged().bytes)
+
+    def merged(self) -> Reduced:
+        if len(self._layers) > 1:
+            batches = [layer.columns for layer in self._layers]
+            numbers = np.concatenate([np.arange(each.length, dtype=np.int32) for each in batches])
+            groups = Groups(numbers, batches[-1].length)
+            self._layers = [self._aggregates.merge(groups, Batch.concat(batches))]
+        return self._layers[0] if self._layers else Reduced(Batch([], 0), 0)

@@ -36,7 +36,9 @@ SPILLED = {
 def write_table(path: Path) -> None:
     random = np.random.default_rng(0)
     columns = {name: random.integers(0, 1 << 40, ROWS) for name in "ab"}
-    table = pa.table({"id": random.permutation(ROWS), "g": random.integers(0, 1000, ROWS), **columns})
+    table = pa.table(
+        {"id": random.permutation(ROWS), "g": random.integers(0, 1000, ROWS), **columns}
+    )
     pq.write_table(table, path)
 
 

@@ -24,6 +24,7 @@ SETTINGS = {
     "one": {"target_partitions": 1},
     "four": _FOUR,
     "staged": {**_FOUR, "partitions_per_task": 2},
+    "tiny": {**_FOUR, "memory_limit": "256kB"},
     "dask": _FOUR,
 }
 WRITTEN = ("duckdb", *engines.ENGINES)

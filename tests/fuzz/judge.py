@@ -91,7 +91,12 @@ def random_options(dice):
     }
     if dice.chance(0.25):
         options["broadcast_join_rows"] = 0
-    if dice.chance(0.1):
+    if dice.chance(0.2):
+        options["memory_limit"] = dice.choice([1, 500])
+    if dice.chance(0.2):
+        options["adaptive"] = dice.chance(0.8)
+        options["broadcast_join_rows"] = dice.choice([0, 2, 100])
+        options["min_partition_rows"] = dice.choice([1, 3])
         options["partitions_per_task"] = dice.randint(1, 2)
         options["partial_reduce"] = dice.choice(["auto", "on", "off"])
     for name in (

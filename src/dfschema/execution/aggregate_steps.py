@@ -24,7 +24,9 @@ from dfschema.physical.nodes import (
 )
 
 _UNMERGED_BYTES = 1 << 20
-_BYTES_A_KEY = 24
+_COPIES = 4
+"""Merging holds states, their concatenation, its result and the kernel's own work at once."""
+_BYTES_A_KEY = 48
 """In a hash table that has room to grow."""
 _MOST_SPLITS = 16
 
@@ -94,8 +96,8 @@ class Step:
         def states(is_full: bool) -> Stream:
             while loaded:
                 yield from loaded.pop().split()
-                memory.resize(0)
                 if is_full:
+                    memory.clear()
                     loaded[:], is_full = self._load(batches, memory, depth)
 
         if may_repeat or not is_full:
@@ -141,7 +143,7 @@ class Step:
                 if is_due or waiting_bytes >= sizes.BATCH_BYTES:
                     states.add(reduced())
                     waiting_rows = waiting_bytes = 0
-            size = 2 * (key_bytes + states.bytes + waiting_bytes)
+            size = _COPIES * (key_bytes + states.bytes + waiting_bytes)
             size += _BYTES_A_KEY * (count * len(plan.keys) + waiting_rows)
             if count == 1 or depth == _MOST_SPLITS:
                 memory.require(states.bytes, "one group")

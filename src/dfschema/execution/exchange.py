@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import partial
+from itertools import islice
 from typing import TypeAlias
 
 from dfschema.execution.batch import Batch
@@ -13,7 +14,7 @@ from dfschema.execution.threads import ThreadGroup
 Deal: TypeAlias = list[tuple[int, Batch]]
 """One input batch in pieces, each with the output that it is for."""
 
-QUEUE_BYTES = 24 << 20
+QUEUE_BYTES = 12 << 20
 
 
 class Arrival(Enum):
@@ -22,7 +23,7 @@ class Arrival(Enum):
     IN_ORDER = auto()
     """One input after another."""
     IN_TURN = auto()
-    """A batch of each input, round after round, so that none has to be far ahead."""
+    """A batch of each open input, round after round, so that none has to be far ahead."""
     APART = auto()
     """A stream for each input."""
 
@@ -36,8 +37,17 @@ class Exchange:
     """
 
     def __init__(
-        self, threads: ThreadGroup, inputs: Sequence[Iterator[Deal]], arrival: Arrival, store: Store
+        self,
+        threads: ThreadGroup,
+        inputs: Sequence[Iterator[Deal]],
+        arrival: Arrival,
+        store: Store,
+        is_streamed: bool,
     ) -> None:
+        """`is_streamed` says that its readers do not keep the rows, so all should run at once."""
+        self._is_streamed = is_streamed
+        # Each open input holds part of its source. A task that is run again may have other threads.
+        self._open_inputs = len(inputs) if store.memory.budget.shares else threads.width
         self._threads, self._arrival, self._store = threads, arrival, store
         self._count = len(inputs)
         self._idle = dict(enumerate(inputs))
@@ -89,7 +99,7 @@ class Exchange:
     def _input_to_pull(self, input: int | None, queue: deque[Kept]) -> int | None:
         """None once it has waited for something to change."""
         if self._queued_bytes > self._capacity:
-            self._threads.wait_for_room(partial(self._has_room, input, queue))
+            self._threads.wait_for_room(partial(self._has_room, input, queue), self._is_streamed)
             if queue or self._has_ended(input):
                 return None
         wanted = self._turns[0] if input is None else input
@@ -98,8 +108,10 @@ class Exchange:
         # While another thread is on that input, it works ahead on the next.
         is_in_order = self._arrival is Arrival.IN_ORDER
         room = self._store.memory.room / 4 if is_in_order else self._capacity
-        if self._idle and self._early_bytes <= room and self._queued_bytes <= self._capacity:
-            return next(each for each in self._turns if each in self._idle)
+        if self._early_bytes <= room and self._queued_bytes <= self._capacity:
+            for each in islice(self._turns, self._open_inputs):
+                if each in self._idle:
+                    return each
         self._threads.wait()
         return None
 
@@ -137,7 +149,7 @@ class Exchange:
             else:
                 self._queues[input if self._arrival is Arrival.APART else None, output].append(kept)
         if self._arrival is Arrival.IN_TURN:
-            self._turns.rotate(-1)
+            self._turns.insert(self._open_inputs - 1, self._turns.popleft())
 
     def _dequeued(self, kept: Kept) -> None:
         was_full = self._queued_bytes > self._capacity

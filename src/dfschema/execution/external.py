@@ -12,6 +12,8 @@ from dfschema.execution.streams import by_hash, enlarged, merged
 from dfschema.expr.nodes import Ordering
 from dfschema.kernels.keys import run_starts
 
+RESULT_BYTES = 8
+"""What is computed for a row, at the least."""
 _FAN_IN = 32
 _FAN_OUT = 32
 _RUN_COPIES = 3
@@ -102,7 +104,9 @@ class _OpenRun:
         store = self._store
         if self._spool is not None:
             self._spool.append(batch)
-        elif not self._held or store.memory.try_grow(_RUN_COPIES * store.layout.bytes(batch)):
+        elif not self._held or store.memory.try_grow(
+            _RUN_COPIES * (store.layout.bytes(batch) + RESULT_BYTES * batch.length)
+        ):
             self._held.append(batch)
         else:
             self._spool = Spool(store, chain(drained(self._held), [batch]), on_disk=True)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+import pyarrow as pa
+
 from dfschema.config import SessionConfig
 from dfschema.errors import ExecutionError
 from dfschema.execution.spill_file import SpillFile
@@ -14,6 +16,8 @@ from dfschema.text import byte_size
 
 SMALL_BYTES = 1 << 20
 """No more than a batch in flight, so it is never refused or split again."""
+_RESERVABLE = 0.7
+"""Of the limit. The rest is for batches in flight, and for what allocators keep."""
 _SHARE = 0.75
 """Of what the others leave, so that there is always some for the next to ask."""
 
@@ -54,14 +58,15 @@ class Budget:
         # Reentrant, since a collection can end a reservation at any moment.
         self.lock = threading.RLock()
         self._directory = directory
-        self._shares = shares
+        self.shares = shares
         self._files: WeakValueDictionary[int, SpillFile] = WeakValueDictionary()
 
     def room_for(self, held: int) -> float:
         """The most that may be held by one that has `held` now."""
-        if self._shares:
-            return self.limit / self._shares
-        return max((self.limit - self.held + held) * _SHARE, min(self.limit / 16, SMALL_BYTES))
+        if self.shares:
+            return self.limit / self.shares
+        left = self.limit * _RESERVABLE - (self.held - held)
+        return max(left * _SHARE, min(self.limit / 16, SMALL_BYTES))
 
     def file_of(self, usage: Usage) -> SpillFile:
         """One for each operator, which lasts as long as any of its rows are wanted."""
@@ -111,6 +116,12 @@ class Reservation:
     def try_grow(self, added: int) -> bool:
         with self.budget.lock:
             return self.try_resize(self.held + added)
+
+    def clear(self) -> None:
+        """After a spill. Arrow's allocator would keep what the other allocators then need."""
+        if self.held > SMALL_BYTES:
+            pa.default_memory_pool().release_unused()
+        self.resize(0)
 
     def require(self, size: int, what: str) -> None:
         """For `what` cannot be divided. It may take from others, but not pass the whole limit."""

@@ -21,7 +21,7 @@ from dfschema.text import printable
 
 _Item = TypeVar("_Item")
 
-BATCHES_AHEAD = 8
+BATCHES_AHEAD = 4
 
 
 def result_schema(plan: PhysicalPlan) -> pa.Schema:

@@ -53,6 +53,8 @@ class ThreadGroup:
         self.clock = _Clock()
         self.held_up = 0
         """How many threads wait for room in an exchange."""
+        self.wants_readers = False
+        """Whether gathers should begin the streams that they have not."""
         self._stalls = 0
         self._alive = 0
         self._threads: list[threading.Thread] = []
@@ -74,16 +76,18 @@ class ThreadGroup:
             self.clock.waited += perf_counter() - began
         self.check()
 
-    def wait_for_room(self, can_go_on: Callable[[], bool]) -> None:
+    def wait_for_room(self, can_go_on: Callable[[], bool], wants_readers: bool) -> None:
         """Sleeps until `can_go_on`, or until every thread sleeps, so that no room can come."""
         stalls = self._stalls
         self.held_up += 1
+        self.wants_readers |= wants_readers
         self.changed.notify_all()
         try:
             while stalls == self._stalls and not can_go_on():
                 self.wait()
         finally:
             self.held_up -= 1
+            self.wants_readers &= self.held_up > 0
 
     def _ends_a_stall(self) -> bool:
         if not self.held_up or self.changed.asleep < self._alive:
@@ -281,7 +285,7 @@ class _Gather(Generic[_Item]):
 
     def _widen(self) -> None:
         """An exchange may be full of rows for the streams that no thread has begun."""
-        if self._may_widen and self._group.held_up:
+        if self._may_widen and self._group.wants_readers:
             self._may_widen = False
             for _ in range(len(self._unstarted)):
                 self._group.start(self.produce)

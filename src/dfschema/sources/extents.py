@@ -51,6 +51,9 @@ class KeptExtents:
         self._extents: list[Extent] = []
         self._lock = threading.Lock()
 
+    def forget(self) -> None:
+        self._extents = []
+
     def holding(self, starts: NDArray[np.int64], stops: NDArray[np.int64]) -> list[Extent]:
         """As `read_extents` gives them, and perhaps more."""
         known = self._extents

@@ -67,7 +67,15 @@ def _exchange(plan: RepartitionExec, partition: Partition) -> Exchange:
     def connect() -> Exchange:
         deal = _by_hash if plan.keys else _in_turn
         inputs = [deal(plan, n, run.open(plan.input, n)) for n in sources]
-        return Exchange(run.threads, inputs, _arrival(plan, run.reader(plan)), run.store(plan))
+        reader = run.reader(plan)
+        is_streamed = isinstance(reader, JoinExec) and reader.children[reader.build] is not plan
+        return Exchange(
+            run.threads,
+            inputs,
+            _arrival(plan, reader),
+            run.store(plan),
+            is_streamed or not plan.keys,
+        )
 
     run, sources = partition.run, plan.sources(partition.number)
     return run.once((id(plan), sources), connect)

@@ -18,8 +18,8 @@ from dfschema.plan.base import ids_of
 
 _UNREAD_BATCHES = 64
 """Each keeps its keys alive."""
-_BYTES_A_ROW = 24
-"""For the codes of its keys, and its place in the order."""
+_BYTES_A_ROW = 96
+"""For the codes of its keys, the work of making them dense, and its place in the order."""
 _FEW_ROWS = 1_000
 
 
@@ -52,12 +52,12 @@ def _sorted(batches: Stream, ordering: Ordering, store: Store) -> Stream:
         size = 2 * store.layout.bytes(batch) + _BYTES_A_ROW * batch.length
         if not store.memory.try_grow(size):
             runs.append(spilled_run(in_order(), store))
-            store.memory.resize(0)
+            store.memory.clear()
     if held and not runs:
         yield from in_order()
     elif runs:
         runs += [spilled_run(in_order(), store)] if held else []
-        store.memory.resize(0)
+        store.memory.clear()
         yield from merged_runs(runs, ordering, store)
 
 

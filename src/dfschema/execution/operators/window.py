@@ -10,7 +10,7 @@ from dfschema._runs import ColumnSet
 from dfschema.execution import sizes
 from dfschema.execution.aggregate_calls import Aggregates
 from dfschema.execution.batch import BATCH_ROWS, Batch
-from dfschema.execution.external import whole_runs
+from dfschema.execution.external import RESULT_BYTES, whole_runs
 from dfschema.execution.memory import Reservation
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.sizes import Oversized, constant_bytes, is_long
@@ -62,7 +62,7 @@ def window(plan: WindowExec, partition: Partition) -> Stream:
             if all(_is_total(call, plan.window) for _, call in plan.definitions):
                 yield from _with_totals(plan, rows, strips, store.memory)
                 continue
-            store.memory.require(rows.bytes, "one window partition")
+            store.memory.require(rows.bytes + RESULT_BYTES * rows.rows, "one window partition")
             rows = Batch.concat(list(rows.drain()))
         yield from _with_results(plan.definitions, rows, evaluator(rows), strips).split()
 

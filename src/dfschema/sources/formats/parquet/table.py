@@ -145,6 +145,9 @@ class ParquetTable:
                         record = record.append_column(self._index.field, self._index_in(own))
                     deferred = DeferredBlocks(self.decodable, ours, own, kept) if places else None
                     yield Scanned(record, places, deferred)
+                if kept and file.stored.filesystem is None:
+                    # Its last batch outlives the read of the next, and a local read is cheap.
+                    kept.forget()
                 if others:
                     file.stored.check_unchanged()
 

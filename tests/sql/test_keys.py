@@ -95,6 +95,13 @@ def test_ddl_declares_keys(tmp_path):
         ("SELECT p.*, sum(n) FROM p JOIN o ON id = pid GROUP BY ALL", [1], 1, []),
         ("SELECT DISTINCT p.* FROM o LEFT JOIN p ON id = pid", [1], 1, []),
         ("SELECT town, count(DISTINCT id) FROM p GROUP BY town", [1], 0, []),
+        (
+            """WITH c AS (SELECT id, count(*) AS m FROM o LEFT JOIN p ON id = pid GROUP BY 1)
+            SELECT DISTINCT c.id, c.m FROM p LEFT JOIN c ON p.id = c.m, c AS d""",
+            [1, 2],
+            3,
+            [],
+        ),
         ("FROM p ORDER BY town DESC, id, mail", [], 0, [2]),
         ("FROM p JOIN o ON id = pid ORDER BY id, town, n", [], 1, [2]),
     ],

@@ -46,6 +46,9 @@ PORTABLE = [
     "SELECT k FROM t UNION SELECT id FROM u ORDER BY k NULLS FIRST",
     "SELECT id, k / 2, k // 2, -k % 2, s || k, s LIKE 'a%', s LIKE '%\\%' FROM t ORDER BY id",
     "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 5) FROM r ORDER BY n",
+    "SELECT x.id FROM (FROM t ORDER BY id DESC LIMIT 3) x LEFT JOIN u USING (k) ORDER BY 1",
+    'SELECT k AS "false", true AS active FROM t WHERE b = false GROUP BY k, active ORDER BY 1',
+    "SELECT sign(k) // 2, hour(DATE '2020-01-01' + INTERVAL 5 HOUR), month(d) FROM t WHERE id < 0",
     "FROM (VALUES (1, 'a'), (2, NULL)) v(x, y) ORDER BY x",
     'SELECT id, id AS "ID", k AS id FROM t ORDER BY 1',
 ]
@@ -130,6 +133,9 @@ def test_clauses_merge_into_one_select():
         ("FROM t ASOF JOIN u USING (k)", "postgres", "ASOF JOIN"),
         ("FROM t FULL JOIN u USING (k)", "mysql", "FULL JOIN"),
         ("SELECT k > 1 FROM t WHERE k > 0", "tsql", "BOOLEAN"),
+        ("SELECT lag(k, -1) OVER (ORDER BY id) FROM t", "sqlite", "negative"),
+        ("SELECT round(m, -1) FROM t", "sqlite", "round"),
+        ("FROM t FULL JOIN u ON t.k < u.k", "postgres", "equality"),
         ("FROM t", "cobol", "cobol"),
     ],
 )

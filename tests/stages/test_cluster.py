@@ -227,6 +227,36 @@ def test_a_killed_worker_loses_and_doubles_no_row(client, tmp_path):
     client.wait_for_workers(2)
 
 
+def test_a_worker_killed_between_stages_loses_and_doubles_no_row(client, tmp_path):
+    rows, marker = 80_000, tmp_path / "killed"
+
+    def die_once(part):
+        if not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    # The small side has been shuffled, and the join planned again, when the large one is read.
+    sources = {"t": Counting(range(rows), die_once), "u": Counting(range(rows))}
+    ctx = oracle.context(sources, client=client, **SPREAD, broadcast_join_rows=100)
+    query = ctx.sql(
+        "SELECT count(*), sum(n) FROM t JOIN (SELECT n FROM u WHERE n % 999 = 0) USING (n)"
+    )
+    assert oracle.rows_of(query.to_arrow()) == [(81, sum(range(0, rows, 999)))]
+    assert marker.exists()
+    client.wait_for_workers(2)
+    assert query.analyze().shuffle_rows == 81
+    assert_nothing_is_left(client)
+
+
+def test_tasks_spill_within_their_share(client):
+    ctx = oracle.context(
+        {"t": Counting(range(80_000))}, client=client, **SPREAD, memory_limit="2MB"
+    )
+    query = ctx.sql("FROM t ORDER BY n DESC")
+    assert query.to_arrow()["n"].to_pylist() == list(reversed(range(80_000)))
+    assert query.analyze().spilled_bytes
+
+
 @pytest.mark.thorough
 def test_a_shuffle_larger_than_memory_completes(tmp_path):
     rows, limit = 5_400_000, 520 * 2**20

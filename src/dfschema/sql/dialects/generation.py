@@ -41,6 +41,9 @@ def generate(sql: str, dialect: str, has_booleans: bool) -> str:
         names = {each.name for each in tree.find_all(exp.Identifier)} - {NATIVE}
         strings = {e.name for e in tree.find_all(exp.Literal) if e.is_string and id(e) not in forms}
         texts = {each for each in names | strings if _NEEDS_CARE.search(each)}
+        for each in list(tree.find_all(exp.Literal)) if dialect == "tsql" else ():
+            if not each.name.isascii():
+                each.replace(exp.National(this=each.name))
         for call in reversed(calls):
             form, *args = call.expressions
             call.replace(exp.var(form.name.format(*map(written, args))))

@@ -275,6 +275,7 @@ class Definitions:
                         node.new_name = self._dotted(_after(item, "TO", "AS"))[0]
                 elif is_column or item[0].key not in _NOT_COLUMNS:
                     old, new = self._change(verb, item, keys)
+                    node.drops_keys |= " DROP NOT NULL " in _keys(item)
                     changes += [_at(ColumnChange(old, new, is_optional), item[0])] * bool(
                         old or new
                     )

@@ -11,12 +11,14 @@ from dfschema.expr.aggregates import aggregate_call, is_aggregate
 from dfschema.expr.nodes import Call, Expr, Literal
 from dfschema.plan.shapes import WindowKeys
 from dfschema.sql.write.expressions import Expressions, as_written, listed
+from dfschema.sql.write.portable import is_count
 from dfschema.sql.write.targets import Target
 from dfschema.sql.write.text import Level, Text, native, plainly
 from dfschema.text import quoted
 
 _COUNTS_ROWS = ("row_number", "lag", "lead", "ntile")
 _PICKS_A_ROW = ("first_value", "last_value", "nth_value")
+_TAKES_A_COUNT = ("lag", "lead", "nth_value", "ntile", "quantile_cont")
 _RANKS = ("rank", "dense_rank", "percent_rank", "cume_dist")
 _WIDER_IN_DUCKDB = ("sum", "count_if")
 
@@ -79,6 +81,10 @@ class Calls:
         target, name = self._target, call.name.partition(" ")[0]
         if not target.has_function(call.name):
             raise target.lacks(f"the function {quoted(name)}")
+        if name in _TAKES_A_COUNT and not all(map(is_count, call.args[name != "ntile" :][:1])):
+            target.require(f"{name} by what is not a constant, or is negative,")
+        if call.distinct and type(call) is WindowCall:
+            target.require("DISTINCT in a window")
         args, where = self._arguments(call), call.filter
         if where is not None and not target.has("FILTER"):
             args, where = [build.case([(where, (*args, build.literal(1))[0])]), *args[1:]], None

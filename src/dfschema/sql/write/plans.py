@@ -128,6 +128,10 @@ class _Plans:
         is_plain, pads_left, pads_right = type(plan) is nodes.Join, *map(kind.pads, Side)
         if kind is JoinKind.FULL:
             writer.target.require("FULL JOIN")
+            sides = plan.left.columns, plan.right.columns
+            keys = (e for e in conjuncts(plan.condition) if getattr(e, "name", "") == "=")
+            if writer.target.name == "postgres" and not any(equated(e, *sides) for e in keys):
+                raise writer.target.lacks("FULL JOIN without an equality")
         left: Select = yield self.write(plan.left)
         left.order = left.order if left.limit else []
         left = self._side(left, not pads_left, is_plain and not pads_left, read)
@@ -307,6 +311,8 @@ class _Plans:
     def _recursive(self, plan: nodes.Recursive) -> Recursion[Select]:
         writer, names = self._writer, with_distinct_names(plan.fields)
         writer.target.require("WITH RECURSIVE")
+        if sum(type(each) is nodes.WorkingTable for each in post_order(plan.step)) > 1:
+            writer.target.require("a recursive CTE that reads itself twice")
         is_cte = self._is_self_contained(plan)
         qualifier = views.qualifier_at(plan.fields, 0)
         table = writer.unique(qualifier.table if qualifier else "loop")

@@ -17,6 +17,11 @@ _GLOBS = {"%": "*", "_": "?", "*": "[*]", "?": "[?]", "[": "[[]"}
 _UNITS = ("year", "quarter", "month", "day", "hour", "minute")
 
 
+def is_count(expr: Expr) -> bool:
+    """Whether it is a constant that is not negative. Engines differ on the others."""
+    return type(expr) is Literal and expr.value is not None and expr.value >= 0
+
+
 def portable_call(call: Call, typed: Call, target: Target) -> Call:
     """A call that means in `target` what `typed` does. `call` is that without implicit casts."""
     name, args = FUNCTIONS.get(call.name, call.function).name, call.args
@@ -51,9 +56,13 @@ def portable_call(call: Call, typed: Call, target: Target) -> Call:
             type(e) is Literal and (e.value or 0) > 0 for e in bounds
         ):
             return named(name, *args)
-        case "round", (value, *digits) if types.is_decimal(value.type):
+        case "round", (value, *digits) if types.is_decimal(value.type) and all(
+            map(is_count, digits)
+        ):
             return named(name, value, *(digits or [build.literal(0)]))
         case "date_trunc" | "~~" | "~~*" | "substring" | "round", _:
+            raise refusal
+        case "trim" | "ltrim" | "rtrim", (_, _) if target.name == "mysql":
             raise refusal
         case "//" | "%", _ if not all(types.is_integer(each.type) for each in typed.args):
             raise refusal

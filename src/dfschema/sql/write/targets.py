@@ -69,7 +69,7 @@ _TARGETS = (
         _USUAL
         | _PAIRS
         | _set(
-            """~~* greatest least concat concat_ws starts_with strpos left right reverse repeat
+            """~~* greatest least concat concat_ws starts_with strpos reverse
             md5 bool_and bool_or string_agg date_trunc random sin cos tan atan atan2 & | series"""
         ),
         {
@@ -80,8 +80,13 @@ _TARGETS = (
             "quantile_cont": "PERCENTILE_CONT({1}) WITHIN GROUP (ORDER BY {0})",
             **{
                 unit: f"CAST(EXTRACT({unit} FROM {{0}}) AS BIGINT)"
-                for unit in ("year", "month", "day")
+                for unit in ("year", "quarter", "month", "day", "hour", "minute")
             },
+            **{
+                name: f"{name.upper()}({{0}}, CAST({{1}} AS INTEGER))"
+                for name in ("left", "right", "repeat")
+            },
+            "sign": "CAST(SIGN({0}) AS INTEGER)",
         },
     ),
     Target(

@@ -120,7 +120,8 @@ def _untyped(value: Any, type: pa.DataType, target: Target) -> tuple[Text, bool]
     if value is None:
         return Text("NULL"), types.is_null(type) or type_text(type, target) in target.native
     if types.is_boolean(type):
-        return Text("TRUE" if value else "FALSE"), True
+        # In SQLite a column of either name would hide the keyword.
+        return Text(str(int(value) if target.name == "sqlite" else value).upper()), True
     if types.is_exact(type) or (types.is_float(type) and math.isfinite(value)):
         digits = f"{value:f}" if types.is_decimal(type) else repr(value)
         digits += "e0" * (types.is_float(type) and "e" not in digits)
@@ -139,6 +140,8 @@ def _untyped(value: Any, type: pa.DataType, target: Target) -> tuple[Text, bool]
     text = value if types.is_json(type) else cast_value(value, type, types.VARCHAR)
     if not target.is_duckdb and types.is_temporal(type) and not re.match(r"\d{4}-|\d\d:", text):
         raise target.lacks(f"the {kind} {text}")
+    if target.name == "mysql" and "." in text:
+        raise target.lacks("a fraction of a second")
     if kind in target.native:
         # It keeps them as text.
         return Text(string(text)), True

@@ -266,6 +266,8 @@ def with_distinct_names(fields: DFSchema) -> DFSchema:
 
 def _stem(label: str) -> str:
     """A default name is the text of an expression, and may be long."""
+    if label.lower() in ("true", "false"):
+        return f"is_{label}"
     if label and "(" not in label:
         return label
     return re.sub(r"\W+", "_", label)[:_LONGEST_NAME].strip("_") or "value"

@@ -81,6 +81,13 @@ def test_no_false_alarm_and_no_missed_typo(dialect):
             "ALTER TABLE t DROP n; SELECT n FROM t; ALTER TABLE t ADD s INT",
             "unknown-column invalid",
         ),
+        ("postgres", "CREATE TABLE w AS WITH NO DATA", "syntax"),
+        (
+            "postgres",
+            "UPDATE t SET (n, x) = (SELECT 1 n, 2) WHERE n > 0 AND EXISTS (SELECT FROM u)",
+            "",
+        ),
+        ("tsql", "BEGIN TRY UPDATE t SET n += nope END TRY", "unknown-column"),
         ("duckdb", "CREATE TABLE w AS SELEC 1; SELECT k FROM w", "syntax"),
         (
             "duckdb",

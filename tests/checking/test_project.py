@@ -108,6 +108,24 @@ def test_a_broken_file_costs_only_its_own_diagnostics(tmp_path):
     ]
 
 
+def test_a_migration_sees_the_table_of_its_time(tmp_path):
+    files = {
+        "V1__create.sql": "CREATE TABLE t (old INT)",
+        "V2__add.sql": "ALTER TABLE t ADD COLUMN draft INT",
+        "V9__fill.sql": "UPDATE t SET draft = old",
+        "V10__tidy.sql": "ALTER TABLE t DROP COLUMN old; ALTER TABLE t RENAME draft TO n",
+    }
+    project = load(tmp_path, files)
+    assert not project.diagnostics and project.schema("t").names == ["n"]
+
+
+def test_lineage_passes_through_a_table_function(tmp_path):
+    sql = """CREATE TABLE t (j JSONB, s TEXT); CREATE VIEW v AS
+        SELECT x.value, w FROM t, jsonb_array_elements(j) x, regexp_split_to_table(s, ' ') w"""
+    project = load(tmp_path, {"a.sql": sql}, dialect="postgres")
+    assert project.upstream("v.value") | project.upstream("v.w") == {Column("t", c) for c in "js"}
+
+
 def test_a_long_chain(tmp_path):
     views = (f"CREATE VIEW v{n} AS SELECT *, c + 1 AS x{n} FROM v{n + 1};" for n in range(1_200))
     ctx = SessionContext()

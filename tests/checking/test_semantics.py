@@ -75,6 +75,8 @@ def test_postgres():
         ("tsql", "'a' + 'b'", "ab"),
         ("spark", "CAST(2.7 AS INT)", 2),
         ("trino", "concat('a', NULL)", None),
+        ("trino", "regexp_replace('aa', 'a', 'b')", "bb"),
+        ("postgres", "extract(year FROM DATE '2021-01-01') / 2", 1010.5),
     ],
 )
 def test_as_the_manuals_say(dialect, value, expected):

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -42,7 +43,12 @@ def sql_files(paths: Sequence[Path]) -> list[Path]:
         if not files:
             raise SourceError(f"{printable(str(path), None)} has no .sql file")
         found |= {each.resolve(): each for each in files}
-    return sorted(found.values())
+    return sorted(found.values(), key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[list[str], Path]:
+    """V2 comes before V10."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), each) for each in path.parts], path
 
 
 def _beneath(root: Path) -> Iterator[Path]:

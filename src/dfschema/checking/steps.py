@@ -4,9 +4,11 @@ Within a file, a name means what the file last made of it. Otherwise it means wh
 leave: the table as one of them creates it, and the others alter it.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 from dfschema.catalog.catalog import Catalog, View, last_part
 from dfschema.catalog.table import Table
@@ -16,6 +18,8 @@ from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Parsed
 from dfschema.sql.syntax.statements import Alter, Change, Create, Drop
 from dfschema.text import fold_case, listing, quoted
+
+_NUMBERED = re.compile(r"[vV]?\d")
 
 
 @dataclass(slots=True, eq=False)
@@ -71,6 +75,7 @@ class Planner:
 
     def __init__(self, files: Sequence[File], base: Catalog) -> None:
         self._base = base
+        self._places = {file: place for place, file in enumerate(files)}
         self._by_file = {
             file: [Step(file, each, mentioned_tables(each.statement)) for each in file.script]
             for file in files
@@ -165,10 +170,20 @@ class Planner:
         """What leaves the table as the file of `step` finds it."""
         previous = None
         for each in self.chains.get(name, ()):
-            if each.file is step.file:
+            if each.file is step.file or (previous and self._is_later_migration(each.file, step)):
                 break
             previous = each
         return previous
+
+    def _is_later_migration(self, file: File, step: Step) -> bool:
+        """A numbered file changes the rows of a table as the numbered files before it leave it."""
+        paths = PurePath(file.path), PurePath(step.file.path)
+        return (
+            type(step.parsed.statement) is Change
+            and self._places[file] > self._places[step.file]
+            and paths[0].parent == paths[1].parent
+            and all(_NUMBERED.match(each.name) for each in paths)
+        )
 
 
 def in_order(steps: Iterable[Step]) -> Iterator[Step]:

@@ -48,7 +48,8 @@ def render_project(project: Project, column: str | None, format: str) -> str:
     if project.diagnostics:
         count = len(project.diagnostics)
         warnings.warn(
-            f"the lineage may be incomplete: `dfschema check` finds {count:,} faults", stacklevel=1
+            f"the lineage may be incomplete: `dfschema check` finds faults ({count:,})",
+            stacklevel=1,
         )
     if column is None:
         edges = list(column_edges(project, None))

@@ -41,7 +41,7 @@ class DialectRules:
     pseudo_columns: frozenset[str] = frozenset()
     """Bare words that have a value in any query."""
     table_functions: Mapping[str, tuple[str, ...]] = field(default_factory=dict, compare=False)
-    """The columns of those that always have the same."""
+    """The columns of those that always have the same. One that lists none has its alias."""
 
     # What is allowed
     ungrouped: str = "determined"
@@ -62,6 +62,8 @@ class DialectRules:
 
     # What a query means, under `semantics="dialect"`
     divides_integers: bool = False
+    fractional_functions: frozenset[str] = frozenset()
+    """Those that give an integer in DuckDB, but whose quotient is not truncated."""
     divides_by_zero_to_null: bool = False
     truncates_casts: bool = False
     """Whether a cast to an integer drops the fraction, and does not round."""
@@ -95,10 +97,22 @@ _POSTGRES = DialectRules(
         json_each_text="key value",
         jsonb_each="key value",
         jsonb_each_text="key value",
+        json_array_elements="value",
+        json_array_elements_text="value",
+        jsonb_array_elements="value",
+        jsonb_array_elements_text="value",
+    )
+    | dict.fromkeys(
+        _set(
+            """json_object_keys jsonb_object_keys jsonb_path_query regexp_matches
+            regexp_split_to_table string_to_table generate_subscripts"""
+        ),
+        (),
     ),
     loose_types=frozenset(),
     inserts_fewer=True,
     divides_integers=True,
+    fractional_functions=_set("date_part round floor ceil ceiling trunc sign"),
     own_signatures=_set("to_timestamp"),
 )
 _MYSQL = DialectRules(
@@ -106,7 +120,7 @@ _MYSQL = DialectRules(
     filters_by_having=True,
     pseudo_columns=_set("utc_date utc_time utc_timestamp _rowid"),
     divides_by_zero_to_null=True,
-    own_functions=_set("log concat greatest least length dayofweek to_days"),
+    own_functions=_set("log concat greatest least length dayofweek to_days regexp_replace"),
     own_signatures=_DATE_FUNCTIONS,
 )
 _SQLITE = DialectRules(
@@ -135,7 +149,7 @@ _BIGQUERY = DialectRules(
     ungrouped="none",
     loose_types=frozenset(),
     unnests_fields=True,
-    own_functions=_set("log concat greatest least"),
+    own_functions=_set("log concat greatest least regexp_replace regexp_extract"),
     own_signatures=_DATE_FUNCTIONS,
 )
 _SNOWFLAKE = DialectRules(
@@ -155,7 +169,7 @@ _SNOWFLAKE = DialectRules(
     ),
     ungrouped="none",
     loose_types=_set("string boolean"),
-    own_functions=_set("concat greatest least"),
+    own_functions=_set("concat greatest least regexp_replace"),
     own_signatures=_DATE_FUNCTIONS | {"to_timestamp"},
 )
 _TSQL = DialectRules(
@@ -180,7 +194,7 @@ _SPARK = DialectRules(
     loose_types=_set("string boolean"),
     inserts_fewer=True,
     truncates_casts=True,
-    own_functions=_set("log concat dayofweek"),
+    own_functions=_set("log concat dayofweek regexp_replace"),
     own_signatures=_DATE_FUNCTIONS | {"trunc", "to_timestamp"},
 )
 _TRINO = DialectRules(
@@ -188,7 +202,7 @@ _TRINO = DialectRules(
     ungrouped="none",
     loose_types=frozenset(),
     divides_integers=True,
-    own_functions=_set("concat greatest least"),
+    own_functions=_set("concat greatest least regexp_replace"),
     own_signatures=_DATE_FUNCTIONS,
 )
 _KNOWN = (DUCKDB, _POSTGRES, _MYSQL, _SQLITE, _BIGQUERY, _SNOWFLAKE, _TSQL, _SPARK, _TRINO)

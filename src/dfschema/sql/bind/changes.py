@@ -127,7 +127,9 @@ class _Change:
         if type(value) is tree.Row and (len(columns) != 1 or len(value.items) == 1):
             values = value.items
         elif type(value) is tree.Subquery and len(columns) > 1:
-            alias = tree.Alias(_ASSIGNED).at(node)
+            # Under names of their own, which cannot be mistaken for the table's.
+            names = tuple(f"{_ASSIGNED} {place}" for place in range(len(columns)))
+            alias = tree.Alias(_ASSIGNED, names).at(node)
             tables = [*tables, tree.DerivedTable(value.query, alias).at(node)]
             values = [tree.Star((_ASSIGNED,)).at(node)]
         relation = self._select(values, tables, conditions)

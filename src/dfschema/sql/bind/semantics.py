@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from dfschema import types
 from dfschema.expr import build
-from dfschema.expr.nodes import Expr, Literal
+from dfschema.expr.nodes import Call, Expr, Literal
 from dfschema.sql.bind.statement import Statement
 
 
@@ -13,6 +13,8 @@ def infix_in_dialect(statement: Statement, name: str, left: Expr, right: Expr) -
     if name == "+" and rules.adds_strings and all(map(types.is_string, both)):
         name = "||"
     divides_integers = name == "/" and rules.divides_integers and all(map(types.is_integer, both))
+    calls = {each.name for each in (left, right) if type(each) is Call}
+    divides_integers &= calls.isdisjoint(rules.fractional_functions)
     if divides_integers and statement.follows_dialect("the division of integers"):
         name = "//"
     may_be_zero = types.is_numeric(right.type) and not (type(right) is Literal and right.value)

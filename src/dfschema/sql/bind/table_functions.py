@@ -56,6 +56,8 @@ def _opaque_table(clause: Clause, node: tree.TableFunction) -> Relation:
     args = [each.right if _is_option(each) else each for each in node.call.args]
     value = opaque(clause.bind_operands(tree.Call(name, args)), name)
     names = [*statement.origin.rules.table_functions.get(name, ())]
+    if not names and name in statement.origin.rules.table_functions:
+        names = [node.alias.name if node.alias else name]
     names += ["ordinality"] * (node.with_ordinality and bool(names))
     if node.alias and len(node.alias.columns) > len(names):
         names = list(node.alias.columns)

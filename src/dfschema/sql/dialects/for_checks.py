@@ -65,6 +65,8 @@ def simplify(node: exp.Expression, rules: DialectRules) -> None:
 
 
 def _select(node: exp.Expression, rules: DialectRules) -> None:
+    if not node.expressions and type(node.parent) is exp.Exists:
+        node.set("expressions", [exp.Null()])
     for lateral in node.args.pop("laterals", None) or ():
         lateral.set("view", None)
         lateral.set("outer", None)

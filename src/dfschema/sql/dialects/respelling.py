@@ -53,6 +53,7 @@ class _Respelling:
         self._registered, self._fixed = registered, fixed
         self._has_json = source.rules.name == "postgres"
         """Whether `?` is an operator too."""
+        self._is_update = tokens[0].token_type is T.UPDATE
         self._result: list[Token] = []
         self._openers: list[int] = []
         self._closed_twice: set[int] = set()
@@ -76,6 +77,13 @@ class _Respelling:
                     self._openers.append(index)
                 case T.R_PAREN if self._openers:
                     self._close(self._openers.pop(), token)
+                case T.PLUS | T.DASH | T.STAR | T.SLASH if (
+                    after.token_type is T.EQ and self._is_update
+                ):
+                    # `a += 1` reads what `a = a + 1` does.
+                    self._result[-1:] = [token_beside(after, T.EQ, "="), before]
+                    after.token_type, after.text = token.token_type, token.text
+                    token.token_type = T.VAR
                 case T.PLUS:
                     self._plus(before, token, after)
                 case T.MOD if before.token_type.name not in _BEFORE_OPERAND:

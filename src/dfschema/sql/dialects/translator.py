@@ -21,7 +21,7 @@ from dfschema.sql.dialects.ddl import (
 )
 from dfschema.sql.dialects.marks import Marks
 from dfschema.sql.dialects.respelling import respell
-from dfschema.sql.dialects.source import Source
+from dfschema.sql.dialects.source import Source, inside_block
 from dfschema.sql.dialects.statements import write_statement
 from dfschema.sql.dialects.writer import Writer
 from dfschema.sql.namespace import Namespace
@@ -86,6 +86,7 @@ class Translator:
 
     def _statement(self, tokens: list[Token], source: Source, registered: Container[str]) -> Parsed:
         origin = Origin(source.place, False, Namespace(self._rules), self._follows_dialect)
+        tokens = inside_block(tokens) if source.is_checked else tokens
         start, create = tokens[0].start, None
         is_guarded = source.is_checked and tokens[0].text.upper() == "IF"
         tokens = guarded_statement(tokens) if is_guarded else tokens
@@ -95,7 +96,9 @@ class Translator:
                 definition.if_exists = True
             if not isinstance(definition, Header):
                 return Parsed(definition, origin)
-            create, tokens = definition
+            create, last, tokens = definition[0], tokens[-1], definition[1]
+            if not tokens:
+                raise source.unexpected(last, "expected a query")
         if self._rules.quotes_may_be_text:
             texts = (each.text for each in tokens if source.text[each.start] == '"')
             origin = origin._replace(texts=frozenset(texts))

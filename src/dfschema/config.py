@@ -83,7 +83,8 @@ class SessionConfig:
             raise PlanError("client must be a distributed.Client that is not asynchronous")
         if self.memory_limit is not None:
             parse_memory_limit(self.memory_limit)
-        if not isinstance(self.spill_directory, str | os.PathLike | None):
+        folder = self.spill_directory
+        if not isinstance(folder, str | os.PathLike | None) or "\0" in str(folder):
             raise PlanError("spill_directory must be the path of a folder")
 
     @property

@@ -67,6 +67,8 @@ def assert_as_duckdb(query, sql, duck):
         "SELECT id, k IN (SELECT k + 1 FROM t), k IN (SELECT id FROM t) FROM t",
         "FROM t WHERE NOT EXISTS (FROM t AS u WHERE u.s = t.s AND u.id < t.id)",
         "SELECT t.id, u.id FROM t ASOF JOIN t AS u ON t.g = u.g AND t.k > u.id",
+        "FROM t FULL JOIN (SELECT CASE WHEN g = 1 THEN k END AS k, s || s || s FROM t) USING (k)",
+        "FROM (FROM t ORDER BY k % 50000, s DESC, id LIMIT 60000) ORDER BY id",
         "SELECT count(*) FROM t JOIN t AS u ON u.id BETWEEN t.k AND t.k + 2",
         "WITH c AS (SELECT id + 1 AS n, s FROM t) FROM c UNION ALL FROM c WHERE n % 2 = 0",
         "SELECT id, ntile(3) OVER (PARTITION BY g ORDER BY id) FROM t",
@@ -88,6 +90,10 @@ def test_what_spills_gives_the_same_rows(sql, options, duck, tmp_path):
         "sum(k) FILTER (WHERE g > 3) OVER (v ROWS UNBOUNDED PRECEDING), min(id) OVER v",
         "sum(k) OVER (v ROWS BETWEEN 3 PRECEDING AND 5 FOLLOWING)",
         "lag(COLUMNS(*)) OVER v",
+        "first_value(k) OVER v, last_value(CASE WHEN k < 99 THEN k END IGNORE NULLS) OVER v",
+        "sum(k) OVER (v ROWS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING)",
+        "count(k) OVER (v ROWS BETWEEN UNBOUNDED PRECEDING AND 3 FOLLOWING)",
+        "max(k) OVER (v ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE CURRENT ROW)",
     ],
 )
 def test_a_window_streams_past_the_limit(calls, keys, duck):
@@ -109,6 +115,13 @@ def test_an_endless_input_can_be_numbered():
     sql = """WITH RECURSIVE r(n) AS (SELECT 5 UNION ALL SELECT n + 1 FROM r)
         SELECT n, row_number() OVER () FROM r LIMIT 2"""
     assert oracle.rows_of(SessionContext(**SPREAD).sql(sql).to_arrow()) == [(5, 1), (6, 2)]
+
+
+def test_a_join_that_spills_streams_its_result():
+    query = SessionContext(memory_limit="8MB").sql(
+        "FROM range(1000000) a, range(1000000) b LIMIT 5"
+    )
+    assert query.to_arrow().num_rows == 5
 
 
 def test_blocks_spill_as_blocks():

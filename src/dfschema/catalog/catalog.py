@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from dfschema.catalog.table import Table
 from dfschema.errors import AmbiguousReferenceError, TableNotFoundError
 from dfschema.functions.scalar.entry import ScalarFunction
-from dfschema.schema import views
+from dfschema.schema import DFSchema, views
 from dfschema.sources.protocol import TableSource
 from dfschema.text import fold_case, quoted
 
@@ -19,6 +19,17 @@ class View:
     columns: list[str]
     definition: Any
     """Its syntax tree and the text that it came from, which only the binder reads."""
+    outline: "Outline | None" = None
+
+
+class Outline(NamedTuple):
+    """What a view was like when it was made, which spares a view above it binding it again."""
+
+    schema: DFSchema
+    depth: int
+    """Of the views beneath it."""
+    edition: object
+    """It holds for as long as this is its catalog's."""
 
 
 # Held for a few dictionary operations. One for all catalogs, so that they can be pickled.
@@ -41,11 +52,13 @@ class Catalog:
         """In a copy: what the original had under each name that has changed since."""
         self.functions: dict[str, Sequence[ScalarFunction]] = {}
         """The overloads of each that the user has registered, the latest first."""
+        self.edition = object()
+        """Another whenever a name comes to mean something else."""
 
     def copy(self) -> "Catalog":
         copy = Catalog(self.open_file)
         copy._entries = dict(self._entries)
-        copy._replaced = {}
+        copy._replaced, copy.edition = {}, self.edition
         copy.functions, copy.providers = self.functions, self.providers
         copy.declared = dict(self.declared)
         return copy
@@ -57,6 +70,8 @@ class Catalog:
             if any(self._entries.get(name) is not old for name, old in replaced.items()):
                 return False
             self._entries.update({name: copy._entries[name] for name in replaced})
+            if any(replaced.values()):
+                self.edition = object()
         return True
 
     def add(self, entry: Table | View) -> None:
@@ -72,6 +87,8 @@ class Catalog:
     def _set(self, folded: str, spellings: dict[str, Table | View]) -> None:
         if self._replaced is not None:
             self._replaced.setdefault(folded, self._entries.get(folded))
+        if folded in self._entries:
+            self.edition = object()
         self._entries[folded] = spellings
 
     def ending_as(self, name: str) -> Mapping[str, Table | View]:

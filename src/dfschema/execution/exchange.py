@@ -66,7 +66,7 @@ class Exchange:
 
     def close(self, output: int) -> None:
         """For an output that will be read no further."""
-        with self._threads.changed:
+        with self._threads.lock:
             self._closed.add(output)
             for input in range(self._count) if self._arrival is Arrival.APART else [None]:
                 for kept in self._queues.pop((input, output), ()):
@@ -75,7 +75,7 @@ class Exchange:
     def _stream(self, input: int | None, output: int) -> Iterator[Batch]:
         threads = self._threads
         while True:
-            with threads.changed:
+            with threads.lock:
                 queue, pulled = self._queues[input, output], None
                 while not (queue or self._has_ended(input)):
                     if (pulled := self._input_to_pull(input, queue)) is not None:
@@ -99,7 +99,9 @@ class Exchange:
     def _input_to_pull(self, input: int | None, queue: deque[Kept]) -> int | None:
         """None once it has waited for something to change."""
         if self._queued_bytes > self._capacity:
-            self._threads.wait_for_room(partial(self._has_room, input, queue), self._is_streamed)
+            self._threads.wait_for_room(
+                self, partial(self._has_room, input, queue), self._is_streamed
+            )
             if queue or self._has_ended(input):
                 return None
         wanted = self._turns[0] if input is None else input
@@ -112,13 +114,13 @@ class Exchange:
             for each in islice(self._turns, self._open_inputs):
                 if each in self._idle:
                     return each
-        self._threads.wait()
+        self._threads.wait(self)
         return None
 
     def _pull(self, input: int, source: Iterator[Deal]) -> None:
         """If this raises, the input stays taken, so that no reader mistakes it for finished."""
         deal = self._kept(next(source, None))
-        with self._threads.changed:
+        with self._threads.lock:
             if deal is not None:
                 self._idle[input] = source
                 self._early_bytes += sum(kept.bytes for _, kept in deal)
@@ -127,7 +129,7 @@ class Exchange:
                 self._deliver(input)
             while self._turns and self._early[self._turns[0]]:
                 self._deliver(self._turns[0])
-            self._threads.changed.notify_all()
+            self._threads.notify(self)
 
     def _kept(self, deal: Deal | None) -> list[tuple[int, Kept]] | None:
         if deal is None:
@@ -156,4 +158,4 @@ class Exchange:
         self._queued_bytes -= kept.bytes
         self._store.release(kept)
         if was_full and self._queued_bytes <= self._capacity:
-            self._threads.changed.notify_all()
+            self._threads.notify(self)

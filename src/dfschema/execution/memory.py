@@ -16,6 +16,7 @@ from dfschema.text import byte_size
 
 SMALL_BYTES = 1 << 20
 """No more than a batch in flight, so it is never refused or split again."""
+_WORKING_COPIES = 3
 _RESERVABLE = 0.7
 """Of the limit. The rest is for batches in flight, and for what allocators keep."""
 _SHARE = 0.75
@@ -125,9 +126,9 @@ class Reservation:
 
     def require(self, size: int, what: str) -> None:
         """For `what` cannot be divided. It may take from others, but not pass the whole limit."""
-        if size > max(self.budget.limit, SMALL_BYTES):
+        if size > SMALL_BYTES and size * _WORKING_COPIES > self.budget.limit:
             raise ExecutionError(
                 f"{self.operator} cannot fit {what} in {byte_size(self.budget.limit)}: "
                 "raise memory_limit"
             )
-        self.resize(size)
+        self.resize(size * _WORKING_COPIES)

@@ -11,7 +11,7 @@ from dfschema.execution.memory import Budget, Reservation, Usage
 from dfschema.execution.spill import Layout, Spool, Store
 from dfschema.execution.threads import ThreadGroup
 from dfschema.expr.evaluate import Evaluator
-from dfschema.physical.nodes import PhysicalPlan
+from dfschema.physical.nodes import OutputExec, PhysicalPlan
 from dfschema.tree.walk import post_order
 
 _Shared = TypeVar("_Shared")
@@ -79,6 +79,17 @@ class Run:
         """The first operator that has `plan` as an input."""
         return self._readers.get(id(plan))
 
+    def needs_order_of(self, plan: PhysicalPlan) -> bool:
+        """Whether anything may count on the order that `plan` claims."""
+        while plan.properties.ordering and type(plan) is not OutputExec:
+            reader = self.reader(plan)
+            if reader is None or self.is_shared(plan):
+                return True
+            if any(need.ordering for need in reader.requirements()):
+                return True
+            plan = reader
+        return False
+
     def is_shared(self, plan: PhysicalPlan) -> bool:
         return id(plan) in self._read_twice
 
@@ -136,16 +147,16 @@ class Run:
     def once(self, key: Hashable, make: Callable[[], _Shared]) -> _Shared:
         """What `make` gives. The first thread to ask runs it, and the others wait."""
         threads = self.threads
-        with threads.changed:
+        with threads.lock:
             while self._shared.get(key) is _PENDING:
-                threads.wait()
+                threads.wait(key)
             if key in self._shared:
                 return self._shared[key]  # type: ignore[no-any-return]
             self._shared[key] = _PENDING
         value = make()
-        with threads.changed:
+        with threads.lock:
             self._shared[key] = value
-            threads.changed.notify_all()
+            threads.notify(key)
         return value
 
 

@@ -75,6 +75,7 @@ class Store:
             messages = [file.write(pa.RecordBatch.from_arrays(e, [""] * len(e))) for e in groups]
         with memory.budget.lock:
             memory.usage.spilled += sum(each.size for each in messages)
+            memory.usage.peak = max(memory.usage.peak, size)
         return Kept(messages, batch.length, size)
 
     def read(self, kept: Kept) -> Batch:

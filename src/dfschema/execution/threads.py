@@ -3,7 +3,7 @@
 import atexit
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from queue import SimpleQueue
@@ -28,13 +28,8 @@ class _Clock(threading.local):
     waited = 0.0
 
 
-class _Monitor(threading.Condition):
-    asleep = 0
-    """How many threads wait, and have not been woken."""
-
-    def notify_all(self) -> None:
-        self.asleep = 0
-        super().notify_all()
+class _Sleepers(threading.Condition):
+    count = 0
 
 
 class ThreadGroup:
@@ -47,7 +42,7 @@ class ThreadGroup:
         self._is_cancelled = is_cancelled
         self.width = width
         """How many threads work on the inputs of one gather."""
-        self.changed = _Monitor()
+        self.lock = threading.RLock()
         self.error: BaseException | None = None
         self.stopped = False
         self.clock = _Clock()
@@ -56,7 +51,8 @@ class ThreadGroup:
         self.wants_readers = False
         """Whether gathers should begin the streams that they have not."""
         self._stalls = 0
-        self._alive = 0
+        self._alive = self._asleep = 0
+        self._sleepers: dict[Hashable, _Sleepers] = {}
         self._threads: list[threading.Thread] = []
         self._requests: SimpleQueue[bool] = SimpleQueue()
 
@@ -66,45 +62,60 @@ class ThreadGroup:
         if self.stopped:
             raise Stopped
 
-    def wait(self) -> None:
-        """Sleeps until shared state changes. The caller holds `changed`."""
+    def wait(self, topic: Hashable) -> None:
+        """Sleeps until `topic` changes. The caller holds `lock`, as that of `notify` does."""
         self.check()
-        self.changed.asleep += 1
+        if topic not in self._sleepers:
+            self._sleepers[topic] = _Sleepers(self.lock)
+        sleepers = self._sleepers[topic]
+        sleepers.count += 1
+        self._asleep += 1
         if not self._ends_a_stall():
             began = perf_counter()
-            self.changed.wait()
+            sleepers.wait()
             self.clock.waited += perf_counter() - began
         self.check()
 
-    def wait_for_room(self, can_go_on: Callable[[], bool], wants_readers: bool) -> None:
+    def notify(self, topic: Hashable) -> None:
+        if sleepers := self._sleepers.pop(topic, None):
+            self._asleep -= sleepers.count
+            sleepers.notify_all()
+
+    def _notify_all(self) -> None:
+        for topic in list(self._sleepers):
+            self.notify(topic)
+
+    def wait_for_room(
+        self, topic: Hashable, can_go_on: Callable[[], bool], wants_readers: bool
+    ) -> None:
         """Sleeps until `can_go_on`, or until every thread sleeps, so that no room can come."""
         stalls = self._stalls
         self.held_up += 1
         self.wants_readers |= wants_readers
-        self.changed.notify_all()
+        self._notify_all()
         try:
             while stalls == self._stalls and not can_go_on():
-                self.wait()
+                self.wait(topic)
         finally:
             self.held_up -= 1
             self.wants_readers &= self.held_up > 0
 
     def _ends_a_stall(self) -> bool:
-        if not self.held_up or self.changed.asleep < self._alive:
+        if not self.held_up or self._asleep < self._alive:
             return False
         self._stalls += 1
-        self.changed.notify_all()
+        self._notify_all()
         return True
 
     def fail(self, error: BaseException | None) -> None:
-        with self.changed:
+        with self.lock:
             if not self.stopped:
                 self.error, self.stopped = error, True
-            self.changed.notify_all()
+            self._notify_all()
 
     def start(self, work: Callable[[], None]) -> bool:
         """Whether the system had a thread to give."""
-        with self.changed:
+        with self.lock:
             self.check()
             return self._spawn(work)
 
@@ -114,7 +125,7 @@ class ThreadGroup:
                 work()
             except BaseException as error:
                 self.fail(error)
-            with self.changed:
+            with self.lock:
                 self._alive -= 1
                 self._ends_a_stall()
 
@@ -216,9 +227,9 @@ class ThreadGroup:
                 started += 1
             yield from gather.consume() if started else chain.from_iterable(streams)
         finally:
-            with self.changed:
+            with self.lock:
                 gather.abandoned = True
-                self.changed.notify_all()
+                self.notify(gather)
 
 
 class _Gather(Generic[_Item]):
@@ -238,43 +249,43 @@ class _Gather(Generic[_Item]):
     def produce(self) -> None:
         group = self._group
         while True:
-            with group.changed:
+            with group.lock:
                 if self.abandoned or not self._unstarted:
                     return
                 number, stream = self._unstarted.popleft()
             queue = self._queues[number]
             for item in stream:
-                with group.changed:
+                with group.lock:
                     queue.append(item)
                     self._room -= 1
-                    group.changed.notify_all()
+                    group.notify(self)
                     # The stream being read must go on, even if later ones took all the room.
                     while self._room <= 0 and (queue or number > self._reading):
                         if self.abandoned:
                             return
-                        group.wait()
+                        group.wait(self)
                     if self.abandoned:
                         return
-            with group.changed:
+            with group.lock:
                 self._finished[number] = True
-                group.changed.notify_all()
+                group.notify(self)
 
     def consume(self) -> Iterator[_Item]:
         group = self._group
         for number in range(len(self._queues)):
             while True:
-                with group.changed:
+                with group.lock:
                     self._reading = number
-                    group.changed.notify_all()
+                    group.notify(self)
                     while not (queue := self._readable()) and not self._finished[number]:
                         self._widen()
-                        group.wait()
+                        group.wait(self)
                     group.check()
                     if not queue:
                         break
                     item = queue.popleft()
                     self._room += 1
-                    group.changed.notify_all()
+                    group.notify(self)
                 yield item
 
     def _readable(self) -> deque[_Item] | None:

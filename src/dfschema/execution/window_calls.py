@@ -59,11 +59,8 @@ class WindowEvaluator:
         picked = compute(self._evaluate, 1)
         return picked if spread is None else Picked(picked.gathered(), spread)
 
-    def states(self, call: WindowCall, rows: slice) -> pa.Array:
-        """Of an aggregate over the frames of these rows, without any row before them."""
-        frames = self._frames(call)
-        own = Frames(np.maximum(frames.starts[rows], rows.start), frames.stops[rows])
-        return call.aggregator().start(own, *_inputs(call, self._evaluate))
+    def states(self, call: WindowCall, frames: Frames) -> pa.Array:
+        return call.aggregator().start(frames, *_inputs(call, self._evaluate))
 
     def kernel(self, call: WindowCall) -> Kernel:
         if function := WINDOW_FUNCTIONS.get(call.name):
@@ -78,7 +75,7 @@ class WindowEvaluator:
         return self._by_frame(call)
 
     def _function(self, function: WindowFunction, call: WindowCall) -> Kernel:
-        frames = _Repeats(lambda: self._frames(call), self.window.length)
+        frames = _Repeats(lambda: self.frames(call), self.window.length)
 
         def compute(evaluate: Evaluate, columns: int) -> Picked:
             window = self.window.repeated(columns)
@@ -145,7 +142,7 @@ class WindowEvaluator:
 
     def _by_frame(self, call: WindowCall) -> Kernel:
         """Computes each frame once, however many rows in a row have it."""
-        length, all_frames = self.window.length, self._frames(call)
+        length, all_frames = self.window.length, self.frames(call)
         runs = Runs(run_starts([pa.array(all_frames.starts), pa.array(all_frames.stops)], length))
         firsts = runs.bounds[:-1]
         distinct = Frames(all_frames.starts[firsts], all_frames.stops[firsts])
@@ -209,7 +206,7 @@ class WindowEvaluator:
 
     def _pieces(self, call: WindowCall) -> list["_Repeats"]:
         """The frames as the ranges that EXCLUDE leaves of them, in order."""
-        window, frames = self.window, self._frames(call)
+        window, frames = self.window, self.frames(call)
         own = window.rows, window.rows + 1
         cuts = {
             None: (),
@@ -225,7 +222,7 @@ class WindowEvaluator:
         pairs = zip(ends[::2], ends[1::2], strict=True)
         return [_Repeats(partial(Frames, *each), window.length) for each in pairs]
 
-    def _frames(self, call: WindowCall) -> Frames:
+    def frames(self, call: WindowCall) -> Frames:
         starts = self._edge(call, call.frame.start, is_end=False)
         return Frames(starts, np.maximum(starts, self._edge(call, call.frame.end, is_end=True)))
 

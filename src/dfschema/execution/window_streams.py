@@ -5,21 +5,25 @@ reach all the way back, so they carry a number or a state from piece to piece.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from dfschema.execution.batch import Batch
+from dfschema.execution.sizes import is_long
 from dfschema.execution.spill import Store
 from dfschema.execution.window_calls import WindowEvaluator
 from dfschema.expr.aggregate_nodes import Bound, WindowCall
 from dfschema.expr.nodes import Literal
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
-from dfschema.kernels.buckets import Groups
+from dfschema.kernels.buckets import Frames, Groups
 from dfschema.plan.shapes import WindowKeys
 from dfschema.types import BIGINT
 from dfschema.types.buffers import from_numpy, to_numpy
+
+_AS_AGGREGATES = {"first_value": "first", "last_value": "last"}
 
 
 class Reach(NamedTuple):
@@ -50,13 +54,20 @@ def is_rank(call: WindowCall) -> bool:
     return function is not None and function.is_rank and not call.order_by
 
 
-def is_running(call: WindowCall) -> bool:
-    if call.name in WINDOW_FUNCTIONS or call.frame[1:] != (Bound(), Bound(0)):
-        return False
+def as_running(call: WindowCall) -> WindowCall | None:
+    """An aggregate whose frames start with the partition, and that gives what `call` does."""
+    unit, start, end = call.frame
+    if start != Bound() or not (end == Bound(0) or (unit == "rows" and end.rows is not None)):
+        return None
     if call.distinct or call.order_by or call.exclude or call.offsets:
-        return False
+        return None
+    # A state for each row would copy a long value for each.
+    if call.name in _AS_AGGREGATES and not is_long(call.type):
+        call = replace(call, name=_AS_AGGREGATES[call.name])
+    if call.name in WINDOW_FUNCTIONS:
+        return None
     aggregator = call.aggregator()
-    return aggregator.takes_frames and not aggregator.direct
+    return call if aggregator.takes_frames and not aggregator.direct else None
 
 
 def reach_of(calls: Iterable[WindowCall], window: WindowKeys) -> Reach | None:
@@ -75,11 +86,13 @@ def _reach(call: WindowCall, window: WindowKeys) -> Reach | None:
         return None
     if is_rank(call):
         return Reach()
-    if is_running(call):
-        can_carry = call.width < 2 and (unit == "rows" or window.order_by)
-        return Reach(needs_peers=unit != "rows") if can_carry else None
+    if as_running(call):
+        can_carry, rows = call.width < 2 and (unit == "rows" or window.order_by), end.rows or 0
+        return Reach(-rows, rows, needs_peers=unit != "rows") if can_carry else None
     if function is None or function.reads_frame:
-        if unit != "rows" or call.exclude or start.rows is None or end.rows is None:
+        if unit != "rows" or call.exclude not in (None, "CURRENT ROW"):
+            return None
+        if start.rows is None or end.rows is None:
             return None
         return Reach(-start.rows, end.rows)
     if function.is_navigation and not (call.ignore_nulls or call.order_by):
@@ -149,8 +162,12 @@ class RunningAggregate:
         self._state: pa.Array | None = None
 
     def compute(self, piece: Piece) -> pa.Array:
-        states = piece.rows.states(self._call, slice(piece.start, piece.stop))
-        if self._state is not None and (count := piece.continued):
+        frames, count = piece.rows.frames(self._call), piece.continued
+        starts, stops = (each[piece.start : piece.stop] for each in (frames.starts, frames.stops))
+        # The state that is carried has the rows up to the end of the last frame.
+        starts = np.concatenate([np.full(count, frames.stops[piece.start - 1]), starts[count:]])
+        states = piece.rows.states(self._call, Frames(starts, stops))
+        if self._state is not None and count:
             earlier = self._state.take(np.zeros(count, np.int64))
             pairs = pa.concat_arrays([earlier, states[:count]])
             merged = self._aggregator.merge(Groups.by_row(count, 2), pairs)

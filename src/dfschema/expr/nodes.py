@@ -71,7 +71,9 @@ class Expr(Node, Argument, Printable):
     @property
     def columns(self) -> ColumnSet:
         """The ids that it reads. Found on demand: at every level of a long sum it is quadratic."""
-        if self._columns is None:
+        if self._columns is None and type(self) is ColumnRef:
+            self._columns = ColumnSet([self.id])
+        elif self._columns is None:
             parts = post_order(self)
             self._columns = ColumnSet([each.id for each in parts if type(each) is ColumnRef])
             if self.width:

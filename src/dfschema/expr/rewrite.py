@@ -10,6 +10,8 @@ from dfschema.types import is_string
 
 def conjuncts(expr: Expr) -> tuple[Expr, ...]:
     """The terms that must all be true, in order, through nested ANDs. TRUE has none."""
+    if type(expr) is Call:
+        return (expr,)
     terms = []
     pending = [expr]
     opened = set()

@@ -65,9 +65,20 @@ def row_codes(columns: Iterable[SortColumn], length: int) -> Codes:
     if not length:
         return codes
     for column in columns:
-        for digit in _digits(column):
+        is_costly = codes.size >= length // 2 > 1 and has_bytes(column.array.type)
+        for digit in _tie_breaks(codes, column) if is_costly else _digits(column):
             codes = _append(codes, digit)
     return codes
+
+
+def _tie_breaks(codes: Codes, column: SortColumn) -> Iterator[Codes]:
+    """The digits of only the rows that tie so far, since strings are slow to rank."""
+    _, ranks, counts = np.unique(codes.values, return_inverse=True, return_counts=True)
+    tied = np.flatnonzero(counts[ranks] > 1)
+    for digit in _digits(column._replace(array=column.array.take(tied))):
+        values = np.zeros(len(ranks), np.int64)
+        values[tied] = digit.values
+        yield Codes(values, digit.size)
 
 
 def order_key(array: pa.Array) -> Words:

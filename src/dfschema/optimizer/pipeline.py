@@ -5,21 +5,25 @@ from functools import wraps
 from typing import Any, TypeAlias
 
 from dfschema.logical.nodes import (
+    Aggregate,
     Apply,
     Filter,
     Join,
     Lateral,
     Limit,
     LogicalPlan,
+    Output,
     Reuse,
+    Scan,
     Sort,
     Unpivot,
     Window,
 )
-from dfschema.logical.nodes.base import KEYED
+from dfschema.logical.nodes.base import KEYED, STACKED_JOINS
 from dfschema.optimizer.rules.decorrelate import decorrelate
 from dfschema.optimizer.rules.drop_determined_keys import drop_determined_keys
 from dfschema.optimizer.rules.drop_unseen_sorts import drop_unseen_sorts
+from dfschema.optimizer.rules.group_by_distinct import group_by_distinct
 from dfschema.optimizer.rules.inline_single_readers import inline_single_readers
 from dfschema.optimizer.rules.limit_ranks import limit_ranks
 from dfschema.optimizer.rules.order_joins import order_joins
@@ -49,13 +53,14 @@ def _at_each(kind: type[LogicalPlan], rule: Callable[[Any], LogicalPlan]) -> Pas
 # Each pass, with the kinds of operator without which it has nothing to do.
 _PASSES: list[tuple[int, Pass]] = [
     (Reuse.bit, inline_single_readers),
-    (_ANY, simplify),
+    (~(Scan.bit | Output.bit), simplify),
     (Apply.bit | Lateral.bit, decorrelate),
     (Sort.bit | Unpivot.bit, drop_unseen_sorts),
     (Filter.bit | Join.bit, push_down_filters),
-    (Join.bit, order_joins),
-    (Join.bit, push_down_semi_joins),
+    (STACKED_JOINS, order_joins),
+    (STACKED_JOINS, push_down_semi_joins),
     (KEYED, drop_determined_keys),
+    (Aggregate.bit, group_by_distinct),
     (Window.bit, _at_each(Filter, limit_ranks)),
     (Limit.bit, _at_each(Limit, push_down_limit)),
     (_ANY, prune_columns),

@@ -47,7 +47,7 @@ def ensure_requirements(plan: PhysicalPlan, config: SessionConfig) -> PhysicalPl
     """`plan` with exactly the exchanges and sorts that its operators need."""
     if not isinstance(plan, PhysicalPlan):
         raise PlanError(f"ensure_requirements takes a physical plan, not {type(plan).__name__}")
-    return run(_Pass(config).visit(plan, ANYTHING, NO_COLUMNS))
+    return run(_Pass(config).visit(plan, ANYTHING, NO_COLUMNS)) if plan.has_needs else plan
 
 
 def _skeleton(plan: PhysicalPlan, need: Requirement) -> PhysicalPlan:
@@ -58,6 +58,8 @@ def _skeleton(plan: PhysicalPlan, need: Requirement) -> PhysicalPlan:
     """
     while _only_serves(plan, need):
         plan = plan.children[0]
+    if not isinstance(plan, (Enforcer, AggregateExec)):
+        return plan
     match plan:
         case RepartitionExec(input, count, keys, ordering, task_size=int()):
             return RepartitionExec(input, count, keys, ordering)
@@ -109,12 +111,16 @@ class _Pass:
         A reader would be spared an exchange if the rows were hashed on some of `preferred`.
         """
         plan = _skeleton(original, wanted)
-        needs = [_narrowed(need, preferred) for need in plan.requirements()]
+        needs = required = plan.requirements()
+        if preferred:
+            needs = [_narrowed(need, preferred) for need in required]
         inputs = []
         for child, need in zip(plan.children, needs, strict=True):
             if need.ordering and type(plan) in (OrderByExec, GlobalLimitExec):
                 child = _beneath_reordering(child, need)
-            if id(child) not in self._done:
+            if not child.has_needs:
+                self._done[id(child)] = child, child
+            elif id(child) not in self._done:
                 lets_sorts_sink = isinstance(plan, ProjectionExec | UnionExec)
                 keys = preferred if _keeps_partitions(plan, need) else ColumnSet(need.keys)
                 done = yield self.visit(child, wanted if lets_sorts_sink else need, keys)
@@ -127,11 +133,11 @@ class _Pass:
         if isinstance(plan, JoinExec) and plan.keys and not (plan.broadcast or plan.paired):
             if plan.needs_sorted_inputs:
                 plan = _with_keys_in_order(plan, [each.properties for each in inputs])
-                needs = list(plan.requirements())
+                needs = plan.requirements()
             inputs = self._align(plan, inputs, needs, preferred)
         else:
             # Any layout that meets the requirement stays. Only a new one follows the preference.
-            inputs = list(map(self._distribute, inputs, plan.requirements(), needs))
+            inputs = list(map(self._distribute, inputs, required, needs))
         return _in_one_step(plan.with_children(list(map(_order, inputs, needs))))
 
     def _with_group_top(self, limit: WindowGroupLimitExec, input: PhysicalPlan) -> PhysicalPlan:
@@ -196,7 +202,7 @@ class _Pass:
 
 def _narrowed(need: Requirement, preferred: ColumnSet) -> Requirement:
     """Rows that are hashed on some of the keys are together on all of them."""
-    shared = preferred and ColumnSet(need.keys) & preferred
+    shared = ColumnSet(need.keys) & preferred
     return need._replace(keys=shared) if shared and len(shared) < len(need.keys) else need
 
 

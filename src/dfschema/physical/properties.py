@@ -64,6 +64,8 @@ class Properties(NamedTuple):
     def presorted(self, ordering: Ordering) -> int:
         """How many of the leading keys of `ordering` the rows are sorted by already."""
         facts = self.equivalences
+        if not (self.ordering or facts.constants):
+            return 0
         actual = facts.essential(self.ordering)
         for position, wanted in enumerate(facts.essential(ordering)):
             if not (
@@ -77,6 +79,8 @@ class Properties(NamedTuple):
     def within(self, columns: ColumnSet) -> "Properties":
         """What is still known of only these columns. An equal column stands in for a lost one."""
         facts = self.equivalences
+        if facts is NO_EQUIVALENCES and not (self.ordering or self.hash_keys):
+            return self
         ordering = []
         for key in facts.essential(self.ordering):
             id = facts.representative(key.column.id, columns)

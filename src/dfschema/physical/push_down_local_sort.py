@@ -27,7 +27,7 @@ def push_down_local_sort(plan: PhysicalPlan, config: SessionConfig) -> PhysicalP
     """
     if not isinstance(plan, PhysicalPlan):
         raise PlanError(f"push_down_local_sort takes a physical plan, not {type(plan).__name__}")
-    if not config.push_down_local_sort:
+    if not config.push_down_local_sort or plan.sorts < 2:
         return plan
     through_reducers = config.push_down_local_sort_through_reducers
     # From the leaves up, so that a third sort finds the two beneath it merged already.

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
-from operator import attrgetter, is_
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+from operator import attrgetter
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
-from dfschema.tree.walk import post_order
+from dfschema.tree.walk import placed, post_order, with_children
 
 _Class = TypeVar("_Class", bound=type)
 _Getter = Callable[[Any], tuple[Any, ...]]
@@ -27,23 +27,7 @@ class Node:
     _child_positions: ClassVar[tuple[int, ...]]
     _variadic: ClassVar[bool]
 
-    def with_children(self, children: Sequence[Any]) -> Self:
-        """This node over other children, or itself when they are the same objects."""
-        if len(children) == len(self.children) and all(map(is_, children, self.children)):
-            return self
-        cls = type(self)
-        return cls(*cls._place(cls._arguments(self), children))
-
-    @classmethod
-    def _place(cls, arguments: Sequence[Any], children: Sequence[Any]) -> list[Any]:
-        """The constructor's arguments, with `children` in their places."""
-        placed = list(arguments)
-        if cls._variadic:
-            placed[cls._child_positions[0]] = tuple(children)
-        else:
-            for position, child in zip(cls._child_positions, children, strict=True):
-                placed[position] = child
-        return placed
+    with_children = with_children
 
     def _equals(self, other: "Node") -> bool:
         pending = [(self, other)]
@@ -69,7 +53,7 @@ class Node:
         records = []
         for each in nodes:
             cls = type(each)
-            childless = cls._place(cls._arguments(each), [None] * len(each.children))
+            childless = placed(cls, cls._arguments(each), [None] * len(each.children))
             records.append((cls, childless, [numbers[id(child)] for child in each.children]))
         return _from_records, (records,)
 
@@ -77,7 +61,7 @@ class Node:
 def _from_records(records: list[tuple[type[Node], list[Any], list[int]]]) -> Node:
     nodes: list[Node] = []
     for cls, arguments, children in records:
-        nodes.append(cls(*cls._place(arguments, [nodes[number] for number in children])))
+        nodes.append(cls(*placed(cls, arguments, [nodes[number] for number in children])))
     return nodes[-1]
 
 

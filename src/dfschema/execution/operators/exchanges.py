@@ -1,6 +1,7 @@
 """Operators that move rows between partitions."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 from dfschema.execution.batch import BATCH_ROWS, Batch
@@ -21,6 +22,7 @@ from dfschema.physical.nodes import (
 )
 
 _BATCHES_AHEAD = 32
+_INPUTS_A_THREAD = 4
 
 
 def coalesce(plan: CoalescePartitionsExec, partition: Partition) -> Stream:
@@ -66,7 +68,13 @@ def feeding_exchange(plan: PhysicalPlan, run: Run) -> RepartitionExec | None:
 def _exchange(plan: RepartitionExec, partition: Partition) -> Exchange:
     def connect() -> Exchange:
         deal = _by_hash if plan.keys else _in_turn
-        inputs = [deal(plan, n, run.open(plan.input, n)) for n in sources]
+        # Each batch is cut into a piece for every output, so many small inputs are dealt as one.
+        is_apart = plan.ordering or not plan.keys or run.budget.shares
+        step = 1 if is_apart else -(-len(sources) // (_INPUTS_A_THREAD * run.threads.width))
+        inputs = [
+            deal(plan, sources[n], chain.from_iterable(map(read, sources[n : n + step])))
+            for n in range(0, len(sources), step)
+        ]
         reader = run.reader(plan)
         is_streamed = isinstance(reader, JoinExec) and reader.children[reader.build] is not plan
         return Exchange(
@@ -78,6 +86,7 @@ def _exchange(plan: RepartitionExec, partition: Partition) -> Exchange:
         )
 
     run, sources = partition.run, plan.sources(partition.number)
+    read = partial(run.open, plan.input)
     return run.once((id(plan), sources), connect)
 
 

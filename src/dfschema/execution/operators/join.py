@@ -1,6 +1,6 @@
 """Joins. A build side that does not fit is joined a hash partition at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from dfschema.physical.nodes import (
     SortMergeJoinExec,
 )
 from dfschema.plan.shapes import Side
+from dfschema.types.buffers import validity
 
 _INDEX_BYTES_A_ROW = 40
 
@@ -35,6 +36,8 @@ class _OnDisk(NamedTuple):
     partitions: list[Spool]
     witnesses: list[Batch]
     """For IN: a row, and a row of NULL, which every partition must know of."""
+    unmatched: Spool
+    """The rows that a NULL key keeps from matching, if the join gives those."""
 
 
 def join(plan: JoinExec, partition: Partition) -> Stream:
@@ -46,8 +49,9 @@ def join(plan: JoinExec, partition: Partition) -> Stream:
         held = work.hold(partition.read(input))
     if isinstance(held, _OnDisk):
         pieces = work.in_pieces(held, partition.read(streamed), 0)
-        if ordering := plan.properties.ordering:
-            store = run.store(plan)
+        pieces = chain(pieces, work.unmatched(held.unmatched))
+        if run.needs_order_of(plan):
+            store, ordering = run.store(plan), plan.properties.ordering
             yield from merged_runs([spilled_run(each, store) for each in pieces], ordering, store)
         else:
             yield from chain.from_iterable(pieces)
@@ -79,7 +83,9 @@ class _Join:
             if not memory.try_grow(_needed(own, batch.length)):
                 witnesses: dict[bool, Batch] = {}
                 rows = self._noting(chain(drained(held), batches), witnesses)
-                return _OnDisk(self._partitioned(rows, plan.build, 0), list(witnesses.values()))
+                nulls = Spool(self._run.store(plan, plan.children[plan.build]), on_disk=True)
+                partitions = self._partitioned(self._matchable(rows, nulls), plan.build, 0)
+                return _OnDisk(partitions, list(witnesses.values()), nulls)
         index = indexed(plan, drained(held))
         memory.resize(memory.held - size)
         return _InMemory(index, memory)
@@ -90,6 +96,22 @@ class _Join:
                 nulls = is_null(batch[self._keys[0].right.id])
                 witnesses[bool(nulls.any())] = batch.take(np.argmax(nulls, keepdims=True)).compact()
             yield batch
+
+    def _matchable(self, batches: Stream, others: Spool) -> Stream:
+        """NULL keys would all fall into one partition."""
+        plan = self._plan
+        ids = [key.column(plan.build).id for key in self._keys if not key.nulls_match]
+        for batch in batches:
+            if (valid := validity([batch[id] for id in ids])) is None or valid.all():
+                yield batch
+                continue
+            if plan.kind.keeps_unmatched(plan.build):
+                others.append(batch.take(np.flatnonzero(~valid)))
+            if valid.any():
+                yield batch.take(np.flatnonzero(valid))
+
+    def unmatched(self, build: Spool) -> Iterator[Stream]:
+        return (self._joined(iter([batch]), ()) for batch in build)
 
     def _partitioned(self, batches: Stream, side: Side, depth: int) -> list[Spool]:
         store = self._run.store(self._plan, self._plan.children[side])
@@ -131,7 +153,7 @@ class _Join:
         if held:
             yield self._joined(drained(held), streamed)
 
-    def _joined(self, build: Stream, streamed: Spool) -> Stream:
+    def _joined(self, build: Stream, streamed: Iterable[Batch]) -> Stream:
         plan = self._plan
         for batch in joined(plan, indexed(plan, build), iter(streamed), self._partition):
             self._run.threads.check()

@@ -1,13 +1,13 @@
 """Reads a source, and holds it to the schema that it declared."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from contextlib import suppress
 
 import pyarrow as pa
 
 from dfschema._runs import ColumnSet
 from dfschema.errors import DFSchemaError, SourceError
-from dfschema.execution.batch import Batch
+from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.sizes import is_long
 from dfschema.execution.streams import sort_columns
@@ -20,6 +20,10 @@ from dfschema.sources.wide import Scanned, scan_lazily
 from dfschema.text import printable, quoted
 from dfschema.types import HUGEINT, is_string, sql_type, type_name
 from dfschema.types.conform import conform
+
+_TINY_ROWS = 2_048
+_WEIGHED = 32
+_JOINED_BYTES = 16 << 20
 
 
 def scan(plan: DataSourceExec, partition: Partition) -> Stream:
@@ -41,7 +45,7 @@ def _verified(plan: DataSourceExec, batches: Stream) -> Stream:
 
 def _read(plan: DataSourceExec, source: TableSource) -> Stream:
     conformers: dict[ColumnSet, _Conformer] = {}
-    for data, places, deferred in _guarded(plan, partial(scan_lazily, source)):
+    for data, places, deferred in _guarded(plan, lambda asked: _joined(scan_lazily(source, asked))):
         if places not in conformers:
             conformers[places] = _Conformer(plan, places)
         conformer, start = conformers[places], 0
@@ -55,6 +59,35 @@ def _read(plan: DataSourceExec, source: TableSource) -> Stream:
                 batch = batch.beside(unread.slice(start, start + batch.length))
             yield from batch.split()
             start += batch.length
+
+
+def _joined(scanned: Iterator[Scanned]) -> Iterator[Scanned]:
+    """Joins tiny batches, ever more at a time, so that a LIMIT still ends the scan early."""
+    held: list[pa.RecordBatch] = []
+    most, rows, size = 1, 0, 0
+    for each in scanned:
+        if each.deferred is not None or each.record.num_rows > _TINY_ROWS:
+            yield from _as_one(held)
+            yield each
+            continue
+        held.append(each.record)
+        rows += each.record.num_rows
+        # Weighing a batch takes longer than joining it.
+        size += each.record.nbytes if len(held) % _WEIGHED == 1 else size // (len(held) - 1)
+        if len(held) >= most or rows >= BATCH_ROWS // 2 or size >= _JOINED_BYTES:
+            most, rows, size = 2 * len(held), 0, 0
+            yield from _as_one(held)
+    yield from _as_one(held)
+
+
+def _as_one(records: list[pa.RecordBatch]) -> list[Scanned]:
+    """Empties `records`. Those that differ in schema or in dictionaries may stay apart."""
+    joined = records.copy()
+    records.clear()
+    if len(joined) > 1:
+        with suppress(pa.ArrowException):
+            joined = [pa.concat_batches(joined)]
+    return list(map(Scanned, joined))
 
 
 def record_batches(plan: DataSourceExec, source: TableSource) -> Iterator[pa.RecordBatch]:

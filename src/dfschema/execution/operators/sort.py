@@ -1,13 +1,13 @@
 """Sorting: whole, top-k and partial."""
 
-from collections.abc import Iterable
 from itertools import chain
 
 import numpy as np
 
 from dfschema.execution.batch import Batch
 from dfschema.execution.external import merged_runs, spilled_run, whole_runs
-from dfschema.execution.partition import Executor, Partition, Run, Stream
+from dfschema.execution.memory import SMALL_BYTES
+from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.spill import Spool, Store, drained
 from dfschema.execution.streams import limited, row_count, sort_columns
 from dfschema.expr.nodes import Ordering
@@ -20,15 +20,14 @@ _UNREAD_BATCHES = 64
 """Each keeps its keys alive."""
 _BYTES_A_ROW = 96
 """For the codes of its keys, the work of making them dense, and its place in the order."""
-_FEW_ROWS = 1_000
 
 
 def sort(plan: SortExec, partition: Partition) -> Stream:
     batches, run = partition.read(plan.input), partition.run
     if not plan.presorted:
-        if plan.fetch is not None and (plan.fetch <= _FEW_ROWS or _top_fits(plan, plan.fetch, run)):
-            return _top(batches, plan.ordering, plan.fetch)
-        return limited(_sorted(batches, plan.ordering, run.store(plan)), plan.fetch)
+        if plan.fetch is not None:
+            return _top(batches, plan.ordering, plan.fetch, run.store(plan))
+        return _sorted(batches, plan.ordering, run.store(plan))
     keys = [key.column.id for key in plan.ordering[: plan.presorted]]
     pieces = (
         _in_order(each, plan.ordering)
@@ -49,8 +48,7 @@ def _sorted(batches: Stream, ordering: Ordering, store: Store) -> Stream:
 
     for batch in batches:
         held.append(batch := batch.compact())
-        size = 2 * store.layout.bytes(batch) + _BYTES_A_ROW * batch.length
-        if not store.memory.try_grow(size):
+        if not store.memory.try_grow(_needed(batch, store)):
             runs.append(spilled_run(in_order(), store))
             store.memory.clear()
     if held and not runs:
@@ -61,19 +59,16 @@ def _sorted(batches: Stream, ordering: Ordering, store: Store) -> Stream:
         yield from merged_runs(runs, ordering, store)
 
 
+def _needed(batch: Batch, store: Store) -> int:
+    return 2 * store.layout.bytes(batch) + _BYTES_A_ROW * batch.length
+
+
 def _in_order(batch: Batch, ordering: Ordering) -> Stream:
     return batch.take(sort_rows(sort_columns(batch, ordering), batch.length)).split()
 
 
-def _top_fits(plan: SortExec, count: int, run: Run) -> bool:
-    return (
-        6 * count * (run.layout(plan).row_bytes + _BYTES_A_ROW)
-        <= run.budget.limit / plan.partitions
-    )
-
-
-def _top(batches: Iterable[Batch], ordering: Ordering, count: int) -> Stream:
-    """The first `count` rows, holding only a few times that many."""
+def _top(batches: Stream, ordering: Ordering, count: int, store: Store) -> Stream:
+    """The first `count` rows, holding only a few times that many. If they do not fit, it sorts."""
 
     def best(batch: Batch) -> Words:
         return first_rows(sort_columns(batch, ordering), batch.length, count)
@@ -94,11 +89,19 @@ def _top(batches: Iterable[Batch], ordering: Ordering, count: int) -> Stream:
         return joined.take(best(joined))
 
     held: list[Batch] = []
+    size = 0
     for batch in batches if count else ():
         held.append(batch.take(best(batch)) if batch.length > count else batch)
         if row_count(held) > 2 * count:
             waits = len(held) <= _UNREAD_BATCHES and batch.has_unread
             held = contenders(held) if waits else [narrowed(held)]
+            size = sum(_needed(each, store) for each in held)
+        else:
+            size += _needed(held[-1], store)
+        if not store.memory.try_resize(size) and size > SMALL_BYTES:
+            store.memory.resize(0)
+            yield from limited(_sorted(chain(drained(held), batches), ordering, store), count)
+            return
     if held:
         yield from narrowed(held).split()
 

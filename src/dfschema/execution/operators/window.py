@@ -23,8 +23,8 @@ from dfschema.execution.window_streams import (
     Rank,
     Reach,
     RunningAggregate,
+    as_running,
     is_rank,
-    is_running,
     pieces,
     reach_of,
 )
@@ -69,12 +69,16 @@ def window(plan: WindowExec, partition: Partition) -> Stream:
 
 def _streamed(definitions: Sequence[Definition], cut: Iterator[Piece], strips: Strips) -> Stream:
     carried: dict[int, Rank | RunningAggregate] = {}
-    others = []
+    others: list[Definition] = []
     for each in definitions:
-        if isinstance(each, Template) or not (is_rank(each.expr) or is_running(each.expr)):
+        if isinstance(each, Template):
             others.append(each)
+        elif is_rank(each.expr):
+            carried[each.column.id] = Rank(each.expr)
+        elif running := as_running(each.expr):
+            carried[each.column.id] = RunningAggregate(running)
         else:
-            carried[each.column.id] = (Rank if is_rank(each.expr) else RunningAggregate)(each.expr)
+            others.append(each)
     for piece in cut:
         batch = _with_results(others, piece.batch, piece.rows, strips).slice(
             piece.start, piece.stop

@@ -10,6 +10,7 @@ from dfschema.expr.nodes import TRUE, ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts
 from dfschema.expr.templates import among, defined_ids
 from dfschema.logical.nodes.base import (
+    STACKED_JOINS,
     Dependencies,
     Estimator,
     InputOrder,
@@ -38,6 +39,8 @@ class Join(shapes.Joining, LogicalPlan):
 
     def __post_init__(self) -> None:
         self._derive(self._joined(), self.left, self.right)
+        if (self.left.kinds | self.right.kinds) & self.bit:
+            self.kinds |= STACKED_JOINS
 
     def reads(self) -> ColumnSet:
         return self.condition.columns | (NO_COLUMNS if self.test is None else self.test.columns)

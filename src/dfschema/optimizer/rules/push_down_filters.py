@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from operator import attrgetter
 from typing import TypeAlias
 
 from dfschema._runs import ColumnSet
@@ -18,6 +19,7 @@ from dfschema.tree.walk import Recursion, post_order, run
 
 Terms: TypeAlias = list[Expr]
 
+_is_volatile = attrgetter("volatile")
 _HAS_TERMS = Filter.bit | Join.bit
 _WITHOUT_PADDING = {
     (JoinKind.FULL, Side.LEFT): JoinKind.LEFT,
@@ -65,10 +67,14 @@ class _Pass:
         """`plan` without the rows that fail `terms`."""
         if not plan.kinds & _HAS_TERMS and not (terms and plan.children):
             return _filtered(plan, terms)
+        if not terms and type(plan) is Filter and not plan.input.children:
+            return plan
         crossing: Terms = []
         staying = terms
         match plan:
-            case _ if any(expr.volatile for expr in plan.evaluated()):
+            case _ if any(map(_is_volatile, plan.evaluated())):
+                pass
+            case _ if not terms and type(plan) not in (Filter, Join, nodes.Reuse):
                 pass
             case Filter(input, predicate):
                 return (yield self.push(input, [*conjuncts(predicate), *terms]))  # type: ignore[no-any-return]
@@ -128,6 +134,8 @@ class _Pass:
 
         left = yield self.push(plan.left, pushed[Side.LEFT])
         right = yield self.push(plan.right, pushed[Side.RIGHT])
+        if kind is plan.kind and condition == [plan.condition]:
+            return _filtered(plan.with_children([left, right]), terms)
         joined = Join(left, right, kind, conjoin(dict.fromkeys(condition)), plan.mark, plan.test)
         return _filtered(joined, terms)
 

@@ -1,5 +1,7 @@
 """Folds constants and puts predicates into the forms that the other rules look for."""
 
+from operator import attrgetter
+
 from dfschema import types
 from dfschema.errors import DFSchemaError
 from dfschema.expr import build
@@ -23,6 +25,7 @@ from dfschema.logical.nodes import Filter, LogicalPlan
 from dfschema.tree.walk import transform
 
 _EQUALITIES_WORTH_A_LIST = 4
+_has_children = attrgetter("children")
 
 
 def simplify(root: LogicalPlan) -> LogicalPlan:
@@ -34,16 +37,18 @@ def simplify(root: LogicalPlan) -> LogicalPlan:
 
 
 def _simplify_operator(plan: LogicalPlan) -> LogicalPlan:
+    if not plan.evaluated():
+        return plan
     plan = plan.map_expressions(simplify_expression)
     return plan.input if type(plan) is Filter and plan.predicate == TRUE else plan
 
 
 def simplify_expression(expr: Expr) -> Expr:
-    return transform(expr, _simplified, lambda each: each.children)
+    return transform(expr, _simplified, _has_children)
 
 
 def _simplified(expr: Expr) -> Expr:
-    if isinstance(expr, AggregateCall | OrderKey | FrameOffset):
+    if isinstance(expr, (AggregateCall, OrderKey, FrameOffset)):
         return expr
     constants = [each for each in expr.children if type(each) is Literal]
     if len(constants) == len(expr.children) and not expr.volatile:

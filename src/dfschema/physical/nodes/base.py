@@ -1,7 +1,7 @@
 """The base of the physical operators."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from dfschema._runs import ColumnSet
 from dfschema.physical.lowering import Planner
@@ -12,10 +12,19 @@ from dfschema.plan.base import Plan
 class PhysicalPlan(Plan):
     """An operator that gives its rows in one or more partitions."""
 
-    __slots__ = ("properties",)
+    __slots__ = ("has_needs", "properties", "sorts")
 
     children: tuple["PhysicalPlan", ...]
     properties: Properties
+    has_needs: bool
+    """Whether any operator in it has a requirement, or is there to meet one."""
+    sorts: int
+    """The most on any path to a leaf. By these two, rules skip what holds nothing for them."""
+
+    _is_passive: ClassVar[bool]
+
+    def __init_subclass__(cls) -> None:
+        cls._is_passive = cls.requirements is PhysicalPlan.requirements
 
     def _derive(
         self, columns: ColumnSet, properties: Properties, *children: "PhysicalPlan"
@@ -24,6 +33,11 @@ class PhysicalPlan(Plan):
         self.properties = properties
         self.children = children
         self._schema = None
+        has_needs, sorts = not self._is_passive, 0
+        for child in children:
+            has_needs |= child.has_needs
+            sorts = max(sorts, child.sorts)
+        self.has_needs, self.sorts = has_needs, sorts
 
     @property
     def partitions(self) -> int:
@@ -46,6 +60,9 @@ class Enforcer(PhysicalPlan):
     input: PhysicalPlan
     inserted: bool
     """Whether a rule put it there, in which case the plan means the same without it."""
+
+    def __init_subclass__(cls) -> None:
+        cls._is_passive = False
 
 
 def show_fetch(fetch: int | None) -> str:

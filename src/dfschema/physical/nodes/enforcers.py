@@ -28,6 +28,7 @@ class SortExec(Enforcer):
     def __post_init__(self) -> None:
         properties = self.input.properties._replace(ordering=self.ordering)
         self._derive(self.input.columns, at_most(properties, self.fetch), self.input)
+        self.sorts += 1
 
     def requirements(self) -> Sequence[Requirement]:
         return [Requirement(single=not self.local, ordering=self.ordering[: self.presorted])]

@@ -1,7 +1,7 @@
 """The operators that need nothing of their inputs."""
 
 from bisect import bisect_right
-from dataclasses import field, replace
+from dataclasses import field
 from itertools import accumulate
 
 from dfschema._runs import ColumnList, ColumnSet
@@ -230,7 +230,8 @@ def _lower_filter(
 ) -> PhysicalPlan:
     (input,) = inputs
     if type(input) is DataSourceExec:
-        input = replace(input, predicate=plan.predicate)
+        table, ids, columns = input.table, input.ids, input.columns
+        input = DataSourceExec(table, ids, columns, input.parts, input.limit, plan.predicate)
     return FilterExec(hinted_by(plan.predicate, input), plan.predicate)
 
 

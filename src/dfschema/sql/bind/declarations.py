@@ -1,12 +1,14 @@
 """Binds CREATE and DROP. A table that is created has a schema and no data, so only a check may."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.catalog.catalog import View
+from dfschema.catalog.catalog import Outline, View
 from dfschema.catalog.declared import DeclaredTable
 from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, UnsupportedError
@@ -73,9 +75,25 @@ def _view(context: Context, node: Create, name: str) -> View:
     """Bound here only to refuse it if it is wrong. Each query that reads it binds it anew."""
     assert node.query is not None
     columns = [column.name for column in node.columns]
-    without_parameters = context._replace(statement=replace(context.statement, parameters={}))
-    without_parameters.bind(node.query).scope.aliased(name, columns)
-    return View(name, columns, (node.query, context.statement.origin))
+    statement, query, edition = context.statement, node.query, context.statement.catalog.edition
+
+    def bound(**changes: Any) -> DFSchema:
+        own = context._replace(statement=replace(statement, parameters={}, **changes), views={})
+        return own.bind(query).scope.aliased(name, columns).schema
+
+    if statement.errors is None:
+        # An outline has neither rows nor keys, so only the views themselves can refuse it.
+        with suppress(PlanError):
+            schema = bound(outlined=(depths := [0]), run=_without_rows)
+            return View(
+                name, columns, (query, statement.origin), Outline(schema, max(depths), edition)
+            )
+    bound()
+    return View(name, columns, (query, statement.origin))
+
+
+def _without_rows(plan: Output) -> pa.Table:
+    raise PlanError("an outline has no rows")
 
 
 def _result(context: Context, node: Create, name: str) -> Table:

@@ -146,7 +146,13 @@ def scanned(statement: Statement, table: Table) -> Relation:
 
 def _view(context: Context, view: View) -> Shared:
     """A view reads the tables as they are now, and sees nothing of the query that reads it."""
-    views, reader = context.views, context.statement
+    views, reader, outline = context.views, context.statement, view.outline
+    if reader.outlined is not None:
+        is_current = outline is not None and outline.edition is reader.catalog.edition
+        depth = reader.view_depth + 1 + (outline.depth if outline and is_current else 0)
+        reader.outlined.append(depth)
+        if outline and is_current and depth <= NESTING_LIMIT:
+            return Shared(scanned(reader, DeclaredTable(view.name, outline.schema)))
     if view not in views:
         if reader.view_depth == NESTING_LIMIT:
             raise too_deep()

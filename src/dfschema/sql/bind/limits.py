@@ -28,6 +28,10 @@ def limited(context: Context, plan: LogicalPlan, node: tree.Limit | None) -> Log
     """`plan` under a LIMIT, FETCH and OFFSET."""
     if node is None:
         return plan
+    match node:
+        case tree.Limit(tree.Number(digits), None, False, False) if len(digits) < 19:
+            if digits.isdecimal():
+                return Limit(plan, int(digits))
     clause = context.clause(EMPTY_SCOPE)
     count = _amount(clause, node.count, "LIMIT", node.is_percentage)
     skipped = _amount(clause, node.offset, "OFFSET", False)

@@ -55,6 +55,8 @@ class Statement:
     began_ns: int = field(default_factory=time.time_ns)
     view_depth: int = 0
     """How many views it is inside."""
+    outlined: list[int] | None = None
+    """While a view is made, others are read by their outlines. It takes the depth of each."""
     files: dict[str, Table] = field(default_factory=dict)
     """The paths in FROM that have been opened, so that each is opened once."""
     aliased_calls: list[tuple[str, str]] = field(default_factory=list)

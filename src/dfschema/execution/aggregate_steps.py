@@ -29,6 +29,8 @@ _COPIES = 4
 _BYTES_A_KEY = 48
 """In a hash table that has room to grow."""
 _MOST_SPLITS = 16
+_CACHED_KEYS = 1 << 15
+_RARE = 0.005
 
 
 class Step:
@@ -91,14 +93,14 @@ class Step:
     def _by_hash(self, batches: Stream, may_repeat: bool = False, depth: int = 0) -> Stream:
         """States that outgrow the budget go to hash partitions, each of which is merged in turn."""
         memory = self._run.reserve(self._holder)
-        loaded, is_full = self._load(batches, memory, depth)
+        loaded, is_full = self._load(batches, memory, depth, may_repeat)
 
         def states(is_full: bool) -> Stream:
             while loaded:
                 yield from loaded.pop().split()
                 if is_full:
                     memory.clear()
-                    loaded[:], is_full = self._load(batches, memory, depth)
+                    loaded[:], is_full = self._load(batches, memory, depth, may_repeat)
 
         if may_repeat or not is_full:
             yield from states(is_full)
@@ -107,7 +109,9 @@ class Step:
         for spool in hash_partitions(states(is_full), keys, store, depth):
             yield from self._by_hash(enlarged(spool.drain()), depth=depth + 1)
 
-    def _load(self, batches: Stream, memory: Reservation, depth: int) -> tuple[list[Batch], bool]:
+    def _load(
+        self, batches: Stream, memory: Reservation, depth: int, may_repeat: bool
+    ) -> tuple[list[Batch], bool]:
         """The states of as many batches as fit, in a list of one or none, and whether it is full.
 
         Reducing costs time for every group, so rows wait until there are as many of them.
@@ -130,6 +134,9 @@ class Step:
 
         for batch in batches:
             numbers, firsts = self._number(table, batch, is_first=not count)
+            # Keys that do not come again, as in sorted input, only make the table slow.
+            is_futile = may_repeat and self._takes_rows and count > _CACHED_KEYS
+            is_futile = is_futile and int((numbers < count).sum()) < _RARE * batch.length
             if len(firsts):
                 found.append(batch.select(plan.kept).take(firsts).compact())
                 count += len(firsts)
@@ -147,7 +154,9 @@ class Step:
             size += _BYTES_A_KEY * (count * len(plan.keys) + waiting_rows)
             if count == 1 or depth == _MOST_SPLITS:
                 memory.require(states.bytes, "one group")
-            elif is_full := not memory.try_resize(size) and (not depth or size > SMALL_BYTES):
+            elif is_full := is_futile or not (
+                memory.try_resize(size) or (depth and size <= SMALL_BYTES)
+            ):
                 break
         if waiting:
             states.add(reduced())

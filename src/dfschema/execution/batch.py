@@ -24,7 +24,7 @@ from dfschema.sources.wide import Deferred
 from dfschema.types import BIGINT, HUGEINT
 from dfschema.types.buffers import from_numpy
 
-BATCH_ROWS = 1 << 17
+BATCH_ROWS = 1 << 18
 
 Rows: TypeAlias = "npt.NDArray[np.int64] | pa.Array"
 """Row numbers, as 64-bit integers. In an Arrow array, a NULL stands for a row of NULLs."""

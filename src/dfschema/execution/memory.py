@@ -120,7 +120,7 @@ class Reservation:
 
     def clear(self) -> None:
         """After a spill. Arrow's allocator would keep what the other allocators then need."""
-        if self.held > SMALL_BYTES:
+        if self.held > max(SMALL_BYTES, self.room / 2):
             pa.default_memory_pool().release_unused()
         self.resize(0)
 

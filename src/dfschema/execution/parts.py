@@ -127,7 +127,7 @@ class Part(NamedTuple):
 
     def stored(self, id: int) -> "tuple[pa.Array, Selection]":
         """A column as it is held, and its rows of that."""
-        if type(self.arrays) is Unread and (key := self.arrays.key(id)) is not None:
+        if type(self.arrays) is Unread and (key := self.arrays.key(id, self.rows)) is not None:
             return key, self.rows
         arrays, rows = self.loaded()
         return arrays[id], rows

@@ -35,7 +35,7 @@ def limited(batches: Iterable[Batch], count: int | None, offset: int = 0) -> Ite
                 return
 
 
-def enlarged(batches: Iterable[Batch], rows: int = BATCH_ROWS // 4) -> Iterator[Batch]:
+def enlarged(batches: Iterable[Batch], rows: int = BATCH_ROWS // 8) -> Iterator[Batch]:
     """Joins small batches, since an operator pays a fixed cost for each."""
     held: list[Batch] = []
     total = weight = 0
@@ -76,7 +76,7 @@ def merged(
     streams: Sequence[Iterator[Batch]],
     ordering: Ordering,
     threads: ThreadGroup | None = None,
-    rows: int = BATCH_ROWS // 2,
+    rows: int = BATCH_ROWS // 4,
 ) -> Iterator[Batch]:
     """Merges sorted streams, none of whose batches is empty. With `threads`, reads in parallel.
 

@@ -13,6 +13,8 @@ from dfschema.types import BIGINT
 from dfschema.types.buffers import from_numpy, to_numpy, validity
 
 KEY_LIMIT = 16
+LONG_ROWS = 1 << 15
+"""A local column of so many is worth a read of its own."""
 SPARSE_SHARE = 1 / 8
 
 
@@ -36,11 +38,14 @@ class Unread:
     def is_read(self) -> bool:
         return self._columns is not None
 
-    def key(self, id: int) -> pa.Array | None:
-        """A whole column, unless it is better read with the others."""
+    def key(self, id: int, rows: "pa.Array | range | None") -> pa.Array | None:
+        """A whole column, unless it is better read with the others. `rows` are those wanted."""
         with self._lock:
             if id not in self._keys:
-                if self.is_read or len(self._keys) > min(len(self.ids) // 8, KEY_LIMIT):
+                length, most = self._deferred.length, min(len(self.ids) // 8, KEY_LIMIT)
+                if length >= LONG_ROWS and not self._deferred.is_remote:
+                    most = KEY_LIMIT if rows is None or len(rows) > length * SPARSE_SHARE else -1
+                if self.is_read or len(self._keys) > most:
                     return None
                 self._keys[id] = self._select(ColumnSet([id])).read()
             return self._keys[id].column(0)
@@ -75,7 +80,9 @@ class Unread:
         return found if len(found) or self.is_read else np.zeros(1, np.int64)
 
     def _read(self, rows: Words | None) -> Columns:
-        known = dict(sorted(self._keys.items())) if rows is None else {}
+        known = dict(sorted(self._keys.items()))
+        if rows is not None:
+            known = {id: each.take(from_numpy(rows, BIGINT)) for id, each in known.items()}
         others = self.ids - ColumnSet(known)
         pieces = [self._select(others).read(rows)] if others else []
         runs, done = [], 0

@@ -11,6 +11,19 @@ from libc.string cimport memcmp, memcpy
 import numpy as np
 
 cdef extern from *:
+    """
+    #include <sys/mman.h>
+    /* A large table is probed at random, so small pages would cost a TLB miss for each key. */
+    static void* in_huge_pages(void* memory, size_t size) {
+    #ifdef MADV_HUGEPAGE
+        size_t skipped = (size_t) memory % 4096;
+        if (memory && size >= (4 << 20))
+            madvise((char*) memory - skipped, size + skipped, MADV_HUGEPAGE);
+    #endif
+        return memory;
+    }
+    """
+    void* in_huge_pages(void* memory, size_t size) noexcept nogil
     void prefetch "__builtin_prefetch" (const void*) noexcept nogil
 
 cdef enum:
@@ -65,11 +78,15 @@ cdef int check_offsets(const int64_t[::1] offsets, const uint8_t[::1] data) exce
 
 
 cdef void* grown(void* memory, size_t size) except NULL nogil:
-    memory = realloc(memory, size)
+    memory = in_huge_pages(realloc(memory, size), size)
     if memory == NULL:
         with gil:
             raise MemoryError
     return memory
+
+
+cdef inline void* zeroed(size_t size) noexcept nogil:
+    return in_huge_pages(calloc(size, 1), size)
 
 
 cdef struct Slot:
@@ -92,7 +109,7 @@ cdef class _Slots:
         free(self.slots)
 
     cdef int resize(self, uint64_t capacity) except -1 nogil:
-        cdef Slot* slots = <Slot*> calloc(capacity, sizeof(Slot))
+        cdef Slot* slots = <Slot*> zeroed(capacity * sizeof(Slot))
         cdef uint64_t old, new
         if slots == NULL:
             with gil:
@@ -204,7 +221,7 @@ cdef class WordTable(_Slots):
         # Spare places on the side where it grew, so that growing takes linear time in all.
         cdef uint64_t spare = self.span // 2
         cdef uint64_t low = least - (spare if least < <int64_t> self.low else 0)
-        cdef int32_t* places = <int32_t*> calloc(gap + 1 + spare, sizeof(int32_t))
+        cdef int32_t* places = <int32_t*> zeroed((gap + 1 + spare) * sizeof(int32_t))
         if places == NULL:
             raise MemoryError
         if self.span:

@@ -7,7 +7,7 @@ to make. Each family's file has the choices for its operators.
 from dfschema.config import SessionConfig
 from dfschema.errors import PlanError
 from dfschema.logical.nodes import LogicalPlan
-from dfschema.physical import loops
+from dfschema.physical import join_filters, loops
 from dfschema.physical.ensure_requirements import ensure_requirements
 from dfschema.physical.lowering import Planner
 from dfschema.physical.nodes import PhysicalPlan, grouping, joins, limits, reshaping, rows
@@ -21,6 +21,7 @@ PHYSICAL_RULES = (ensure_requirements, push_down_local_sort)
 LOWERINGS: dict[type, Lowering] = {
     **grouping.LOWERINGS,
     **joins.LOWERINGS,
+    **join_filters.LOWERINGS,
     **limits.LOWERINGS,
     **loops.LOWERINGS,
     **reshaping.LOWERINGS,

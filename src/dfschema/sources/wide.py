@@ -25,6 +25,10 @@ class Deferred(Protocol):
     @property
     def length(self) -> int: ...
 
+    @property
+    def is_remote(self) -> bool:
+        """Whether each read costs a request."""
+
     def select(self, runs: Iterable[tuple[int, int]]) -> Self: ...
 
     def read(self, rows: NDArray[np.int64] | None = None) -> "Columns":

@@ -236,7 +236,7 @@ class _Inputs:
         ]
 
 
-def _lower_join(plan: logical.Join, inputs: list[PhysicalPlan], planner: Planner) -> PhysicalPlan:
+def lower_join(plan: logical.Join, inputs: list[PhysicalPlan], planner: Planner) -> PhysicalPlan:
     sides = _Inputs(inputs, planner)
     keys, rest = sides.split(plan.condition)
     if plan.test is not None:
@@ -318,5 +318,4 @@ def _join_strategy(
 
 LOWERINGS: dict[type, Lowering] = {
     logical.AsofJoin: _lower_asof,
-    logical.Join: _lower_join,
 }

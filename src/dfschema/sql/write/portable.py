@@ -19,7 +19,7 @@ _UNITS = ("year", "quarter", "month", "day", "hour", "minute")
 
 def is_count(expr: Expr) -> bool:
     """Whether it is a constant that is not negative. Engines differ on the others."""
-    return type(expr) is Literal and expr.value is not None and expr.value >= 0
+    return type(expr) is Literal and types.is_numeric(expr.type) and (expr.value or 0) >= 0
 
 
 def portable_call(call: Call, typed: Call, target: Target) -> Call:

@@ -124,6 +124,10 @@ class DeferredBlocks:
     def length(self) -> int:
         return sum(len(each.rows) for each in self.windows)
 
+    @property
+    def is_remote(self) -> bool:
+        return self.decodable.file.stored.filesystem is not None
+
     def select(self, runs: Iterable[tuple[int, int]]) -> Self:
         return replace(self, positions=self.positions[numbers_of(ColumnList.from_runs(runs))])
 

@@ -29,6 +29,7 @@ from dfschema.types import sql_type
 
 BATCH_ROWS = 1 << 17
 # Short row groups are joined up to these, since each batch has a price for each column.
+JOINED_ROWS = 1 << 18
 JOINED_CELLS = 1 << 22
 JOINED_BYTES = 32 << 20
 
@@ -162,11 +163,12 @@ class ParquetTable:
 
     def _joined(self, windows: list[Window], width: int) -> Iterator[list[Window]]:
         """In lists that are one batch, or one long window."""
-        most_rows = min(BATCH_ROWS, JOINED_CELLS // max(width, 1))
+        most_rows = min(JOINED_ROWS, JOINED_CELLS // max(width, 1))
         joined: list[Window] = []
         rows = 0
         for window in windows:
-            if joined and rows + len(window.rows) > most_rows:
+            is_long = max(rows and len(joined[0].rows), len(window.rows)) > BATCH_ROWS
+            if joined and (is_long or rows + len(window.rows) > most_rows):
                 yield joined
                 joined, rows = [], 0
             joined.append(window)

@@ -32,6 +32,8 @@ class Unread:
         self._columns: Columns | None = None
         self._rows: Words | None = None
         """Those that `_columns` has, if not all."""
+        self._exact: object = self
+        """The selection that asked for just those, in their order."""
         self._lock = threading.Lock()
 
     @property
@@ -53,11 +55,16 @@ class Unread:
     def read(self, rows: "pa.Array | range | None") -> "tuple[Columns, pa.Array | range | None]":
         """All the columns, and where in them `rows` are."""
         with self._lock:
+            if self._columns is not None and self._rows is not None and rows is self._exact:
+                return self._columns, None
             if self._columns is None or self._rows is not None:
                 wanted = self._few(rows)
                 if self._columns is None or wanted is None or not _within(wanted, self._rows):
                     self._rows = None if self.is_read else wanted
                     self._columns = self._read(self._rows)
+                    if self._rows is not None and _are(rows, self._rows):
+                        self._exact = rows
+                        return self._columns, None
             columns, held = self._columns, self._rows
         if held is None or rows is None:
             return columns, rows
@@ -98,3 +105,9 @@ class Unread:
 
 def _within(rows: Words, held: Words | None) -> bool:
     return held is None or bool((held.take(held.searchsorted(rows), mode="clip") == rows).all())
+
+
+def _are(rows: "pa.Array | range | None", held: Words) -> bool:
+    return (
+        isinstance(rows, pa.Array) and not rows.null_count and np.array_equal(to_numpy(rows), held)
+    )

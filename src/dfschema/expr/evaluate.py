@@ -31,11 +31,12 @@ from dfschema.functions.scalar.comparison import is_in
 from dfschema.kernels.buckets import Groups
 from dfschema.text import printable
 from dfschema.tree.walk import Recursion, post_order, run
-from dfschema.types import BIGINT, is_numeric, is_string
+from dfschema.types import BIGINT, is_boolean, is_numeric, is_string
 from dfschema.types.buffers import (
     Mask,
     Rows,
     Value,
+    by_entry,
     decoded,
     from_mask,
     from_numpy,
@@ -253,6 +254,10 @@ class Evaluator:
         except (ExecutionError, pa.ArrowException):
             # None of these rows need have the entry that failed.
             return None
+        if is_boolean(results.type) and not (results.null_count or array.null_count):
+            # Arrow takes bits one at a time.
+            truths = rows_equal_to(True, results, len(results))
+            return from_mask(by_entry(truths.view(np.uint8), pa.uint8(), array).view(np.bool_))
         return results.take(array.indices)
 
     def _generator(self, call: Random) -> "np.random.Generator":

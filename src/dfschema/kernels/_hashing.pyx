@@ -34,6 +34,8 @@ cdef enum:
     # An array of numbers may have this many places, and so many more for each key or row.
     FREE_PLACES = 1 << 18
     PLACES_PER_KEY = 16
+    # So many rows are worth a bitmap of the keys that they are looked up among.
+    BITMAP_ROWS = 1 << 14
 
 cdef int64_t KEY_LIMIT = 2147483647
 cdef int64_t FAR = <int64_t> 1 << 62
@@ -136,6 +138,37 @@ cdef class _Slots:
 
 @cython.final
 @cython.auto_pickle(False)
+cdef class _Bitmap:
+    """The low bits of some words. It rules most others out without a branch to mispredict."""
+
+    cdef uint8_t[::1] bits
+    cdef uint64_t mask
+
+    def __cinit__(self, const int64_t[::1] words):
+        cdef Py_ssize_t row
+        cdef uint64_t at
+        self.mask = (<uint64_t> 1 << min(int(words.shape[0]).bit_length() + 6, 26)) - 1
+        self.bits = np.zeros(self.mask // 8 + 1, np.uint8)
+        for row in range(words.shape[0]):
+            at = words[row] & self.mask
+            self.bits[at >> 3] |= 1 << (at & 7)
+
+    cdef rows_in(self, const int64_t[::1] words):
+        result = np.empty(words.shape[0], np.int64)
+        cdef int64_t[::1] rows = result
+        cdef const uint8_t* bits = &self.bits[0]
+        cdef Py_ssize_t row, count = 0
+        cdef uint64_t at, mask = self.mask
+        with nogil:
+            for row in range(words.shape[0]):
+                at = words[row] & mask
+                rows[count] = row
+                count += bits[at >> 3] >> (at & 7) & 1
+        return result[:count]
+
+
+@cython.final
+@cython.auto_pickle(False)
 cdef class WordTable(_Slots):
     """Keys of `width` words. Several threads may `find` at once, when none inserts.
 
@@ -149,6 +182,7 @@ cdef class WordTable(_Slots):
     cdef int32_t* places  # the number of key `low + i`, counted from one
     cdef uint64_t low, span
     cdef readonly Py_ssize_t width
+    cdef _Bitmap members  # for `find`, once it has been asked for
 
     def __cinit__(self, Py_ssize_t width):
         if width < 1:
@@ -165,6 +199,7 @@ cdef class WordTable(_Slots):
         numbers = np.empty(words.shape[1], np.int32)
         new_rows = np.empty(words.shape[1], np.int64)
         self.check_width(words)
+        self.members = None
         if not self.is_hashed and not self.make_places(words[0]):
             self.hash_keys()
         before = self.count
@@ -178,10 +213,19 @@ cdef class WordTable(_Slots):
         """Each row's number, or -1."""
         numbers = np.empty(words.shape[1], np.int32)
         self.check_width(words)
-        if self.is_hashed:
-            self.probe(words, numbers, np.empty(0, np.int64), False)
-        else:
+        if not self.is_hashed:
             self.look_up(words[0], numbers)
+            return numbers
+        if self.members is None and words.shape[1] >= BITMAP_ROWS and self.count:
+            self.members = _Bitmap(np.ascontiguousarray(self.words()[0]))
+        rows = None if self.members is None else self.members.rows_in(words[0])
+        if rows is None or 2 * len(rows) > len(numbers):
+            self.probe(words, numbers, np.empty(0, np.int64), False)
+            return numbers
+        found = np.empty(len(rows), np.int32)
+        self.probe(np.asarray(words).take(rows, axis=1), found, np.empty(0, np.int64), False)
+        numbers.fill(-1)
+        numbers[rows] = found
         return numbers
 
     def words(self):

@@ -11,7 +11,7 @@ from dfschema import compute as pc
 from dfschema.kernels import _hashing
 from dfschema.kernels.nested_keys import comparable
 from dfschema.kernels.words import Words, has_bytes, to_words
-from dfschema.types.buffers import Mask, rows_equal_to, text_buffers, to_numpy, validity
+from dfschema.types.buffers import Mask, by_entry, rows_equal_to, text_buffers, validity
 
 Numbers: TypeAlias = NDArray[np.int32]
 
@@ -54,7 +54,7 @@ class KeyTable:
         for key in keys:
             if type(key) is pa.DictionaryArray:
                 entries = self._strings.words(*text_buffers(key.dictionary), insert)
-                words += _zero_nulls(key, [entries.take(to_numpy(key.indices), mode="clip")])
+                words += _zero_nulls(key, [by_entry(entries, pa.int64(), key)])
             elif has_bytes(key.type):
                 texts = text_buffers(comparable(key))
                 words += _zero_nulls(key, [self._strings.words(*texts, insert)])

@@ -50,9 +50,7 @@ class Estimates:
                 continue
             one, other = map(self._origin_of, operands, (left, right))
             rows = min(one.rows, other.rows)
-            distinct = (
-                max(one.distinct, other.distinct) if one.distinct and other.distinct else rows
-            )
+            distinct = _values_joined(*sorted((one, other), key=lambda each: each.rows))
             values, widest = min(values * distinct, _ROW_LIMIT), max(widest, distinct)
             smaller_table = max(smaller_table, rows)
         return share / max(widest, min(values, smaller_table))
@@ -133,3 +131,22 @@ class Estimates:
         return (
             min(count / distinct, 1.0) if distinct else min(count * _EQUALITY_SELECTIVITY / 2, 0.5)
         )
+
+
+def _values_joined(small: ColumnOrigin, large: ColumnOrigin) -> float:
+    """How many values the equality of two columns is spread over.
+
+    A count that was taken from a range is too high for keys with gaps. So a column that lies within
+    the range of what may be a key is taken to refer to that.
+    """
+    if not (small.statistics and large.statistics and small.distinct and large.distinct):
+        return small.rows
+    ends = (
+        small.statistics.minimum,
+        large.statistics.minimum,
+        large.statistics.maximum,
+        small.statistics.maximum,
+    )
+    known = [each for each in ends if each is not None]
+    refers = small.distinct >= small.rows and len(known) == len(ends) and known == sorted(known)
+    return small.distinct if refers else max(small.distinct, large.distinct)

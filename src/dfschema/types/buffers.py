@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
+from dfschema import compute as pc
+
 Value: TypeAlias = "pa.Array | pa.Scalar"
 """What an expression gives for a batch: a value for each row, or one for all."""
 
@@ -37,6 +39,11 @@ def to_array(value: Value, length: int = 1) -> pa.Array:
 
 def decoded(array: pa.Array) -> pa.Array:
     return array.dictionary.take(array.indices) if type(array) is pa.DictionaryArray else array
+
+
+def by_entry(values: NDArray[Any], type: pa.DataType, encoded: pa.Array) -> NDArray[Any]:
+    """The value of each row's entry, and any for NULL. numpy would widen the indices first."""
+    return to_numpy(pc.take(from_numpy(values, type), encoded.indices, boundscheck=False))
 
 
 def stored(value: Value) -> Value:

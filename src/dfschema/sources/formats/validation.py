@@ -1,6 +1,6 @@
 """Checks what pyarrow's readers take on trust: that names and text are UTF-8.
 
-Each check is one call for all columns. They are visited one by one only to find which is at fault.
+Short columns are checked in one call, and visited one by one only to find which is at fault.
 """
 
 from contextlib import suppress
@@ -10,7 +10,9 @@ import pyarrow as pa
 from dfschema.sources.files import file_error
 from dfschema.sources.leaves import leaves_of
 from dfschema.text import quoted
+from dfschema.types.buffers import to_numpy
 
+_LONG_ROWS = 1 << 15
 _NOT_UTF8 = "has text that is not UTF-8"
 _WHOLE_TYPES = {
     "show_field_metadata": False,
@@ -56,9 +58,21 @@ def check_buffers(batch: pa.RecordBatch, label: str) -> None:
 
 def _is_valid(batch: pa.RecordBatch) -> bool:
     with suppress(pa.ArrowException):
-        batch.validate(full=True)
+        if batch.num_rows < _LONG_ROWS:
+            batch.validate(full=True)
+            return True
+        for column in batch.columns:
+            (column.dictionary if _has_sound_indices(column) else column).validate(full=True)
         return True
     return False
+
+
+def _has_sound_indices(column: pa.Array) -> bool:
+    """Arrow's own check of a dictionary's indices takes as long as decoding them does."""
+    if type(column) is not pa.DictionaryArray or column.indices.type != pa.int32():
+        return False
+    column.validate()
+    return bool(to_numpy(column.indices, "uint32").max() < min(len(column.dictionary), 2**31))
 
 
 def _check_column_text(column: pa.Array, name: str, label: str) -> None:

@@ -226,4 +226,6 @@ def _concatenated(
 
 @lru_cache(8)
 def _no_columns(rows: int) -> pa.RecordBatch:
-    return pa.record_batch([pa.nulls(rows)], names=[""]).select([])
+    return pa.RecordBatch.from_struct_array(
+        pa.Array.from_buffers(pa.struct([]), rows, [None], children=[])
+    )

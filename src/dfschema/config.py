@@ -102,4 +102,6 @@ class SessionConfig:
         """How many partitions an input of so many rows is worth."""
         if self.min_partition_rows == 1:
             return self.target_partitions
-        return max(1, int(min(self.target_partitions, rows / self.min_partition_rows)))
+        if rows < self.min_partition_rows:
+            return 1
+        return int(min(self.target_partitions, rows / self.min_partition_rows))

@@ -68,7 +68,8 @@ class Query:
     def optimized_plan(self) -> LogicalPlan:
         """The logical plan after the optimizer's rules."""
         if self._optimized is None:
-            *_, (_, self._optimized) = logical_steps(self._logical, self._rules)
+            steps = list(logical_steps(self._logical, self._rules))
+            self._optimized = steps[-1][1] if steps else self._logical
         return self._optimized
 
     def physical_plan(self) -> PhysicalPlan:

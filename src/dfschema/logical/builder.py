@@ -14,7 +14,7 @@ from dfschema.logical import nodes
 from dfschema.logical.ids import BY_HAND
 from dfschema.logical.nodes import LogicalPlan
 from dfschema.logical.validate import validate_operator
-from dfschema.plan.shapes import JoinKind, Side
+from dfschema.plan.shapes import SIDES, JoinKind, Side
 from dfschema.schema import Column, DFSchema, views
 from dfschema.text import printable, quoted
 from dfschema.types import is_ordered, type_name
@@ -82,7 +82,7 @@ class PlanBuilder:
         plan = nodes.Join(self._plan, other._plan, how, build.predicate(_expr(on)))
         if not how.shows(Side.RIGHT):
             return self._over(plan)
-        sides = zip(Side, (self.schema, other.schema), strict=True)
+        sides = zip(SIDES, (self.schema, other.schema), strict=True)
         schemas = [
             views.as_nullable(schema) if how.pads(side) else schema for side, schema in sides
         ]

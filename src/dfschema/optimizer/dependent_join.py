@@ -18,7 +18,7 @@ from dfschema.expr.templates import each_column
 from dfschema.logical import nodes
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import LogicalPlan
-from dfschema.plan.shapes import JoinKind, Side, WindowKeys
+from dfschema.plan.shapes import SIDES, JoinKind, Side, WindowKeys
 from dfschema.schema import DFSchema, views
 from dfschema.tree.walk import Recursion, post_order, run, transform
 from dfschema.types import BIGINT, is_ordered, type_name
@@ -192,7 +192,7 @@ class DependentJoin:
         """
         sides = [
             side
-            for side, child in zip(Side, plan.children, strict=True)
+            for side, child in zip(SIDES, plan.children, strict=True)
             if id(child) in self._dependent
             or plan.kind.stands_alone(side)
             or type(plan) is nodes.AsofJoin

@@ -36,7 +36,7 @@ from dfschema.tree.walk import transform
 
 Pass: TypeAlias = Callable[[LogicalPlan], LogicalPlan]
 
-_ANY = -1
+_READING = Scan.bit | Output.bit | KEYED
 
 
 def _at_each(kind: type[LogicalPlan], rule: Callable[[Any], LogicalPlan]) -> Pass:
@@ -53,7 +53,7 @@ def _at_each(kind: type[LogicalPlan], rule: Callable[[Any], LogicalPlan]) -> Pas
 # Each pass, with the kinds of operator without which it has nothing to do.
 _PASSES: list[tuple[int, Pass]] = [
     (Reuse.bit, inline_single_readers),
-    (~(Scan.bit | Output.bit), simplify),
+    (~_READING, simplify),
     (Apply.bit | Lateral.bit, decorrelate),
     (Sort.bit | Unpivot.bit, drop_unseen_sorts),
     (Filter.bit | Join.bit, push_down_filters),
@@ -63,7 +63,7 @@ _PASSES: list[tuple[int, Pass]] = [
     (Aggregate.bit, group_by_distinct),
     (Window.bit, _at_each(Filter, limit_ranks)),
     (Limit.bit, _at_each(Limit, push_down_limit)),
-    (_ANY, prune_columns),
+    (~(_READING | Filter.bit | Sort.bit | Limit.bit), prune_columns),
 ]
 
 

@@ -39,7 +39,7 @@ from dfschema.physical.nodes import (
 )
 from dfschema.physical.properties import ANYTHING, Properties, Requirement
 from dfschema.plan.base import NO_COLUMNS
-from dfschema.plan.shapes import Side
+from dfschema.plan.shapes import SIDES, Side
 from dfschema.tree.walk import Recursion, run
 
 
@@ -127,6 +127,8 @@ class _Pass:
                 self._done[id(child)] = done, child
             inputs.append(self._done[id(child)][0])
 
+        if plan.is_passive:
+            return plan.with_children(inputs)
         if type(plan) is WindowGroupLimitExec:
             inputs = [self._with_group_top(plan, inputs[0])]
         # Distribution comes first, because an exchange destroys order.
@@ -178,14 +180,14 @@ class _Pass:
         """Hashes both inputs alike. If one is hashed on some of the keys, only the other moves."""
         if join.is_aligned(inputs[0].properties, inputs[1].properties):
             return inputs
-        count, moving = self._config.target_partitions, list(Side)
+        count, moving = self._config.target_partitions, list(SIDES)
         pairs = [
             n
             for n, key in enumerate(join.keys)
             if key.left.id in preferred or key.right.id in preferred
         ]
         pairs = pairs or list(range(len(join.keys)))
-        for side in sorted(Side, key=lambda side: -inputs[side].properties.rows):
+        for side in sorted(SIDES, key=lambda side: -inputs[side].properties.rows):
             places = inputs[side].properties.hashed_as(join.key_ids(side))
             if places and inputs[side].partitions > 1:
                 count, moving = inputs[side].partitions, [side.other]
@@ -224,16 +226,16 @@ def _with_keys_in_order(join: JoinExec, inputs: list[Properties]) -> JoinExec:
                     found.append(key)
         return found
 
-    leading = max(map(sorted_keys, Side), key=len)
+    leading = max(map(sorted_keys, SIDES), key=len)
     keys = (*leading, *(key for key in join.keys if key not in leading))
     return join if keys == join.keys or join.null_aware else replace(join, keys=keys)
 
 
 def _in_one_step(plan: PhysicalPlan) -> PhysicalPlan:
     """Joins the steps of an aggregate, where the rows are hashed on its keys already."""
-    match plan:
-        case AggregateExec(AggregateExec(rows, AggregateMode.PARTIAL), AggregateMode.FINAL):
-            if rows.partitions > 1:
+    if type(plan) is AggregateExec and plan.mode is AggregateMode.FINAL and plan.partitions > 1:
+        match plan.input:
+            case AggregateExec(rows, AggregateMode.PARTIAL):
                 return replace(plan, input=rows, mode=AggregateMode.SINGLE)
     return plan
 

@@ -20,7 +20,7 @@ from dfschema.physical.nodes import (
 )
 from dfschema.physical.nodes.base import Lowering
 from dfschema.physical.nodes.joins import lower_join
-from dfschema.plan.shapes import JoinKind, Side
+from dfschema.plan.shapes import SIDES, JoinKind, Side
 
 _WORTHWHILE_RATIO = 5
 """Of the rows that are filtered to those that filter them."""
@@ -34,11 +34,11 @@ def _lower_join(plan: logical.Join, inputs: list[PhysicalPlan], planner: Planner
     join = lower_join(plan, inputs, planner)
     if type(join) is not HashJoinExec or join.null_aware:
         return join
-    for side in Side:
-        target, ids = join.children[side], ColumnSet(join.key_ids(side))
+    for side in SIDES:
+        target = join.children[side]
         if target.properties.rows < planner.config.min_partition_rows:
             continue
-        path = _path_to_grouping(target, ids)
+        path = _path_to_grouping(target, ColumnSet(join.key_ids(side)))
         if join.kind.keeps_unmatched(side) or (join.broadcast and not path):
             continue
         small, estimate = join.children[side.other], planner.estimates.rows

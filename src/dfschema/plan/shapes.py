@@ -73,15 +73,19 @@ class Projecting(Plan):
     @property
     def definitions(self) -> Sequence[Definition]:
         """`computed` as it is held, with a template for columns that are alike."""
-        return packed(self.computed)
+        computed = self.computed
+        return computed if type(computed) is tuple else packed(computed)
 
     def defines(self) -> ColumnList:
         return defined_ids(self.definitions)
 
     def _projected(self) -> ColumnSet:
         """Called once, by the constructor, which may have been given templates."""
-        self.computed = unpacked(self.computed)  # type: ignore[misc]
-        return self.kept | ColumnSet(self.defines()) if self.definitions else self.kept
+        if not self.computed:
+            return self.kept
+        self.computed = computed = unpacked(self.computed)  # type: ignore[misc]
+        ids = [column.id for column, _ in computed] if type(computed) is tuple else self.defines()
+        return self.kept | ColumnSet(ids)
 
     def _origins(self) -> Sequence[Fields]:
         return [*fields_of(self.definitions), *Plan._origins(self)]
@@ -173,7 +177,11 @@ class Side(IntEnum):
 
     @property
     def other(self) -> "Side":
-        return Side.RIGHT if self is Side.LEFT else Side.LEFT
+        return SIDES[1 - self]
+
+
+SIDES = tuple(Side)
+"""Quicker to go through than the enum is."""
 
 
 class JoinKind(StrEnum):
@@ -192,21 +200,23 @@ class JoinKind(StrEnum):
 
     def shows(self, side: Side) -> bool:
         """Whether the output has that side's columns."""
-        return side is Side.LEFT or self not in (JoinKind.SEMI, JoinKind.ANTI, JoinKind.MARK)
+        return not side or self not in _FILTERING
 
     def pads(self, side: Side) -> bool:
         """Whether that side's columns are NULL beside the other's rows that have no match."""
-        one_sided = (JoinKind.LEFT, JoinKind.SINGLE) if side else (JoinKind.RIGHT,)
-        return self is JoinKind.FULL or self in one_sided
+        return self in _PADDING[side]
 
     def keeps_unmatched(self, side: Side) -> bool:
-        return self.pads(side.other) or (
-            side is Side.LEFT and self in (JoinKind.ANTI, JoinKind.MARK)
-        )
+        return self in _PADDING[1 - side] or (not side and self in _KEEPING_LEFT)
 
     def stands_alone(self, side: Side) -> bool:
         """Whether that side's rows are ever output by themselves, which rules out a broadcast."""
-        return self.pads(side.other) or not self.shows(side.other)
+        return self in _PADDING[1 - side] or (not side and self in _FILTERING)
+
+
+_KEEPING_LEFT = JoinKind.ANTI, JoinKind.MARK
+_FILTERING = JoinKind.SEMI, *_KEEPING_LEFT
+_PADDING = (JoinKind.RIGHT, JoinKind.FULL), (JoinKind.LEFT, JoinKind.SINGLE, JoinKind.FULL)
 
 
 class Joining(Plan):
@@ -234,7 +244,7 @@ class Joining(Plan):
                 each.columns,
                 views.as_nullable(each.schema) if self.kind.pads(side) else each.schema,
             )
-            for side, each in zip(Side, self.children, strict=True)
+            for side, each in zip(SIDES, self.children, strict=True)
         ]
 
     def column_faults(self) -> Iterator[str]:

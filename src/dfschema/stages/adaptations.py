@@ -15,7 +15,7 @@ from dfschema.physical.nodes import (
     PhysicalPlan,
     SortExec,
 )
-from dfschema.plan.shapes import JoinKind, Side
+from dfschema.plan.shapes import SIDES, JoinKind, Side
 from dfschema.tree.walk import post_order, transform
 
 Note: TypeAlias = Callable[[int, str], None]
@@ -77,7 +77,7 @@ def _with_skew_split(join: JoinExec, config: SessionConfig, note: Note) -> JoinE
     shuffles = list(filter(None, map(_shuffle_of, leaves)))
     if len(shuffles) < 2:
         return join
-    for side in Side:
+    for side in SIDES:
         if join.kind.stands_alone(side.other) or (join.bounds and side is join.build):
             continue
         whole = [[tuple(each.sources(n)) for n in range(join.partitions)] for each in shuffles]

@@ -20,6 +20,7 @@ from dfschema.types import (
     has_bounds,
     is_date,
     is_float,
+    is_integer,
     is_null,
 )
 from dfschema.types.arguments import Argument, Constant
@@ -61,7 +62,9 @@ def _comparable(args: Sequence[Argument], equality: bool) -> Signature | None:
     if len(args) != 2:
         return None
     left, right = args
-    if not isinstance(left, Constant) and adapts_to(right, left.type):
+    if not isinstance(left, Constant) and (
+        adapts_to(right, left.type) or (is_integer(left.type) and left.type == right.type)
+    ):
         common = left.type
     else:
         common = operand_type(args, equality)

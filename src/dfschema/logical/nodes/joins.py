@@ -20,7 +20,7 @@ from dfschema.logical.nodes.base import (
 from dfschema.logical.nodes.keys import KeyFacts, equalities, fixed_by
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS, Fields, Plan, fields_of, show_computed
-from dfschema.plan.shapes import JoinKind, Side
+from dfschema.plan.shapes import SIDES, JoinKind, Side
 from dfschema.tree.node import node
 from dfschema.types import is_boolean
 
@@ -62,12 +62,12 @@ class Join(shapes.Joining, LogicalPlan):
             return left
         terms = conjuncts(self.condition)
         pairs = left * right * estimator.join_selectivity(terms, self.left, self.right)
-        for side in Side:
+        for side in SIDES:
             if self.matches_once(side, estimator.key_facts(self.children[side])):
                 pairs = min(pairs, inputs[side.other])
         if not kind.shows(Side.RIGHT):
             return min(left, pairs) if kind is JoinKind.SEMI else left / 2
-        return max(pairs, *(inputs[side] * kind.keeps_unmatched(side) for side in Side))
+        return max(pairs, *(inputs[side] * kind.keeps_unmatched(side) for side in SIDES))
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
         values = _mark_definition(self.mark, self.test, needed)

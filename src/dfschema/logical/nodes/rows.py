@@ -10,6 +10,7 @@ from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.expr.templates import among, redefined
 from dfschema.logical.nodes.base import (
     KEYED,
+    UNSHOWN,
     ColumnOrigin,
     Dependencies,
     Estimator,
@@ -185,6 +186,8 @@ class Output(shapes.Presenting, LogicalPlan):
 
     def __post_init__(self) -> None:
         self._derive(ColumnSet(self.ids), self.input)
+        if self.columns != self.input.columns:
+            self.kinds |= UNSHOWN
 
     def estimate_rows(self, estimator: Estimator) -> float:
         return estimator.rows(self.input)

@@ -5,8 +5,9 @@ from functools import partial
 from dfschema._runs import ColumnSet
 from dfschema.logical import demand as demands
 from dfschema.logical.keys import KnownKeys
-from dfschema.logical.nodes import Join, LogicalPlan, Project, Sort
-from dfschema.plan.shapes import Side
+from dfschema.logical.nodes import Join, LogicalPlan, Output, Project, Sort
+from dfschema.logical.nodes.base import KEYED
+from dfschema.plan.shapes import SIDES
 from dfschema.tree.walk import post_order
 
 
@@ -21,20 +22,22 @@ def prune_columns(root: LogicalPlan) -> LogicalPlan:
     for old in order:
         if (plan := narrowed.get(id(old))) is None:
             continue
-        inputs = [narrowed[id(child)] for child in plan.children]
-        if plan.holds_input:
-            for place, child in enumerate(plan.children):
-                if id(child) not in trimmed:
-                    trimmed[id(child)] = _only(inputs[place], demand[id(child)])
-                inputs[place] = trimmed[id(child)]
+        inputs = []
+        for child in plan.children:
+            given = narrowed[key := id(child)]
+            if plan.holds_input:
+                given = trimmed[key] = trimmed.get(key) or _only(given, demand[key])
+            elif type(plan) is Output and type(given) is Project and not given.computed:
+                given = given.input
+            inputs.append(given)
         narrowed[id(old)] = _unless_idle(plan.with_children(inputs))
     return narrowed[id(root)]
 
 
 def _pruned(known: KnownKeys, plan: LogicalPlan, needed: ColumnSet) -> LogicalPlan:
     """An outer join to a key neither drops nor repeats a row, so it goes if nothing reads it."""
-    if type(plan) is Join:
-        for side in Side:
+    if type(plan) is Join and plan.kinds & KEYED:
+        for side in SIDES:
             spare = plan.children[side]
             is_unread = plan.kind.pads(side) and needed.isdisjoint(spare.columns)
             if (

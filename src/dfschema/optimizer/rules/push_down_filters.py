@@ -8,13 +8,13 @@ from typing import TypeAlias
 from dfschema._runs import ColumnSet
 from dfschema.expr.build import conjoin
 from dfschema.expr.nodes import FALSE, TRUE, Call, ColumnRef, Computed, Expr, Literal
-from dfschema.expr.rewrite import casts_string, conjuncts, needs_guard, substitute
+from dfschema.expr.rewrite import casts_string, conjuncts, equated, needs_guard, substitute
 from dfschema.expr.templates import Slot, among, each_column
 from dfschema.logical import nodes
 from dfschema.logical.nodes import Filter, Join, LogicalPlan, Project
 from dfschema.optimizer.predicates import carried_over, implied_within, rejects_nulls
 from dfschema.optimizer.rules.simplify import simplify_expression
-from dfschema.plan.shapes import JoinKind, Side
+from dfschema.plan.shapes import SIDES, JoinKind, Side
 from dfschema.tree.walk import Recursion, post_order, run
 
 Terms: TypeAlias = list[Expr]
@@ -38,6 +38,12 @@ def push_down_filters(root: LogicalPlan) -> LogicalPlan:
     that can fail stays behind whatever may be guarding it.
     """
     return run(_Pass().push(root, []))
+
+
+def _has_terms_to_move(plan: LogicalPlan) -> bool:
+    if type(plan) is Join:
+        return not equated(plan.condition, plan.left.columns, plan.right.columns)
+    return type(plan) in (Filter, nodes.Reuse)
 
 
 def _filtered(plan: LogicalPlan, terms: Iterable[Expr]) -> LogicalPlan:
@@ -72,9 +78,9 @@ class _Pass:
         crossing: Terms = []
         staying = terms
         match plan:
-            case _ if any(map(_is_volatile, plan.evaluated())):
-                pass
-            case _ if not terms and type(plan) not in (Filter, Join, nodes.Reuse):
+            case _ if not (terms or _has_terms_to_move(plan)) or any(
+                map(_is_volatile, plan.evaluated())
+            ):
                 pass
             case Filter(input, predicate):
                 return (yield self.push(input, [*conjuncts(predicate), *terms]))  # type: ignore[no-any-return]
@@ -109,7 +115,7 @@ class _Pass:
         if plan.mark is not None and (decided := _decide_mark(plan, terms)) is not None:
             return (yield self.push(*decided))  # type: ignore[no-any-return]
         kind = plan.kind
-        for side, child in zip(Side, plan.children, strict=True):
+        for side, child in zip(SIDES, plan.children, strict=True):
             if (kind, side) in _WITHOUT_PADDING and any(
                 rejects_nulls(t, child.columns) for t in terms
             ):
@@ -123,7 +129,7 @@ class _Pass:
         facts = [*terms, *condition]
         derived = list(carried_over(condition, facts))
         pushed: list[Terms] = [[], []]
-        for side, child in zip(Side, plan.children, strict=True):
+        for side, child in zip(SIDES, plan.children, strict=True):
             if not kind.keeps_unmatched(side):
                 pushed[side], condition = _split_for(child, condition)
                 pushed[side] += filter(_within(child.columns), derived)

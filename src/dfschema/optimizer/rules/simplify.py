@@ -54,10 +54,12 @@ def _simplified(expr: Expr) -> Expr:
     if len(constants) == len(expr.children) and not expr.volatile:
         return _folded(expr)
     match expr:
-        case Call("not", (operand,)):
-            return _negated(operand) or expr
-        case Call() if expr.function.strict and any(each.value is None for each in constants):
-            return Literal(None, expr.type)
+        case Call():
+            if expr.name == "not":
+                return _negated(expr.args[0]) or expr
+            for each in constants if expr.function.strict else ():
+                if each.value is None:
+                    return Literal(None, expr.type)
         case And():
             return _connected(expr, FALSE)
         case Or():

@@ -21,10 +21,11 @@ class PhysicalPlan(Plan):
     sorts: int
     """The most on any path to a leaf. By these two, rules skip what holds nothing for them."""
 
-    _is_passive: ClassVar[bool]
+    is_passive: ClassVar[bool]
+    """Whether it takes its inputs as they come."""
 
     def __init_subclass__(cls) -> None:
-        cls._is_passive = cls.requirements is PhysicalPlan.requirements
+        cls.is_passive = cls.requirements is PhysicalPlan.requirements
 
     def _derive(
         self, columns: ColumnSet, properties: Properties, *children: "PhysicalPlan"
@@ -33,10 +34,10 @@ class PhysicalPlan(Plan):
         self.properties = properties
         self.children = children
         self._schema = None
-        has_needs, sorts = not self._is_passive, 0
+        has_needs, sorts = not self.is_passive, 0
         for child in children:
             has_needs |= child.has_needs
-            sorts = max(sorts, child.sorts)
+            sorts = child.sorts if child.sorts > sorts else sorts
         self.has_needs, self.sorts = has_needs, sorts
 
     @property
@@ -62,7 +63,7 @@ class Enforcer(PhysicalPlan):
     """Whether a rule put it there, in which case the plan means the same without it."""
 
     def __init_subclass__(cls) -> None:
-        cls._is_passive = False
+        cls.is_passive = False
 
 
 def show_fetch(fetch: int | None) -> str:

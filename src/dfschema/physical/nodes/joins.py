@@ -15,7 +15,7 @@ from dfschema.physical.nodes.rows import ProjectionExec
 from dfschema.physical.properties import NO_KEYS, SINGLE, Properties, Requirement
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS
-from dfschema.plan.shapes import JoinKind, Side
+from dfschema.plan.shapes import SIDES, JoinKind, Side
 from dfschema.text import listing
 from dfschema.tree.node import node
 
@@ -87,7 +87,7 @@ class JoinExec(shapes.Joining, PhysicalPlan):
         if self.broadcast:
             streamed = Requirement(parallel=True)
             return [streamed, SINGLE] if self.build is Side.RIGHT else [SINGLE, streamed]
-        return [self._partitioned(side) for side in Side]
+        return [self._partitioned(side) for side in SIDES]
 
     def _partitioned(self, side: Side) -> Requirement:
         sorted_by = [SortKey(key.column(side)) for key in self.keys if self.needs_sorted_inputs]
@@ -140,7 +140,7 @@ class JoinExec(shapes.Joining, PhysicalPlan):
 
     def reads(self) -> ColumnSet:
         keys = ColumnSet(self.key_ids(Side.LEFT) + self.key_ids(Side.RIGHT))
-        keys |= ColumnSet([bound.column(side).id for bound in self.bounds for side in Side])
+        keys |= ColumnSet([bound.column(side).id for bound in self.bounds for side in SIDES])
         return keys | (NO_COLUMNS if self.residual is None else self.residual.columns)
 
     def details(self) -> str:

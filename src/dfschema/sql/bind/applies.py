@@ -34,6 +34,9 @@ class Applies:
         self._ids = ids
         self._pending: dict[int, _Pending] = {}
 
+    def __bool__(self) -> bool:
+        return bool(self._pending)
+
     def add_values(self, plan: LogicalPlan, columns: list[ColumnRef]) -> list[ColumnRef]:
         """The columns that will hold those of the one row of `plan`."""
         results = tuple(Computed(self._ids.column(each.type, each.name), each) for each in columns)

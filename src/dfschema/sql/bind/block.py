@@ -30,6 +30,10 @@ class Block:
         self.unnamed: set[int] = set()
         """The outputs that only borrow a name from their subquery, and so hide no column."""
 
+    @property
+    def has_operators(self) -> bool:
+        return bool(self.grouping.results or self.windows or self.unnests or self.applies)
+
     def add_aggregate(self, call: AggregateCall) -> Expr:
         self.require_plain(call, "an aggregate")
         return self.grouping.add_aggregate(call, self.name_of(call))

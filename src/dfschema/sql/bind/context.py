@@ -40,8 +40,10 @@ class Shared:
         """The first reader keeps the ids, so that if it is the only one the plan can be inlined."""
         plan, scope = self.relation.plan, self.relation.scope
         source = ColumnSet(scope.ids)
-        columns = ids.take(len(source)) if self.is_read else source
-        self.is_read = True
+        if not self.is_read:
+            self.is_read = True
+            return Relation(Reuse(plan, source, source, self.name), scope)
+        columns = ids.take(len(source))
 
         def renumbered(old: ColumnList) -> ColumnList:
             return columns.take(source.positions_of(old))

@@ -48,11 +48,11 @@ def _beside(context: Context, earlier: Relation, table: tree.Table) -> tuple[Rel
 def _table(context: Context, node: tree.Table) -> Relation:
     try:
         match node:
-            case tree.TableName(parts, alias) if _is_list(context, parts):
-                call = tree.Call("unnest", [tree.Column(parts).at(node)]).at(node)
-                return _table(context, tree.TableFunction(call, False, alias).at(node))
             case tree.TableName():
-                return _aliased(_named_table(context, node), node.alias)
+                if not (context.outer and _is_list(context, node.parts)):
+                    return _aliased(_named_table(context, node), node.alias)
+                call = tree.Call("unnest", [tree.Column(node.parts).at(node)]).at(node)
+                return _table(context, tree.TableFunction(call, False, node.alias).at(node))
             case tree.TableFile(path):
                 return _aliased(_named_table(context, tree.TableName((path,)), True), node.alias)
             case tree.DerivedTable():
@@ -72,7 +72,7 @@ def _table(context: Context, node: tree.Table) -> Relation:
 
 
 def _is_list(context: Context, parts: tuple[str, ...]) -> bool:
-    if not (context.statement.origin.rules.unnests_fields and context.outer and parts[1:]):
+    if not (context.statement.origin.rules.unnests_fields and parts[1:]):
         return False
     is_table = context.statement.find_table(parts) is not None
     return not is_table and find_column(context.clause(EMPTY_SCOPE), parts) is not None

@@ -115,7 +115,8 @@ class Scope:
     def star(self, qualifier: TableReference | None = None) -> ColumnSet:
         """The positions that `*` or `qualifier.*` stands for."""
         if qualifier is None:
-            return ColumnSet(range(len(self.ids))) - self.ids.positions_in(self.hidden)
+            every = ColumnSet(range(len(self.ids)))
+            return every - self.ids.positions_in(self.hidden) if self.hidden else every
         runs = views.qualifier_runs(self.schema, qualifier)
         if not runs and self.matches(qualifier.table):
             raise TypeMismatchError(f"{qualifier}.* needs a table or a struct, not another column")

@@ -45,7 +45,7 @@ def bind(
     """
     if not script:
         raise SQLSyntaxError("the SQL text has no statement").at(1, 1)
-    if all(type(each.statement) is tree.Query for each in script):
+    if {type(each.statement) for each in script} == {tree.Query}:
         return _bind_all(script, catalog, parameters, run)
     while True:
         changed = catalog.copy()

@@ -46,9 +46,17 @@ def bind_select(
         clause.block.windows.define(window)
     # After DISTINCT, ORDER BY finds its aggregates among the outputs by their definitions.
     outputs = SelectList(clause, node, in_bulk=not (node.distinct and order_by))
+    if not (order_by or _has_clauses(node) or clause.block.has_operators):
+        plan = _project(source.plan, ColumnSet(outputs.scope.ids), outputs.definitions)
+        return Relation(plan, outputs.scope, partial(_spelled, node, outputs.scope))
     plan = _Planner(node, order_by, outputs).plan(source.plan)
     scope = clause.block.grouping.padded(outputs.scope)
     return Relation(plan, scope, partial(_spelled, node, scope))
+
+
+def _has_clauses(node: tree.Select) -> bool:
+    picks_rows = node.where or node.having or node.qualify or node.distinct or node.distinct_on
+    return bool(picks_rows or node.group_by or node.group_by_all)
 
 
 def _spelled(select: tree.Select, outputs: Scope, key: tree.Expression) -> int | None:

@@ -266,6 +266,11 @@ class SelectList:
     def _output_scope(self, positions: ColumnList) -> Scope:
         if not positions and not self._is_incomplete:
             raise PlanError("the select list has no columns")
+        if not (self._new or self._is_incomplete):
+            return Scope(
+                views.select_runs(self._input.schema, positions.each_run()),
+                self._input.ids.take(positions),
+            )
         scopes = [self._input, *(s if isinstance(s, Scope) else Scope.of(s) for s in self._new)]
         scope = Scope.concat(scopes).select(positions)
         scope.unknown = frozenset({""} if self._is_incomplete else ())

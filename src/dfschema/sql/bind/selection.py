@@ -60,7 +60,8 @@ def _star_match(node: tree.Expression) -> tree.Match | None:
 def select(clause: Clause, node: tree.Expression) -> Selection:
     """The columns of the clause's scope that a selector stands for."""
     try:
-        if (struct := _struct_of(clause, node)) is not None:
+        is_bare_star = type(node) is tree.Star and not node.qualifier
+        if not is_bare_star and (struct := _struct_of(clause, node)) is not None:
             return _select_fields(clause, node, *struct)
         if type(node) is tree.Star:
             return _star(clause, node)

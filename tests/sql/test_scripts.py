@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from dfschema import PlanError, UnsupportedError
+from dfschema import PlanError, SessionContext, UnsupportedError
 from tests.support import oracle
 
 
@@ -62,3 +62,19 @@ def test_fields_of_structs(ctx):
     sql = "SELECT s.a.b, t.S.a.b, (s).a['b'], (SELECT s.a.b) FROM t"
     assert rows(ctx, sql) == [(7,) * 4, (None,) * 4, (None,) * 4]
     assert ctx.sql("SELECT s.a.b, t.s.a FROM t").schema.names == ["b", "a"]
+
+
+def test_a_new_view_sees_the_views_beneath_it_as_they_are_now():
+    ctx = SessionContext()
+    ctx.register("t", {"a": [1, 1], "b": [2, 2]})
+    ctx.sql(
+        "CREATE VIEW v AS FROM t; CREATE VIEW totals AS SELECT a, sum(b) AS n FROM v GROUP BY a"
+    )
+    # These need the keys and the rows of what they read.
+    ctx.sql("CREATE VIEW keyed AS SELECT a, n FROM totals GROUP BY a")
+    ctx.sql("CREATE VIEW spread AS PIVOT v ON a USING sum(b)")
+    assert ctx.sql("FROM keyed, spread").to_arrow().to_pylist() == [{"a": 1, "n": 4, "1": 4}]
+    ctx.register("t", {"c": [3]})
+    with pytest.raises(PlanError, match='"a"'):
+        ctx.sql("CREATE VIEW stale AS SELECT a FROM v")
+    ctx.sql("CREATE VIEW fresh AS SELECT c FROM v")

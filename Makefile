@@ -55,7 +55,7 @@ test-dbt: $(INSTALLED) $(VENV)/test.txt ## Check a project that dbt compiles
 	build/dbt/bin/pip install --no-compile --quiet --disable-pip-version-check "dbt-core<1.11" dbt-duckdb
 	DBT=$(CURDIR)/build/dbt/bin/dbt $(BIN)/python -m pytest -q tests/checking -k dbt_compiled
 
-test-install: ## Install from a wheel and from git, outside the checkout, and run a query
+test-install: ## Install from a wheel and from git, outside the checkout, and run a wide job
 	PYTHON=$(PYTHON) tests/install.sh
 
 # The folder's name says which data its queries read, unless SUITE does: tpch or tpcds.
@@ -82,8 +82,9 @@ bench: $(INSTALLED) $(VENV)/bench.txt ## Run the asv suite; results go to .asv/
 	ASV_PYTHONPATH=$(CURDIR) $(BIN)/asv run --python=same --show-stderr \
 		--set-commit-hash $$(git rev-parse HEAD) $(ARGS)
 
-plot: $(INSTALLED) $(VENV)/bench.txt ## Time planning beside other engines; draw docs/planning.png
+plot: $(INSTALLED) $(VENV)/bench.txt ## Time planning and the wide jobs; draw the pictures in docs/
 	$(BIN)/python -m benchmarks.planning $(ARGS)
+	$(BIN)/python -m benchmarks.wide_jobs --source file --plot docs/wide-jobs.png
 
 clean: ## Remove what was built, but not the virtual environment
 	rm -rf build dist .asv .data src/*.egg-info

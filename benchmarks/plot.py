@@ -1,6 +1,6 @@
-"""Draws planning time against table width on log-log axes, a panel for each shape."""
+"""Draws the pictures of the README: planning time against width, and the wide jobs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.axes import Axes
@@ -86,3 +86,19 @@ def _curve(axes: Axes, engine: str, by_width: dict[int, Timing], cap: float) -> 
     for width in (width for width, time in by_width.items() if time == TIMED_OUT):
         segment = zip(*points[-1:], (width, cap), strict=True)
         axes.plot(*segment, ":x", color=style["color"], markevery=[-1], linewidth=1)
+
+
+def draw_jobs(times: Mapping[str, Sequence[float]], title: str, path: Path) -> None:
+    """`times` has our seconds and Polars' for each job."""
+    figure = Figure(figsize=(12.4, 4), layout="constrained")
+    axes = figure.subplots()
+    for place, engine in enumerate(("dfschema", "polars")):
+        style = {key: STYLES[engine][key] for key in ("label", "color")}
+        middles = [number + 0.4 * place - 0.2 for number in range(len(times))]
+        axes.bar(middles, [1000 * each[place] for each in times.values()], 0.4, **style)
+    axes.set_xticks(range(len(times)), list(times), rotation=45, ha="right")
+    axes.set(title=f"{title} (lower is better)", ylabel="milliseconds")
+    axes.margins(x=0.01)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    figure.savefig(path, dpi=120)

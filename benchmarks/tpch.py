@@ -1,4 +1,4 @@
-"""TPC-H from Parquet: planning beside DataFusion, running beside DuckDB, and peak memory.
+"""TPC-H from Parquet: planning beside two rivals, running beside DuckDB, and peak memory.
 
 `make conformance` compares the answers. The queries are not ours to ship, so this takes a
 folder of them, named q1.sql to q22.sql.
@@ -11,6 +11,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import geometric_mean
+from typing import Any
 
 from benchmarks import tpc_data
 from benchmarks.report import best_seconds, milliseconds, own_peak_bytes, print_table, significant
@@ -67,16 +68,28 @@ def planning(queries: dict[str, str]) -> None:
                 frame.execution_plan()
 
     _compare("planning, ms", "DataFusion", queries, ours, theirs, rounds=15)
+    connection = _duckdb()
+
+    def prepared(script: str) -> None:
+        for statement in _statements(script):
+            connection.execute("PREPARE planned AS " * _is_query(statement) + statement)
+
+    _compare("planning, ms", "DuckDB", queries, ours, prepared, rounds=15)
 
 
-def running(queries: dict[str, str]) -> None:
+def _duckdb() -> Any:
     import duckdb
 
-    ctx, rival = context(1), duckdb.connect()
+    rival = duckdb.connect()
     # We keep the footers of registered files too.
     rival.execute("SET parquet_metadata_cache = true")
     for name, path in files(1).items():
         rival.read_parquet(str(path)).create_view(name)
+    return rival
+
+
+def running(queries: dict[str, str]) -> None:
+    ctx, rival = context(1), _duckdb()
 
     def ours(script: str) -> None:
         ctx.sql(fresh(script)).to_arrow()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the last commit as a user would, outside the checkout, and runs a query with it:
+# Installs the last commit as a user would, outside the checkout, and runs a wide job with it:
 # once from a wheel built from the sdist, and once from a git URL.
 set -euo pipefail
 
@@ -20,8 +20,16 @@ check() {
     "$1/bin/python" - <<'PYTHON'
 import pyarrow as pa
 import pyarrow.parquet as pq
+from dfschema import SessionContext
 
-pq.write_table(pa.table({f"c{i}": [i, -i] for i in range(10_240)}), "w.parquet")
+pq.write_table(pa.table({f"c{i}": [i, -i] for i in range(1, 10_241)}), "w.parquet")
+ctx = SessionContext()
+ctx.register("t", "w.parquet")
+query = ctx.sql("SELECT (COLUMNS(*) - avg(COLUMNS(*)) OVER ()) / stddev_pop(COLUMNS(*)) OVER () FROM t")
+assert query.to_numpy().tolist() == [[1] * 10_240, [-1] * 10_240]
+# These need sqlglot, and the package's own data files.
+assert ctx.sql("SELECT c1 FROM t").to_sql("postgres").split() == ["SELECT", '"c1"', "FROM", '"t"']
+assert not SessionContext(dialect="postgres").check("SELECT pg_typeof(1)")
 PYTHON
     "$1/bin/dfschema" query "SELECT c9876 FROM t" -t t=w.parquet --format csv > answer.csv
     printf 'c9876\n9876\n-9876\n' | diff - answer.csv

@@ -32,7 +32,7 @@ class Unread:
         self._columns: Columns | None = None
         self._rows: Words | None = None
         """Those that `_columns` has, if not all."""
-        self._exact: object = self
+        self._exact: object = False
         """The selection that asked for just those, in their order."""
         self._lock = threading.Lock()
 

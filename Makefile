@@ -6,7 +6,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 
 CYTHON_SOURCES := $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd')
-CYTHON_TESTS := tests/syntax tests/schema tests/compiled tests/expr tests/parquet
+CYTHON_TESTS := tests/syntax tests/schema tests/compiled tests/expr tests/parquet tests/test_tree.py
 # Modules are compiled when first imported, since most of those installed never are.
 unexport PYTHONDONTWRITEBYTECODE
 PIP_INSTALL := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-check

@@ -69,6 +69,8 @@ def assert_as_duckdb(query, sql, duck):
         "SELECT t.id, u.id FROM t ASOF JOIN t AS u ON t.g = u.g AND t.k > u.id",
         "FROM t FULL JOIN (SELECT CASE WHEN g = 1 THEN k END AS k, s || s || s FROM t) USING (k)",
         "FROM (FROM t ORDER BY k % 50000, s DESC, id LIMIT 60000) ORDER BY id",
+        "SELECT id, g IN (SELECT nullif(range % 2, range) FROM range(400000)) FROM t",
+        "FROM t ANTI JOIN (SELECT range % 2 AS g FROM range(400000) WHERE range % 1 = 0) USING (g)",
         "SELECT count(*) FROM t JOIN t AS u ON u.id BETWEEN t.k AND t.k + 2",
         "WITH c AS (SELECT id + 1 AS n, s FROM t) FROM c UNION ALL FROM c WHERE n % 2 = 0",
         "SELECT id, ntile(3) OVER (PARTITION BY g ORDER BY id) FROM t",

@@ -29,7 +29,8 @@ _WORTHWHILE_RATIO = 5
 def _lower_join(plan: logical.Join, inputs: list[PhysicalPlan], planner: Planner) -> PhysicalPlan:
     """Join(s, Aggregate(x)) becomes Join(s, Aggregate(Semi(x, s))), in which `s` is computed once.
 
-    The groups that go could not have matched. Declines for a side whose unmatched rows are output.
+    The groups that go could not have matched. Declines for a side whose unmatched rows are output,
+    and for an `s` that recurses: a limit above may be all that ends it.
     """
     join = lower_join(plan, inputs, planner)
     if type(join) is not HashJoinExec or join.null_aware:
@@ -41,11 +42,13 @@ def _lower_join(plan: logical.Join, inputs: list[PhysicalPlan], planner: Planner
         path = _path_to_grouping(target, ColumnSet(join.key_ids(side)))
         if join.kind.keeps_unmatched(side) or (join.broadcast and not path):
             continue
+        if plan.children[side.other].kinds & logical.Recursive.bit:
+            continue
         small, estimate = join.children[side.other], planner.estimates.rows
-        rows = estimate(plan.children[side.other])
+        rows, joined = estimate(plan.children[side.other]), estimate(plan.children[side])
         beneath = path[-1].children[0] if path else target
-        filtered = beneath.properties.rows if path else estimate(plan.children[side])
-        if rows <= min(planner.config.broadcast_join_rows, filtered / _WORTHWHILE_RATIO):
+        filtered = beneath.properties.rows if path else joined
+        if rows <= min(planner.config.broadcast_join_rows, joined, filtered / _WORTHWHILE_RATIO):
             reduced = _semi_join(beneath, small, join, side, planner)
             for operator in reversed(path):
                 reduced = operator.with_children([reduced])

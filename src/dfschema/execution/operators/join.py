@@ -13,6 +13,7 @@ from dfschema.execution.memory import SMALL_BYTES, Reservation
 from dfschema.execution.operators.exchanges import abandon
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.spill import Spool, drained
+from dfschema.kernels.keys import KeyTable
 from dfschema.physical.nodes import (
     AsofJoinExec,
     CrossJoinExec,
@@ -133,11 +134,31 @@ class _Join:
                         build._replace(partitions=smaller), other.drain(), depth + 1
                     )
                     continue
+                if self._reads_only_keys:
+                    yield self._joined(chain(self._first_of_each_key(own), build.witnesses), other)
+                    continue
                 if not plan.kind.stands_alone(plan.build.other) and type(plan) is not AsofJoinExec:
                     yield from self._in_slices(own, other, memory)
                     continue
                 memory.require(own.bytes, "the rows of one key" if self._keys else "its build side")
             yield self._joined(chain(own, build.witnesses), other)
+
+    @property
+    def _reads_only_keys(self) -> bool:
+        """Whether one build row of each key will do, as in a semi join with no other condition."""
+        plan = self._plan
+        is_by_keys = self._keys == plan.keys and plan.residual is None and not plan.bounds
+        return is_by_keys and not plan.kind.shows(plan.build)
+
+    def _first_of_each_key(self, build: Spool) -> Stream:
+        seen = KeyTable()
+        for batch in build:
+            if not self._keys:
+                yield batch
+                return
+            _, firsts = seen.insert([batch[key.right.id] for key in self._keys])
+            if len(firsts):
+                yield batch.take(firsts).compact()
 
     def _in_slices(self, build: Spool, streamed: Spool, memory: Reservation) -> Iterator[Stream]:
         """Where no hash divides the build side, the streamed rows pass each slice of it."""

@@ -99,11 +99,15 @@ def by_polars(random, table, path):
 
 def by_duckdb(random, table, path):
     codec = random.choice(["uncompressed", "snappy", "zstd", "gzip"])
+    version = random.choice(["V1", "V2"])
+    # In V2 it gives these deltas of 33 bits, which pyarrow, the judge here, refuses.
+    if pa.uint32() in table.schema.types:
+        version = "V1"
     with duckdb.connect(config={"threads": 1}) as connection:
         connection.register("t", table)
         connection.execute(
             f"COPY t TO '{path}' (FORMAT parquet, COMPRESSION {codec}, ROW_GROUP_SIZE 2048, "
-            f"PARQUET_VERSION {random.choice(['V1', 'V2'])})"
+            f"PARQUET_VERSION {version})"
         )
 
 

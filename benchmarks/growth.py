@@ -24,9 +24,10 @@ def _numbers(rows: int, **options: object) -> SessionContext:
 def stacked_views(count: int) -> Job:
     def job() -> object:
         ctx = _numbers(10)
-        ctx.sql("CREATE VIEW v0 AS FROM t")
-        for number in range(count):
-            ctx.sql(f"CREATE VIEW v{number + 1} AS SELECT n + 1 AS n FROM v{number}")
+        for verb in "CREATE", "CREATE OR REPLACE":
+            ctx.sql(f"{verb} VIEW v0 AS FROM t")
+            for number in range(count):
+                ctx.sql(f"{verb} VIEW v{number + 1} AS SELECT n + 1 AS n FROM v{number}")
         return ctx.sql(f"FROM v{count}").physical_plan()
 
     return job

@@ -207,7 +207,7 @@ class SessionContext:
         registered = user_function(name, function, arguments, returns, volatile)
         earlier = self._catalog.functions.get(name, ())
         self._catalog.functions[name] = with_overload(earlier, registered)
-        self._catalog.edition = object()
+        self._catalog.edition = set()
         return lambda *args: build.apply(registered, list(map(build.as_expr, args)))
 
     def execute(self, plan: PhysicalPlan) -> pa.Table:

@@ -78,3 +78,12 @@ def test_a_new_view_sees_the_views_beneath_it_as_they_are_now():
     with pytest.raises(PlanError, match='"a"'):
         ctx.sql("CREATE VIEW stale AS SELECT a FROM v")
     ctx.sql("CREATE VIEW fresh AS SELECT c FROM v")
+    ctx.sql("CREATE VIEW above AS FROM fresh")
+    ctx.sql("CREATE OR REPLACE VIEW fresh AS SELECT c AS d FROM v")
+    with pytest.raises(PlanError, match='"c"'):
+        ctx.sql("CREATE VIEW stale AS SELECT c FROM above")
+
+
+def test_a_system_table_is_unsupported(ctx):
+    with pytest.raises(UnsupportedError, match="system table"):
+        ctx.sql("FROM information_schema.tables")

@@ -52,8 +52,8 @@ class Catalog:
         """In a copy: what the original had under each name that has changed since."""
         self.functions: dict[str, Sequence[ScalarFunction]] = {}
         """The overloads of each that the user has registered, the latest first."""
-        self.edition = object()
-        """Another whenever a name comes to mean something else."""
+        self.edition: set[str] = set()
+        """The names that outlines rest on. It gives way to another when one of them changes."""
 
     def copy(self) -> "Catalog":
         copy = Catalog(self.open_file)
@@ -70,8 +70,8 @@ class Catalog:
             if any(self._entries.get(name) is not old for name, old in replaced.items()):
                 return False
             self._entries.update({name: copy._entries[name] for name in replaced})
-            if any(replaced.values()):
-                self.edition = object()
+            if any(old and name in self.edition for name, old in replaced.items()):
+                self.edition = set()
         return True
 
     def add(self, entry: Table | View) -> None:
@@ -87,8 +87,8 @@ class Catalog:
     def _set(self, folded: str, spellings: dict[str, Table | View]) -> None:
         if self._replaced is not None:
             self._replaced.setdefault(folded, self._entries.get(folded))
-        if folded in self._entries:
-            self.edition = object()
+        if folded in self.edition:
+            self.edition = set()
         self._entries[folded] = spellings
 
     def ending_as(self, name: str) -> Mapping[str, Table | View]:

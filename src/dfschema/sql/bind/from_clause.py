@@ -120,11 +120,15 @@ def _named_table(context: Context, node: tree.TableName, is_string: bool = False
     if (is_string or looks_like_file(name)) and statement.catalog.find(name) is None:
         statement.heeds_case = False
         return bind_file(statement, name)
+    if statement.outlined is not None:
+        statement.catalog.edition.add(last_part(name))
     found = statement.find_table(node.parts)
     if found is None and context.ctes and fold_case(name).startswith("recurring."):
         raise UnsupportedError("the table of all rows of a recursive CTE is not supported")
     if found is None and statement.errors is not None and is_system_table(node.parts):
         raise Consequence
+    if found is None and fold_case(name).startswith(("information_schema.", "pg_catalog.")):
+        raise UnsupportedError(f"the system table {quoted(name)} is not supported")
     found = found or statement.table(node.parts)
     statement.heeds_case &= type(found) is DeclaredTable and found.heeds_case
     if isinstance(found, View):

@@ -134,6 +134,8 @@ def test_clauses_merge_into_one_select():
         ("FROM t FULL JOIN u USING (k)", "mysql", "FULL JOIN"),
         ("SELECT k > 1 FROM t WHERE k > 0", "tsql", "BOOLEAN"),
         ("SELECT lag(k, -1) OVER (ORDER BY id) FROM t", "sqlite", "negative"),
+        ("SELECT lead(k, NULL, 9) OVER (ORDER BY id) FROM t", "sqlite", "lead"),
+        ("SELECT ntile(NULL) OVER (ORDER BY id) FROM t", "sqlite", "ntile"),
         ("SELECT round(m, -1) FROM t", "sqlite", "round"),
         ("FROM t FULL JOIN u ON t.k < u.k", "postgres", "equality"),
         ("FROM t", "cobol", "cobol"),

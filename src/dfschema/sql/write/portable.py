@@ -19,7 +19,9 @@ _UNITS = ("year", "quarter", "month", "day", "hour", "minute")
 
 def is_count(expr: Expr) -> bool:
     """Whether it is a constant that is not negative. Engines differ on the others."""
-    return type(expr) is Literal and types.is_numeric(expr.type) and (expr.value or 0) >= 0
+    if type(expr) is not Literal or expr.value is None:
+        return False
+    return types.is_numeric(expr.type) and bool(expr.value >= 0)
 
 
 def portable_call(call: Call, typed: Call, target: Target) -> Call:

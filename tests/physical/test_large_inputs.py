@@ -5,8 +5,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from dfschema.logical import Aggregate
 from dfschema.optimizer.rules import group_by_distinct
-from dfschema.physical import AggregateExec, DataSourceExec, ReuseExec
+from dfschema.physical import DataSourceExec, ReuseExec
 from dfschema.tree import post_order
 from tests.support import oracle, settings
 from tests.support.claims import verified_rows
@@ -48,6 +49,13 @@ def test_a_small_side_filters_what_is_grouped_for_it(sql, is_filtered, options):
         verified_rows(query.physical_plan())
 
 
+def test_a_side_that_never_ends_filters_nothing():
+    sql = f"""WITH RECURSIVE r(k) AS (SELECT 1::BIGINT UNION SELECT k + 1 FROM r)
+        FROM r LEFT JOIN {TOTALS} USING (k) LIMIT 3"""
+    query = oracle.context(TABLES, **settings.VARIED[1]).sql(sql)
+    assert not count(query, ReuseExec) and query.to_arrow().num_rows == 3
+
+
 @pytest.mark.parametrize("kind", ["SEMI", "ANTI", "LEFT"])
 def test_a_small_side_filters_what_is_shuffled_for_it(kind):
     sql = f"FROM few {kind} JOIN big ON few.k = big.k AND v > w"
@@ -59,6 +67,8 @@ def test_a_small_side_filters_what_is_shuffled_for_it(kind):
     ("sql", "groupings"),
     [
         ("SELECT count(DISTINCT k), sum(DISTINCT k) FROM big", 2),
+        ("SELECT v % 3, count(DISTINCT k + v), avg(DISTINCT k + v) FROM big GROUP BY 1", 2),
+        ("SELECT count(DISTINCT (k, v // 2000)) FROM big", 2),
         ("SELECT count(DISTINCT k) FROM big WHERE v < 0", 2),
         ("SELECT count(DISTINCT k), count(DISTINCT v) FROM big", 1),
         ("SELECT count(DISTINCT k), count(*) FROM big", 1),
@@ -66,7 +76,8 @@ def test_a_small_side_filters_what_is_shuffled_for_it(kind):
 )
 def test_many_distinct_values_are_grouped(sql, groupings, options, monkeypatch):
     monkeypatch.setattr(group_by_distinct, "_FEW_VALUES", 0)
-    assert count(checked(sql, **options), AggregateExec) // 2 == groupings
+    plan = checked(sql, **options).optimized_plan()
+    assert sum(type(each) is Aggregate for each in post_order(plan)) == groupings
 
 
 def test_tiny_batches_are_joined_but_a_limit_reads_few():

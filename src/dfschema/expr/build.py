@@ -109,7 +109,7 @@ def _check_cast(source: pa.DataType, target: pa.DataType) -> None:
 def predicate(expr: Expr) -> Expr:
     """`expr` as a condition. A number is true unless it is zero."""
     source = expr.type
-    if types.is_boolean(source):
+    if source is BOOLEAN or types.is_boolean(source):
         return expr
     if find_conversion(source, BOOLEAN) is None:
         raise TypeMismatchError(f"A condition must be BOOLEAN, not {type_name(source)}")
@@ -173,9 +173,10 @@ def _connect(connective: type[And] | type[Or], exprs: Iterable[Expr], identity: 
         if type(each) is connective:
             terms.extend(each.children)
         else:
-            terms.append(predicate(each))
-    # Aliases that each use the last one twice would otherwise double the terms at every step.
-    terms = list({id(term): term for term in terms}.values())
+            terms.append(each if each.type is BOOLEAN else predicate(each))
+    if len(terms) > 1:
+        # Aliases that each use the last one twice would otherwise double the terms at every step.
+        terms = list(dict(zip(map(id, terms), terms, strict=True)).values())
     if len(terms) > 1:
         return connective(tuple(terms))
     return terms[0] if terms else identity

@@ -1,7 +1,7 @@
 """Expressions as text. Both the text and the work of making it are bounded."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -76,12 +76,8 @@ def _render(root: Printable, as_written: bool) -> str:
 
 
 def _operand(expr: Printable, as_written: bool) -> Pieces:
-    if expr._is_operator():
-        yield "("
-        yield from expr._pieces(as_written)
-        yield ")"
-    else:
-        yield from expr._pieces(as_written)
+    pieces = expr._pieces(as_written)
+    return chain("(", pieces, ")") if expr._is_operator() else pieces
 
 
 def show_columns(ids: ColumnList, schema: DFSchema) -> str:

@@ -71,15 +71,9 @@ class Expr(Node, Argument, Printable):
     @property
     def columns(self) -> ColumnSet:
         """The ids that it reads. Found on demand: at every level of a long sum it is quadratic."""
-        if self._columns is None and type(self) is ColumnRef:
-            self._columns = ColumnSet([self.id])
-        elif self._columns is None:
-            parts = post_order(self)
-            self._columns = ColumnSet([each.id for each in parts if type(each) is ColumnRef])
-            if self.width:
-                slots = (each.columns for each in parts if each.width and not each.children)
-                self._columns = ColumnSet.concat([self._columns, *slots])
-        return self._columns
+        if (columns := self._columns) is None:
+            columns = self._columns = _columns_read(self)
+        return columns
 
     def __hash__(self) -> int:
         return self._hash
@@ -113,6 +107,16 @@ class ColumnRef(Expr):
 
     def _output_name(self) -> str:
         return self.name
+
+
+def _columns_read(expr: Expr) -> ColumnSet:
+    if type(expr) is ColumnRef:
+        return ColumnSet([expr.id])
+    parts = post_order(expr)
+    columns = ColumnSet([each.id for each in parts if type(each) is ColumnRef])
+    if not expr.width:
+        return columns
+    return ColumnSet.concat([columns, *(e.columns for e in parts if e.width and not e.children)])
 
 
 @node()
@@ -177,14 +181,12 @@ class Call(Expr, Operation):
     function: ScalarFunction
     args: tuple[Expr, ...]
     type: pa.DataType
+    name: str = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
         function = self.function
+        self.name = function.name
         self._derive(function.name, self.args, function.volatile, function.fallible)
-
-    @property
-    def name(self) -> str:
-        return self.function.name
 
     def _pieces(self, as_written: bool) -> Pieces:
         name, notation = self.name, self.function.notation

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from dfschema._runs import ColumnSet
-from dfschema.expr.nodes import TRUE, And, Call, Cast, ColumnRef, Expr
+from dfschema.expr.nodes import TRUE, And, Call, Cast, ColumnRef, Expr, Literal
 from dfschema.tree.walk import post_order, transform
 from dfschema.types import is_string
 
@@ -18,7 +18,7 @@ def conjuncts(expr: Expr) -> tuple[Expr, ...]:
     while pending:
         term = pending.pop()
         if type(term) is not And:
-            if term != TRUE:
+            if type(term) is not Literal or term != TRUE:
                 terms.append(term)
         elif id(term) not in opened:
             opened.add(id(term))
@@ -45,10 +45,10 @@ def compared(term: Expr, left: ColumnSet, right: ColumnSet) -> tuple[Expr, str, 
 
 def _across(term: Call, left: ColumnSet, right: ColumnSet) -> tuple[Expr, Expr] | None:
     one, other = term.args
-    if one.columns and other.columns and not term.volatile:
-        if one.columns.issubset(left) and other.columns.issubset(right):
+    if (first := one.columns) and (second := other.columns) and not term.volatile:
+        if first.issubset(left) and second.issubset(right):
             return one, other
-        if one.columns.issubset(right) and other.columns.issubset(left):
+        if first.issubset(right) and second.issubset(left):
             return other, one
     return None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import prod
+from typing import Any
 
 from dfschema.expr.nodes import And, Call, Cast, ColumnRef, Expr, InList, Literal, Or
 from dfschema.expr.rewrite import conjuncts, equated
@@ -24,11 +25,12 @@ class Estimates:
         self.key_facts = KnownKeys().of
 
     def rows(self, root: LogicalPlan) -> float:
-        if id(root) not in self._rows:
+        known = self._rows
+        if id(root) not in known:
             # Inputs come first, so an operator that asks about its own finds them here.
-            for plan in post_order(root, lambda each: id(each) not in self._rows):
-                self._rows[id(plan)] = plan, min(max(plan.estimate_rows(self), 1), _ROW_LIMIT)
-        return self._rows[id(root)][1]
+            for plan in post_order(root, lambda each: id(each) not in known):
+                known[id(plan)] = plan, min(max(plan.estimate_rows(self), 1), _ROW_LIMIT)
+        return known[id(root)][1]
 
     def selectivity(self, predicate: Expr, plan: LogicalPlan) -> float:
         """The share of the rows of `plan` that meet `predicate`."""
@@ -48,17 +50,17 @@ class Estimates:
             if operands is None:
                 share *= UNKNOWN_SELECTIVITY
                 continue
-            one, other = map(self._origin_of, operands, (left, right))
-            rows = min(one.rows, other.rows)
-            distinct = _values_joined(*sorted((one, other), key=lambda each: each.rows))
+            small, large = self.origin_of(operands[0], left), self.origin_of(operands[1], right)
+            if large.rows < small.rows:
+                small, large = large, small
+            distinct = _values_joined(small, large)
             values, widest = min(values * distinct, _ROW_LIMIT), max(widest, distinct)
-            smaller_table = max(smaller_table, rows)
+            smaller_table = max(smaller_table, small.rows)
         return share / max(widest, min(values, smaller_table))
 
-    def _origin_of(self, expr: Expr, plan: LogicalPlan) -> ColumnOrigin:
-        if len(expr.columns) == 1:
-            return self.origin(expr.columns[0], plan)
-        return ColumnOrigin(self.rows(plan))
+    def origin_of(self, expr: Expr, plan: LogicalPlan) -> ColumnOrigin:
+        read = expr.columns
+        return self.origin(read[0], plan) if len(read) == 1 else ColumnOrigin(self.rows(plan))
 
     def origin(self, id: int, plan: LogicalPlan) -> ColumnOrigin:
         if id not in self._origins:
@@ -139,14 +141,9 @@ def _values_joined(small: ColumnOrigin, large: ColumnOrigin) -> float:
     A count that was taken from a range is too high for keys with gaps. So a column that lies within
     the range of what may be a key is taken to refer to that.
     """
-    if not (small.statistics and large.statistics and small.distinct and large.distinct):
+    key, other = small.statistics, large.statistics
+    if not (key and other and key.distinct and other.distinct):
         return small.rows
-    ends = (
-        small.statistics.minimum,
-        large.statistics.minimum,
-        large.statistics.maximum,
-        small.statistics.maximum,
-    )
-    known = [each for each in ends if each is not None]
-    refers = small.distinct >= small.rows and len(known) == len(ends) and known == sorted(known)
-    return small.distinct if refers else max(small.distinct, large.distinct)
+    ends: list[Any] = [key.minimum, other.minimum, other.maximum, key.maximum]
+    refers = key.distinct >= small.rows and None not in ends and ends == sorted(ends)
+    return key.distinct if refers else max(key.distinct, other.distinct)

@@ -63,6 +63,7 @@ _PASSES: list[tuple[int, Pass]] = [
     (Aggregate.bit, group_by_distinct),
     (Window.bit, _at_each(Filter, limit_ranks)),
     (Limit.bit, _at_each(Limit, push_down_limit)),
+    # The complement takes in UNSHOWN, so a result that leaves out a column is pruned.
     (~(_READING | Filter.bit | Sort.bit | Limit.bit), prune_columns),
 ]
 

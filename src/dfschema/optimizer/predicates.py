@@ -53,17 +53,15 @@ def carried_over(terms: Sequence[Expr], known: Iterable[Expr]) -> Iterator[Expr]
     """With `a = b` among `terms`, a comparison of `a` with constants in `known` holds of `b`."""
     equal: dict[int, list[Expr]] = {}
     for term in terms:
-        match term:
-            case Call("=", (one, other)) if type(one) is type(other) is ColumnRef:
+        if type(term) is Call and term.name == "=":
+            one, other = term.args
+            if type(one) is ColumnRef and type(other) is ColumnRef:
                 equal.setdefault(one.id, []).append(other)
                 equal.setdefault(other.id, []).append(one)
     for term in known if equal else ():
-        match term:
-            case Call(_, (ColumnRef(id), Literal())) if term.function.mirror:
-                pass
-            case InList(ColumnRef(id)):
-                pass
-            case _:
-                continue
-        if not term.correlated:
-            yield from (substitute(term, {id: other}) for other in equal.get(id, ()))
+        if type(term) is InList or (
+            type(term) is Call and term.function.mirror and type(term.args[-1]) is Literal
+        ):
+            column = term.children[0]
+            if type(column) is ColumnRef and column.id in equal:
+                yield from (substitute(term, {column.id: other}) for other in equal[column.id])

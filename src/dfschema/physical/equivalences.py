@@ -48,11 +48,13 @@ class Equivalences:
             merged = frozenset((left, right, *classes.get(left, ()), *classes.get(right, ())))
             classes.update(dict.fromkeys(merged, merged))
         known = {*self.constants, *constants}
-        known.update(*(classes[id] for id in known if id in classes))
+        known.update(*map(classes.__getitem__, known & classes.keys()))
         return Equivalences(classes, frozenset(known))
 
     def beside(self, other: "Equivalences") -> "Equivalences":
         """The facts of both, which are about different columns."""
+        if self is NO_EQUIVALENCES or other is NO_EQUIVALENCES:
+            return other if self is NO_EQUIVALENCES else self
         return Equivalences({**self.classes, **other.classes}, self.constants | other.constants)
 
     def within(self, columns: ColumnSet) -> "Equivalences":
@@ -63,11 +65,12 @@ class Equivalences:
             kept = frozenset(filter(columns.__contains__, members))
             if len(kept) > 1:
                 classes.update(dict.fromkeys(kept, kept))
-        return Equivalences(classes, frozenset(filter(columns.__contains__, self.constants)))
+        constants = frozenset(filter(columns.__contains__, self.constants))
+        return Equivalences(classes, constants) if classes or constants else NO_EQUIVALENCES
 
     def padded(self) -> "Equivalences":
         """What is left once an outer join adds rows of NULLs."""
-        return Equivalences(self.classes)
+        return Equivalences(self.classes) if self.constants else self
 
 
 NO_EQUIVALENCES = Equivalences()

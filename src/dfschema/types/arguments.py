@@ -27,11 +27,8 @@ class Operation(Argument):
 
     __slots__ = ()
 
+    name: str
     args: Sequence[Argument]
-
-    @property
-    def name(self) -> str:
-        raise NotImplementedError
 
 
 class OfType(Argument):

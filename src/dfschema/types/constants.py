@@ -100,6 +100,9 @@ def _cast_quickly(value: Any, source: pa.DataType, type: pa.DataType) -> Any:
     elif types.is_date(source):
         if type == types.TIMESTAMP and abs(value) < 2**63 // MICROS_PER_DAY:
             return value * MICROS_PER_DAY
+    elif source == types.TIMESTAMP:
+        if types.is_date(type) and not value % MICROS_PER_DAY:
+            return value // MICROS_PER_DAY
     elif isinstance(value, str):
         if types.is_string(type):
             return value

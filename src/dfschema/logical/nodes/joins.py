@@ -67,7 +67,7 @@ class Join(shapes.Joining, LogicalPlan):
                 pairs = min(pairs, inputs[side.other])
         if not kind.shows(Side.RIGHT):
             return min(left, pairs) if kind is JoinKind.SEMI else left / 2
-        return max(pairs, *(inputs[side] * kind.keeps_unmatched(side) for side in SIDES))
+        return max(pairs, left * kind.pads(Side.RIGHT), right * kind.pads(Side.LEFT))
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
         values = _mark_definition(self.mark, self.test, needed)
@@ -101,8 +101,9 @@ class Join(shapes.Joining, LogicalPlan):
 
     def matches_once(self, side: Side, facts: KeyFacts) -> bool:
         """Whether a row of the other side matches at most one of `side`, which has these facts."""
-        other = self.children[side.other].columns
-        return bool(facts.keys) and facts.has_key_in(fixed_by(self.condition, other))
+        if not facts.keys:
+            return False
+        return facts.has_key_in(fixed_by(self.condition, self.children[side.other].columns))
 
     def argument_faults(self) -> Iterator[str]:
         if not is_boolean(self.condition.type):

@@ -133,7 +133,7 @@ class _Pass:
             if not kind.keeps_unmatched(side):
                 pushed[side], condition = _split_for(child, condition)
                 pushed[side] += filter(_within(child.columns), derived)
-            if kind.shows(side) and not kind.pads(side):
+            if terms and kind.shows(side) and not kind.pads(side):
                 guards = condition if kind in (JoinKind.SEMI, JoinKind.ANTI) else []
                 from_above, terms = _split_for(child, terms, guards)
                 pushed[side] += from_above
@@ -160,8 +160,10 @@ def _split_for(side: LogicalPlan, terms: Terms, guards: Iterable[Expr] = ()) -> 
                 term.columns.isdisjoint(earlier.columns) for earlier in (*guards, *staying)
             )
         (crossing if crosses else staying).append(term)
-    implied = (implied_within(term, side.columns) for term in staying if not casts_string(term))
-    return [*crossing, *filter(None, implied)], staying
+    for term in staying:
+        if (implied := implied_within(term, side.columns)) and not casts_string(term):
+            crossing.append(implied)
+    return crossing, staying
 
 
 def _decide_mark(join: Join, terms: Terms) -> tuple[LogicalPlan, Terms] | None:

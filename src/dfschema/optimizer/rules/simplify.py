@@ -7,6 +7,7 @@ from dfschema.errors import DFSchemaError
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import AggregateCall, FrameOffset, OrderKey
 from dfschema.expr.evaluate import evaluate_constant
+from dfschema.expr.literals import convert
 from dfschema.expr.nodes import (
     FALSE,
     TRUE,
@@ -79,6 +80,8 @@ def _folded(expr: Expr) -> Expr:
     if types.is_opaque(expr.type) or types.is_nested(expr.type):
         return expr
     try:
+        if type(expr) is Cast and type(expr.arg) is Literal:
+            return convert(expr.arg, expr.type, expr) or evaluate_constant(expr)
         return evaluate_constant(expr)
     except DFSchemaError:
         return expr

@@ -56,8 +56,9 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
 
     def __post_init__(self) -> None:
         self._sort_out_templates()
-        given = self.input.properties._replace(ordering=self.ordering).within(self.keys)
-        properties = given if self.keys else given._replace(rows=given.partitions)
+        partitions, rows, hash_keys, _, facts = self.input.properties
+        rows = rows if self.keys else partitions
+        properties = Properties(partitions, rows, hash_keys, self.ordering, facts).within(self.keys)
         self._derive(self.kept | self.outputs, properties, self.input)
 
     @property

@@ -20,6 +20,9 @@ from dfschema.text import listing
 from dfschema.tree.node import node
 
 _MOST_ROWS = 1e18
+_INTACT_SIDES = {
+    kind: [side for side in SIDES if kind.shows(side) and not kind.pads(side)] for kind in JoinKind
+}
 
 
 class JoinKey(NamedTuple):
@@ -30,7 +33,7 @@ class JoinKey(NamedTuple):
     nulls_match: bool = False
 
     def column(self, side: Side) -> ColumnRef:
-        return self.left if side is Side.LEFT else self.right
+        return self.right if side else self.left
 
     def __str__(self) -> str:
         sign = "IS NOT DISTINCT FROM" if self.nulls_match else "="
@@ -45,7 +48,7 @@ class JoinBound(NamedTuple):
     right: ColumnRef
 
     def column(self, side: Side) -> ColumnRef:
-        return self.left if side is Side.LEFT else self.right
+        return self.right if side else self.left
 
     def __str__(self) -> str:
         return f"{describe(self.left)} {self.comparison} {describe(self.right)}"
@@ -113,25 +116,21 @@ class JoinExec(shapes.Joining, PhysicalPlan):
     def _properties(self) -> Properties:
         kind, streamed = self.kind, self.build.other
         inputs = left, right = self.left.properties, self.right.properties
-        facts = left.equivalences.padded() if kind.pads(Side.LEFT) else left.equivalences
-        if kind.shows(Side.RIGHT):
-            padded = kind.pads(Side.RIGHT)
-            facts = facts.beside(right.equivalences.padded() if padded else right.equivalences)
-        if kind is JoinKind.INNER and self.keys:
-            facts = facts.adding((key.left.id, key.right.id) for key in self.keys)
-
         # A padded side has NULLs in every partition, and anywhere in the order.
-        intact = [
-            side for side in (streamed, self.build) if kind.shows(side) and not kind.pads(side)
-        ]
-        hashed = [side for side in intact if side is streamed or not self.broadcast]
-        return Properties(
-            inputs[streamed].partitions,
-            self._rows(left.rows, right.rows),
-            inputs[hashed[0]].hash_keys if hashed else NO_KEYS,
-            inputs[streamed].ordering if streamed in intact else (),
-            facts,
-        )
+        intact = _INTACT_SIDES[kind]
+        facts = left.equivalences if Side.LEFT in intact else left.equivalences.padded()
+        if Side.RIGHT in intact:
+            facts = facts.beside(right.equivalences)
+        elif kind.shows(Side.RIGHT):
+            facts = facts.beside(right.equivalences.padded())
+        if kind is JoinKind.INNER and self.keys:
+            facts = facts.adding([(key.left.id, key.right.id) for key in self.keys])
+
+        partitions, _, hash_keys, ordering, _ = inputs[streamed]
+        if streamed not in intact:
+            is_laid_out = self.build in intact and not self.broadcast
+            hash_keys, ordering = inputs[self.build].hash_keys if is_laid_out else NO_KEYS, ()
+        return Properties(partitions, self._rows(left.rows, right.rows), hash_keys, ordering, facts)
 
     def _rows(self, left: float, right: float) -> float:
         if self.kind is JoinKind.SINGLE or not self.kind.shows(Side.RIGHT):

@@ -7,7 +7,7 @@ from itertools import accumulate
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.table import Table
 from dfschema.expr.display import describe
-from dfschema.expr.nodes import Call, ColumnRef, Computed, Expr, Literal, Ordering, SortKey
+from dfschema.expr.nodes import Call, ColumnRef, Expr, Literal, Ordering, SortKey
 from dfschema.expr.rewrite import conjuncts
 from dfschema.expr.templates import among, each_column
 from dfschema.logical import nodes as logical
@@ -106,9 +106,12 @@ class ProjectionExec(shapes.Projecting, PhysicalPlan):
     def __post_init__(self) -> None:
         columns = self._projected()
         properties = self.input.properties
-        singles = [each for each in self.definitions if isinstance(each, Computed)]
-        copies = [(column.id, e.id) for column, e in singles if type(e) is ColumnRef]
-        constants = [column.id for column, e in singles if type(e) is Literal]
+        copies, constants = [], []
+        for column, expr in self.definitions if self.computed else ():
+            if type(column) is ColumnRef and type(expr) is ColumnRef:
+                copies.append((column.id, expr.id))
+            elif type(column) is ColumnRef and type(expr) is Literal:
+                constants.append(column.id)
         if copies or constants:
             facts = properties.equivalences.adding(copies, constants)
             properties = properties._replace(equivalences=facts)

@@ -100,8 +100,8 @@ def by_polars(random, table, path):
 def by_duckdb(random, table, path):
     codec = random.choice(["uncompressed", "snappy", "zstd", "gzip"])
     version = random.choice(["V1", "V2"])
-    # In V2 it gives these deltas of 33 bits, which pyarrow, the judge here, refuses.
-    if pa.uint32() in table.schema.types:
+    # In V2 it may give these deltas of 33 bits, which pyarrow, the judge here, refuses.
+    if {pa.int32(), pa.uint32()} & {*table.schema.types}:
         version = "V1"
     with duckdb.connect(config={"threads": 1}) as connection:
         connection.register("t", table)

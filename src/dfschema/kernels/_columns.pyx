@@ -241,6 +241,7 @@ cdef class Columns:
     cdef bint is_end_to_end(self) noexcept:
         cdef int size = self.views[0].bits // 8
         cdef View* views = self.views
+        cdef Py_ssize_t i
         for i in range(1, self.width):
             if views[i].data + views[i].offset * size != (
                 views[i - 1].data + (views[i - 1].offset + self.length) * size
@@ -336,6 +337,7 @@ cdef class Columns:
         capsules = block.__arrow_c_array__()
         self.owners.append(capsules[1])
         cdef const ArrowArray* array = exported_array(capsules)
+        cdef Py_ssize_t i
         for i in range(start, stop):
             self.views[i].array = array
             self.views[i].offset = array.offset + (i - start) * self.length

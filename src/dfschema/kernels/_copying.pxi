@@ -26,6 +26,7 @@ cdef class Rows:
         cdef const int64_t* values = <const int64_t*>array.buffers[1] + array.offset
         self.numbers = Numbers(values, validity, array.offset, array.length)
         self.count = array.length
+        cdef int64_t i
         for i in range(array.length):
             if <uint64_t>values[i] >= <uint64_t>length and is_set(validity, array.offset + i):
                 raise IndexError(f"row {values[i]} is out of range for {length} rows")

@@ -26,8 +26,12 @@ def read_extents(
 
     Several threads may share `stream`.
     """
-    if not len(starts):
-        return []
+
+    def read(bytes: range) -> Extent:
+        return bytes.start, stream.get_stream(bytes.start, len(bytes)).read_buffer(len(bytes))
+
+    if len(starts) <= 1:
+        return list(map(read, map(range, starts.tolist(), stops.tolist())))
     order = starts.argsort(kind="stable")
     starts, stops = starts[order], np.maximum.accumulate(stops[order])
     gaps = starts[1:] - stops[:-1]
@@ -36,10 +40,6 @@ def read_extents(
     cuts = is_far.nonzero()[0]
     firsts = [int(starts[0]), *starts[cuts + 1].tolist()]
     ranges = list(map(range, firsts, [*stops[cuts].tolist(), int(stops[-1])]))
-
-    def read(bytes: range) -> Extent:
-        return bytes.start, stream.get_stream(bytes.start, len(bytes)).read_buffer(len(bytes))
-
     return list(map(read, ranges)) if file.filesystem is None else in_parallel(read, ranges)
 
 

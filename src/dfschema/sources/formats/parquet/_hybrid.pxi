@@ -130,10 +130,32 @@ cdef int64_t read_flags(Runs* runs, uint8_t* bitmap, int64_t at, int64_t count) 
     return ones
 
 
+cdef inline void unpack(
+    const uint8_t* packed, int64_t at, int bits, uint32_t* indices, int64_t count, int each
+) noexcept nogil:
+    """Takes `each` values from a word, which has 57 bits. A constant `each` unrolls the loop."""
+    cdef uint64_t word, mask = (1ULL << bits) - 1
+    cdef int place
+    assert each * bits <= 57
+    while count > 0:
+        memcpy(&word, packed + (at >> 3), 8)
+        word >>= at & 7
+        if count >= each:
+            for place in range(each):
+                indices[place] = word & mask
+                word >>= bits
+        else:
+            for place in range(count):
+                indices[place] = word >> place * bits & mask
+        indices += each
+        at += each * bits
+        count -= each
+
+
 cdef bint read_indices(Runs* runs, uint32_t* indices, int64_t count) noexcept nogil:
     """False if they end too soon."""
     cdef int64_t stretch, row, at
-    cdef uint64_t word, mask = (1ULL << runs.bits) - 1
+    cdef uint64_t mask = (1ULL << runs.bits) - 1
     cdef int bits = runs.bits
     cdef uint32_t value
     cdef const uint8_t* packed
@@ -146,10 +168,14 @@ cdef bint read_indices(Runs* runs, uint32_t* indices, int64_t count) noexcept no
             for row in range(stretch):
                 indices[row] = value
         elif ((at + stretch * bits) >> 3) + 8 <= runs.rest.end - packed:
-            for row in range(stretch):
-                memcpy(&word, packed + (at >> 3), 8)
-                indices[row] = word >> (at & 7) & mask
-                at += bits
+            if bits <= 7:
+                unpack(packed, at, bits, indices, stretch, 8)
+            elif bits <= 14:
+                unpack(packed, at, bits, indices, stretch, 4)
+            elif bits <= 19:
+                unpack(packed, at, bits, indices, stretch, 3)
+            else:
+                unpack(packed, at, bits, indices, stretch, 1)
         else:
             for row in range(stretch):
                 indices[row] = bits_at(packed, at + row * bits, runs.rest.end) & mask
@@ -183,11 +209,12 @@ cdef bint look_up(
 ) noexcept nogil:
     """False if an index is out of range."""
     cdef const uint8_t* data = entries.data
-    cdef uint32_t most = 0
+    cdef uint32_t last = <uint32_t>(min(entries.count, 1LL << 31) - 1), signs = 0
     cdef int64_t row, wide
+    # An index past the last sets a sign bit. Unlike a maximum, this vectorizes on any CPU.
     for row in range(count):
-        most = max(most, indices[row])
-    if most >= entries.count:
+        signs |= (last - indices[row]) | indices[row]
+    if signs >> 31:
         return False
     if Value is Wide:
         if entries.size == 8:

@@ -112,6 +112,7 @@ cdef class Decoder:
         self.picks = Bytes(picks)
         self.rows = self.picks.size // 8
         cdef const int64_t* pick = <const int64_t*>self.picks.data
+        cdef int64_t place
         for place in range(self.rows):
             if not (pick[place - 1] if place else -1) < pick[place] < rows:
                 raise ValueError("the picked rows must ascend within the windows")

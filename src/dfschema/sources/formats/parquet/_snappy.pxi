@@ -6,6 +6,32 @@ cdef enum:
     SNAPPY_RATIO = 22
 
 
+cdef struct Element:
+    # What a tag says. The distance of a copy is `high | the next two bytes & mask`.
+    uint16_t mask, high
+    uint8_t length, least_distance
+
+
+cdef Element ELEMENTS[256]
+
+
+cdef void fill_elements() noexcept:
+    cdef int tag
+    for tag in range(256):
+        if tag & 3 == 0:
+            ELEMENTS[tag] = Element(0, 0, (tag >> 2) + 1, 0)
+        elif tag & 3 == 1:
+            ELEMENTS[tag] = Element(0xFF, tag >> 5 << 8, (tag >> 2 & 7) + 4, (tag >> 2 & 7) + 4)
+        elif tag & 3 == 2:
+            ELEMENTS[tag] = Element(0xFFFF, 0, (tag >> 2) + 1, (tag >> 2) + 1)
+        else:
+            # A distance of four bytes, which no short element has.
+            ELEMENTS[tag] = Element(0, 0, 0xFF, 0xFF)
+
+
+fill_elements()
+
+
 cdef Cursor sole_literal(Cursor source, int64_t size) noexcept nogil:
     """The `size` bytes in place, if they were stored as they are, as noise is. Else a failure."""
     cdef bint has_size = read_varint(&source) == <uint64_t>size
@@ -27,25 +53,25 @@ cdef uint8_t* unsnap_short(
     """
     cdef const uint8_t* at = source.at
     cdef const uint8_t* copied
-    cdef uint64_t tag, kind, length, distance, is_copy
+    cdef const Element* element
+    cdef uint64_t tag, kind, length, distance, word
     cdef uint16_t following
-    cdef Wide sixteen
     while source.end - at > 16 and end - target >= 16:
         tag = at[0]
         memcpy(&following, at + 1, 2)
-        kind = tag & 3
-        is_copy = kind != 0
-        length = (tag >> 2 & 7) + 4 if kind == 1 else (tag >> 2) + 1
-        distance = tag >> 5 << 8 | following & 0xFF if kind == 1 else following
-        if (length > 16) | (kind == 3) | is_copy & (
-            (distance < length) | (distance > <uint64_t>(target - first))
-        ):
+        kind, element = tag & 3, &ELEMENTS[tag]
+        length, distance = element.length, element.high | following & element.mask
+        if length > 16 or not element.least_distance <= distance <= <uint64_t>(target - first):
             break
-        copied = <const uint8_t*>target - distance if is_copy else at + 1
-        memcpy(&sixteen, copied, 16)
-        memcpy(target, &sixteen, 16)
+        copied = <const uint8_t*>target - distance if kind else at + 1
+        memcpy(&word, copied, 8)
+        memcpy(target, &word, 8)
+        if length > 8:
+            memcpy(&word, copied + 8, 8)
+            memcpy(target + 8, &word, 8)
         target += length
-        at += 1 + (kind if is_copy else (tag >> 2) + 1)
+        # Not from the table: the next tag would wait for one more load.
+        at += 1 + (kind if kind else (tag >> 2) + 1)
     source.at = at
     return target
 

@@ -25,6 +25,7 @@ from benchmarks.stopwatch import TIMED_OUT, Missing, Timing, time_shapes
 PEERS = [engine for engine in ENGINES if engine != "dfschema"]
 WIDTHS = [10, 100, 1_000, 10_240, 100_000]
 HEADLINE_WIDTH = 10_240
+LEAD_WIDTHS = 10, HEADLINE_WIDTH
 NARROW, WIDE = 1_000, 100_000
 RATIO_ROUNDS = 9
 PLOT = Path(__file__).parent.parent / "docs" / "planning.png"
@@ -97,18 +98,21 @@ def measure(engine: str, width: int, names: list[str], cap: float, narrower: Tim
 
 def print_ratios(names: list[str], has_polars: bool) -> None:
     """Timed again, in turns: between the runs above, the machine's speed drifts by up to a half."""
-    rivals = [("dfschema", width) for width in (NARROW, WIDE, HEADLINE_WIDTH)]
-    rivals += [("polars", HEADLINE_WIDTH)] * has_polars
+    rivals = [("dfschema", width) for width in (NARROW, WIDE, *LEAD_WIDTHS)]
+    rivals += [("polars", width) for width in LEAD_WIDTHS if has_polars]
     engines = [(ENGINES[name](), width) for name, width in rivals]
     for (engine, width), table in product(engines, "tu"):
         engine.register(table, shapes.table(table, width))
     rows = []
     for name in names:
         plans = [_planner(engine, shapes.texts(name, width)) for engine, width in engines]
-        narrow, wide, ours, *polars = median_seconds(plans, RATIO_ROUNDS)
-        lead = f"{significant(polars[0] / ours)}x" if polars else "not run"
-        rows.append([name, milliseconds(ours), lead, f"{significant(wide / narrow)}x"])
-    header = [f"at {HEADLINE_WIDTH:,}", "ms", "polars / dfschema", f"{WIDE:,} / {NARROW:,} columns"]
+        times = dict(zip(rivals, median_seconds(plans, RATIO_ROUNDS), strict=True))
+        ratios = [times["polars", n] / times["dfschema", n] for n in LEAD_WIDTHS if has_polars]
+        ratios.append(times["dfschema", WIDE] / times["dfschema", NARROW])
+        ours = milliseconds(times["dfschema", HEADLINE_WIDTH])
+        rows.append([name, ours, *(f"{significant(each)}x" for each in ratios)])
+    leads = [f"polars / dfschema at {width:,}" for width in LEAD_WIDTHS if has_polars]
+    header = ["shape", f"ms at {HEADLINE_WIDTH:,}", *leads, f"{WIDE:,} / {NARROW:,} columns"]
     print_table(header, rows)
 
 

@@ -173,10 +173,9 @@ def _connect(connective: type[And] | type[Or], exprs: Iterable[Expr], identity: 
         if type(each) is connective:
             terms.extend(each.children)
         else:
-            terms.append(each if each.type is BOOLEAN else predicate(each))
-    if len(terms) > 1:
-        # Aliases that each use the last one twice would otherwise double the terms at every step.
-        terms = list(dict(zip(map(id, terms), terms, strict=True)).values())
+            terms.append(predicate(each))
+    # Aliases that each use the last one twice would otherwise double the terms at every step.
+    terms = list({id(term): term for term in terms}.values())
     if len(terms) > 1:
         return connective(tuple(terms))
     return terms[0] if terms else identity

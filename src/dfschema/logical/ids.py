@@ -21,10 +21,7 @@ class ColumnIds:
     def after(root: Plan) -> "ColumnIds":
         """Hands out ids that `root` does not use."""
         used = [p.ids if isinstance(p, Scanning) else p.columns for p in post_order(root)]
-        last = max([ids[-1] for ids in used if ids], default=-1)
-        if last not in _PLANNED:
-            last = max([own[-1] for ids in used if (own := ids & _PLANNED)], default=-1)
-        return ColumnIds(last + 1)
+        return ColumnIds(max([own[-1] + 1 for ids in used if (own := ids & _PLANNED)], default=0))
 
     def take(self, count: int) -> ColumnSet:
         """A contiguous range of fresh ids."""

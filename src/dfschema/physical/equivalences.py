@@ -48,7 +48,7 @@ class Equivalences:
             merged = frozenset((left, right, *classes.get(left, ()), *classes.get(right, ())))
             classes.update(dict.fromkeys(merged, merged))
         known = {*self.constants, *constants}
-        known.update(*map(classes.__getitem__, known & classes.keys()))
+        known.update(*(classes[id] for id in known if id in classes))
         return Equivalences(classes, frozenset(known))
 
     def beside(self, other: "Equivalences") -> "Equivalences":

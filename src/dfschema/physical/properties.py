@@ -82,7 +82,7 @@ class Properties(NamedTuple):
         if facts is NO_EQUIVALENCES and not (self.ordering or self.hash_keys):
             return self
         ordering = []
-        for key in self.ordering and facts.essential(self.ordering):
+        for key in facts.essential(self.ordering):
             id = facts.representative(key.column.id, columns)
             if id is None:
                 break

@@ -234,7 +234,7 @@ class Joining(Plan):
         left = self.left.columns
         if self.mark is not None:
             return left | ColumnSet([self.mark.id])
-        return left if self.kind in _FILTERING else left | self.right.columns
+        return left | self.right.columns if self.kind.shows(Side.RIGHT) else left
 
     def _origins(self) -> Sequence[Fields]:
         if self.mark is not None:

@@ -67,7 +67,7 @@ class Join(shapes.Joining, LogicalPlan):
                 pairs = min(pairs, inputs[side.other])
         if not kind.shows(Side.RIGHT):
             return min(left, pairs) if kind is JoinKind.SEMI else left / 2
-        return max(pairs, left * kind.pads(Side.RIGHT), right * kind.pads(Side.LEFT))
+        return max(pairs, *(inputs[side] * kind.keeps_unmatched(side) for side in SIDES))
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
         values = _mark_definition(self.mark, self.test, needed)

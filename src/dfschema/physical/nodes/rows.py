@@ -107,7 +107,7 @@ class ProjectionExec(shapes.Projecting, PhysicalPlan):
         columns = self._projected()
         properties = self.input.properties
         copies, constants = [], []
-        for column, expr in self.definitions if self.computed else ():
+        for column, expr in self.definitions:
             if type(column) is ColumnRef and type(expr) is ColumnRef:
                 copies.append((column.id, expr.id))
             elif type(column) is ColumnRef and type(expr) is Literal:

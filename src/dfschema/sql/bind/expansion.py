@@ -150,13 +150,11 @@ def condition(clause: Clause, node: tree.Expression) -> Expr:
     terms: list[Expr] = []
     pending = [node]
     while pending:
-        term = pending.pop()
-        if type(term) is tree.Logical and term.operator == "AND":
-            pending += reversed(term.operands)
-        elif clause.statement.origin.may_select:
-            terms += _terms(expand(clause, term, Clause.predicate))
-        else:
-            terms.append(clause.predicate(term))
+        match pending.pop():
+            case tree.Logical("AND", operands):
+                pending += reversed(operands)
+            case term:
+                terms += _terms(expand(clause, term, Clause.predicate))
     return build.conjoin(terms)
 
 

@@ -142,16 +142,17 @@ def _named(clause: Clause, name: str, qualifier: TableReference | None) -> Expr 
 def _position(
     clause: Clause, scope: Scope, name: str, qualifier: TableReference | None
 ) -> int | None:
-    positions = scope.matches(name, qualifier)
-    if len(positions) > 1:
-        tables = {views.qualifier_at(scope.schema, each) for each in positions}
-        if clause.statement.origin.rules.allows_twins and len(tables) == 1:
-            return positions[0]
-        raise views.ambiguous(scope.schema, name, positions)
-    if not positions:
-        return None
-    is_other = clause.statement.heeds_case and views.name_at(scope.schema, positions[0]) != name
-    return None if is_other else positions[0]
+    if (
+        clause.statement.origin.rules.allows_twins
+        and len(twins := scope.matches(name, qualifier)) > 1
+    ):
+        tables = {views.qualifier_at(scope.schema, each) for each in twins}
+        if len(tables) == 1:
+            return twins[0]
+    position = scope.find(name, qualifier)
+    if position is None or not clause.statement.heeds_case:
+        return position
+    return position if views.name_at(scope.schema, position) == name else None
 
 
 def _yields_to_alias(clause: Clause, position: int) -> bool:

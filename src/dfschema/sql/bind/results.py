@@ -48,7 +48,7 @@ class Results:
         return Slot(results, call.type, views.retyped(slots(call)[0].fields, call.type), name)
 
     def are_read_by(self, expr: Expr) -> bool:
-        if not (self._singles or self.in_templates):
+        if not self:
             return False
         read = expr.columns
         if not read.isdisjoint(self.in_templates):

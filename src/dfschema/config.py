@@ -54,7 +54,7 @@ class SessionConfig:
     client: "Client | None" = None
     dialect: str = "duckdb"
     allow_files: bool = False
-    semantics: str = "dfschema"
+    semantics: str = "dialect"
     memory_limit: int | str | None = None
     spill_directory: str | os.PathLike[str] | None = None
     adaptive: bool = True

@@ -1,6 +1,5 @@
 """The entry point."""
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
@@ -55,7 +54,6 @@ class SessionContext:
         self._catalog = Catalog(self._open_file if self._config.allow_files else None)
         self._rules: list[UserRule] = []
         self._reader = Reader(self._config.dialect, self._config.semantics == "dialect")
-        self._has_warned = "semantics" in options
 
     @property
     def config(self) -> SessionConfig:
@@ -132,15 +130,7 @@ class SessionContext:
         It reads no rows, but for the values of a PIVOT that does not list them.
         """
         script = self._reader.read(text, registered=self._catalog.functions)
-        plan, departures = bind(script, self._catalog, params, self._run)
-        if departures and not self._has_warned:
-            self._has_warned = True
-            message = (
-                f"{departures[0]} has DuckDB's meaning here, so {self._config.dialect} may give "
-                'another answer: choose with semantics="dialect" or semantics="dfschema"'
-            )
-            warnings.warn(message, stacklevel=2)
-        return Query(plan, self._config, self._rules)
+        return Query(bind(script, self._catalog, params, self._run), self._config, self._rules)
 
     def _run(self, plan: Output) -> pa.Table:
         return Query(plan, self._config, self._rules).to_arrow()

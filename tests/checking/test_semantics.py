@@ -1,7 +1,6 @@
-"""With semantics="dialect", the rows are those of the dialect's own engine."""
+"""By default, the rows are those of the dialect's own engine."""
 
 import sqlite3
-import warnings
 
 import pytest
 
@@ -22,7 +21,7 @@ BOTH = [
 
 
 def rows(dialect, sql, **options):
-    ctx = SessionContext(dialect=dialect, **{"semantics": "dialect", **options})
+    ctx = SessionContext(dialect=dialect, **options)
     ctx.register("t", COLUMNS)
     return plain(zip(*(each.to_pylist() for each in ctx.sql(sql).to_arrow().columns), strict=True))
 
@@ -83,24 +82,14 @@ def test_as_the_manuals_say(dialect, value, expected):
     assert rows(dialect, f"SELECT {value}") == [(expected,)]
 
 
-@pytest.mark.parametrize(
-    ("dialect", "sql", "differs"),
-    [
-        ("postgres", "SELECT id / 2 FROM t", True),
-        ("postgres", "SELECT id / 2.0 FROM t ORDER BY n", False),
-        ("postgres", "SELECT id FROM t ORDER BY n DESC", True),
-        ("mysql", "SELECT id FROM t ORDER BY n NULLS LAST", False),
-        ("mysql", "SELECT concat(s, 'x') FROM t", True),
-        ("duckdb", "SELECT id / 2 FROM t ORDER BY n DESC", False),
-    ],
-)
-def test_one_warning_where_the_answer_could_differ(dialect, sql, differs):
-    ctx = SessionContext(dialect=dialect)
-    ctx.register("t", COLUMNS)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        ctx.sql(sql), ctx.sql(sql), rows(dialect, sql, semantics="dfschema")
-    assert ['semantics="dialect"' in str(each.message) for each in caught] == [True] * differs
+def test_duckdbs_meaning_can_be_chosen():
+    assert rows("postgres", "SELECT 7 / 2", semantics="dfschema") == [(3.5,)]
+
+
+@pytest.mark.parametrize("dialect", ["postgres", "mysql", "sqlite", "bigquery", "tsql", "spark"])
+def test_a_plus_sign_binds_as_a_minus_sign_does(dialect):
+    sql = "SELECT 2 * + 3 + 4, 9 - + id - 1, - + id + 5, + id * + 2 + + 1 FROM t WHERE id = 2"
+    assert rows(dialect, sql) == [(10, 6, 3, 5)]
 
 
 def test_another_value_is_refused():

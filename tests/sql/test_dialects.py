@@ -20,7 +20,7 @@ every_dialect = pytest.mark.parametrize("dialect", DIALECTS)
 
 
 def session(dialect):
-    return oracle.context(TABLES, dialect=dialect)
+    return oracle.context(TABLES, dialect=dialect, semantics="dfschema")
 
 
 def faults(dialect, sql):
@@ -58,7 +58,7 @@ def duckdb():
         "CREATE OR REPLACE VIEW v (a) AS SELECT id FROM t; SELECT a FROM v ORDER BY a",
     ],
 )
-def test_the_meaning_is_that_of_duckdb(dialect, sql, duckdb):
+def test_duckdbs_meaning_can_be_kept(dialect, sql, duckdb):
     found = session(dialect).sql(sql).to_arrow()
     oracle.assert_same_rows(found, duckdb.sql(sql).to_arrow_table(), ordered=True)
 

@@ -184,7 +184,7 @@ def _add_session(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--semantics",
         choices=("dfschema", "dialect"),
-        help="whose meaning NULL order, division and the like have (default: dfschema)",
+        help="whose meaning NULL order, division and the like have (default: dialect)",
     )
     parser.add_argument(
         "--partitions", metavar="N", type=_positive, help="parallelism (default: the cores)"

@@ -21,6 +21,9 @@ class KnownKeys:
         for plan in post_order(root, lambda each: id(each) not in found):
             if id(plan) not in found:
                 inputs = [found[id(child)][0] for child in plan.children]
+                # Facts outlive their columns, and a mask gives a dropped column's id to a new one.
+                if defined := ColumnSet(plan.defines()):
+                    inputs = [each.forgetting(defined) for each in inputs]
                 found[id(plan)] = plan.key_facts(inputs), plan
         return found[id(root)][0]
 

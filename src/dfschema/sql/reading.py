@@ -13,7 +13,7 @@ from dfschema.sql.syntax.statements import Use
 class Reader:
     """Parses the texts of one dialect, on any number of threads."""
 
-    def __init__(self, dialect: str, follows_dialect: bool = False) -> None:
+    def __init__(self, dialect: str, follows_dialect: bool = True) -> None:
         self.dialect = dialect
         self._translator = None
         if dialect.lower() != "duckdb":

@@ -75,6 +75,17 @@ class KeyFacts(NamedTuple):
         found = set(map(self.reduced, [e for e in self.keys if e.issubset(columns)] or [columns]))
         return [key for key in found if not any(e != key and e.issubset(key) for e in found)]
 
+    def forgetting(self, columns: ColumnSet) -> "KeyFacts":
+        """What still holds once `columns` have been given other values."""
+        return KeyFacts(
+            tuple(key for key in self.keys if key.isdisjoint(columns)),
+            tuple(
+                each._replace(dependents=each.dependents - columns)
+                for each in self.determinations
+                if each.determinants.isdisjoint(columns)
+            ),
+        )
+
     def without_keys(self, columns: ColumnSet) -> tuple[Determination, ...]:
         """What still holds of rows with these columns, once they are repeated."""
         return (*self.determinations, *(Determination(key, columns) for key in self.keys))

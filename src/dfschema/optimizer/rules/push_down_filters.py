@@ -75,8 +75,9 @@ class _Pass:
             return _filtered(plan, terms)
         if not terms and type(plan) is Filter and not plan.input.children:
             return plan
+        # Each join derives terms that its inputs' joins derive again, so repeats would double.
+        staying = terms = list(dict.fromkeys(terms))
         crossing: Terms = []
-        staying = terms
         match plan:
             case _ if not (terms or _has_terms_to_move(plan)) or any(
                 map(_is_volatile, plan.evaluated())

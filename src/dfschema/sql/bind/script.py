@@ -38,11 +38,8 @@ _BINDERS: Binders = {
 
 def bind(
     script: Sequence[Parsed], catalog: Catalog, parameters: Parameters | None, run: Runner
-) -> tuple[Output, list[str]]:
-    """The last query, bound where it stands, and what would mean something else in its dialect.
-
-    The views change only if all the text is right.
-    """
+) -> Output:
+    """The last query, bound where it stands. The views change only if all the text is right."""
     if not script:
         raise SQLSyntaxError("the SQL text has no statement").at(1, 1)
     if {type(each.statement) for each in script} == {tree.Query}:
@@ -57,19 +54,17 @@ def bind(
 
 def _bind_all(
     script: Sequence[Parsed], catalog: Catalog, parameters: Parameters | None, run: Runner
-) -> tuple[Output, list[str]]:
+) -> Output:
     statement = Statement(script[0].origin, catalog, by_name(parameters), run)
     result = None
     for node, statement.origin in script:
-        statement.departures += statement.origin.departures
         try:
             result = bind_statement(node, statement) or result
             if node is script[-1].statement:
                 statement.check_parameters_used()
         except PlanError as error:
             raise statement.locate(error, node) from None
-    result = result or Output(Limit(OneRow(), 0), ColumnList(), DFSchema.empty())
-    return result, statement.departures
+    return result or Output(Limit(OneRow(), 0), ColumnList(), DFSchema.empty())
 
 
 def bind_statement(node: tree.Node, statement: Statement) -> Output | None:

@@ -15,17 +15,17 @@ def infix_in_dialect(statement: Statement, name: str, left: Expr, right: Expr) -
     divides_integers = name == "/" and rules.divides_integers and all(map(types.is_integer, both))
     calls = {each.name for each in (left, right) if type(each) is Call}
     divides_integers &= calls.isdisjoint(rules.fractional_functions)
-    if divides_integers and statement.follows_dialect("the division of integers"):
+    if divides_integers and statement.origin.follows_dialect:
         name = "//"
     may_be_zero = types.is_numeric(right.type) and not (type(right) is Literal and right.value)
     gives_null = name in ("/", "//", "%") and rules.divides_by_zero_to_null and may_be_zero
-    if gives_null and statement.follows_dialect("division by zero"):
+    if gives_null and statement.origin.follows_dialect:
         right = build.call("nullif", right, 0)
     return build.call(name, left, right)
 
 
 def like_in_dialect(statement: Statement) -> str:
-    ignores_case = statement.origin.rules.likes_ignore_case and statement.follows_dialect("LIKE")
+    ignores_case = statement.origin.rules.likes_ignore_case and statement.origin.follows_dialect
     return "ILIKE" if ignores_case else "LIKE"
 
 
@@ -33,5 +33,5 @@ def before_cast_in_dialect(statement: Statement, value: Expr, type: pa.DataType)
     if not (statement.origin.rules.truncates_casts and types.is_integer(type)):
         return value
     has_fraction = types.is_numeric(value.type) and not types.is_integer(value.type)
-    truncates = has_fraction and statement.follows_dialect("a cast to an integer")
+    truncates = has_fraction and statement.origin.follows_dialect
     return build.call("trunc", value) if truncates else value

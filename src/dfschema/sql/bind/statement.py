@@ -61,8 +61,6 @@ class Statement:
     """The paths in FROM that have been opened, so that each is opened once."""
     aliased_calls: list[tuple[str, str]] = field(default_factory=list)
     """Each table function whose one column took its alias, with that alias. Both names find it."""
-    departures: list[str] = field(default_factory=list)
-    """What has DuckDB's meaning here, and another in the user's dialect."""
     has_keyed_table: bool = False
     keeps_views: bool = True
     """False if a view is to be a table of its columns, and never be bound again."""
@@ -123,12 +121,6 @@ class Statement:
         )
         if not (isinstance(error, Consequence) or is_allowed):
             self.errors.append(error)
-
-    def follows_dialect(self, what: str) -> bool:
-        """For something that the user's dialect gives another meaning: whether it has that here."""
-        if not self.origin.follows_dialect:
-            self.departures.append(what)
-        return self.origin.follows_dialect
 
     def find_table(self, parts: tuple[str, ...]) -> Table | View | None:
         catalog, namespace, written = self.catalog, self.origin.namespace, ".".join(parts)

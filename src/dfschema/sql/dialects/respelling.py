@@ -7,7 +7,6 @@ from sqlglot import exp
 from sqlglot.tokens import Token
 from sqlglot.tokens import TokenType as T
 
-from dfschema.errors import UnsupportedError
 from dfschema.sql.dialects.source import Source, token_beside
 from dfschema.sql.dialects.unpivot import disguise_unpivots
 from dfschema.text import fold_case
@@ -59,6 +58,7 @@ class _Respelling:
         self._closed_twice: set[int] = set()
         self._count_depths: list[int] = []
         self._highest_parameter = 0
+        self._has_interval = False
 
     def run(self) -> list[Token]:
         tokens = self._tokens
@@ -84,13 +84,13 @@ class _Respelling:
                     self._result[-1:] = [token_beside(after, T.EQ, "="), before]
                     after.token_type, after.text = token.token_type, token.text
                     token.token_type = T.VAR
-                case T.PLUS:
-                    self._plus(before, token, after)
+                case T.INTERVAL:
+                    self._has_interval = True
+                case T.PLUS if self._has_interval and after.token_type in (T.NUMBER, T.STRING):
+                    # sqlglot would take the constant of `INTERVAL 1 DAY + 2` for a second interval.
+                    self._add(T.PLUS, "+", token)
                 case T.MOD if before.token_type.name not in _BEFORE_OPERAND:
                     self._remainder(token)
-                case T.DPIPE_SLASH if not self._source.is_checked:
-                    error = UnsupportedError("the ||/ operator is not supported")
-                    raise self._source.at(token.start, error)
                 case T.PLACEHOLDER if before.token_type.name in _ENDS_OPERAND and self._has_json:
                     pass
                 case T.PLACEHOLDER | T.QDCOLON:
@@ -158,14 +158,6 @@ class _Respelling:
                 callee.text = DISGUISE + callee.text
         if opener in self._closed_twice:
             self._add(T.R_PAREN, ")", closer)
-
-    def _plus(self, before: Token, token: Token, after: Token) -> None:
-        if before.token_type.name in _BEFORE_OPERAND:
-            # sqlglot drops a unary plus, so an operator of the same precedence stands in for it.
-            token.token_type = T.DPIPE_SLASH
-        elif after.token_type in (T.NUMBER, T.STRING):
-            # It would take the constant of `INTERVAL 1 DAY + 2` for a second interval.
-            self._add(T.PLUS, "+", token)
 
     def _remainder(self, token: Token) -> None:
         """Older versions of sqlglot read `a + b % c` as `(a + b) % c`."""

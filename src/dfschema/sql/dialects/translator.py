@@ -1,9 +1,8 @@
 """Parses another dialect by way of DuckDB's syntax, one statement at a time."""
 
 import logging
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from functools import cached_property
-from itertools import pairwise
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, SqlglotError
@@ -56,7 +55,6 @@ class Translator:
         except ValueError:
             raise PlanError(f"unknown SQL dialect {quoted(dialect)}") from None
         self._rules, self._follows_dialect = rules_of(dialect), follows_dialect
-        self._null_ordering = self._dialect.NULL_ORDERING
         if not follows_dialect:
             self._dialect.NULL_ORDERING = "nulls_are_last"
         self._dialect.SUPPORTS_ORDER_BY_ALL = False
@@ -102,21 +100,16 @@ class Translator:
         if self._rules.quotes_may_be_text:
             texts = (each.text for each in tokens if source.text[each.start] == '"')
             origin = origin._replace(texts=frozenset(texts))
-        if not (self._follows_dialect or source.is_checked):
-            origin = origin._replace(departures=tuple(self._departures(tokens)))
         fixed = self._fixed_in_checks if source.is_checked else self._fixed
         check_bounds(tokens, source, registered, fixed)
         tokens = respell(tokens, source, registered, fixed)
-        translation = _Translation(tokens, source, start, wary=False)
         try:
-            statement, origin = translation.parsed(origin)
+            statement, origin = _Translation(tokens, source, start, wary=False).parsed(origin)
         except UnsupportedError:
             if not source.is_checked:
                 raise
             # Finding the expression that our parser lacks is slow, and seldom needed.
             statement, origin = _Translation(tokens, source, start, wary=True).parsed(origin)
-        if translation.misplaces_nulls(self._null_ordering) and not self._follows_dialect:
-            origin = origin._replace(departures=("the order of NULLs", *origin.departures))
         if create is None:
             return Parsed(statement, origin)
         if type(statement) is not Query:
@@ -124,19 +117,12 @@ class Translator:
         create.query, create.start = statement, 0
         return Parsed(create, origin)
 
-    def _departures(self, tokens: list[Token]) -> Iterator[str]:
-        for callee, after in pairwise(tokens):
-            if after.text == "(" and (name := callee.text.lower()) in self._rules.own_functions:
-                yield f"the function {name}"
-
 
 class _Translation:
     """One statement in DuckDB's syntax, and the way back to what the user wrote."""
 
     def __init__(self, tokens: list[Token], source: Source, start: int, wary: bool) -> None:
         self._tokens, self._source, self._start = tokens, source, start
-        self._descents: list[bool] = []
-        """Whether each sort key that does not say NULLS FIRST descends."""
         self._is_wary = wary
         self._text, writer = self._write(marked=False)
         self._written_calls, self._date_parts = writer.written_calls, writer.date_parts
@@ -152,23 +138,10 @@ class _Translation:
         texts = origin.texts | self._date_parts
         return Parsed(statement, origin._replace(known_function=self._known_function, texts=texts))
 
-    def misplaces_nulls(self, null_ordering: str) -> bool:
-        """Whether the dialect would put NULLs first under a key that does not say where."""
-        if not self._descents or null_ordering == "nulls_are_last":
-            return False
-        words = pairwise(each.text.upper() for each in self._tokens)
-        explicit = sum(pair == ("NULLS", "LAST") for pair in words)
-        unsaid = len(self._descents) - explicit
-        return unsaid > 0 and (null_ordering == "nulls_are_large") in self._descents
-
     def _write(self, *, marked: bool) -> tuple[str, Writer]:
         writer = Writer(self._source, self._tokens, marked=marked, wary=self._is_wary)
         try:
-            tree = self._tree()
-            if not self._source.is_checked:
-                keys = (each.args for each in tree.find_all(exp.Ordered))
-                self._descents = [bool(e.get("desc")) for e in keys if not e.get("nulls_first")]
-            return write_statement(tree, self._tokens, writer), writer
+            return write_statement(self._tree(), self._tokens, writer), writer
         except PlanError as error:
             raise self._at_start(error) from None
         except RecursionError:

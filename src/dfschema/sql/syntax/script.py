@@ -26,8 +26,6 @@ class Origin(NamedTuple):
     """For a function that sqlglot knows or has written, whether it is an aggregate."""
     texts: frozenset[str] = frozenset()
     """The names that stand for their own text unless a column has them: "abc" in SQLite, DAY."""
-    departures: tuple[str, ...] = ()
-    """What in it means something else in the user's dialect."""
 
     @property
     def rules(self) -> DialectRules:

@@ -7,18 +7,12 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING
 
 from dfschema.errors import ExecutionError, PlanError
-from dfschema.memory_limits import parse_memory_limit
+from dfschema.memory_limits import available_cores, default_memory_limit, parse_memory_limit
 
 if TYPE_CHECKING:
     from distributed import Client
 
 PARTITION_LIMIT = 10_000
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def worker_threads(client: "Client") -> list[int]:
@@ -86,6 +80,11 @@ class SessionConfig:
         folder = self.spill_directory
         if not isinstance(folder, str | os.PathLike | None) or "\0" in str(folder):
             raise PlanError("spill_directory must be the path of a folder")
+
+    @property
+    def memory_bytes(self) -> int:
+        limit = self.memory_limit
+        return default_memory_limit() if limit is None else parse_memory_limit(limit)
 
     @property
     def has_tasks(self) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from dfschema.config import available_cores, worker_threads
+from dfschema.config import worker_threads
 from dfschema.errors import DFSchemaError
+from dfschema.memory_limits import available_cores
 from dfschema.text import printable
 
 if TYPE_CHECKING:

@@ -1,19 +1,23 @@
 """One step of an aggregation: by a hash table of the keys, or by their runs in sorted input."""
 
-from collections.abc import Callable
+from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
 
+from dfschema._runs import ColumnSet
 from dfschema.execution import sizes
 from dfschema.execution.aggregate_calls import Aggregates, Reduced
 from dfschema.execution.batch import Batch
 from dfschema.execution.external import hash_partitions, whole_runs
 from dfschema.execution.memory import SMALL_BYTES, Reservation
 from dfschema.execution.partition import Partition, Stream
-from dfschema.execution.spill import Store, drained
+from dfschema.execution.spill import Spool, Store, drained
 from dfschema.execution.streams import enlarged, with_room_for
 from dfschema.execution.strips import Strips
+from dfschema.execution.tiles import by_columns, strips_of
+from dfschema.expr.aggregates import collects
+from dfschema.expr.templates import among, slots
 from dfschema.kernels.buckets import Groups
 from dfschema.kernels.keys import KeyTable, Numbers, run_starts
 from dfschema.kernels.words import Words
@@ -41,56 +45,85 @@ class Step:
     ) -> None:
         """`holder` is the operator that its memory counts for, if that is not `plan`."""
         self._plan, self._run, self._holder = plan, partition.run, holder or plan
+        self._partition = partition
         self._calls = [call for _, call in plan.definitions]
-        self._aggregates = Aggregates(plan.definitions, plan.states, Strips(plan, partition))
+        self._strips = Strips(plan, partition)
+        self._aggregates = Aggregates(plan.definitions, plan.states, self._strips)
         self._takes_rows = plan.mode is AggregateMode.PARTIAL
         self._of_states = plan if self._takes_rows else plan.input
+
+    @cached_property
+    def collects(self) -> bool:
+        return any(map(collects, self._calls))
+
+    def input(self) -> Stream:
+        """A template reads a strip at a time, so its columns need not fit a batch together."""
+        plan = self._plan
+        if not self._takes_rows or self.collects or plan.ordering:
+            return self._partition.read(plan.input)
+        in_strips = (each.columns for e in self._calls if e.filter is None for each in slots(e))
+        touched = plan.kept | (plan.arguments() - ColumnSet.concat(in_strips))
+        return self._with_room_for_states(self._partition.read(plan.input, touched))
+
+    def _with_room_for_states(self, batches: Stream) -> Stream:
+        plan, states = self._plan, self._run.layout(self._plan)
+        for batch in batches:
+            most = states.batch_rows()
+            if batch.length > most and len(self._number(KeyTable(), batch, True)[1]) > most:
+                yield from self._run.cut(plan.input, [batch], added=states.row_bytes)
+            else:
+                yield batch
 
     def reduce(self, batches: Stream, may_repeat: bool = False) -> Stream:
         """With `may_repeat`, states that outgrow the budget are passed on, and not spilled."""
         if self._plan.ordering:
-            return self._by_runs(batches, self._states, lambda states: states)
+            return self._by_runs(batches, may_repeat and self.collects)
         return self._by_hash(self._enlarged(batches), may_repeat)
 
-    def results(self, rows: Stream) -> Stream:
-        """Where all the rows of a group are in one batch, no state need be kept."""
+    def results(self) -> Stream:
+        """Of its input. Where all the rows of a group are in one batch, no state need be kept."""
         if self._plan.ordering:
-            yield from self._by_runs(rows, self._aggregates.compute, self.finish)
+            yield from self._by_runs(self.input(), finishes=True)
             return
-        batches = self._enlarged(rows)
-        held = list(islice(batches, 2))
+        batches = self._enlarged(self.input())
+        held = list(islice(batches, 2 if self._takes_rows else 0))
         if len(held) != 1:
-            yield from map(self.finish, self._by_hash(chain(drained(held), batches)))
+            yield from self._by_hash(chain(drained(held), batches), finishes=True)
             return
         numbers, firsts = self._number(KeyTable(), held[0], is_first=True)
         computed = self._aggregates.compute(Groups(numbers, len(firsts)), held[0])
         yield held[0].select(self._plan.kept).take(firsts).beside(computed.columns)
 
     def _enlarged(self, batches: Stream) -> Stream:
-        read = self._plan.reads()
-        return with_room_for(self._calls, enlarged(batch.select(read) for batch in batches))
+        read, run = self._plan.reads(), self._run
+        joined = enlarged(
+            (each.select(read) for each in batches), run.layout(self._plan.input, read)
+        )
+        return with_room_for(self._calls, joined, run.batch_bytes)
 
-    def _by_runs(
-        self,
-        batches: Stream,
-        reduce: Callable[[Groups, Batch], Reduced],
-        finish: Callable[[Batch], Batch],
-    ) -> Stream:
-        """A group that does not fit goes through states, and `finish` gives what `reduce` would."""
-        plan = self._plan
-        for batch in whole_runs(enlarged(batches), list(plan.keys), self._store(plan.input)):
+    def _by_runs(self, batches: Stream, may_repeat: bool = False, finishes: bool = False) -> Stream:
+        """A group that does not fit comes by itself, and goes through states."""
+        plan, store = self._plan, self._store(self._plan.input)
+        for batch in whole_runs(enlarged(batches, store.layout), list(plan.keys), store):
             if not isinstance(batch, Batch):
-                yield from map(finish, self._by_hash(batch.drain()))
+                yield from self._by_hash(batch.drain(), may_repeat, finishes)
                 continue
             starts = run_starts([batch[id] for id in plan.keys], batch.length)
             firsts = np.flatnonzero(starts)
             groups = Groups.of_runs(np.append(firsts, batch.length))
-            yield batch.select(plan.kept).take(firsts).beside(reduce(groups, batch).columns)
+            keys = batch.select(plan.kept).take(firsts)
+            if finishes and self._takes_rows:
+                yield keys.beside(self._aggregates.compute(groups, batch).columns)
+            else:
+                states = keys.beside(self._states(groups, batch).columns)
+                yield self.finish(states) if finishes else states
 
-    def _store(self, source: PhysicalPlan) -> Store:
-        return self._run.store(self._holder, source)
+    def _store(self, source: PhysicalPlan, ids: ColumnSet | None = None) -> Store:
+        return self._run.store(self._holder, source, ids)
 
-    def _by_hash(self, batches: Stream, may_repeat: bool = False, depth: int = 0) -> Stream:
+    def _by_hash(
+        self, batches: Stream, may_repeat: bool = False, finishes: bool = False, depth: int = 0
+    ) -> Stream:
         """States that outgrow the budget go to hash partitions, each of which is merged in turn."""
         memory = self._run.reserve(self._holder)
         loaded, is_full = self._load(batches, memory, depth, may_repeat)
@@ -103,11 +136,42 @@ class Step:
                     loaded[:], is_full = self._load(batches, memory, depth, may_repeat)
 
         if may_repeat or not is_full:
-            yield from states(is_full)
+            yield from map(self.finish, states(is_full)) if finishes else states(is_full)
             return
         keys, store = list(self._plan.keys), self._store(self._of_states)
-        for spool in hash_partitions(states(is_full), keys, store, depth):
-            yield from self._by_hash(enlarged(spool.drain()), depth=depth + 1)
+        spools = [
+            each for each in hash_partitions(states(is_full), keys, store, depth) if each.rows
+        ]
+        memory.clear()
+        if len(spools) == 1 and self.collects and self._has_one_key(spools[0]):
+            yield self._by_columns(spools[0])
+            return
+        for spool in spools:
+            rows = enlarged(spool.drain(), store.layout)
+            yield from self._by_hash(rows, finishes=finishes, depth=depth + 1)
+
+    def _has_one_key(self, states: Spool) -> bool:
+        table = KeyTable()
+        for batch in states if self._plan.keys else ():
+            self._number(table, batch, is_first=False)
+        return table.count <= 1
+
+    def _by_columns(self, states: Spool) -> Batch:
+        """The results of one group whose states do not fit together, a strip of them at a time."""
+        plan, defined = self._plan, self._plan.defines()
+        result = next(iter(states)).select(plan.kept).slice(0, 1).compact()
+        strips = strips_of(len(plan.states), states.bytes, self._run.in_flight)
+        stores = [self._store(self._of_states, ColumnSet(plan.states[each])) for each in strips]
+        for places, own in zip(strips, by_columns(states.drain(), stores), strict=True):
+            self._run.threads.check()
+            own.store.memory.require(own.bytes, "one group")
+            definitions = among(plan.definitions, ColumnSet(defined[places]))
+            aggregates = Aggregates(definitions, own.store.layout.ids, self._strips)
+            one_group = Groups(np.zeros(own.rows, np.int32), 1)
+            merged = aggregates.merge(one_group, Batch.concat(list(own.drain())))
+            result = result.beside(aggregates.finish(merged.columns))
+            own.store.memory.resize(0)
+        return result
 
     def _load(
         self, batches: Stream, memory: Reservation, depth: int, may_repeat: bool
@@ -142,20 +206,24 @@ class Step:
                 count += len(firsts)
                 key_bytes += run.layout(source, plan.kept).bytes(found[-1]) if plan.keys else 0
             if plan.states:
+                if waiting and batch.large_unread:  # Joining it to others would read it whole.
+                    states.add(reduced())
+                    waiting_rows = waiting_bytes = 0
                 waiting_rows += batch.length
                 is_due = waiting_rows >= 2 * count * self._aggregates.cells_a_group
                 waiting.append((numbers, batch.select(read) if waiting or not is_due else batch))
                 if not is_due:
                     waiting_bytes += run.layout(source, read).bytes(batch) + added * batch.length
-                if is_due or waiting_bytes >= sizes.BATCH_BYTES:
+                if is_due or waiting_bytes >= min(run.batch_bytes, sizes.BATCH_BYTES):
                     states.add(reduced())
                     waiting_rows = waiting_bytes = 0
             size = _COPIES * (key_bytes + states.bytes + waiting_bytes)
             size += _BYTES_A_KEY * (count * len(plan.keys) + waiting_rows)
-            if count == 1 or depth == _MOST_SPLITS:
+            can_divide = count > 1 or (len(plan.states) > 1 and self.collects)
+            if not can_divide or depth == _MOST_SPLITS:
                 memory.require(states.bytes, "one group")
             elif is_full := is_futile or not (
-                memory.try_resize(size) or (depth and size <= SMALL_BYTES)
+                memory.try_resize(size) or ((depth or count == 1) and size <= SMALL_BYTES)
             ):
                 break
         if waiting:

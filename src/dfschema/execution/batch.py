@@ -57,10 +57,10 @@ class Batch(Mapping[int, pa.Array]):
         return Batch([Part(ids, Wide(ids, data, is_short), None)] if ids else [], length)
 
     @staticmethod
-    def of_deferred(ids: ColumnSet, data: Deferred | Columns) -> "Batch":
+    def of_deferred(ids: ColumnSet, data: Deferred | Columns, is_large: bool) -> "Batch":
         if isinstance(data, Columns):
             return Batch.of_record(ids, data, is_short=True)
-        return Batch([Part(ids, Unread(ids, data), None)], data.length)
+        return Batch([Part(ids, Unread(ids, data, is_large), None)], data.length)
 
     @staticmethod
     def of_block(ids: ColumnSet, values: pa.Array, length: int) -> "Batch":
@@ -194,31 +194,35 @@ class Batch(Mapping[int, pa.Array]):
         ]
         return Batch(parts, len(rows))
 
-    def split(self, size: int = BATCH_ROWS, added: int = 0) -> Iterator["Batch"]:
-        """Batches of at most `size` rows and, unless of one row, `BATCH_BYTES`. None is empty.
+    def split(
+        self, size: int = BATCH_ROWS, added: int = 0, most: int | None = None
+    ) -> Iterator["Batch"]:
+        """Batches of at most `size` rows and, unless of one row, a `weight` of `most`.
 
         `added` counts as bytes of each row, for what the reader will compute from it.
         """
+        most = min(most or sizes.BATCH_BYTES, sizes.BATCH_BYTES)
         for start in range(0, self.length, size):
             batch = self.slice(start, start + size)
-            if batch.length == 1 or batch._most_bytes() + added * batch.length <= sizes.BATCH_BYTES:
+            if batch.length == 1 or batch._most_bytes(most) + added * batch.length <= most:
                 yield batch
             else:
-                for rows in chunks(batch._row_bytes() + added, sizes.BATCH_BYTES):
+                for rows in chunks(batch._row_bytes() + added, most):
                     yield batch.slice(rows.start, rows.stop)
 
-    def weight(self) -> int:
+    def weight(self, exact_past: int | None = None) -> int:
         """At least the bytes of its strings and nested values. Exact if past `BATCH_BYTES`."""
-        most = self._most_bytes()
-        return most if most <= sizes.BATCH_BYTES else self.value_bytes()
+        exact_past = exact_past or sizes.BATCH_BYTES
+        most = self._most_bytes(exact_past)
+        return most if most <= exact_past else self.value_bytes()
 
     def value_bytes(self) -> int:
         """The bytes of its strings and nested values."""
         by_part = (part.row_bytes() for part in self._parts)
         return sum(int(each.sum()) for each in by_part if each is not None)
 
-    def _most_bytes(self) -> int:
-        return sum(part.most_bytes(self.length) for part in self._parts)
+    def _most_bytes(self, enough: int) -> int:
+        return sum(part.most_bytes(self.length, enough) for part in self._parts)
 
     def _row_bytes(self) -> Words:
         by_part = (part.row_bytes() for part in self._parts)
@@ -241,7 +245,7 @@ class Batch(Mapping[int, pa.Array]):
         for part in self._parts:
             if places := old.positions_in(part.ids):
                 ids, sources = ColumnSet(new.take(places)), old.take(places)
-                held, rows = part.loaded()
+                held, rows = part.loaded(sources)
                 if type(held) is Wide:
                     parts.append(Part(ids, Wide(ids, held.columns(sources), held.is_short), rows))
                 else:
@@ -256,6 +260,12 @@ class Batch(Mapping[int, pa.Array]):
     @property
     def has_unread(self) -> bool:
         return any(map(_is_unread, self._parts))
+
+    @property
+    def large_unread(self) -> ColumnSet:
+        """The columns that are still in their file, and are too many to be read together."""
+        unread = (part for part in self._parts if type(part.arrays) is Unread)
+        return ColumnSet.concat([part.ids for part in unread if part.arrays.is_large])  # type: ignore[union-attr]
 
     def compact_in_memory(self) -> "Batch":
         """As `compact`, but what is still in its file stays there."""

@@ -55,20 +55,21 @@ def hash_partitions(
         return [Spool(store, batches, on_disk=True)]
     count = _FAN_OUT if store.memory.budget.limit > SMALL_BYTES else 4
     spools = [Spool(store, on_disk=True) for _ in range(count)]
-    for batch in enlarged(batches, _FAN_OUT * _piece_rows(store, 1, store.layout.row_bytes) // 4):
+    rows = _FAN_OUT * _piece_rows(store, 1, store.layout.row_bytes) // 4
+    for batch in enlarged(batches, store.layout, rows):
         for number, piece in by_hash(batch, keys, count, salt=depth + 1):
             spools[number].append(piece)
     return spools
 
 
 def whole_runs(
-    batches: Iterable[Batch], keys: Sequence[int], store: Store
+    batches: Iterable[Batch], keys: Sequence[int], store: Store, added: int = RESULT_BYTES
 ) -> Iterator[Batch | Spool]:
     """Cuts sorted batches anew, so that rows with equal `keys` are in the same one.
 
-    A run that does not fit comes by itself, on disk.
+    A run that does not fit with `added` bytes a row comes by itself, on disk.
     """
-    run = _OpenRun(store)
+    run = _OpenRun(store, added)
     last: Batch | None = None
     for batch in batches:
         starts = run_starts([batch[id] for id in keys], batch.length)
@@ -94,8 +95,8 @@ def _keys_at(batch: Batch, keys: Sequence[int], row: int) -> Batch:
 
 
 class _OpenRun:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, added: int) -> None:
+        self._store, self._added = store, added
         self._held: list[Batch] = []
         self._spool: Spool | None = None
 
@@ -105,7 +106,7 @@ class _OpenRun:
         if self._spool is not None:
             self._spool.append(batch)
         elif not self._held or store.memory.try_grow(
-            _RUN_COPIES * (store.layout.bytes(batch) + RESULT_BYTES * batch.length)
+            _RUN_COPIES * (store.layout.bytes(batch) + self._added * batch.length)
         ):
             self._held.append(batch)
         else:

@@ -27,6 +27,7 @@ from dfschema.types import BIGINT
 from dfschema.types.buffers import Mask, from_mask, from_numpy, to_numpy, validity
 
 _FIRST_CANDIDATES = 8
+_CELL_BYTES = 16
 
 _Pairs: TypeAlias = tuple[slice, Words, Words]
 """A slice of the streamed rows, those of them that match, ascending, and their matches."""
@@ -43,7 +44,7 @@ Index: TypeAlias = list[_Built]
 
 def joined(plan: JoinExec, index: Index, batches: Stream, partition: Partition) -> Stream:
     joiner, *null_probes = (_Joiner(plan, each, partition) for each in index)
-    for batch in enlarged(batches):
+    for batch in enlarged(batches, partition.run.layout(plan.children[plan.build.other])):
         if plan.mark is None:
             yield from joiner.probe(batch)
         else:
@@ -112,8 +113,7 @@ class _Joiner:
         self._streamed = plan.build.other
         self._build, self._keys, self._matcher = built
         self._evaluator = partition.evaluator()
-        self._constant_bytes = constant_bytes([] if plan.residual is None else [plan.residual])
-        self._check = partition.run.threads.check
+        self._run = partition.run
         tracks = plan.kind.stands_alone(plan.build)
         self._matched = np.zeros(self._build.length if tracks else 0, np.bool_)
 
@@ -185,7 +185,7 @@ class _Joiner:
         starts, counts = starts[matching_rows], counts[matching_rows]
         done = 0
         for chunk in list(chunks(counts, BATCH_ROWS)) or [slice(0, 0)]:
-            self._check()
+            self._run.threads.check()
             rows, places = expand(starts[chunk], counts[chunk])
             stop = batch.length if chunk.stop == len(counts) else int(matching_rows[chunk.stop])
             rows, matches = matching_rows[chunk][rows], self._build_rows(places)
@@ -206,7 +206,8 @@ class _Joiner:
 
     def _select(self, residual: Expr, pairs: Batch) -> Words:
         found, done = [np.empty(0, np.int64)], 0
-        for piece in pairs.select(residual.columns).split(added=self._constant_bytes):
+        added = constant_bytes([residual]) + _CELL_BYTES * len(residual.columns)
+        for piece in pairs.select(residual.columns).split(added=added, most=self._run.batch_bytes):
             passed = self._evaluator.select(residual, piece, piece.length)
             found.append(done + (np.arange(piece.length) if passed is None else to_numpy(passed)))
             done += piece.length

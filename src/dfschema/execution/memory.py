@@ -62,6 +62,10 @@ class Budget:
         self.shares = shares
         self._files: WeakValueDictionary[int, SpillFile] = WeakValueDictionary()
 
+    def in_flight(self, streams: int) -> int:
+        """What a batch may take unreserved, if so many streams run at once. Each holds several."""
+        return max(self.limit // (16 * (1 if self.shares else streams)), SMALL_BYTES)
+
     def room_for(self, held: int) -> float:
         """The most that may be held by one that has `held` now."""
         if self.shares:

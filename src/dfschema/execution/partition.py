@@ -6,10 +6,12 @@ from typing import Any, TypeAlias, TypeVar
 
 from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError
+from dfschema.execution import sizes
 from dfschema.execution.batch import Batch
 from dfschema.execution.memory import Budget, Reservation, Usage
 from dfschema.execution.spill import Layout, Spool, Store
 from dfschema.execution.threads import ThreadGroup
+from dfschema.execution.tiles import by_rows, strips_of, tiles
 from dfschema.expr.evaluate import Evaluator
 from dfschema.physical.nodes import OutputExec, PhysicalPlan
 from dfschema.tree.walk import post_order
@@ -25,6 +27,7 @@ Observer: TypeAlias = Callable[[PhysicalPlan, "Partition", Stream], Stream]
 # Nested generators use the stack of the thread that reads them. A deep plan gets a fresh one.
 _OPERATORS_A_THREAD = 50
 _PENDING = object()
+_MOST_BATCH_BYTES = 256 << 20
 
 
 class Run:
@@ -60,7 +63,10 @@ class Run:
         self._read_twice: set[int] = set()
         self._on_own_thread: set[int] = set()
         heights: dict[int, int] = {}
-        for plan in post_order(root):
+        operators = post_order(root)
+        self.in_flight = budget.in_flight(min(threads.width, max(e.partitions for e in operators)))
+        self.batch_bytes = min(self.in_flight, _MOST_BATCH_BYTES)
+        for plan in operators:
             height = heights[id(plan)] = 1 + max([0, *(heights[id(c)] for c in plan.children)])
             for child in plan.children:
                 if id(child) in self._readers:
@@ -100,26 +106,78 @@ class Run:
     def layout(self, plan: PhysicalPlan, ids: ColumnSet | None = None) -> Layout:
         key = id(plan), plan.columns if ids is None else ids
         if key not in self._layouts:
-            self._layouts[key] = Layout(plan, key[1])
+            self._layouts[key] = Layout(plan, key[1], self.batch_bytes)
         return self._layouts[key]
 
-    def store(self, holder: PhysicalPlan, source: PhysicalPlan | None = None) -> Store:
-        """For `holder` to keep the batches of `source`, or its own."""
-        return Store(self.reserve(holder), self.layout(source or holder))
+    def store(
+        self, holder: PhysicalPlan, source: PhysicalPlan | None = None, ids: ColumnSet | None = None
+    ) -> Store:
+        """For `holder` to keep the batches of `source`, or its own: all their columns, or `ids`."""
+        return Store(self.reserve(holder), self.layout(source or holder, ids))
 
     def restart(self) -> None:
         """Lets the plan run again, with other random numbers."""
         self._shared = {key: self._shared[key] for key in self.lasting & self._shared.keys()}
         self.seed += 1
 
-    def open(self, plan: PhysicalPlan, number: int) -> Stream:
-        """One partition's batches, none of them empty. Nothing runs until one is asked for."""
+    def open(
+        self, plan: PhysicalPlan, number: int, touched: ColumnSet | None = None, added: int = 0
+    ) -> Stream:
+        """One partition's batches, none of them empty. Nothing runs until one is asked for.
+
+        They are `cut` for a reader that touches these columns, or all.
+        """
         stream = self._compute(plan, Partition(self, number))
         if id(plan) in self._on_own_thread:
             stream = self.threads.gather([stream], ahead=1)
         if id(plan) in self._read_twice:
-            return self._replay(plan, number, stream)
-        return stream
+            stream = self._replay(plan, number, self.cut(plan, stream))
+        return self.cut(plan, stream, touched, added)
+
+    def cut(
+        self,
+        plan: PhysicalPlan,
+        batches: Iterable[Batch],
+        touched: ColumnSet | None = None,
+        added: int = 0,
+    ) -> Stream:
+        """The batches of `plan`, cut so that the `touched` columns fit with `added` bytes a row.
+
+        The other columns only ride along as row numbers, and cost nothing yet.
+        """
+        if not (added or (plan.columns if touched is None else touched)):
+            yield from batches
+            return
+        layout = self.layout(plan, touched)
+        rows = layout.batch_rows(added)
+        weighs = layout.is_long and self.batch_bytes < sizes.BATCH_BYTES
+        for batch in batches:
+            if batch.length <= rows and not weighs:
+                yield batch
+            elif batch.length > rows and batch.large_unread:
+                yield from self._read_in_pieces(plan, batch, rows)
+            else:
+                yield from batch.split(rows, most=self.batch_bytes)
+
+    def _read_in_pieces(self, plan: PhysicalPlan, batch: Batch, rows: int) -> Stream:
+        """A file has columns one after another, so reading a few rows at a time would be slow."""
+        unread, memory = batch.large_unread, self.reserve(plan)
+        rows = min(rows, self.layout(plan).batch_rows())
+        rest, size = batch.select(batch.ids - unread), self.layout(plan, unread).bytes(batch)
+
+        def read(ids: ColumnSet) -> Batch:
+            return Batch.of_record(ids, batch.columns(ids), is_short=True)
+
+        if memory.try_grow(3 * size):
+            memory.resize(size)
+            yield from rest.beside(read(unread)).split(rows, most=self.batch_bytes)
+            return
+        pieces, strips = list(rest.split(rows, most=self.batch_bytes)), []
+        for places in strips_of(len(unread), size, 2 * self.in_flight):
+            self.threads.check()
+            store = self.store(plan, ids=(ids := ColumnSet(unread[places])))
+            strips.append(tiles(read(ids), (each.length for each in pieces), store))
+        yield from map(Batch.beside, pieces, by_rows(strips))
 
     def _compute(self, plan: PhysicalPlan, partition: "Partition") -> Stream:
         self.threads.check()
@@ -165,12 +223,12 @@ class Partition:
     run: Run
     number: int
 
-    def read(self, child: PhysicalPlan) -> Stream:
+    def read(self, child: PhysicalPlan, touched: ColumnSet | None = None, added: int = 0) -> Stream:
         """The child's partition of the same number."""
-        return self.run.open(child, self.number)
+        return self.run.open(child, self.number, touched, added)
 
-    def read_all(self, child: PhysicalPlan) -> list[Stream]:
-        return [self.run.open(child, number) for number in range(child.partitions)]
+    def read_all(self, child: PhysicalPlan, touched: ColumnSet | None = None) -> list[Stream]:
+        return [self.run.open(child, number, touched) for number in range(child.partitions)]
 
     def evaluator(self) -> Evaluator:
-        return Evaluator(self.run.seed, self.number)
+        return Evaluator(self.run.seed, self.number, self.run.threads.check)

@@ -118,18 +118,18 @@ class Part(NamedTuple):
     arrays: Arrays | Wide | Unread
     rows: Selection
 
-    def loaded(self) -> "tuple[Arrays | Wide, Selection]":
-        """Its arrays in memory, and its rows of them."""
+    def loaded(self, ids: ColumnList) -> "tuple[Arrays | Wide, Selection]":
+        """Arrays in memory that include those of `ids`, and its rows of them."""
         if not isinstance(self.arrays, Unread):
             return self.arrays, self.rows
-        columns, rows = self.arrays.read(self.rows)
-        return Wide(self.arrays.ids, columns, is_short=True), rows
+        read, columns, rows = self.arrays.read(ColumnSet(ids), self.rows)
+        return Wide(read, columns, is_short=True), rows
 
     def stored(self, id: int) -> "tuple[pa.Array, Selection]":
         """A column as it is held, and its rows of that."""
         if type(self.arrays) is Unread and (key := self.arrays.key(id, self.rows)) is not None:
             return key, self.rows
-        arrays, rows = self.loaded()
+        arrays, rows = self.loaded(ColumnSet([id]))
         return arrays[id], rows
 
     def _sizes(self) -> _Sizes:
@@ -141,14 +141,14 @@ class Part(NamedTuple):
             known[self.ids] = _Sizes(blocks, self.arrays.length if blocks else 0)
         return known[self.ids]
 
-    def most_bytes(self, length: int) -> int:
-        """A quick bound on the sum of `row_bytes`."""
+    def most_bytes(self, length: int, enough: int) -> int:
+        """A quick bound on the sum of `row_bytes`. A looser one will do if far below `enough`."""
         arrays, rows = self.arrays, self.rows
         if type(arrays) is Wide and self.ids == arrays.ids and (most := arrays.buffer_bytes):
             # Many short columns are bounded by their buffers, without a look at each.
             if isinstance(rows, pa.Array):
                 most *= int(np.bincount(to_numpy(rows.drop_null()), minlength=1).max())
-            if most <= sizes.BATCH_BYTES // 2:
+            if most <= enough // 2:
                 return most
         return self._sizes().widest * length
 
@@ -168,7 +168,7 @@ class Part(NamedTuple):
 
     def columns(self, ids: ColumnList) -> Columns:
         """The meant rows of these columns. They are copied only if they are scattered."""
-        arrays, rows = self.loaded()
+        arrays, rows = self.loaded(ids)
         if type(arrays) is not Wide:
             gathered = list(map(self.read, ids))
             return Columns.of_record(pa.RecordBatch.from_arrays(gathered, [""] * len(ids)))
@@ -178,10 +178,10 @@ class Part(NamedTuple):
         return columns.slice(rows.start, rows.stop) if type(rows) is range else columns.take(rows)
 
     def stacked(self, ids: ColumnList) -> pa.Array:
-        arrays, rows = self.loaded()
+        arrays, rows = self.loaded(ids)
         if type(arrays) is Wide and isinstance(rows, pa.Array):
             return arrays.columns(ids).stack(rows)
-        return self.columns(ids).stack()
+        return Part(self.ids, arrays, rows).columns(ids).stack()
 
     def compact(self, gathered: Mapping[int, pa.Array]) -> "Part":
         if not isinstance(self.arrays, Arrays) and len(self.ids) >= MANY:

@@ -7,16 +7,16 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from dfschema.config import available_cores
 from dfschema.errors import ExecutionError
 from dfschema.execution.memory import Budget
 from dfschema.execution.operators import EXECUTORS
 from dfschema.execution.operators.exchanges import feeding_exchange
 from dfschema.execution.partition import Observer, Partition, Run, Stream
 from dfschema.execution.threads import ThreadGroup
-from dfschema.memory_limits import default_memory_limit
+from dfschema.memory_limits import available_cores, default_memory_limit
 from dfschema.physical.check_plan import check_plan
 from dfschema.physical.nodes import OutputExec, PhysicalPlan
+from dfschema.plan.base import NO_COLUMNS
 from dfschema.text import printable
 
 _Item = TypeVar("_Item")
@@ -46,7 +46,9 @@ def to_batches(
     threads, budget = ThreadGroup(available_cores()), budget or Budget(default_memory_limit())
     run = Run(plan, EXECUTORS, threads, budget, secrets.randbits(64), observer)
     schema = result_schema(plan)
-    streams = [result_batches(plan, each, schema) for each in Partition(run, 0).read_all(plan)]
+    # A result that is kept whole need not be cut.
+    partitions = Partition(run, 0).read_all(plan, None if ahead < math.inf else NO_COLUMNS)
+    streams = [result_batches(plan, each, schema) for each in partitions]
     # Rows that have been through an exchange have no order to keep.
     may_mix = ahead < math.inf and feeding_exchange(plan, run) is not None
     batches = streams[0] if len(streams) == 1 else threads.gather(streams, ahead, may_mix)
@@ -61,4 +63,5 @@ def supervised(threads: ThreadGroup, budget: Budget, items: Iterator[_Item]) -> 
     except RecursionError as error:
         raise ExecutionError("the plan is too deep for the threads that could start") from error
     finally:
-        budget.close()
+        if threads.have_ended:
+            budget.close()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dfschema.expr.nodes import Expr, Literal
+from dfschema.expr.nodes import Call, Expr, Literal
 from dfschema.kernels.offsets import LARGE_TYPES, with_large_offsets
 from dfschema.kernels.words import Words
 from dfschema.tree.walk import post_order
@@ -18,6 +18,7 @@ BATCH_BYTES = 1 << 26
 _OFFSETS = dict.fromkeys(LARGE_TYPES, "i4") | {type.id: "i8" for type in LARGE_TYPES.values()}
 _VIEWS = (pa.string_view().id, pa.binary_view().id)
 _LIST_ITEM_BYTES = 8
+_WORK_BYTES_AN_ELEMENT = 96
 _SMALL_TYPES = frozenset(
     getattr(pa.lib, f"Type_{name}")
     for name in (
@@ -99,8 +100,21 @@ def widest_row(blocks: Iterable[pa.Array], length: int = 0) -> int:
 
 def constant_bytes(exprs: Iterable[Expr]) -> int:
     """What the constants of `exprs` can add to each row."""
-    constants = (each.value for expr in exprs for each in post_order(expr) if type(each) is Literal)
-    return sum(len(each) for each in constants if isinstance(each, str | bytes))
+    roots = list(exprs)
+    nodes = (each for root in roots for each in post_order(root))
+    repeating = (
+        each for each in nodes if type(each) is not Call or each.function.repeats_constants
+    )
+    operands = [*roots, *(child for each in repeating for child in each.children)]
+    constants = (each.value for each in operands if type(each) is Literal)
+    return sum(_constant_size(each) for each in constants if isinstance(each, str | bytes | tuple))
+
+
+def _constant_size(value: object) -> int:
+    """A function that repeats a list also numbers its elements, several times over."""
+    if isinstance(value, tuple):
+        return _WORK_BYTES_AN_ELEMENT * len(value) + sum(map(_constant_size, value))
+    return len(value) if isinstance(value, str | bytes) else 0
 
 
 class Oversized(NamedTuple):

@@ -11,7 +11,6 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import ExecutionError
 from dfschema.execution.batch import Batch
 from dfschema.execution.memory import Reservation
-from dfschema.execution.parts import MANY
 from dfschema.execution.sizes import is_long
 from dfschema.execution.spill_file import Message
 from dfschema.plan.base import Plan
@@ -19,25 +18,33 @@ from dfschema.schema import views
 from dfschema.types import HUGEINT
 
 _OFFSET_BYTES = 4
+_BLOCK_COLUMNS = 8
 
 
 class Layout:
     """What some columns of an operator weigh, and which of them go to disk as blocks."""
 
-    def __init__(self, plan: Plan, ids: ColumnSet) -> None:
+    def __init__(self, plan: Plan, ids: ColumnSet, batch_bytes: int) -> None:
+        self.ids = ids
+        self.batch_bytes = batch_bytes
+        """The most for a batch's columns of fixed width, and as much again for the others."""
         self.row_bytes = 0
-        self._is_long = False
+        self.is_long = False
         self.blocks: list[ColumnSet] = []
         for type, runs in views.runs_by_type(plan.fields_at(ids), HUGEINT):
             own = ids.take(ColumnList.from_runs(runs))
             self.row_bytes += len(own) * _width(type)
-            self._is_long |= is_long(type)
-            if len(own) >= MANY:
+            self.is_long |= is_long(type)
+            if len(own) >= _BLOCK_COLUMNS:
                 self.blocks.append(ColumnSet(own))
         self.singles = ids - ColumnSet.concat(self.blocks)
 
     def bytes(self, batch: Batch) -> int:
-        return self.row_bytes * batch.length + (batch.value_bytes() if self._is_long else 0)
+        return self.row_bytes * batch.length + (batch.value_bytes() if self.is_long else 0)
+
+    def batch_rows(self, added: int = 0) -> int:
+        """How many rows fit a batch, with `added` bytes for each."""
+        return max(1, self.batch_bytes // max(self.row_bytes + added, 1))
 
 
 def _width(type: pa.DataType) -> int:
@@ -117,11 +124,15 @@ class Spool:
             self.append(batch)
 
     def append(self, batch: Batch) -> None:
-        batch = batch.compact()
+        batch = batch if self._on_disk else batch.compact()
         size = self.store.layout.bytes(batch)
         self._kept.append((self.store.spill if self._on_disk else self.store.keep)(batch, size))
         self.rows += batch.length
         self.bytes += size
+
+    @property
+    def lengths(self) -> list[int]:
+        return [each.length for each in self._kept]
 
     def __iter__(self) -> Iterator[Batch]:
         return map(self.store.read, self._kept)

@@ -7,6 +7,7 @@ import numpy as np
 
 from dfschema.execution import sizes
 from dfschema.execution.batch import BATCH_ROWS, Batch
+from dfschema.execution.spill import Layout, drained
 from dfschema.execution.threads import ThreadGroup
 from dfschema.expr.nodes import Expr, Ordering
 from dfschema.kernels._hashing import rows_by_number
@@ -35,26 +36,31 @@ def limited(batches: Iterable[Batch], count: int | None, offset: int = 0) -> Ite
                 return
 
 
-def enlarged(batches: Iterable[Batch], rows: int = BATCH_ROWS // 8) -> Iterator[Batch]:
+def enlarged(
+    batches: Iterable[Batch], layout: Layout, rows: int = BATCH_ROWS // 8
+) -> Iterator[Batch]:
     """Joins small batches, since an operator pays a fixed cost for each."""
+    rows, most = min(rows, layout.batch_rows() // 2), min(layout.batch_bytes, sizes.BATCH_BYTES)
     held: list[Batch] = []
     total = weight = 0
     for batch in batches:
+        if held and batch.length >= rows:
+            yield Batch.concat(list(drained(held)))
         held.append(batch)
         total += batch.length
-        if total >= rows or (weight := weight + batch.weight()) >= sizes.BATCH_BYTES:
-            yield Batch.concat(held)
-            held, total, weight = [], 0, 0
+        if total >= rows or (weight := weight + batch.weight(most)) >= most:
+            yield Batch.concat(list(drained(held)))
+            total = weight = 0
     if held:
         yield Batch.concat(held)
 
 
-def with_room_for(exprs: Iterable[Expr], batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Cuts the batches in which the long constants of `exprs` would take too many bytes."""
+def with_room_for(exprs: Iterable[Expr], batches: Iterable[Batch], most: int) -> Iterator[Batch]:
+    """Cuts the batches in which the long constants of `exprs` would take over `most` bytes."""
     added = sizes.constant_bytes(exprs)
     for batch in batches:
-        if added * batch.length > sizes.BATCH_BYTES:
-            yield from batch.split(added=added)
+        if added * batch.length > min(most, sizes.BATCH_BYTES):
+            yield from batch.split(added=added, most=most)
         else:
             yield batch
 
@@ -76,7 +82,7 @@ def merged(
     streams: Sequence[Iterator[Batch]],
     ordering: Ordering,
     threads: ThreadGroup | None = None,
-    rows: int = BATCH_ROWS // 4,
+    rows: int = 1,
 ) -> Iterator[Batch]:
     """Merges sorted streams, none of whose batches is empty. With `threads`, reads in parallel.
 

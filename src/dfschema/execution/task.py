@@ -75,7 +75,9 @@ class Job:
 
         def sent(number: int) -> Stream:
             stream = run.open(plan, number)
-            for batch in stream if self.gives_result else enlarged(limited(stream, self.fetch)):
+            if not self.gives_result:
+                stream = enlarged(limited(stream, self.fetch), run.layout(plan))
+            for batch in stream:
                 batch = batch.compact()
                 rows[number] += batch.length
                 sizes[number] += run.layout(plan).bytes(batch)

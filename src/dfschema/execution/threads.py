@@ -1,6 +1,7 @@
 """The threads of one run, and how they stop together."""
 
 import atexit
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
@@ -18,6 +19,13 @@ _Result = TypeVar("_Result")
 
 _MOST_READERS = 64
 """A gather runs so many streams at once, if they are held up by those that it has not begun."""
+_PATIENCE_SECONDS = 0.5
+"""After Ctrl-C, a thread in a longer kernel is left to end by itself."""
+
+
+def refuse_fork(process: int) -> None:
+    if process != os.getpid():
+        raise ExecutionError("a query that began before a fork cannot go on in the child process")
 
 
 class Stopped(BaseException):
@@ -40,6 +48,7 @@ class ThreadGroup:
 
     def __init__(self, width: int, is_cancelled: Callable[[], bool] = bool) -> None:
         self._is_cancelled = is_cancelled
+        self._process = os.getpid()
         self.width = width
         """How many threads work on the inputs of one gather."""
         self.lock = threading.RLock()
@@ -156,6 +165,7 @@ class ThreadGroup:
                 self.fail(error)
             replies.put([])
 
+        patience = None
         try:
             _WORKING.add(self)
             if not self._spawn(serve):
@@ -168,19 +178,28 @@ class ThreadGroup:
                 if not (reply := replies.get()):
                     break
                 yield reply.pop()
+                refuse_fork(self._process)
             if self.error is not None:
                 raise self.error
+        except KeyboardInterrupt:
+            patience = _PATIENCE_SECONDS
+            raise
         finally:
-            self.close()
+            self.close(patience)
 
-    def close(self) -> None:
-        """Stops the threads, and waits for each to finish the batch that it is on."""
+    def close(self, patience: float | None = None) -> None:
+        """Stops the threads, and waits so many seconds for them to return from their kernels."""
+        if self._process != os.getpid():  # They are the parent's, and so may the lock be.
+            return
         self.fail(None)
         self._requests.put(False)
-        threads, self._threads = self._threads, []
-        if threading.current_thread() not in threads:
-            for thread in threads:
-                thread.join()
+        if threading.current_thread() not in self._threads:
+            for thread in self._threads:
+                thread.join(patience and patience / len(self._threads))
+
+    @property
+    def have_ended(self) -> bool:
+        return self._process == os.getpid() and not self._alive
 
     def map(
         self, work: Callable[[_Item], _Result], items: Sequence[_Item], helpers: int
@@ -213,14 +232,18 @@ class ThreadGroup:
         return [results[number] for number in range(len(items))]
 
     def gather(
-        self, streams: Sequence[Iterator[_Item]], ahead: float, may_mix: bool = False
+        self,
+        streams: Sequence[Iterator[_Item]],
+        ahead: float,
+        may_mix: bool = False,
+        weigh: Callable[[_Item], float] = lambda _: 1,
     ) -> Generator[_Item]:
-        """The items of all `streams`, in order, computed in parallel up to `ahead` items ahead.
+        """The items of all `streams`, in order, computed in parallel up to a weight of `ahead`.
 
         With `may_mix`, those of later streams come early while an exchange is full.
         It makes do with the threads that it can start. With none, its reader does the work.
         """
-        gather = _Gather(self, streams, ahead, may_mix)
+        gather = _Gather(self, streams, ahead, may_mix, weigh)
         try:
             started = 0
             while started < min(self.width, len(streams)) and self.start(gather.produce):
@@ -234,13 +257,19 @@ class ThreadGroup:
 
 class _Gather(Generic[_Item]):
     def __init__(
-        self, group: ThreadGroup, streams: Sequence[Iterator[_Item]], ahead: float, may_mix: bool
+        self,
+        group: ThreadGroup,
+        streams: Sequence[Iterator[_Item]],
+        ahead: float,
+        may_mix: bool,
+        weigh: Callable[[_Item], float],
     ) -> None:
         self._group = group
+        self._weigh = weigh
         self._may_mix = may_mix
         self._may_widen = len(streams) <= _MOST_READERS
         self._unstarted = deque(enumerate(streams))
-        self._queues: list[deque[_Item]] = [deque() for _ in streams]
+        self._queues: list[deque[tuple[_Item, float]]] = [deque() for _ in streams]
         self._finished = [False] * len(streams)
         self._room = ahead
         self._reading = 0
@@ -255,9 +284,10 @@ class _Gather(Generic[_Item]):
                 number, stream = self._unstarted.popleft()
             queue = self._queues[number]
             for item in stream:
+                weight = self._weigh(item)
                 with group.lock:
-                    queue.append(item)
-                    self._room -= 1
+                    queue.append((item, weight))
+                    self._room -= weight
                     group.notify(self)
                     # The stream being read must go on, even if later ones took all the room.
                     while self._room <= 0 and (queue or number > self._reading):
@@ -283,12 +313,12 @@ class _Gather(Generic[_Item]):
                     group.check()
                     if not queue:
                         break
-                    item = queue.popleft()
-                    self._room += 1
+                    item, weight = queue.popleft()
+                    self._room += weight
                     group.notify(self)
                 yield item
 
-    def _readable(self) -> deque[_Item] | None:
+    def _readable(self) -> deque[tuple[_Item, float]] | None:
         mixes = self._may_mix and self._group.held_up
         return self._queues[self._reading] or (
             next(filter(None, self._queues), None) if mixes else None

@@ -23,10 +23,12 @@ class Unread:
 
     The others are read together, and so in few requests. If by then a filter, a top-k or a join has
     left few rows, only those are read. Should any other row be wanted later, all are.
+
+    If it `is_large`, it keeps only its keys: each request reads just its own columns and rows.
     """
 
-    def __init__(self, ids: ColumnSet, deferred: Deferred) -> None:
-        self.ids = ids
+    def __init__(self, ids: ColumnSet, deferred: Deferred, is_large: bool) -> None:
+        self.ids, self.is_large = ids, is_large
         self._deferred = deferred
         self._keys: dict[int, Columns] = {}
         self._columns: Columns | None = None
@@ -52,8 +54,18 @@ class Unread:
                 self._keys[id] = self._select(ColumnSet([id])).read()
             return self._keys[id].column(0)
 
-    def read(self, rows: "pa.Array | range | None") -> "tuple[Columns, pa.Array | range | None]":
-        """All the columns, and where in them `rows` are."""
+    def read(
+        self, ids: ColumnSet, rows: "pa.Array | range | None"
+    ) -> "tuple[ColumnSet, Columns, pa.Array | range | None]":
+        """Columns that include `ids`, and where in them `rows` are."""
+        if not self.is_large:
+            return self.ids, *self._read_all(rows)
+        wanted = self._distinct(rows) if rows is not None else None
+        return ids, self._select(ids).read(wanted), _places(rows, wanted)
+
+    def _read_all(
+        self, rows: "pa.Array | range | None"
+    ) -> "tuple[Columns, pa.Array | range | None]":
         with self._lock:
             if self._columns is not None and self._rows is not None and rows is self._exact:
                 return self._columns, None
@@ -66,17 +78,15 @@ class Unread:
                         self._exact = rows
                         return self._columns, None
             columns, held = self._columns, self._rows
-        if held is None or rows is None:
-            return columns, rows
-        if isinstance(rows, range):
-            start = int(held.searchsorted(rows.start))
-            return columns, range(start, start + len(rows))
-        return columns, from_numpy(held.searchsorted(to_numpy(rows)), BIGINT, validity([rows]))
+        return columns, _places(rows, held)
 
     def _few(self, rows: "pa.Array | range | None") -> Words | None:
         """The distinct rows in order, if there are some but few."""
         if rows is None or len(rows) > self._deferred.length * SPARSE_SHARE:
             return None
+        return self._distinct(rows)
+
+    def _distinct(self, rows: "pa.Array | range") -> Words:
         if isinstance(rows, range):
             found = np.arange(rows.start, rows.stop)
         else:
@@ -101,6 +111,15 @@ class Unread:
 
     def _select(self, ids: ColumnSet) -> Deferred:
         return self._deferred.select(self.ids.positions_of(ids).runs())
+
+
+def _places(rows: "pa.Array | range | None", held: Words | None) -> "pa.Array | range | None":
+    if held is None or rows is None:
+        return rows
+    if isinstance(rows, range):
+        start = int(held.searchsorted(rows.start))
+        return range(start, start + len(rows))
+    return from_numpy(held.searchsorted(to_numpy(rows)), BIGINT, validity([rows]))
 
 
 def _within(rows: Words, held: Words | None) -> bool:

@@ -29,6 +29,11 @@ def state_type(call: AggregateCall) -> pa.DataType:
     return call.aggregator().state([each.type for each in call.inputs])
 
 
+def collects(call: AggregateCall) -> bool:
+    """Whether its state lists values, and so grows with the rows of its group."""
+    return bool(pa.types.is_large_list(state_type(call)))
+
+
 def aggregate_call(
     name: str,
     args: Sequence[Expr],

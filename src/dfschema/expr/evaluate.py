@@ -1,7 +1,7 @@
 """Evaluates expressions over a batch of Arrow arrays."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -141,7 +141,11 @@ class _PartialResult:
 class Evaluator:
     """Evaluates one operator's expressions, batch after batch, on one thread."""
 
-    def __init__(self, run_seed: int = 0, partition: int = 0) -> None:
+    def __init__(
+        self, run_seed: int = 0, partition: int = 0, check: Callable[[], object] = bool
+    ) -> None:
+        """`check` is called before each kernel, and raises if the run has been stopped."""
+        self._check = check
         self._run_seed = run_seed
         self._partition = partition
         self._generators: dict[int, np.random.Generator] = {}
@@ -267,6 +271,7 @@ class Evaluator:
         return self._generators[id(call)]
 
     def _apply(self, expr: Expr, args: Sequence[Value], length: int) -> Value:
+        self._check()
         scalars = [each for each in args if isinstance(each, pa.Scalar)]
         if type(expr) is Call:
             if expr.function.strict and not all(each.is_valid for each in scalars):

@@ -41,6 +41,8 @@ class ScanRequest:
     """The source may stop after this many rows."""
     filters: tuple[ColumnFilter, ...] = ()
     """The source may leave out rows that fail any of these. They never come with a limit."""
+    batch_bytes: int = 256 << 20
+    """About the most that a batch should take, for the query to keep to its memory limit."""
 
 
 @runtime_checkable

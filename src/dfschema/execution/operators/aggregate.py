@@ -26,23 +26,22 @@ def aggregate(plan: AggregateExec, partition: Partition) -> Stream:
     input = plan.input
     if plan.mode is AggregateMode.SINGLE:
         partial = partition.run.once(id(plan), lambda: replace(plan, mode=AggregateMode.PARTIAL))
-        yield from Step(partial, partition, holder=plan).results(partition.read(input))
+        yield from Step(partial, partition, holder=plan).results()
         return
     step = Step(plan, partition)
     if plan.mode is not AggregateMode.FINAL:
         known = _known_states(plan, partition.number) if plan.asks_source else None
-        may_repeat = type(partition.run.reader(plan)) is not AggregateExec
-        rows = partition.read(input)
-        yield from step.reduce(rows, may_repeat) if known is None else step.merged(known)
+        may_repeat = type(partition.run.reader(plan)) is not AggregateExec or step.collects
+        yield from step.reduce(step.input(), may_repeat) if known is None else step.merged(known)
         return
     results: Stream
     if type(input) is not AggregateExec or input.keys != plan.keys:
-        results = map(step.finish, step.reduce(partition.read(input)))
+        results = step.results()
     elif input.mode is not AggregateMode.PARTIAL or input.asks_source or partition.run.is_observed:
-        results = map(step.finish, partition.read(input))
+        results = step.results() if step.collects else map(step.finish, partition.read(input))
     else:
         # Directly above its partial step, the two work as one unless each is being measured.
-        results = Step(input, partition).results(partition.read(input.input))
+        results = Step(input, partition).results()
     found = False
     for batch in results:
         found = True

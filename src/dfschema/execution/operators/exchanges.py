@@ -7,6 +7,7 @@ from itertools import chain
 from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.exchange import Arrival, Deal, Exchange
 from dfschema.execution.partition import Executor, Partition, Run, Stream
+from dfschema.execution.spill import Layout
 from dfschema.execution.streams import by_hash, enlarged, limited, merged
 from dfschema.expr.nodes import Ordering
 from dfschema.physical.nodes import (
@@ -20,29 +21,37 @@ from dfschema.physical.nodes import (
     SortPreservingMergeExec,
     StageInputExec,
 )
+from dfschema.plan.base import NO_COLUMNS
 
 _BATCHES_AHEAD = 32
+_FULL_BATCHES_AHEAD = 4
 _INPUTS_A_THREAD = 4
 
 
 def coalesce(plan: CoalescePartitionsExec, partition: Partition) -> Stream:
-    streams = partition.read_all(plan.input)
+    def weigh(batch: Batch) -> float:
+        size = layout.row_bytes * batch.length + batch.weight(layout.batch_bytes)
+        return max(1, _BATCHES_AHEAD / _FULL_BATCHES_AHEAD * size / layout.batch_bytes)
+
+    streams = partition.read_all(plan.input, None if plan.fetch is None else NO_COLUMNS)
     if plan.fetch is None:
+        layout = partition.run.layout(plan)
         # Columns are gathered by the threads that work in parallel, not by the one that reads them.
         streams = [map(Batch.compact, stream) for stream in streams]
-        return partition.run.threads.gather(streams, _BATCHES_AHEAD)
+        return partition.run.threads.gather(streams, _BATCHES_AHEAD, weigh=weigh)
     streams = [limited(stream, plan.fetch) for stream in streams]
     return limited(partition.run.threads.gather(streams, ahead=1), plan.fetch)
 
 
 def merge(plan: SortPreservingMergeExec, partition: Partition) -> Stream:
     streams = [limited(stream, plan.fetch) for stream in partition.read_all(plan.input)]
-    return limited(merged(streams, plan.ordering, partition.run.threads), plan.fetch)
+    rows = _merged_rows(partition.run.layout(plan))
+    return limited(merged(streams, plan.ordering, partition.run.threads, rows), plan.fetch)
 
 
 def repartition(plan: RepartitionExec, partition: Partition) -> Stream:
     exchange, output = _exchange(plan, partition), partition.number % plan.count
-    return _combined(exchange.streams(output), plan.ordering)
+    return _combined(exchange.streams(output), plan.ordering, partition.run.layout(plan))
 
 
 def abandon(plan: PhysicalPlan, partition: Partition) -> None:
@@ -66,13 +75,17 @@ def feeding_exchange(plan: PhysicalPlan, run: Run) -> RepartitionExec | None:
 
 
 def _exchange(plan: RepartitionExec, partition: Partition) -> Exchange:
+    def deal(input: int, batches: Stream) -> Iterator[Deal]:
+        if plan.keys:
+            return _by_hash(plan, batches, run.layout(plan))
+        return _in_turn(plan, input, batches)
+
     def connect() -> Exchange:
-        deal = _by_hash if plan.keys else _in_turn
         # Each batch is cut into a piece for every output, so many small inputs are dealt as one.
         is_apart = plan.ordering or not plan.keys or run.budget.shares
         step = 1 if is_apart else -(-len(sources) // (_INPUTS_A_THREAD * run.threads.width))
         inputs = [
-            deal(plan, sources[n], chain.from_iterable(map(read, sources[n : n + step])))
+            deal(sources[n], chain.from_iterable(map(read, sources[n : n + step])))
             for n in range(0, len(sources), step)
         ]
         reader = run.reader(plan)
@@ -99,7 +112,7 @@ def _arrival(plan: RepartitionExec, reader: PhysicalPlan | None) -> Arrival:
 
 def network_shuffle(plan: NetworkShuffleExec, partition: Partition) -> Stream:
     streams = [partition.run.open(plan.input, n) for n in plan.sources(partition.number)]
-    return _combined(streams, plan.ordering)
+    return _combined(streams, plan.ordering, partition.run.layout(plan))
 
 
 def network_coalesce(plan: NetworkCoalesceExec, partition: Partition) -> Stream:
@@ -110,14 +123,20 @@ def stage_input(plan: StageInputExec, partition: Partition) -> Stream:
     return iter(partition.run.received.get((plan.stage, partition.number), ()))
 
 
-def _combined(streams: list[Stream], ordering: Ordering) -> Stream:
+def _combined(streams: list[Stream], ordering: Ordering, layout: Layout) -> Stream:
     if ordering:
-        return merged(list(map(enlarged, streams)), ordering)
-    return enlarged(chain.from_iterable(streams))
+        streams = [enlarged(each, layout) for each in streams]
+        return merged(streams, ordering, rows=_merged_rows(layout))
+    return enlarged(chain.from_iterable(streams), layout)
 
 
-def _by_hash(plan: RepartitionExec, input: int, batches: Stream) -> Iterator[Deal]:
-    return (by_hash(batch, plan.keys, plan.count) for batch in enlarged(batches))
+def _merged_rows(layout: Layout) -> int:
+    """How many a merge holds of each stream."""
+    return min(BATCH_ROWS // 4, -(-layout.batch_rows() // 2))
+
+
+def _by_hash(plan: RepartitionExec, batches: Stream, layout: Layout) -> Iterator[Deal]:
+    return (by_hash(batch, plan.keys, plan.count) for batch in enlarged(batches, layout))
 
 
 def _in_turn(plan: RepartitionExec, input: int, batches: Stream) -> Iterator[Deal]:

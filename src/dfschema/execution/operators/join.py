@@ -57,7 +57,8 @@ def join(plan: JoinExec, partition: Partition) -> Stream:
         else:
             yield from chain.from_iterable(pieces)
     elif held.built[0].batch.length or plan.kind.keeps_unmatched(plan.build.other):
-        yield from joined(plan, held.built, partition.read(streamed), partition)
+        rows = partition.read(streamed, plan.reads() & streamed.columns)
+        yield from joined(plan, held.built, rows, partition)
     else:
         abandon(streamed, partition)
 

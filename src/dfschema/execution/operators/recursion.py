@@ -15,7 +15,7 @@ def recursive(plan: RecursiveExec, partition: Partition) -> Stream:
     memory, layout, size = partition.run.reserve(plan), partition.run.layout(plan), 0
     while True:
         found, size = [], size if plan.distinct else 0
-        for batch in enlarged(stream):
+        for batch in enlarged(stream, layout):
             batch = batch.renumbered(source, plan.columns)
             if plan.distinct:
                 batch = batch.take(seen.insert(batch.arrays(plan.columns))[1])

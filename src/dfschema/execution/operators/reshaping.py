@@ -8,6 +8,7 @@ import pyarrow as pa
 from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.parts import selected
+from dfschema.execution.streams import with_room_for
 from dfschema.execution.strips import Strips
 from dfschema.kernels.nulls import complete_rows
 from dfschema.kernels.ranges import chunks, expand
@@ -60,7 +61,8 @@ def _cells(length: int, width: int, by_row: bool) -> tuple[pa.Array, pa.Array, "
 
 def unnest(plan: UnnestExec, partition: Partition) -> Stream:
     strips = Strips(plan, partition)
-    for batch in partition.read(plan.input):
+    exprs, batches = [expr for _, expr in plan.lists], partition.read(plan.input)
+    for batch in with_room_for(exprs, batches, partition.run.batch_bytes):
         lists = {column.id: Lists.of(strips.column(expr, batch)) for column, expr in plan.lists}
         sizes = np.max([each.sizes for each in lists.values()], axis=0)
         for chunk in chunks(sizes, BATCH_ROWS):

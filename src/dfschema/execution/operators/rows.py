@@ -22,6 +22,7 @@ from dfschema.physical.nodes import (
     ReuseExec,
     UnionExec,
 )
+from dfschema.plan.base import NO_COLUMNS
 
 
 def one_row(plan: nodes.PlaceholderRowExec, partition: Partition) -> Stream:
@@ -29,13 +30,14 @@ def one_row(plan: nodes.PlaceholderRowExec, partition: Partition) -> Stream:
 
 
 def pass_on(plan: nodes.PhysicalPlan, partition: Partition) -> Stream:
-    for batch in partition.read(plan.children[0]):
+    for batch in partition.read(plan.children[0], NO_COLUMNS):
         yield batch.select(plan.columns)
 
 
 def filter_rows(plan: nodes.FilterExec, partition: Partition) -> Stream:
     evaluator = partition.evaluator()
-    for batch in with_room_for([plan.predicate], partition.read(plan.input)):
+    batches = partition.read(plan.input, plan.reads())
+    for batch in with_room_for([plan.predicate], batches, partition.run.batch_bytes):
         rows = evaluator.select(plan.predicate, batch, batch.length)
         yield batch if rows is None else batch.take(rows)
 
@@ -44,7 +46,9 @@ def project(plan: nodes.ProjectionExec, partition: Partition) -> Stream:
     strips, definitions = Strips(plan, partition), plan.definitions
     singles = [each for each in definitions if isinstance(each, Computed)]
     templates = [each for each in definitions if isinstance(each, Template)]
-    for batch in with_room_for((expr for _, expr in definitions), partition.read(plan.input)):
+    added = partition.run.layout(plan, plan.columns - plan.kept).row_bytes
+    batches = partition.read(plan.input, plan.reads(), added)
+    for batch in with_room_for((e for _, e in definitions), batches, partition.run.batch_bytes):
         computed = {column.id: strips.column(expr, batch) for column, expr in singles}
         result = batch.select(plan.kept).beside(Batch.of(computed, batch.length))
         for results, expr in templates:
@@ -70,11 +74,11 @@ def expand(plan: nodes.ExpandExec, partition: Partition) -> Stream:
 
 
 def global_limit(plan: nodes.GlobalLimitExec, partition: Partition) -> Stream:
-    return limited(partition.read(plan.input), plan.count, plan.offset)
+    return limited(partition.read(plan.input, NO_COLUMNS), plan.count, plan.offset)
 
 
 def local_limit(plan: nodes.LocalLimitExec, partition: Partition) -> Stream:
-    return limited(partition.read(plan.input), plan.count)
+    return limited(partition.read(plan.input, NO_COLUMNS), plan.count)
 
 
 def union(plan: nodes.UnionExec, partition: Partition) -> Stream:

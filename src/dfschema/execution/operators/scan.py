@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import pyarrow as pa
 
 from dfschema._runs import ColumnSet
 from dfschema.errors import DFSchemaError, SourceError
 from dfschema.execution.batch import BATCH_ROWS, Batch
-from dfschema.execution.partition import Executor, Partition, Stream
+from dfschema.execution.partition import Executor, Partition, Run, Stream
 from dfschema.execution.sizes import is_long
 from dfschema.execution.streams import sort_columns
 from dfschema.kernels.sorting import is_sorted
@@ -27,7 +28,7 @@ _JOINED_BYTES = 16 << 20
 
 
 def scan(plan: DataSourceExec, partition: Partition) -> Stream:
-    batches = _read(plan, plan.parts[partition.number])
+    batches = _read(plan, plan.parts[partition.number], partition.run)
     return _verified(plan, batches) if plan.properties.ordering else batches
 
 
@@ -43,15 +44,21 @@ def _verified(plan: DataSourceExec, batches: Stream) -> Stream:
         yield batch
 
 
-def _read(plan: DataSourceExec, source: TableSource) -> Stream:
+def _read(plan: DataSourceExec, source: TableSource, run: Run) -> Stream:
+    def scanned(request: ScanRequest) -> Iterator[Scanned]:
+        request = replace(request, batch_bytes=run.batch_bytes)
+        return _joined(scan_lazily(source, request), min(_JOINED_BYTES, run.batch_bytes))
+
     conformers: dict[ColumnSet, _Conformer] = {}
-    for data, places, deferred in _guarded(plan, lambda asked: _joined(scan_lazily(source, asked))):
+    for data, places, deferred in _guarded(plan, scanned):
         if places not in conformers:
             conformers[places] = _Conformer(plan, places)
         conformer, start = conformers[places], 0
-        unread = (
-            Batch.of_deferred(conformer.deferred_ids, deferred) if deferred is not None else None
-        )
+        unread = None
+        if deferred is not None:
+            ids = conformer.deferred_ids
+            is_large = run.layout(plan, ids).row_bytes * deferred.length > 2 * run.in_flight
+            unread = Batch.of_deferred(ids, deferred, is_large)
         # Cut first, since decoding a dictionary multiplies its bytes.
         for piece in conformer.pieces(data):
             batch = conformer.batch(piece)
@@ -61,7 +68,7 @@ def _read(plan: DataSourceExec, source: TableSource) -> Stream:
             start += batch.length
 
 
-def _joined(scanned: Iterator[Scanned]) -> Iterator[Scanned]:
+def _joined(scanned: Iterator[Scanned], most_bytes: int) -> Iterator[Scanned]:
     """Joins tiny batches, ever more at a time, so that a LIMIT still ends the scan early."""
     held: list[pa.RecordBatch] = []
     most, rows, size = 1, 0, 0
@@ -74,7 +81,7 @@ def _joined(scanned: Iterator[Scanned]) -> Iterator[Scanned]:
         rows += each.record.num_rows
         # Weighing a batch takes longer than joining it.
         size += each.record.nbytes if len(held) % _WEIGHED == 1 else size // (len(held) - 1)
-        if len(held) >= most or rows >= BATCH_ROWS // 2 or size >= _JOINED_BYTES:
+        if len(held) >= most or rows >= BATCH_ROWS // 2 or size >= most_bytes:
             most, rows, size = 2 * len(held), 0, 0
             yield from _as_one(held)
     yield from _as_one(held)

@@ -7,7 +7,7 @@ import numpy as np
 from dfschema.execution.batch import Batch
 from dfschema.execution.external import merged_runs, spilled_run, whole_runs
 from dfschema.execution.memory import SMALL_BYTES
-from dfschema.execution.partition import Executor, Partition, Stream
+from dfschema.execution.partition import Executor, Partition, Run, Stream
 from dfschema.execution.spill import Spool, Store, drained
 from dfschema.execution.streams import limited, row_count, sort_columns
 from dfschema.expr.nodes import Ordering
@@ -23,10 +23,14 @@ _BYTES_A_ROW = 96
 
 
 def sort(plan: SortExec, partition: Partition) -> Stream:
-    batches, run = partition.read(plan.input), partition.run
+    run = partition.run
+    if plan.fetch is not None and not plan.presorted:
+        # Only the best rows of a batch are ever gathered.
+        is_few = plan.fetch <= run.layout(plan).batch_rows() // 4
+        batches = partition.read(plan.input, plan.reads() if is_few else None)
+        return _top(batches, plan, plan.fetch, run)
+    batches = partition.read(plan.input)
     if not plan.presorted:
-        if plan.fetch is not None:
-            return _top(batches, plan.ordering, plan.fetch, run.store(plan))
         return _sorted(batches, plan.ordering, run.store(plan))
     keys = [key.column.id for key in plan.ordering[: plan.presorted]]
     pieces = (
@@ -67,8 +71,9 @@ def _in_order(batch: Batch, ordering: Ordering) -> Stream:
     return batch.take(sort_rows(sort_columns(batch, ordering), batch.length)).split()
 
 
-def _top(batches: Stream, ordering: Ordering, count: int, store: Store) -> Stream:
+def _top(batches: Stream, plan: SortExec, count: int, run: Run) -> Stream:
     """The first `count` rows, holding only a few times that many. If they do not fit, it sorts."""
+    ordering, store = plan.ordering, run.store(plan)
 
     def best(batch: Batch) -> Words:
         return first_rows(sort_columns(batch, ordering), batch.length, count)
@@ -100,7 +105,8 @@ def _top(batches: Stream, ordering: Ordering, count: int, store: Store) -> Strea
             size += _needed(held[-1], store)
         if not store.memory.try_resize(size) and size > SMALL_BYTES:
             store.memory.resize(0)
-            yield from limited(_sorted(chain(drained(held), batches), ordering, store), count)
+            rows = run.cut(plan.input, chain(drained(held), batches))
+            yield from limited(_sorted(rows, ordering, store), count)
             return
     if held:
         yield from narrowed(held).split()

@@ -17,6 +17,7 @@ from dfschema.execution.sizes import Oversized, constant_bytes, is_long
 from dfschema.execution.spill import Spool, drained
 from dfschema.execution.streams import enlarged, row_count, sort_columns
 from dfschema.execution.strips import Strips
+from dfschema.execution.tiles import by_columns, by_rows, strips_of, tiles
 from dfschema.execution.window_calls import WindowEvaluator, is_whole_partition
 from dfschema.execution.window_streams import (
     Piece,
@@ -29,8 +30,9 @@ from dfschema.execution.window_streams import (
     reach_of,
 )
 from dfschema.expr.aggregate_nodes import FrameOffset, OrderKey, WindowCall
+from dfschema.expr.aggregates import collects
 from dfschema.expr.nodes import ColumnRef, Computed, Expr, Literal, Ordering
-from dfschema.expr.templates import Definition, Template, each_column
+from dfschema.expr.templates import Definition, Template, among, each_column
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.kernels.buckets import Groups
 from dfschema.kernels.keys import run_starts
@@ -38,7 +40,7 @@ from dfschema.kernels.offsets import with_large_offsets
 from dfschema.kernels.sorting import sort_rows
 from dfschema.kernels.windows import Picked, Runs, Window
 from dfschema.physical.nodes import GroupTopExec, WindowExec, WindowGroupLimitExec
-from dfschema.plan.shapes import WindowKeys
+from dfschema.plan.shapes import WindowKeys, read_by
 from dfschema.types import BIGINT
 from dfschema.types.buffers import Mask, to_numpy
 
@@ -53,18 +55,46 @@ class _TooLong(Exception):
 def window(plan: WindowExec, partition: Partition) -> Stream:
     strips, store = Strips(plan, partition), partition.run.store(plan, plan.input)
     evaluator = partial(_evaluator, plan.window, partition, strips)
-    batches = partition.read(plan.input)
+    added = partition.run.layout(plan, ColumnSet(plan.defines())).row_bytes
+    batches = partition.read(plan.input, added=added)
     if reach := reach_of((call for _, call in plan.definitions), plan.window):
         yield from _streamed(plan.definitions, pieces(batches, reach, evaluator, store), strips)
         return
-    for rows in whole_runs(batches, [column.id for column in plan.window.partition_by], store):
-        if isinstance(rows, Spool):
-            if all(_is_total(call, plan.window) for _, call in plan.definitions):
-                yield from _with_totals(plan, rows, strips, store.memory)
-                continue
-            store.memory.require(rows.bytes + RESULT_BYTES * rows.rows, "one window partition")
-            rows = Batch.concat(list(rows.drain()))
-        yield from _with_results(plan.definitions, rows, evaluator(rows), strips).split()
+    keys = [column.id for column in plan.window.partition_by]
+    for rows in whole_runs(batches, keys, store, added):
+        if isinstance(rows, Batch):
+            yield from _with_results(plan.definitions, rows, evaluator(rows), strips).split()
+        elif _are_totals(plan):
+            yield from _with_totals(plan, rows, strips, store.memory)
+        else:
+            yield from _by_columns(plan, rows, partition, strips)
+
+
+def _by_columns(plan: WindowExec, rows: Spool, partition: Partition, strips: Strips) -> Stream:
+    """Over a partition that is on disk, a strip of results at a time."""
+    run, defined, lengths = partition.run, plan.defines(), rows.lengths
+    size = rows.bytes + run.layout(plan, ColumnSet(defined)).row_bytes * rows.rows
+    ids = [ColumnSet(defined[each]) for each in strips_of(len(defined), size, 2 * run.in_flight)]
+    definitions = [among(plan.definitions, each) for each in ids]
+    stores = [run.store(plan, plan.input, plan.window.columns | read_by(e)) for e in definitions]
+    results = []
+    for own_ids, own, given in zip(ids, definitions, by_columns(rows, stores), strict=True):
+        run.threads.check()
+        store = run.store(plan, ids=own_ids)
+        store.memory.require(given.bytes + RESULT_BYTES * given.rows, "one window partition")
+        batch = Batch.concat(list(given.drain()))
+        batch = _with_results(own, batch, _evaluator(plan.window, partition, strips, batch), strips)
+        results.append(tiles(batch.select(own_ids), lengths, store))
+        store.memory.resize(0)
+    yield from map(Batch.beside, rows.drain(), by_rows(results))
+
+
+def _are_totals(plan: WindowExec) -> bool:
+    """Whether two passes will do. States that list their values would not fit side by side."""
+    calls = [call for _, call in plan.definitions]
+    if not all(_is_total(call, plan.window) for call in calls):
+        return False
+    return len(plan.defines()) == 1 or not any(map(collects, calls))
 
 
 def _streamed(definitions: Sequence[Definition], cut: Iterator[Piece], strips: Strips) -> Stream:
@@ -171,7 +201,7 @@ def _template(
 def _picks_the_same_rows(call: WindowCall) -> bool:
     """Whether each column's results are those rows of its first argument."""
     function = WINDOW_FUNCTIONS.get(call.name)
-    if function is None or call.ignore_nulls or call.order_by or call.offsets:
+    if function is None or call.ignore_nulls or call.order_by or call.offsets or call.exclude:
         return False
     # A third argument is a default.
     counts = call.args[1:]
@@ -207,7 +237,7 @@ def group_top(plan: GroupTopExec, partition: Partition) -> Stream:
 
     held: list[Batch] = []
     batches, settled, is_selective = partition.read(plan.input), 0, True
-    for batch in enlarged(batches):
+    for batch in enlarged(batches, store.layout):
         held.append(best(batch) if is_selective else batch.compact())
         is_selective = held[-1].length < batch.length * _SELECTIVE_SHARE
         is_full = not store.memory.try_grow(3 * store.layout.bytes(held[-1]))

@@ -1,5 +1,6 @@
 """Runs tasks on a Dask cluster. Dask does the scheduling, transfer, retry and spilling."""
 
+import os
 import pickle
 import uuid
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -19,7 +20,7 @@ from dfschema.execution.memory import Allowance, Budget
 from dfschema.execution.operators.scan import record_batches
 from dfschema.execution.run import supervised
 from dfschema.execution.task import Job, OnReport, Report, detached
-from dfschema.execution.threads import ThreadGroup
+from dfschema.execution.threads import ThreadGroup, refuse_fork
 from dfschema.memory_limits import default_memory_limit
 from dfschema.physical.nodes import (
     AggregateExec,
@@ -54,7 +55,7 @@ class ClusterScheduler:
 
     def __init__(self, client: Client, seed: int, allowance: Allowance) -> None:
         self._client, self._seed, self._allowance = client, seed, allowance
-        self._token = uuid.uuid4().hex
+        self._token, self._process = uuid.uuid4().hex, os.getpid()
         self._kept: dict[Task, Future[Any]] = {}
         self._running: list[Future[Any]] = []
 
@@ -102,10 +103,12 @@ class ClusterScheduler:
                 tables, _ = unread[-1].result()
                 unread.pop().release()
                 for table in tables.values():
-                    yield from table.to_batches()
+                    for batch in table.to_batches():
+                        yield batch
+                        refuse_fork(self._process)
 
     def close(self) -> None:
-        if self._client.status == "running":
+        if self._process == os.getpid() and self._client.status == "running":
             self._client.cancel([*self._running, *self._kept.values()])
 
 

@@ -6,12 +6,12 @@ from itertools import groupby
 
 import pyarrow as pa
 
-from dfschema.config import available_cores
 from dfschema.execution.memory import Budget
 from dfschema.execution.run import result_batches, result_schema
 from dfschema.execution.spill import Spool
 from dfschema.execution.task import Job, OnReport, Report
 from dfschema.execution.threads import ThreadGroup
+from dfschema.memory_limits import available_cores
 from dfschema.stages.tasks import Piece, Task
 
 

@@ -41,6 +41,8 @@ class ScalarFunction:
     """Whether any NULL argument gives NULL."""
     fallible: bool = False
     volatile: bool = False
+    repeats_constants: bool = True
+    """Whether its work may grow as a constant's size times the rows, so batches must shrink."""
     compares: bool = False
     """Whether only the order of its arguments matters, so that they convert by `comparable`."""
     aliases: tuple[str, ...] = ()

@@ -61,9 +61,11 @@ def _search(args: Sequence[Value]) -> Rows:
 def _contains(args: Sequence[Value], type: pa.DataType) -> Value:
     """Not even NULL is in an empty list."""
     rows = row_count(args)
-    lists, sought = (to_array(each, rows) for each in args)
-    is_known = _present(lists) & (_present(sought) | (Lists.of(lists).sizes == 0))
-    return from_mask(_search([lists, sought]) >= 0, is_known)
+    lists, sought = Lists.of(args[0], rows), to_array(args[1], rows)
+    is_known = _present(sought) | (lists.sizes == 0)
+    return from_mask(
+        _search(args) >= 0, is_known if lists.valid is None else is_known & lists.valid
+    )
 
 
 def _position(args: Sequence[Value], type: pa.DataType) -> Value:
@@ -150,6 +152,7 @@ FUNCTIONS = (
         partial(_searchable, BOOLEAN),
         _contains,
         strict=False,
+        repeats_constants=False,
         aliases=("list_has", "array_contains", "array_has"),
     ),
     ScalarFunction(
@@ -157,11 +160,18 @@ FUNCTIONS = (
         partial(_searchable, INTEGER),
         _position,
         strict=False,
+        repeats_constants=False,
         aliases=("list_indexof", "array_position", "array_indexof"),
     ),
-    ScalarFunction("list_has_any", _TWO_LISTS_TEST, _has_any, aliases=("array_has_any",)),
+    ScalarFunction(
+        "list_has_any",
+        _TWO_LISTS_TEST,
+        _has_any,
+        repeats_constants=False,
+        aliases=("array_has_any",),
+    ),
     ScalarFunction("list_has_all", _TWO_LISTS_TEST, _has_all, aliases=("array_has_all",)),
-    ScalarFunction("&&", _TWO_LISTS_TEST, _has_any, notation=infix("&&")),
+    ScalarFunction("&&", _TWO_LISTS_TEST, _has_any, repeats_constants=False, notation=infix("&&")),
     ScalarFunction("@>", _TWO_LISTS_TEST, _has_all, notation=infix("@>")),
     ScalarFunction(
         "list_intersect", partial(_two_lists, None), _distinct, aliases=("array_intersect",)

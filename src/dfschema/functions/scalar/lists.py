@@ -253,7 +253,11 @@ FUNCTIONS = (
     ScalarFunction("list_zip", _zippable, _zip, strict=False, aliases=("array_zip",)),
     ScalarFunction("array_length", _measurable, length),
     ScalarFunction(
-        "list_extract", _extractable, _extract, aliases=("list_element", "array_extract")
+        "list_extract",
+        _extractable,
+        _extract,
+        repeats_constants=False,
+        aliases=("list_element", "array_extract"),
     ),
     ScalarFunction("list_slice", _sliceable, _slice, fallible=True, aliases=("array_slice",)),
     ScalarFunction("list_select", on_list(pa.list_(BIGINT)), _select, aliases=("array_select",)),

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from dfschema.config import available_cores
+from dfschema.memory_limits import available_cores
 from dfschema.sources.files import file_error, in_parallel, reading, shown
 from dfschema.sources.formats.parquet._footer import Shape, Trait
 from dfschema.sources.formats.parquet.file import ParquetFile
@@ -23,6 +23,7 @@ from dfschema.sources.formats.parquet.misread_types import (
 from dfschema.sources.formats.parquet.splicing import open_reader
 from dfschema.sources.formats.validation import check_text
 from dfschema.sources.leaves import leaves_of, map_leaves
+from dfschema.sources.protocol import ScanRequest
 from dfschema.text import quoted
 from dfschema.types import VARCHAR, sql_type
 
@@ -30,13 +31,19 @@ ROWS_WORTH_A_COLUMN = 500
 SHORT_ROWS = 5_000
 STRIP_COLUMNS = 500
 STRIP_THREAD_LIMIT = 4
+_VALUE_BYTES = 16
+_BUFFER_BYTES = 4096
 
 
 class ArrowColumns:
     """Some columns in some row groups, which pyarrow takes for a whole file."""
 
     def __init__(
-        self, file: ParquetFile, positions: NDArray[np.intp], row_groups: Sequence[int]
+        self,
+        file: ParquetFile,
+        positions: NDArray[np.intp],
+        row_groups: Sequence[int],
+        batch_bytes: int = ScanRequest(()).batch_bytes,
     ) -> None:
         self._file = file
         self._positions = positions
@@ -46,13 +53,18 @@ class ArrowColumns:
         self._chunks = file.footer.chunks[row_groups].take(self._leaves, axis=1)
         if (self._chunks["traits"] & Trait.ENCRYPTED).any():
             raise file_error(file.stored.label, ENCRYPTED)
+        # A dictionary hides the size of its values, which are taken to be short.
+        sizes = np.maximum(self._chunks["plain_size"], _VALUE_BYTES * self._chunks["values"])
+        self._pieces = (sizes.sum(axis=1, dtype=np.float64) // batch_bytes + 1).clip(1, 2**31)
+        """For each row group, how many batches it makes at the least."""
 
     def batches(
         self, row_group: int, batch_rows: int, nanosecond_leaves: frozenset[int]
     ) -> Iterator[pa.RecordBatch]:
         """With their text checked, and with the types of the table."""
-        file = self._file
-        if self._strips:
+        file, pieces = self._file, self._pieces[self._numbers[row_group]]
+        batch_rows = min(batch_rows, int(-(-file.footer.row_counts[row_group] // pieces)))
+        if self._strips and pieces == 1:
             stored = self._in_strips(row_group).to_batches()
         else:
             stored = self._encoding_reader.iter_batches(batch_rows, [self._numbers[row_group]])
@@ -103,6 +115,8 @@ class ArrowColumns:
             read_dictionary=encoded,
             coerce_int96_timestamp_unit=int96_unit,
             pre_buffer=self._file.stored.filesystem is not None,
+            # Otherwise each column's whole chunk is read at once.
+            buffer_size=_BUFFER_BYTES if self._pieces.max() > 2 else 0,
         )
 
     @cached_property

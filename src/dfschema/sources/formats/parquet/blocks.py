@@ -12,9 +12,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dfschema._runs import ColumnList
-from dfschema.config import available_cores
 from dfschema.kernels._columns import Columns
 from dfschema.kernels.runs import numbers_of, runs_of
+from dfschema.memory_limits import available_cores
 from dfschema.sources.extents import Extent, KeptExtents, read_extents
 from dfschema.sources.files import file_error, in_parallel, reading
 from dfschema.sources.formats.parquet._footer import Shape, Trait

@@ -7,6 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dfschema._runs import ColumnSet
 from dfschema.kernels.runs import runs_of
@@ -138,10 +139,13 @@ class ParquetTable:
         places = ColumnSet.from_runs(runs_of(is_deferred.nonzero()[0]))
         ours, theirs = positions[is_deferred], positions[~is_deferred]
         with reading(file.stored.label):
-            others = ArrowColumns(file, theirs, row_groups) if len(theirs) else None
-            for joined in self._joined(windows, len(positions)):
-                kept = KeptExtents(file.stored) if len(joined[0].rows) > BATCH_ROWS else None
-                for record, own in self._records(others, joined):
+            others = (
+                ArrowColumns(file, theirs, row_groups, request.batch_bytes) if len(theirs) else None
+            )
+            cells = min(JOINED_CELLS, request.batch_bytes // 8)
+            for joined in self._joined(windows, cells // max(len(positions), 1)):
+                kept = self._kept_extents(joined[0], ours, request.batch_bytes)
+                for record, own in self._records(others, joined, request.batch_bytes):
                     if self._index and has_index:
                         record = record.append_column(self._index.field, self._index_in(own))
                     deferred = DeferredBlocks(self.decodable, ours, own, kept) if places else None
@@ -161,9 +165,21 @@ class ParquetTable:
                 left -= self.row_counts[number]
         return windows
 
-    def _joined(self, windows: list[Window], width: int) -> Iterator[list[Window]]:
+    def _kept_extents(
+        self, window: Window, positions: NDArray[np.intp], batch_bytes: int
+    ) -> KeptExtents | None:
+        """For a row group that is several batches, unless it is local and its bytes do not fit."""
+        if len(window.rows) <= BATCH_ROWS:
+            return None
+        file = self.file
+        size = file.footer.chunks[window.row_group]["size"][file.first_leaves[positions]].sum()
+        return (
+            KeptExtents(file.stored) if file.stored.filesystem or size <= 2 * batch_bytes else None
+        )
+
+    def _joined(self, windows: list[Window], most_rows: int) -> Iterator[list[Window]]:
         """In lists that are one batch, or one long window."""
-        most_rows = min(JOINED_ROWS, JOINED_CELLS // max(width, 1))
+        most_rows = min(JOINED_ROWS, most_rows)
         joined: list[Window] = []
         rows = 0
         for window in windows:
@@ -176,7 +192,7 @@ class ParquetTable:
         yield joined
 
     def _records(
-        self, others: ArrowColumns | None, windows: list[Window]
+        self, others: ArrowColumns | None, windows: list[Window], batch_bytes: int
     ) -> Iterator[tuple[pa.RecordBatch, list[Window]]]:
         """The batches of the columns that pyarrow decodes, and the rows that each has."""
         held: list[tuple[pa.RecordBatch, Window]] = []
@@ -184,7 +200,7 @@ class ParquetTable:
         for window in windows:
             for record, part in self._records_in(others, window):
                 size += record.get_total_buffer_size()
-                if held and size > JOINED_BYTES:
+                if held and size > min(JOINED_BYTES, batch_bytes):
                     yield from _concatenated(held)
                     held, size = [], record.get_total_buffer_size()
                 held.append((record, part))

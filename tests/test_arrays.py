@@ -59,10 +59,10 @@ def test_nat_is_null_with_a_mask_or_without(dtype):
     assert everything(np.ma.array(values, mask=[0, 0, 1])).to_arrow()[0].null_count == 2
 
 
-def test_a_column_major_matrix_is_not_copied_until_it_leaves():
+def test_a_column_major_matrix_shares_no_memory_with_a_result():
     matrix = np.asfortranarray(np.arange(300.0).reshape(3, 100))
     query = everything(matrix, columns=np.array([f"c{i}" for i in range(100)]))
-    assert np.shares_memory(query.to_arrow()["c7"].chunk(0).to_numpy(), matrix)
+    assert not np.shares_memory(query.to_arrow()["c7"].chunk(0).to_numpy(), matrix)
     for result in query.to_numpy(), np.asarray(query), query.to_pandas().to_numpy():
         assert np.array_equal(result, matrix)
         assert not np.shares_memory(result, matrix)

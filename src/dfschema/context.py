@@ -22,13 +22,12 @@ from dfschema.physical.nodes import PhysicalPlan
 from dfschema.query import Query
 from dfschema.rules import UserRule
 from dfschema.schema import views
-from dfschema.sources.adapt import as_source
-from dfschema.sources.protocol import TableSource
+from dfschema.sources.adapt import as_source, local_paths
 from dfschema.sql.bind.script import bind
 from dfschema.sql.bind.statement import Parameters
 from dfschema.sql.reading import Reader
 from dfschema.sql.syntax.fixed_functions import FIXED_FUNCTIONS
-from dfschema.text import fold_case, quoted
+from dfschema.text import fold_case, quoted, without_secrets
 
 if TYPE_CHECKING:
     from dfschema.checking.project import Project
@@ -86,10 +85,9 @@ class SessionContext:
         """
         if not isinstance(name, str) or not name:
             raise PlanError("a table's name must be a string that is not empty")
-        opened = as_source(
-            name, source, columns, filesystem=filesystem, format=format, **text_options
+        table = _table(
+            name, source, columns, sorted_by, filesystem=filesystem, format=format, **text_options
         )
-        table = Table(name, opened, sorted_by)
         if primary_key is not None:
             table.declare_key(table.positions_of(primary_key), is_primary=True)
         keys: Sequence[Any] = unique if isinstance(unique, list | tuple) else [unique]
@@ -114,15 +112,15 @@ class SessionContext:
         def provide(name: str) -> Table | None:
             # A check works on a copy of the catalog, which lacks what was provided meanwhile.
             if fold_case(name) not in provided and (source := provider(name)) is not None:
-                provided[fold_case(name)] = table = Table(name, as_source(name, source))
+                provided[fold_case(name)] = table = _table(name, source)
                 self._catalog.add(table)
             return provided.get(fold_case(name))
 
         self._catalog.providers.append(provide)
 
-    def _open_file(self, path: str) -> TableSource:
+    def _open_file(self, path: str, **options: Any) -> Table:
         """What a path in FROM reads."""
-        return as_source(path, path)
+        return _table(without_secrets(path), path, **options)
 
     def sql(self, text: str, params: Parameters | None = None) -> Query:
         """Parses and binds `text`. `params` gives `$name`, or `$1` and `?`.
@@ -206,3 +204,15 @@ class SessionContext:
 
         check_plan(plan)
         return collect(with_true_nullability(plan), self._config)
+
+
+def _table(
+    name: str,
+    source: object,
+    columns: Iterable[str] | None = None,
+    sorted_by: SortedBy = (),
+    **options: Any,
+) -> Table:
+    table = Table(name, as_source(name, source, columns, **options), sorted_by)
+    table.local_paths = local_paths(source, options.get("filesystem"))
+    return table

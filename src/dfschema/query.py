@@ -13,8 +13,9 @@ from dfschema.checking.lineage import Lineage
 from dfschema.config import SessionConfig
 from dfschema.errors import ExecutionError, PlanError, UnsupportedError
 from dfschema.explain import render
+from dfschema.logical.enums import with_enums_as_text
 from dfschema.logical.keys import result_keys
-from dfschema.logical.nodes import LogicalPlan, Output
+from dfschema.logical.nodes import LogicalPlan, Output, Scan
 from dfschema.optimizer.rules.simplify import simplify
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.plan.shapes import Presenting
@@ -23,6 +24,7 @@ from dfschema.rules import UserRule
 from dfschema.schema import DFSchema
 from dfschema.sql.dialect_rules import rules_of
 from dfschema.text import printable, quoted
+from dfschema.tree.walk import post_order
 
 # The executor is imported when a query first runs, so that planning alone does not load it.
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ class Query:
     """What `SessionContext.sql` returns. It is planned once, and runs each time rows are asked."""
 
     def __init__(self, plan: Output, config: SessionConfig, rules: Sequence[UserRule]) -> None:
-        self._logical = plan
+        self._logical = with_enums_as_text(plan)
         self._config = config
         self._rules = tuple(rules)
         self._schema: DFSchema | None = None
@@ -154,7 +156,8 @@ class Query:
         """Runs the query, and gives a new 2-D array of its rows and columns.
 
         Numbers meet in numpy's common type, or in a float if there are NULLs, which become NaN.
-        Dates or timestamps alone are `datetime64`. Anything else is objects, with None for NULL.
+        Dates or timestamps alone are `datetime64`. Anything else is objects, with None for NULL,
+        and so are numbers if a float would round an integer among them.
         """
         return self.__array__()
 
@@ -163,13 +166,16 @@ class Query:
         path: str | os.PathLike[str],
         format: str | None = None,
         partition_by: str | Sequence[str] | None = None,
+        *,
+        escape_formulas: bool = True,
     ) -> None:
         """Runs the query into a file, which replaces any at `path` once it is complete.
 
         `format` is "parquet", "arrow", "csv", "json" or "jsonl", where the extension does not tell.
         With `partition_by`, `path` becomes a folder of `key=value` folders, and must be new.
+        In CSV, `escape_formulas` puts ' before text that a spreadsheet could run.
         """
-        from dfschema.sinks.files import local_path, write_file
+        from dfschema.sinks.files import WriteOptions, local_path, refuse_overlap, write_file
 
         path = local_path(path)
         keys = [partition_by] if isinstance(partition_by, str) else partition_by
@@ -181,14 +187,20 @@ class Query:
         def run() -> Generator[pa.RecordBatch]:
             yield from self.to_batches()
 
+        scans = (*post_order(self._logical), *post_order(self.optimized_plan()))
+        inputs = {path for each in scans if type(each) is Scan for path in each.table.local_paths}
+        options = WriteOptions.of(escape_formulas, self._config.memory_bytes)
         # The query starts only once the target has been accepted, and stops if writing fails.
         with closing(run()) as batches:
             if keys:
                 from dfschema.sinks.folders import write_folder
 
-                write_folder(path, self.schema, batches, format, keys)
+                write_folder(path, self.schema, batches, format, keys, inputs, options)
             else:
-                write_file(path, self.schema.to_arrow(), batches, format)
+                refuse_overlap(inputs, path)
+                write_file(path, self.schema.to_arrow(), batches, format, options)
+        if options.escaper:
+            options.escaper.warn("escape_formulas=False")
 
     def __array__(
         self, dtype: "DTypeLike | None" = None, copy: bool | None = None

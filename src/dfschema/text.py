@@ -9,10 +9,26 @@ from itertools import islice
 
 NAME_LIMIT = 60
 _HTML_LINE_LIMIT = 400
+_PASSWORD = re.compile(r"(?<=://)([^/:@\s]{0,256}):[^\s]{1,2048}@")
+_URI = re.compile(r"://[^\s'\"]+")
+_OPTION_VALUE = re.compile(r"([?&][\w.-]{1,64}=)[^&]+")
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
+def without_secrets(text: str) -> str:
+    """`text` without the password of any URI in it, or the options that may hold a signature."""
+    if "://" not in text:
+        return text
+    text = _PASSWORD.sub(r"\1:…@", text)
+    return _URI.sub(lambda uri: _OPTION_VALUE.sub(r"\1…", uri[0]), text)
+
+
 def printable(text: str, limit: int | None = NAME_LIMIT) -> str:
+    """A name or a message, `escaped` and `without_secrets`."""
+    return escaped(without_secrets(text), limit)
+
+
+def escaped(text: str, limit: int | None) -> str:
     """`text` on one line, with control characters escaped, cut to `limit` characters."""
     if limit is not None:
         text = text[: limit + 1]

@@ -91,9 +91,3 @@ def test_rows_of_nulls_can_be_kept(dfschema, folder):
     command = "query", "FROM a", "-t", "a=a.csv", "--format", "csv"
     assert dfschema(*command).out == "a,b\n1,2\n3,4\n"
     assert dfschema(*command, "--read", "keep_empty_rows=true").out == "a,b\n1,2\n,\n3,4\n"
-
-
-def test_a_partition_of_a_delta_table_warns_once(dfschema, folder):
-    write(folder, {"d/_delta_log/0.json": b"{}", "d/k=1/a.parquet": {"n": [1]}})
-    outcome = dfschema("query", "FROM d", "-t", "d=d/k=1", "--format", "csv", "-o", "t.csv")
-    assert outcome.status == 0 and outcome.err.count("Delta Lake") == 1

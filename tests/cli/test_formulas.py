@@ -1,4 +1,4 @@
-"""`--escape-formulas` keeps a spreadsheet from running text."""
+"""CSV has no text that a spreadsheet would run, unless that is asked for."""
 
 import csv
 import io
@@ -6,10 +6,11 @@ import io
 import pyarrow as pa
 import pytest
 
+from dfschema.sinks.formulas import FormulaEscaper
 from dfschema.sinks.text_formats import csv_text
 
-FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", '=A("b",1)']
-HARMLESS = ["a=1", "a\n=1", "'a", "é"]
+FORMULAS = ["=1+1", "+A1", "-2+3", " =1", "\uff1d1", "@SUM(A1)", "\t=1", "\r=1", '=A("b",1)']
+HARMLESS = ["a=1", "a\n=1", "'a", "é", "-5", "+49 30 123", "-1.5e3", "-", "+1 (555) 010-1", "-5%"]
 
 
 def cells(text):
@@ -18,7 +19,7 @@ def cells(text):
 
 def escaped(array):
     batch = pa.record_batch({"a": array})
-    return "".join(csv_text(batch.schema, [batch], escape_formulas=True))
+    return "".join(csv_text(batch.schema, [batch], FormulaEscaper()))
 
 
 @pytest.mark.parametrize(
@@ -38,9 +39,9 @@ def test_text_of_every_encoding_is_escaped(type):
 
 
 def test_only_the_text_of_a_union_is_escaped():
-    members = [pa.array([-1, -1]), pa.array(["-1", "-1"])]
+    members = [pa.array([-1, -1]), pa.array(["-a", "-a"])]
     assert (
-        escaped(pa.UnionArray.from_sparse(pa.array([0, 1], pa.int8()), members)) == "a\n-1\n'-1\n"
+        escaped(pa.UnionArray.from_sparse(pa.array([0, 1], pa.int8()), members)) == "a\n-1\n'-a\n"
     )
 
 
@@ -50,9 +51,13 @@ def test_other_delimiters_start_no_cell():
 
 def test_names_are_escaped_and_signs_are_kept(query, folder):
     sql = """SELECT '=1' AS "@s", -2 AS n, -1.5 AS x, '-infinity'::DATE AS d"""
-    assert query(sql, "--format", "csv").out == "@s,n,x,d\n=1,-2,-1.5,-infinity\n"
+    assert (
+        query(sql, "--format", "csv", "--no-escape-formulas").out
+        == "@s,n,x,d\n=1,-2,-1.5,-infinity\n"
+    )
     expected = "'@s,n,x,d\n'=1,-2,-1.5,-infinity\n"
-    assert query(sql, "--format", "csv", "--escape-formulas").out == expected
+    outcome = query(sql, "--format", "csv")
+    assert outcome.out == expected and outcome.err.count("2 cells") == 1
     assert query(sql, "-o", "out.csv", "--escape-formulas").status == 0
     assert (folder / "out.csv").read_text() == expected
 
@@ -60,9 +65,3 @@ def test_names_are_escaped_and_signs_are_kept(query, folder):
 def test_a_listing_of_columns_is_escaped(dfschema):
     out = dfschema("schema", 'SELECT 1 AS "=a"', "--format", "csv", "--escape-formulas").out
     assert cells(out)[1][0] == "'=a"
-
-
-@pytest.mark.parametrize("options", [[], ["--format", "json"], ["-o", "out.parquet"]])
-def test_other_formats_refuse_the_flag(query, options):
-    outcome = query("FROM t", "--escape-formulas", *options)
-    assert outcome.status == 2 and "is for CSV" in outcome.err

@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dfschema import ExecutionError, Query, SourceError
+from dfschema import ExecutionError, Query
 from dfschema.cli.output import row_output
 from dfschema.schema import DFSchema
+from dfschema.sinks.files import WriteOptions
 
 ALL = "SELECT * FROM t"
 ROWS = [{"id": 1, "name": "ann"}, {"id": 2, "name": ""}, {"id": 3, "name": None}]
@@ -26,7 +27,7 @@ READERS = {
 
 
 def save(path, *batches):
-    row_output(path, None, 1)(DFSchema.from_arrow(batches[0].schema), batches)
+    row_output(path, None, 1, WriteOptions())(DFSchema.from_arrow(batches[0].schema), batches)
 
 
 @pytest.mark.parametrize("path", READERS)
@@ -142,9 +143,9 @@ def test_small_batches_share_a_row_group():
     assert (metadata.num_rows, metadata.num_row_groups) == (50, 1)
 
 
-def test_a_type_that_parquet_lacks_is_refused():
+def test_months_are_refused_in_parquet():
     batch = pa.record_batch({"a": pa.array([(1, 2, 3)], pa.month_day_nano_interval())})
-    with pytest.raises(SourceError, match=r"out\.parquet.*interval"):
+    with pytest.raises(ExecutionError, match="months"):
         save("out.parquet", batch)
     assert os.listdir() == ["t.parquet"]
 

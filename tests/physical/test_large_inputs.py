@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from dfschema import SessionContext
 from dfschema.logical import Aggregate
 from dfschema.optimizer.rules import group_by_distinct
 from dfschema.physical import DataSourceExec, ReuseExec
@@ -105,3 +106,12 @@ def test_sparse_keys_are_found_among_many_rows():
     ctx = oracle.context({"few": pa.table({"k": keys}), "big": pa.table({"k": probes})})
     found = ctx.sql("SELECT k FROM big SEMI JOIN few USING (k)").to_arrow()["k"].to_numpy()
     assert sorted(found) == sorted(probes[np.isin(probes, keys)])
+
+
+def test_a_constant_is_carried_along_many_equalities():
+    ctx = SessionContext()
+    ctx.register("t", {"k": [1, 2]})
+    tables = ", ".join(f"t AS t{i}" for i in range(24))
+    equal = " AND ".join(f"t{i}.k = t{j}.k" for i in range(24) for j in range(max(i - 3, 0), i))
+    query = ctx.sql(f"SELECT count(*) FROM {tables} WHERE {equal} AND t0.k = 1")
+    assert query.to_arrow()[0].to_pylist() == [1]

@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from dfschema import ExecutionError, PlanError, SessionContext, SourceError
-from dfschema.sinks import folders
+from dfschema.sinks.files import WriteOptions
+from dfschema.sources.folders.partitions import NULL_VALUE
 
 KEYS = ["a", "../../up", "/etc", "..", "a=b", "50%", "%2F", "é *?", "", " ", "NULL", "null", None]
 KEYS += ["a\\b", "x\ny", "a+b"]
@@ -35,10 +36,14 @@ def test_a_file_is_read_back(ctx, name, tmp_path):
     assert rows == [{"n": 0, "s": "x0"}, {"n": 1, "s": "x1"}]
 
 
-@pytest.mark.parametrize("buffer", [1, folders.BUFFER_BYTES])
+def hold_at_most(size, monkeypatch):
+    monkeypatch.setattr(WriteOptions, "of", lambda *_: WriteOptions(buffer_bytes=size))
+
+
+@pytest.mark.parametrize("buffer", [1, 1 << 28])
 @pytest.mark.parametrize("key", ["k", "my key", "é"])
 def test_every_reader_finds_the_same_keys(ctx, key, buffer, monkeypatch):
-    monkeypatch.setattr(folders, "BUFFER_BYTES", buffer)
+    hold_at_most(buffer, monkeypatch)
     ctx.sql(f'SELECT n, k AS "{key}", n % 2 AS odd FROM t').write("out", None, [key, "odd"])
     expected = [{"n": n, key: k, "odd": n % 2} for n, k in enumerate(KEYS * 2)]
     select = f'SELECT n, "{key}", odd FROM {{}} ORDER BY n'
@@ -81,7 +86,7 @@ def test_what_exists_is_kept(ctx, tmp_path):
     [
         (FAILS_LATE, ("out", None, "k"), ExecutionError, None),
         ("SELECT 1, repeat('x', 300) AS k", ("out", None, "k"), SourceError, "too long"),
-        (f"SELECT 1, '{folders.NULL_VALUE}' AS k", ("out", None, "k"), ExecutionError, "NULL"),
+        (f"SELECT 1, '{NULL_VALUE}' AS k", ("out", None, "k"), ExecutionError, "NULL"),
         ("SELECT INTERVAL 1 DAY, 1 AS k", ("out", None, "k"), SourceError, "Cannot write out"),
         ("SELECT 1, 'a'::BLOB AS k", ("out", None, "k"), PlanError, "cannot partition"),
         ("SELECT k, n AS K FROM t", ("out", None, "k"), PlanError, "ambiguous"),
@@ -96,7 +101,7 @@ def test_what_exists_is_kept(ctx, tmp_path):
     ],
 )
 def test_a_failure_leaves_nothing(ctx, sql, arguments, error, message, monkeypatch):
-    monkeypatch.setattr(folders, "BUFFER_BYTES", 1)
+    hold_at_most(1, monkeypatch)
     with pytest.raises(error, match=message):
         ctx.sql(sql).write(*arguments)
     assert os.listdir() == []

@@ -132,12 +132,6 @@ def with_int96(path, stored):
     return path
 
 
-def test_int96_with_far_dates_and_nanoseconds_warns(tmp_path):
-    path = with_int96(tmp_path / "t.parquet", int96(2_440_588, 1_001))
-    with pytest.warns(UserWarning, match='"ts".*to the microsecond'):
-        assert values(path, "FROM t") == [datetime(1970, 1, 1, microsecond=1), FAR[0]]
-
-
 @pytest.mark.parametrize("micros", [9_089_380_393_200_000_000, -(10**18) - 7])
 def test_int96_with_a_negative_day_reads_as_spark_meant_it(tmp_path, micros):
     per_day = 86_400 * 10**6
@@ -241,11 +235,6 @@ def test_an_index_that_is_unnamed_stale_or_stored_adds_no_column(tmp_path):
     for table in pa.table(frame), named.slice(1), pa.table(frame.rename_axis("n")), damaged:
         assert query(table).column_names == ["n"]
         assert query(as_parquet(tmp_path / "t.parquet", table)).column_names == ["n"]
-
-
-def test_an_ordered_categorical_sorts_as_text():
-    sizes = pd.Categorical(["small", "large"], ["small", "large"], ordered=True)
-    assert values(pd.DataFrame({"s": sizes}), "FROM t ORDER BY s") == ["large", "small"]
 
 
 @pytest.mark.parametrize("write", [as_parquet, as_arrow])

@@ -1,5 +1,3 @@
-import os
-
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -79,14 +77,11 @@ def test_parquet_columns_are_read_by_position(tmp_path):
     assert rows(path, 'SELECT * EXCLUDE ("s.a", m) FROM t') == [({"a": 1, "b": [2]}, 6, 7)]
 
 
-def test_the_footer_is_read_once(tmp_path):
+def test_the_footer_is_read_once(tmp_path, monkeypatch):
     path = written(tmp_path, TABLE)
     ctx = oracle.context({"t": path})
-    status = path.stat()
-    with path.open("r+b") as file:
-        file.seek(-8, os.SEEK_END)
-        file.write(bytes(8))
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    monkeypatch.delattr("dfschema.sources.formats.parquet.file.read_footer")
+    path.chmod(0o600)
     first, second = (ctx.sql("SELECT * FROM t").to_batches() for _ in range(2))
     assert next(first) == next(second) == TABLE.to_batches()[0]
 

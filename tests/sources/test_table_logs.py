@@ -1,4 +1,4 @@
-"""Files that only a log can choose among are never read silently."""
+"""Files that only a log can choose among are refused."""
 
 import pytest
 from pyarrow import fs
@@ -21,14 +21,12 @@ def table(root, kind):
     return write(root, {f"t/{LOGS[kind]}": b'{"n": 7}', **{name: {"n": [1]} for name in DATA}})
 
 
-def count_with_one_warning(kind, source, **options):
-    with pytest.warns(UserWarning, match=kind) as caught:
-        found = rows(source, **options)
-    assert len(caught) == 1
-    return len(found)
+def assert_refused(kind, source, **options):
+    with pytest.raises(SourceError, match=kind):
+        session(source, **options)
 
 
-@pytest.mark.parametrize("kind", ["Delta Lake", "Hudi", "Iceberg"])
+@pytest.mark.parametrize("kind", LOGS)
 @pytest.mark.parametrize("path", ["t", "."])
 def test_a_whole_table_is_refused_by_name(tmp_path, kind, path):
     with pytest.raises(SourceError, match=kind):
@@ -40,21 +38,17 @@ def test_a_glob_that_takes_in_icebergs_log_is_refused_by_name(tmp_path):
         session(table(tmp_path, "Iceberg") / "t/*")
 
 
-def test_the_folder_of_a_stream_is_read_with_a_warning(tmp_path):
-    assert count_with_one_warning("Spark", table(tmp_path, "Spark") / "t") == 2
-
-
 @pytest.mark.parametrize("kind", LOGS)
-def test_every_way_into_a_table_warns_once(tmp_path, kind, monkeypatch):
+def test_every_way_into_a_table_is_refused(tmp_path, kind, monkeypatch):
     days = [table(tmp_path, kind) / f"t/data/day={day}" for day in (1, 2)]
     (tmp_path / "link").symlink_to(days[0])
     for source in days, tmp_path / "t/data/*/*.parquet", tmp_path / "t*/**/*.parquet":
-        assert count_with_one_warning(kind, source) == 2
+        assert_refused(kind, source)
     monkeypatch.chdir(days[0])
     for source in days[0], tmp_path / "link", ".", "*.parquet":
-        assert count_with_one_warning(kind, source) == 1
+        assert_refused(kind, source)
     subtree = fs.SubTreeFileSystem(str(tmp_path / "t"), fs.LocalFileSystem())
-    assert count_with_one_warning(kind, "data/day=1", filesystem=subtree) == 1
+    assert_refused(kind, "data/day=1", filesystem=subtree)
 
 
 @pytest.mark.parametrize("kind", LOGS)
@@ -76,8 +70,8 @@ def test_named_files_the_log_itself_and_neighbours_are_read_quietly(tmp_path, ki
 )
 def test_hive_acid_folders(tmp_path, name):
     write(tmp_path, {f"day={day}/{name}/000000_0": {"n": [1]} for day in (1, 2)})
-    assert count_with_one_warning("Hive ACID", tmp_path) == 2
-    assert count_with_one_warning("Hive ACID", tmp_path / "day=1" / name) == 1
+    assert_refused("Hive ACID", tmp_path)
+    assert_refused("Hive ACID", tmp_path / "day=1" / name)
 
 
 @pytest.mark.parametrize("name", ["base_2024", "base_20240229", "delta_2023_2024", "metadata"])

@@ -66,8 +66,8 @@ def test_parameters():
         run("SELECT $1", "x")
 
 
-def test_a_dialect_changes_the_syntax_and_not_the_meaning():
-    ctx = oracle.context({"t": pa.table({"a b": [None, 7]})}, dialect="mysql")
+def test_a_dialect_may_change_only_the_syntax():
+    ctx = oracle.context({"t": pa.table({"a b": [None, 7]})}, dialect="mysql", semantics="dfschema")
     found = ctx.sql("SELECT `a b` / 2 FROM t ORDER BY 1").to_arrow()
     assert oracle.rows_of(found) == [(3.5,), (None,)]
     with pytest.raises(PlanError, match="dialect"):

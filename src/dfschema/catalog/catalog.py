@@ -9,7 +9,6 @@ from dfschema.catalog.table import Table
 from dfschema.errors import AmbiguousReferenceError, TableNotFoundError
 from dfschema.functions.scalar.entry import ScalarFunction
 from dfschema.schema import DFSchema, views
-from dfschema.sources.protocol import TableSource
 from dfschema.text import fold_case, quoted
 
 
@@ -39,7 +38,7 @@ _WRITING = threading.Lock()
 class Catalog:
     """Tables and views, in one namespace. Any number of threads may use it."""
 
-    def __init__(self, open_file: Callable[[str], TableSource] | None = None) -> None:
+    def __init__(self, open_file: Callable[[str], Table] | None = None) -> None:
         self.open_file = open_file
         """Opens a path in FROM. None where SQL may not read files."""
         self.providers: list[Callable[[str], Table | None]] = []

@@ -8,6 +8,7 @@ from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError, SourceError
 from dfschema.expr.nodes import ColumnRef, Ordering, SortKey
 from dfschema.schema import TableReference, views
+from dfschema.sources.categoricals import EnumSource
 from dfschema.sources.protocol import ColumnStatistics, TableSource
 from dfschema.sources.wide import sql_fields
 from dfschema.text import printable, quoted
@@ -33,8 +34,11 @@ class Table:
 
     is_registered = True
     """False for the rows of a VALUES."""
-    is_file = False
-    """Whether its name is a path in FROM."""
+    path: str | None = None
+    """For a path in FROM, that path. Its name is the same without any password."""
+    local_paths: tuple[str, ...] = ()
+    """The absolute paths and globs of its files on this machine, which no query may write to."""
+    has_enums = False
     keys: tuple[ColumnSet, ...] = ()
     """The positions of each set of columns that is never NULL, and never repeats."""
 
@@ -42,6 +46,7 @@ class Table:
         self.name = name
         self.source = source
         self.schema = sql_fields(source, TableReference(name))
+        self.has_enums = isinstance(source, EnumSource)
         rows = getattr(source, "num_rows", None)
         self.estimated_rows: float = UNKNOWN_ROWS if rows is None else rows
         keys: Sequence[Any] = sorted_by if isinstance(sorted_by, list | tuple) else [sorted_by]

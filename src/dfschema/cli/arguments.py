@@ -5,6 +5,7 @@ from argparse import (
     Action,
     ArgumentParser,
     ArgumentTypeError,
+    BooleanOptionalAction,
     Namespace,
     RawDescriptionHelpFormatter,
 )
@@ -221,8 +222,9 @@ def _add_row_output(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--escape-formulas",
-        action="store_true",
-        help="in CSV, put ' before text and names that a spreadsheet would run as formulas",
+        action=BooleanOptionalAction,
+        default=True,
+        help="in CSV, put ' before text and names that a spreadsheet could run as formulas",
     )
 
 

@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
+from typing import Any
 
 import pyarrow as pa
 
@@ -16,16 +17,17 @@ from dfschema.cli.cluster import connected
 from dfschema.cli.columns import Search, describe, describe_drift
 from dfschema.cli.declarations import Declarations
 from dfschema.cli.diagnostics import pointing_into
-from dfschema.cli.inputs import FILES_IN_FROM, file_opener, protect, read_options
+from dfschema.cli.inputs import FILES_IN_FROM, protect, read_options
 from dfschema.cli.lineage import render_lineage, render_project
 from dfschema.cli.output import RowWriter, row_output, write_text
 from dfschema.cli.progress import batches_with_progress
 from dfschema.cli.sql_text import names_sql_file, read_sql
+from dfschema.config import SessionConfig
 from dfschema.context import SessionContext
 from dfschema.query import Query
 from dfschema.schema import DFSchema
+from dfschema.sinks.files import WriteOptions
 from dfschema.sources.paths import drift_at, open_path
-from dfschema.sources.protocol import TableSource
 
 _STARTS_LIKE_SQL = re.compile(
     r"\s*(\(|--|/\*|(select|with|from|values|(un)?pivot|summarize|describe)[\s(*])", re.IGNORECASE
@@ -83,9 +85,9 @@ def list_columns(arguments: Namespace) -> None:
 
 
 def _row_writer(arguments: Namespace) -> RowWriter:
-    return row_output(
-        arguments.output, arguments.format, arguments.max_rows, arguments.escape_formulas
-    )
+    limit = SessionConfig(memory_limit=arguments.memory_limit).memory_bytes
+    options = WriteOptions.of(arguments.escape_formulas, limit)
+    return row_output(arguments.output, arguments.format, arguments.max_rows, options)
 
 
 def _column_listing(arguments: Namespace, search: Search) -> pa.Table:
@@ -133,7 +135,7 @@ def _bound_query(arguments: Namespace) -> Iterator[Query]:
     protect([sql.path, *arguments.tables.values()], arguments.output)
     with connected(arguments.workers, arguments.scheduler) as client:
         context = _open_session(arguments, client)
-        context.open_file = file_opener(options[FILES_IN_FROM], arguments.output)
+        context.read_options, context.output = options[FILES_IN_FROM], arguments.output
         for name, path in arguments.tables.items():
             context.register(name, path, **options[name])
         with pointing_into(sql):
@@ -154,10 +156,12 @@ def _summary(arguments: Namespace) -> Iterator[Query]:
 class _Session(SessionContext):
     """Opens the files in FROM as the command line says."""
 
-    open_file: Callable[[str], TableSource]
+    read_options: dict[str, Any]
+    output: str | None
 
-    def _open_file(self, path: str) -> TableSource:
-        return self.open_file(path)
+    def _open_file(self, path: str, **options: Any) -> Table:
+        protect([path], self.output)
+        return super()._open_file(path, **self.read_options)
 
 
 def _open_session(arguments: Namespace, client: object) -> _Session:

@@ -12,7 +12,7 @@ from dfschema.checking.diagnostics import Diagnostic, analyze, as_diagnostics, r
 from dfschema.checking.project import Project, load_project
 from dfschema.checking.project_files import SQL_EXTENSIONS
 from dfschema.cli.diagnostics import pointing_into
-from dfschema.cli.inputs import FILES_IN_FROM, file_opener, protect, read_options
+from dfschema.cli.inputs import FILES_IN_FROM, protect, read_options
 from dfschema.cli.sql_text import SQLText, read_sql
 from dfschema.config import SessionConfig
 from dfschema.errors import PlanError
@@ -22,6 +22,7 @@ from dfschema.sources.folders.patterns import has_wildcard
 from dfschema.sources.paths import open_path
 from dfschema.sql.bind.statement import Write
 from dfschema.sql.reading import Reader
+from dfschema.text import without_secrets
 
 
 class Declarations:
@@ -32,7 +33,12 @@ class Declarations:
         data = {e: _name_and_path(e) for e in schemas if not e.lower().endswith(SQL_EXTENSIONS)}
         names = [FILES_IN_FROM, *arguments.tables, *(name for name, _ in data.values())]
         options = read_options(arguments, names)
-        self.catalog = Catalog(file_opener(options[FILES_IN_FROM], arguments.output))
+
+        def open_file(path: str) -> Table:
+            protect([path], arguments.output)
+            return Table(without_secrets(path), open_path(path, options[FILES_IN_FROM]))
+
+        self.catalog = Catalog(open_file)
         paths = [data[given][1] if given in data else given for given in schemas]
         protect([*arguments.tables.values(), *paths, *arguments.projects], arguments.output)
         for name, path in arguments.tables.items():

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from dfschema.errors import DFSchemaError, PlanError
-from dfschema.text import printable
+from dfschema.text import printable, without_secrets
 
 if TYPE_CHECKING:
     from dfschema.cli.sql_text import SQLText
@@ -47,6 +47,7 @@ def excerpt(text: str, line: int, column: int) -> str:
     lines = text.split("\n")
     source = lines[min(line, len(lines)) - 1].rstrip("\r").replace("\t", " ")
     at = min(max(column - 1, 0), len(source))
+    source, at = without_secrets(source), len(without_secrets(source[:at]))
     before = ("…" if at > CONTEXT else "") + printable(source[max(at - CONTEXT, 0) : at], None)
     after = printable(source[at:], CONTEXT)
     gutter = str(line)

@@ -11,7 +11,7 @@ from dfschema.cli.arguments import UsageError
 from dfschema.errors import PlanError, SourceError
 from dfschema.schema import DFSchema
 from dfschema.sinks.atomic import replacing
-from dfschema.sinks.files import file_format, text_format, write_file
+from dfschema.sinks.files import WriteOptions, file_format, text_format, write_file
 
 RowWriter = Callable[[DFSchema, Iterable[pa.RecordBatch]], None]
 
@@ -20,7 +20,7 @@ _TERMINAL_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066
 
 
 def row_output(
-    path: str | None, format: str | None, max_rows: int, escape_formulas: bool = False
+    path: str | None, format: str | None, max_rows: int, options: WriteOptions
 ) -> RowWriter:
     """The writer that `-o` and `--format` ask for. Misuse shows here, before any work is done."""
     path = None if path == "-" else path
@@ -28,18 +28,18 @@ def row_output(
         chosen = (format or "table") if path is None else file_format(path, format, "--format")
     except PlanError as error:
         raise UsageError(error.message) from None
-    if escape_formulas and chosen != "csv":
-        raise UsageError("--escape-formulas is for CSV: give --format csv, or -o with a .csv file")
 
     def write(schema: DFSchema, batches: Iterable[pa.RecordBatch]) -> None:
         if path is not None:
-            write_file(path, schema.to_arrow(), batches, chosen, escape_formulas=escape_formulas)
+            write_file(path, schema.to_arrow(), batches, chosen, options)
         elif chosen == "table" and sys.stdout is not None and sys.stdout.isatty():
             from dfschema.cli.view import show  # Loads rich.
 
             show(schema, batches, max_rows=max_rows)
         else:
-            _print(text_format(chosen, escape_formulas)(schema.to_arrow(), batches))
+            _print(text_format(chosen, options)(schema.to_arrow(), batches))
+        if options.escaper:
+            options.escaper.warn("--no-escape-formulas")
 
     return write
 

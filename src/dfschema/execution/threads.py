@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from time import perf_counter
 from typing import Generic, TypeVar
 from weakref import WeakSet
@@ -26,6 +26,13 @@ _PATIENCE_SECONDS = 0.5
 def refuse_fork(process: int) -> None:
     if process != os.getpid():
         raise ExecutionError("a query that began before a fork cannot go on in the child process")
+
+
+def _interruptibly(queue: "SimpleQueue[_Item]") -> _Item:
+    """A signal that comes just before a wait, or to another thread, does not end the wait."""
+    while True:
+        with suppress(Empty):
+            return queue.get(timeout=_PATIENCE_SECONDS / 5)
 
 
 class Stopped(BaseException):
@@ -175,7 +182,7 @@ class ThreadGroup:
                 )
             while True:
                 self._requests.put(True)
-                if not (reply := replies.get()):
+                if not (reply := _interruptibly(replies)):
                     break
                 yield reply.pop()
                 refuse_fork(self._process)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from dfschema import types
 from dfschema.errors import FunctionNotFoundError, PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr.aggregate_nodes import AggregateCall, Frame, OrderKey, WindowCall, written_name
-from dfschema.expr.build import coerce
+from dfschema.expr.build import coerce, enums_as_text
 from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import NULL, Expr, Literal
 from dfschema.expr.rewrite import replace
@@ -130,6 +130,8 @@ def _typed(
 ) -> tuple[tuple[Expr, ...], pa.DataType]:
     given = [each.type for each in args]
     signature = function.resolve(given)
+    if signature is None and (texts := enums_as_text(args)):
+        return _typed(function, texts)
     if signature is not None:
         return tuple(map(coerce, args, signature.arguments)), signature.result
     if isinstance(function, AggregateFunction) and function.unsupported(given):

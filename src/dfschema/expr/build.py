@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from operator import is_
 
 import pyarrow as pa
 
@@ -143,6 +144,8 @@ def apply(function: ScalarFunction, args: Sequence[Expr]) -> Expr:
                 function = replace(function, resolve=form.resolve, kernel=form.kernel)
                 break
     signature = function.resolve(args)
+    if signature is None and (texts := enums_as_text(args)):
+        return apply(function, texts)
     if signature is None:
         names = listing((type_name(each.type) for each in args), len(args), limit=4)
         raise TypeMismatchError(f"{quoted(function.name)} does not take ({names})")
@@ -150,6 +153,12 @@ def apply(function: ScalarFunction, args: Sequence[Expr]) -> Expr:
         function = replace(function, fallible=True)
     converted = comparable if function.compares else coerce
     return Call(function, tuple(map(converted, args, signature.arguments)), signature.result)
+
+
+def enums_as_text(args: Sequence[Expr]) -> list[Expr] | None:
+    """For a function that does not take an ENUM. None if there is none."""
+    texts = [coerce(each, types.without_enums(each.type)) for each in args]
+    return None if all(map(is_, texts, args)) else texts
 
 
 def struct(names: Sequence[str], values: Sequence[Expr]) -> Expr:

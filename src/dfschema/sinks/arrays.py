@@ -8,13 +8,16 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
+from dfschema import compute as pc
 from dfschema import types
 from dfschema._runs import ColumnList
 from dfschema.errors import ExecutionError
 from dfschema.kernels._columns import Columns
 from dfschema.schema import DFSchema, views
+from dfschema.sources.leaves import leaves_of
 from dfschema.text import printable
 from dfschema.types.casts import cast_array
+from dfschema.types.casts.intervals import has_months
 
 Runs: TypeAlias = Sequence[tuple[int, int]]
 
@@ -33,11 +36,49 @@ def to_matrix(schema: DFSchema, table: pa.Table, dtype: DTypeLike | None = None)
                 if block.null_count and columns.dtype.kind in "biu":
                     if dtype is not None:
                         raise ValueError(f"it has NULLs, which {wanted} cannot hold")
-                    columns = columns.astype(np.float64)
+                    return _with_nan(schema, table, groups)
+                if dtype is None and columns.dtype.kind == "f" and _would_round(block):
+                    return to_matrix(schema, table, _OBJECT)
                 values = _values(block, columns.dtype).reshape(-1, batch.length)
+                if dtype is not None:
+                    _check_range(values, columns.dtype)
                 columns[slice(*runs[0]) if len(runs) == 1 else _positions(runs), rows] = values
         # The length of a string type is known only from the values.
         return columns.T if wanted.itemsize else columns.T.astype(wanted)
+
+
+def _with_nan(
+    schema: DFSchema, table: pa.Table, groups: Sequence[tuple[pa.DataType, Runs]]
+) -> NDArray[Any]:
+    blocks = (batch.select(runs).stack() for _, batch in _batches(table) for _, runs in groups)
+    return to_matrix(schema, table, _OBJECT if any(map(_would_round, blocks)) else np.float64)
+
+
+def _would_round(values: pa.Array | pa.ChunkedArray) -> bool:
+    """Whether it has whole numbers past those that a float holds one by one."""
+    if not (types.is_whole(values.type) or values.type == types.HUGEINT):
+        return False
+    ends = pc.min_max(values).values() if values.type.bit_width > 32 else ()
+    return any(each.is_valid and abs(each.as_py()) > 2**53 for each in ends)
+
+
+def _check_range(values: NDArray[Any], dtype: np.dtype[Any]) -> None:
+    """numpy would wrap round in silence. It may still drop a fraction, as it was asked to."""
+    kind = values.dtype.kind
+    if values.dtype == dtype or not values.size:
+        return
+    if dtype.kind in "iu" and kind in "iuf":
+        limits, least, most = np.iinfo(dtype), values.min().item(), values.max().item()
+        fits = limits.min - 1 < least and most < limits.max + 1
+    elif dtype.kind == "f" and kind in "iuf":
+        with np.errstate(over="ignore"):
+            fits = bool((np.isinf(values.astype(dtype)) == np.isinf(values)).all())
+    elif dtype.kind == kind and kind in "mM" and np.result_type(dtype, values) == dtype:
+        fits = np.array_equal(values.astype(dtype).astype(values.dtype), values, equal_nan=True)
+    else:
+        return
+    if not fits:
+        raise ValueError(f"it has a value that {dtype} cannot hold")
 
 
 def to_frame(pandas: Any, schema: DFSchema, table: pa.Table) -> Any:
@@ -55,12 +96,29 @@ def to_frame(pandas: Any, schema: DFSchema, table: pa.Table) -> Any:
             # pyarrow chooses a column's conversion by its name, which another may share.
             positions = _positions(sorted(others))
             rest = table.select(positions.tolist()).rename_columns(positions.astype(str).tolist())
-            frames.append(rest.to_pandas(ignore_metadata=True).set_axis(positions, axis=1))
+            frames.append(_converted(pandas, rest).set_axis(positions, axis=1))
     if not frames:
         return pandas.DataFrame(index=range(table.num_rows))
     frame = frames[0] if len(frames) == 1 else pandas.concat(frames, axis=1).sort_index(axis=1)
     frame.columns = schema.names
     return frame
+
+
+def _converted(pandas: Any, table: pa.Table) -> Any:
+    """Integers beside NULL are floats only if that rounds none, and intervals are timedeltas."""
+    exact = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if types.is_interval(column.type) and not any(map(has_months, column.chunks)):
+            spans = [cast_array(each, types.DURATION) for each in column.chunks]
+            exact[name] = pa.chunked_array(spans, types.DURATION).to_pandas()
+        elif types.is_integer(column.type) and _would_round(column):
+            dtype = pandas.Int64Dtype() if column.type == types.BIGINT else pandas.UInt64Dtype()
+            exact[name] = column.to_pandas(types_mapper=lambda _, dtype=dtype: dtype)
+        elif types.is_nested(column.type):
+            leaves = (leaf for each in column.chunks for leaf in leaves_of(each))
+            if any(types.is_integer(each.type) and _would_round(each) for each in leaves):
+                exact[name] = pandas.Series(column.to_pylist(), dtype=object)
+    return table.to_pandas(ignore_metadata=True).assign(**exact)
 
 
 def _plain_numbers(

@@ -4,8 +4,10 @@ import errno
 import os
 import shutil
 import stat
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -13,18 +15,23 @@ import pyarrow as pa
 from dfschema.errors import SourceError
 from dfschema.text import printable
 
+_DESCRIPTORS = "/proc/self/fd"
+_ACCESS_LIST = "system.posix_acl_access"
+_COPIED_BYTES = 1 << 20
+
 
 @contextmanager
 def replacing(path: str) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once the block has succeeded.
 
-    Until then `path` is untouched, so the block may read from it.
+    Until then `path` is untouched, and where the system allows it the new file has no name, so
+    that a process that is killed leaves nothing behind.
     """
     with _writing(path):
-        mode = _mode_of(path)
-        if mode is None or stat.S_ISREG(mode):
+        old = _status(path)
+        if old is None or stat.S_ISREG(old.st_mode):
             # Through a symbolic link, replace the file and keep the link.
-            with _staged(os.path.realpath(path), mode) as file:
+            with _staged(os.path.realpath(path), old) as file:
                 yield file
         else:
             # Renaming onto a pipe or a device would destroy it.
@@ -32,34 +39,55 @@ def replacing(path: str) -> Iterator[BinaryIO]:
                 yield file
 
 
+class StagedFolder:
+    """Files that lie end to end in one file without a name, until all of them are complete."""
+
+    def __init__(self, data: BinaryIO) -> None:
+        self._data = data
+        self.files: list[tuple[str, int]] = []
+        """The relative path of each, and where it starts."""
+
+    def add(self, path: str) -> BinaryIO:
+        """What to write it to, until the next is added."""
+        self.files.append((path, self._data.tell()))
+        return self._data
+
+    def unpack(self, root: str) -> None:
+        """From the last one back, so that the disk never holds much twice."""
+        made = {root}
+        for path, start in reversed(self.files):
+            for folder in reversed(Path(root, path).parents[: path.count(os.sep)]):
+                if str(folder) not in made:
+                    # This fails where the file system would merge names that differ only by case.
+                    folder.mkdir()
+                    made.add(str(folder))
+            self._data.seek(start)
+            with open(os.path.join(root, path), "xb") as file:
+                shutil.copyfileobj(self._data, file, _COPIED_BYTES)
+                _sync(file)
+            self._data.truncate(start)
+
+
 @contextmanager
-def new_folder(path: str) -> Iterator[str]:
+def new_folder(path: str) -> Iterator[StagedFolder]:
     """A folder that becomes `path` once the block has succeeded. Only an empty one is replaced."""
     with _writing(path):
         target = os.path.realpath(path)
-        mode = _mode_of(target)
-        if mode is not None and (not stat.S_ISDIR(mode) or os.listdir(target)):
+        old = _status(target)
+        if old is not None and (not stat.S_ISDIR(old.st_mode) or os.listdir(target)):
             raise FileExistsError(errno.EEXIST, "it exists already, and is not an empty folder")
-        staging = _beside(target)
-        os.mkdir(staging, 0o777 if mode is None else 0o700)
-        try:
-            yield staging
-            if mode is not None:
-                os.chmod(staging, stat.S_IMODE(mode))
-            # This fails, and loses nothing, if anything has been put there meanwhile.
-            os.rename(staging, target)
-        except BaseException:
-            shutil.rmtree(staging, ignore_errors=True)
-            raise
-
-
-@contextmanager
-def new_file(path: str, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """A file that did not exist, and is on the disk once the block has succeeded."""
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
+        with tempfile.TemporaryFile(dir=os.path.dirname(target)) as data:
+            yield (folder := StagedFolder(data))
+            os.mkdir(staging := _beside(target), 0o777 if old is None else 0o700)
+            try:
+                if old is not None:
+                    _copy_access(target, old, staging)
+                folder.unpack(staging)
+                # This fails, and loses nothing, if anything has been put there meanwhile.
+                os.rename(staging, target)
+            except BaseException:
+                shutil.rmtree(staging, ignore_errors=True)
+                raise
 
 
 @contextmanager
@@ -78,28 +106,64 @@ def _beside(target: str) -> str:
     return os.path.join(os.path.dirname(target), f".dfschema-{os.urandom(8).hex()}.tmp")
 
 
-def _mode_of(path: str) -> int | None:
+def _status(path: str) -> os.stat_result | None:
     try:
-        return os.stat(path).st_mode
+        return os.stat(path)
     except FileNotFoundError:
         return None
 
 
+def _sync(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
 @contextmanager
-def _staged(target: str, mode: int | None) -> Iterator[BinaryIO]:
+def _staged(target: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
     # A rename needs no right to the file that it replaces, but read-only should mean what it says.
-    if mode is not None and not os.access(target, os.W_OK):
+    if old is not None and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-    staging = _beside(target)
-    # A new file gets what the umask allows. A replacement is private until it has the old mode.
-    initial = 0o666 if mode is None else 0o600
+    # A new file gets what the umask allows. A replacement is private until it has the old rights.
+    staging, mode = _beside(target), 0o666 if old is None else 0o600
+    unnamed = _open_unnamed(os.path.dirname(target), mode)
     try:
-        with new_file(staging, initial) as file:
+        number = unnamed or os.open(staging, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        with open(number, "wb") as file:
+            if old is not None:
+                _copy_access(target, old, number)
             yield file
-        if mode is not None:
-            os.chmod(staging, stat.S_IMODE(mode))
+            _sync(file)
+            if unnamed:
+                # Only with a folder's descriptor does Python follow the link.
+                os.link(f"{_DESCRIPTORS}/{unnamed}", staging, src_dir_fd=unnamed)
         os.replace(staging, target)
     except BaseException:
         with suppress(OSError):
             os.unlink(staging)
         raise
+
+
+def _open_unnamed(folder: str, mode: int) -> int | None:
+    """Only Linux can give such a file a name later, and not on every file system."""
+    if hasattr(os, "O_TMPFILE") and os.path.isdir(_DESCRIPTORS):
+        with suppress(OSError):
+            return os.open(folder, os.O_WRONLY | os.O_TMPFILE, mode)
+    return None
+
+
+def _copy_access(source: str, old: os.stat_result, new: int | str) -> None:
+    """Lets the same people use `new`: by its owner, its group, its access list and its mode."""
+    with suppress(PermissionError):  # Only root can give a file away.
+        os.chown(new, old.st_uid, -1)
+    try:
+        os.chown(new, -1, old.st_gid)
+    except PermissionError:
+        if (old.st_mode >> 3 ^ old.st_mode) & 0o7:
+            cause = "it belongs to a group that you are not in, whose rights it would lose"
+            raise PermissionError(errno.EPERM, cause) from None
+    if hasattr(os, "getxattr"):
+        with suppress(OSError):  # One that it took from its folder.
+            os.removexattr(new, _ACCESS_LIST)
+        with suppress(OSError):
+            os.setxattr(new, _ACCESS_LIST, os.getxattr(source, _ACCESS_LIST))
+    os.chmod(new, stat.S_IMODE(old.st_mode))

@@ -4,14 +4,17 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 
-from dfschema.errors import PlanError
+from dfschema.errors import PlanError, SourceError
 from dfschema.sinks.atomic import replacing
 from dfschema.sinks.binary_formats import write_arrow, write_parquet
+from dfschema.sinks.formulas import FormulaEscaper
 from dfschema.sinks.text_formats import csv_text, json_lines_text, json_text, table_text
+from dfschema.sources.files import shown
+from dfschema.sources.folders.listing import would_list
 from dfschema.text import quoted
 
 TextFormat = Callable[[pa.Schema, Iterable[pa.RecordBatch]], Iterator[str]]
@@ -26,7 +29,7 @@ FORMAT_OF_EXTENSION = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
 }
-_BINARY_FORMATS = {"parquet": write_parquet, "arrow": write_arrow}
+_BINARY_FORMATS = ("parquet", "arrow")
 _TEXT_FORMATS: dict[str, TextFormat] = {
     "csv": csv_text,
     "json": json_text,
@@ -54,11 +57,20 @@ def file_format(path: str, requested: str | None = None, option: str = "format")
     return format
 
 
-def text_format(format: str, escape_formulas: bool = False) -> TextFormat:
-    """`escape_formulas` applies to CSV alone."""
-    if format == "csv":
-        return partial(csv_text, escape_formulas=escape_formulas)
-    return _TEXT_FORMATS[format]
+class WriteOptions(NamedTuple):
+    escaper: FormulaEscaper | None = None
+    """For CSV alone."""
+    buffer_bytes: int = 256 << 20
+    """The most to hold before writing."""
+
+    @staticmethod
+    def of(escape_formulas: bool, memory_limit: int) -> "WriteOptions":
+        size = min(max(memory_limit // 4, 1 << 20), WriteOptions().buffer_bytes)
+        return WriteOptions(FormulaEscaper() if escape_formulas else None, size)
+
+
+def text_format(format: str, options: WriteOptions) -> TextFormat:
+    return partial(csv_text, escaper=options.escaper) if format == "csv" else _TEXT_FORMATS[format]
 
 
 def write_file(
@@ -66,13 +78,12 @@ def write_file(
     schema: pa.Schema,
     batches: Iterable[pa.RecordBatch],
     format: str | None = None,
-    *,
-    escape_formulas: bool = False,
+    options: WriteOptions = WriteOptions(),  # noqa: B008
 ) -> None:
     """Streams `batches` into a file that replaces `path` once the last is written."""
     format = file_format(path, format)
     with replacing(path) as file:
-        write_rows(file, schema, batches, format, escape_formulas)
+        write_rows(file, schema, batches, format, options)
 
 
 def write_rows(
@@ -80,12 +91,29 @@ def write_rows(
     schema: pa.Schema,
     batches: Iterable[pa.RecordBatch],
     format: str,
-    escape_formulas: bool = False,
+    options: WriteOptions,
 ) -> None:
-    if format in _BINARY_FORMATS:
-        _BINARY_FORMATS[format](file, schema, batches)
+    if format == "parquet":
+        write_parquet(file, schema, batches, options.buffer_bytes // 2)
+    elif format == "arrow":
+        write_arrow(file, schema, batches)
     else:
-        file.writelines(map(str.encode, text_format(format, escape_formulas)(schema, batches)))
+        file.writelines(map(str.encode, text_format(format, options)(schema, batches)))
+
+
+def refuse_overlap(inputs: Iterable[str], output: str, inside: str = "") -> None:
+    """Refuses an output that would replace an input, or become a part of one.
+
+    For a folder, `inside` is the path of a file such as it will have.
+    """
+    if os.path.exists(output) and not (inside or os.path.isfile(output)):
+        return
+    for each in inputs:
+        if would_list(each, os.path.join(output, inside) if inside else output):
+            relation = "is" if os.path.isfile(each) else "would be read as a part of"
+            raise SourceError(
+                f"Cannot write {shown(output)}: it {relation} the input {shown(each)}"
+            )
 
 
 def local_path(given: object) -> str:

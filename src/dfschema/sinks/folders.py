@@ -1,6 +1,7 @@
 """Writes record batches as a folder of `key=value` partitions, completely or not at all."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from urllib.parse import quote
@@ -13,15 +14,18 @@ from dfschema._runs import ColumnSet
 from dfschema.errors import ExecutionError, PlanError
 from dfschema.kernels.keys import KeyTable
 from dfschema.schema import DFSchema, views
-from dfschema.sinks.atomic import new_file, new_folder
-from dfschema.sinks.files import FORMAT_OF_EXTENSION, file_format, write_rows
+from dfschema.sinks.atomic import new_folder
+from dfschema.sinks.files import (
+    FORMAT_OF_EXTENSION,
+    WriteOptions,
+    file_format,
+    refuse_overlap,
+    write_rows,
+)
 from dfschema.sinks.values import as_text, spell_columns
-from dfschema.sources.folders.partitions import NULL_VALUE
+from dfschema.sources.folders import key_types
+from dfschema.sources.folders.partitions import NULL_VALUE, inferred, key_of
 from dfschema.text import fold_case, quoted
-
-# Rows are held up to this size and then written, a file for each partition among them.
-# So one file is open at a time, however many partitions there are.
-BUFFER_BYTES = 256 << 20
 
 
 def write_folder(
@@ -30,8 +34,13 @@ def write_folder(
     batches: Iterable[pa.RecordBatch],
     format: str | None,
     partition_by: Sequence[str],
+    inputs: Iterable[str],
+    options: WriteOptions,
 ) -> None:
-    """The keys are in the folders' names, and the other columns in the files."""
+    """The keys are in the folders' names, and the other columns in the files.
+
+    Rows are held up to the size of the buffer, and then make a file in each of their partitions.
+    """
     has_extension = os.path.splitext(path)[1].lower() in FORMAT_OF_EXTENSION
     format = file_format(path, format or (None if has_extension else "parquet"))
     if format == "table":
@@ -40,37 +49,38 @@ def write_folder(
     others = list(ColumnSet(range(len(schema))) - ColumnSet(keys))
     if not others:
         raise PlanError("partition_by must leave at least one column for the files")
-    with new_folder(path) as root:
-        folders = _Folders(root, format)
-        for held in _buffered(batches):
-            names = [schema.field(each).name for each in keys]
-            rows = pa.Table.from_batches(held).select(others)
-            for route, numbers in _partitions(names, [_column(held, each) for each in keys]):
-                folders.write(route, rows.take(numbers))
-        if not os.listdir(root):
-            # No reader takes an empty folder for a table.
-            folders.write((), schema.empty_table())
+    fields = pa.schema(map(schema.field, keys))
+    example = [_folder_name(name, "0") for name in fields.names]
+    refuse_overlap(inputs, path, os.path.join(*example, f"part-00000.{format}"))
+    described = key_types.described(fields)
+    numbers: dict[str, Iterator[int]] = defaultdict(count)
 
-
-class _Folders:
-    """The tree that is being written."""
-
-    def __init__(self, root: str, format: str) -> None:
-        self._root, self._format = root, format
-        self._file_numbers: dict[str, Iterator[int]] = {root: count()}
-
-    def write(self, route: Sequence[str], rows: pa.Table) -> None:
-        folder = self._root
-        for name in route:
-            folder = os.path.join(folder, name)
-            if folder not in self._file_numbers:
-                # This fails where the file system would merge keys that differ only by case.
-                os.mkdir(folder)
-                self._file_numbers[folder] = count()
+    def write(folder: str, rows: pa.Table) -> None:
         # Padded, since most readers sort the names as text.
-        name = f"part-{next(self._file_numbers[folder]):05}.{self._format}"
-        with new_file(os.path.join(folder, name)) as file:
-            write_rows(file, rows.schema, rows.to_batches(), self._format)
+        file = staged.add(os.path.join(folder, f"part-{next(numbers[folder]):05}.{format}"))
+        write_rows(file, rows.schema, rows.to_batches(), format, options)
+
+    with new_folder(path) as staged:
+        for held in _buffered(batches, options.buffer_bytes):
+            rows = pa.Table.from_batches(held).select(others)
+            rows = rows.replace_schema_metadata({key_types.METADATA_KEY: described})
+            for route, own in _partitions(fields.names, [_column(held, each) for each in keys]):
+                write(os.path.join(*route), rows.take(own))
+            held.clear()
+        if not staged.files:
+            # No reader takes an empty folder for a table.
+            write("", schema.empty_table())
+        elif format not in ("parquet", "arrow") and not _are_inferred(fields, numbers):
+            staged.add(key_types.FILE_NAME).write(described)
+
+
+def _are_inferred(fields: pa.Schema, folders: Iterable[str]) -> bool:
+    """Whether the names of the folders tell the keys' types by themselves."""
+    by_key = zip(*(folder.split(os.sep) for folder in folders), strict=True)
+    return all(
+        inferred(field.name, [key_of(each)[1] for each in names]).type == field.type
+        for field, names in zip(fields, by_key, strict=True)
+    )
 
 
 def _key_positions(columns: DFSchema, names: Sequence[str]) -> list[int]:
@@ -85,22 +95,24 @@ def _key_positions(columns: DFSchema, names: Sequence[str]) -> list[int]:
         if found[0] in positions:
             raise PlanError(f"partition_by names {quoted(name)} twice")
         type = views.type_at(columns, found[0])
-        if not name or pa.types.is_nested(type) or types.is_binary(type) or types.is_opaque(type):
+        is_span = types.is_interval(type) or types.is_duration(type)
+        is_binary = pa.types.is_nested(type) or types.is_binary(type) or types.is_opaque(type)
+        if not name or is_span or is_binary:
             raise PlanError(
                 f"cannot partition by {quoted(name)} of type {types.type_name(type)}: "
-                "a key needs a name, and values that can be written as text"
+                "a key needs a name, and values that can be read back from text"
             )
         positions += found
     return positions
 
 
-def _buffered(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+def _buffered(batches: Iterable[pa.RecordBatch], most: int) -> Iterator[list[pa.RecordBatch]]:
     held: list[pa.RecordBatch] = []
     size = 0
     for batch in filter(len, batches):
         held.append(batch)
         size += batch.nbytes
-        if size >= BUFFER_BYTES:
+        if size >= most:
             yield held
             held, size = [], 0
     if held:

@@ -6,10 +6,12 @@ leaves no stray header behind.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 
 import pyarrow as pa
 
+from dfschema.sinks.formulas import FormulaEscaper
 from dfschema.sinks.values import (
     as_inert_text,
     as_json,
@@ -18,7 +20,7 @@ from dfschema.sinks.values import (
     json_objects,
     spell_columns,
 )
-from dfschema.text import printable
+from dfschema.text import escaped
 
 # Bounds the Python strings that are alive at once.
 PIECE_CELLS = 1 << 18
@@ -33,15 +35,15 @@ _NEEDS_QUOTES = r'[",\r\n]|\A\Z|\A\s|\s\Z'
 
 
 def csv_text(
-    schema: pa.Schema, batches: Iterable[pa.RecordBatch], escape_formulas: bool = False
+    schema: pa.Schema, batches: Iterable[pa.RecordBatch], escaper: FormulaEscaper | None = None
 ) -> Iterator[str]:
     """RFC 4180 with LF line ends. NULL is an empty field, and the empty string is `""`.
 
     No library writes this: `csv` cannot tell those two apart, and pyarrow quotes every string.
     """
-    spell = as_inert_text if escape_formulas else as_text
+    spell = partial(as_inert_text, escaper) if escaper else as_text
     # A spreadsheet may split at a tab or a semicolon too, and find a formula behind it.
-    needs_quotes = re.compile(_NEEDS_QUOTES + (r"|[\t;]" if escape_formulas else "")).search
+    needs_quotes = re.compile(_NEEDS_QUOTES + (r"|[\t;]" if escaper else "")).search
 
     def fields(array: pa.Array) -> list[str]:
         texts = spell(array)
@@ -78,7 +80,7 @@ def table_text(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator
     from rich.cells import cell_len
 
     names = schema.names
-    header = [printable(name, None) for name in names]
+    header = [escaped(name, None) for name in names]
     rows = chain.from_iterable(_table_rows(names, piece) for piece in _pieces(batches))
     first_rows = list(islice(rows, SIZING_ROWS))
     widths = [
@@ -102,7 +104,7 @@ def table_cell(text: str | None, limit: int | None = None) -> str:
     """A value on one line. The string NULL is quoted, to tell it from the absent value."""
     if text is None:
         return "NULL"
-    return '"NULL"' if text == "NULL" else printable(text, limit)
+    return '"NULL"' if text == "NULL" else escaped(text, limit)
 
 
 def _pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

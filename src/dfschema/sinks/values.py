@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from dfschema.errors import ExecutionError
 from dfschema.sinks import temporal
+from dfschema.sinks.formulas import FormulaEscaper
 from dfschema.text import quoted
 from dfschema.types.casts import cast_array
 
@@ -23,7 +24,6 @@ T = TypeVar("T")
 _NON_FINITE = {"nan": "NaN", "-nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 # JSON has no such numbers, and null would pass them off as missing.
 _JSON_OF_NON_FINITE = {text: json_string(text) for text in _NON_FINITE.values()}
-_FORMULA_START = r"^[=+\-@\t\r]"
 _STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 _BINARY_TYPES = {
     type.id for type in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(1))
@@ -51,13 +51,13 @@ def as_text(array: pa.Array) -> list[str | None]:
     return _cast_to_text(array)
 
 
-def as_inert_text(array: pa.Array) -> list[str | None]:
+def as_inert_text(escaper: FormulaEscaper, array: pa.Array) -> list[str | None]:
     """As `as_text`, but no string is a formula to a spreadsheet. Other values keep their signs."""
     array = _decoded(array)
     if pa.types.is_union(array.type):
-        return [as_inert_text(member)[0] for member in _union_members(array)]
+        return [as_inert_text(escaper, member)[0] for member in _union_members(array)]
     if array.type in _STRING_TYPES:
-        array = pc.replace_substring_regex(array.cast(pa.large_string()), _FORMULA_START, r"'\0")
+        array = escaper.escape(array)
     return as_text(array)
 
 

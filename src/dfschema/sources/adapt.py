@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from dfschema.errors import PlanError, SourceError
-from dfschema.sources.arrays import table_of_arrays, table_of_matrix
+from dfschema.sources.arrays import is_from, table_of_arrays, table_of_frame, table_of_matrix
+from dfschema.sources.categoricals import with_enums
 from dfschema.sources.files import reading
-from dfschema.sources.memory import DatasetSource, MemorySource, SchemaSource
+from dfschema.sources.memory import MemorySource, SchemaSource
+from dfschema.sources.numerics import with_decimals
 from dfschema.sources.protocol import TableSource
 from dfschema.sources.range_index import with_range_index
 from dfschema.text import quoted
@@ -20,10 +22,16 @@ from dfschema.text import quoted
 def as_source(
     name: str, given: Any, columns: Iterable[str] | None = None, **options: Any
 ) -> TableSource:
-    """`options` are those of files. One that is None has not been given.
+    """`options` are those of files. One that is None has not been given."""
+    source = _adapted(name, given, columns, options)
+    with reading(f"table {quoted(name)}"):
+        return with_enums(source)
 
-    All that reads files is imported when a file or one of its options is first named.
-    """
+
+def _adapted(
+    name: str, given: Any, columns: Iterable[str] | None, options: dict[str, Any]
+) -> TableSource:
+    """All that reads files is imported when a file or one of its options is first named."""
     if options.keys() - {"filesystem", "format"}:
         from dfschema.sources.paths import check_option_names
 
@@ -45,21 +53,30 @@ def as_source(
             f"the option {quoted(option)} applies to files, not to a {type(given).__name__}"
         )
     if isinstance(given, pa.Table):
-        return MemorySource(with_range_index(given))
+        return _in_memory(given)
     if isinstance(given, np.ndarray):
-        return MemorySource(table_of_matrix(name, given, columns))
+        return MemorySource(
+            table_of_matrix(name, given, columns), is_borrowed=given.flags.f_contiguous
+        )
     # Whoever holds a Dataset has imported its module, which is slow to import.
     datasets = sys.modules.get("pyarrow.dataset")
     if datasets is not None and isinstance(given, datasets.Dataset):
         if type(given) is datasets.InMemoryDataset:
-            return MemorySource(with_range_index(given.to_table()))
-        return DatasetSource(given)
+            return _in_memory(given.to_table())
+        from dfschema.sources.datasets import open_dataset
+
+        with reading(f"table {quoted(name)}"):
+            return open_dataset(given)
+    if is_from("pandas", "DataFrame", given):
+        return MemorySource(table_of_frame(name, given), is_borrowed=True)
+    if is_from("polars", "DataFrame", given) and any(each.is_object() for each in given.dtypes):
+        return MemorySource(table_of_arrays(name, given.to_dict()))
     # Asked first, since a frame would answer for a source's attributes with its columns.
     if hasattr(given, "__arrow_c_stream__") and not hasattr(type(given), "scan"):
         # A stream can be read only once, and a table any number of times.
         with reading(f"table {quoted(name)}"):
             table = pa.RecordBatchReader.from_stream(given).read_all()
-        return MemorySource(with_range_index(_without_row_labels(table)))
+        return _in_memory(table)
     if hasattr(given, "scan") and isinstance(given, TableSource):
         if not isinstance(given.schema, pa.Schema):
             raise SourceError(f"the schema of table {quoted(name)} must be a pyarrow Schema")
@@ -68,7 +85,7 @@ def as_source(
         with reading(f"table {quoted(name)}"):
             return SchemaSource(name, pa.schema(given))
     if isinstance(given, Mapping):
-        return MemorySource(table_of_arrays(name, given))
+        return MemorySource(table_of_arrays(name, given), is_borrowed=True)
     advice = (
         "pass a path, Arrow data, a dict of arrays, a 2-D numpy array, a schema or a TableSource"
     )
@@ -77,10 +94,17 @@ def as_source(
     raise SourceError(f"cannot register {type(given).__name__} as table {quoted(name)}: {advice}")
 
 
-def _without_row_labels(table: pa.Table) -> pa.Table:
-    """pandas exports even the unnamed index that a filter leaves behind, which is no column."""
-    described = table.schema.pandas_metadata or {}
-    unnamed = {each["field_name"] for each in described.get("columns", ()) if each["name"] is None}
-    labels = [each for each in unnamed if each in described["index_columns"]]
-    # The description may have outlived a column.
-    return table.drop_columns([each for each in labels if table.schema.get_field_index(each) >= 0])
+def _in_memory(table: pa.Table) -> MemorySource:
+    return MemorySource(with_decimals(with_range_index(table)))
+
+
+def local_paths(given: Any, filesystem: Any) -> tuple[str, ...]:
+    """The absolute paths and globs among those of a source that are on this machine."""
+    if hasattr(type(given), "files") and hasattr(given, "filesystem"):  # A Dataset.
+        given, filesystem = given.files, given.filesystem
+    paths = given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(each, str | os.PathLike) for each in paths):
+        return ()
+    from dfschema.sources.folders.stores import local_path
+
+    return tuple(filter(None, (local_path(os.fsdecode(each), filesystem) for each in paths)))

@@ -1,6 +1,9 @@
-"""Makes a pyarrow Table of a dict of arrays, or of a numpy matrix."""
+"""Makes a pyarrow Table of a dict of arrays, a numpy matrix or a pandas frame."""
 
+import sys
 from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
 from itertools import repeat
 from typing import Any
 
@@ -11,15 +14,49 @@ from numpy.typing import NDArray
 from dfschema.errors import PlanError, SourceError
 from dfschema.kernels._columns import Columns
 from dfschema.text import printable, quoted
-from dfschema.types import sql_type
+from dfschema.types import HUGEINT, is_binary, is_date, is_duration, is_temporal, sql_type
 from dfschema.types.conform import conform
 
 _REFUSALS = (pa.ArrowException, OverflowError, TypeError, ValueError)
 
 
 def table_of_arrays(table: str, arrays: Mapping[Any, Any]) -> pa.Table:
-    """The arrays are matched by position, whatever index a pandas Series has."""
-    return _of_columns(table, _checked_names(arrays), arrays.values())
+    """The arrays are matched by position, but pandas Series with each other by their labels."""
+    names, columns = _checked_names(arrays), list(arrays.values())
+    series = [at for at, each in enumerate(columns) if is_from("pandas", "Series", each)]
+    for at in series[1:]:
+        labels, own = columns[series[0]].index, columns[at].index
+        if not own.equals(labels):
+            if not (own.is_unique and len(own) == len(labels) and own.isin(labels).all()):
+                pair = f"{quoted(names[series[0]])} and {quoted(names[at])}"
+                advice = "Align them, or pass their values to match them by position"
+                raise _error(table, f"the Series {pair} have different labels. {advice}")
+            columns[at] = columns[at].reindex(labels)
+    return _of_columns(table, names, columns)
+
+
+def table_of_frame(table: str, frame: Any) -> pa.Table:
+    """Its index comes after its columns, unless it only numbers the rows."""
+    labels, columns = list(frame.columns), [each for _, each in frame.items()]
+    index = frame.index
+    for level, name in enumerate(index.names):
+        values = index.get_level_values(level).to_series()
+        if name is None and index.nlevels == 1 and values.dtype.kind in "iu":
+            continue
+        if name in labels and np.array_equal(values, columns[labels.index(name)]):
+            continue
+        labels.append(
+            name if name is not None else f"level_{level}" if index.nlevels > 1 else "index"
+        )
+        columns.append(values)
+    if not labels:
+        return pa.table({"": pa.nulls(len(frame))}).select([])
+    return _of_columns(table, _checked_names(map(str, labels)), columns)
+
+
+def is_from(library: str, name: str, value: object) -> bool:
+    """Whether it is of that class. Whoever holds such a value has imported the library."""
+    return library in sys.modules and isinstance(value, getattr(sys.modules[library], name))
 
 
 def table_of_matrix(table: str, matrix: NDArray[Any], columns: Iterable[str] | None) -> pa.Table:
@@ -80,7 +117,13 @@ def _array(values: Any) -> pa.Array | pa.ChunkedArray:
         raise TypeError(f"expected an array or a list, not {type(values).__name__}")
     if getattr(values, "ndim", 1) != 1:
         raise ValueError(f"it must have 1 dimension, and has {values.ndim}")
+    if is_from("pandas", "Series", values) or is_from("pandas", "Index", values):
+        return _of_series(values)
+    if is_from("polars", "Series", values) and values.dtype.is_object():
+        return _of_objects(values.to_list())
     if isinstance(values, np.ndarray):
+        if values.dtype.kind in "mM" and (step := np.datetime_data(values.dtype))[1] > 1:
+            values = values.astype(f"{values.dtype.kind}8[{step[0]}]")
         if values.dtype.kind in "STU":
             # pyarrow would end each at its first zero byte.
             return pa.array(
@@ -93,7 +136,65 @@ def _array(values: Any) -> pa.Array | pa.ChunkedArray:
             values = values.filled(values.dtype.type("NaT"))
     elif hasattr(values, "__arrow_c_stream__"):
         return pa.chunked_array(values)
-    return pa.array(values)
+    return _with_whole_moments(values, pa.array(values))
+
+
+def _of_series(series: Any) -> pa.Array | pa.ChunkedArray:
+    """NaN is NULL. A period is the timestamp at its start, and a bin an ordered category."""
+    pandas, dtype = sys.modules["pandas"], series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        values = series.to_numpy()
+        values = values if dtype.isnative else values.astype(dtype.newbyteorder("="))
+        # While the Series lives, pandas copies these values before it edits them.
+        array = pa.array(values, from_pandas=True)
+        data = array.buffers()[1]
+        data = data and pa.foreign_buffer(data.address, data.size, (array, series.copy(deep=False)))
+        return pa.Array.from_buffers(array.type, len(array), [array.buffers()[0], data])
+    series = pandas.Series(series, copy=False)
+    if isinstance(dtype, pandas.SparseDtype):
+        return _of_series(series.sparse.to_dense())
+    if isinstance(dtype, pandas.PeriodDtype):
+        return _of_series(series.dt.to_timestamp())
+    if isinstance(dtype, pandas.IntervalDtype):
+        return _of_series(series.astype("category").cat.as_ordered())
+    if isinstance(dtype, pandas.CategoricalDtype):
+        names, codes = dtype.categories, series.cat.codes.to_numpy()
+        names = _of_series(names.astype(str) if isinstance(names, pandas.IntervalIndex) else names)
+        names = names.combine_chunks() if isinstance(names, pa.ChunkedArray) else names
+        indices = pa.array(codes.copy(), mask=codes < 0)
+        return pa.DictionaryArray.from_arrays(indices, names, ordered=bool(dtype.ordered))
+    if dtype == np.dtype(object):
+        return _of_objects(np.where(series.isna(), None, series.to_numpy()))
+    return pa.array(series.copy(), from_pandas=True)
+
+
+def _of_objects(values: Any) -> pa.Array | pa.ChunkedArray:
+    """Values that have no type in common are text."""
+    with suppress(*_REFUSALS):
+        array = _with_whole_moments(values, pa.array(values))
+        if not (is_binary(array.type) and any(isinstance(each, str) for each in values)):
+            return array
+    if all(type(each) is int or each is None for each in values):
+        with suppress(*_REFUSALS):
+            return pa.array(values, HUGEINT)
+    return pa.array([None if each is None else str(each) for each in values], pa.string())
+
+
+def _with_whole_moments(values: Any, array: pa.Array) -> pa.Array:
+    """pyarrow takes the type of the first date or timestamp, and cuts the others to it."""
+    if not is_temporal(array.type) or getattr(values, "dtype", object) != np.dtype(object):
+        return array
+    moments = [each for each in values if isinstance(each, datetime | timedelta)]
+    if len({getattr(each, "tzinfo", None) is None for each in moments}) > 1:
+        raise ValueError("it has timestamps with a time zone, and without")
+    is_fine = any(getattr(e, "nanosecond", 0) or getattr(e, "nanoseconds", 0) for e in moments)
+    if moments and is_date(array.type):
+        values = [datetime.combine(e, time()) if type(e) is date else e for e in values]
+        return _with_whole_moments(values, pa.array(values))
+    if is_fine:
+        type_ = pa.duration("ns") if is_duration(array.type) else pa.timestamp("ns", array.type.tz)
+        return pa.array(values, type_)
+    return array
 
 
 def _error(table: str, cause: str) -> SourceError:

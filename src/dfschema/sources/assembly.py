@@ -1,7 +1,7 @@
 """Opens many files, and makes one table of them."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 from dfschema.schema import DFSchema
 from dfschema.sources import formats
 from dfschema.sources.files import in_parallel
-from dfschema.sources.folders import partitions
+from dfschema.sources.folders import key_types, partitions
 from dfschema.sources.folders.drift import Drift, Variant
 from dfschema.sources.folders.listing import Listed
 from dfschema.sources.folders.source import FolderSource, Member
@@ -29,13 +29,20 @@ class FileSet(NamedTuple):
     options: TextOptions
 
 
-def open_folder(found: FileSet) -> FolderSource:
+def open_folder(
+    found: FileSet, known_types: Mapping[str, pa.DataType] | None = None
+) -> FolderSource:
+    """`known_types` are those of partition keys."""
     opened = _open_all(found)
     drift = _drift_of_opened(found, opened)
     stored, layouts = drift.unified()
     layout_of = dict(zip((id(each.schema) for each in drift.variants), layouts, strict=True))
     members = [Member(each.listed.file, each.source, layout_of[id(each.block)]) for each in opened]
-    schema, keys = _with_keys(stored, found.files, found.options.column_types())
+    described = {each.key_types for each in opened if each.key_types}
+    if found.format.is_text and found.files[0].partitions:
+        described = key_types.beside(found.files)
+    chosen = key_types.agreed(described, found.files[0].file.label) | dict(known_types or {})
+    schema, keys = _with_keys(stored, found.files, chosen | found.options.column_types())
     return FolderSource(schema, members, keys, [members[n] for n in _sample(len(members))])
 
 
@@ -52,6 +59,7 @@ class _Opened(NamedTuple):
     listed: Listed
     source: Any
     block: DFSchema
+    key_types: bytes | None
 
 
 class _Blocks:
@@ -89,11 +97,12 @@ def _open_all(found: FileSet) -> list[_Opened]:
         )
         if found.format is not formats.PARQUET:
             block = blocks.of(source.schema)
-            return _Opened(listed, replace(source, schema=block.to_arrow()), block)
-        block = blocks.of_parquet(source)
+            described = (source.schema.metadata or {}).get(key_types.METADATA_KEY)
+            return _Opened(listed, replace(source, schema=block.to_arrow()), block, described)
+        block, described = blocks.of_parquet(source), source.metadata.get(key_types.METADATA_KEY)
         if number not in sample and source.footer_bytes * count > KEPT_FOOTER_BYTES:
             source = source.without_footer()
-        return _Opened(listed, source, block)
+        return _Opened(listed, source, block, described)
 
     return in_parallel(open_one, range(count))
 

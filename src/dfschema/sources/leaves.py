@@ -12,10 +12,12 @@ _LIST_TYPES = {
 }
 
 
-def leaf_count(type: pa.DataType) -> int:
+def leaf_types(type: pa.DataType) -> list[pa.DataType]:
     if isinstance(type, pa.BaseExtensionType):
         type = type.storage_type
-    return sum(leaf_count(type.field(i).type) for i in range(type.num_fields)) or 1
+    return [leaf for i in range(type.num_fields) for leaf in leaf_types(type.field(i).type)] or [
+        type
+    ]
 
 
 def leaves_of(array: pa.Array) -> list[pa.Array]:

@@ -1,6 +1,5 @@
 """Tables that are already in Arrow's hands."""
 
-import os
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
@@ -23,22 +22,35 @@ if TYPE_CHECKING:
 
 WIDE_COLUMNS = 64
 KEPT_BATCHES = 256
+_COPIED_ROWS = 1 << 18
 
 
 class MemorySource(WideSource):
-    """A pyarrow Table, or a range of its rows."""
+    """A pyarrow Table, or a range of its rows.
+
+    One that `is_borrowed` lies in memory that its owner may write to, so a scan gives copies. A
+    result then never changes, and no kernel reads a value twice and finds it different.
+    """
 
     is_portable = False
 
-    def __init__(self, table: pa.Table, rows: range | None = None) -> None:
+    def __init__(
+        self, table: pa.Table, rows: range | None = None, is_borrowed: bool = False
+    ) -> None:
         self.schema = table.schema
+        self._is_borrowed = is_borrowed
         self._table = table
         # Slicing a table costs its width, so it waits until a scan has chosen the columns.
         self._rows = range(table.num_rows) if rows is None else rows
         self.num_rows = len(self._rows)
 
     def statistics(self, position: int) -> ColumnStatistics:
-        return measured(self._table.column(position).slice(self._rows.start, self.num_rows))
+        column = self._table.column(position).slice(self._rows.start, self.num_rows)
+        return measured(
+            pa.chunked_array([pa.concat_arrays(column.chunks)])
+            if self._is_borrowed and column.chunks
+            else column
+        )
 
     def split(self, count: int) -> list["MemorySource"]:
         """Between record batches if there are enough, and else into equal numbers of rows."""
@@ -49,9 +61,21 @@ class MemorySource(WideSource):
             cuts = [before[batches.start] for batches in even_ranges(sizes, count)]
         else:
             cuts = [self.num_rows * part // count for part in range(count)]
-        return [MemorySource(table, range(*ends)) for ends in pairwise([*cuts, self.num_rows])]
+        return [
+            MemorySource(table, range(*ends), self._is_borrowed)
+            for ends in pairwise([*cuts, self.num_rows])
+        ]
 
     def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
+        if not (self._is_borrowed and request.columns):
+            yield from self._records(request)
+            return
+        for record in self._records(request):
+            for start, stop in _pieces(record.num_rows, len(request.columns), request):
+                whole = stop - start == record.num_rows
+                yield pa.concat_batches([record if whole else record.slice(start, stop - start)])
+
+    def _records(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
         table, rows = self._table, self._rows[: request.limit]
         if len(request.columns) < table.num_columns:
             table = table.select(request.columns)
@@ -74,10 +98,15 @@ class MemorySource(WideSource):
         places, others = ColumnSet(positions.positions_of(viewed)), list(positions - viewed)
         left = len(self._rows[: request.limit])
         for record, columns in self._batches:
-            if rows := min(record.num_rows, left):
-                own = columns.select(viewed.each_run()).slice(0, rows) if viewed else None
-                yield Scanned(record.select(others).slice(0, rows), places, own)
-                left -= rows
+            rows, left = min(record.num_rows, left), max(left - record.num_rows, 0)
+            pieces = _pieces(rows, len(positions), request) if self._is_borrowed else [(0, rows)]
+            for start, stop in pieces if rows else ():
+                own = columns.select(viewed.each_run()).slice(start, stop) if viewed else None
+                rest = record.select(others).slice(start, stop - start)
+                if self._is_borrowed:
+                    own = own and type(own).end_to_end([own])
+                    rest = pa.concat_batches([rest]) if others else rest
+                yield Scanned(rest, places, own)
 
     @cached_property
     def _fixed_width(self) -> ColumnSet:
@@ -90,58 +119,22 @@ class MemorySource(WideSource):
     def _batches(self) -> "list[tuple[pa.RecordBatch, Columns]]":
         from dfschema.kernels._columns import Columns
 
-        records = self.scan(ScanRequest(range(self._table.num_columns)))
+        records = self._records(ScanRequest(range(self._table.num_columns)))
         return [(each, Columns.of_record(each)) for each in records]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_batches"}
 
 
+def _pieces(rows: int, width: int, request: ScanRequest) -> Iterator[tuple[int, int]]:
+    """Of rows that are to be copied."""
+    step = min(max(request.batch_bytes // (8 * width), 1), _COPIED_ROWS)
+    return pairwise([*range(0, rows, step), rows])
+
+
 def _is_plain(type: pa.DataType) -> bool:
     has_fixed_width = is_decimal(type) or (pa.types.is_primitive(type) and type != pa.null())
     return bool(has_fixed_width and sql_type(type) == type)
-
-
-class DatasetSource:
-    """A pyarrow Dataset."""
-
-    def __init__(self, dataset: Any) -> None:
-        self.schema = dataset.schema
-        self._dataset = dataset
-
-    @property
-    def _is_plain_files(self) -> bool:
-        """Building a dataset anew, or pickling it, would lose a filter that was set on it."""
-        return hasattr(self._dataset, "files") and not self._dataset._scan_options
-
-    @property
-    def is_portable(self) -> bool:
-        """A relative path may mean another file to a worker."""
-        return self._is_plain_files and (
-            self._dataset.filesystem.type_name != "local"
-            or all(map(os.path.isabs, self._dataset.files))
-        )
-
-    def split(self, count: int) -> list["DatasetSource"]:
-        """By file."""
-        import pyarrow.dataset as ds
-
-        if not self._is_plain_files:
-            return [self]
-        whole = self._dataset
-        files = list(whole.get_fragments())
-        pieces = (files[each.start : each.stop] for each in even_ranges([1] * len(files), count))
-        return [
-            DatasetSource(ds.FileSystemDataset(each, self.schema, whole.format, whole.filesystem))
-            for each in pieces
-        ]
-
-    def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
-        import pyarrow.compute as pc
-
-        # As a list of strings, a name with a dot would be read as a path into a struct.
-        names = (self.schema.field(position).name for position in request.columns)
-        yield from self._dataset.to_batches(columns={name: pc.field(name) for name in names})
 
 
 class SchemaSource:
@@ -150,6 +143,9 @@ class SchemaSource:
     def __init__(self, name: str, schema: pa.Schema) -> None:
         self.schema = schema
         self._name = name
+
+    def ordered_categories(self) -> tuple[()]:
+        return ()
 
     def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
         raise SourceError(

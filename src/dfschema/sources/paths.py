@@ -12,7 +12,6 @@ from dfschema.sources.assembly import FileSet, drift_of, open_folder
 from dfschema.sources.files import in_parallel, shown
 from dfschema.sources.folders.drift import Drift
 from dfschema.sources.folders.listing import list_files
-from dfschema.sources.folders.table_logs import warning_about
 from dfschema.sources.protocol import TableSource
 from dfschema.text import listing, quoted
 
@@ -66,9 +65,7 @@ def _find(path: Path | Sequence[Path], options: Mapping[str, Any]) -> FileSet:
     filesystem, name = text_options.pop("filesystem", None), text_options.pop("format", None)
     named = None if name is None else formats.format_named(name)
     given = os.fsdecode(path) if isinstance(path, str | os.PathLike) else [*map(os.fsdecode, path)]
-    files, passed_over, logged = list_files(given, filesystem)
-    if logged:
-        warnings.warn(warning_about(sorted(logged)), stacklevel=5)
+    files, passed_over = list_files(given, filesystem)
     format = named or formats.common_format([each.file for each in files])
     if doubtful := [each for each in passed_over if formats.format_of_name(each) is format]:
         names = listing(map(shown, doubtful), len(doubtful), limit=3)
@@ -80,4 +77,7 @@ def _find(path: Path | Sequence[Path], options: Mapping[str, Any]) -> FileSet:
         # Spark, Hive and pandas leave such a file for a task that had no rows.
         blank = in_parallel(is_blank, [each.file for each in files])
         files = [each for each, skip in zip(files, blank, strict=True) if not skip] or files[:1]
+    if format is not formats.PARQUET:
+        for each in (each.file for each in files if each.file.version.is_blind):
+            each.rely_on(0)
     return FileSet(files, format, formats.checked_options(format, text_options))

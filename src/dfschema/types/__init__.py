@@ -3,11 +3,12 @@
 Everything here is on the planning path, so it tests `DataType.id` and never hashes a type.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import pyarrow as pa
 
 from dfschema.text import listing, printable
+from dfschema.types.enums import EnumType
 
 MAX_PRECISION = 38
 
@@ -28,6 +29,7 @@ TIMESTAMPTZ = pa.timestamp("us", "UTC")
 INTERVAL = pa.month_day_nano_interval()
 DURATION = pa.duration("us")
 UUID = pa.uuid()
+_ORDERED_EXTENSIONS = pa.UuidType, pa.JsonType, EnumType
 JSON = pa.json_()
 
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -135,6 +137,10 @@ def is_uuid(type: pa.DataType) -> bool:
     return isinstance(type, pa.UuidType)
 
 
+def is_enum(type: pa.DataType) -> bool:
+    return isinstance(type, EnumType)
+
+
 def is_json(type: pa.DataType) -> bool:
     return isinstance(type, pa.JsonType)
 
@@ -201,7 +207,7 @@ def is_ordered(type: pa.DataType) -> bool:
     """Whether its values can be compared, and so sorted, grouped and joined on."""
     if type.id in _NESTED:
         return all(map(is_ordered, member_types(type)))
-    return has_bounds(type) or is_interval(type) or is_uuid(type) or is_json(type)
+    return has_bounds(type) or is_interval(type) or isinstance(type, _ORDERED_EXTENSIONS)
 
 
 def is_opaque(type: pa.DataType) -> bool:
@@ -223,6 +229,11 @@ def sql_type(type: pa.DataType) -> pa.DataType:
     return _plain(type)
 
 
+def without_enums(type: pa.DataType) -> pa.DataType:
+    """With text for each ENUM, at any depth."""
+    return VARCHAR if is_enum(type) else _with_members(type, without_enums)
+
+
 def _plain(type: pa.DataType) -> pa.DataType:
     """The type without views or encodings at any depth.
 
@@ -239,8 +250,12 @@ def _plain(type: pa.DataType) -> pa.DataType:
             return type
         # There is no general way to give an extension type another storage.
         return pa.json_(storage) if isinstance(type, pa.JsonType) else sql_type(storage)
-    fields = _members(type)
-    plain = [each.with_type(_plain(each.type)) for each in fields]
+    return _with_members(type, _plain)
+
+
+def _with_members(type: pa.DataType, convert: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    id, fields = type.id, _members(type)
+    plain = [each.with_type(convert(each.type)) for each in fields]
     if plain == fields:
         return type
     if id in _LISTS:
@@ -300,6 +315,9 @@ def _name(type: pa.DataType, depth: int) -> str:
         return "TIMESTAMP" if type.unit == "us" else f"TIMESTAMP_{type.unit.upper()}"
     if is_uuid(type) or is_json(type):
         return "UUID" if is_uuid(type) else "JSON"
+    if is_enum(type):
+        names = (f"'{printable(each.as_py())}'" for each in type.categories)
+        return f"ENUM({listing(names, len(type.categories))})"
     if not depth:
         return "…"
     if id in _LISTS:

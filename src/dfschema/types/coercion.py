@@ -27,6 +27,7 @@ from dfschema.types import (
     is_boolean,
     is_date,
     is_duration,
+    is_enum,
     is_float,
     is_integer,
     is_interval,
@@ -47,6 +48,7 @@ from dfschema.types import (
     map_of,
     member_types,
     type_name,
+    without_enums,
 )
 from dfschema.types.arguments import Argument, Constant
 from dfschema.types.nested import matching_fields
@@ -127,6 +129,11 @@ def _meet(args: Sequence[Argument], forced: bool, keep_scale: bool) -> pa.DataTy
             if wider is None:
                 raise _mismatch(common, each.type)
             common = wider
+    if is_enum(common) and (forced or not keep_scale):
+        # Other text is unequal to every category. Only its order among them is unknown.
+        texts = {e.value for e in args if isinstance(e, Constant) and is_string(e.type)}
+        if not texts <= {None, *common.categories.to_pylist()}:
+            return VARCHAR
     return common if len(typed) == len(args) else _reading_strings(common)
 
 
@@ -147,7 +154,7 @@ def _forced(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
     if is_nested(left) and is_nested(right):
         return _merged(left, right, _wider_or_forced)
     for one, other in (left, right), (right, left):
-        if is_string(other) or is_json(other):
+        if is_string(other) or is_json(other) or is_enum(other):
             return _reading_strings(one)
         if is_boolean(other) and is_numeric(one):
             return wider_number(one, pa.decimal128(1, 0))
@@ -173,6 +180,9 @@ def _wider(left: pa.DataType, right: pa.DataType, keep_scale: bool) -> pa.DataTy
         return _merged(left, right, partial(_wider, keep_scale=keep_scale))
     if is_string(left) and is_string(right):
         return pa.large_string()
+    if is_enum(left) or is_enum(right):
+        texts = without_enums(left), without_enums(right)
+        return _wider(*texts, keep_scale) if all(map(is_string, texts)) else None
     if is_json(left) and is_json(right):
         return pa.json_(pa.large_string())
     if is_binary(left) and is_binary(right):

@@ -15,7 +15,7 @@ FAMILIES: dict[str, TypeTest] = {
     "float": types.is_float,
     "decimal": pa.types.is_decimal,
     "boolean": types.is_boolean,
-    "string": types.is_string,
+    "string": lambda type: types.is_string(type) or types.is_enum(type),
     "binary": types.is_binary,
     "temporal": lambda type: types.is_temporal(type) or types.is_interval(type),
     "timestamp": types.is_timestamp,

@@ -22,6 +22,8 @@ STACKED_JOINS = 1 << next(_BITS)
 """Another, for a plan that has a join beneath a join."""
 UNSHOWN = 1 << next(_BITS)
 """Another, for a result that does not show every column of its input."""
+ENUMS = 1 << next(_BITS)
+"""Another, for a plan that scans a table with an ENUM column."""
 
 
 class InputOrder(Enum):

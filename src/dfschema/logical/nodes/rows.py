@@ -9,6 +9,7 @@ from dfschema.catalog.table import Table
 from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.expr.templates import among, redefined
 from dfschema.logical.nodes.base import (
+    ENUMS,
     KEYED,
     UNSHOWN,
     ColumnOrigin,
@@ -42,6 +43,8 @@ class Scan(shapes.Scanning, LogicalPlan):
         self._derive(self.columns)
         if self.table.keys:
             self.kinds |= KEYED
+        if self.table.has_enums:
+            self.kinds |= ENUMS
 
     def estimate_rows(self, estimator: Estimator) -> float:
         return self.table.estimated_rows

@@ -26,13 +26,11 @@ class Listing(NamedTuple):
     files: list[Listed]
     passed_over: list[str]
     """Files that were left out only because their names start with an underscore."""
-    logged: set[LoggedTable]
-    """Tables from which a folder or a glob took files that only their logs can choose among."""
 
 
 def list_files(given: str | Sequence[str], filesystem: Any) -> Listing:
     """In the order given, and within a folder by name. Each file is listed once."""
-    listing = Listing([], [], set())
+    listing = Listing([], [])
     parents: dict[str, LoggedTable | None] = {}
     for each in [given] if isinstance(given, str) else given:
         with reading(each):
@@ -60,7 +58,7 @@ def would_list(given: str, target: str) -> bool:
         real = os.path.realpath(target)
         if pattern is None:
             return os.path.realpath(path) == real
-        files = (each.file.path for each in _walk(store, root, pattern, Listing([], [], set())))
+        files = (each.file.path for each in _walk(store, root, pattern, Listing([], [])))
         if os.path.exists(real) and any(os.path.samefile(each, real) for each in files):
             return True
     # A link on the way to the target may lead into the folder, or out of it.
@@ -112,10 +110,9 @@ def _walk(
             raise file_error(folder, f"folders nest more than {DEPTH_LIMIT} deep")
         with reading(folder):
             entries = sorted(store.entries(folder), key=lambda each: _natural(each.name))
-        if own := table_at(store, folder, {each.name for each in entries}):
-            if _is_refused(own, pattern):
-                raise own.refusal()
-            table = own
+        table = table_at(store, folder, {each.name for each in entries}) or table
+        if table and table.folder == folder and not pattern.segments:
+            raise table.refusal()
         for name, is_folder, version in entries:
             path = posixpath.join(folder, name)
             rest = pattern.after(name, is_hidden(name, is_folder))
@@ -125,21 +122,13 @@ def _walk(
                 yield from descend(path, rest, partitions + key, (*above, identity), within)
             elif rest and rest.is_matched:
                 if table:
-                    notes.logged.add(table)
+                    raise table.refusal()
                 yield Listed(store.file(path, path, version), partitions)
             elif name[0] == "_" and (rest := pattern.after(name, False)) and rest.is_matched:
                 notes.passed_over.append(path)
 
     if store.is_folder(root):
         yield from descend(root, pattern, _partitions_ending(root), (), table)
-
-
-def _is_refused(table: LoggedTable, pattern: Pattern) -> bool:
-    """Whether the table is asked for as a whole. A stream only adds rows, so its folder is read."""
-    if table.log == "metadata":  # Not a hidden name, so a glob may take it for data too.
-        rest = pattern.after(table.log, False)
-        return rest is not None and rest.is_matched
-    return table.log != "_spark_metadata" and not pattern.segments
 
 
 def _natural(name: str) -> tuple[list[Any], str]:

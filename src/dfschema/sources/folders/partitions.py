@@ -18,6 +18,7 @@ from dfschema.types.casts import cast_array
 
 NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
+_FRACTION = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+][0-9]+)?")
 _PADDED = re.compile(r"[0-9]{1,3}")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _INFINITIES = {"infinity", "-infinity"}
@@ -51,11 +52,16 @@ def _keys(listed: Listed) -> dict[str, tuple[str, str | None]]:
     keys: dict[str, tuple[str, str | None]] = {}
     for folder in listed.partitions:
         with reading(listed.file.label):
-            name, value = (_decoded(each) for each in folder.split("=", 1))
+            name, value = key_of(folder)
         if fold_case(name) in keys:
             raise file_error(listed.file.label, f"its folders give the key {quoted(name)} twice")
-        keys[fold_case(name)] = name, None if value == NULL_VALUE else value
+        keys[fold_case(name)] = name, value
     return keys
+
+
+def key_of(folder: str) -> tuple[str, str | None]:
+    name, value = map(_decoded, folder.split("=", 1))
+    return name, None if value == NULL_VALUE else value
 
 
 def _decoded(text: str) -> str:
@@ -73,15 +79,30 @@ def _described(keys: dict[str, tuple[str, str | None]]) -> str:
 
 
 def inferred(name: str, texts: list[str | None]) -> pa.Array:
-    """Integers, dates or times if all of the values are, and otherwise strings."""
+    """Numbers or dates if all of the values are, and otherwise strings."""
     values = {each for each in set(texts) if each is not None and not _is_null(each)}
     integer = _PADDED if _CALENDAR_KEY.fullmatch(name) else _INTEGER
     with suppress(pa.ArrowInvalid, ExecutionError):
         if values and all(_INTEGER.fullmatch(each) or integer.fullmatch(each) for each in values):
             return _converted(texts, types.BIGINT)
+        if values and (type := _fraction_type(values)):
+            return _converted(texts, type)
         if (finite := values - _INFINITIES) and all(map(_DATE.fullmatch, finite)):
             return _converted(texts, types.DATE)
     return pa.array(texts, pa.string())
+
+
+def _fraction_type(values: set[str]) -> pa.DataType | None:
+    """One that prints them as they are written, so that the versions 1.1 and 1.10 stay apart."""
+    if not all(map(_FRACTION.fullmatch, values)):
+        return None
+    numbers = {float(each): each for each in values}
+    is_shortest = all(repr(number) in (each, f"{each}.0") for number, each in numbers.items())
+    if is_shortest and len(numbers) == len(values):
+        return types.DOUBLE
+    scale, *others = {len(each.partition(".")[2]) for each in values}
+    is_decimal = not others and 0 < scale < types.MAX_PRECISION and "e" not in "".join(values)
+    return pa.decimal128(types.MAX_PRECISION, scale) if is_decimal else None
 
 
 def parsed(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from dfschema import compute as pc
 from dfschema._runs import ColumnSet
 from dfschema.kernels.runs import numbers_of, runs_of
+from dfschema.sources.categoricals import ordered_categories
 from dfschema.sources.files import StoredFile, file_error, in_parallel, reading
 from dfschema.sources.folders import partitions
 from dfschema.sources.folders.drift import Layout
@@ -85,6 +86,11 @@ class FolderSource(WideSource, Summarizing):
                 return None
             blocks += found
         return blocks
+
+    def ordered_categories(self) -> Iterator[tuple[str, pa.Array]]:
+        if any(next(ordered_categories(each.source), None) for each in self.sample):
+            for each in self.members:
+                yield from ordered_categories(each.source)
 
     def split(self, count: int) -> list["FolderSource"]:
         """Between files, and within those that hold more than a part's share of the rows."""

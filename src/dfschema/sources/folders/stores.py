@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from dfschema.errors import PlanError
-from dfschema.sources.files import FileVersion, StoredFile, file_error, reading
+from dfschema.sources.files import FileVersion, StoredFile, file_error, path_on_disk, reading
 
 is_uri = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://").match
 
@@ -53,7 +53,7 @@ class LocalStore:
             raise file_error(label, "it is a pipe or a device, and a table is read more than once")
         # Not `abspath`, which takes `link/..` for the folder that holds the link.
         absolute = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
-        return StoredFile(absolute, label, FileVersion(status.st_size, status.st_mtime_ns))
+        return StoredFile(absolute, label, FileVersion.of_status(status))
 
 
 class ArrowStore:
@@ -70,7 +70,7 @@ class ArrowStore:
         from pyarrow.fs import FileSelector
 
         return [
-            Entry(each.base_name, each.type.name == "Directory", _version(each))
+            Entry(each.base_name, each.type.name == "Directory", self._version(each))
             for each in self._filesystem.get_file_info(FileSelector(folder))
         ]
 
@@ -84,10 +84,13 @@ class ArrowStore:
 
     def file(self, path: str, label: str, version: FileVersion | None = None) -> StoredFile:
         with reading(label):
-            version = version or _version(self._filesystem.get_file_info(path))
+            version = version or self._version(self._filesystem.get_file_info(path))
         if version is None:
             raise file_error(label, "No such file or directory")
         return StoredFile(path, label, version, self._filesystem)
+
+    def _version(self, info: Any) -> FileVersion | None:
+        return FileVersion.of_info(info, self._filesystem) if info.is_file else None
 
 
 Store = LocalStore | ArrowStore
@@ -112,6 +115,15 @@ def store_of(given: str, filesystem: Any) -> tuple[Store, str]:
     return ArrowStore(filesystem), path.rstrip("/") or path
 
 
+def local_path(given: str, filesystem: Any) -> str | None:
+    """A user's path or glob as an absolute one, if it is on this machine."""
+    if filesystem is None and is_uri(given) and not given.startswith("file:"):
+        return None
+    store, path = store_of(given, filesystem)
+    found = path if isinstance(store, LocalStore) else path_on_disk(path, filesystem)
+    return None if found is None else os.path.join(os.getcwd(), found)
+
+
 def _escaped(uri: str) -> str:
     """With wildcards and spaces as a URI must spell them. A `?` before `key=` starts options."""
     return re.sub(r"\?(?!\w+=)", "%3F", quote(uri, safe="%/:?&=@+*,;$!'()~"))
@@ -130,7 +142,3 @@ def _route(folder: str) -> Route:
         steps.append((parent, name))
         parent, name = posixpath.split(parent)
     return steps[::-1]
-
-
-def _version(info: Any) -> FileVersion | None:
-    return FileVersion(info.size, info.mtime_ns) if info.is_file else None

@@ -10,9 +10,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from dfschema.errors import SourceError
-from dfschema.sources.files import file_error, reading, shown
+from dfschema.sources.files import file_error, reading
 from dfschema.sources.folders.stores import Store
-from dfschema.text import listing
 
 LOGS = {
     "_delta_log": "a Delta Lake table",
@@ -38,8 +37,11 @@ class LoggedTable(NamedTuple):
     """The name of its log's folder. Hive keeps its log in the metastore."""
 
     def refusal(self) -> SourceError:
-        cause = f"it is {self.kind}, whose files may hold deleted rows"
-        return file_error(self.folder, f"{cause}. A glob of its data files reads them regardless")
+        return file_error(
+            self.folder or ".",
+            f"it is {self.kind}, whose files may hold replaced, deleted or uncommitted rows. "
+            "Register a list of its current files instead",
+        )
 
 
 def table_at(store: Store, folder: str, names: Collection[str]) -> LoggedTable | None:
@@ -75,14 +77,6 @@ def table_around(
         if table is not None:
             return table
     return None
-
-
-def warning_about(tables: Collection[LoggedTable]) -> str:
-    names = listing((f"{shown(t.folder or '.')} ({t.kind})" for t in tables), len(tables), limit=3)
-    return (
-        f"reading files of {names} without the log that says which of them count, so rows may be "
-        "repeated, deleted or uncommitted. Give a list of the current files instead"
-    )
 
 
 def _is_iceberg_log(store: Store, folder: str) -> bool:

@@ -14,7 +14,7 @@ from dfschema.types.buffers import to_numpy
 
 _LONG_ROWS = 1 << 15
 _NOT_UTF8 = "has text that is not UTF-8"
-_WHOLE_TYPES = {
+WHOLE_TYPES = {
     "show_field_metadata": False,
     "show_schema_metadata": False,
     "element_size_limit": 2**31 - 1,
@@ -24,7 +24,7 @@ _WHOLE_TYPES = {
 def check_names(schema: pa.Schema, label: str) -> None:
     """Of columns, nested fields and time zones, which pyarrow decodes only when asked for them."""
     try:
-        if "\N{REPLACEMENT CHARACTER}" not in schema.to_string(**_WHOLE_TYPES):
+        if "\N{REPLACEMENT CHARACTER}" not in schema.to_string(**WHOLE_TYPES):
             return
         pending = list(schema)
         while pending:

@@ -8,7 +8,7 @@ from dfschema.errors import SourceError, TableNotFoundError
 from dfschema.logical.nodes import Scan
 from dfschema.sql.bind.scope import Relation, Scope
 from dfschema.sql.bind.statement import Statement
-from dfschema.text import quoted
+from dfschema.text import quoted, without_secrets
 
 _DATA_FILE = re.compile(r"\.(parquet|arrow|feather|ipc|(csv|tsv|json|jsonl|ndjson)(\.gz)?)\Z", re.I)
 
@@ -20,6 +20,7 @@ def looks_like_file(name: str) -> bool:
 
 def file_alias(path: str) -> str:
     """What qualifies its columns: the file's name up to the first dot."""
+    path = without_secrets(path)
     return os.path.basename(path.rstrip("/")).partition(".")[0] or path
 
 
@@ -37,8 +38,8 @@ def _open(statement: Statement, path: str) -> Table:
             "to read a file in FROM, use SessionContext(allow_files=True)"
         )
     try:
-        table = statement.files[path] = Table(path, open_file(path))
-        table.is_file = True
+        table = statement.files[path] = open_file(path)
+        table.path = path
     except SourceError as error:
         if statement.errors is None:
             raise

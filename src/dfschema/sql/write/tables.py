@@ -32,15 +32,15 @@ def write_scan(writer: Writer, plan: nodes.Scan) -> Select:
             for each in rows.columns
         ]
         return constants(writer, plan.ids, rows.schema, list(zip(*columns, strict=True)))
-    if table.is_file:
+    if table.path:
         writer.target.require("a file in FROM")
-    last = "file" if table.is_file else table.name.rpartition(".")[2]
-    written = string(table.name) if table.is_file else ".".join(map(name, table.name.split(".")))
+    last = "file" if table.path else table.name.rpartition(".")[2]
+    written = string(table.path) if table.path else ".".join(map(name, table.name.split(".")))
     alias, names = writer.unique(last, is_its_table=True), _names(table)
     if names is not table.schema:
         writer.target.require("VALUES")
         written += f" AS {alias}({', '.join(map(name, names.names))})"
-    elif alias != name(last) or table.is_file:
+    elif alias != name(last) or table.path:
         written += f" AS {alias}"
     return writer.reading(written, Source(alias, names), plan.ids)
 

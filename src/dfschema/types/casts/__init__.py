@@ -15,7 +15,7 @@ from dfschema import compute as pc
 from dfschema import types
 from dfschema.errors import ExecutionError
 from dfschema.text import printable
-from dfschema.types import decimals, type_name
+from dfschema.types import decimals, enums, type_name
 from dfschema.types.casts import (
     interval_text,
     intervals,
@@ -91,6 +91,8 @@ _CONVERSIONS: tuple[tuple[_Family, _Family, Conversion], ...] = (
     (types.is_string, types.is_uuid, uuids.from_text),
     (types.is_uuid, types.is_binary, uuids.to_blob),
     (types.is_binary, types.is_uuid, uuids.from_blob),
+    (types.is_enum, types.is_string, enums.to_text),
+    (types.is_string, types.is_enum, enums.from_text),
     (types.is_json, types.is_string, json_text.to_text),
     (types.is_string, types.is_json, json_text.from_text),
     (types.is_json, types.is_json, json_text.from_plain),
@@ -116,9 +118,19 @@ def find_conversion(source: pa.DataType, target: pa.DataType) -> Conversion | No
 
 
 def _unwraps(source: pa.DataType, target: pa.DataType) -> bool:
-    """Whether the cast reads the value that JSON holds, and not its text."""
+    """Whether the cast goes by way of the text in JSON, an ENUM or a database's own type."""
+    if isinstance(source, pa.OpaqueType):
+        return types.is_string(source.storage_type) and not types.is_nested(target)
     is_text = types.is_string(target) or types.is_json(target)
-    return types.is_json(source) and not (is_text or types.is_nested(target))
+    return (types.is_json(source) or types.is_enum(source)) and not (
+        is_text or types.is_nested(target)
+    )
+
+
+def _unwrapped(array: pa.Array) -> pa.Array:
+    if types.is_json(array.type):
+        return json_text.scalars(array)
+    return enums.to_text(array, types.VARCHAR) if types.is_enum(array.type) else array.storage
 
 
 def can_fail(source: pa.DataType, target: pa.DataType) -> bool:
@@ -145,7 +157,7 @@ def cast_array(array: pa.Array, type: pa.DataType, *, null_on_error: bool = Fals
     if array.type == type:
         return array
     if _unwraps(array.type, type):
-        array = json_text.scalars(array)
+        return cast_array(_unwrapped(array), type, null_on_error=null_on_error)
     if array.null_count == len(array):
         return _nulls(array, type)
     conversion = find_conversion(array.type, type)

@@ -72,3 +72,7 @@ def to_duration(array: pa.Array, type: pa.DataType) -> pa.Array:
     days = days + months * DAYS_PER_MONTH
     ok = np.abs(days) <= (MAX_INT64 - MAX_MICROS) // MICROS_PER_DAY
     return from_ticks(days * MICROS_PER_DAY + micros, MICROS_PER_DAY, type, validity([array], ok))
+
+
+def has_months(array: pa.Array) -> bool:
+    return bool(validity([array], Intervals.of(array).months != 0).any())  # type: ignore[union-attr]

@@ -27,7 +27,7 @@ class Footer:
     columns: NDArray[Any]
     """A record for each column, and one for their end: start, first_element, first_leaf, kind."""
     leaves: NDArray[Any]
-    """A record for each leaf: length, physical, shape, is_interval."""
+    """A record for each leaf: length, physical, shape, converted."""
     chunks: NDArray[Any]
     """A `CHUNK` for each row group and leaf."""
     row_counts: NDArray[np.int64]

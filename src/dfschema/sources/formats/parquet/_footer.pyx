@@ -17,7 +17,7 @@ CHUNK = np.dtype([
     ("codec", "u1"), ("traits", "u1"), ("encodings", "u2"),
 ])
 COLUMN = np.dtype([("start", "i4"), ("first_element", "i4"), ("first_leaf", "i4"), ("kind", "i4")])
-LEAF = np.dtype([("length", "i4"), ("physical", "u1"), ("shape", "u1"), ("is_interval", "?")])
+LEAF = np.dtype([("length", "i4"), ("physical", "u1"), ("shape", "u1"), ("converted", "i1")])
 SUMMARY = np.dtype([
     ("nulls", "i8"), ("nans", "i8"), ("starts", "i4", 2), ("sizes", "i4", 2), ("exact", "i1", 2),
 ])
@@ -35,6 +35,7 @@ cpdef enum Shape:
 
 
 cdef enum:
+    CONVERTED_ENUM = 4
     CONVERTED_INTERVAL = 21
     SMALLEST_CHUNK_BYTES = 3
 
@@ -50,7 +51,7 @@ cdef packed struct Leaf:
     int32_t length
     uint8_t physical
     uint8_t shape
-    uint8_t is_interval
+    signed char converted  # Its ConvertedType, or -1.
 
 
 cdef packed struct Summary:
@@ -180,7 +181,8 @@ cdef class Footer:
                     assert leaf < count
                     first_leaf[leaf] = Leaf(
                         element.length, min(element.physical, 255),
-                        element.repetition if is_flat else NESTED, is_interval,
+                        element.repetition if is_flat else NESTED,
+                        element.converted if 0 <= element.converted <= CONVERTED_INTERVAL else -1,
                     )
                     leaf += 1
                 if is_top:
@@ -273,6 +275,11 @@ cdef Element read_element(Cursor* cursor) noexcept:
         if is_field(&field, 4, BINARY):
             element.name = read_binary(cursor)
             element.named = Cursor(start, cursor.at, False)
+        elif is_field(&field, 10, STRUCT):
+            # A LogicalType is a union, whose first byte has the id of its member.
+            if remaining(cursor) and cursor.at[0] >> 4 == CONVERTED_ENUM:
+                element.converted = CONVERTED_ENUM
+            skip(cursor, field.wire)
         elif field.wire != I32:
             skip(cursor, field.wire)
         else:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 class Damaged(ValueError): ...
 
+def has_bit_packed_levels(chunk: bytes) -> bool: ...
 def decode(
     extents: Sequence[tuple[int, pa.Buffer]],
     chunks: NDArray[Any],

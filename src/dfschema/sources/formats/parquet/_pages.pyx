@@ -25,6 +25,7 @@ cdef const char* NO_MEMORY = b"no memory"
 cdef const char* BAD_HEADER = b"a page has a corrupt header"
 cdef const char* BAD_COMPRESSION = b"a page cannot be decompressed"
 cdef const char* BAD_LEVELS = b"a page has corrupt definition levels"
+cdef const char* BIT_PACKED_LEVELS = b"its levels have the obsolete BIT_PACKED encoding"
 cdef const char* BAD_INDICES = b"a page has corrupt dictionary indices"
 cdef const char* TOO_FEW_VALUES = b"it has fewer values than its row group has rows"
 
@@ -47,6 +48,18 @@ cdef uint8_t* reserve(Room* room, int64_t size) noexcept nogil:
             return NULL
         room.data, room.size = <uint8_t*>grown, size + size // 2 + 1
     return room.data
+
+
+def has_bit_packed_levels(const uint8_t[::1] chunk):
+    """Whether the first data page of a column chunk has such definition levels."""
+    if not len(chunk):
+        return False
+    cdef Cursor cursor = Cursor(&chunk[0], &chunk[0] + len(chunk), False)
+    cdef Page page
+    while remaining(&cursor) and read_page(&cursor, UNCOMPRESSED, &page):
+        if page.kind != DICTIONARY_PAGE:
+            return page.kind == DATA_PAGE and page.level_encoding == BIT_PACKED
+    return False
 
 
 def decode(
@@ -306,7 +319,7 @@ cdef class Decoder:
             elif page.level_encoding == RLE:
                 levels = runs_in(read_bytes(&page.body, read_little(&page.body, 4)), 1)
             elif page.level_encoding == BIT_PACKED:
-                levels = bitmap_as_runs(read_bytes(&page.body, (page.count + 7) // 8))
+                return BIT_PACKED_LEVELS
             else:
                 return BAD_LEVELS
         if reserve(&self.indices, 4 * page.wanted) == NULL:

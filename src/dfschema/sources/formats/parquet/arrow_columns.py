@@ -1,6 +1,5 @@
 """The columns that pyarrow decodes: strings, nested values, and all that is rare."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
@@ -10,14 +9,13 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from dfschema.memory_limits import available_cores
-from dfschema.sources.files import file_error, in_parallel, reading, shown
+from dfschema.sources.files import file_error, in_parallel, reading
 from dfschema.sources.formats.parquet._footer import Shape, Trait
 from dfschema.sources.formats.parquet.file import ParquetFile
-from dfschema.sources.formats.parquet.footer import ENCRYPTED, Physical
+from dfschema.sources.formats.parquet.footer import Physical
 from dfschema.sources.formats.parquet.misread_types import (
     Int96,
     Milliseconds,
-    as_intervals,
     is_from_spark,
 )
 from dfschema.sources.formats.parquet.splicing import open_reader
@@ -51,8 +49,7 @@ class ArrowColumns:
         self._numbers = {row_group: number for number, row_group in enumerate(row_groups)}
         self._leaves = file.leaves_of(positions)
         self._chunks = file.footer.chunks[row_groups].take(self._leaves, axis=1)
-        if (self._chunks["traits"] & Trait.ENCRYPTED).any():
-            raise file_error(file.stored.label, ENCRYPTED)
+        file.check_readable(self._chunks, self._leaves)
         # A dictionary hides the size of its values, which are taken to be short.
         sizes = np.maximum(self._chunks["plain_size"], _VALUE_BYTES * self._chunks["values"])
         self._pieces = (sizes.sum(axis=1, dtype=np.float64) // batch_bytes + 1).clip(1, 2**31)
@@ -100,7 +97,7 @@ class ArrowColumns:
 
     @cached_property
     def _special(self) -> list[int]:
-        special = self._file.int96_leaves | self._file.interval_leaves
+        special = self._file.misread_leaves
         return sorted(special.intersection(self._leaves.tolist())) if special else []
 
     @cached_property
@@ -181,11 +178,16 @@ def corrected(
 
     def correct(array: pa.Array) -> pa.Array:
         leaf = next(leaves)
-        if leaf in file.interval_leaves:
-            return as_intervals(array)
         if leaf in file.int96_leaves and leaf not in nanosecond_leaves:
-            return Int96(array, millis.take(leaf, len(array))).as_microseconds()
-        return array
+            values = Int96(array, millis.take(leaf, len(array)))
+            if values.has_nanoseconds():
+                raise file_error(
+                    file.stored.label,
+                    f"column {quoted(file.footer.names[position])} has both nanoseconds and "
+                    "dates outside the years 1677 to 2262, and no type holds both",
+                )
+            array = values.as_microseconds()
+        return file.corrections[leaf](array) if leaf in file.corrections else array
 
     return map_leaves(column, correct)
 
@@ -208,11 +210,4 @@ def find_nanosecond_leaves(file: ParquetFile) -> frozenset[int]:
             fine.add(leaf)
         if values.exceeds_nanoseconds():
             far.add(leaf)
-    for position in file.columns_of(fine & far):
-        warnings.warn(
-            f"column {quoted(file.footer.names[position])} of {shown(file.stored.label)} "
-            "has both nanoseconds and dates outside the years 1677 to 2262. No type holds "
-            "both, so it is read to the microsecond",
-            stacklevel=2,
-        )
     return frozenset(fine - far)

@@ -30,9 +30,9 @@ STRIPS_WORTH_THREADS = 6
 _CODECS = np.isin(np.arange(256), [0, 1, 2, 6])  # None, Snappy, gzip and Zstandard.
 _ENCODINGS = 0b1_0001_1101  # PLAIN, PLAIN_DICTIONARY, RLE, BIT_PACKED and RLE_DICTIONARY.
 # Before 1.2.9, parquet-mr left a header out of a chunk's size. Before 2.0, parquet-cpp marked
-# compressed pages as not so.
+# compressed pages as not so. Impala 1 packed levels in a way of its own.
 _FAULTY_WRITER = re.compile(
-    r"parquet-mr(?! version (1\.([3-9]|\d\d)|[2-9]))|parquet-cpp version [01]\."
+    r"parquet-mr(?! version (1\.([3-9]|\d\d)|[2-9]))|parquet-cpp version [01]\.|impala version 1\."
 )
 _STORED_SIZES = {
     Physical.BOOLEAN: 1,
@@ -74,17 +74,14 @@ class Decodable:
         leaves, firsts = file.footer.leaves, file.first_leaves[file.firsts]
         has_one_leaf = file.first_leaves[file.firsts + 1] - firsts == 1
         for kind in () if _FAULTY_WRITER.match(file.writer) else has_one_leaf.nonzero()[0].tolist():
-            length, physical, shape, is_interval = leaves[firsts[kind]].item()
+            length, physical, shape, _ = leaves[firsts[kind]].item()
             type = file.patterns.field(kind).type
-            if (
-                shape != Shape.NESTED
-                and not is_interval
-                and (form := _form(type, physical, length))
-            ):
+            if shape != Shape.NESTED and (form := _form(type, physical, length)):
                 by_kind[kind] = numbers.setdefault(form, len(numbers))
         self.forms = list(numbers)
         self.form_numbers: NDArray[np.int64] = by_kind[file.kinds]
         """For each column, its place in `forms`, or -1."""
+        self.form_numbers[file.columns_of(file.corrections)] = -1
 
     def among(self, positions: NDArray[np.intp], row_groups: Sequence[int]) -> NDArray[np.bool_]:
         """Whether we decode each of these columns in all these row groups."""

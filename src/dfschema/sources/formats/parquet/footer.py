@@ -25,6 +25,14 @@ class Physical(IntEnum):
     FIXED_BYTES = 7
 
 
+class Converted(IntEnum):
+    ENUM = 4
+    DATE = 6
+    TIMESTAMP_MILLIS = 9
+    TIMESTAMP_MICROS = 10
+    INTERVAL = 21
+
+
 def read_footer(file: StoredFile) -> Footer:
     size = file.version.size
     with reading(file.label):
@@ -32,10 +40,10 @@ def read_footer(file: StoredFile) -> Footer:
             tail = stream.read_at(min(size, _GUESSED_BYTES), max(size - _GUESSED_BYTES, 0))
             length = _footer_length(file, tail)
             is_in_tail = length + 8 <= len(tail)
-            data = (
-                tail[-8 - length : -8] if is_in_tail else stream.read_at(length, size - 8 - length)
-            )
+            start = size - 8 - length
+            data = tail[-8 - length :] if is_in_tail else stream.read_at(length + 8, start)
         file.check_unchanged()
+        file.rely_on(start, data)
         try:
             return Footer(data, ENTRY_LIMIT)
         except PastLimit:

@@ -1,4 +1,4 @@
-"""The Parquet types that pyarrow misreads: INT96 timestamps and INTERVAL.
+"""The Parquet types that pyarrow misreads: INT96 timestamps, INTERVAL and Julian dates.
 
 An INT96 has the range of microseconds and the precision of nanoseconds, so no Arrow type holds them
 all. pyarrow's nanoseconds wrap outside the years 1677 to 2262, and its milliseconds never do. Read
@@ -13,9 +13,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dfschema.sources.leaves import leaves_of
-from dfschema.types import INTERVAL, TIMESTAMP
+from dfschema.types import INTERVAL, TICKS_PER_SECOND, TIMESTAMP, is_date
 from dfschema.types.buffers import from_numpy, to_numpy, validity
 
+FIRST_GREGORIAN_DAY = -141_427
+"""15 October 1582."""
+_JULIAN_MARCH_OF_YEAR_0 = -719_470
 _NANOS_PER_MILLI = 10**6
 _NANOS_PER_DAY = 86_400 * 10**9
 _STORED_INTERVAL = np.dtype([("months", "<i4"), ("days", "<i4"), ("millis", "<u4")])
@@ -28,6 +31,17 @@ def as_intervals(stored: pa.Array) -> pa.Array:
     values["months"], values["days"] = parts["months"], parts["days"]
     values["nanos"] = parts["millis"].astype(np.int64) * _NANOS_PER_MILLI
     return from_numpy(values.view(np.int64), INTERVAL, validity([stored]))
+
+
+def from_julian(stored: pa.Array) -> pa.Array:
+    """The same years, months and days in the Gregorian calendar, for those that came before it."""
+    type, ticks = stored.type, to_numpy(stored)
+    ticks_a_day = 1 if is_date(type) else 86_400 * TICKS_PER_SECOND[type.unit]
+    days = ticks.astype(np.int64) // ticks_a_day
+    # From March on, the calendars differ by the centuries that are no leap years in the new one.
+    years = (4 * (days - _JULIAN_MARCH_OF_YEAR_0) + 3) // 1_461
+    shifts = (years // 100 - years // 400 - 2) * (days < FIRST_GREGORIAN_DAY)
+    return from_numpy((ticks - shifts * ticks_a_day).astype(ticks.dtype), type, validity([stored]))
 
 
 class Milliseconds:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dfschema.schema import DFSchema, TableReference
+from dfschema.sources.categoricals import is_ordered_categorical, scanned_categories
 from dfschema.sources.files import StoredFile
 from dfschema.sources.formats.parquet.arrow_columns import int96_values
 from dfschema.sources.formats.parquet.summaries import summary
@@ -59,6 +60,10 @@ class ParquetSource(WideSource, Summarizing):
         return self._table().schema_key()
 
     @property
+    def metadata(self) -> dict[bytes, bytes]:
+        return self._table().file.splicer.metadata
+
+    @property
     def footer_bytes(self) -> int:
         return len(self._table().file.footer.data)
 
@@ -80,6 +85,14 @@ class ParquetSource(WideSource, Summarizing):
             return []
         found = summary(table.decodable, statistic, positions, list(self._sizes))
         return None if found is None else [found]
+
+    def ordered_categories(self) -> Iterator[tuple[str, pa.Array]]:
+        """Each row group has its own."""
+        file = self._table().file
+        is_ordered = np.fromiter(map(is_ordered_categorical, file.patterns.types), np.bool_)
+        if positions := is_ordered[file.kinds].nonzero()[0].tolist():
+            for each in self.split(len(self._sizes)):
+                yield from scanned_categories(each, positions, limit=1)
 
     def exceeds_nanoseconds(self, position: int) -> bool:
         """Whether the column has an INT96 date that nanoseconds cannot hold. Reads its values."""

@@ -37,6 +37,12 @@ class Splicer:
             return {key: bytes(value) for key, value in self._entries}
         return pa.ipc.read_schema(pa.py_buffer(self.stored.narrowed([]))).metadata or {}
 
+    def declared_schema(self, positions: NDArray[np.integer] | None = None) -> pa.Schema:
+        """The writer's own fields at these ascending positions, or all. There must be such."""
+        assert self.stored
+        runs = [(0, self.stored.width)] if positions is None else runs_of(positions)
+        return pa.ipc.read_schema(pa.py_buffer(self.stored.narrowed(runs)))
+
     def schema(self, positions: NDArray[np.integer]) -> pa.Schema:
         """Of the columns at these ascending positions, as pyarrow reads them."""
         return open_reader(self._spliced(positions, [])).schema_arrow.remove_metadata()

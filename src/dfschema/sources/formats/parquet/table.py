@@ -47,8 +47,8 @@ class ParquetTable:
         self._patterns: list[pa.Field] = list(file.patterns)
         self._zones: dict[tuple[int, int], Zone] = {}
         with reading(stored.label):
-            for position in file.columns_of(file.int96_leaves | file.interval_leaves):
-                field = self._patterns[file.kinds[position]]
+            for position in file.columns_of(file.misread_leaves):
+                field = file.patterns.field(int(file.kinds[position]))
                 empty = pa.nulls(0, field.type)
                 empty = corrected(file, empty, position, Milliseconds([]), self.nanosecond_leaves)
                 self._patterns[file.kinds[position]] = field.with_type(empty.type)

@@ -87,7 +87,7 @@ def test_what_exists_is_kept(ctx, tmp_path):
         (FAILS_LATE, ("out", None, "k"), ExecutionError, None),
         ("SELECT 1, repeat('x', 300) AS k", ("out", None, "k"), SourceError, "too long"),
         (f"SELECT 1, '{NULL_VALUE}' AS k", ("out", None, "k"), ExecutionError, "NULL"),
-        ("SELECT INTERVAL 1 DAY, 1 AS k", ("out", None, "k"), SourceError, "Cannot write out"),
+        ("SELECT INTERVAL 1 MONTH, 1 AS k", ("out", None, "k"), ExecutionError, "months"),
         ("SELECT 1, 'a'::BLOB AS k", ("out", None, "k"), PlanError, "cannot partition"),
         ("SELECT k, n AS K FROM t", ("out", None, "k"), PlanError, "ambiguous"),
         ("FROM t", ("out", None, "kk"), PlanError, "kk"),

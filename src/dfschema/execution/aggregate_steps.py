@@ -29,7 +29,10 @@ from dfschema.physical.nodes import (
 
 _UNMERGED_BYTES = 1 << 20
 _COPIES = 4
-"""Merging holds states, their concatenation, its result and the kernel's own work at once."""
+"""Merging holds states, their concatenation, its result and the kernel's own work at once.
+
+States that list their values count twice, since those are also numbered and put in order.
+"""
 _BYTES_A_KEY = 48
 """In a hash table that has room to grow."""
 _MOST_SPLITS = 16
@@ -217,7 +220,7 @@ class Step:
                 if is_due or waiting_bytes >= min(run.batch_bytes, sizes.BATCH_BYTES):
                     states.add(reduced())
                     waiting_rows = waiting_bytes = 0
-            size = _COPIES * (key_bytes + states.bytes + waiting_bytes)
+            size = _COPIES * (key_bytes + (1 + self.collects) * states.bytes + waiting_bytes)
             size += _BYTES_A_KEY * (count * len(plan.keys) + waiting_rows)
             can_divide = count > 1 or (len(plan.states) > 1 and self.collects)
             if not can_divide or depth == _MOST_SPLITS:

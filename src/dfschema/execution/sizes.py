@@ -100,14 +100,19 @@ def widest_row(blocks: Iterable[pa.Array], length: int = 0) -> int:
 
 def constant_bytes(exprs: Iterable[Expr]) -> int:
     """What the constants of `exprs` can add to each row."""
-    roots = list(exprs)
-    nodes = (each for root in roots for each in post_order(root))
-    repeating = (
-        each for each in nodes if type(each) is not Call or each.function.repeats_constants
-    )
-    operands = [*roots, *(child for each in repeating for child in each.children)]
-    constants = (each.value for each in operands if type(each) is Literal)
-    return sum(_constant_size(each) for each in constants if isinstance(each, str | bytes | tuple))
+    repeated: list[Expr] = []
+    for root in exprs:
+        repeated.append(root)
+        for each in post_order(root, _varies):
+            if type(each) is not Call or each.function.repeats_constants:
+                repeated += each.children
+    constants = (each for each in repeated if is_long(each.type) and not _varies(each))
+    parts = (part for each in constants for part in post_order(each))
+    return sum(_constant_size(each.value) for each in parts if type(each) is Literal)
+
+
+def _varies(expr: Expr) -> bool:
+    return bool(expr.columns or expr.volatile or expr.correlated)
 
 
 def _constant_size(value: object) -> int:

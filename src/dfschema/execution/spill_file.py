@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+_KEPT_SCHEMAS = 8
+
 
 class SpillFile:
     """Private to the user, and without a name, so it is gone however the process ends."""
@@ -16,6 +18,7 @@ class SpillFile:
         self._file = tempfile.TemporaryFile(buffering=0, prefix="dfschema-", dir=directory)  # noqa: SIM115
         self.close = weakref.finalize(self, self._file.close)
         self._size = 0
+        self._schemas: list[pa.Schema] = []
         self._lock = threading.Lock()
 
     def write(self, record: pa.RecordBatch) -> "Message":
@@ -25,7 +28,11 @@ class SpillFile:
         done = 0
         while done < len(data):
             done += os.pwrite(self._file.fileno(), data[done:], start + done)
-        return Message(self, start, len(data), record.schema)
+        # A schema for each message would outweigh the many small ones of a wide table.
+        known = next((each for each in self._schemas if each.equals(record.schema)), None)
+        if known is None:
+            self._schemas = [known := record.schema, *self._schemas[:_KEPT_SCHEMAS]]
+        return Message(self, start, len(data), known)
 
     def read(self, start: int, size: int) -> pa.Buffer:
         buffer, done = pa.allocate_buffer(size), 0

@@ -141,7 +141,12 @@ def apply(function: ScalarFunction, args: Sequence[Expr]) -> Expr:
     if function.nested_forms and any(types.is_nested(each.type) for each in args):
         for form in map(FUNCTIONS.__getitem__, function.nested_forms):
             if form.resolve(args) is not None:
-                function = replace(function, resolve=form.resolve, kernel=form.kernel)
+                function = replace(
+                    function,
+                    resolve=form.resolve,
+                    kernel=form.kernel,
+                    repeats_constants=form.repeats_constants,
+                )
                 break
     signature = function.resolve(args)
     if signature is None and (texts := enums_as_text(args)):

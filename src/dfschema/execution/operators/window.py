@@ -61,7 +61,7 @@ def window(plan: WindowExec, partition: Partition) -> Stream:
         yield from _streamed(plan.definitions, pieces(batches, reach, evaluator, store), strips)
         return
     keys = [column.id for column in plan.window.partition_by]
-    for rows in whole_runs(batches, keys, store, added):
+    for rows in whole_runs(enlarged(batches, store.layout), keys, store, added):
         if isinstance(rows, Batch):
             yield from _with_results(plan.definitions, rows, evaluator(rows), strips).split()
         elif _are_totals(plan):

@@ -108,6 +108,10 @@ def _has_any(args: Sequence[Value], type: pa.DataType) -> Value:
 
 def _has_all(args: Sequence[Value], type: pa.DataType) -> Value:
     rows = row_count(args)
+    if isinstance(args[1], pa.Scalar):
+        type_ = pa.list_(types.element_type(args[0].type))
+        wanted = len(Lists.of(_distinct([to_array(args[1])], type_)).flat())
+        return from_mask(Lists.of(_distinct(args, type_)).sizes == wanted, validity(args))
     owners, _, found = _found(args[1], args[0], rows)
     return from_mask(np.bincount(owners[~found], minlength=rows) == 0, validity(args))
 
@@ -115,9 +119,13 @@ def _has_all(args: Sequence[Value], type: pa.DataType) -> Value:
 def _distinct(args: Sequence[Value], type: pa.DataType) -> Value:
     """The elements of the first list that are in the last, once each and without NULL."""
     rows = row_count(args)
-    owners, elements, found = _found(args[0], args[-1], rows)
+    is_constant = isinstance(args[0], pa.Scalar)
+    own, other = (args[-1], args[0]) if is_constant else (args[0], args[-1])
+    owners, elements, found = _found(own, other, rows)
     kept = first_uses(owners, elements)
     kept = kept[found[kept]]
+    if is_constant:
+        kept = kept[np.lexsort((places_in(Lists.of(other), owners, elements)[kept], owners[kept]))]
     sizes = np.bincount(owners[kept], minlength=rows)
     return make_lists(sizes, take(elements, kept), validity(args), type)
 
@@ -170,11 +178,21 @@ FUNCTIONS = (
         repeats_constants=False,
         aliases=("array_has_any",),
     ),
-    ScalarFunction("list_has_all", _TWO_LISTS_TEST, _has_all, aliases=("array_has_all",)),
-    ScalarFunction("&&", _TWO_LISTS_TEST, _has_any, repeats_constants=False, notation=infix("&&")),
-    ScalarFunction("@>", _TWO_LISTS_TEST, _has_all, notation=infix("@>")),
     ScalarFunction(
-        "list_intersect", partial(_two_lists, None), _distinct, aliases=("array_intersect",)
+        "list_has_all",
+        _TWO_LISTS_TEST,
+        _has_all,
+        repeats_constants=False,
+        aliases=("array_has_all",),
+    ),
+    ScalarFunction("&&", _TWO_LISTS_TEST, _has_any, repeats_constants=False, notation=infix("&&")),
+    ScalarFunction("@>", _TWO_LISTS_TEST, _has_all, repeats_constants=False, notation=infix("@>")),
+    ScalarFunction(
+        "list_intersect",
+        partial(_two_lists, None),
+        _distinct,
+        repeats_constants=False,
+        aliases=("array_intersect",),
     ),
     ScalarFunction(
         "list_distinct",

@@ -24,7 +24,7 @@ from dfschema.sql.bind.scope import Relation
 from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
 from dfschema.tree.walk import post_order
-from dfschema.types import BOOLEAN, element_type, is_string
+from dfschema.types import element_type, is_string
 
 
 def _once(
@@ -97,9 +97,13 @@ def _any_element(clause: Clause, operator: str, probe: Expr, values: Expr) -> Ex
         found = build.call("list_contains", values, probe)
     else:
         element = clause.statement.ids.column(element_type(values.type), "element")
-        test, type = build.call(operator, probe, element), pa.list_(BOOLEAN)
-        tests = LambdaCall.closing("list_transform", [values], test, {element: ELEMENT}, type)
-        found = build.call("list_contains", tests, TRUE)
+        left, right = build.call(operator, probe, element).children
+        type = pa.list_(right.type)
+        compared = LambdaCall.closing("list_transform", [values], right, {element: ELEMENT}, type)
+        # If any element passes, the least or the greatest does.
+        ends = {"<": ["max"], ">": ["min"]}.get(operator.rstrip("="), ["min", "max"])
+        extremes = (build.call("list_aggregate", compared, each) for each in ends)
+        found = build.disjoin(build.call(operator, left, each) for each in extremes)
     has_null = build.call("is_not_null", build.call("list_position", values, NULL))
     has_any = build.call(">", build.call("array_length", values), 0)
     is_unknown = build.disjoin([has_null, build.conjoin([build.call("is_null", probe), has_any])])

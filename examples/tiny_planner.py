@@ -4,27 +4,33 @@ import pyarrow as pa
 
 from dfschema import Column, DFSchema, PlanError
 
+ID = pa.field("id", pa.int64(), nullable=False)
 CATALOG = {
-    "orders": pa.schema({"id": pa.int64(), "customer": pa.int64(), "total": pa.float64()}),
-    "customers": pa.schema({"id": pa.int64(), "name": pa.string()}),
+    "orders": pa.schema([ID, ("customer", pa.int64()), ("total", pa.float64())]),
+    "customers": pa.schema([ID, ("name", pa.string())]),
 }
 
 
-def plan(select: list[str], tables: list[str]) -> tuple[list[int], DFSchema]:
-    """The positions to keep of the joined tables, and the schema of the result."""
-    joined = DFSchema.empty()
-    for table in tables:
-        joined = joined.join(DFSchema.from_arrow(CATALOG[table], table))
-    positions = [joined.index_of_column(Column.parse(name)) for name in select]
-    return positions, joined.select(positions)
+def plan(select: list[str], table: str, left_join: str) -> DFSchema:
+    """The schema of the result. Neither the join nor a star lists a table's fields."""
+    left, right = (DFSchema.from_arrow(CATALOG[name], name) for name in (table, left_join))
+    joined = left.join(right.with_nullable())
+    result = DFSchema.empty()
+    for item in select:
+        if item.endswith(".*"):
+            positions = joined.fields_indices_with_qualified(item.removesuffix(".*"))
+        else:
+            positions = [joined.index_of_column(Column.parse(item))]
+        result = result.join(joined.select(positions))
+    return result
 
 
-positions, schema = plan(["name", "orders.id", "total"], ["orders", "customers"])
-assert positions == [4, 0, 2]
-print(*schema.columns(), sep=", ")
+schema = plan(["orders.id", "total", "customers.*"], "orders", "customers")
+assert schema.nullable(Column("customers", "id")) and not schema.nullable(Column("orders", "id"))
+print(*schema.rename({"total": "amount"}).columns(), sep=", ")
 
 for wrong in ("id", "totl"):
     try:
-        plan([wrong], ["orders", "customers"])
+        plan([wrong], "orders", "customers")
     except PlanError as error:
         print(error)

@@ -4,11 +4,15 @@ import gc
 import sys
 import threading
 import tracemalloc
+from copy import copy
+from dataclasses import fields, replace
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from dfschema import Column, DFSchema
+from dfschema.expr import aggregate_call, call, window_call
 from tests.support import oracle, settings, tables
 
 STACKED = ", ".join(f"s{k} AS (SELECT *, c{k} + 1 AS x{k} FROM s{k - 1})" for k in range(1, 11))
@@ -166,3 +170,48 @@ def test_a_job_makes_no_call_for_each_column(sql, options):
         counts.append(calls_made(lambda ctx=ctx: ctx.sql(sql).to_arrow()))
     # Each table is one strip. The first run also imports what it needs.
     assert counts[2] - counts[1] < 1_000
+
+
+def rebuilt(plan):
+    """Reads every definition and makes each operator anew, as a user's rule would."""
+    for name in {"computed", "aggregates", "calls"} & {each.name for each in fields(plan)}:
+        items = tuple(each._replace(expr=each.expr) for each in getattr(plan, name))
+        return replace(plan, **{name: items})
+    return plan.map_expressions(copy).with_children(plan.children)
+
+
+def built(ctx):
+    t = ctx.scan("t")
+    doubled = t.select("id", t.columns(exclude=["id"]).map(lambda c: call("*", c, 2)))
+    running = doubled.columns(type="numeric", exclude="id").map(lambda c: window_call("sum", [c]))
+    windowed = doubled.window(running, order_by="id").distinct()
+    means = windowed.columns(exclude="id").map(lambda c: aggregate_call("avg", [c]))
+    return ctx.query(windowed.aggregate("id", means).build())
+
+
+def ruled(ctx):
+    each = "COLUMNS(* EXCLUDE id)"
+    return ctx.sql(f"SELECT id, max({each}) + sum(min({each})) OVER () FROM t GROUP BY id")
+
+
+@pytest.mark.parametrize("query", [built, ruled])
+def test_width_costs_a_rule_and_a_builder_nothing(query):
+    def costs(width):
+        ctx = oracle.context({"t": tables.wide_schema(width)})
+        ctx.add_rule(rebuilt, once=True)
+        query(ctx).physical_plan()
+        return [cost(lambda: query(ctx).physical_plan()) for cost in (lines_run, peak_bytes)]
+
+    (narrow_lines, narrow_bytes), (wide_lines, wide_bytes) = map(costs, (1_000, 100_000))
+    assert narrow_lines == wide_lines and wide_bytes < narrow_bytes + 50_000
+
+
+def test_width_costs_a_schemas_bulk_operations_nothing():
+    a, b = (DFSchema.from_arrow(tables.wide_schema(100_000), name) for name in "ab")
+
+    def derive():
+        joined = a.join(b.with_nullable()).rename({Column("b", "c5"): "x"})
+        assert joined.select([0] + joined.fields_indices_with_qualified("b")).resolve("x")  # noqa: RUF005
+
+    derive()
+    assert peak_bytes(derive) < 50_000

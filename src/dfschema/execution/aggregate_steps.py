@@ -49,9 +49,9 @@ class Step:
         """`holder` is the operator that its memory counts for, if that is not `plan`."""
         self._plan, self._run, self._holder = plan, partition.run, holder or plan
         self._partition = partition
-        self._calls = [call for _, call in plan.definitions]
+        self._calls = [call for _, call in plan.aggregates]
         self._strips = Strips(plan, partition)
-        self._aggregates = Aggregates(plan.definitions, plan.states, self._strips)
+        self._aggregates = Aggregates(plan.aggregates, plan.states, self._strips)
         self._takes_rows = plan.mode is AggregateMode.PARTIAL
         self._of_states = plan if self._takes_rows else plan.input
 
@@ -168,7 +168,7 @@ class Step:
         for places, own in zip(strips, by_columns(states.drain(), stores), strict=True):
             self._run.threads.check()
             own.store.memory.require(own.bytes, "one group")
-            definitions = among(plan.definitions, ColumnSet(defined[places]))
+            definitions = among(plan.aggregates, ColumnSet(defined[places]))
             aggregates = Aggregates(definitions, own.store.layout.ids, self._strips)
             one_group = Groups(np.zeros(own.rows, np.int32), 1)
             merged = aggregates.merge(one_group, Batch.concat(list(own.drain())))

@@ -1,7 +1,7 @@
 """Typed expressions over column ids: their nodes, and constructors that check and coerce."""
 
 from dfschema.expr.aggregate_nodes import AggregateCall, WindowCall
-from dfschema.expr.aggregates import aggregate_call
+from dfschema.expr.aggregates import aggregate_call, window_call
 from dfschema.expr.build import call, case, cast, coalesce, conjoin, disjoin, in_list, literal
 from dfschema.expr.nodes import (
     And,
@@ -19,8 +19,10 @@ from dfschema.expr.nodes import (
     Random,
     SortKey,
 )
+from dfschema.expr.templates import Across, Slot, Template, each_column
 
 __all__ = [
+    "Across",
     "AggregateCall",
     "And",
     "Call",
@@ -35,7 +37,9 @@ __all__ = [
     "Or",
     "OuterRef",
     "Random",
+    "Slot",
     "SortKey",
+    "Template",
     "WindowCall",
     "aggregate_call",
     "call",
@@ -44,6 +48,8 @@ __all__ = [
     "coalesce",
     "conjoin",
     "disjoin",
+    "each_column",
     "in_list",
     "literal",
+    "window_call",
 ]

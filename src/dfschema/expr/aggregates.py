@@ -7,7 +7,14 @@ import pyarrow as pa
 
 from dfschema import types
 from dfschema.errors import FunctionNotFoundError, PlanError, TypeMismatchError, UnsupportedError
-from dfschema.expr.aggregate_nodes import AggregateCall, Frame, OrderKey, WindowCall, written_name
+from dfschema.expr.aggregate_nodes import (
+    AggregateCall,
+    Bound,
+    Frame,
+    OrderKey,
+    WindowCall,
+    written_name,
+)
 from dfschema.expr.build import coerce, enums_as_text
 from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import NULL, Expr, Literal
@@ -100,14 +107,18 @@ def _constant(name: str, setting: Setting, given: Expr) -> Literal:
 
 def window_call(
     name: str,
-    args: Sequence[Expr],
-    frame: Frame,
+    args: Sequence[Expr] = (),
+    frame: Frame = Frame(),  # noqa: B008
     *,
+    rows: tuple[int | None, int | None] | None = None,
     distinct: bool = False,
     where: Expr | None = None,
     order_by: Sequence[OrderKey] = (),
     ignore_nulls: bool = False,
 ) -> WindowCall:
+    """`rows` is a frame of ROWS: how far each end is after the current row, or None for no end."""
+    if rows is not None:
+        frame = Frame("rows", *map(Bound, rows))
     function = WINDOW_FUNCTIONS.get(name)
     if function is None:
         call = aggregate_call(name, args, distinct=distinct, where=where, order_by=order_by)

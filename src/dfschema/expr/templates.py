@@ -178,12 +178,6 @@ def _written_out(expr: Expr) -> Expr:
     return expr.with_children(args)
 
 
-def each_expression(expr: Expr) -> Iterator[Expr]:
-    """The plain expression of each of its columns."""
-    shared = _with_plain_parts(expr)
-    return (member(shared, place) for place in range(max(expr.width, 1)))
-
-
 def each_column(definitions: Iterable[Definition]) -> Iterator[Computed[Any]]:
     """A plain definition for each column."""
     for column, expr in definitions:

@@ -1,25 +1,32 @@
 """Builds logical plans without SQL, by column name."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias, TypeVar
+
+import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
-from dfschema.expr.aggregate_nodes import AggregateCall
-from dfschema.expr.nodes import TRUE, ColumnRef, Computed, Expr, SortKey
+from dfschema.expr.aggregate_nodes import AggregateCall, WindowCall
+from dfschema.expr.nodes import TRUE, ColumnRef, Computed, Expr, Ordering, SortKey
+from dfschema.expr.templates import Definition, defined_ids
 from dfschema.logical import nodes
 from dfschema.logical.ids import BY_HAND
 from dfschema.logical.nodes import LogicalPlan
+from dfschema.logical.selectors import Selector, selected
 from dfschema.logical.validate import validate_operator
-from dfschema.plan.shapes import SIDES, JoinKind, Side
+from dfschema.plan.base import ids_of
+from dfschema.plan.shapes import SIDES, JoinKind, Side, WindowKeys
 from dfschema.schema import Column, DFSchema, views
 from dfschema.text import printable, quoted
-from dfschema.types import is_ordered, type_name
+from dfschema.types import HUGEINT, is_ordered, type_name
 
 Name: TypeAlias = str | Column | ColumnRef
+Item: TypeAlias = Name | Selector
 _Expr = TypeVar("_Expr", bound=Expr)
 
 
@@ -57,22 +64,53 @@ class PlanBuilder:
     def filter(self, predicate: Expr) -> "PlanBuilder":
         return self._over(nodes.Filter(self._plan, build.predicate(_expr(predicate))))
 
-    def with_columns(self, /, **computed: Expr) -> "PlanBuilder":
-        """All the columns, and then `computed`."""
-        added = _defined(computed)
-        return self._adding(nodes.Project(self._plan, self._plan.columns, added), added)
+    def columns(
+        self,
+        pattern: str | None = None,
+        *,
+        type: str | pa.DataType | None = None,
+        exclude: Iterable[Name] = (),
+    ) -> Selector:
+        """Those whose names contain a match of `pattern`, and that have `type` or its family."""
+        excluded = map(self._position, [exclude] if isinstance(exclude, str) else exclude)
+        positions = selected(self.schema, pattern, type, excluded)
+        return Selector(self._ids.take(positions), views.select_runs(self.schema, positions.runs()))
 
-    def select(self, /, *kept: Name, **computed: Expr) -> "PlanBuilder":
-        added = _defined(computed)
-        chosen = self._only(kept)
-        return chosen._adding(nodes.Project(self._plan, ColumnSet(chosen._ids), added), added)
+    def with_columns(self, /, *selectors: Selector, **computed: Expr) -> "PlanBuilder":
+        """All the columns, and then the new ones."""
+        return self.select(self._everything, *selectors, **computed)
 
-    def aggregate(self, /, *keys: Name, **aggregates: AggregateCall) -> "PlanBuilder":
-        """A row for each value of `keys`, or without any, one row."""
-        added = _defined(aggregates)
-        _require_ordered(map(self.__getitem__, keys))
-        chosen = self._only(keys)
-        return chosen._adding(nodes.Aggregate(self._plan, ColumnSet(chosen._ids), added), added)
+    def select(self, /, *items: Item, **computed: Expr) -> "PlanBuilder":
+        return self._defining(partial(nodes.Project, self._plan), items, computed)
+
+    def aggregate(self, /, *items: Item, **aggregates: AggregateCall) -> "PlanBuilder":
+        """A row for each value of the keys, which are the items that compute nothing."""
+
+        def grouping(keys: ColumnSet, calls: tuple[Definition, ...]) -> LogicalPlan:
+            _require_ordered(self._plan.fields_at(keys))
+            return nodes.Aggregate(self._plan, keys, calls)
+
+        return self._defining(grouping, items, aggregates)
+
+    def distinct(self) -> "PlanBuilder":
+        return self.aggregate(self._everything)
+
+    def window(
+        self,
+        /,
+        *selectors: Selector,
+        partition_by: Iterable[Name] = (),
+        order_by: Iterable[Name | SortKey] = (),
+        **calls: WindowCall,
+    ) -> "PlanBuilder":
+        """All the columns, and then the results of the calls over one window."""
+        columns = tuple(key.column for key in self._ordering(partition_by))
+        keys = WindowKeys(columns, self._ordering(order_by))
+
+        def windowing(_: ColumnSet, calls: tuple[Definition, ...]) -> LogicalPlan:
+            return nodes.Window(self._plan, keys, calls)
+
+        return self._defining(windowing, (self._everything, *selectors), calls)
 
     def join(self, other: "PlanBuilder", on: Expr = TRUE, kind: str = "inner") -> "PlanBuilder":
         """`kind` is inner, left, right, full, semi or anti. Each side must be a scan of its own."""
@@ -83,9 +121,7 @@ class PlanBuilder:
         if not how.shows(Side.RIGHT):
             return self._over(plan)
         sides = zip(SIDES, (self.schema, other.schema), strict=True)
-        schemas = [
-            views.as_nullable(schema) if how.pads(side) else schema for side, schema in sides
-        ]
+        schemas = [schema.with_nullable() if how.pads(side) else schema for side, schema in sides]
         return PlanBuilder(validate_operator(plan), self._ids + other._ids, views.concat(schemas))
 
     def union_all(self, *others: "PlanBuilder") -> "PlanBuilder":
@@ -101,14 +137,17 @@ class PlanBuilder:
         return PlanBuilder(validate_operator(nodes.Union(plans, sources, ids, schema)), ids, schema)
 
     def sort(self, *keys: Name | SortKey) -> "PlanBuilder":
+        return self._over(nodes.Sort(self._plan, self._ordering(keys)))
+
+    def _ordering(self, keys: Iterable[Name | SortKey]) -> Ordering:
         ordering = tuple(
             key._replace(column=self[key.column])
             if isinstance(key, SortKey)
             else SortKey(self[key])
-            for key in keys
+            for key in ([keys] if isinstance(keys, str | SortKey) else keys)
         )
-        _require_ordered(key.column for key in ordering)
-        return self._over(nodes.Sort(self._plan, ordering))
+        _require_ordered(self._plan.fields_at(ids_of(ordering)))
+        return ordering
 
     def limit(self, count: int | None, offset: int = 0) -> "PlanBuilder":
         if not (isinstance(count, int | None) and isinstance(offset, int)):
@@ -119,16 +158,35 @@ class PlanBuilder:
         """The plan, for `SessionContext.query`."""
         return nodes.Output(self._plan, self._ids, self.schema)
 
-    def _only(self, names: Iterable[Name]) -> "PlanBuilder":
-        positions = ColumnList([self._position(name) for name in names])
-        schema = views.select_runs(self.schema, positions.runs())
-        return PlanBuilder(self._plan, self._ids.take(positions), schema)
+    @property
+    def _everything(self) -> Selector:
+        return Selector(self._ids, self.schema)
 
-    def _adding(self, plan: LogicalPlan, added: Iterable[Computed[Expr]]) -> "PlanBuilder":
-        columns = [column for column, _ in added]
-        fields = views.from_columns([c.name for c in columns], [c.type for c in columns])
-        ids = self._ids + ColumnList([column.id for column in columns])
-        return PlanBuilder(validate_operator(plan), ids, views.concat([self.schema, fields]))
+    def _defining(
+        self,
+        operator: Callable[[ColumnSet, tuple[Definition, ...]], LogicalPlan],
+        items: Iterable[Item],
+        named: Mapping[str, Expr],
+    ) -> "PlanBuilder":
+        """`operator` takes the columns that are passed on, and the definitions of the others."""
+        definitions: list[Definition] = []
+        ids, fields = [], []
+        for item in items:
+            if not isinstance(item, Selector):
+                at = self._position(item)
+                item = Selector(self._ids[at : at + 1], self.schema[at : at + 1])
+            templates, own_ids, own_fields = item.definitions()
+            definitions += templates
+            ids.append(own_ids)
+            fields.append(own_fields)
+        columns = [BY_HAND.column(_expr(expr).type, name) for name, expr in named.items()]
+        definitions += map(Computed, columns, named.values())
+        ids.append(ColumnList([column.id for column in columns]))
+        fields.append(views.from_columns(list(named), [column.type for column in columns]))
+        shown = ColumnList.concat(ids)
+        kept = ColumnSet(shown) - ColumnSet(defined_ids(definitions))
+        plan = validate_operator(operator(kept, tuple(definitions)))
+        return PlanBuilder(plan, shown, views.concat(fields))
 
 
 def scan(table: Table) -> PlanBuilder:
@@ -152,11 +210,7 @@ def _expr(given: _Expr) -> _Expr:
     return given
 
 
-def _defined(exprs: dict[str, _Expr]) -> tuple[Computed[_Expr], ...]:
-    return tuple(Computed(BY_HAND.column(_expr(e).type, name), e) for name, e in exprs.items())
-
-
-def _require_ordered(keys: Iterable[ColumnRef]) -> None:
-    for key in keys:
-        if not is_ordered(key.type):
-            raise UnsupportedError(f"a key of type {type_name(key.type)} is not supported")
+def _require_ordered(keys: DFSchema) -> None:
+    for type, _ in views.runs_by_type(keys, HUGEINT):
+        if not is_ordered(type):
+            raise UnsupportedError(f"a key of type {type_name(type)} is not supported")

@@ -3,21 +3,12 @@
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from dfschema._runs import ColumnList, ColumnSet
+from dfschema._runs import ColumnSet
 from dfschema.plan.base import Plan
 from dfschema.plan.shapes import Presenting
-from dfschema.schema import DFSchema, views
+from dfschema.schema import views
 
 _Plan = TypeVar("_Plan", bound=Plan)
-
-
-def nullable_at(schema: DFSchema, positions: ColumnSet) -> DFSchema:
-    """`schema` with the fields at `positions` nullable. Costs their runs."""
-    width = len(schema)
-    runs = [(start, stop, 0) for start, stop in (ColumnSet(range(width)) - positions).runs()]
-    runs += [(start, stop, width) for start, stop in positions.runs()]
-    chosen = ColumnList.from_runs((start + by, stop + by) for start, stop, by in sorted(runs))
-    return views.select_runs(views.concat([schema, views.as_nullable(schema)]), chosen.runs())
 
 
 def with_true_nullability(root: _Plan) -> _Plan:
@@ -33,5 +24,5 @@ def with_true_nullability(root: _Plan) -> _Plan:
     if not positions:
         return root
     node: Any = root
-    widened: _Plan = replace(node, names=nullable_at(root.names, positions))
+    widened: _Plan = replace(node, names=root.names.with_nullable(positions))
     return widened

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError
-from dfschema.expr.aggregate_nodes import AggregateCall
+from dfschema.expr.aggregate_nodes import AggregateCall, WindowCall
 from dfschema.expr.nodes import ColumnRef
 from dfschema.expr.templates import Slot
-from dfschema.logical.nodes import Apply, LogicalPlan
+from dfschema.logical.nodes import Apply, LogicalPlan, Window
 from dfschema.plan.base import Plan
 from dfschema.text import quoted
 from dfschema.tree.walk import post_order
@@ -34,6 +34,8 @@ def _expression_faults(plan: Plan) -> Iterator[str]:
         return
     for expr in plan.evaluated():
         if isinstance(expr, AggregateCall) != plan.computes_aggregates:
+            yield f"cannot compute {expr!r}"
+        if isinstance(expr, AggregateCall) and (type(expr) is WindowCall) != (type(plan) is Window):
             yield f"cannot compute {expr!r}"
         if expr.width and not plan.defines():
             yield "cannot compute a template"

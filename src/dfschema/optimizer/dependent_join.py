@@ -118,7 +118,7 @@ class DependentJoin:
 
     def _total(self, plan: nodes.Aggregate, given: Copies) -> tuple[LogicalPlan, Copies]:
         """An aggregate without keys has a row even for an outer value that has no rows."""
-        aggregates = list(each_column(plan.definitions))
+        aggregates = list(each_column(plan.aggregates))
         inner = [Computed(self._ids.column(c.type, c.name), call) for c, call in aggregates]
         values, copies = self._values()
         grouped = nodes.Aggregate(plan.input, _ids(given), tuple(inner))

@@ -55,7 +55,7 @@ def _through(
     plan = pulled.plan
     match operator:
         case Project(_, _, computed):
-            values = {column.id: lifted(expr) for column, expr in computed}
+            values = {column.id: lifted(expr) for column, expr in each_column(computed)}
             return pulled._replace(values={**pulled.values, **values})
         case Filter(_, predicate) if pulled.survives is not None:
             return pulled._replace(survives=build.conjoin([pulled.survives, lifted(predicate)]))
@@ -66,7 +66,7 @@ def _through(
             plan = Filter(plan, build.conjoin(local)) if local else plan
             return pulled._replace(plan=plan, conditions=(*pulled.conditions, *correlated))
     assert type(operator) is Aggregate
-    aggregates = tuple(Computed(c, lifted(call)) for c, call in each_column(operator.definitions))
+    aggregates = tuple(Computed(c, lifted(call)) for c, call in each_column(operator.aggregates))
     return _through_aggregate(operator, aggregates, pulled, outer, ids)
 
 
@@ -106,6 +106,6 @@ def _through_aggregate(
     if operator.keys:
         return PulledUp(grouped, tuple(conditions))
     values = {
-        column.id: over_no_rows(column, call) for column, call in each_column(operator.definitions)
+        column.id: over_no_rows(column, call) for column, call in each_column(operator.aggregates)
     }
     return PulledUp(grouped, tuple(conditions), values, survives=TRUE)

@@ -285,7 +285,7 @@ def _sink_sort(
             if beneath is None:
                 return None
             sunk = yield _sink_sort(input, beneath, fetch)
-            if sunk is None and fetch is not None and plan.definitions:
+            if sunk is None and fetch is not None and plan.computed:
                 sunk = _sort(input, beneath, fetch)
             inputs = [sunk]
         case UnionExec():

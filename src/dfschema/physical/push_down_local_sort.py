@@ -73,7 +73,7 @@ def _ordering_beneath(
     match plan:
         case ProjectionExec() if not plan.volatile:
             return plan.ordering_beneath(ordering)
-        case WindowExec(input) if not any(call.volatile for _, call in plan.definitions):
+        case WindowExec(input) if not any(call.volatile for _, call in plan.calls):
             return ordering if all(key.column.id in input.columns for key in ordering) else None
         case FilterExec(_, predicate) if through_reducers and not predicate.volatile:
             return ordering

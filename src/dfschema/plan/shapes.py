@@ -8,7 +8,7 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.table import Table
 from dfschema.expr.display import describe, show_columns
 from dfschema.expr.nodes import ColumnRef, Expr, Ordering, SortKey
-from dfschema.expr.templates import Definition, defined_ids
+from dfschema.expr.templates import Definition, Slot, Template, defined_ids, slots
 from dfschema.plan.base import (
     Fields,
     Plan,
@@ -19,7 +19,6 @@ from dfschema.plan.base import (
     show_ids,
     show_ordering,
 )
-from dfschema.plan.definitions import AggregateFamily, Columns, packed, unpacked
 from dfschema.schema import DFSchema, views
 from dfschema.text import listing, printable
 from dfschema.types import is_boolean
@@ -27,6 +26,17 @@ from dfschema.types import is_boolean
 
 def read_by(computed: Iterable[Definition]) -> ColumnSet:
     return ColumnSet.concat([expr.columns for _, expr in computed])
+
+
+def _definition_faults(definitions: Iterable[Definition]) -> Iterator[str]:
+    for each in definitions:
+        results, expr = each
+        if results.type != expr.type:
+            yield f"computes {results!r} as the wrong type"
+        if isinstance(each, Template) != isinstance(results, Slot):
+            yield "needs a Template for the results of a Slot, and a Computed for one column"
+        if expr.width > 1 and any(slot.width != results.width for slot in slots(expr)):
+            yield f"computes {results!r} from a slot of another width"
 
 
 class Scanning(Plan):
@@ -68,46 +78,33 @@ class Projecting(Plan):
     __slots__ = ()
 
     kept: ColumnSet
-    computed: Columns
-
-    @property
-    def definitions(self) -> Sequence[Definition]:
-        """`computed` as it is held, with a template for columns that are alike."""
-        computed = self.computed
-        return computed if type(computed) is tuple else packed(computed)
+    computed: tuple[Definition, ...]
 
     def defines(self) -> ColumnList:
-        return defined_ids(self.definitions)
+        return defined_ids(self.computed)
 
     def _projected(self) -> ColumnSet:
-        """Called once, by the constructor, which may have been given templates."""
-        if not self.computed:
-            return self.kept
-        self.computed = computed = unpacked(self.computed)  # type: ignore[misc]
-        ids = [column.id for column, _ in computed] if type(computed) is tuple else self.defines()
-        return self.kept | ColumnSet(ids)
+        return self.kept | ColumnSet(self.defines()) if self.computed else self.kept
 
     def _origins(self) -> Sequence[Fields]:
-        return [*fields_of(self.definitions), *Plan._origins(self)]
+        return [*fields_of(self.computed), *Plan._origins(self)]
 
     def reads(self) -> ColumnSet:
-        return read_by(self.definitions)
+        return read_by(self.computed)
 
     def details(self) -> str:
-        computed = f" compute={show_computed(self.definitions)}" if self.definitions else ""
+        computed = f" compute={show_computed(self.computed)}" if self.computed else ""
         return f"keep={show_ids(self.kept, self)}{computed}"
 
     @property
     def volatile(self) -> bool:
-        return any(expr.volatile for _, expr in self.definitions)
+        return any(expr.volatile for _, expr in self.computed)
 
     def forwards(self) -> ColumnSet:
         return self.kept
 
     def argument_faults(self) -> Iterator[str]:
-        for column, expr in self.definitions:
-            if column.type != expr.type:
-                yield f"computes {column!r} as the wrong type"
+        return _definition_faults(self.computed)
 
 
 class Uniting(Plan):
@@ -256,8 +253,7 @@ class Aggregating(Plan):
     __slots__ = ()
 
     keys: ColumnSet
-    aggregates: Columns
-    families: tuple[AggregateFamily, ...]
+    aggregates: tuple[Definition, ...]
     carried: ColumnSet
 
     @property
@@ -265,36 +261,21 @@ class Aggregating(Plan):
         """The columns of its input that it passes on, from one row of each group."""
         return self.keys | self.carried if self.carried else self.keys
 
-    @property
-    def definitions(self) -> Sequence[Definition]:
-        """`aggregates` and then `families`, with a template for columns that are alike."""
-        if not self.families:
-            return packed(self.aggregates)
-        families = (family.definition() for family in self.families)
-        return (*packed(self.aggregates), *families)
-
-    def _sort_out_templates(self) -> None:
-        """Called once, by the constructor, which may have been given templates as `aggregates`."""
-        if (columns := unpacked(self.aggregates)) is not self.aggregates:
-            found = [(each, AggregateFamily.of(each)) for each in packed(columns)]
-            self.aggregates = unpacked(tuple(each for each, family in found if not family))  # type: ignore[misc]
-            self.families = (*(family for _, family in found if family), *self.families)  # type: ignore[misc]
-
     def defines(self) -> ColumnList:
-        ids = defined_ids(packed(self.aggregates))
-        return (
-            ColumnList.concat([ids, *(f.results for f in self.families)]) if self.families else ids
-        )
+        return defined_ids(self.aggregates)
+
+    def argument_faults(self) -> Iterator[str]:
+        return _definition_faults(self.aggregates)
 
     def sees_input_order(self) -> bool:
-        return any(call.sees_input_order for _, call in self.definitions)
+        return any(call.sees_input_order for _, call in self.aggregates)
 
     def _origins(self) -> Sequence[Fields]:
-        return [*fields_of(self.definitions), *Plan._origins(self)]
+        return [*fields_of(self.aggregates), *Plan._origins(self)]
 
     def _show_computed(self) -> str:
         text = f" carry={show_ids(self.carried, self)}" if self.carried else ""
-        return f"{text} compute={show_computed(self.definitions)}" if self.definitions else text
+        return f"{text} compute={show_computed(self.aggregates)}" if self.aggregates else text
 
 
 class Expanding(Plan):
@@ -366,26 +347,19 @@ class Windowing(Plan):
     __slots__ = ()
 
     window: WindowKeys
-    calls: Columns
-
-    @property
-    def definitions(self) -> Sequence[Definition]:
-        """`calls` as they are held, with a template for columns that are alike."""
-        return packed(self.calls)
-
-    def _windowed(self, input: Plan) -> ColumnSet:
-        """Called once, by the constructor, which may have been given templates."""
-        self.calls = unpacked(self.calls)  # type: ignore[misc]
-        return input.columns | ColumnSet(self.defines())
+    calls: tuple[Definition, ...]
 
     def defines(self) -> ColumnList:
-        return defined_ids(self.definitions)
+        return defined_ids(self.calls)
 
     def _origins(self) -> Sequence[Fields]:
-        return [*fields_of(self.definitions), *Plan._origins(self)]
+        return [*fields_of(self.calls), *Plan._origins(self)]
+
+    def argument_faults(self) -> Iterator[str]:
+        return _definition_faults(self.calls)
 
     def reads(self) -> ColumnSet:
-        return self.window.columns | read_by(self.definitions)
+        return self.window.columns | read_by(self.calls)
 
     def details(self) -> str:
-        return f"{self.window} compute={show_computed(self.definitions)}"
+        return f"{self.window} compute={show_computed(self.calls)}"

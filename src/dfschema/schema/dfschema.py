@@ -1,6 +1,6 @@
 """DFSchema. Its storage and its lookups by name are compiled, in `_index.pyx`."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from operator import index
 from typing import Any, Protocol, Self, SupportsIndex, overload
 
@@ -8,13 +8,16 @@ import pyarrow as pa
 
 from dfschema import _index
 from dfschema._index import Column, SchemaBase, TableReference
-from dfschema._runs import ColumnList
+from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError
 from dfschema.schema import dependencies
 from dfschema.schema.dependencies import Fields
 from dfschema.schema.diff import SchemaDiff, diff
 from dfschema.schema.display import as_html, as_text
+from dfschema.schema.equivalence import logically_equal, semantically_equal
+from dfschema.schema.positions import Positions
 from dfschema.schema.unresolved import ambiguous, field_not_found
+from dfschema.text import printable, quoted
 
 Qualifier = TableReference | str | None
 QualifiedField = tuple[TableReference | None, pa.Field]
@@ -102,8 +105,122 @@ class DFSchema(SchemaBase):
         self, qualifier: TableReference | str, *, case_sensitive: bool = True
     ) -> list[pa.Field]:
         """Every field under a matching qualifier, in field order."""
+        positions = self.fields_indices_with_qualified(qualifier, case_sensitive=case_sensitive)
+        return list(map(self.field, positions))
+
+    def fields_indices_with_qualified(
+        self, qualifier: TableReference | str, *, case_sensitive: bool = True
+    ) -> Positions:
+        """Their positions, as `t.*` needs them. O(slices), and so is `select` of them."""
         runs = _index.qualifier_runs(self, qualifier, case_sensitive)
-        return [self.field(position) for run in runs for position in range(*run)]
+        return Positions(ColumnList.from_runs(runs))
+
+    def fields(self) -> list[pa.Field]:
+        """O(fields)."""
+        return list(self.to_arrow())
+
+    def field_names(self) -> list[str]:
+        """Every field's name, after its qualifier and a dot if it has one. O(fields)."""
+        return [".".join(map(str, filter(None, (c.qualifier, c.name)))) for c in self.columns()]
+
+    def qualified_field_with_name(
+        self, qualifier: Qualifier, name: str, *, case_sensitive: bool = True
+    ) -> QualifiedField:
+        return self.qualified_field(self.resolve(name, qualifier, case_sensitive=case_sensitive))
+
+    def qualified_field_from_column(self, column: Column | str) -> QualifiedField:
+        return self.qualified_field(self._position_of(column))
+
+    def field_from_column(self, column: Column | str) -> pa.Field:
+        return self.field(self._position_of(column))
+
+    def data_type(self, column: Column | str) -> pa.DataType:
+        return _index.type_at(self, self._position_of(column))
+
+    def nullable(self, column: Column | str) -> bool:
+        return bool(self.field_from_column(column).nullable)
+
+    def data_type_and_nullable(self, column: Column | str) -> tuple[pa.DataType, bool]:
+        field = self.field_from_column(column)
+        return field.type, field.nullable
+
+    def maybe_index_of_column(self, column: Column) -> int | None:
+        """The first matching position, or None."""
+        return self.index_of_column_by_name(column.qualifier, column.name)
+
+    def is_column_from_schema(self, column: Column) -> bool:
+        return self.has_column(column)
+
+    def _position_of(self, column: Column | str, case_sensitive: bool = True) -> int:
+        column = column if isinstance(column, Column) else Column(None, column)
+        return self.index_of_column(column, case_sensitive=case_sensitive)
+
+    def with_nullable(self, positions: Iterable[int] | None = None) -> Self:
+        """With every field nullable, or those at `positions`. O(slices)."""
+        changed = _index.as_nullable(self)
+        if positions is not None:
+            nullable = ColumnSet(self._listed(positions))
+            pieces = [(run, changed) for run in nullable.runs()]
+            pieces += [(run, self) for run in (ColumnSet(range(len(self))) - nullable).runs()]
+            pieces.sort(key=lambda piece: piece[0])
+            slices = [_index.select_runs(schema, [run]) for run, schema in pieces]
+            changed = _index.concat(type(self), slices) if slices else self
+        return _index.depending(changed, self.functional_dependencies)
+
+    def rename(self, names: Mapping[Any, str], *, case_sensitive: bool = True) -> Self:
+        """With new names for the fields that the keys resolve to, all at once. O(names)."""
+        renamed = {self._position_of(old, case_sensitive): new for old, new in names.items()}
+        if len(renamed) < len(names):
+            raise PlanError("rename was given one column twice")
+        positions = sorted(renamed)
+        pairs = zip(map(self.qualified_field, positions), map(renamed.get, positions), strict=True)
+        new = type(self)((qualifier, field.with_name(name)) for (qualifier, field), name in pairs)
+        runs: list[tuple[int, int]] = []
+        done = 0
+        for number, position in enumerate(positions, len(self)):
+            runs += (done, position), (number, number + 1)
+            done = position + 1
+        both = _index.concat(type(self), (self, new))
+        result = _index.select_runs(both, [*runs, (done, len(self))])
+        return _index.depending(result, self.functional_dependencies)
+
+    def matches_arrow_schema(self, schema: ArrowSchemaExportable) -> bool:
+        """Whether it has the same names in the same order. O(fields)."""
+        return _index.same_names(self, self.from_arrow(schema))
+
+    def logically_equivalent_names_and_types(self, other: "DFSchema") -> bool:
+        """Whether qualifiers and names are equal, and types logically so. O(fields)."""
+        _check_schema(other)
+        return (
+            _index.all_qualifiers(self) == _index.all_qualifiers(other)
+            and self._first_mismatch(other, logically_equal) is None
+        )
+
+    def has_equivalent_names_and_types(self, other: "DFSchema") -> bool:
+        """Whether names are equal, and types semantically so. Qualifiers do not count."""
+        _check_schema(other)
+        return len(self) == len(other) and self._first_mismatch(other, semantically_equal) is None
+
+    def check_equivalent_names_and_types(self, other: "DFSchema") -> None:
+        """Raises a `PlanError` that names the first difference, if the schemas have one."""
+        _check_schema(other)
+        if len(self) != len(other):
+            raise PlanError(f"expected {len(self):,} fields, but there are {len(other):,}")
+        if (at := self._first_mismatch(other, semantically_equal)) is not None:
+            fields = self.field(at), other.field(at)
+            wanted, found = (f"{quoted(e.name)} of type {printable(str(e.type))}" for e in fields)
+            raise PlanError(f"expected field {at} to be {wanted}, but it is {found}")
+
+    def _first_mismatch(self, other: "DFSchema", equal: Callable[[Any, Any], bool]) -> int | None:
+        if _index.same_names(self, other) and _index.same_types(self, other):
+            return None
+        pairs = enumerate(zip(self.fields(), other.fields(), strict=True))
+        return next(
+            (i for i, (a, b) in pairs if a.name != b.name or not equal(a.type, b.type)), None
+        )
+
+    datatype_is_logically_equal = staticmethod(logically_equal)
+    datatype_is_semantically_equal = staticmethod(semantically_equal)
 
     def join(self, other: "DFSchema") -> Self:
         """These fields, then the other's, whose metadata wins on a shared key. O(slices)."""
@@ -139,20 +256,28 @@ class DFSchema(SchemaBase):
         return _index.depending(chosen, kept)
 
     def select(self, positions: Iterable[SupportsIndex]) -> Self:
-        """The fields at these positions, in the order given. O(positions)."""
+        """The fields at these positions, in the order given. A range costs as one position does."""
+        return self._select_runs(self._listed(positions).runs())
+
+    def _listed(self, positions: Iterable[SupportsIndex]) -> ColumnList:
         width = len(self)
+        if isinstance(positions, Positions):
+            positions = positions.listed
+        if isinstance(positions, range) and positions.step == 1 and positions.start >= 0:
+            positions = ColumnList(positions)
+        if isinstance(positions, ColumnList) and all(e <= width for _, e in positions.runs()):
+            return positions
         starts = [i + width if -width <= i < 0 else i for i in map(index, positions)]
         for start in starts:
             if not 0 <= start < width:
                 raise IndexError(f"position {start} is out of range for {width} fields")
-        return self._select_runs([(start, start + 1) for start in starts])
+        return ColumnList(starts)
 
     def exclude(self, columns: Iterable[Column | str], *, case_sensitive: bool = True) -> Self:
         """All fields but those that `columns` resolve to. O(columns), whatever the width."""
         if isinstance(columns, str):
             raise TypeError("expected an iterable of columns, not one str")
-        wanted = (c if isinstance(c, Column) else Column(None, c) for c in columns)
-        gaps = sorted({self.index_of_column(c, case_sensitive=case_sensitive) for c in wanted})
+        gaps = sorted({self._position_of(each, case_sensitive) for each in columns})
         starts = [0, *(gap + 1 for gap in gaps)]
         return self._select_runs(list(zip(starts, [*gaps, len(self)], strict=True)))
 

@@ -44,7 +44,6 @@ def _reduce_beneath(shuffle: PhysicalPlan, adaptive: bool) -> PhysicalPlan:
                 partial.aggregates,
                 partial.states,
                 adaptive=adaptive,
-                families=partial.families,
                 carried=partial.carried,
             )
             return shuffle.with_children([reducer])

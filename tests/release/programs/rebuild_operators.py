@@ -5,7 +5,14 @@ from dataclasses import replace
 import pyarrow as pa
 
 from dfschema import SessionContext
-from dfschema.expr import AggregateCall, Computed, WindowCall, aggregate_call, call, literal
+from dfschema.expr import (
+    AggregateCall,
+    Computed,
+    WindowCall,
+    call,
+    each_column,
+    literal,
+)
 from dfschema.logical import Aggregate, Project, Window
 from dfschema.tree import post_order
 
@@ -24,18 +31,20 @@ def run(sql, rule):
     return ctx.sql(sql).to_arrow().to_pydict()
 
 
-def each_column(*offsets):
+def by_column(*offsets):
     return {f"c{i}": [i + offset for offset in offsets] for i in WIDTH}
 
 
 def by_constructor(plan):
     match plan:
         case Project(input, kept, computed):
-            return Project(input, kept, tuple(Computed(column, expr) for column, expr in computed))
-        case Aggregate(input, keys, aggregates, families):
-            return Aggregate(input, keys, tuple(aggregates), tuple(families))
+            return Project(
+                input, kept, tuple(Computed(column, expr) for column, expr in each_column(computed))
+            )
+        case Aggregate(input, keys, aggregates):
+            return Aggregate(input, keys, tuple(each_column(aggregates)))
         case Window(input, window, calls):
-            return Window(input, window, tuple(Computed(c.column, c.expr) for c in calls))
+            return Window(input, window, tuple(each._replace(expr=each.expr) for each in calls))
     return plan
 
 
@@ -50,10 +59,10 @@ def by_replace(plan):
 
 
 for rule in (by_constructor, by_replace):
-    assert run(PROJECT, rule) == each_column(1, 3, 11)
-    assert run(AGGREGATE, rule) == {"k": ["a", "b"], "n": [2, 1], **each_column(2, 10)}
+    assert run(PROJECT, rule) == by_column(1, 3, 11)
+    assert run(AGGREGATE, rule) == {"k": ["a", "b"], "n": [2, 1], **by_column(2, 10)}
     assert run(SPREAD, rule) == {f"c{i}": [10] for i in WIDTH}
-    assert run(WINDOW, rule) == each_column(2, 2, 10)
+    assert run(WINDOW, rule) == by_column(2, 2, 10)
 
 
 def add_a_hundred(plan):
@@ -63,16 +72,16 @@ def add_a_hundred(plan):
     return Project(plan.input, plan.kept, tuple(computed))
 
 
-assert run(PROJECT, add_a_hundred) == each_column(101, 103, 111)
+assert run(PROJECT, add_a_hundred) == by_column(101, 103, 111)
 
 
 def max_to_min(plan):
-    """Sees every aggregate, whether it stands alone or in a family."""
+    """Sees every aggregate, of one column or of many."""
 
     def swapped(computed):
         return tuple(
-            Computed(column, replace(expr, name="min") if expr.name == "max" else expr)
-            for column, expr in computed
+            each._replace(expr=replace(each.expr, name="min")) if each.expr.name == "max" else each
+            for each in computed
         )
 
     if isinstance(plan, Window):
@@ -80,21 +89,16 @@ def max_to_min(plan):
         return replace(plan, calls=swapped(plan.calls))
     if not isinstance(plan, Aggregate):
         return plan
-    members = list(plan.aggregates)
-    for family in plan.families:
-        for source, result in zip(family.sources, family.results, strict=True):
-            member = aggregate_call(family.call.name, [plan.input.ref(source)])
-            members.append(Computed(plan.ref(result), member))
-    assert all(isinstance(expr, AggregateCall) for _, expr in members)
-    return Aggregate(plan.input, plan.keys, swapped(members))
+    assert all(isinstance(each.expr, AggregateCall) for each in plan.aggregates)
+    return replace(plan, aggregates=swapped(plan.aggregates))
 
 
-assert run(AGGREGATE, max_to_min) == {"k": ["a", "b"], "n": [2, 1], **each_column(0, 10)}
+assert run(AGGREGATE, max_to_min) == {"k": ["a", "b"], "n": [2, 1], **by_column(0, 10)}
 assert run(SPREAD, max_to_min) == {f"c{i}": [0] for i in WIDTH}
-assert run(WINDOW, max_to_min) == each_column(0, 0, 10)
+assert run(WINDOW, max_to_min) == by_column(0, 0, 10)
 
 ctx = SessionContext()
 ctx.register("t", TABLE)
 (node,) = (p for p in post_order(ctx.sql(AGGREGATE).logical_plan()) if isinstance(p, Aggregate))
-assert len(node.aggregates) + sum(len(family.results) for family in node.families) == 41
+assert len(list(each_column(node.aggregates))) == 41
 assert len(node.columns) == len(node.schema) == 42

@@ -56,5 +56,5 @@ SELECT id, ARRAY(SELECT u.id FROM u WHERE u.k = nest.k ORDER BY u.id DESC) FROM 
 
 SELECT list_transform([1, 2], lambda e: e + (n + 1)) FROM range(3) r(n) GROUP BY n + 1;
 
-SELECT list_has_all(l, [1, 2, 2, NULL]), list_has_all(l, []), list_sort(list_intersect([3, 1, 2, NULL], l)), x < ANY([1, 2]), x >= ALL([1, NULL]), x <> ANY([2, 2]), x = ALL([2.0])
+SELECT list_has_all(l, [1, 2, 2, NULL]), list_has_all(l, []), list_sort(list_intersect([3, 1, 2, NULL], coalesce(l, []))), x < ANY([1, 2]), x >= ALL([1, NULL]), x <> ANY([2, 2]), x = ALL([2.0])
 FROM (VALUES ([2, 1, 5], 1), ([2], 2), ([], 3), (NULL, NULL), ([NULL, 3], 0)) v(l, x);

@@ -57,7 +57,7 @@ def _known_states(plan: AggregateExec, number: int) -> list[Batch] | None:
     source, columns, done = scan.parts[number], [], 0
     if not isinstance(source, Summarizing):
         return None
-    for results, call in plan.definitions:
+    for results, call in plan.aggregates:
         states = ColumnSet(plan.states[done : (done := done + max(results.width, 1))])
         ids = ColumnList.concat(e.ids if type(e) is Slot else e.columns for e in call.operands)
         if ids and len(ids) != len(states):

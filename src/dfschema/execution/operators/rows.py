@@ -43,7 +43,7 @@ def filter_rows(plan: nodes.FilterExec, partition: Partition) -> Stream:
 
 
 def project(plan: nodes.ProjectionExec, partition: Partition) -> Stream:
-    strips, definitions = Strips(plan, partition), plan.definitions
+    strips, definitions = Strips(plan, partition), plan.computed
     singles = [each for each in definitions if isinstance(each, Computed)]
     templates = [each for each in definitions if isinstance(each, Template)]
     added = partition.run.layout(plan, plan.columns - plan.kept).row_bytes

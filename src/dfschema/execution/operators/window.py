@@ -57,13 +57,13 @@ def window(plan: WindowExec, partition: Partition) -> Stream:
     evaluator = partial(_evaluator, plan.window, partition, strips)
     added = partition.run.layout(plan, ColumnSet(plan.defines())).row_bytes
     batches = partition.read(plan.input, added=added)
-    if reach := reach_of((call for _, call in plan.definitions), plan.window):
-        yield from _streamed(plan.definitions, pieces(batches, reach, evaluator, store), strips)
+    if reach := reach_of((call for _, call in plan.calls), plan.window):
+        yield from _streamed(plan.calls, pieces(batches, reach, evaluator, store), strips)
         return
     keys = [column.id for column in plan.window.partition_by]
     for rows in whole_runs(enlarged(batches, store.layout), keys, store, added):
         if isinstance(rows, Batch):
-            yield from _with_results(plan.definitions, rows, evaluator(rows), strips).split()
+            yield from _with_results(plan.calls, rows, evaluator(rows), strips).split()
         elif _are_totals(plan):
             yield from _with_totals(plan, rows, strips, store.memory)
         else:
@@ -75,7 +75,7 @@ def _by_columns(plan: WindowExec, rows: Spool, partition: Partition, strips: Str
     run, defined, lengths = partition.run, plan.defines(), rows.lengths
     size = rows.bytes + run.layout(plan, ColumnSet(defined)).row_bytes * rows.rows
     ids = [ColumnSet(defined[each]) for each in strips_of(len(defined), size, 2 * run.in_flight)]
-    definitions = [among(plan.definitions, each) for each in ids]
+    definitions = [among(plan.calls, each) for each in ids]
     stores = [run.store(plan, plan.input, plan.window.columns | read_by(e)) for e in definitions]
     results = []
     for own_ids, own, given in zip(ids, definitions, by_columns(rows, stores), strict=True):
@@ -91,7 +91,7 @@ def _by_columns(plan: WindowExec, rows: Spool, partition: Partition, strips: Str
 
 def _are_totals(plan: WindowExec) -> bool:
     """Whether two passes will do. States that list their values would not fit side by side."""
-    calls = [call for _, call in plan.definitions]
+    calls = [call for _, call in plan.calls]
     if not all(_is_total(call, plan.window) for call in calls):
         return False
     return len(plan.defines()) == 1 or not any(map(collects, calls))
@@ -124,7 +124,7 @@ def _is_total(call: WindowCall, keys: WindowKeys) -> bool:
 
 def _with_totals(plan: WindowExec, rows: Spool, strips: Strips, memory: Reservation) -> Stream:
     """Aggregates of a whole partition that is on disk, in two passes."""
-    aggregates = Aggregates(plan.definitions, ColumnSet(plan.defines()), strips)
+    aggregates = Aggregates(plan.calls, ColumnSet(plan.defines()), strips)
     states, size = [], 0
     for batch in rows:
         state = aggregates.start(Groups(np.zeros(batch.length, np.int32), 1), batch)

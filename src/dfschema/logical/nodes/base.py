@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError
 from dfschema.expr.nodes import ColumnRef, Expr
-from dfschema.expr.templates import Definition, each_expression
+from dfschema.expr.templates import Definition
 from dfschema.logical.nodes.keys import NO_FACTS, KeyFacts
 from dfschema.plan.base import NO_COLUMNS, Plan
 from dfschema.sources import ColumnStatistics
@@ -111,10 +111,6 @@ class LogicalPlan(Plan):
     def evaluated(self) -> Sequence[Expr]:
         """The expressions that it evaluates itself. A template is one."""
         return ()
-
-    def expressions(self) -> Sequence[Expr]:
-        """Those that it evaluates itself, with one for each column of a template."""
-        return [each for expr in self.evaluated() for each in each_expression(expr)]
 
     def with_expressions(self, exprs: Sequence[Any]) -> "LogicalPlan":
         return self

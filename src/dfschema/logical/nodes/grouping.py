@@ -7,7 +7,7 @@ from typing import Any
 
 from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import ColumnRef, Expr
-from dfschema.expr.templates import among, redefined
+from dfschema.expr.templates import Definition, among, redefined
 from dfschema.logical.nodes.base import (
     KEYED,
     Dependencies,
@@ -20,7 +20,6 @@ from dfschema.logical.nodes.keys import KeyFacts
 from dfschema.logical.nodes.rows import Project
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS, show_ids
-from dfschema.plan.definitions import AggregateFamily, Columns
 from dfschema.plan.shapes import RankLimit, WindowKeys
 from dfschema.tree.node import node
 
@@ -68,29 +67,25 @@ class Aggregate(shapes.Aggregating, LogicalPlan):
 
     input: LogicalPlan
     keys: ColumnSet
-    aggregates: Columns = ()
-    families: tuple[AggregateFamily, ...] = ()
+    aggregates: tuple[Definition, ...] = ()
     carried: ColumnSet = NO_COLUMNS
     """Columns that the keys determine. They keep their ids too, but are never compared."""
 
     computes_aggregates = True
 
     def __post_init__(self) -> None:
-        self._sort_out_templates()
         self._derive(self.kept | ColumnSet(self.defines()), self.input)
         if self.keys:
             self.kinds |= KEYED
 
     def reads(self) -> ColumnSet:
-        return self.kept | shapes.read_by(self.definitions)
+        return self.kept | shapes.read_by(self.aggregates)
 
     def evaluated(self) -> Sequence[Expr]:
-        return expressions_of(self.definitions)
+        return expressions_of(self.aggregates)
 
     def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
-        return Aggregate(
-            self.input, self.keys, redefined(self.definitions, exprs), (), self.carried
-        )
+        return Aggregate(self.input, self.keys, redefined(self.aggregates, exprs), self.carried)
 
     def details(self) -> str:
         return f"keys={show_ids(self.keys, self)}{self._show_computed()}"
@@ -101,14 +96,14 @@ class Aggregate(shapes.Aggregating, LogicalPlan):
         return min(estimator.rows(self.input), groups)
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
-        return Dependencies(needed, expressions_of(among(self.definitions, needed)), self.keys)
+        return Dependencies(needed, expressions_of(among(self.aggregates, needed)), self.keys)
 
     def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
         return KeyFacts((self.keys,), inputs[0].without_keys(self.input.columns))
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
-        definitions = among(self.definitions, needed)
-        return Aggregate(self.input, self.keys, definitions, (), self.carried & needed)
+        definitions = among(self.aggregates, needed)
+        return Aggregate(self.input, self.keys, definitions, self.carried & needed)
 
     def filterable_columns(self) -> ColumnSet | None:
         return self.kept or None
@@ -128,20 +123,20 @@ class Window(shapes.Windowing, LogicalPlan):
 
     input: LogicalPlan
     window: WindowKeys
-    calls: Columns
+    calls: tuple[Definition, ...]
     limit: RankLimit | None = None
 
     holds_input = True
     computes_aggregates = True
 
     def __post_init__(self) -> None:
-        self._derive(self._windowed(self.input), self.input)
+        self._derive(self.input.columns | ColumnSet(self.defines()), self.input)
 
     def evaluated(self) -> Sequence[Expr]:
-        return expressions_of(self.definitions)
+        return expressions_of(self.calls)
 
     def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
-        return Window(self.input, self.window, redefined(self.definitions, exprs), self.limit)
+        return Window(self.input, self.window, redefined(self.calls, exprs), self.limit)
 
     def details(self) -> str:
         return shapes.Windowing.details(self) + (f" keep={self.limit}" if self.limit else "")
@@ -150,7 +145,7 @@ class Window(shapes.Windowing, LogicalPlan):
         return estimator.rows(self.input)
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
-        values = expressions_of(among(self.definitions, needed))
+        values = expressions_of(among(self.calls, needed))
         return Dependencies(needed, values, self.window.columns if values else NO_COLUMNS)
 
     def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
@@ -159,7 +154,7 @@ class Window(shapes.Windowing, LogicalPlan):
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         if self.limit is None and needed.issubset(self.input.columns):
             return Project(self.input, needed)
-        return Window(self.input, self.window, among(self.definitions, needed), self.limit)
+        return Window(self.input, self.window, among(self.calls, needed), self.limit)
 
     def filterable_columns(self) -> ColumnSet | None:
         return ColumnSet([column.id for column in self.window.partition_by])

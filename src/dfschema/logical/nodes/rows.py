@@ -7,7 +7,7 @@ from typing import Any
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.table import Table
 from dfschema.expr.nodes import ColumnRef, Expr
-from dfschema.expr.templates import among, redefined
+from dfschema.expr.templates import Definition, among, redefined
 from dfschema.logical.nodes.base import (
     ENUMS,
     KEYED,
@@ -22,7 +22,6 @@ from dfschema.logical.nodes.base import (
 from dfschema.logical.nodes.keys import Determination, KeyFacts, equalities
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS
-from dfschema.plan.definitions import Columns
 from dfschema.schema import DFSchema
 from dfschema.tree.node import node
 
@@ -139,31 +138,31 @@ class Project(shapes.Projecting, LogicalPlan):
 
     input: LogicalPlan
     kept: ColumnSet
-    computed: Columns = ()
+    computed: tuple[Definition, ...] = ()
 
     def __post_init__(self) -> None:
         self._derive(self._projected(), self.input)
 
     def evaluated(self) -> Sequence[Expr]:
-        return expressions_of(self.definitions)
+        return expressions_of(self.computed)
 
     def with_expressions(self, exprs: Sequence[Any]) -> LogicalPlan:
-        return Project(self.input, self.kept, redefined(self.definitions, exprs))
+        return Project(self.input, self.kept, redefined(self.computed, exprs))
 
     def estimate_rows(self, estimator: Estimator) -> float:
         return estimator.rows(self.input)
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
-        return Dependencies(needed, expressions_of(among(self.definitions, needed)))
+        return Dependencies(needed, expressions_of(among(self.computed, needed)))
 
     def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
         keys, determinations = inputs[0]
-        copies = [(c.columns, e.columns) for c, e in self.definitions if type(e) is ColumnRef]
+        copies = [(c.columns, e.columns) for c, e in self.computed if type(e) is ColumnRef]
         both_ways = [Determination(*pair) for copy in copies for pair in (copy, copy[::-1])]
         return KeyFacts.of(keys, (*both_ways, *determinations))
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
-        return Project(self.input, self.kept & needed, among(self.definitions, needed))
+        return Project(self.input, self.kept & needed, among(self.computed, needed))
 
     def filterable_columns(self) -> ColumnSet | None:
         return self.kept

@@ -31,7 +31,7 @@ def drop_determined_keys(root: LogicalPlan) -> LogicalPlan:
 
 
 def _grouping(plan: Aggregate, facts: KeyFacts) -> LogicalPlan:
-    if plan.keys and not plan.definitions and facts.has_key_in(plan.keys):
+    if plan.keys and not plan.aggregates and facts.has_key_in(plan.keys):
         return Project(plan.input, plan.kept)
 
     def without_distinct(call: Expr) -> Expr:

@@ -6,6 +6,7 @@ from typing import TypeGuard
 
 from dfschema.expr.display import output_name
 from dfschema.expr.nodes import ColumnRef, Computed
+from dfschema.expr.templates import define
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Aggregate, LogicalPlan, Project
 from dfschema.optimizer.estimates import Estimates
@@ -32,14 +33,14 @@ def _has_aggregates(plan: LogicalPlan) -> int:
 def _is_all_distinct(plan: LogicalPlan) -> TypeGuard[Aggregate]:
     if type(plan) is not Aggregate:
         return False
-    calls = [call for _, call in plan.definitions]
+    calls = [call for _, call in plan.aggregates]
     return bool(calls) and all(e.distinct and e.operands == calls[0].operands for e in calls)
 
 
 def _split(estimates: Estimates, ids: ColumnIds, plan: LogicalPlan) -> LogicalPlan:
     if not _is_all_distinct(plan) or plan.sees_input_order():
         return plan
-    value, *others = plan.definitions[0][1].operands
+    value, *others = plan.aggregates[0][1].operands
     if others or value.width or value.volatile:
         return plan
     input, rows = plan.input, estimates.rows(plan.input)
@@ -50,7 +51,7 @@ def _split(estimates: Estimates, ids: ColumnIds, plan: LogicalPlan) -> LogicalPl
         computed = Computed(ids.column(value.type, output_name(value)), value)
         input, value = Project(input, plan.kept, (computed,)), computed.column
     plain = tuple(
-        Computed(column, replace(call, operands=(value,), distinct=False))
+        define(column, replace(call, operands=(value,), distinct=False))
         for column, call in plan.aggregates
     )
     return replace(plan, input=Aggregate(input, plan.kept | value.columns), aggregates=plain)

@@ -45,10 +45,10 @@ class _Pass:
 
     def _merged(self, top: Project) -> Project:
         input, kept, read = top.input, top.kept, top.reads()
-        layers: list[Definition] = list(reversed(top.definitions))
+        layers: list[Definition] = list(reversed(top.computed))
         while type(input) is Reuse and type(lower := self._opened(input)) is Project:
             if not read.issubset(lower.kept):
                 break
-            layers += reversed(among(lower.definitions, kept))
+            layers += reversed(among(lower.computed, kept))
             input, kept, read = lower.input, kept & lower.kept, read | lower.reads()
         return top if input is top.input else Project(input, kept, tuple(reversed(layers)))

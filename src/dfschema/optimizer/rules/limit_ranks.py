@@ -2,6 +2,7 @@
 
 from dfschema.expr.nodes import Call, ColumnRef, Literal
 from dfschema.expr.rewrite import conjuncts
+from dfschema.expr.templates import each_column
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.logical.nodes import Filter, LogicalPlan, Project, Window
 from dfschema.plan.shapes import RankLimit
@@ -20,12 +21,12 @@ def limit_ranks(node: Filter) -> LogicalPlan:
         window = window.input
     if type(window) is not Window or window.limit or node.predicate.volatile:
         return node
-    names = (call.name for _, call in window.definitions)
+    names = (call.name for _, call in window.calls)
     if not all(name in WINDOW_FUNCTIONS and WINDOW_FUNCTIONS[name].is_rank for name in names):
         return node
-    if any(call.order_by for _, call in window.definitions):
+    if any(call.order_by for _, call in window.calls):
         return node
-    functions = {column.id: call.name for column, call in window.calls}
+    functions = {column.id: call.name for column, call in each_column(window.calls)}
 
     limits = []
     for term in conjuncts(node.predicate):

@@ -187,7 +187,7 @@ def _decide_mark(join: Join, terms: Terms) -> tuple[LogicalPlan, Terms] | None:
 
 def _over_input(plan: Project, terms: Terms) -> Terms:
     """Only copies and constants are put in their columns' places, so nothing is computed twice."""
-    read = among(plan.definitions, _read_by(terms))
+    read = among(plan.computed, _read_by(terms))
     copies = [each for each in read if isinstance(each.expr, ColumnRef | Literal | Slot)]
     simple = {column.id: expr for column, expr in each_column(copies)}
     if not simple:

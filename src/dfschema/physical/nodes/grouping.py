@@ -7,7 +7,7 @@ from typing import get_args
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.aggregates import state_type
 from dfschema.expr.nodes import ColumnRef, Ordering, SortKey
-from dfschema.expr.templates import Slot
+from dfschema.expr.templates import Definition, Slot
 from dfschema.logical import nodes as logical
 from dfschema.physical.lowering import Planner
 from dfschema.physical.nodes.base import Enforcer, Lowering, PhysicalPlan
@@ -15,7 +15,6 @@ from dfschema.physical.nodes.rows import DataSourceExec, FilterExec, ProjectionE
 from dfschema.physical.properties import Properties, Requirement, grouped_by
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS, Fields, Plan, ids_of, show_ids, show_ordering
-from dfschema.plan.definitions import AggregateFamily, Columns
 from dfschema.schema import views
 from dfschema.sources.wide import Statistic, Summarizing
 from dfschema.tree.node import node
@@ -46,16 +45,14 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
     input: PhysicalPlan
     mode: AggregateMode
     keys: ColumnSet
-    aggregates: Columns
+    aggregates: tuple[Definition, ...]
     states: ColumnSet
     ordering: Ordering = ()
     adaptive: bool = False
     """For PartialReduce: pass the states on as they are if the first show that few merge."""
-    families: tuple[AggregateFamily, ...] = ()
     carried: ColumnSet = NO_COLUMNS
 
     def __post_init__(self) -> None:
-        self._sort_out_templates()
         partitions, rows, hash_keys, _, facts = self.input.properties
         rows = rows if self.keys else partitions
         properties = Properties(partitions, rows, hash_keys, self.ordering, facts).within(self.keys)
@@ -84,13 +81,13 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
             and not call.distinct
             and not call.filtered
             and all(type(each) in (ColumnRef, Slot) for each in call.operands)
-            for _, call in self.definitions
+            for _, call in self.aggregates
         )
 
     def arguments(self) -> ColumnSet:
         """The ids that it reads besides its keys."""
         takes_rows = self.mode in (AggregateMode.PARTIAL, AggregateMode.SINGLE)
-        return shapes.read_by(self.definitions) if takes_rows else self.states
+        return shapes.read_by(self.aggregates) if takes_rows else self.states
 
     def reads(self) -> ColumnSet:
         return self.kept | self.arguments()
@@ -102,7 +99,7 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
             views.retyped(column.fields, state_type(call))
             if isinstance(column, Slot)
             else views.from_columns([column.name], [state_type(call)])
-            for column, call in self.definitions
+            for column, call in self.aggregates
         ]
         return [Fields(self.states, views.concat(fields)), *Plan._origins(self)]
 
@@ -144,10 +141,12 @@ class _OverWindow(PhysicalPlan):
 class WindowExec(shapes.Windowing, _OverWindow):
     input: PhysicalPlan
     window: shapes.WindowKeys
-    calls: Columns
+    calls: tuple[Definition, ...]
 
     def __post_init__(self) -> None:
-        self._derive(self._windowed(self.input), self.input.properties, self.input)
+        self._derive(
+            self.input.columns | ColumnSet(self.defines()), self.input.properties, self.input
+        )
 
 
 @node("input")
@@ -218,7 +217,6 @@ def _lower_aggregate(
             states,
             ordering,
             False,
-            plan.families,
             plan.carried,
         )
     return input

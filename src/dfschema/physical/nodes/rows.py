@@ -9,7 +9,7 @@ from dfschema.catalog.table import Table
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import Call, ColumnRef, Expr, Literal, Ordering, SortKey
 from dfschema.expr.rewrite import conjuncts
-from dfschema.expr.templates import among, each_column
+from dfschema.expr.templates import Definition, among, each_column
 from dfschema.logical import nodes as logical
 from dfschema.physical.equivalences import Equivalences
 from dfschema.physical.lowering import Planner
@@ -18,7 +18,6 @@ from dfschema.physical.nodes.reshaping import hinted_by
 from dfschema.physical.properties import Properties
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS, ids_of
-from dfschema.plan.definitions import Columns
 from dfschema.schema import DFSchema
 from dfschema.sources.filters import column_filters, testable_terms
 from dfschema.sources.protocol import ScanRequest, TableSource
@@ -101,13 +100,13 @@ class ProjectionExec(shapes.Projecting, PhysicalPlan):
 
     input: PhysicalPlan
     kept: ColumnSet
-    computed: Columns = ()
+    computed: tuple[Definition, ...] = ()
 
     def __post_init__(self) -> None:
         columns = self._projected()
         properties = self.input.properties
         copies, constants = [], []
-        for column, expr in self.definitions:
+        for column, expr in self.computed:
             if type(column) is ColumnRef and type(expr) is ColumnRef:
                 copies.append((column.id, expr.id))
             elif type(column) is ColumnRef and type(expr) is Literal:
@@ -122,8 +121,7 @@ class ProjectionExec(shapes.Projecting, PhysicalPlan):
     def ordering_beneath(self, ordering: Ordering) -> Ordering | None:
         """`ordering` over the input's columns, or None if a key is computed here."""
         copied = {
-            column.id: expr
-            for column, expr in each_column(among(self.definitions, ids_of(ordering)))
+            column.id: expr for column, expr in each_column(among(self.computed, ids_of(ordering)))
         }
         keys = []
         for key in ordering:

@@ -19,7 +19,6 @@ from dfschema.expr.templates import Definition, Slot, apart_from, define
 from dfschema.logical.correlation import as_outer
 from dfschema.logical.keys import KnownKeys
 from dfschema.logical.nodes import Aggregate, Expand, LogicalPlan, Project
-from dfschema.logical.nullability import nullable_at
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.shapes import read_by
 from dfschema.sql.bind.keys import KeyColumns
@@ -120,7 +119,7 @@ class Grouping:
         if len(self.sets) < 2:
             return outputs
         absent = ColumnSet.concat(self.keys - each for each in self.sets)
-        schema = nullable_at(outputs.schema, outputs.ids.positions_in(absent))
+        schema = outputs.schema.with_nullable(outputs.ids.positions_in(absent))
         return replace_fields(outputs, schema=schema)
 
     def _by_sets(

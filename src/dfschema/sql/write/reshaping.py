@@ -31,9 +31,9 @@ def has_grouping_sets(writer: Writer, plan: nodes.Aggregate, expand: nodes.Expan
         expand.is_row in conjuncts(call.filter)
         if expand.is_row and call.filter
         else not expand.is_row
-        for _, call in plan.definitions
+        for _, call in plan.aggregates
     )
-    reads_keys = any(not call.columns.isdisjoint(plan.keys) for _, call in plan.definitions)
+    reads_keys = any(not call.columns.isdisjoint(plan.keys) for _, call in plan.aggregates)
     return (
         writer.target.has("GROUPING SETS")
         and is_whole
@@ -48,7 +48,7 @@ def write_grouping_sets(
 ) -> Select:
     """An aggregate of an `Expand`, whose input is `select`."""
     definitions = [
-        define(column, _of_every_row(call, expand.is_row)) for column, call in plan.definitions
+        define(column, _of_every_row(call, expand.is_row)) for column, call in plan.aggregates
     ]
     select = writer.ready(select, expand.keys, expand.keys.isdisjoint(select.computed))
     select = before_grouping(

@@ -105,7 +105,7 @@ def filtered(writer: Writer, select: Select, predicate: Expr) -> Select:
 
 
 def write_projection(writer: Writer, plan: nodes.Project, select: Select) -> Select:
-    definitions = list(plan.definitions)
+    definitions = list(plan.computed)
     parts = (
         part for each in definitions if isinstance(each, Template) for part in post_order(each.expr)
     )
@@ -151,7 +151,7 @@ def input_order(select: Select) -> list[str]:
 
 
 def write_aggregate(writer: Writer, plan: nodes.Aggregate, select: Select) -> Select:
-    definitions = plan.definitions
+    definitions = plan.aggregates
     if not definitions and plan.keys:
         select = writer.ready(select, plan.keys, not (select.limit or select.is_distinct))
         select.is_distinct, select.order, select.columns = True, [], plan.keys
@@ -180,7 +180,7 @@ def group(
 
 
 def write_window(writer: Writer, plan: nodes.Window, select: Select) -> Select:
-    definitions, keys, limit = list(plan.definitions), plan.window, plan.limit
+    definitions, keys, limit = list(plan.calls), plan.window, plan.limit
     if limit is not None:
         rank = writer.ids.column(types.BIGINT, limit.function)
         definitions.append(Computed(rank, window_call(limit.function, [], Frame())))

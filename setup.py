@@ -20,6 +20,7 @@ setup(
         Extension("*", ["src/dfschema/**/*.pyx"], define_macros=macros, extra_compile_args=flags),
         # Elsewhere, Cython's processes would each run this script again.
         nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
+        include_path=["src"],
         build_dir="build/cython-checked" if checked else "build/cython",
         compiler_directives={
             "language_level": 3,

@@ -4,14 +4,16 @@ import importlib
 import re
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
-from dfschema import Column, ExecutionError, PlanError
+from dfschema import Column, ExecutionError, PlanError, SessionContext, SourceError
 from dfschema.expr import SortKey, aggregate_call, call, literal
 from dfschema.logical import ColumnSet, Filter, Limit, Project, Scan
 from dfschema.physical import CustomExec, Operator, WindowExec
+from dfschema.sources import Columns, LateColumns, SourceBatch, TableSource
 from dfschema.tree import post_order
 from tests.support import oracle, settings, tables
 from tests.support.claims import verified_rows
@@ -191,3 +193,52 @@ def test_every_public_name_is_in_the_manual(package):
     )
     names = importlib.import_module(f"dfschema{package}").__all__
     assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == []
+
+
+class Products(TableSource):
+    """Column `c` of row `r` is `r * c`."""
+
+    schema = pa.schema([(f"c{i}", pa.int64()) for i in range(100)])
+    num_rows = 1_000
+
+    def __init__(self, form, type=pa.int64()):  # noqa: B008
+        self.form, self.type, self.cells = form, type, 0
+
+    def block(self, positions, rows):
+        self.cells += len(positions) * len(rows)
+        values = pa.array(np.outer(positions, rows).ravel(), self.type)
+        return Columns.of_block(values, len(positions))
+
+    def scan(self, request):
+        source, positions = self, np.array(request.columns)
+
+        class Late(LateColumns):
+            length = 1_000
+
+            def read(self, places, rows):
+                return source.block(positions[list(places)], range(1_000) if rows is None else rows)
+
+        if self.form == "mixed":
+            first = pa.record_batch({f"c{positions[0]}": np.arange(1_000) * positions[0]})
+            positions = positions[1:]
+            yield SourceBatch(first, range(1, len(request.columns)), Late())
+        else:
+            yield Late() if self.form == "late" else self.block(positions, range(1_000))
+
+
+@pytest.mark.parametrize(
+    ("form", "most_cells"), [("block", 10**5), ("late", 1500), ("mixed", 1500)]
+)
+def test_a_source_gives_blocks_and_late_columns(form, most_cells):
+    ctx = SessionContext()
+    ctx.register("t", source := Products(form))
+    found = ctx.sql("FROM t ORDER BY c1 DESC LIMIT 2").to_numpy()
+    assert np.array_equal(found, np.outer([999, 998], range(100))) and source.cells <= most_cells
+
+
+@pytest.mark.parametrize("form", ["block", "late"])
+def test_blocks_of_another_type_are_refused(form):
+    ctx = SessionContext()
+    ctx.register("t", Products(form, pa.float64()))
+    with pytest.raises(SourceError, match="another type"):
+        ctx.sql("FROM t").to_arrow()

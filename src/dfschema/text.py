@@ -10,6 +10,7 @@ from itertools import islice
 NAME_LIMIT = 60
 _HTML_LINE_LIMIT = 400
 _PASSWORD = re.compile(r"(?<=://)([^/:@\s]{0,256}):[^\s]{1,2048}@")
+_TOKEN = re.compile(r"(https?://)[^/:@\s]{1,2048}(?=@)")
 _URI = re.compile(r"://[^\s'\"]+")
 _OPTION_VALUE = re.compile(r"([?&][\w.-]{1,64}=)[^&]+")
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -20,6 +21,7 @@ def without_secrets(text: str) -> str:
     if "://" not in text:
         return text
     text = _PASSWORD.sub(r"\1:…@", text)
+    text = _TOKEN.sub(r"\1…", text)
     return _URI.sub(lambda uri: _OPTION_VALUE.sub(r"\1…", uri[0]), text)
 
 

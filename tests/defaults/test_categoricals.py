@@ -4,9 +4,10 @@ import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pytest
 
-from dfschema import ExecutionError, SessionContext, SourceError
+from dfschema import ExecutionError, SessionContext
 from tests.support import oracle
 
 LEVELS = ["low", "medium", "high", "unused"]
@@ -74,8 +75,24 @@ def test_a_result_has_text(ctx):
     }
 
 
-def test_files_that_disagree_on_the_order_are_refused(tmp_path):
+def test_files_that_disagree_on_the_order_give_text_as_in_pandas(tmp_path):
     FRAME.to_parquet(tmp_path / "a.parquet")
     FRAME.assign(s=FRAME.s.cat.reorder_categories(LEVELS[::-1])).to_parquet(tmp_path / "b.parquet")
-    with pytest.raises(SourceError, match="order of its categories"):
-        SessionContext().register("t", tmp_path)
+    found = oracle.context({"t": tmp_path}).sql("SELECT max(s) FROM t").to_arrow()
+    assert found[0].to_pylist() == ["medium"]
+
+
+def test_columns_of_different_categories_stay_apart():
+    sizes = pd.Categorical(["S", "low", "L"], ["S", "low", "L"], ordered=True)
+    ctx = oracle.context({"t": pd.DataFrame({"a": FRAME.s[[1, 1, 0]].array, "b": sizes})})
+    assert oracle.rows_of(ctx.sql("SELECT max(COLUMNS(*)) FROM t").to_arrow()) == [("high", "L")]
+    assert ctx.sql("SELECT a = b FROM t").to_arrow()[0].to_pylist() == [False, True, False]
+    united = ctx.sql("SELECT a FROM t UNION SELECT b FROM t").to_arrow()[0].to_pylist()
+    assert sorted(united) == ["L", "S", "high", "low"]
+
+
+def test_a_column_without_a_dictionary_has_no_order_made_up(tmp_path):
+    FRAME.to_parquet(path := tmp_path / "t.parquet", use_dictionary=False)
+    for source in path, ds.dataset(path):
+        found = oracle.context({"t": source}).sql("SELECT min(s), max(s) FROM t").to_arrow()
+        assert oracle.rows_of(found) == [("high", "medium")]

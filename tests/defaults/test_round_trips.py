@@ -143,3 +143,25 @@ def test_ordinary_pandas_columns():
         "big": [None, 2**70],
         "index": ["b", "a"],
     }
+
+
+def test_a_datasets_own_schema_and_filter_are_kept(tmp_path):
+    table = pa.table({"x": [dt.datetime(2020, 1, 1)] * 2, "n": [1, 2]})
+    pq.write_table(table, tmp_path / "t.parquet", use_deprecated_int96_timestamps=True)
+    as_text = ds.dataset(tmp_path, pa.schema({"n": pa.string()}))
+    assert rows(as_text) == [("1",), ("2",)]
+    assert rows(ds.dataset(tmp_path).filter(ds.field("n") > 1)) == [(dt.datetime(2020, 1, 1), 2)]
+
+
+@pytest.mark.parametrize(
+    ("frame", "expected"),
+    [
+        (pd.DataFrame({"v": [["a", float("nan")]]}), [(["a", None],)]),
+        (pd.DataFrame({"v": [dt.date(2020, 1, 1), 5]}), [("2020-01-01",), ("5",)]),
+        (pd.DataFrame({"v": pd.Categorical([3, 1], [3, 1], ordered=True)}), [(3,), (1,)]),
+        (pd.DataFrame({"v": [0.5, None]}).set_index("v", drop=False), [(0.5,), (None,)]),
+        ({"v": pd.cut([1], [0, 5])}, [("(0, 5]",)]),
+    ],
+)
+def test_less_ordinary_pandas_columns(frame, expected):
+    assert rows(frame) == expected

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dfschema.sources.adapt import as_source
-from dfschema.sources.protocol import ScanRequest
+from dfschema.sources.protocol import ScanRequest, read_records
 from tests.support import oracle, settings
 
 ROWS = 3_000
@@ -34,7 +34,7 @@ def path(tmp_path_factory):
 
 
 def test_a_file_gives_repetitive_strings_encoded(path):
-    first, *_ = as_source("t", path).scan(ScanRequest([0, 1]))
+    first, *_ = read_records(as_source("t", path), ScanRequest([0, 1]))
     assert pa.types.is_dictionary(first.schema.field("s").type)
 
 

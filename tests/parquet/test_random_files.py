@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dfschema import types
+from dfschema._runs import ColumnList
 from dfschema.sources.files import StoredFile
 from dfschema.sources.formats.parquet.source import open_parquet
 from dfschema.sources.protocol import ScanRequest
@@ -38,11 +39,11 @@ def test_scattered_rows(tmp_path, seed):
     random = random_file(seed, path := tmp_path / "t.parquet")
     source = open_parquet(StoredFile.local(str(path)))
     expected, done = pq.ParquetFile(path).read(), 0
-    for record, places, deferred in source.scan_lazily(ScanRequest(range(expected.num_columns))):
+    for record, places, deferred in source.scan(ScanRequest(range(expected.num_columns))):
         rows = np.flatnonzero(random.random(record.num_rows) < random.choice([0.02, 0.3, 1]))
         if places and len(rows):
             wanted = expected.select(list(places)).take(done + rows)
-            found = deferred.read(rows)
+            found = deferred.read(ColumnList(range(len(places))), rows)
             assert_same_table(
                 pa.table(list(map(found.column, range(len(places)))), wanted.column_names), wanted
             )

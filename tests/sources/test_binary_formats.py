@@ -15,6 +15,7 @@ import pytest
 from dfschema import SourceError
 from dfschema.sources import ScanRequest
 from dfschema.sources.adapt import as_source
+from dfschema.sources.protocol import read_records
 from tests.support import oracle
 
 FAR = [datetime(9999, 12, 31, 23, 59, 59, 999999), None, datetime(1, 1, 1), datetime(1969, 1, 2)]
@@ -85,7 +86,7 @@ def test_each_int96_column_keeps_what_it_needs(tmp_path):
     path = as_int96(tmp_path / "t.parquet", table)
     assert query(path) == table
     shipped = pickle.loads(pickle.dumps(as_source("t", path)))
-    assert pa.Table.from_batches(shipped.scan(ScanRequest([0, 1]))) == table
+    assert pa.Table.from_batches(read_records(shipped, ScanRequest([0, 1]))) == table
 
 
 def test_far_int96_dates_meet_the_other_files_of_a_folder(tmp_path):

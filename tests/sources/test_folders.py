@@ -14,7 +14,7 @@ from dfschema.sources.adapt import as_source
 from dfschema.sources.files import file_error
 from dfschema.sources.formats.parquet import footer
 from dfschema.sources.formats.parquet.table import ParquetTable
-from dfschema.sources.selected import SelectedSource
+from dfschema.sources.protocol import read_records
 from tests.support.folders import rows, session, write
 
 FORMATS = ["parquet", "arrow", "arrows", "csv", "jsonl"]
@@ -214,9 +214,11 @@ def test_a_large_file_is_split_and_a_part_travels_alone(tmp_path):
     assert source.statistics(0)[:2] == (0, 90)
     parts = source.split(3)
     assert [each.num_rows for each in parts] == [30, 30, 31]
-    sent = [pickle.dumps(SelectedSource(p, [0], pa.schema({"n": pa.int64()}))) for p in parts]
+    sent = [pickle.dumps(p.select([0], pa.schema({"n": pa.int64()}))) for p in parts]
     assert b"small" not in sent[0] and max(map(len, sent)) < 3000
-    batches = [batch for each in sent for batch in pickle.loads(each).scan(ScanRequest([0]))]
+    batches = [
+        batch for each in sent for batch in read_records(pickle.loads(each), ScanRequest([0]))
+    ]
     assert pa.Table.from_batches(batches)["n"].to_pylist() == list(range(91))
 
 

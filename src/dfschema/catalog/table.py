@@ -9,8 +9,8 @@ from dfschema.errors import PlanError, SourceError
 from dfschema.expr.nodes import ColumnRef, Ordering, SortKey
 from dfschema.schema import TableReference, views
 from dfschema.sources.categoricals import EnumSource
+from dfschema.sources.plain import adapted
 from dfschema.sources.protocol import ColumnStatistics, TableSource
-from dfschema.sources.wide import sql_fields
 from dfschema.text import printable, quoted
 from dfschema.types import is_ordered
 
@@ -45,7 +45,7 @@ class Table:
     def __init__(self, name: str, source: TableSource, sorted_by: SortedBy = ()) -> None:
         self.name = name
         self.source = source
-        self.schema = sql_fields(source, TableReference(name))
+        self.schema = source.sql_fields(TableReference(name))
         self.has_enums = isinstance(source, EnumSource)
         rows = getattr(source, "num_rows", None)
         self.estimated_rows: float = UNKNOWN_ROWS if rows is None else rows
@@ -101,9 +101,8 @@ class Table:
     def parts(self, count: int) -> tuple[TableSource, ...]:
         """The source in at most `count` pieces."""
         if count not in self._parts:
-            split = getattr(self.source, "split", None)
             try:
-                self._parts[count] = (tuple(split(count)) if split else ()) or (self.source,)
+                self._parts[count] = tuple(map(adapted, self.source.split(count))) or (self.source,)
             except Exception as error:
                 cause = printable(f"{type(error).__name__}: {error}", 300)
                 raise SourceError(f"cannot split table {quoted(self.name)}: {cause}") from error
@@ -115,8 +114,7 @@ class Table:
             found = None
             # Estimates can do without, and a scan reports what is wrong with a source.
             with suppress(Exception):
-                ask = getattr(self.source, "statistics", None)
-                found = ask(position) if ask else None
+                found = self.source.statistics(position)
             found = found or ColumnStatistics()
             if ColumnSet([position]) in self.keys:
                 found = found._replace(distinct=max(self.estimated_rows, 1))

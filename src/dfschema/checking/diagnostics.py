@@ -8,6 +8,7 @@ from typing import Any
 from dfschema.catalog.catalog import Catalog, last_part
 from dfschema.errors import PlanError
 from dfschema.logical.nodes import Output
+from dfschema.sql.bind.faults import Faults
 from dfschema.sql.bind.script import bind_statement
 from dfschema.sql.bind.statement import Statement, Write
 from dfschema.sql.dialect_rules import rules_of
@@ -73,7 +74,7 @@ def analyze(
     """Binds a statement for a check. Gives the plan of a query, and what it writes."""
     node, origin = parsed
     options = {"parameters": {}, "keeps_views": False, **options}
-    statement = Statement(origin, catalog, errors=errors, **options)
+    statement = Statement(origin, catalog, faults=Faults(errors), **options)
     statement.heeds_case = origin.rules.fold is not None
     try:
         return bind_statement(node, statement), statement.writes

@@ -12,15 +12,16 @@ import pyarrow.compute as pc
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution import sizes
-from dfschema.execution.parts import MANY, Arrays, Part, Wide, selected
+from dfschema.execution.parts import Part
 from dfschema.execution.sizes import Oversized, is_long
+from dfschema.execution.storage import MANY, Arrays, Blocks, selected
 from dfschema.execution.unread import Unread
 from dfschema.kernels._columns import Columns
 from dfschema.kernels.offsets import with_large_offsets
 from dfschema.kernels.ranges import chunks
 from dfschema.kernels.words import Words
 from dfschema.schema import DFSchema, views
-from dfschema.sources.wide import Deferred
+from dfschema.sources.batches import LateColumns
 from dfschema.types import BIGINT, HUGEINT
 from dfschema.types.buffers import from_numpy
 
@@ -54,13 +55,11 @@ class Batch(Mapping[int, pa.Array]):
         ids: ColumnSet, data: pa.RecordBatch | Columns, is_short: bool = False
     ) -> "Batch":
         length = data.length if type(data) is Columns else data.num_rows
-        return Batch([Part(ids, Wide(ids, data, is_short), None)] if ids else [], length)
+        return Batch([Part(ids, Blocks(ids, data, is_short), None)] if ids else [], length)
 
     @staticmethod
-    def of_deferred(ids: ColumnSet, data: Deferred | Columns, is_large: bool) -> "Batch":
-        if isinstance(data, Columns):
-            return Batch.of_record(ids, data, is_short=True)
-        return Batch([Part(ids, Unread(ids, data, is_large), None)], data.length)
+    def of_late(ids: ColumnSet, late: LateColumns, is_large: bool) -> "Batch":
+        return Batch([Part(ids, Unread(ids, late, is_large), None)], late.length)
 
     @staticmethod
     def of_block(ids: ColumnSet, values: pa.Array, length: int) -> "Batch":
@@ -94,12 +93,12 @@ class Batch(Mapping[int, pa.Array]):
         length = sum(each.length for each in batches)
         parts = list(_reunited(batches))
         copied = batches[0].ids - ColumnSet.concat([part.ids for part in parts])
-        for ids, arrays, _ in batches[0]._parts:
-            if type(arrays) is not Arrays and len(ids) >= MANY and ids.issubset(copied):
+        for ids, storage, _ in batches[0]._parts:
+            if storage.is_cheap_together(ids) and ids.issubset(copied):
                 # Unless some column is past 2 GB.
                 with suppress(pa.ArrowInvalid, pa.ArrowCapacityError):
                     joined = Columns.end_to_end([each.columns(ids) for each in batches])
-                    parts.append(Part(ids, Wide(ids, joined), None))
+                    parts.append(Part(ids, Blocks(ids, joined), None))
                     copied -= ids
         singles = {id: sizes.concatenated([each._read(id) for each in batches]) for id in copied}
         return Batch(parts, length).beside(Batch.of(singles, length))
@@ -125,7 +124,8 @@ class Batch(Mapping[int, pa.Array]):
 
     def whole(self, id: int) -> pa.Array:
         """A column of a batch of any size. If it is long, it has a type with 64-bit offsets."""
-        stored, rows = self._part_with(id).stored(id)
+        _, storage, rows = self._part_with(id)
+        stored, rows = storage.column(id, rows)
         if type(stored) is Oversized:
             return selected(stored.array, rows)
         if id in self._gathered or not is_long(stored.type):
@@ -174,14 +174,14 @@ class Batch(Mapping[int, pa.Array]):
             from_numpy(np.ascontiguousarray(rows), BIGINT) if isinstance(rows, np.ndarray) else rows
         )
         parts = []
-        for ids, arrays, earlier in self._parts:
+        for ids, storage, earlier in self._parts:
             if earlier is None:
                 composed = chosen
             elif type(earlier) is range:
                 composed = pc.add(chosen, pa.scalar(earlier.start, BIGINT))
             else:
                 composed = selected(earlier, chosen)
-            parts.append(Part(ids, arrays, composed))
+            parts.append(Part(ids, storage, composed))
         return Batch(parts, len(chosen))
 
     def slice(self, start: int, stop: int | None = None) -> "Batch":
@@ -189,8 +189,8 @@ class Batch(Mapping[int, pa.Array]):
         if len(rows) == self.length:
             return self
         parts = [
-            Part(ids, arrays, rows if earlier is None else earlier[rows.start : rows.stop])
-            for ids, arrays, earlier in self._parts
+            Part(ids, storage, rows if earlier is None else earlier[rows.start : rows.stop])
+            for ids, storage, earlier in self._parts
         ]
         return Batch(parts, len(rows))
 
@@ -229,7 +229,7 @@ class Batch(Mapping[int, pa.Array]):
         return sum((each for each in by_part if each is not None), np.zeros(self.length, np.int64))
 
     def select(self, ids: ColumnSet) -> "Batch":
-        parts = [Part(part.ids & ids, part.arrays, part.rows) for part in self._parts]
+        parts = [Part(part.ids & ids, part.storage, part.rows) for part in self._parts]
         return Batch([part for part in parts if part.ids], self.length)
 
     def beside(self, other: "Batch") -> "Batch":
@@ -245,12 +245,7 @@ class Batch(Mapping[int, pa.Array]):
         for part in self._parts:
             if places := old.positions_in(part.ids):
                 ids, sources = ColumnSet(new.take(places)), old.take(places)
-                held, rows = part.loaded(sources)
-                if type(held) is Wide:
-                    parts.append(Part(ids, Wide(ids, held.columns(sources), held.is_short), rows))
-                else:
-                    arrays = dict(zip(ids, map(held.__getitem__, sources), strict=True))
-                    parts.append(Part(ids, Arrays(arrays), rows))
+                parts.append(Part(ids, *part.storage.renumbered(sources, ids, part.rows)))
         return Batch(parts, self.length)
 
     def compact(self) -> "Batch":
@@ -259,17 +254,16 @@ class Batch(Mapping[int, pa.Array]):
 
     @property
     def has_unread(self) -> bool:
-        return any(map(_is_unread, self._parts))
+        return any(part.storage.is_unread for part in self._parts)
 
     @property
     def large_unread(self) -> ColumnSet:
         """The columns that are still in their file, and are too many to be read together."""
-        unread = (part for part in self._parts if type(part.arrays) is Unread)
-        return ColumnSet.concat([part.ids for part in unread if part.arrays.is_large])  # type: ignore[union-attr]
+        return ColumnSet.concat([part.ids for part in self._parts if part.storage.is_large])
 
     def compact_in_memory(self) -> "Batch":
         """As `compact`, but what is still in its file stays there."""
-        parts = [part if _is_unread(part) else part.compact(self._gathered) for part in self._parts]
+        parts = [e if e.storage.is_unread else e.compact(self._gathered) for e in self._parts]
         return Batch(parts, self.length)
 
     def to_arrow(self, ids: ColumnList, schema: pa.Schema) -> pa.RecordBatch:
@@ -277,21 +271,12 @@ class Batch(Mapping[int, pa.Array]):
             return pa.record_batch([pa.nulls(self.length)], names=[""]).select([])
         if len(ids) < MANY:
             return pa.RecordBatch.from_arrays(self.arrays(ids), schema=schema)
-        _, stored, rows = self._part_with(ids[0])
-        if (
-            type(stored) is Wide
-            and stored.record is not None
-            and stored.ids == ids
-            and rows is None
-        ):
-            data = stored.record.replace_schema_metadata(schema.metadata)
+        _, storage, rows = self._part_with(ids[0])
+        if rows is None and (record := storage.record(ids)) is not None:
+            data = record.replace_schema_metadata(schema.metadata)
             if data.schema.equals(schema):
                 return data
         return self.columns(ids).to_record(schema)
-
-
-def _is_unread(part: Part) -> bool:
-    return type(part.arrays) is Unread and not part.arrays.is_read
 
 
 def _positions(listed: ColumnList, ids: ColumnList) -> Iterator[tuple[int, int]]:
@@ -306,8 +291,8 @@ def _positions(listed: ColumnList, ids: ColumnList) -> Iterator[tuple[int, int]]
 def _reunited(batches: Sequence[Batch]) -> Iterator[Part]:
     """The parts that all the batches take from the same arrays, and that so need no copying."""
     for parts in zip(*(batch._parts for batch in batches), strict=False):
-        ids, arrays, _ = parts[0]
-        if not all(part.arrays is arrays and part.ids == ids for part in parts):
+        ids, storage, _ = parts[0]
+        if not all(part.storage is storage and part.ids == ids for part in parts):
             continue
         rows = [
             range(batch.length) if part.rows is None else part.rows
@@ -316,7 +301,7 @@ def _reunited(batches: Sequence[Batch]) -> Iterator[Part]:
         if all(type(each) is range for each in rows) and all(
             before.stop == after.start for before, after in pairwise(rows)
         ):
-            yield Part(ids, arrays, range(rows[0].start, rows[-1].stop))
+            yield Part(ids, storage, range(rows[0].start, rows[-1].stop))
         else:
             listed = [pa.arange(r.start, r.stop) if type(r) is range else r for r in rows]
-            yield Part(ids, arrays, pa.concat_arrays(listed))
+            yield Part(ids, storage, pa.concat_arrays(listed))

@@ -15,7 +15,6 @@ from dfschema.execution.schedulers.local import LocalScheduler
 from dfschema.execution.task import Report, Scheduler
 from dfschema.physical.check_plan import check_plan
 from dfschema.physical.nodes import DataSourceExec, PhysicalPlan
-from dfschema.sources.folders.source import FolderSource
 from dfschema.stages.adaptive import AdaptivePlan
 from dfschema.stages.pipeline import plan_stages
 from dfschema.stages.tasks import Task, TaskGraph
@@ -74,7 +73,7 @@ def _as_tasks(
 
     # A task sees only its own files, and by then another may have given rows.
     for scan in post_order(plan):
-        if type(scan) is DataSourceExec and type(scan.table.source) is FolderSource:
+        if type(scan) is DataSourceExec:
             scan.table.source.check_unchanged(scan.request().filters)
     return _in_stages(plan, config, ClusterScheduler(config.client, seed, allowance), measurements)
 

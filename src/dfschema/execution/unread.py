@@ -5,10 +5,11 @@ import threading
 import numpy as np
 import pyarrow as pa
 
-from dfschema._runs import ColumnSet
+from dfschema._runs import ColumnList, ColumnSet
+from dfschema.execution.storage import Selection, Storage
 from dfschema.kernels._columns import Columns
 from dfschema.kernels.words import Words
-from dfschema.sources.wide import Deferred
+from dfschema.sources.batches import LateColumns
 from dfschema.types import BIGINT
 from dfschema.types.buffers import from_numpy, to_numpy, validity
 
@@ -18,7 +19,7 @@ LONG_ROWS = 1 << 15
 SPARSE_SHARE = 1 / 8
 
 
-class Unread:
+class Unread(Storage):
     """The first few columns that are asked for singly are keys, and each is read alone.
 
     The others are read together, and so in few requests. If by then a filter, a top-k or a join has
@@ -27,9 +28,11 @@ class Unread:
     If it `is_large`, it keeps only its keys: each request reads just its own columns and rows.
     """
 
-    def __init__(self, ids: ColumnSet, deferred: Deferred, is_large: bool) -> None:
+    is_short = True
+
+    def __init__(self, ids: ColumnSet, late: LateColumns, is_large: bool) -> None:
         self.ids, self.is_large = ids, is_large
-        self._deferred = deferred
+        self._late = late
         self._keys: dict[int, Columns] = {}
         self._columns: Columns | None = None
         self._rows: Words | None = None
@@ -39,40 +42,43 @@ class Unread:
         self._lock = threading.Lock()
 
     @property
-    def is_read(self) -> bool:
-        return self._columns is not None
+    def is_unread(self) -> bool:  # type: ignore[override]
+        return self._columns is None
 
-    def key(self, id: int, rows: "pa.Array | range | None") -> pa.Array | None:
+    def column(self, id: int, rows: Selection) -> "tuple[pa.Array, Selection]":
+        if (key := self._key(id, rows)) is not None:
+            return key, rows
+        columns, rows = self.columns(ColumnList([id]), rows)
+        return columns.column(0), rows
+
+    def columns(self, ids: ColumnList, rows: Selection) -> "tuple[Columns, Selection]":
+        places = self.ids.positions_of(ids)
+        if self.is_large:
+            wanted = None if rows is None else self._distinct(rows)
+            return self._late.read(places, wanted), _places(rows, wanted)
+        columns, rows = self._read_all(rows)
+        return columns if ids == self.ids else columns.select(places.each_run()), rows
+
+    def _key(self, id: int, rows: Selection) -> pa.Array | None:
         """A whole column, unless it is better read with the others. `rows` are those wanted."""
         with self._lock:
             if id not in self._keys:
-                length, most = self._deferred.length, min(len(self.ids) // 8, KEY_LIMIT)
-                if length >= LONG_ROWS and not self._deferred.is_remote:
+                length, most = self._late.length, min(len(self.ids) // 8, KEY_LIMIT)
+                if length >= LONG_ROWS and not self._late.is_remote:
                     most = KEY_LIMIT if rows is None or len(rows) > length * SPARSE_SHARE else -1
-                if self.is_read or len(self._keys) > most:
+                if not self.is_unread or len(self._keys) > most:
                     return None
-                self._keys[id] = self._select(ColumnSet([id])).read()
+                self._keys[id] = self._late.read(ColumnList([self.ids.index(id)]), None)
             return self._keys[id].column(0)
 
-    def read(
-        self, ids: ColumnSet, rows: "pa.Array | range | None"
-    ) -> "tuple[ColumnSet, Columns, pa.Array | range | None]":
-        """Columns that include `ids`, and where in them `rows` are."""
-        if not self.is_large:
-            return self.ids, *self._read_all(rows)
-        wanted = self._distinct(rows) if rows is not None else None
-        return ids, self._select(ids).read(wanted), _places(rows, wanted)
-
-    def _read_all(
-        self, rows: "pa.Array | range | None"
-    ) -> "tuple[Columns, pa.Array | range | None]":
+    def _read_all(self, rows: Selection) -> "tuple[Columns, Selection]":
         with self._lock:
             if self._columns is not None and self._rows is not None and rows is self._exact:
                 return self._columns, None
             if self._columns is None or self._rows is not None:
                 wanted = self._few(rows)
                 if self._columns is None or wanted is None or not _within(wanted, self._rows):
-                    self._rows = None if self.is_read else wanted
+                    self._rows = wanted if self.is_unread else None
                     self._columns = self._read(self._rows)
                     if self._rows is not None and _are(rows, self._rows):
                         self._exact = rows
@@ -80,9 +86,9 @@ class Unread:
             columns, held = self._columns, self._rows
         return columns, _places(rows, held)
 
-    def _few(self, rows: "pa.Array | range | None") -> Words | None:
+    def _few(self, rows: Selection) -> Words | None:
         """The distinct rows in order, if there are some but few."""
-        if rows is None or len(rows) > self._deferred.length * SPARSE_SHARE:
+        if rows is None or len(rows) > self._late.length * SPARSE_SHARE:
             return None
         return self._distinct(rows)
 
@@ -94,14 +100,14 @@ class Unread:
             if not (found[1:] > found[:-1]).all():
                 found = np.sort(found)
                 found = found[np.append(True, found[1:] > found[:-1])]
-        return found if len(found) or self.is_read else np.zeros(1, np.int64)
+        return found if len(found) or not self.is_unread else np.zeros(1, np.int64)
 
     def _read(self, rows: Words | None) -> Columns:
         known = dict(sorted(self._keys.items()))
         if rows is not None:
             known = {id: each.take(from_numpy(rows, BIGINT)) for id, each in known.items()}
         others = self.ids - ColumnSet(known)
-        pieces = [self._select(others).read(rows)] if others else []
+        pieces = [self._late.read(self.ids.positions_of(others), rows)] if others else []
         runs, done = [], 0
         for number, id in enumerate(known):
             before = self.ids.index(id) - number
@@ -109,11 +115,8 @@ class Unread:
             done = before
         return Columns.beside([*pieces, *known.values()]).select([*runs, (done, len(others))])
 
-    def _select(self, ids: ColumnSet) -> Deferred:
-        return self._deferred.select(self.ids.positions_of(ids).runs())
 
-
-def _places(rows: "pa.Array | range | None", held: Words | None) -> "pa.Array | range | None":
+def _places(rows: Selection, held: Words | None) -> Selection:
     if held is None or rows is None:
         return rows
     if isinstance(rows, range):
@@ -126,7 +129,7 @@ def _within(rows: Words, held: Words | None) -> bool:
     return held is None or bool((held.take(held.searchsorted(rows), mode="clip") == rows).all())
 
 
-def _are(rows: "pa.Array | range | None", held: Words) -> bool:
+def _are(rows: Selection, held: Words) -> bool:
     return (
         isinstance(rows, pa.Array) and not rows.null_count and np.array_equal(to_numpy(rows), held)
     )

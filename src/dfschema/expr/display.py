@@ -9,7 +9,7 @@ import pyarrow as pa
 from dfschema import types
 from dfschema._runs import ColumnList
 from dfschema.schema import DFSchema, views
-from dfschema.text import NAME_LIMIT, printable
+from dfschema.text import NAME_LIMIT, escaped, printable
 from dfschema.types import type_name
 from dfschema.types.casts import value_text
 from dfschema.types.constants import scalar_of
@@ -143,6 +143,6 @@ def constant_text(value: Any, type: pa.DataType) -> str:
     if types.is_decimal(type):
         return f"{value:f}"
     if types.is_string(type):
-        return "'" + printable(value).replace("'", "''") + "'"
+        return "'" + escaped(value, NAME_LIMIT).replace("'", "''") + "'"
     text = value_text(scalar_of(value[: NAME_LIMIT + 1] if type == types.BLOB else value, type))
     return text if types.is_float(type) else f"{type_name(type)} {text}"

@@ -4,22 +4,6 @@ cdef extern from "Python.h":
     bint Py_IsInitialized() nogil
 
 
-include "../schema/_c_schema.pxi"
-
-
-cdef struct ArrowArray:
-    int64_t length
-    int64_t null_count
-    int64_t offset
-    int64_t n_buffers
-    int64_t n_children
-    const void** buffers
-    ArrowArray** children
-    ArrowArray* dictionary
-    void (*release)(ArrowArray*) noexcept nogil
-    void* private_data
-
-
 cdef const ArrowSchema* exported_schema(tuple capsules) except NULL:
     return <const ArrowSchema*>PyCapsule_GetPointer(capsules[0], "arrow_schema")
 

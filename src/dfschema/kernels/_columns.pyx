@@ -9,7 +9,9 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.ref cimport Py_DECREF, Py_INCREF, PyObject
 from libc.stdint cimport int64_t, uint8_t, uint64_t, uintptr_t
 from libc.stdlib cimport atoi, calloc, free
-from libc.string cimport memcpy, memset, strchr
+from libc.string cimport memcpy, memset, strchr, strcmp
+
+from dfschema._c_data cimport ArrowArray, ArrowSchema
 
 import numpy as np
 import pyarrow as pa
@@ -30,11 +32,12 @@ cdef struct View:
     const ArrowArray* array
     PyObject* types  # Its type, or a schema that has it at `place`.
     Py_ssize_t place
+    const char* format  # Of the C data interface.
 
 
 cdef View view_of(const ArrowArray* array, const ArrowSchema* schema, types, Py_ssize_t place):
     cdef View view = View(
-        NULL, NULL, array.offset, value_bits(schema), array, <PyObject*>types, place
+        NULL, NULL, array.offset, value_bits(schema), array, <PyObject*>types, place, schema.format
     )
     if view.bits:
         view.validity = <const uint8_t*>array.buffers[0] if array.null_count else NULL
@@ -71,7 +74,9 @@ cdef class Columns:
         cdef const ArrowSchema* schema = exported_schema(capsules)
         cdef const ArrowArray* array = exported_array(capsules)
         types = record.schema
-        cdef Columns made = allocated(array.n_children, array.length, [capsules[1]], [types])
+        cdef Columns made = allocated(
+            array.n_children, array.length, [capsules[1]], [types, capsules[0]]
+        )
         for i in range(made.width):
             made.views[i] = view_of(array.children[i], schema.children[i], types, i)
         return made
@@ -82,7 +87,9 @@ cdef class Columns:
             raise ValueError(f"{len(values)} values are not {width} columns")
         capsules, types = values.__arrow_c_array__(), values.type
         cdef View view = view_of(exported_array(capsules), exported_schema(capsules), types, -1)
-        cdef Columns made = allocated(width, len(values) // width, [capsules[1]], [types])
+        cdef Columns made = allocated(
+            width, len(values) // width, [capsules[1]], [types, capsules[0]]
+        )
         for i in range(width):
             made.views[i] = view
             view.offset += made.length
@@ -181,7 +188,7 @@ cdef class Columns:
         cdef Rows chosen = None if rows is None else Rows(rows, self.length)
         cdef int64_t length = self.length if rows is None else chosen.count
         cdef int64_t cells = length * self.width
-        cdef View target = View(NULL, NULL, 0, bits, NULL, NULL, 0)
+        cdef View target = View(NULL, NULL, 0, bits, NULL, NULL, 0, NULL)
         validity = data = None
         if has_nulls or (rows is not None and chosen.numbers.validity != NULL):
             validity = pa.allocate_buffer(padded_bytes(cells))
@@ -208,6 +215,21 @@ cdef class Columns:
         if not 0 <= position < self.width:
             raise IndexError(f"position {position} is out of range for {self.width} columns")
         return self.imported(position, self.length)
+
+    def has_type(self, data_type):
+        """Whether every column has."""
+        capsule = data_type.__arrow_c_schema__()
+        cdef const ArrowSchema* schema = exported_schema((capsule,))
+        cdef const View* view
+        for i in range(self.width):
+            view = &self.views[i]
+            if i and view.format == self.views[i - 1].format:
+                continue
+            if strcmp(view.format, schema.format) or view.bits != value_bits(schema):
+                return False
+            if not view.bits and self.type_at(i) != data_type:
+                return False
+        return True
 
     def of_varying_width(self):
         """The strings, nested values and the like, as blocks."""

@@ -6,7 +6,7 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int64_t, uintptr_t
 from libc.string cimport strlen
 
-include "_c_schema.pxi"
+from dfschema._c_data cimport ArrowSchema
 
 cdef enum:
     NULLABLE_FLAG = 2

@@ -17,7 +17,7 @@ from dfschema.schema import DFSchema, views
 from dfschema.sources.leaves import leaves_of
 from dfschema.text import printable
 from dfschema.types.casts import cast_array
-from dfschema.types.casts.intervals import has_months
+from dfschema.types.casts.intervals import fit_durations
 
 Runs: TypeAlias = Sequence[tuple[int, int]]
 
@@ -56,7 +56,7 @@ def _with_nan(
 
 def _would_round(values: pa.Array | pa.ChunkedArray) -> bool:
     """Whether it has whole numbers past those that a float holds one by one."""
-    if not (types.is_whole(values.type) or values.type == types.HUGEINT):
+    if not (types.is_integer(values.type) or getattr(values.type, "scale", None) == 0):
         return False
     ends = pc.min_max(values).values() if values.type.bit_width > 32 else ()
     return any(each.is_valid and abs(each.as_py()) > 2**53 for each in ends)
@@ -67,7 +67,12 @@ def _check_range(values: NDArray[Any], dtype: np.dtype[Any]) -> None:
     kind = values.dtype.kind
     if values.dtype == dtype or not values.size:
         return
-    if dtype.kind in "iu" and kind in "iuf":
+    if dtype.kind in "SU" and dtype.itemsize:
+        fits = values.astype(dtype.kind).itemsize <= dtype.itemsize or np.array_equal(
+            values.astype(dtype), values.astype(dtype.kind)
+        )
+    elif dtype.kind in "iu" and kind in "iufmM":
+        values = values.view(np.int64) if kind in "mM" else values
         limits, least, most = np.iinfo(dtype), values.min().item(), values.max().item()
         fits = limits.min - 1 < least and most < limits.max + 1
     elif dtype.kind == "f" and kind in "iuf":
@@ -108,7 +113,7 @@ def _converted(pandas: Any, table: pa.Table) -> Any:
     """Integers beside NULL are floats only if that rounds none, and intervals are timedeltas."""
     exact = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
-        if types.is_interval(column.type) and not any(map(has_months, column.chunks)):
+        if types.is_interval(column.type) and all(map(fit_durations, column.chunks)):
             spans = [cast_array(each, types.DURATION) for each in column.chunks]
             exact[name] = pa.chunked_array(spans, types.DURATION).to_pandas()
         elif types.is_integer(column.type) and _would_round(column):
@@ -118,7 +123,10 @@ def _converted(pandas: Any, table: pa.Table) -> Any:
             leaves = (leaf for each in column.chunks for leaf in leaves_of(each))
             if any(types.is_integer(each.type) and _would_round(each) for each in leaves):
                 exact[name] = pandas.Series(column.to_pylist(), dtype=object)
-    return table.to_pandas(ignore_metadata=True).assign(**exact)
+    names = table.column_names
+    rest = table.select([at for at, name in enumerate(names) if name not in exact])
+    frame = rest.to_pandas(ignore_metadata=True)
+    return pandas.concat([frame, pandas.DataFrame(exact)], axis=1)[names] if exact else frame
 
 
 def _plain_numbers(

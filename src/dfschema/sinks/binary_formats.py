@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from dfschema.errors import ExecutionError
 from dfschema.sinks.values import distinct_names
-from dfschema.sources.formats.validation import WHOLE_TYPES
 from dfschema.sources.leaves import map_leaves
+from dfschema.sources.protocol import WHOLE_TYPES
 from dfschema.text import quoted
 from dfschema.types import DURATION, is_interval
 from dfschema.types.casts import cast_array
-from dfschema.types.casts.intervals import has_months
+from dfschema.types.casts.intervals import fit_durations
 
 ROW_GROUP_ROWS = 1 << 20
 
@@ -49,10 +49,10 @@ def _with_durations(batch: pa.RecordBatch) -> pa.RecordBatch:
     def converted(name: str, leaf: pa.Array) -> pa.Array:
         if not is_interval(leaf.type):
             return leaf
-        if has_months(leaf):
+        if not fit_durations(leaf):
             raise ExecutionError(
-                f"Cannot write column {quoted(name)} as Parquet: an interval has months, which "
-                "have no fixed length. Cast it to VARCHAR, or write an Arrow file"
+                f"Cannot write column {quoted(name)} as Parquet: an interval has months or "
+                "nanoseconds. Cast it to VARCHAR, or write an Arrow file"
             )
         return cast_array(leaf, DURATION)
 

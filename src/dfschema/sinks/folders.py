@@ -52,7 +52,6 @@ def write_folder(
     fields = pa.schema(map(schema.field, keys))
     example = [_folder_name(name, "0") for name in fields.names]
     refuse_overlap(inputs, path, os.path.join(*example, f"part-00000.{format}"))
-    described = key_types.described(fields)
     numbers: dict[str, Iterator[int]] = defaultdict(count)
 
     def write(folder: str, rows: pa.Table) -> None:
@@ -63,15 +62,15 @@ def write_folder(
     with new_folder(path) as staged:
         for held in _buffered(batches, options.buffer_bytes):
             rows = pa.Table.from_batches(held).select(others)
-            rows = rows.replace_schema_metadata({key_types.METADATA_KEY: described})
             for route, own in _partitions(fields.names, [_column(held, each) for each in keys]):
                 write(os.path.join(*route), rows.take(own))
             held.clear()
         if not staged.files:
             # No reader takes an empty folder for a table.
             write("", schema.empty_table())
-        elif format not in ("parquet", "arrow") and not _are_inferred(fields, numbers):
-            staged.add(key_types.FILE_NAME).write(described)
+        elif not _are_inferred(fields, numbers):
+            ending = f"{key_types.in_name(fields.types)}.{format}"
+            staged.files = [(os.path.splitext(name)[0] + ending, at) for name, at in staged.files]
 
 
 def _are_inferred(fields: pa.Schema, folders: Iterable[str]) -> bool:

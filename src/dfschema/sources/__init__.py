@@ -1,5 +1,15 @@
-"""Where rows come from: the table-source protocol and the built-in sources."""
+"""Where rows come from: the base class of sources, and the built-in ones."""
 
+from dfschema.kernels._columns import Columns
+from dfschema.sources.batches import LateColumns, SourceBatch
 from dfschema.sources.protocol import ColumnFilter, ColumnStatistics, ScanRequest, TableSource
 
-__all__ = ["ColumnFilter", "ColumnStatistics", "ScanRequest", "TableSource"]
+__all__ = [
+    "ColumnFilter",
+    "ColumnStatistics",
+    "Columns",
+    "LateColumns",
+    "ScanRequest",
+    "SourceBatch",
+    "TableSource",
+]

@@ -14,6 +14,7 @@ from dfschema.sources.categoricals import with_enums
 from dfschema.sources.files import reading
 from dfschema.sources.memory import MemorySource, SchemaSource
 from dfschema.sources.numerics import with_decimals
+from dfschema.sources.plain import adapted
 from dfschema.sources.protocol import TableSource
 from dfschema.sources.range_index import with_range_index
 from dfschema.text import quoted
@@ -77,10 +78,10 @@ def _adapted(
         with reading(f"table {quoted(name)}"):
             table = pa.RecordBatchReader.from_stream(given).read_all()
         return _in_memory(table)
-    if hasattr(given, "scan") and isinstance(given, TableSource):
+    if hasattr(given, "scan") and hasattr(given, "schema"):
         if not isinstance(given.schema, pa.Schema):
             raise SourceError(f"the schema of table {quoted(name)} must be a pyarrow Schema")
-        return given
+        return adapted(given)
     if hasattr(given, "__arrow_c_schema__"):
         with reading(f"table {quoted(name)}"):
             return SchemaSource(name, pa.schema(given))
@@ -100,6 +101,8 @@ def _in_memory(table: pa.Table) -> MemorySource:
 
 def local_paths(given: Any, filesystem: Any) -> tuple[str, ...]:
     """The absolute paths and globs among those of a source that are on this machine."""
+    if type(given).__name__ == "UnionDataset":
+        return tuple(path for each in given.children for path in local_paths(each, None))
     if hasattr(type(given), "files") and hasattr(given, "filesystem"):  # A Dataset.
         given, filesystem = given.files, given.filesystem
     paths = given if isinstance(given, list | tuple) else [given]

@@ -43,12 +43,11 @@ def table_of_frame(table: str, frame: Any) -> pa.Table:
         values = index.get_level_values(level).to_series()
         if name is None and index.nlevels == 1 and values.dtype.kind in "iu":
             continue
-        if name in labels and np.array_equal(values, columns[labels.index(name)]):
-            continue
-        labels.append(
-            name if name is not None else f"level_{level}" if index.nlevels > 1 else "index"
-        )
-        columns.append(values)
+        if name is None:
+            name = f"level_{level}" if index.nlevels > 1 else "index"
+        if name not in labels or not values.array.equals(columns[labels.index(name)].array):
+            labels.append(f"__index_level_{level}__" if name in labels else name)
+            columns.append(values)
     if not labels:
         return pa.table({"": pa.nulls(len(frame))}).select([])
     return _of_columns(table, _checked_names(map(str, labels)), columns)
@@ -117,7 +116,7 @@ def _array(values: Any) -> pa.Array | pa.ChunkedArray:
         raise TypeError(f"expected an array or a list, not {type(values).__name__}")
     if getattr(values, "ndim", 1) != 1:
         raise ValueError(f"it must have 1 dimension, and has {values.ndim}")
-    if is_from("pandas", "Series", values) or is_from("pandas", "Index", values):
+    if any(is_from("pandas", each, values) for each in ("Series", "Index", "Categorical")):
         return _of_series(values)
     if is_from("polars", "Series", values) and values.dtype.is_object():
         return _of_objects(values.to_list())
@@ -171,7 +170,7 @@ def _of_series(series: Any) -> pa.Array | pa.ChunkedArray:
 def _of_objects(values: Any) -> pa.Array | pa.ChunkedArray:
     """Values that have no type in common are text."""
     with suppress(*_REFUSALS):
-        array = _with_whole_moments(values, pa.array(values))
+        array = _with_whole_moments(values, pa.array(values, from_pandas=True))
         if not (is_binary(array.type) and any(isinstance(each, str) for each in values)):
             return array
     if all(type(each) is int or each is None for each in values):
@@ -184,7 +183,14 @@ def _with_whole_moments(values: Any, array: pa.Array) -> pa.Array:
     """pyarrow takes the type of the first date or timestamp, and cuts the others to it."""
     if not is_temporal(array.type) or getattr(values, "dtype", object) != np.dtype(object):
         return array
-    moments = [each for each in values if isinstance(each, datetime | timedelta)]
+    given = [each for each in values if each is not None]
+    if all(isinstance(each, np.datetime64 | np.timedelta64) for each in given):
+        return _array(np.array(values, np.array(given).dtype))
+    if not all(isinstance(each, date | time | timedelta | pa.Scalar) for each in given):
+        raise ValueError("it has dates or times beside other values")
+    if any(isinstance(each, time) and each.tzinfo for each in given):
+        raise ValueError("it has a time of day with a zone")
+    moments = [each for each in given if isinstance(each, datetime | timedelta)]
     if len({getattr(each, "tzinfo", None) is None for each in moments}) > 1:
         raise ValueError("it has timestamps with a time zone, and without")
     is_fine = any(getattr(e, "nanosecond", 0) or getattr(e, "nanoseconds", 0) for e in moments)

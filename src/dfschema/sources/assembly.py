@@ -1,9 +1,8 @@
 """Opens many files, and makes one table of them."""
 
-import hashlib
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -15,6 +14,7 @@ from dfschema.sources.folders.drift import Drift, Variant
 from dfschema.sources.folders.listing import Listed
 from dfschema.sources.folders.source import FolderSource, Member
 from dfschema.sources.formats import Format
+from dfschema.sources.formats.base import FileSource
 from dfschema.sources.options import TextOptions
 from dfschema.types import is_null, sql_type
 
@@ -37,11 +37,8 @@ def open_folder(
     drift = _drift_of_opened(found, opened)
     stored, layouts = drift.unified()
     layout_of = dict(zip((id(each.schema) for each in drift.variants), layouts, strict=True))
-    members = [Member(each.listed.file, each.source, layout_of[id(each.block)]) for each in opened]
-    described = {each.key_types for each in opened if each.key_types}
-    if found.format.is_text and found.files[0].partitions:
-        described = key_types.beside(found.files)
-    chosen = key_types.agreed(described, found.files[0].file.label) | dict(known_types or {})
+    members = [Member(each.listed.file, each.source, layout_of[id(each.fields)]) for each in opened]
+    chosen = key_types.recorded(found.files) | dict(known_types or {})
     schema, keys = _with_keys(stored, found.files, chosen | found.options.column_types())
     return FolderSource(schema, members, keys, [members[n] for n in _sample(len(members))])
 
@@ -52,67 +49,42 @@ def drift_of(found: FileSet) -> Drift:
     from dfschema.sources.formats.text.pooling import CsvPool
 
     pool = CsvPool([each.file for each in found.files], found.options)
-    return _drift(found, list(map(_Blocks().of, pool.own_schemas())), pool.types())
+    return _drift(found, _shared(pool.own_schemas()), pool.types())
 
 
 class _Opened(NamedTuple):
     listed: Listed
-    source: Any
-    block: DFSchema
-    key_types: bytes | None
+    source: FileSource
+    fields: DFSchema
+    """One object for all the files that have these, and so one Arrow schema and one index."""
 
 
-class _Blocks:
-    """Gives equal schemas one DFSchema, and so one Arrow schema and one index."""
-
-    def __init__(self) -> None:
-        self._known: dict[object, DFSchema] = {}
-
-    def of_parquet(self, source: Any) -> DFSchema:
-        """Makes the Arrow schema only of a file whose footer is unlike the earlier ones."""
-        key = source.schema_key()
-        if key not in self._known:
-            self._known.setdefault(key, self.of(source.schema))
-        return self._known[key]
-
-    def of(self, schema: pa.Schema) -> DFSchema:
-        schema = schema.remove_metadata()
-        key = hashlib.blake2b(schema.serialize()).digest()
-        if key not in self._known:
-            # Of two threads that get here, both must leave with the same block.
-            self._known.setdefault(key, DFSchema.from_arrow(schema))
-        return self._known[key]
+def _shared(schemas: Iterable[pa.Schema]) -> list[DFSchema]:
+    known: dict[bytes, DFSchema] = {}
+    return [known.setdefault(bytes(e.serialize()), DFSchema.from_arrow(e)) for e in schemas]
 
 
 def _open_all(found: FileSet) -> list[_Opened]:
-    blocks, count = _Blocks(), len(found.files)
-    sample = _sample(count)
-    files = [each.file for each in found.files]
-    texts = formats.open_texts(files, found.format, found.options) if found.format.is_text else []
+    count, known = len(found.files), dict[object, DFSchema]()
+    open_file = found.format.opener([each.file for each in found.files], found.options)
 
     def open_one(number: int) -> _Opened:
-        listed = found.files[number]
-        source: Any = (
-            texts[number] if texts else formats.open_file(listed.file, found.format, found.options)
-        )
-        if found.format is not formats.PARQUET:
-            block = blocks.of(source.schema)
-            described = (source.schema.metadata or {}).get(key_types.METADATA_KEY)
-            return _Opened(listed, replace(source, schema=block.to_arrow()), block, described)
-        block, described = blocks.of_parquet(source), source.metadata.get(key_types.METADATA_KEY)
-        if number not in sample and source.footer_bytes * count > KEPT_FOOTER_BYTES:
-            source = source.without_footer()
-        return _Opened(listed, source, block, described)
+        source = open_file(number)
+        if (key := source.schema_key()) not in known:
+            # Of two threads that get here, both must leave with the same object.
+            known.setdefault(key, DFSchema.from_arrow(source.schema.remove_metadata()))
+        spare = math.inf if number in _sample(count) else KEPT_FOOTER_BYTES / count
+        member = source.as_member(known[key].to_arrow(), spare)
+        return _Opened(found.files[number], member, known[key])
 
     return in_parallel(open_one, range(count))
 
 
 def _drift_of_opened(found: FileSet, opened: list[_Opened]) -> Drift:
     def exceeds_nanoseconds(number: int, position: int) -> bool:
-        source = opened[number].source
-        return found.format is formats.PARQUET and source.exceeds_nanoseconds(position)
+        return opened[number].source.exceeds_nanoseconds(position)
 
-    return _drift(found, [each.block for each in opened], (), exceeds_nanoseconds)
+    return _drift(found, [each.fields for each in opened], (), exceeds_nanoseconds)
 
 
 def _drift(

@@ -1,7 +1,7 @@
 """A pyarrow Dataset."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -18,11 +18,14 @@ from dfschema.sources.folders.listing import Listed
 from dfschema.sources.folders.partitions import NULL_VALUE
 from dfschema.sources.folders.stores import store_of
 from dfschema.sources.formats.parquet._footer import Trait
+from dfschema.sources.formats.parquet.arrow_columns import int96_values
 from dfschema.sources.formats.parquet.file import ParquetFile
+from dfschema.sources.formats.parquet.source import open_parquet
 from dfschema.sources.options import TextOptions
-from dfschema.sources.protocol import ScanRequest, TableSource, even_ranges
+from dfschema.sources.protocol import ScanRequest, TableSource, even_ranges, is_ordered_categorical
 from dfschema.types import sql_type
 
+_BATCH_ROWS = 1 << 17
 _MISREAD = (
     "pyarrow would misread this Dataset's files, and its filter, schema or choice of row groups "
     "cannot be kept. Register the files themselves"
@@ -31,27 +34,34 @@ _MISREAD = (
 
 def open_dataset(dataset: Any) -> TableSource:
     """pyarrow scans it, unless it would misread a Parquet file. Then our own reader does."""
-    if isinstance(dataset, ds.UnionDataset):
-        opened = map(open_dataset, dataset.children)
-        if not all(type(each) is DatasetSource for each in opened):
-            raise file_error("a union of datasets", _MISREAD)
-    if not isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat):
-        return DatasetSource(dataset)
-    fragments = [
-        each for each in _unfiltered(dataset).get_fragments() if each.filesystem is not None
-    ]
+    fragments = _parquet_fragments(dataset)
     files = in_parallel(_listed, fragments)
     is_filtered = bool(dataset._scan_options)
-    if not any(in_parallel(lambda each: _is_misread(each, is_filtered), files)):
-        return DatasetSource(dataset)
-    schema = dataset.schema
-    key_types = {name: sql_type(schema.field(name).type) for name in _keys(fragments[0])}
-    source = open_folder(FileSet(files, formats.PARQUET, TextOptions()), key_types)
-    positions = list(map(source.schema.get_field_index, schema.names))
-    rows = sum(row_group.num_rows for each in fragments for row_group in each.row_groups)
-    if is_filtered or rows != source.num_rows or -1 in positions:
-        raise file_error(files[0].file.label, _MISREAD)
-    return source.select(positions)
+    faults = set(in_parallel(lambda each: _fault(each, is_filtered), files))
+    if faults <= {None}:
+        return DatasetSource(dataset, files)
+    if isinstance(dataset, ds.FileSystemDataset) and not is_filtered:
+        schema, stored = dataset.schema, fragments[0].physical_schema
+        keys = {name: sql_type(schema.field(name).type) for name in _keys(fragments[0])}
+        source = open_folder(FileSet(files, formats.PARQUET, TextOptions()), keys)
+        positions = list(map(source.schema.get_field_index, schema.names))
+        rows = sum(row_group.num_rows for each in fragments for row_group in each.row_groups)
+        types = dict(zip(stored.names, stored.types, strict=True))
+        if rows == source.num_rows and all(
+            e.name in keys or e.type == types.get(e.name) for e in schema
+        ):
+            return source.select(positions, pa.schema(map(source.schema.field, positions)))
+    if faults <= {None, "int96"} and not any(in_parallel(_has_far_dates, files)):
+        return DatasetSource(dataset, files)
+    raise file_error(files[0].file.label, _MISREAD)
+
+
+def _parquet_fragments(dataset: Any) -> list[Any]:
+    if isinstance(dataset, ds.UnionDataset):
+        return [each for child in dataset.children for each in _parquet_fragments(child)]
+    if not isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat):
+        return []
+    return [each for each in _unfiltered(dataset).get_fragments() if each.filesystem is not None]
 
 
 def _unfiltered(dataset: Any) -> Any:
@@ -74,20 +84,29 @@ def _listed(fragment: Any) -> Listed:
     return Listed(store.file(path, path), tuple(folders))
 
 
-def _is_misread(listed: Listed, uses_statistics: bool) -> bool:
+def _fault(listed: Listed, uses_statistics: bool) -> str | None:
     try:
         file = ParquetFile(listed.file)
     except SourceError:  # pyarrow may have the key to it, and else says what is wrong.
-        return False
+        return None
     if not (file.footer.chunks["traits"] & Trait.ENCRYPTED).any():
         with reading(listed.file.label):
             file.check_readable(file.footer.chunks, np.arange(len(file.footer.leaves)))
     unsound = file.unsound_statistics if uses_statistics else None
-    return bool(file.misread_leaves) or (unsound is not None and bool(unsound.any()))
+    if file.corrections.keys() - file.int96_leaves or (unsound is not None and unsound.any()):
+        return "other"
+    return "int96" if file.int96_leaves else None
 
 
-class DatasetSource:
-    def __init__(self, dataset: Any) -> None:
+def _has_far_dates(listed: Listed) -> bool:
+    file = ParquetFile(listed.file)
+    return any(each.exceeds_nanoseconds() for _, each in int96_values(file, range(file.width)))
+
+
+class DatasetSource(TableSource):
+    def __init__(self, dataset: Any, files: Sequence[Listed] = ()) -> None:
+        """`files` are those of Parquet."""
+        self._files = files
         self.schema = dataset.schema
         self._dataset = dataset
 
@@ -97,11 +116,19 @@ class DatasetSource:
         return hasattr(self._dataset, "files") and not self._dataset._scan_options
 
     @property
-    def is_portable(self) -> bool:
+    def is_portable(self) -> bool:  # type: ignore[override]
         """A relative path may mean another file to a worker."""
         return self._is_plain_files and (
             self._dataset.filesystem.type_name != "local"
             or all(map(os.path.isabs, self._dataset.files))
+        )
+
+    def ordered_categories(self) -> Iterable[tuple[str, pa.Array | None]]:
+        """pyarrow makes some up for a Parquet column that has no dictionary."""
+        if not (self._files and any(map(is_ordered_categorical, self.schema.types))):
+            return super().ordered_categories()
+        return (
+            pair for each in self._files for pair in open_parquet(each.file).ordered_categories()
         )
 
     def split(self, count: int) -> list["DatasetSource"]:
@@ -119,4 +146,9 @@ class DatasetSource:
     def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
         # As a list of strings, a name with a dot would be read as a path into a struct.
         names = (self.schema.field(position).name for position in request.columns)
-        yield from self._dataset.to_batches(columns={name: pc.field(name) for name in names})
+        rows = request.batch_bytes // (8 * max(len(request.columns), 1))
+        sparing = {"batch_size": max(rows, 1), "batch_readahead": 0, "fragment_readahead": 0}
+        columns = {name: pc.field(name) for name in names}
+        yield from self._dataset.to_batches(
+            columns=columns, **sparing if rows < _BATCH_ROWS else {}
+        )

@@ -1,31 +1,28 @@
 """Tables that are already in Arrow's hands."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import SourceError
+from dfschema.kernels._columns import Columns
 from dfschema.schema import DFSchema, views
-from dfschema.sources.protocol import ColumnStatistics, ScanRequest, even_ranges
+from dfschema.sources.batches import Scanned, SourceBatch
+from dfschema.sources.protocol import ColumnStatistics, ScanRequest, TableSource, even_ranges
 from dfschema.sources.statistics import measured
-from dfschema.sources.wide import Scanned, WideSource
 from dfschema.text import quoted
 from dfschema.types import HUGEINT, is_decimal, sql_type
-
-if TYPE_CHECKING:
-    from dfschema.kernels._columns import Columns
-
 
 WIDE_COLUMNS = 64
 KEPT_BATCHES = 256
 _COPIED_ROWS = 1 << 18
 
 
-class MemorySource(WideSource):
+class MemorySource(TableSource):
     """A pyarrow Table, or a range of its rows.
 
     One that `is_borrowed` lies in memory that its owner may write to, so a scan gives copies. A
@@ -66,7 +63,7 @@ class MemorySource(WideSource):
             for ends in pairwise([*cuts, self.num_rows])
         ]
 
-    def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
+    def _own_records(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
         if not (self._is_borrowed and request.columns):
             yield from self._records(request)
             return
@@ -83,15 +80,11 @@ class MemorySource(WideSource):
             table = table.slice(rows.start, len(rows))
         yield from table.to_reader()
 
-    def scan_lazily(self, request: ScanRequest, eager: Collection[int] = ()) -> Iterator[Scanned]:
+    def scan(self, request: ScanRequest) -> Iterator[Scanned]:
         """Of many columns, those of fixed width come from views that are made only once."""
         table = self._table
-        if (
-            len(request.columns) < WIDE_COLUMNS
-            or eager
-            or table.column(0).num_chunks > KEPT_BATCHES
-        ):
-            yield from map(Scanned, self.scan(request))
+        if len(request.columns) < WIDE_COLUMNS or table.column(0).num_chunks > KEPT_BATCHES:
+            yield from self._own_records(request)
             return
         positions = ColumnSet(request.columns)
         viewed = positions & self._fixed_width
@@ -104,9 +97,9 @@ class MemorySource(WideSource):
                 own = columns.select(viewed.each_run()).slice(start, stop) if viewed else None
                 rest = record.select(others).slice(start, stop - start)
                 if self._is_borrowed:
-                    own = own and type(own).end_to_end([own])
+                    own = own and Columns.end_to_end([own])
                     rest = pa.concat_batches([rest]) if others else rest
-                yield Scanned(rest, places, own)
+                yield SourceBatch(rest, places, own)
 
     @cached_property
     def _fixed_width(self) -> ColumnSet:
@@ -117,8 +110,6 @@ class MemorySource(WideSource):
 
     @cached_property
     def _batches(self) -> "list[tuple[pa.RecordBatch, Columns]]":
-        from dfschema.kernels._columns import Columns
-
         records = self._records(ScanRequest(range(self._table.num_columns)))
         return [(each, Columns.of_record(each)) for each in records]
 
@@ -137,7 +128,7 @@ def _is_plain(type: pa.DataType) -> bool:
     return bool(has_fixed_width and sql_type(type) == type)
 
 
-class SchemaSource:
+class SchemaSource(TableSource):
     """A schema alone, for planning without data."""
 
     def __init__(self, name: str, schema: pa.Schema) -> None:

@@ -4,13 +4,12 @@ import pyarrow as pa
 
 from dfschema import compute as pc
 from dfschema import types
+from dfschema.sources.protocol import WHOLE_TYPES
 
 
 def with_decimals(table: pa.Table) -> pa.Table:
     """Each such column that a decimal holds exactly becomes one. The others can still be cast."""
-    if "type_name=numeric" not in table.schema.to_string(
-        show_schema_metadata=False, element_size_limit=999
-    ):
+    if "type_name=numeric" not in table.schema.to_string(**WHOLE_TYPES):
         return table
     for position, field in enumerate(table.schema):
         type = field.type

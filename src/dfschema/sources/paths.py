@@ -31,7 +31,7 @@ Path: TypeAlias = str | os.PathLike[str]
 def open_path(path: Path | Sequence[Path], options: Mapping[str, Any]) -> TableSource:
     found = _find(path, options)
     if len(found.files) == 1 and not found.files[0].partitions:
-        source = formats.open_file(found.files[0].file, found.format, found.options)
+        source: TableSource = found.format.opener([found.files[0].file], found.options)(0)
     else:
         source = open_folder(found)
     if found.options.types:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from dfschema.sources.protocol import ColumnStatistics, ScanRequest
+from dfschema.sources.protocol import ColumnStatistics, ScanRequest, TableSource
 from dfschema.types import BIGINT
 from dfschema.types.buffers import from_numpy
 
@@ -14,7 +14,7 @@ _BATCH_ROWS = 1 << 17
 
 
 @dataclass(frozen=True, slots=True)
-class SeriesSource:
+class SeriesSource(TableSource):
     """Columns of evenly spaced integers, which are made only as they are read."""
 
     names: tuple[str, ...]

@@ -28,6 +28,13 @@ class EnumType(pa.ExtensionType):  # type: ignore[misc]
     def __arrow_ext_deserialize__(cls, storage_type: pa.DataType, serialized: bytes) -> "EnumType":
         return cls(serialized)
 
+    def __eq__(self, other: object) -> bool:
+        """pyarrow's own would not look at the categories."""
+        return isinstance(other, EnumType) and self._serialized == other._serialized
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
     def __hash__(self) -> int:
         return hash(self._serialized)
 

@@ -68,7 +68,9 @@ for rule in (by_constructor, by_replace):
 def add_a_hundred(plan):
     if not isinstance(plan, Project):
         return plan
-    computed = [Computed(c, call("+", expr, literal(100))) for c, expr in plan.computed]
+    computed = [
+        Computed(c, call("+", expr, literal(100))) for c, expr in each_column(plan.computed)
+    ]
     return Project(plan.input, plan.kept, tuple(computed))
 
 

@@ -10,9 +10,7 @@ from dfschema.execution.partition import Executor, Partition, Stream
 from dfschema.execution.spill import Spool
 from dfschema.execution.strips import repeated
 from dfschema.expr.templates import Slot
-from dfschema.kernels.runs import numbers_of
 from dfschema.physical.nodes import AggregateExec, AggregateMode, DataSourceExec, RepartitionExec
-from dfschema.sources.wide import Summarizing
 
 _SAMPLE_ROWS = 2_000
 _WORTHWHILE_SHARE = 0.8
@@ -55,14 +53,12 @@ def _known_states(plan: AggregateExec, number: int) -> list[Batch] | None:
     scan = plan.input
     assert type(scan) is DataSourceExec
     source, columns, done = scan.parts[number], [], 0
-    if not isinstance(source, Summarizing):
-        return None
     for results, call in plan.aggregates:
         states = ColumnSet(plan.states[done : (done := done + max(results.width, 1))])
         ids = ColumnList.concat(e.ids if type(e) is Slot else e.columns for e in call.operands)
         if ids and len(ids) != len(states):
             return None
-        blocks = source.summary(call.name, numbers_of(scan.ids.positions_of(ids)))
+        blocks = source.summary(call.name, list(scan.ids.positions_of(ids)))
         if blocks is None:
             return None
         if not ids:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.partition import Executor, Partition, Stream
-from dfschema.execution.parts import selected
+from dfschema.execution.storage import selected
 from dfschema.execution.streams import with_room_for
 from dfschema.execution.strips import Strips
 from dfschema.kernels.nulls import complete_rows

@@ -1,23 +1,25 @@
 """Reads a source, and holds it to the schema that it declared."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import pyarrow as pa
 
-from dfschema._runs import ColumnSet
+from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import DFSchemaError, SourceError
 from dfschema.execution.batch import BATCH_ROWS, Batch
 from dfschema.execution.partition import Executor, Partition, Run, Stream
 from dfschema.execution.sizes import is_long
 from dfschema.execution.streams import sort_columns
+from dfschema.kernels._columns import Columns
 from dfschema.kernels.sorting import is_sorted
+from dfschema.kernels.words import Words
 from dfschema.physical.nodes import DataSourceExec
 from dfschema.plan.base import ids_of
 from dfschema.schema import views
-from dfschema.sources.protocol import ScanRequest, TableSource
-from dfschema.sources.wide import Scanned, scan_lazily
+from dfschema.sources.batches import LateColumns, SourceBatch
+from dfschema.sources.protocol import ScanRequest, TableSource, read_batches, read_records
 from dfschema.text import printable, quoted
 from dfschema.types import HUGEINT, is_string, sql_type, type_name
 from dfschema.types.conform import conform
@@ -45,20 +47,16 @@ def _verified(plan: DataSourceExec, batches: Stream) -> Stream:
 
 
 def _read(plan: DataSourceExec, source: TableSource, run: Run) -> Stream:
-    def scanned(request: ScanRequest) -> Iterator[Scanned]:
+    def scanned(request: ScanRequest) -> Iterator[SourceBatch]:
         request = replace(request, batch_bytes=run.batch_bytes)
-        return _joined(scan_lazily(source, request), min(_JOINED_BYTES, run.batch_bytes))
+        return _joined(read_batches(source, request), min(_JOINED_BYTES, run.batch_bytes))
 
     conformers: dict[ColumnSet, _Conformer] = {}
     for data, places, deferred in _guarded(plan, scanned):
         if places not in conformers:
             conformers[places] = _Conformer(plan, places)
         conformer, start = conformers[places], 0
-        unread = None
-        if deferred is not None:
-            ids = conformer.deferred_ids
-            is_large = run.layout(plan, ids).row_bytes * deferred.length > 2 * run.in_flight
-            unread = Batch.of_deferred(ids, deferred, is_large)
+        unread = None if deferred is None else conformer.columns(deferred, data.num_rows, run)
         # Cut first, since decoding a dictionary multiplies its bytes.
         for piece in conformer.pieces(data):
             batch = conformer.batch(piece)
@@ -68,12 +66,12 @@ def _read(plan: DataSourceExec, source: TableSource, run: Run) -> Stream:
             start += batch.length
 
 
-def _joined(scanned: Iterator[Scanned], most_bytes: int) -> Iterator[Scanned]:
+def _joined(scanned: Iterator[SourceBatch], most_bytes: int) -> Iterator[SourceBatch]:
     """Joins tiny batches, ever more at a time, so that a LIMIT still ends the scan early."""
     held: list[pa.RecordBatch] = []
     most, rows, size = 1, 0, 0
     for each in scanned:
-        if each.deferred is not None or each.record.num_rows > _TINY_ROWS:
+        if each.columns is not None or each.record.num_rows > _TINY_ROWS:
             yield from _as_one(held)
             yield each
             continue
@@ -87,27 +85,35 @@ def _joined(scanned: Iterator[Scanned], most_bytes: int) -> Iterator[Scanned]:
     yield from _as_one(held)
 
 
-def _as_one(records: list[pa.RecordBatch]) -> list[Scanned]:
+def _as_one(records: list[pa.RecordBatch]) -> list[SourceBatch]:
     """Empties `records`. Those that differ in schema or in dictionaries may stay apart."""
     joined = records.copy()
     records.clear()
     if len(joined) > 1:
         with suppress(pa.ArrowException):
             joined = [pa.concat_batches(joined)]
-    return list(map(Scanned, joined))
+    return list(map(SourceBatch, joined))
 
 
 def record_batches(plan: DataSourceExec, source: TableSource) -> Iterator[pa.RecordBatch]:
     """The scan's columns of one part, as the source gives them."""
-    return (each.record for each in _guarded(plan, lambda asked: map(Scanned, source.scan(asked))))
+    return (
+        each.record
+        for each in _guarded(plan, lambda asked: map(SourceBatch, read_records(source, asked)))
+    )
 
 
 def _guarded(
-    plan: DataSourceExec, scan: Callable[[ScanRequest], Iterator[Scanned]]
-) -> Iterator[Scanned]:
-    request = plan.request()
+    plan: DataSourceExec, scan: Callable[[ScanRequest], Iterator[SourceBatch]]
+) -> Iterator[SourceBatch]:
+    with _blaming(plan):
+        yield from (each for each in scan(plan.request()) if each.record.num_rows)
+
+
+@contextmanager
+def _blaming(plan: DataSourceExec) -> Iterator[None]:
     try:
-        yield from (each for each in scan(request) if each.record.num_rows)
+        yield
     except DFSchemaError:
         raise
     except Exception as error:
@@ -119,6 +125,8 @@ class _Conformer:
 
     def __init__(self, plan: DataSourceExec, deferred_places: ColumnSet) -> None:
         self._plan = plan
+        if not deferred_places.issubset(ColumnSet(range(len(plan.columns)))):
+            raise _error(plan, "it gave columns at places that were not asked for")
         self.deferred_ids = ColumnSet(plan.columns.take(deferred_places))
         self._ids, self._fields = plan.columns - self.deferred_ids, plan.schema
         if deferred_places:
@@ -129,6 +137,16 @@ class _Conformer:
         self._is_short = not any(
             is_long(type) for type, _ in views.runs_by_type(self._fields, HUGEINT)
         )
+
+    def columns(self, given: Columns | LateColumns, length: int, run: Run) -> Batch:
+        """Those that are not in the record batch."""
+        ids, layout = self.deferred_ids, run.layout(self._plan, self.deferred_ids)
+        if isinstance(given, Columns):
+            return Batch.of_record(
+                ids, _checked(self._plan, given, ids, length), not layout.is_long
+            )
+        is_large = layout.row_bytes * length > 2 * run.in_flight
+        return Batch.of_late(ids, _CheckedLate(self._plan, given, ids, length), is_large)
 
     def pieces(self, data: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
         """Checks `data`, and cuts it where its converted columns would be too long."""
@@ -170,6 +188,33 @@ class _Conformer:
             if given.type != wanted.type:
                 conversions[id] = wanted.type
         return conversions
+
+
+class _CheckedLate(LateColumns):
+    def __init__(
+        self, plan: DataSourceExec, late: LateColumns, ids: ColumnSet, length: int
+    ) -> None:
+        self._plan, self._late, self._ids = plan, late, ids
+        self.length, self.is_remote = length, late.is_remote
+
+    def read(self, places: ColumnList, rows: Words | None) -> Columns:
+        with _blaming(self._plan):
+            columns, length = (
+                self._late.read(places, rows),
+                self.length if rows is None else len(rows),
+            )
+            return _checked(self._plan, columns, self._ids.take(places), length)
+
+
+def _checked(plan: DataSourceExec, columns: Columns, ids: ColumnList, length: int) -> Columns:
+    """Kernels take their shape and their types on trust."""
+    if (len(columns), columns.length) != (len(ids), length):
+        given = f"{len(columns):,} of {columns.length:,}"
+        raise _error(plan, f"asked for {len(ids):,} columns of {length:,} rows, it gave {given}")
+    for type, runs in views.runs_by_type(plan.fields_at(ids), HUGEINT):
+        if not columns.select(runs).has_type(type):
+            raise _error(plan, f"it gave another type for a column of {type_name(type)}")
+    return columns
 
 
 def _conformed(array: pa.Array, type: pa.DataType) -> pa.Array:

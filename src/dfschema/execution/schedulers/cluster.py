@@ -35,7 +35,6 @@ from dfschema.physical.nodes import (
 )
 from dfschema.sources.memory import MemorySource, SchemaSource
 from dfschema.sources.protocol import TableSource
-from dfschema.sources.selected import SelectedSource
 from dfschema.stages.tasks import Piece, Task
 from dfschema.text import printable
 from dfschema.tree.walk import post_order, transform
@@ -173,8 +172,8 @@ def _narrowed(scan: DataSourceExec, read: set[int]) -> DataSourceExec:
 
     def shippable(number: int) -> TableSource:
         part = scan.parts[number]
-        if getattr(part, "is_portable", True):
-            return SelectedSource(part, positions, unread.schema)
+        if part.is_portable:
+            return part.select(positions, unread.schema)
         batches = record_batches(scan, part)
         if not positions:
             return MemorySource(pa.table({"": pa.nulls(sum(map(len, batches)))}))

@@ -16,7 +16,7 @@ from dfschema.physical.properties import Properties, Requirement, grouped_by
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS, Fields, Plan, ids_of, show_ids, show_ordering
 from dfschema.schema import views
-from dfschema.sources.wide import Statistic, Summarizing
+from dfschema.sources.protocol import Statistic
 from dfschema.tree.node import node
 
 
@@ -76,7 +76,7 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
         scan = self.input
         if self.keys or type(scan) is not DataSourceExec or scan.limit is not None:
             return False
-        return isinstance(scan.table.source, Summarizing) and all(
+        return scan.table.source.has_summaries and all(
             call.name in get_args(Statistic)
             and not call.distinct
             and not call.filtered

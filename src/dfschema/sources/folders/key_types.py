@@ -1,58 +1,46 @@
-"""The types of the partition keys that we write, which the names of folders cannot tell.
+"""The types of the partition keys that we write, where the names of folders do not tell them.
 
-Parquet and Arrow files have them in their schema's metadata. Text files have them in a file beside
-the outermost `key=value` folders.
+They are in each file's name, as in `part-00000.keys1~int32~string.csv`: the version of this
+notation, and an Arrow type for each key. A file beside the data would trip up other readers.
 """
 
-import base64
-import json
-import posixpath
+import re
 from collections.abc import Iterable
+from urllib.parse import quote, unquote
 
 import pyarrow as pa
 
 from dfschema.sources.files import reading
 from dfschema.sources.folders.listing import Listed
-from dfschema.sources.folders.stores import store_of
+from dfschema.sources.folders.partitions import key_of
 
-METADATA_KEY = b"dfschema.partition_keys"
-FILE_NAME = "_partition_keys"
-_VERSION = 1
-
-
-def described(keys: pa.Schema) -> bytes:
-    schema = base64.b64encode(keys.serialize()).decode()
-    return json.dumps({"version": _VERSION, "arrow_schema": schema}).encode()
+_IN_NAME = re.compile(r"/part-[0-9]+\.keys([0-9]+)~([^/.]+)\.\w+\Z")
+_VERSION = "1"
+_EXTENSIONS = {str(each): each for each in (pa.uuid(), pa.json_())}
 
 
-def beside(files: Iterable[Listed]) -> set[bytes]:
-    """The descriptions in the folders that hold the partitions of these files."""
-    found = set()
-    roots = {(_root(each), id(each.file.filesystem)): each.file for each in files}
-    for (root, _), file in roots.items():
-        store, path = store_of(posixpath.join(root, FILE_NAME), file.filesystem)
-        with reading(path):
-            if store.exists(path):
-                with store.file(path, path).open() as stream:
-                    found.add(stream.read())
-    return found
+def in_name(types: Iterable[pa.DataType]) -> str:
+    return "~".join([f".keys{_VERSION}", *(quote(str(each), safe="") for each in types)])
 
 
-def agreed(descriptions: Iterable[bytes], label: str) -> dict[str, pa.DataType]:
-    """The type of each key, unless the descriptions give it several."""
-    found: dict[str, set[pa.DataType]] = {}
-    with reading(label):
-        for each in map(json.loads, descriptions):
-            if each["version"] != _VERSION:
-                raise ValueError("its partition keys were described by a later release of dfschema")
-            for field in pa.ipc.read_schema(pa.py_buffer(base64.b64decode(each["arrow_schema"]))):
-                found.setdefault(field.name, set()).add(field.type)
-    return {name: types.pop() for name, types in found.items() if len(types) == 1}
+def recorded(files: Iterable[Listed]) -> dict[str, pa.DataType]:
+    """The type of each key, if every file gives it the same."""
+    found: dict[str, set[str | None]] = {}
+    for file, folders in files:
+        with reading(file.label):
+            named = _IN_NAME.search(file.path)
+            if named and named[1] != _VERSION:
+                raise ValueError("its name has key types from a later release of dfschema")
+            types = named[2].split("~") if named else []
+            for folder in reversed(folders):
+                found.setdefault(key_of(folder)[0], set()).add(types.pop() if types else None)
+    with reading("the partition keys"):
+        return {k: _parsed(unquote(e)) for k, (e, *others) in found.items() if e and not others}
 
 
-def _root(listed: Listed) -> str:
-    """The folder above the run of partitions that the file is in."""
-    folder = posixpath.dirname(listed.file.path)
-    while posixpath.basename(folder).find("=") > 0:
-        folder = posixpath.dirname(folder)
-    return folder
+def _parsed(text: str) -> pa.DataType:
+    if decimal := re.fullmatch(r"decimal128\((\d+), (-?\d+)\)", text):
+        return pa.decimal128(*map(int, decimal.groups()))
+    if zoned := re.fullmatch(r"timestamp\[(\w+), tz=(.+)\]", text):
+        return pa.timestamp(*zoned.groups())
+    return _EXTENSIONS[text] if text in _EXTENSIONS else pa.type_for_alias(text)

@@ -1,32 +1,31 @@
 """A table of several files."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from dfschema import compute as pc
 from dfschema._runs import ColumnSet
 from dfschema.kernels.runs import numbers_of, runs_of
-from dfschema.sources.categoricals import ordered_categories
+from dfschema.sources.batches import SourceBatch, sql_field
 from dfschema.sources.files import StoredFile, file_error, in_parallel, reading
 from dfschema.sources.folders import partitions
 from dfschema.sources.folders.drift import Layout
 from dfschema.sources.folders.widening import Inexact, narrowed, widened
-from dfschema.sources.protocol import ColumnFilter, ColumnStatistics, ScanRequest, even_ranges
-from dfschema.sources.statistics import combined, measured
-from dfschema.sources.wide import (
-    Scanned,
+from dfschema.sources.protocol import (
+    ColumnFilter,
+    ColumnStatistics,
+    ScanRequest,
     Statistic,
-    Summarizing,
-    WideSource,
-    scan_lazily,
-    sql_field,
+    TableSource,
+    even_ranges,
+    read_batches,
 )
+from dfschema.sources.statistics import combined, measured
 from dfschema.text import printable, quoted
 from dfschema.types import is_string, sql_type, type_name
 
@@ -35,13 +34,13 @@ class Member(NamedTuple):
     """A file, or a piece of one."""
 
     file: StoredFile
-    source: Any
-    """A `TableSource` that has `num_rows`."""
+    source: TableSource
+    """One that has `num_rows`."""
     layout: Layout
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class FolderSource(WideSource, Summarizing):
+class FolderSource(TableSource):
     schema: pa.Schema
     members: Sequence[Member]
     keys: dict[int, pa.Array]
@@ -50,6 +49,10 @@ class FolderSource(WideSource, Summarizing):
     """The members that are asked for statistics, so that planning does not visit them all."""
     whole: "FolderSource | None" = None
     """In the first part of a table, the table."""
+
+    @property
+    def has_summaries(self) -> bool:  # type: ignore[override]
+        return self.members[0].source.has_summaries
 
     @property
     def num_rows(self) -> int:
@@ -64,33 +67,33 @@ class FolderSource(WideSource, Summarizing):
             stored = layout.locate([position])
             if not stored:
                 found.append((source.num_rows, ColumnStatistics(null_share=1.0)))
-            elif hasattr(source, "statistics") and not (
+            elif not (
                 position in layout.narrower and pa.types.is_temporal(type)  # In other ticks.
             ):
                 found.append((source.num_rows, source.statistics(stored[0])))
         return combined(type, found, self.num_rows)
 
-    def summary(self, statistic: Statistic, positions: NDArray[np.intp]) -> list[pa.Array] | None:
+    def summary(self, statistic: Statistic, positions: Sequence[int]) -> list[pa.Array] | None:
         """Only of columns that every file stores, and with the table's type."""
         (self.whole or self).check_unchanged()
-        wanted, places, blocks = positions.tolist(), {}, []
+        wanted, places, blocks = list(positions), {}, []
         for layout in {each.layout for each in self.members}:
             stored = layout.locate(wanted)
             if len(stored) < len(wanted) or not {*self.keys, *layout.narrower}.isdisjoint(wanted):
                 return None
-            places[layout] = np.array(list(map(stored.__getitem__, range(len(wanted)))), np.intp)
+            places[layout] = list(map(stored.__getitem__, range(len(wanted))))
         for _, source, layout in self.members:
-            if not isinstance(source, Summarizing):
-                return None
             if (found := source.summary(statistic, places[layout])) is None:
                 return None
             blocks += found
         return blocks
 
-    def ordered_categories(self) -> Iterator[tuple[str, pa.Array]]:
-        if any(next(ordered_categories(each.source), None) for each in self.sample):
-            for each in self.members:
-                yield from ordered_categories(each.source)
+    def ordered_categories(self) -> Iterator[tuple[str, pa.Array | None]]:
+        names = {name for each in self.sample for name, _ in each.source.ordered_categories()}
+        for each in self.members if names else ():
+            found = list(each.source.ordered_categories())
+            plain = names.intersection(each.source.schema.names) - {name for name, _ in found}
+            yield from (*(pair for pair in found if pair[0] in names), *((e, None) for e in plain))
 
     def split(self, count: int) -> list["FolderSource"]:
         """Between files, and within those that hold more than a part's share of the rows."""
@@ -98,7 +101,7 @@ class FolderSource(WideSource, Summarizing):
         pieces: list[tuple[int, Member]] = []
         for number, member in enumerate(self.members):
             source = member.source
-            if source.num_rows > share and hasattr(source, "split"):
+            if source.num_rows > share:
                 cuts = source.split(-(-2 * source.num_rows // share))
                 pieces += [(number, member._replace(source=each)) for each in cuts]
             else:
@@ -110,16 +113,16 @@ class FolderSource(WideSource, Summarizing):
             parts.append(FolderSource(self.schema, members, keys, whole=None if parts else self))
         return parts
 
-    def select(self, positions: Sequence[int]) -> "FolderSource":
+    def select(self, positions: Sequence[int], schema: pa.Schema) -> "FolderSource":
         """Only these columns, and no other part's files: what a worker needs, and no more."""
         layouts = {each: each.select(positions) for each in {m.layout for m in self.members}}
         return FolderSource(
-            pa.schema(map(self.schema.field, positions)),
+            schema,
             [each._replace(layout=layouts[each.layout]) for each in self.members],
             {n: self.keys[at] for n, at in enumerate(positions) if at in self.keys},
         )
 
-    def scan_lazily(self, request: ScanRequest, eager: Collection[int] = ()) -> Iterator[Scanned]:
+    def scan(self, request: ScanRequest) -> Iterator[SourceBatch]:
         # Parts are consumed in order, so by this check no row comes out of a table that changed.
         (self.whole or self).check_unchanged(request.filters)
         keys = {n: self.keys[at] for n, at in enumerate(request.columns) if at in self.keys}
@@ -128,7 +131,7 @@ class FolderSource(WideSource, Summarizing):
         for number in self._unpruned(request.filters):
             member = self.members[number]
             if member.layout not in readers:
-                readers[member.layout] = _Reader(member.layout, self, request, eager)
+                readers[member.layout] = _Reader(member.layout, self, request)
             constants = {n: values[number] for n, values in keys.items()}
             for batch in readers[member.layout].read(member, constants):
                 yield batch
@@ -170,14 +173,11 @@ class _Split(NamedTuple):
 class _Reader:
     """Puts a request in the terms of one layout, and the batches of its files in the table's."""
 
-    def __init__(
-        self, layout: Layout, table: FolderSource, request: ScanRequest, eager: Collection[int]
-    ) -> None:
+    def __init__(self, layout: Layout, table: FolderSource, request: ScanRequest) -> None:
         self._schema, self._positions, keys = table.schema, request.columns, table.keys
         stored = layout.locate(request.columns)
         self._outputs = np.array(sorted(stored, key=stored.__getitem__), np.intp)
         """For each column that is read, its place in the result."""
-        self._eager = list(layout.locate([*eager, *keys, *layout.narrower]).values())
         self._splits: dict[ColumnSet, _Split] = {}
         self._is_ruled_out = False
         filters = []
@@ -188,18 +188,27 @@ class _Reader:
             elif own := each if type is None else narrowed(each, type):
                 filters.append(own._replace(position=found[0]))
         self._request = replace(request, columns=sorted(stored.values()), filters=tuple(filters))
+        fitted = set(layout.locate([*keys, *layout.narrower]).values())
+        self._fitted_places = ColumnSet(
+            [n for n, at in enumerate(self._request.columns) if at in fitted] if fitted else ()
+        )
+        """Of the columns that must be widened or checked, and so read at once."""
 
-    def read(self, member: Member, constants: dict[int, pa.Scalar]) -> Iterator[Scanned]:
+    def read(self, member: Member, constants: dict[int, pa.Scalar]) -> Iterator[SourceBatch]:
         if self._is_ruled_out:
             return
-        for record, places, deferred in scan_lazily(member.source, self._request, self._eager):
+        for batch in read_batches(member.source, self._request):
+            record, places, deferred = batch = batch.read(self._fitted_places, self._field_at)
             if places not in self._splits:
                 self._splits[places] = self._split(places)
             split = self._splits[places]
             with reading(member.file.label):
                 fitted = self._fitted(record, split, constants, member.file.label)
-            ordered = None if deferred is None else deferred.select(split.deferred_order)
-            yield Scanned(fitted, split.deferred_places, ordered)
+            ordered = None if deferred is None else batch.select(split.deferred_order)
+            yield SourceBatch(fitted, split.deferred_places, ordered)
+
+    def _field_at(self, place: int) -> pa.Field:
+        return self._schema.field(self._positions[self._outputs[place]])
 
     def _split(self, places: ColumnSet) -> _Split:
         deferred = self._outputs[numbers_of(places)]

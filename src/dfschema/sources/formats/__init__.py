@@ -4,14 +4,15 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from dfschema.errors import PlanError
 from dfschema.schema import views
 from dfschema.sources.files import StoredFile, file_error, in_parallel, reading, shown
-from dfschema.sources.formats.ipc import FEATHER_V1_MAGIC, FILE_MAGIC, STREAM_MAGIC, open_ipc
+from dfschema.sources.formats.base import Opener
+from dfschema.sources.formats.ipc import FEATHER_V1_MAGIC, FILE_MAGIC, STREAM_MAGIC
 from dfschema.sources.options import TextOptions
-from dfschema.sources.protocol import TableSource
 from dfschema.text import quoted
 
 TEXT_OPTIONS = tuple(each.name for each in fields(TextOptions))
@@ -21,17 +22,31 @@ class Format(NamedTuple):
     title: str
     extensions: tuple[str, ...]
     """Each is also a name for it."""
+    module: str
+    """Its `opener` takes the files of a table and their options. It is imported when needed."""
     options: tuple[str, ...] = ()
 
     @property
     def is_text(self) -> bool:
         return bool(self.options)
 
+    def opener(self, files: Sequence[StoredFile], options: TextOptions) -> Opener:
+        for each in files if len(files) == 1 or not self.is_text else ():
+            if not each.version.size:
+                raise file_error(each.label, "the file is empty")
+        opener: Opener = import_module(f"{__name__}.{self.module}").opener(files, options)
+        return opener
 
-PARQUET = Format("Parquet", ("parquet", "parq", "pq"))
-ARROW = Format("Arrow IPC", ("arrow", "arrows", "feather", "ipc"))
-CSV = Format("CSV", ("csv", "tsv", "txt"), TEXT_OPTIONS)
-JSON_LINES = Format("JSON Lines", ("jsonl", "ndjson", "json"), ("encoding", "date_format", "types"))
+
+PARQUET = Format("Parquet", ("parquet", "parq", "pq"), "parquet.source")
+ARROW = Format("Arrow IPC", ("arrow", "arrows", "feather", "ipc"), "ipc")
+CSV = Format("CSV", ("csv", "tsv", "txt"), "text.pooling", TEXT_OPTIONS)
+JSON_LINES = Format(
+    "JSON Lines",
+    ("jsonl", "ndjson", "json"),
+    "text.json_lines",
+    ("encoding", "date_format", "types"),
+)
 _NAMED = {name: each for each in (PARQUET, ARROW, CSV, JSON_LINES) for name in each.extensions}
 
 
@@ -74,32 +89,6 @@ def checked_options(format: Format, options: Mapping[str, Any]) -> TextOptions:
         if name not in format.options:
             raise PlanError(f"the option {quoted(name)} does not apply to {format.title} files")
     return TextOptions(**options)
-
-
-def open_file(file: StoredFile, format: Format, options: TextOptions) -> TableSource:
-    """Each reader is imported when it is first needed."""
-    if not file.version.size:
-        raise file_error(file.label, "the file is empty")
-    if format is ARROW:
-        return open_ipc(file)
-    if format is PARQUET:
-        from dfschema.sources.formats.parquet.source import open_parquet
-
-        return open_parquet(file)
-    return open_texts([file], format, options)[0]
-
-
-def open_texts(
-    files: Sequence[StoredFile], format: Format, options: TextOptions
-) -> Sequence[TableSource]:
-    """Text has no types of its own, so the files of a table are opened together."""
-    if format is CSV:
-        from dfschema.sources.formats.text.pooling import CsvPool
-
-        return CsvPool(files, options).sources()
-    from dfschema.sources.formats.text.json_lines import open_json_files
-
-    return open_json_files(files, options)
 
 
 def _extension(path: str) -> str:

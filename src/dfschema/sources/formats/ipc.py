@@ -8,13 +8,19 @@ from itertools import accumulate
 import pyarrow as pa
 
 from dfschema.sources.files import StoredFile, file_error, reading
+from dfschema.sources.formats.base import FileSource, Opener
 from dfschema.sources.formats.validation import check_buffers, check_names
+from dfschema.sources.options import TextOptions
 from dfschema.sources.protocol import ScanRequest, even_ranges
 from dfschema.sources.range_index import RangeIndex, range_index
 
 FILE_MAGIC = b"ARROW1"
 STREAM_MAGIC = b"\xff\xff\xff\xff"
 FEATHER_V1_MAGIC = b"FEA1"
+
+
+def opener(files: Sequence[StoredFile], options: TextOptions) -> Opener:
+    return lambda number: open_ipc(files[number])
 
 
 def open_ipc(file: StoredFile) -> "IpcSource":
@@ -32,7 +38,7 @@ def open_ipc(file: StoredFile) -> "IpcSource":
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class IpcSource:
+class IpcSource(FileSource):
     file: StoredFile
     schema: pa.Schema
     num_rows: int

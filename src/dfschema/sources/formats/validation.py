@@ -9,16 +9,12 @@ import pyarrow as pa
 
 from dfschema.sources.files import file_error
 from dfschema.sources.leaves import leaves_of
+from dfschema.sources.protocol import WHOLE_TYPES
 from dfschema.text import quoted
 from dfschema.types.buffers import to_numpy
 
 _LONG_ROWS = 1 << 15
 _NOT_UTF8 = "has text that is not UTF-8"
-WHOLE_TYPES = {
-    "show_field_metadata": False,
-    "show_schema_metadata": False,
-    "element_size_limit": 2**31 - 1,
-}
 
 
 def check_names(schema: pa.Schema, label: str) -> None:

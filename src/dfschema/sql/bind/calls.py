@@ -150,7 +150,7 @@ def _argument_nodes(clause: Clause, node: tree.Call) -> Sequence[tree.Expression
             return ()
         case tree.Call(_, args, ()):
             return args
-    if not clause.statement.origin.rules.is_duckdb and clause.statement.errors is not None:
+    if not clause.statement.origin.rules.is_duckdb and clause.statement.is_check:
         return node.args
     is_schema = fold_case(".".join(node.qualifier)) in _SCHEMAS
     if is_schema and find_column(clause, node.qualifier) is None:

@@ -27,8 +27,7 @@ _CONSTANTS = tree.Constant | tree.Number | tree.String
 
 def bind_change(context: Context, node: Change) -> Relation:
     """Gives what it returns."""
-    if context.statement.errors is None:
-        raise unsupported(node)
+    context.statement.faults.cannot_run(unsupported(node))
     return _Change(with_ctes(context, node), node).bind()
 
 

@@ -17,9 +17,17 @@ from dfschema.expr.templates import member
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Reuse
 from dfschema.sql.bind.block import Block
-from dfschema.sql.bind.opaque import Bound, is_aggregate, is_untyped, may_be_valid, opaque, operands
+from dfschema.sql.bind.opaque import (
+    Bound,
+    is_aggregate,
+    is_unknown,
+    may_be_valid,
+    opaque,
+    operands,
+    reads_unknown,
+)
 from dfschema.sql.bind.scope import Enclosing, Relation, Scope
-from dfschema.sql.bind.statement import Statement
+from dfschema.sql.bind.statement import UNKNOWN, Statement
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
@@ -118,23 +126,18 @@ class Clause(NamedTuple):
 
     def bind(self, node: tree.Expression) -> Expr:
         statement = self.statement
-        doubts = statement.doubts
         try:
             binder = self.context.binders.get(type(node))
             if binder is None:
                 raise unsupported(node)
             expr: Expr = binder(self, node)
         except PlanError as error:
-            expr = self.recover(error, node, doubts)
-        if statement.errors is None:
+            expr = self.recover(error, node)
+        if not statement.is_check:
             return expr
-        if is_untyped(expr):
-            statement.doubts += 1
-        elif statement.doubts > doubts and expr is not NULL:
-            if is_boolean(expr.type) or isinstance(node, tree.Cast | tree.Subquery):
-                statement.doubts = doubts
-            else:
-                expr = opaque([expr])
+        has_own_type = is_boolean(expr.type) or isinstance(node, tree.Cast | tree.Subquery)
+        if not (has_own_type or is_unknown(expr)) and reads_unknown(statement, node):
+            expr = opaque([expr])
         statement.bound[node] = expr
         return expr
 
@@ -142,11 +145,11 @@ class Clause(NamedTuple):
         return [self.bind(each) for each in nodes]
 
     def predicate(self, node: tree.Expression) -> Expr:
-        doubts, expr = self.statement.doubts, self.bind(node)
+        expr = self.bind(node)
         try:
             return build.predicate(expr)
         except PlanError as error:
-            return build.predicate(self.recover(error, Bound(expr).at(node), doubts, [expr]))
+            return build.predicate(self.recover(error, Bound(expr).at(node), [expr]))
 
     def plain(self, expr: Expr, node: tree.Node, place: str) -> Expr:
         """`expr`, which must be computed from single rows."""
@@ -160,8 +163,7 @@ class Clause(NamedTuple):
         self, node: tree.Expression, what: str, as_type: pa.DataType | None = None
     ) -> Literal:
         try:
-            doubts, expr = self.statement.doubts, self.bind(node)
-            if self.statement.doubts > doubts:
+            if is_unknown(expr := self.bind(node)):
                 return Literal(None, as_type or NULL.type)
             if expr.volatile or expr.columns or expr.correlated:
                 raise UnsupportedError(f"{what} is supported only as a constant")
@@ -179,26 +181,21 @@ class Clause(NamedTuple):
         """For the arguments of what an operator computes, which sees no lambda's parameters."""
         return self._replace(variables={}) if self.variables else self
 
-    def recover(
-        self, error: PlanError, node: tree.Node, doubts: int, args: list[Expr] | None = None
-    ) -> Expr:
-        """Raises. A check goes on: with an opaque value, or if `node` is wrong with NULL.
-
-        `doubts` is the statement's count from before `node`.
-        """
+    def recover(self, error: PlanError, node: tree.Node, args: list[Expr] | None = None) -> Expr:
+        """Raises. A check goes on: with an opaque value, or with UNKNOWN if `node` is wrong."""
         statement = self.statement
         if self.selected is not None and error.line is None and any(selectors(node)):
             blame(error, member(next(iter(self.selected.values.values())), 0))
-        if statement.errors is None:
+        if not statement.is_check:
             statement.report(error, node)
         is_about_types = isinstance(error, TypeMismatchError | UnsupportedError)
-        is_excused = is_about_types and (statement.doubts > doubts or self.is_translated)
         if args is None:
             args = self.bind_operands(node)
+        is_in_doubt = any(map(is_unknown, args)) or reads_unknown(statement, node)
+        is_excused = is_about_types and (is_in_doubt or self.is_translated)
         if not (is_excused or may_be_valid(error, node, args, statement)):
             statement.report(error, node)
-            return NULL
-        statement.doubts += 1
+            return UNKNOWN
         if type(node) is not tree.Call or any(type(each) is Bound for each in node.args):
             return opaque(args)
         value = opaque(args, node.name)

@@ -56,8 +56,8 @@ def kind_of(entry: Table | View | None) -> str:
 
 def drop(statement: Statement, node: Drop) -> None:
     _check_allowed(statement, "DROP", node.kind)
-    if node.cascade and statement.errors is None:
-        raise UnsupportedError("CASCADE is not supported in DROP")
+    if node.cascade:
+        statement.faults.cannot_run(UnsupportedError("CASCADE is not supported in DROP"))
     for each in node.names:
         found = statement.find_table(each.parts) if node.if_exists else statement.table(each.parts)
         if found is not None and kind_of(found) == node.kind:
@@ -67,8 +67,8 @@ def drop(statement: Statement, node: Drop) -> None:
 
 
 def _check_allowed(statement: Statement, verb: str, kind: str) -> None:
-    if kind != "VIEW" and statement.errors is None:
-        raise UnsupportedError(f"{verb} {kind} is not supported")
+    if kind != "VIEW":
+        statement.faults.cannot_run(UnsupportedError(f"{verb} {kind} is not supported"))
 
 
 def _view(context: Context, node: Create, name: str) -> View:
@@ -81,7 +81,7 @@ def _view(context: Context, node: Create, name: str) -> View:
         own = context._replace(statement=replace(statement, parameters={}, **changes), views={})
         return own.bind(query).scope.aliased(name, columns).schema
 
-    if statement.errors is None:
+    if not statement.is_check:
         # An outline has neither rows nor keys, so only the views themselves can refuse it.
         with suppress(PlanError):
             schema = bound(outlined=(depths := [0]), run=_without_rows)
@@ -138,7 +138,10 @@ def positions_in(
     statement: Statement, table: Table, columns: Iterable[tree.Column]
 ) -> ColumnList | None:
     """None if a check has found a name wrong."""
-    scope, faults = Scope(table.schema, ColumnList(range(len(table.schema)))), statement.faults
+    scope, faults = (
+        Scope(table.schema, ColumnList(range(len(table.schema)))),
+        statement.faults.count,
+    )
     scope.unknown = frozenset({""} if getattr(table, "is_partial", False) else ())
     positions = []
     for column in columns:
@@ -148,7 +151,7 @@ def positions_in(
             positions.append(scope.resolve(name))
         except PlanError as error:
             statement.report(error, column)
-    return ColumnList(positions) if statement.faults == faults else None
+    return ColumnList(positions) if statement.faults.count == faults else None
 
 
 def declared_field(member: tree.Member) -> pa.Field:

@@ -16,6 +16,7 @@ from dfschema.sql.bind.context import Clause, Selected, selectors
 from dfschema.sql.bind.results import NoTemplate
 from dfschema.sql.bind.scope import Scope
 from dfschema.sql.bind.selection import Selection, is_selector, select
+from dfschema.sql.bind.statement import UNKNOWN
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
 
@@ -74,7 +75,7 @@ def expand(clause: Clause, node: tree.Expression, bind: Bind = Clause.bind) -> E
     if not found:
         return Expanded([Part(_ONLY, bind(clause, node))])
     statement, clause = clause.statement, clause._replace(selected=None)
-    faults, selector = statement.faults, found[0]
+    faults, selector = statement.faults.count, found[0]
     try:
         selection = select(clause, selector)
         values = _values(clause, selection)
@@ -91,7 +92,7 @@ def expand(clause: Clause, node: tree.Expression, bind: Bind = Clause.bind) -> E
     for places, value in values:
         selected = Selected(dict.fromkeys(found, value), subqueries)
         parts += bind_template(clause, node, places, selected, bind)
-        if statement.faults > faults:
+        if statement.faults.count > faults:
             break
     return Expanded(parts, selection)
 
@@ -110,14 +111,14 @@ def bind_template(
             return [Part(places, expr)]
     except NoTemplate:
         pass
-    parts, faults = [], clause.statement.faults
+    parts, faults = [], clause.statement.faults.count
     for number, place in enumerate(places):
         values: Mapping[tree.Node, Expr] = {
             key: member(value, number) for key, value in selected.values.items()
         }
         one = clause._replace(selected=selected._replace(values=values))
         parts.append(Part(ColumnSet([place]), bind(one, node)))
-        if clause.statement.faults > faults:
+        if clause.statement.faults.count > faults:
             break
     return parts
 
@@ -129,9 +130,7 @@ def selected_column(clause: Clause, node: tree.Columns) -> Expr:
             "and not inside another"
         )
     value = clause.selected.values[node]
-    if value is NULL:
-        clause.statement.doubts += 1
-    return value
+    return UNKNOWN if value is NULL else value
 
 
 def arguments(clause: Clause, nodes: Iterable[tree.Expression]) -> list[Expr]:

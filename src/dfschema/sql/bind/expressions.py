@@ -10,13 +10,13 @@ from dfschema.sql.bind.context import Binders, Clause
 from dfschema.sql.bind.expansion import arguments, selected_column
 from dfschema.sql.bind.macros import macro_for
 from dfschema.sql.bind.names import bind_column, bind_column_number, field
-from dfschema.sql.bind.opaque import Bound
+from dfschema.sql.bind.opaque import Bound, is_unknown, opaque
 from dfschema.sql.bind.semantics import before_cast_in_dialect, infix_in_dialect, like_in_dialect
 from dfschema.sql.bind.statement import Statement
 from dfschema.sql.bind.types import arrow_type
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
-from dfschema.types import BOOLEAN, DOUBLE
+from dfschema.types import BOOLEAN, DOUBLE, is_boolean
 
 _PREFIXES = {"-": "negate", "~": "~", "@": "abs", "!": "factorial"}
 _INFIXES = {
@@ -62,20 +62,21 @@ def _unary(clause: Clause, node: tree.Unary) -> Expr:
 
 def _binary(clause: Clause, node: tree.Binary) -> Expr:
     """Loops down the left operands: a long sum is a tree as deep as it is long."""
-    chain, doubts = [node], clause.statement.doubts
+    chain = [node]
     while type(left := chain[-1].left) is tree.Binary:
         chain.append(left)
-    if clause.statement.errors is None:
-        for link in chain:
-            if link.operator not in _INFIXES:
-                raise unsupported(link)
+    for link in chain:
+        if link.operator not in _INFIXES:
+            clause.statement.faults.cannot_run(unsupported(link))
     result = clause.bind(left)
     for link in reversed(chain):
         operands = [result, clause.bind(link.right)]
         try:
             result = _infix(clause.statement, link, *operands)
         except PlanError as error:
-            result = clause.recover(error, link, doubts, operands)
+            result = clause.recover(error, link, operands)
+        if clause.statement.is_check and any(map(is_unknown, operands)):
+            result = result if is_boolean(result.type) or is_unknown(result) else opaque([result])
     return result
 
 

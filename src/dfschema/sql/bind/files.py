@@ -41,7 +41,7 @@ def _open(statement: Statement, path: str) -> Table:
         table = statement.files[path] = open_file(path)
         table.path = path
     except SourceError as error:
-        if statement.errors is None:
+        if not statement.is_check:
             raise
         raise TableNotFoundError(str(error)) from error  # A check reports it, and goes on.
     return table

@@ -9,13 +9,14 @@ from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.logical.nodes import OneRow, Scan
 from dfschema.sql.bind.context import Context, Shared
+from dfschema.sql.bind.faults import Consequence
 from dfschema.sql.bind.files import bind_file, file_alias, looks_like_file
 from dfschema.sql.bind.joins import bind_join, cross_join
 from dfschema.sql.bind.limits import sampled
 from dfschema.sql.bind.names import find_column
 from dfschema.sql.bind.pivot import bind_pivot
 from dfschema.sql.bind.scope import EMPTY_SCOPE, Enclosing, Relation, Scope
-from dfschema.sql.bind.statement import Consequence, Statement
+from dfschema.sql.bind.statement import Statement
 from dfschema.sql.bind.table_functions import bind_table_function
 from dfschema.sql.bind.unpivot import bind_unpivot
 from dfschema.sql.namespace import is_system_table
@@ -112,8 +113,8 @@ def _aliased(relation: Relation, alias: tree.Alias | None) -> Relation:
 
 def _named_table(context: Context, node: tree.TableName, is_string: bool = False) -> Relation:
     statement, name = context.statement, ".".join(node.parts)
-    if node.version is not None and statement.errors is None:
-        raise UnsupportedError("AT is not supported in FROM")
+    if node.version is not None:
+        statement.faults.cannot_run(UnsupportedError("AT is not supported in FROM"))
     for ctes in context.ctes:
         if (cte := ctes.get(fold_case(name))) is not None:
             return cte.read(statement.ids)
@@ -125,7 +126,7 @@ def _named_table(context: Context, node: tree.TableName, is_string: bool = False
     found = statement.find_table(node.parts)
     if found is None and context.ctes and fold_case(name).startswith("recurring."):
         raise UnsupportedError("the table of all rows of a recursive CTE is not supported")
-    if found is None and statement.errors is not None and is_system_table(node.parts):
+    if found is None and statement.is_check and is_system_table(node.parts):
         raise Consequence
     if found is None and fold_case(name).startswith(("information_schema.", "pg_catalog.")):
         raise UnsupportedError(f"the system table {quoted(name)} is not supported")
@@ -162,13 +163,11 @@ def _view(context: Context, view: View) -> Shared:
             raise too_deep()
         views[view] = None
         query, origin = view.definition
-        # A check has reported a view's own faults where it was created.
-        quiet: list[PlanError] | None = None if reader.errors is None else []
         statement = replace(
             reader,
             origin=origin,
             parameters={},
-            errors=quiet,
+            faults=reader.faults.muted(),
             bound={},
             view_depth=reader.view_depth + 1,
         )

@@ -11,9 +11,9 @@ from dfschema.expr.nodes import Expr
 from dfschema.logical.correlation import as_outer
 from dfschema.schema import TableReference, views
 from dfschema.sql.bind.context import Clause
-from dfschema.sql.bind.opaque import is_untyped, opaque
+from dfschema.sql.bind.faults import Consequence
+from dfschema.sql.bind.opaque import is_unknown, opaque
 from dfschema.sql.bind.scope import Scope, qualifier_of
-from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
 from dfschema.types import DATE, TIME, TIMESTAMP, TIMESTAMPTZ, is_json, is_list
@@ -43,9 +43,7 @@ def bind_column(clause: Clause, node: tree.Column) -> Expr:
     origin = clause.statement.origin
     if not table and name in origin.texts:
         return build.literal(name)
-    is_pseudo = (
-        clause.statement.errors is not None and fold_case(name) in origin.rules.pseudo_columns
-    )
+    is_pseudo = clause.statement.is_check and fold_case(name) in origin.rules.pseudo_columns
     is_variable = clause.statement.catalog.declared.get(fold_case(name)) == "VARIABLE"
     if is_pseudo or is_variable or (not table and fold_case(name) in _SESSION_VALUES):
         raise UnsupportedError(f"{name.upper()} is not supported")
@@ -106,8 +104,8 @@ def find_column(clause: Clause, parts: tuple[str, ...]) -> Expr | None:
 
 def _may_have_fields(clause: Clause, value: Expr) -> bool:
     is_list_of_any = is_list(value.type) and not clause.statement.origin.rules.is_duckdb
-    is_open = is_untyped(value) or is_json(value.type) or is_list_of_any
-    return pa.types.is_struct(value.type) or (is_open and clause.statement.errors is not None)
+    is_open = is_unknown(value) or is_json(value.type) or is_list_of_any
+    return pa.types.is_struct(value.type) or (is_open and clause.statement.is_check)
 
 
 def field(clause: Clause, struct: Expr, name: str) -> Expr:

@@ -1,6 +1,7 @@
 """In a check, valid SQL that we cannot run is *opaque*: it reads its operands, and has no type.
 
-That is the type of NULL, which goes with any other.
+The unknown type is that of NULL, which goes with any other. It spreads to whatever is computed from
+it, and no fault of types is blamed on it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ from dfschema.errors import PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr.nodes import NULL, Call, Expr, Literal
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.scalar.entry import Notation, ScalarFunction
-from dfschema.sql.bind.statement import Statement
+from dfschema.sql.bind.statement import UNKNOWN, Statement
 from dfschema.sql.dialect_rules import DialectRules, vocabulary
 from dfschema.sql.syntax import tree
 from dfschema.types.buffers import Value
@@ -48,8 +49,16 @@ def opaque(args: Sequence[Expr], name: str = "") -> Expr:
     return Call(function, tuple(args), NULL.type)
 
 
-def is_untyped(expr: Expr) -> bool:
-    return types.is_null(expr.type) and type(expr) is not Literal
+def is_unknown(expr: Expr) -> bool:
+    return expr is UNKNOWN or (types.is_null(expr.type) and type(expr) is not Literal)
+
+
+def reads_unknown(statement: Statement, node: tree.Node) -> bool:
+    """Whether an operand of `node` has been bound to a value of unknown type."""
+    bound = statement.bound
+    inside = tree.walk(node, lambda e: e is node or not (e in bound or isinstance(e, tree.Query)))
+    values = (e.expr if type(e) is Bound else bound.get(e) for e in inside if e is not node)
+    return any(each is not None and is_unknown(each) for each in values)
 
 
 def known_function(statement: Statement, name: str) -> bool | None:

@@ -7,9 +7,9 @@ from dfschema.expr.nodes import NULL, Expr
 from dfschema.schema import views
 from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.expansion import expand
+from dfschema.sql.bind.faults import Consequence
 from dfschema.sql.bind.keys import OrderTerm
 from dfschema.sql.bind.scope import Scope
-from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
 
 

@@ -15,23 +15,23 @@ from dfschema.logical.nodes import Aggregate
 from dfschema.schema import views
 from dfschema.sql.bind.context import Clause, Context
 from dfschema.sql.bind.expansion import expand
+from dfschema.sql.bind.faults import Consequence
 from dfschema.sql.bind.new_columns import NewColumns
 from dfschema.sql.bind.pivot_values import Entries, check_width, pivot_entries
 from dfschema.sql.bind.scope import Relation, Scope
 from dfschema.sql.bind.set_operations import require_keys
-from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
 
 
 def bind_pivot(context: Context, node: tree.Pivot, source: Relation) -> Relation:
-    statement, scope, faults = context.statement, source.scope, context.statement.faults
+    statement, scope, faults = context.statement, source.scope, context.statement.faults.count
     clause = context.clause(scope)
     counting = [tree.Item(tree.Call("count", ()).at(node)).at(node)] if node.keys else []
     measures = [each for item in node.aggregates or counting for each in _measures(clause, item)]
     listed = _listed_groups(clause, node.group_by)
     entries = pivot_entries(clause, node.keys, source.plan) if node.keys else None
-    if scope.unknown or statement.faults > faults:
+    if scope.unknown or statement.faults.count > faults:
         raise Consequence
 
     calls = list(each_column(clause.block.grouping.definitions()))
@@ -69,12 +69,12 @@ def bind_pivot(context: Context, node: tree.Pivot, source: Relation) -> Relation
 
 def _measures(clause: Clause, item: tree.Item) -> Iterator[tuple[Expr, str, bool]]:
     """Each expression of aggregates, its name, and whether that is an alias."""
-    block, faults = clause.block, clause.statement.faults
+    block, faults = clause.block, clause.statement.faults.count
     for expr in expand(clause, item.value).each():
         name = block.name_of(expr)
         results = ColumnSet(defined_ids(block.grouping.definitions()))
         is_aggregated = expr.columns and expr.columns.issubset(results)
-        if not is_aggregated and clause.statement.faults == faults:
+        if not is_aggregated and clause.statement.faults.count == faults:
             problem = f"{quoted(name)} in PIVOT must be computed from aggregates alone"
             clause.statement.report(GroupingError(problem), item)
         yield expr, item.alias or name, item.alias is not None

@@ -18,8 +18,8 @@ from dfschema.logical.correlation import correlation
 from dfschema.logical.nodes import Aggregate, Filter, Limit, LogicalPlan, Output, Project
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sql.bind.context import Clause
+from dfschema.sql.bind.faults import Consequence
 from dfschema.sql.bind.keys import KeyColumns
-from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
 from dfschema.types import VARCHAR
@@ -57,7 +57,7 @@ def _keys(clause: Clause, node: tree.Expression) -> tuple[Expr, ...]:
     keys = []
     for each in node.items if type(node) is tree.Row else [node]:
         key = clause.plain(clause.bind(each), each, "the ON of PIVOT")
-        if not key.columns and not clause.statement.faults:
+        if not key.columns and not clause.statement.faults.count:
             raise PlanError(f"cannot PIVOT on the constant {quoted(output_name(key))}")
         # Equal floats or intervals can differ in their text.
         prints_alike = types.has_bounds(key.type) and not types.is_float(key.type)
@@ -111,9 +111,9 @@ def _listed(clause: Clause, keys: tuple[Expr, ...], items: Sequence[tree.Item]) 
         nodes = item.value.items if type(item.value) is tree.Row else [item.value]
         if len(nodes) != len(keys):
             raise PlanError(f"each entry after this PIVOT's IN needs {len(keys)} value(s)")
-        faults = clause.statement.faults
+        faults = clause.statement.faults.count
         texts = tuple(_text(clause, each) for each in nodes)
-        if clause.statement.faults > faults:
+        if clause.statement.faults.count > faults:
             raise Consequence
         label = "_".join("NULL" if each is None else each or _EMPTY for each in texts)
         if texts in labels:

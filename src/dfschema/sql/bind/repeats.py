@@ -9,6 +9,7 @@ from dfschema.expr.display import default_names
 from dfschema.expr.nodes import Expr
 from dfschema.sql.bind.context import Clause, Selected
 from dfschema.sql.bind.expansion import Part
+from dfschema.sql.bind.faults import Faults
 from dfschema.sql.bind.results import NoTemplate
 from dfschema.sql.bind.scope import Scope, qualifier_of
 from dfschema.sql.syntax import tree
@@ -41,8 +42,8 @@ def bind_repeat(clause: Clause, repeat: tree.Repeat) -> list[tuple[Part, Sequenc
             varying[column] = clause.scope.select(positions)
     if not varying:
         return None
-    if clause.statement.errors is not None:
-        clause = clause._replace(statement=replace(clause.statement, errors=None))
+    if clause.statement.is_check:
+        clause = clause._replace(statement=replace(clause.statement, faults=Faults()))
     try:
         return [
             _part(clause, repeat, varying, places) for places in _by_types(list(varying.values()))

@@ -14,7 +14,7 @@ from dfschema.expr.templates import Slot
 from dfschema.logical.nodes import LogicalPlan, OneRow
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.schema import DFSchema, TableReference, views
-from dfschema.sql.bind.statement import Consequence
+from dfschema.sql.bind.faults import Consequence
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
 from dfschema.types import HUGEINT

@@ -82,7 +82,7 @@ def _bind(context: Context, node: tree.Node) -> Output | None:
             declarations.drop(context.statement, node)
         case Use():
             pass
-        case _ if context.statement.errors is None:
+        case _ if not context.statement.is_check:
             raise unsupported(node)
         case Alter():
             alterations.alter(context.statement, node)

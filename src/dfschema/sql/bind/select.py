@@ -96,9 +96,9 @@ class _Planner:
             # A check goes on past an aggregate in WHERE, which is no sign that the query groups.
             self._knows_keys = not grouping.is_aggregated(where)
         if node.group_by or node.group_by_all:
-            faults = self._statement.faults
+            faults = self._statement.faults.count
             self._bind_group_by()
-            self._knows_keys = self._statement.faults == faults
+            self._knows_keys = self._statement.faults.count == faults
         having = None if node.having is None else self._bind_having(node.having)
         qualify = None if node.qualify is None else clause.predicate(node.qualify)
         terms = list(order_terms(clause, self._order_by, outputs)) if self._order_by else []
@@ -121,7 +121,7 @@ class _Planner:
                 raise PlanError("unnest is not allowed in a window function")
             plan = windows.plan(self._with_subqueries(plan, windows.expressions()), self._prepare)
         if qualify is not None:
-            if not windows and not self._statement.faults:
+            if not windows and not self._statement.faults.count:
                 error = PlanError("QUALIFY needs a window function, in itself or the select list")
                 self._statement.report(error, node.qualify or node)
             plan = self._filter(plan, qualify, node.qualify or node)

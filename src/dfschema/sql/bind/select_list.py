@@ -157,10 +157,10 @@ class SelectList:
             values = bind_unnest(clause, node.name, node.args)
             named = ((v, own or alias or clause.block.name_of(v)) for own, v in values)
             return ColumnList.concat([self._add(*each) for each in named])
-        faults = clause.statement.faults
+        faults = clause.statement.faults.count
         parts, selection = expand_item(clause, node)
         if selection is not None:
-            self._is_incomplete |= clause.statement.faults > faults
+            self._is_incomplete |= clause.statement.faults.count > faults
             return self._add_parts(parts, selection, alias)
         expr = parts[0].expr
         if alias is None:

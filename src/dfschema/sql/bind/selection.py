@@ -18,9 +18,9 @@ from dfschema.expr.nodes import Expr
 from dfschema.kernels.runs import runs_of
 from dfschema.schema import TableReference, views
 from dfschema.sql.bind.context import Clause
+from dfschema.sql.bind.faults import Consequence
 from dfschema.sql.bind.names import find_column
 from dfschema.sql.bind.scope import Scope, qualifier_of
-from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.bind.types import types_named
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted

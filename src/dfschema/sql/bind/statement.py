@@ -17,6 +17,7 @@ from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import NULL, Expr, Literal, Spelling
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Output
+from dfschema.sql.bind.faults import Consequence, Faults
 from dfschema.sql.dialect_rules import EVERY_TYPE
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Origin
@@ -26,12 +27,8 @@ from dfschema.types import TIMESTAMPTZ
 Parameters: TypeAlias = Mapping[str, object] | Sequence[object]
 Runner: TypeAlias = Callable[[Output], pa.Table]
 
-
-class Consequence(PlanError):
-    """In a check: what cannot be judged because of a fault that has been reported already."""
-
-    def __init__(self) -> None:
-        super().__init__("an earlier error leaves this unknown")
+UNKNOWN = Literal(None, NULL.type)
+"""In a check, a value of unknown type: a parameter, or what stands for a wrong expression."""
 
 
 class Write(NamedTuple):
@@ -50,8 +47,7 @@ class Statement:
     run: Runner | None = None
     """For a PIVOT, whose columns depend on the data. A check has none."""
     ids: ColumnIds = field(default_factory=ColumnIds)
-    errors: list[PlanError] | None = None
-    """In a check, the faults found so far. Otherwise None, and the first is raised."""
+    faults: Faults = field(default_factory=Faults)
     began_ns: int = field(default_factory=time.time_ns)
     view_depth: int = 0
     """How many views it is inside."""
@@ -69,11 +65,12 @@ class Statement:
     writes: list[Write] = field(default_factory=list)
     bound: dict[tree.Node, Expr] = field(default_factory=dict)
     """In a check, what each expression was last bound to."""
-    doubts: int = field(default=0, init=False)
-    """How often a check has met a value of unknown type, on which no fault of types is blamed."""
-    faults: int = field(default=0, init=False)
-    """How often a check has gone on past something that it could not bind."""
     _used_parameters: set[str] = field(default_factory=set, init=False)
+
+    @property
+    def is_check(self) -> bool:
+        """Then it accepts whatever the dialect may, and its plan is never run."""
+        return self.faults.are_collected
 
     def now(self, type: pa.DataType, written: str) -> Literal:
         """One instant for the whole statement."""
@@ -83,9 +80,8 @@ class Statement:
         return Literal(instant.value, type, Spelling(written, type))
 
     def parameter(self, name: str) -> Literal:
-        if self.errors is not None:
-            self.doubts += 1
-            return NULL
+        if self.is_check:
+            return UNKNOWN
         if name not in self.parameters:
             raise PlanError(f"no value was given for parameter ${printable(name)}")
         self._used_parameters.add(name)
@@ -93,7 +89,7 @@ class Statement:
 
     def list_parameter(self, name: str) -> Sequence[object] | None:
         """The items of a parameter that is a list or an array, and None for any other."""
-        if self.errors is not None and name not in self.parameters:
+        if self.is_check and name not in self.parameters:
             raise Consequence
         value: Any = self.parameters.get(name)
         if isinstance(value, pa.Array | pa.ChunkedArray):
@@ -111,21 +107,14 @@ class Statement:
 
     def report(self, error: PlanError, node: tree.Node) -> None:
         """Raises `error`. A check notes it instead, and its caller goes on without the part."""
-        self.locate(error, node)
-        if self.errors is None:
-            raise error from None
-        self.faults += 1
-        self.doubts += 1
-        is_allowed = (
-            type(error) is TypeMismatchError and self.origin.rules.loose_types == EVERY_TYPE
-        )
-        if not (isinstance(error, Consequence) or is_allowed):
-            self.errors.append(error)
+        converts = self.origin.rules.loose_types == EVERY_TYPE
+        is_allowed = converts and type(error) is TypeMismatchError
+        self.faults.report(self.locate(error, node), is_shown=not is_allowed)
 
     def find_table(self, parts: tuple[str, ...]) -> Table | View | None:
         catalog, namespace, written = self.catalog, self.origin.namespace, ".".join(parts)
         entries = catalog.ending_as(written)
-        name = namespace.resolve(parts, entries, guesses=self.errors is not None)
+        name = namespace.resolve(parts, entries, guesses=self.is_check)
         found = None if name is None else entries[name]
         if type(found) is DeclaredTable and found.heeds_case and not found.name.endswith(parts[-1]):
             return None

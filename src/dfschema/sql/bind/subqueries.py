@@ -18,10 +18,10 @@ from dfschema.logical.correlation import as_outer
 from dfschema.logical.nodes import Aggregate, Filter, LogicalPlan, Sort
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sql.bind.context import Binders, Clause, Shared
+from dfschema.sql.bind.faults import Consequence
 from dfschema.sql.bind.nested import as_list
 from dfschema.sql.bind.results import require_single
 from dfschema.sql.bind.scope import Relation
-from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
 from dfschema.tree.walk import post_order
 from dfschema.types import element_type, is_string

@@ -13,7 +13,7 @@ from dfschema.sql.bind.context import Clause, Context
 from dfschema.sql.bind.files import bind_file
 from dfschema.sql.bind.macros import fields
 from dfschema.sql.bind.nested import as_list
-from dfschema.sql.bind.opaque import is_untyped, known_function, may_be_valid, opaque
+from dfschema.sql.bind.opaque import is_unknown, known_function, may_be_valid, opaque, reads_unknown
 from dfschema.sql.bind.scope import EMPTY_SCOPE, Relation, Scope
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
@@ -32,9 +32,9 @@ _READERS = (
 
 def bind_table_function(context: Context, node: tree.TableFunction) -> Relation:
     statement, clause = context.statement, context.clause(EMPTY_SCOPE)
-    if statement.errors is None:
+    if not statement.is_check:
         return _built_in(clause, node)
-    name, rules, doubts = node.call.name, statement.origin.rules, statement.doubts
+    name, rules = node.call.name, statement.origin.rules
     if name in rules.table_functions:
         return _opaque_table(clause, node)
     try:
@@ -42,7 +42,9 @@ def bind_table_function(context: Context, node: tree.TableFunction) -> Relation:
     except (UnsupportedError, TypeMismatchError) as error:
         if isinstance(error, UnsupportedError) and known_function(statement, name) is None:
             raise FunctionNotFoundError(f"no function named {quoted(name)}") from None
-        if statement.doubts == doubts and not may_be_valid(error, node.call, (), statement):
+        if not (
+            reads_unknown(statement, node.call) or may_be_valid(error, node.call, (), statement)
+        ):
             raise
         return _opaque_table(clause, node)
     if not rules.is_duckdb and node.alias and len(node.alias.columns) > len(relation.scope.ids):
@@ -76,7 +78,7 @@ def _is_option(node: tree.Expression) -> TypeGuard[tree.Binary]:
 
 def _with_fields(context: Context, relation: Relation, node: tree.TableFunction) -> Relation:
     element = relation.scope.ref(0)
-    if is_untyped(element) and node.alias is None:
+    if is_unknown(element) and node.alias is None:
         return Relation.unknown()
     if not is_struct(element.type):
         return relation

@@ -15,9 +15,9 @@ from dfschema.logical.nodes import Filter, LogicalPlan, Unpivot
 from dfschema.schema import views
 from dfschema.sql.bind.context import Clause, Context
 from dfschema.sql.bind.expansion import Part, expand_item, in_order, output_names
+from dfschema.sql.bind.faults import Consequence
 from dfschema.sql.bind.new_columns import NewColumns
 from dfschema.sql.bind.scope import Relation, Scope
-from dfschema.sql.bind.statement import Consequence
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
 from dfschema.types import VARCHAR, type_name
@@ -34,9 +34,9 @@ class _Entries(NamedTuple):
 
 def bind_unpivot(context: Context, node: tree.Unpivot, source: Relation) -> Relation:
     statement, scope = context.statement, source.scope
-    clause, faults = context.clause(scope), statement.faults
+    clause, faults = context.clause(scope), statement.faults.count
     items = [_entries(clause, item) for item in node.entries]
-    if scope.unknown or statement.faults > faults:
+    if scope.unknown or statement.faults.count > faults:
         raise Consequence
     items = [item for item in items if item.labels]
     if not items or any(len(item.values) != len(node.values) for item in items):
@@ -104,7 +104,7 @@ def _checked(clause: Clause, value: Expr) -> Expr:
         return value
     clause.block.require_plain(value, "UNPIVOT")
     is_of_one_column = len(value.columns) == 1 and not clause.block.applies.reads_any(value)
-    if not is_of_one_column and not clause.statement.faults:
+    if not is_of_one_column and not clause.statement.faults.count:
         raise PlanError(f"{quoted(output_name(value))} in UNPIVOT must read exactly one column")
     return value
 

@@ -25,7 +25,7 @@ def bind_values(context: Context, node: tree.Values) -> Relation:
     columns = [_in_one_type(column) for column in zip(*rows, strict=True)]
     statement = context.statement
     statement.heeds_case = False
-    is_from_one = statement.errors is not None and statement.origin.rules.names_values_from_one
+    is_from_one = statement.origin.follows_dialect and statement.origin.rules.names_values_from_one
     names = [f"column{n + 1}" if is_from_one else f"col{n}" for n in range(len(columns))]
 
     constants = [[each.value for each in column if type(each) is Literal] for column in columns]

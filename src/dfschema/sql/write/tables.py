@@ -9,7 +9,7 @@ from dfschema._runs import ColumnList
 from dfschema.catalog.table import Table
 from dfschema.logical import nodes
 from dfschema.schema import DFSchema
-from dfschema.sources.protocol import ScanRequest
+from dfschema.sources.protocol import ScanRequest, read_records
 from dfschema.sources.series import SeriesSource
 from dfschema.sql.write.select import Select, Source
 from dfschema.sql.write.text import LINE, Level, Text, constant_text, indented, name, string
@@ -25,7 +25,8 @@ def write_scan(writer: Writer, plan: nodes.Scan) -> Select:
         return _series(writer, table.source, plan.ids)
     if not table.is_registered:
         rows = pa.Table.from_batches(
-            table.source.scan(ScanRequest(tuple(range(len(plan.ids))))), table.source.schema
+            read_records(table.source, ScanRequest(tuple(range(len(plan.ids))))),
+            table.source.schema,
         )
         columns = [
             [value_of(each.combine_chunks()[at : at + 1]) for at in range(len(each))]

@@ -74,5 +74,8 @@ def to_duration(array: pa.Array, type: pa.DataType) -> pa.Array:
     return from_ticks(days * MICROS_PER_DAY + micros, MICROS_PER_DAY, type, validity([array], ok))
 
 
-def has_months(array: pa.Array) -> bool:
-    return bool(validity([array], Intervals.of(array).months != 0).any())  # type: ignore[union-attr]
+def fit_durations(array: pa.Array) -> bool:
+    """Whether the intervals are whole microseconds, without months."""
+    fields = to_numpy(array, INTERVAL_FIELDS)
+    misfits = validity([array], (fields["months"] != 0) | (fields["nanos"] % 1_000 != 0))
+    return misfits is None or not misfits.any()

@@ -2,12 +2,19 @@
 
 cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 import numpy as np
 
-include "_thrift.pxi"
-include "_chunk.pxi"
+from dfschema.sources.formats.parquet._chunk cimport (
+    Chunk, INT96,
+)
+from dfschema.sources.formats.parquet._thrift cimport (
+    BINARY, Cursor, FALSE, Field, I32, I64, LIST, STOP, STRUCT, TRUE, address, fail, is_field,
+    next_field, open_list_of, read_binary, read_integer, remaining, skip,
+)
+
 include "_kinds.pxi"
 include "_flatbuffer.pxi"
 

@@ -4,9 +4,9 @@ The bytes are not trusted: every length and index is checked before it is used.
 """
 
 cimport cython
-from cpython.buffer cimport PyBUF_READ
+from cpython.buffer cimport PyBUF_READ, PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.memoryview cimport PyMemoryView_FromMemory
-from libc.stdint cimport uint16_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
@@ -15,8 +15,14 @@ from zlib import crc32
 
 import pyarrow as pa
 
-include "_thrift.pxi"
-include "_chunk.pxi"
+from dfschema.sources.formats.parquet._chunk cimport (
+    BOOLEAN, Chunk, FIXED_BYTES,
+)
+from dfschema.sources.formats.parquet._thrift cimport (
+    Cursor, FALSE, Field, I32, STOP, STRUCT, address, fail, is_field, next_field, read_byte,
+    read_bytes, read_integer, read_varint, remaining, skip,
+)
+
 include "_hybrid.pxi"
 include "_snappy.pxi"
 include "_page_headers.pxi"
@@ -32,6 +38,23 @@ cdef const char* TOO_FEW_VALUES = b"it has fewer values than its row group has r
 
 class Damaged(ValueError):
     """Its arguments are the cause, and the number of the column among those being decoded."""
+
+
+@cython.final
+@cython.internal
+cdef class Bytes:
+    """The memory of a contiguous buffer, for as long as this lives."""
+
+    cdef Py_buffer view
+    cdef uint8_t* data
+    cdef int64_t size
+
+    def __cinit__(self, buffer):
+        PyObject_GetBuffer(buffer, &self.view, PyBUF_SIMPLE)
+        self.data, self.size = <uint8_t*>self.view.buf, self.view.len
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.view)
 
 
 cdef struct Room:

@@ -1,11 +1,11 @@
 """The columns that we decode ourselves: which they are, and their reading in strips."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ from dfschema._runs import ColumnList
 from dfschema.kernels._columns import Columns
 from dfschema.kernels.runs import numbers_of, runs_of
 from dfschema.memory_limits import available_cores
+from dfschema.sources.batches import LateColumns
 from dfschema.sources.extents import Extent, KeptExtents, read_extents
 from dfschema.sources.files import file_error, in_parallel, reading
 from dfschema.sources.formats.parquet._footer import Shape, Trait
@@ -107,8 +108,8 @@ class Window(NamedTuple):
     rows: range
 
 
-@dataclass(frozen=True, slots=True)
-class DeferredBlocks:
+@dataclass(slots=True)
+class LateChunks(LateColumns):
     """Some decodable columns, in consecutive windows."""
 
     decodable: Decodable
@@ -117,24 +118,21 @@ class DeferredBlocks:
     kept: KeptExtents | None
     """The bytes of a row group that is read in several windows."""
 
-    @property
-    def length(self) -> int:
-        return sum(len(each.rows) for each in self.windows)
+    def __post_init__(self) -> None:
+        self.length = sum(len(each.rows) for each in self.windows)
+        self.is_remote = self.decodable.file.stored.filesystem is not None
 
-    @property
-    def is_remote(self) -> bool:
-        return self.decodable.file.stored.filesystem is not None
-
-    def select(self, runs: Iterable[tuple[int, int]]) -> Self:
-        return replace(self, positions=self.positions[numbers_of(ColumnList.from_runs(runs))])
-
-    def read(self, rows: NDArray[np.int64] | None = None) -> Columns:
-        file, windows = self.decodable.file, self.windows
+    def read(self, places: ColumnList, rows: NDArray[np.int64] | None) -> Columns:
+        file, windows, wanted = (
+            self.decodable.file,
+            self.windows,
+            self.positions[numbers_of(places)],
+        )
         if rows is not None:
             windows, rows = _around(windows, rows)
         row_groups = [each.row_group for each in windows]
-        order = self.positions.argsort(kind="stable")
-        positions = self.positions[order]
+        order = wanted.argsort(kind="stable")
+        positions = wanted[order]
         chunks = file.footer.chunks[row_groups].take(file.first_leaves[positions], axis=1)
         # A page is decompressed whole, however few of its rows are wanted.
         cells = int(np.minimum(file.footer.row_counts[row_groups], STRIP_CELLS).sum())
@@ -159,10 +157,10 @@ class DeferredBlocks:
                 strips = list(map(read_strip, starts))
             else:
                 strips = in_parallel(read_strip, starts, available_cores())
-        places, pieces = zip(*(piece for strip in strips for piece in strip), strict=True)
+        read, pieces = zip(*(piece for strip in strips for piece in strip), strict=True)
         if len(order) == 1:
             return pieces[0]  # type: ignore[no-any-return]
-        arranged = order[np.concatenate(places)].argsort(kind="stable")
+        arranged = order[np.concatenate(read)].argsort(kind="stable")
         return Columns.beside(list(pieces)).select(runs_of(arranged))
 
     @contextmanager

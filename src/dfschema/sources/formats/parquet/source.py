@@ -1,21 +1,35 @@
 """Some row groups of a Parquet file, as a source."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from dfschema._runs import ColumnList
+from dfschema.kernels.runs import numbers_of
 from dfschema.schema import DFSchema, TableReference
-from dfschema.sources.categoricals import is_ordered_categorical, scanned_categories
+from dfschema.sources.batches import SourceBatch
 from dfschema.sources.files import StoredFile
+from dfschema.sources.formats.base import FileSource, Opener
+from dfschema.sources.formats.parquet._footer import Trait
 from dfschema.sources.formats.parquet.arrow_columns import int96_values
 from dfschema.sources.formats.parquet.summaries import summary
 from dfschema.sources.formats.parquet.table import ParquetTable
 from dfschema.sources.formats.parquet.zones import zone_statistics
-from dfschema.sources.protocol import ColumnStatistics, ScanRequest, even_ranges
-from dfschema.sources.wide import Scanned, Statistic, Summarizing, WideSource
+from dfschema.sources.options import TextOptions
+from dfschema.sources.protocol import (
+    ColumnFilter,
+    ColumnStatistics,
+    ScanRequest,
+    Statistic,
+    even_ranges,
+    is_ordered_categorical,
+)
+
+
+def opener(files: Sequence[StoredFile], options: TextOptions) -> Opener:
+    return lambda number: open_parquet(files[number])
 
 
 def open_parquet(file: StoredFile) -> "ParquetSource":
@@ -24,8 +38,10 @@ def open_parquet(file: StoredFile) -> "ParquetSource":
     return ParquetSource(file, dict(enumerate(table.row_counts)), nanosecond_leaves, table)
 
 
-class ParquetSource(WideSource, Summarizing):
+class ParquetSource(FileSource):
     """Has the number of each of its row groups, and its rows."""
+
+    has_summaries = True
 
     def __init__(
         self,
@@ -59,40 +75,40 @@ class ParquetSource(WideSource, Summarizing):
     def schema_key(self) -> object:
         return self._table().schema_key()
 
-    @property
-    def metadata(self) -> dict[bytes, bytes]:
-        return self._table().file.splicer.metadata
-
-    @property
-    def footer_bytes(self) -> int:
-        return len(self._table().file.footer.data)
-
-    def without_footer(self) -> "ParquetSource":
-        """The same rows, from a source that holds next to nothing and reads the footer to scan."""
+    def as_member(self, schema: pa.Schema, spare_bytes: float) -> "ParquetSource":
+        """Without its footer it holds next to nothing, and reads that again to scan."""
+        if len(self._table().file.footer.data) <= spare_bytes:
+            return self
         return ParquetSource(self._file, self._sizes, self._nanosecond_leaves)
+
+    def check_unchanged(self, filters: Sequence[ColumnFilter] = ()) -> None:
+        self._file.check_unchanged()
 
     def statistics(self, position: int) -> ColumnStatistics:
         table = self._table()
         zones = [table.zone(number, position) for number in self._sizes]
         return zone_statistics(zones, table.type_at(position))
 
-    def summary(self, statistic: Statistic, positions: NDArray[np.intp]) -> list[pa.Array] | None:
-        table = self._table()
+    def summary(self, statistic: Statistic, positions: Sequence[int]) -> list[pa.Array] | None:
+        table, numbers = self._table(), numbers_of(ColumnList(positions))
         self._file.check_unchanged()
-        if (positions >= table.file.width).any():
+        if (numbers >= table.file.width).any():
             return None
         if not self._sizes:
             return []
-        found = summary(table.decodable, statistic, positions, list(self._sizes))
+        found = summary(table.decodable, statistic, numbers, list(self._sizes))
         return None if found is None else [found]
 
-    def ordered_categories(self) -> Iterator[tuple[str, pa.Array]]:
+    def ordered_categories(self) -> Iterator[tuple[str, pa.Array | None]]:
         """Each row group has its own."""
         file = self._table().file
         is_ordered = np.fromiter(map(is_ordered_categorical, file.patterns.types), np.bool_)
         if positions := is_ordered[file.kinds].nonzero()[0].tolist():
             for each in self.split(len(self._sizes)):
-                yield from scanned_categories(each, positions, limit=1)
+                chunks = file.footer.chunks[list(each._sizes)][:, file.first_leaves[positions]]
+                is_listed = (chunks["traits"] & Trait.HAS_DICTIONARY).all(axis=0).tolist()
+                found = zip(each._dictionaries(positions, limit=1), is_listed, strict=False)
+                yield from ((name, known if listed else None) for (name, known), listed in found)
 
     def exceeds_nanoseconds(self, position: int) -> bool:
         """Whether the column has an INT96 date that nanoseconds cannot hold. Reads its values."""
@@ -113,9 +129,9 @@ class ParquetSource(WideSource, Summarizing):
             for each in even_ranges(list(self._sizes.values()), count)
         ]
 
-    def scan_lazily(self, request: ScanRequest, eager: Collection[int] = ()) -> Iterator[Scanned]:
+    def scan(self, request: ScanRequest) -> Iterator[SourceBatch]:
         table = self._table()
-        return table.read(table.worth_reading(list(self._sizes), request.filters), request, eager)
+        return table.read(table.worth_reading(list(self._sizes), request.filters), request)
 
 
 class _Shipped(ParquetSource):

@@ -14,7 +14,7 @@ from dfschema.sources.formats.parquet.blocks import Decodable, Form
 from dfschema.sources.formats.parquet.file import ParquetFile
 from dfschema.sources.formats.parquet.footer import Physical
 from dfschema.sources.formats.parquet.zones import BOUNDS, sound_bounds
-from dfschema.sources.wide import Statistic
+from dfschema.sources.protocol import Statistic
 from dfschema.types.buffers import Mask, from_numpy
 
 

@@ -1,8 +1,8 @@
 """A Parquet file as a table: its SQL columns, their statistics, and its batches."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from dfschema._runs import ColumnSet
 from dfschema.kernels.runs import runs_of
 from dfschema.schema import DFSchema, TableReference, views
+from dfschema.sources.batches import SourceBatch, no_columns, sql_field
 from dfschema.sources.extents import KeptExtents
 from dfschema.sources.files import StoredFile, file_error, reading
 from dfschema.sources.formats.parquet.arrow_columns import (
@@ -19,13 +20,12 @@ from dfschema.sources.formats.parquet.arrow_columns import (
     corrected,
     find_nanosecond_leaves,
 )
-from dfschema.sources.formats.parquet.blocks import Decodable, DeferredBlocks, Window
+from dfschema.sources.formats.parquet.blocks import Decodable, LateChunks, Window
 from dfschema.sources.formats.parquet.file import ParquetFile
 from dfschema.sources.formats.parquet.misread_types import Milliseconds
 from dfschema.sources.formats.parquet.zones import Zone, may_pass, range_zone, read_zone
 from dfschema.sources.protocol import ColumnFilter, ScanRequest
 from dfschema.sources.range_index import range_index
-from dfschema.sources.wide import Scanned, sql_field
 from dfschema.types import sql_type
 
 BATCH_ROWS = 1 << 17
@@ -120,9 +120,7 @@ class ParquetTable:
     def decodable(self) -> Decodable:
         return Decodable(self.file)
 
-    def read(
-        self, row_groups: Sequence[int], request: ScanRequest, eager: Collection[int]
-    ) -> Iterator[Scanned]:
+    def read(self, row_groups: Sequence[int], request: ScanRequest) -> Iterator[SourceBatch]:
         file = self.file
         # Even if no row group is left to read: the footer that ruled them out may be stale.
         file.stored.check_unchanged()
@@ -134,8 +132,6 @@ class ParquetTable:
         has_index = len(positions) and positions[-1] == file.width
         positions = positions[:-1] if has_index else positions
         is_deferred = self.decodable.among(positions, row_groups)
-        if eager:
-            is_deferred &= ~np.isin(positions, list(eager))
         places = ColumnSet.from_runs(runs_of(is_deferred.nonzero()[0]))
         ours, theirs = positions[is_deferred], positions[~is_deferred]
         with reading(file.stored.label):
@@ -148,8 +144,8 @@ class ParquetTable:
                 for record, own in self._records(others, joined, request.batch_bytes):
                     if self._index and has_index:
                         record = record.append_column(self._index.field, self._index_in(own))
-                    deferred = DeferredBlocks(self.decodable, ours, own, kept) if places else None
-                    yield Scanned(record, places, deferred)
+                    deferred = LateChunks(self.decodable, ours, own, kept) if places else None
+                    yield SourceBatch(record, places, deferred)
                 if kept and file.stored.filesystem is None:
                     # Its last batch outlives the read of the next, and a local read is cheap.
                     kept.forget()
@@ -216,7 +212,7 @@ class ParquetTable:
         batch_rows = min(BATCH_ROWS, len(left))
         records = others and others.batches(row_group, batch_rows, self.nanosecond_leaves)
         while left:
-            record = next(records, None) if records else _no_columns(batch_rows)
+            record = next(records, None) if records else no_columns(batch_rows)
             if record is None:
                 cause = "a column has fewer values than its row group has rows, so it is damaged"
                 raise file_error(self.file.stored.label, cause)
@@ -238,10 +234,3 @@ def _concatenated(
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return [(pa.concat_batches(records) if held[1:] else records[0], list(windows))]
     return [(record, [window]) for record, window in held]
-
-
-@lru_cache(8)
-def _no_columns(rows: int) -> pa.RecordBatch:
-    return pa.RecordBatch.from_struct_array(
-        pa.Array.from_buffers(pa.struct([]), rows, [None], children=[])
-    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from dfschema.sources.formats.base import FileSource
 from dfschema.sources.formats.text.batches import first_rows, rows_only
 from dfschema.sources.formats.text.conversion import Reading, convert_columns
 from dfschema.sources.formats.text.decoding import Text
@@ -13,7 +14,7 @@ from dfschema.sources.protocol import ScanRequest, even_ranges
 
 
 @dataclass(frozen=True, slots=True, repr=False, eq=False)
-class CsvSource:
+class CsvSource(FileSource):
     schema: pa.Schema
     _text: Text
     _parser: Parser

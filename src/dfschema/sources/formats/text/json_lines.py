@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.json as arrow_json
 
 from dfschema.sources.files import StoredFile, in_parallel
+from dfschema.sources.formats.base import FileSource, Opener
 from dfschema.sources.formats.text.batches import arrow_stream, first_rows, rows_only
 from dfschema.sources.formats.text.conversion import TEXT, Reading, convert_columns
 from dfschema.sources.formats.text.decoding import (
@@ -53,7 +54,7 @@ _GAP_OR_COMMA = re.compile(f"{_GAP.pattern},?{_GAP.pattern}")
 
 
 @dataclass(frozen=True, slots=True, repr=False, eq=False)
-class JsonLinesSource:
+class JsonLinesSource(FileSource):
     schema: pa.Schema
     num_rows: int
     _text: Text
@@ -262,3 +263,7 @@ def _batch(
         column = pa.array([conformed(row.get(name), type) for row in rows], type)
         columns += convert_columns([column], [reading], [name]) if reading else [column]
     return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def opener(files: Sequence[StoredFile], options: TextOptions) -> Opener:
+    return open_json_files(files, options).__getitem__

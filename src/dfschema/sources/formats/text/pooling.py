@@ -9,6 +9,7 @@ import pyarrow as pa
 from dfschema.sources.files import StoredFile, file_error, in_parallel, shown
 from dfschema.sources.folders.drift import match_columns
 from dfschema.sources.folders.widening import widest
+from dfschema.sources.formats.base import Opener
 from dfschema.sources.formats.text.conversion import NOTHING, ONLY_MARKERS, TEXT, Reading
 from dfschema.sources.formats.text.csv import CsvSource
 from dfschema.sources.formats.text.decoding import warn_of_guesses
@@ -139,3 +140,8 @@ def _refuse_stranger(surveys: Sequence[Survey]) -> None:
 
 def _schema(names: Sequence[str], readings: Sequence[Reading]) -> pa.Schema:
     return pa.schema(map(pa.field, names, (reading.type for reading in readings)))
+
+
+def opener(files: Sequence[StoredFile], options: TextOptions) -> Opener:
+    """Text has no types of its own, so the files of a table are opened together."""
+    return CsvPool(files, options).sources().__getitem__

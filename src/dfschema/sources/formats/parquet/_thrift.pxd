@@ -4,27 +4,12 @@ from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 
-@cython.final
-@cython.internal
-cdef class Bytes:
-    """The memory of a contiguous buffer, for as long as this lives."""
-
+cdef inline uint8_t* address(buffer) except? NULL:
+    """Of a contiguous buffer that the caller keeps alive, and never resizes."""
     cdef Py_buffer view
-    cdef uint8_t* data
-    cdef int64_t size
-
-    def __cinit__(self, buffer):
-        PyObject_GetBuffer(buffer, &self.view, PyBUF_SIMPLE)
-        self.data, self.size = <uint8_t*>self.view.buf, self.view.len
-
-    def __dealloc__(self):
-        PyBuffer_Release(&self.view)
-
-
-cdef uint8_t* address(buffer) except? NULL:
-    """Of a buffer that the caller keeps alive, and never resizes."""
-    cdef Bytes held = Bytes(buffer)
-    return held.data
+    PyObject_GetBuffer(buffer, &view, PyBUF_SIMPLE)
+    PyBuffer_Release(&view)
+    return <uint8_t*>view.buf
 
 
 cdef enum Wire:
@@ -133,7 +118,7 @@ cdef inline void skip(Cursor* cursor, int wire, int depth=0) noexcept nogil:
         skip_other(cursor, wire, depth)
 
 
-cdef void skip_other(Cursor* cursor, int wire, int depth) noexcept nogil:
+cdef inline void skip_other(Cursor* cursor, int wire, int depth) noexcept nogil:
     cdef Field field = Field(0, STOP)
     cdef int item
     cdef uint64_t count

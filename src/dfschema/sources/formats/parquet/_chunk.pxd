@@ -1,5 +1,8 @@
 # What the footer says of one column in one row group. `_footer.CHUNK` is the same record in numpy.
 
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+
 cdef packed struct Chunk:
     int64_t start  # Of its first page, in the file.
     int64_t size

@@ -9,7 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
-from dfschema import Column, ExecutionError, PlanError, SessionContext, SourceError
+from dfschema import (
+    Column,
+    ExecutionError,
+    PlanError,
+    SessionContext,
+    SourceError,
+    UnsupportedError,
+)
 from dfschema.expr import SortKey, aggregate_call, call, literal
 from dfschema.logical import ColumnSet, Filter, Limit, Project, Scan
 from dfschema.physical import CustomExec, Operator, WindowExec
@@ -182,8 +189,6 @@ def test_functions(ctx):
     ctx.register_function("short", lambda a: a[1:], [pa.int64()], pa.int64())
     with pytest.raises(ExecutionError, match=r'"short" failed: .* values for'):
         ctx.sql("SELECT short(k) FROM t").to_arrow()
-    with pytest.raises(PlanError, match="built-in"):
-        ctx.register_function("sum", abs, [pa.int64()], pa.int64())
 
 
 @pytest.mark.parametrize("package", ["", ".expr", ".logical", ".physical", ".sources", ".tree"])
@@ -242,3 +247,15 @@ def test_blocks_of_another_type_are_refused(form):
     ctx.register("t", Products(form, pa.float64()))
     with pytest.raises(SourceError, match="another type"):
         ctx.sql("FROM t").to_arrow()
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres"])
+@pytest.mark.parametrize("name", ["abs", "sum", "coalesce", "is_null", "greatest", "row_number"])
+def test_a_registered_function_shadows_a_built_in_one(name, dialect):
+    ctx = SessionContext(dialect=dialect)
+    ctx.register("t", {"n": [1, None]})
+    ctx.register_function(name, lambda n: pc.equal(n, 1), [pa.int64()], pa.bool_())
+    query = ctx.sql(f"SELECT {name}(n), NOT {name}(n) AS x FROM t")
+    assert query.to_arrow().to_pydict() == {f"{name}(n)": [True, None], "x": [False, None]}
+    with pytest.raises(UnsupportedError):
+        query.to_sql()

@@ -26,7 +26,6 @@ from dfschema.sources.adapt import as_source, local_paths
 from dfschema.sql.bind.script import bind
 from dfschema.sql.bind.statement import Parameters
 from dfschema.sql.reading import Reader
-from dfschema.sql.syntax.fixed_functions import FIXED_FUNCTIONS
 from dfschema.text import fold_case, quoted, without_secrets
 
 if TYPE_CHECKING:
@@ -184,14 +183,12 @@ class SessionContext:
     ) -> Callable[..., Expr]:
         """Makes `function`, which takes a pyarrow Array for each argument, callable from SQL.
 
-        Registering a name again with other `arguments` adds an overload.
+        Registering a name again with other `arguments` adds an overload. It shadows a built-in one.
         Returns what makes a call of it from expressions, for rules and plans built by hand.
         """
         if not isinstance(name, str) or not name.isidentifier():
             raise PlanError("a function's name must be an identifier")
         name = fold_case(name)
-        if name in FIXED_FUNCTIONS:
-            raise PlanError(f"{quoted(name)} is a built-in function")
         registered = user_function(name, function, arguments, returns, volatile)
         earlier = self._catalog.functions.get(name, ())
         self._catalog.functions[name] = with_overload(earlier, registered)

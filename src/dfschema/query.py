@@ -1,5 +1,6 @@
 """A bound query."""
 
+import math
 import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -13,6 +14,7 @@ from dfschema.checking.lineage import Lineage
 from dfschema.config import SessionConfig
 from dfschema.errors import ExecutionError, PlanError, UnsupportedError
 from dfschema.explain import render
+from dfschema.kernels._columns import Columns
 from dfschema.logical.enums import with_enums_as_text
 from dfschema.logical.keys import result_keys
 from dfschema.logical.nodes import LogicalPlan, Output, Scan
@@ -22,7 +24,7 @@ from dfschema.plan.shapes import Presenting
 from dfschema.planning import logical_steps, physical_steps, with_rules
 from dfschema.rules import UserRule
 from dfschema.schema import DFSchema
-from dfschema.sql.dialect_rules import rules_of
+from dfschema.sql.engines import dialect_named
 from dfschema.text import printable, quoted
 from dfschema.tree.walk import post_order
 
@@ -110,7 +112,7 @@ class Query:
                 f"the physical rule {quoted(physical[0])} cannot be written as SQL"
             )
         plan = self.optimized_plan() if optimized else with_rules(self._logical, self._rules)
-        if not rules_of(str(dialect)).is_duckdb:
+        if not dialect_named(str(dialect)).is_duckdb:
             # It may lack the functions that make a constant.
             plan = simplify(plan)
         assert isinstance(plan, Output)
@@ -136,6 +138,17 @@ class Query:
         measurements = None if progress is None else Measurements(progress)
         return stream(self.physical_plan(), self._config, measurements)
 
+    def _blocks(
+        self, progress: "Progress | None" = None, is_kept: bool = False
+    ) -> Generator[Columns]:
+        """As `to_batches`, without an object for each column. It starts when it is first read."""
+        from dfschema.execution.execute import Measurements, stream
+        from dfschema.execution.run import BATCHES_AHEAD, BLOCKS
+
+        measurements = None if progress is None else Measurements(progress)
+        ahead = math.inf if is_kept else BATCHES_AHEAD
+        yield from stream(self.physical_plan(), self._config, measurements, ahead, BLOCKS)
+
     def to_arrow(self) -> pa.Table:
         """Runs the query to its end."""
         from dfschema.execution.execute import collect
@@ -150,7 +163,7 @@ class Query:
             pandas = import_module("pandas")
         except ImportError as error:
             raise ExecutionError("to_pandas needs pandas: pip install pandas") from error
-        return to_frame(pandas, self.schema, self.to_arrow())
+        return to_frame(pandas, self.schema, list(self._blocks(is_kept=True)))
 
     def to_numpy(self) -> "NDArray[Any]":
         """Runs the query, and gives a new 2-D array of its rows and columns.
@@ -184,21 +197,18 @@ class Query:
         ):
             raise PlanError("partition_by must be a column's name, or a list of them")
 
-        def run() -> Generator[pa.RecordBatch]:
-            yield from self.to_batches()
-
         scans = (*post_order(self._logical), *post_order(self.optimized_plan()))
         inputs = {path for each in scans if type(each) is Scan for path in each.table.local_paths}
         options = WriteOptions.of(escape_formulas, self._config.memory_bytes)
         # The query starts only once the target has been accepted, and stops if writing fails.
-        with closing(run()) as batches:
+        with closing(self._blocks()) as batches:
             if keys:
                 from dfschema.sinks.folders import write_folder
 
                 write_folder(path, self.schema, batches, format, keys, inputs, options)
             else:
                 refuse_overlap(inputs, path)
-                write_file(path, self.schema.to_arrow(), batches, format, options)
+                write_file(path, self.schema, batches, format, options)
         if options.escaper:
             options.escaper.warn("escape_formulas=False")
 
@@ -209,7 +219,7 @@ class Query:
 
         if copy is False:  # numpy's protocol asks for this class of error.
             raise ValueError("a query's rows cannot become an array without a copy")
-        return to_matrix(self.schema, self.to_arrow(), dtype)
+        return to_matrix(self.schema, list(self._blocks(is_kept=True)), dtype)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         reader = pa.RecordBatchReader.from_batches(self.schema.to_arrow(), self.to_batches())

@@ -6,8 +6,10 @@ import io
 import pyarrow as pa
 import pytest
 
+from dfschema import DFSchema
 from dfschema.sinks.formulas import FormulaEscaper
 from dfschema.sinks.text_formats import csv_text
+from dfschema.sources import Columns
 
 FORMULAS = ["=1+1", "+A1", "-2+3", " =1", "\uff1d1", "@SUM(A1)", "\t=1", "\r=1", '=A("b",1)']
 HARMLESS = ["a=1", "a\n=1", "'a", "é", "-5", "+49 30 123", "-1.5e3", "-", "+1 (555) 010-1", "-5%"]
@@ -19,7 +21,9 @@ def cells(text):
 
 def escaped(array):
     batch = pa.record_batch({"a": array})
-    return "".join(csv_text(batch.schema, [batch], FormulaEscaper()))
+    return "".join(
+        csv_text(DFSchema.from_arrow(batch.schema), [Columns.of_record(batch)], FormulaEscaper())
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dfschema import ExecutionError, Query
+from dfschema import DFSchema, ExecutionError, Query
 from dfschema.cli.output import row_output
-from dfschema.schema import DFSchema
 from dfschema.sinks.files import WriteOptions
+from dfschema.sources import Columns
 
 ALL = "SELECT * FROM t"
 ROWS = [{"id": 1, "name": "ann"}, {"id": 2, "name": ""}, {"id": 3, "name": None}]
@@ -27,7 +27,9 @@ READERS = {
 
 
 def save(path, *batches):
-    row_output(path, None, 1, WriteOptions())(DFSchema.from_arrow(batches[0].schema), batches)
+    row_output(path, None, 1, WriteOptions())(
+        DFSchema.from_arrow(batches[0].schema), map(Columns.of_record, batches)
+    )
 
 
 @pytest.mark.parametrize("path", READERS)
@@ -50,15 +52,15 @@ def test_csv(query, options):
     ("mishap", "status"), [(ExecutionError("overflow"), 1), (KeyboardInterrupt(), 130), (None, 143)]
 )
 def test_failing_midway_leaves_the_old_file(query, monkeypatch, path, mishap, status):
-    to_batches = Query.to_batches
+    blocks = Query._blocks
 
     def fail_after_the_rows(self):
-        yield from to_batches(self)
+        yield from blocks(self)
         if mishap is None:
             signal.raise_signal(signal.SIGTERM)
         raise mishap
 
-    monkeypatch.setattr(Query, "to_batches", fail_after_the_rows)
+    monkeypatch.setattr(Query, "_blocks", fail_after_the_rows)
     Path(path).write_text("old")
     assert query(ALL, "-o", path).status == status
     assert Path(path).read_text() == "old"

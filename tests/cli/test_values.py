@@ -14,10 +14,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dfschema import ExecutionError
+from dfschema import DFSchema, ExecutionError
 from dfschema.sinks import text_formats
 from dfschema.sinks.text_formats import csv_text, json_lines_text, json_text, table_text
 from dfschema.sinks.values import as_json, as_text, distinct_names
+from dfschema.sources import Columns
 
 INTERVAL = pa.month_day_nano_interval()
 AN_ID = UUID(int=2**127 + 5)
@@ -95,7 +96,8 @@ def value_then_null(type, value):
 
 
 def spelled(format, *batches, schema=None):
-    return "".join(format(schema or batches[0].schema, batches))
+    schema = DFSchema.from_arrow(schema or batches[0].schema)
+    return "".join(format(schema, map(Columns.of_record, batches)))
 
 
 @pytest.mark.parametrize(("type", "value", "text"), BARE, ids=str)

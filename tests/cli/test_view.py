@@ -8,6 +8,7 @@ from rich.cells import cell_len
 
 from dfschema import DFSchema
 from dfschema.cli import view
+from dfschema.sources import Columns
 
 ALL = "SELECT * FROM t"
 
@@ -46,7 +47,9 @@ def test_no_rows(query):
 def test_an_endless_result_is_not_read_to_its_end(capsys, monkeypatch):
     monkeypatch.setattr(view, "COUNTING_CELLS", 100)
     batch = pa.record_batch({"a": range(30)})
-    view.show(DFSchema.from_arrow(batch.schema), iter(lambda: batch, None), max_rows=2)
+    view.show(
+        DFSchema.from_arrow(batch.schema), iter(lambda: Columns.of_record(batch), None), max_rows=2
+    )
     assert "first 2 of at least 150 rows" in capsys.readouterr().out
 
 

@@ -15,7 +15,7 @@ from dfschema.checking.steps import File
 from dfschema.errors import PlanError, SourceError
 from dfschema.schema import DFSchema
 from dfschema.sql.bind.declarations import declared_field
-from dfschema.sql.dialect_rules import rules_of
+from dfschema.sql.engines import dialect_named
 from dfschema.sql.reading import Reader
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Parsed
@@ -32,7 +32,7 @@ def read_manifest(path: Path, reader: Reader, base: Catalog) -> tuple[list[File]
         manifest, beside = _load(path), path.with_name("catalog.json")
         catalog = _load(beside) if beside.exists() else {"nodes": {}, "sources": {}}
         adapter = manifest["metadata"].get("adapter_type") or reader.dialect
-        if rules_of(reader.dialect).is_duckdb:
+        if dialect_named(reader.dialect).is_duckdb:
             reader = Reader(_DIALECTS.get(adapter, adapter))
         described = catalog["nodes"] | catalog["sources"]
         nodes = manifest["nodes"] | manifest["sources"]

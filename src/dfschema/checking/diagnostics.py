@@ -11,7 +11,7 @@ from dfschema.logical.nodes import Output
 from dfschema.sql.bind.faults import Faults
 from dfschema.sql.bind.script import bind_statement
 from dfschema.sql.bind.statement import Statement, Write
-from dfschema.sql.dialect_rules import rules_of
+from dfschema.sql.engines import dialect_named
 from dfschema.sql.namespace import Namespace
 from dfschema.sql.reading import Reader
 from dfschema.sql.syntax.script import Origin, Parsed
@@ -58,7 +58,7 @@ def read_script(
     read = {last_part(node.parts[-1]) for node, _ in script if type(node) is Create}
     names = (re.sub(r'["`\[\]]', "", name) for name in _CREATED.findall(text))
     unread = [name for name in dict.fromkeys(names) if last_part(name) not in read]
-    namespace = script[-1].origin.namespace if script else Namespace(rules_of(reader.dialect))
+    namespace = script[-1].origin.namespace if script else Namespace(dialect_named(reader.dialect))
     return [*(unknown_table(name, namespace) for name in unread), *script]
 
 

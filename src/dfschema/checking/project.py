@@ -29,7 +29,7 @@ from dfschema.checking.steps import File, Planner, Step, in_order, mentioned_tab
 from dfschema.errors import PlanError, SourceError
 from dfschema.schema import Column, DFSchema
 from dfschema.sql.bind.statement import Write
-from dfschema.sql.dialect_rules import rules_of
+from dfschema.sql.engines import dialect_named
 from dfschema.sql.namespace import Namespace
 from dfschema.sql.reading import Reader
 from dfschema.sql.syntax import tree
@@ -165,7 +165,7 @@ def load_project(given: Paths, reader: Reader, base: Catalog) -> Project:
         files, reader = read_manifest(manifest, reader, base)
     else:
         files = [_read(path, reader, base) for path in sql_files(paths)]
-    namespace = Namespace(rules_of(reader.dialect))
+    namespace = Namespace(dialect_named(reader.dialect))
     if manifest is None:
         _name_lone_queries(files, base, namespace)
     return Project(files, base, namespace)

@@ -24,6 +24,7 @@ from dfschema.cli.progress import batches_with_progress
 from dfschema.cli.sql_text import names_sql_file, read_sql
 from dfschema.config import SessionConfig
 from dfschema.context import SessionContext
+from dfschema.kernels._columns import Columns
 from dfschema.query import Query
 from dfschema.schema import DFSchema
 from dfschema.sinks.files import WriteOptions
@@ -81,7 +82,10 @@ def show_lineage(arguments: Namespace) -> None:
 def list_columns(arguments: Namespace) -> None:
     write = _row_writer(arguments)
     listing = _column_listing(arguments, Search.of(arguments.match, arguments.type))
-    write(DFSchema.from_arrow(listing.schema), listing.to_batches())
+    write(
+        DFSchema.from_arrow(listing.schema),
+        map(Columns.of_record, filter(len, listing.to_batches())),
+    )
 
 
 def _row_writer(arguments: Namespace) -> RowWriter:

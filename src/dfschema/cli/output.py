@@ -5,15 +5,14 @@ import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 
-import pyarrow as pa
-
 from dfschema.cli.arguments import UsageError
 from dfschema.errors import PlanError, SourceError
+from dfschema.kernels._columns import Columns
 from dfschema.schema import DFSchema
 from dfschema.sinks.atomic import replacing
 from dfschema.sinks.files import WriteOptions, file_format, text_format, write_file
 
-RowWriter = Callable[[DFSchema, Iterable[pa.RecordBatch]], None]
+RowWriter = Callable[[DFSchema, Iterable[Columns]], None]
 
 # Every control character but tab and newline, and those that reverse the direction of text.
 _TERMINAL_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -29,15 +28,15 @@ def row_output(
     except PlanError as error:
         raise UsageError(error.message) from None
 
-    def write(schema: DFSchema, batches: Iterable[pa.RecordBatch]) -> None:
+    def write(schema: DFSchema, batches: Iterable[Columns]) -> None:
         if path is not None:
-            write_file(path, schema.to_arrow(), batches, chosen, options)
+            write_file(path, schema, batches, chosen, options)
         elif chosen == "table" and sys.stdout is not None and sys.stdout.isatty():
             from dfschema.cli.view import show  # Loads rich.
 
             show(schema, batches, max_rows=max_rows)
         else:
-            _print(text_format(chosen, options)(schema.to_arrow(), batches))
+            _print(text_format(chosen, options)(schema, batches))
         if options.escaper:
             options.escaper.warn("--no-escape-formulas")
 

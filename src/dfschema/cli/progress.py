@@ -4,17 +4,16 @@ import sys
 import threading
 from collections.abc import Generator
 
-import pyarrow as pa
-
+from dfschema.kernels._columns import Columns
 from dfschema.query import Query
 
 QUIET_SECONDS = 1.0
 
 
-def batches_with_progress(query: Query, prints_rows: bool) -> Generator[pa.RecordBatch]:
+def batches_with_progress(query: Query, prints_rows: bool) -> Generator[Columns]:
     """The result. If its rows go to the same terminal, the bar makes way for the first of them."""
     if sys.stderr is None or not sys.stderr.isatty():
-        yield from query.to_batches()
+        yield from query._blocks()
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
@@ -42,7 +41,7 @@ def batches_with_progress(query: Query, prints_rows: bool) -> Generator[pa.Recor
 
     timer.start()
     try:
-        for batch in query.to_batches(progress=advance):
+        for batch in query._blocks(progress=advance):
             if prints_rows:
                 remove()
             yield batch

@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from dfschema.kernels._columns import Columns
 from dfschema.schema import DFSchema
 from dfschema.sinks.text_formats import table_cell
 from dfschema.sinks.values import as_text, is_number, spell_columns
@@ -33,7 +34,7 @@ _COLUMN_FRAME = 3
 class _Head:
     """The batches that hold a result's first rows, and how many rows were seen."""
 
-    batches: list[pa.RecordBatch]
+    batches: list[Columns]
     rows_seen: int
     exhausted: bool
 
@@ -52,7 +53,7 @@ class _Column:
         return max(map(cell_len, [self.name, self.type, *self.cells]))
 
 
-def show(schema: DFSchema, batches: Iterable[pa.RecordBatch], max_rows: int) -> None:
+def show(schema: DFSchema, batches: Iterable[Columns], max_rows: int) -> None:
     # Cells are Text objects, so nothing in them is read as markup either.
     console = Console(markup=False, emoji=False, highlight=False)
     head = _read_head(batches, max_rows)
@@ -88,21 +89,21 @@ def _in_view(schema: DFSchema, shown: list[_Column]) -> Iterable[pa.Field]:
     return map(schema.field, range(min(len(shown) + 1, len(schema))))
 
 
-def _read_head(batches: Iterable[pa.RecordBatch], max_rows: int) -> _Head:
-    kept: list[pa.RecordBatch] = []
+def _read_head(batches: Iterable[Columns], max_rows: int) -> _Head:
+    kept: list[Columns] = []
     rows = 0
     for batch in batches:
-        if rows > max_rows and rows * batch.num_columns > COUNTING_CELLS:
-            return _Head(kept, rows + batch.num_rows, exhausted=False)
+        if rows > max_rows and rows * len(batch) > COUNTING_CELLS:
+            return _Head(kept, rows + batch.length, exhausted=False)
         if rows < max_rows:
             kept.append(batch)
-        rows += batch.num_rows
+        rows += batch.length
     return _Head(kept, rows, exhausted=True)
 
 
 def _columns_that_fit(
     schema: DFSchema,
-    batches: list[pa.RecordBatch],
+    batches: list[Columns],
     row_count: int,
     screen_width: int,
     digits: int | None,
@@ -123,8 +124,8 @@ def _columns_that_fit(
 
 
 def _column(field: pa.Field, values: pa.ChunkedArray, limit: int, digits: int | None) -> _Column:
-    chunks = spell_columns(as_text, [field.name] * values.num_chunks, values.chunks)
-    texts = exact = [text for chunk in chunks for text in chunk]
+    columns = Columns.of_block(values.combine_chunks(), 1)
+    texts = exact = spell_columns(as_text, DFSchema.from_arrow(pa.schema([field])), columns)[0]
     if digits is not None and pa.types.is_floating(field.type):
         texts = [text and _rounded(text, digits) for text in exact]
     cells = [table_cell(text, limit) for text in texts]

@@ -21,7 +21,7 @@ from dfschema.kernels.offsets import with_large_offsets
 from dfschema.kernels.ranges import chunks
 from dfschema.kernels.words import Words
 from dfschema.schema import DFSchema, views
-from dfschema.sources.batches import LateColumns
+from dfschema.sources.batches import LateColumns, no_columns
 from dfschema.types import BIGINT, HUGEINT
 from dfschema.types.buffers import from_numpy
 
@@ -147,7 +147,9 @@ class Batch(Mapping[int, pa.Array]):
         return list(map(self.__getitem__, ids))
 
     def columns(self, ids: ColumnList) -> Columns:
-        """In the order of `ids`, of which there are some."""
+        """In the order of `ids`."""
+        if not ids:
+            return Columns.of_record(no_columns(self.length))
         wanted = ColumnSet(ids)
         parts = [(part, own) for part in self._parts if (own := part.ids & wanted)]
         if len(parts) == 1:
@@ -268,7 +270,7 @@ class Batch(Mapping[int, pa.Array]):
 
     def to_arrow(self, ids: ColumnList, schema: pa.Schema) -> pa.RecordBatch:
         if not ids:
-            return pa.record_batch([pa.nulls(self.length)], names=[""]).select([])
+            return no_columns(self.length)
         if len(ids) < MANY:
             return pa.RecordBatch.from_arrays(self.arrays(ids), schema=schema)
         _, storage, rows = self._part_with(ids[0])

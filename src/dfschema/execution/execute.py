@@ -4,6 +4,7 @@ import math
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from typing import Any
 
 import pyarrow as pa
 
@@ -48,26 +49,30 @@ def stream(
     config: SessionConfig,
     measurements: Measurements | None = None,
     ahead: float = run.BATCHES_AHEAD,
-) -> Iterator[pa.RecordBatch]:
+    form: run.Form[Any] = run.RECORDS,
+) -> Iterator[Any]:
     if config.has_tasks:
-        return _as_tasks(plan, config, measurements)
+        return _as_tasks(plan, config, measurements, form)
     budget = Allowance.of(config).budget()
     if measurements is None:
-        return run.to_batches(plan, None, ahead, budget)
+        return run.to_batches(plan, None, ahead, budget, form)
     meter = Meter(plan, measurements.progress)
     measurements.add(post_order(plan), meter.costs)
-    return run.to_batches(plan, meter.observe, ahead, budget)
+    return run.to_batches(plan, meter.observe, ahead, budget, form)
 
 
 def _as_tasks(
-    plan: PhysicalPlan, config: SessionConfig, measurements: Measurements | None
-) -> Iterator[pa.RecordBatch]:
+    plan: PhysicalPlan,
+    config: SessionConfig,
+    measurements: Measurements | None,
+    form: run.Form[Any],
+) -> Iterator[Any]:
     check_plan(plan)
     plan = plan_stages(plan, config)
     # One seed for all, so that a task that is run again gives the same rows.
     seed, allowance = secrets.randbits(64), Allowance.of(config)
     if config.client is None:
-        local = LocalScheduler(seed, budget := allowance.budget())
+        local = LocalScheduler(seed, budget := allowance.budget(), form)
         return run.supervised(local.threads, budget, _in_stages(plan, config, local, measurements))
     from dfschema.execution.schedulers.cluster import ClusterScheduler
 
@@ -75,7 +80,10 @@ def _as_tasks(
     for scan in post_order(plan):
         if type(scan) is DataSourceExec:
             scan.table.source.check_unchanged(scan.request().filters)
-    return _in_stages(plan, config, ClusterScheduler(config.client, seed, allowance), measurements)
+    records = _in_stages(
+        plan, config, ClusterScheduler(config.client, seed, allowance), measurements
+    )
+    return (form.of_record(each) for each in records)
 
 
 def _in_stages(

@@ -11,7 +11,7 @@ from dfschema.execution.memory import Budget
 from dfschema.execution.metrics import Cost, Meter
 from dfschema.execution.operators import EXECUTORS
 from dfschema.execution.partition import Run, Stream
-from dfschema.execution.run import result_batches, result_schema
+from dfschema.execution.run import RECORDS, result_batches
 from dfschema.execution.spill import Store
 from dfschema.execution.streams import enlarged, limited
 from dfschema.execution.threads import ThreadGroup
@@ -91,7 +91,7 @@ class Job:
 
     def to_table(self, stream: Stream) -> pa.Table | None:
         if self.gives_result:
-            return detached(result_batches(self.fragment, stream, result_schema(self.fragment)))
+            return detached(result_batches(self.fragment, stream, RECORDS))
         return detached(map(self._numbered, stream))
 
     def _numbered(self, batch: Batch) -> pa.RecordBatch:

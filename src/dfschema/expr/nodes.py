@@ -18,7 +18,7 @@ from dfschema.expr.display import (
     labelled_pieces,
     separated,
 )
-from dfschema.functions.scalar.entry import ScalarFunction
+from dfschema.functions.scalar.entry import SHADOWING, ScalarFunction
 from dfschema.text import listing, printable
 from dfschema.tree.node import Node, node
 from dfschema.tree.walk import post_order
@@ -195,7 +195,9 @@ class Call(Expr, Operation):
             yield from labelled_pieces(name, labels, self.args)
         elif notation is None:
             is_quoted = as_written and self.function.is_keyword
-            yield from call_pieces(f'"{name}"' if is_quoted else name, self.args)
+            yield from call_pieces(
+                f'"{name}"' if is_quoted else name.removeprefix(SHADOWING), self.args
+            )
         else:
             yield notation.before
             yield from separated(

@@ -24,21 +24,23 @@ Runs: TypeAlias = Sequence[tuple[int, int]]
 _OBJECT = np.dtype(object)
 
 
-def to_matrix(schema: DFSchema, table: pa.Table, dtype: DTypeLike | None = None) -> NDArray[Any]:
+def to_matrix(
+    schema: DFSchema, batches: Sequence[Columns], dtype: DTypeLike | None = None
+) -> NDArray[Any]:
     """Column-major, in the type that the columns have in common unless `dtype` is given."""
     groups = views.runs_by_type(schema, types.HUGEINT)
     wanted = _common_dtype([type for type, _ in groups]) if dtype is None else np.dtype(dtype)
-    columns = np.empty((len(schema), table.num_rows), wanted if wanted.itemsize else _OBJECT)
+    columns = np.empty((len(schema), _row_count(batches)), wanted if wanted.itemsize else _OBJECT)
     with _converting("numpy"):
-        for rows, batch in _batches(table):
+        for rows, batch in _placed(batches):
             for _, runs in groups:
                 block = batch.select(runs).stack()
                 if block.null_count and columns.dtype.kind in "biu":
                     if dtype is not None:
                         raise ValueError(f"it has NULLs, which {wanted} cannot hold")
-                    return _with_nan(schema, table, groups)
+                    return _with_nan(schema, batches, groups)
                 if dtype is None and columns.dtype.kind == "f" and _would_round(block):
-                    return to_matrix(schema, table, _OBJECT)
+                    return to_matrix(schema, batches, _OBJECT)
                 values = _values(block, columns.dtype).reshape(-1, batch.length)
                 if dtype is not None:
                     _check_range(values, columns.dtype)
@@ -48,10 +50,10 @@ def to_matrix(schema: DFSchema, table: pa.Table, dtype: DTypeLike | None = None)
 
 
 def _with_nan(
-    schema: DFSchema, table: pa.Table, groups: Sequence[tuple[pa.DataType, Runs]]
+    schema: DFSchema, batches: Sequence[Columns], groups: Sequence[tuple[pa.DataType, Runs]]
 ) -> NDArray[Any]:
-    blocks = (batch.select(runs).stack() for _, batch in _batches(table) for _, runs in groups)
-    return to_matrix(schema, table, _OBJECT if any(map(_would_round, blocks)) else np.float64)
+    blocks = (batch.select(runs).stack() for _, batch in _placed(batches) for _, runs in groups)
+    return to_matrix(schema, batches, _OBJECT if any(map(_would_round, blocks)) else np.float64)
 
 
 def _would_round(values: pa.Array | pa.ChunkedArray) -> bool:
@@ -86,24 +88,25 @@ def _check_range(values: NDArray[Any], dtype: np.dtype[Any]) -> None:
         raise ValueError(f"it has a value that {dtype} cannot hold")
 
 
-def to_frame(pandas: Any, schema: DFSchema, table: pa.Table) -> Any:
+def to_frame(pandas: Any, schema: DFSchema, batches: Sequence[Columns]) -> Any:
     """As pyarrow converts each column. Numbers go as blocks, which pandas keeps."""
     frames: list[Any] = []
     others: list[tuple[int, int]] = []
-    batches = list(_batches(table))
     with _converting("pandas"):
         for type, runs in views.runs_by_type(schema, types.HUGEINT):
-            if (columns := _plain_numbers(type, runs, batches, table.num_rows)) is None:
+            if (columns := _plain_numbers(type, runs, batches, _row_count(batches))) is None:
                 others += runs
             else:
                 frames.append(pandas.DataFrame(columns.T, columns=_positions(runs), copy=False))
         if others:
             # pyarrow chooses a column's conversion by its name, which another may share.
-            positions = _positions(sorted(others))
-            rest = table.select(positions.tolist()).rename_columns(positions.astype(str).tolist())
+            positions = _positions(others := sorted(others))
+            fields = pa.schema((str(at), views.type_at(schema, at)) for at in positions.tolist())
+            records = (each.select(others).to_record(fields) for each in batches)
+            rest = pa.Table.from_batches(records, fields)
             frames.append(_converted(pandas, rest).set_axis(positions, axis=1))
     if not frames:
-        return pandas.DataFrame(index=range(table.num_rows))
+        return pandas.DataFrame(index=range(_row_count(batches)))
     frame = frames[0] if len(frames) == 1 else pandas.concat(frames, axis=1).sort_index(axis=1)
     frame.columns = schema.names
     return frame
@@ -130,13 +133,13 @@ def _converted(pandas: Any, table: pa.Table) -> Any:
 
 
 def _plain_numbers(
-    type: pa.DataType, runs: Runs, batches: list[tuple[slice, Columns]], length: int
+    type: pa.DataType, runs: Runs, batches: Sequence[Columns], length: int
 ) -> NDArray[Any] | None:
     """A row for each column, or None unless their own numpy type holds all their values."""
     if not (pa.types.is_integer(type) or types.is_float(type) or types.is_boolean(type)):
         return None
     columns = np.empty((len(ColumnList.from_runs(runs)), length), _dtype(type))
-    for rows, batch in batches:
+    for rows, batch in _placed(batches):
         block = batch.select(runs).stack()
         if block.null_count and not types.is_float(type):
             return None
@@ -144,10 +147,14 @@ def _plain_numbers(
     return columns
 
 
-def _batches(table: pa.Table) -> Iterator[tuple[slice, Columns]]:
+def _placed(batches: Sequence[Columns]) -> Iterator[tuple[slice, Columns]]:
     done = 0
-    for batch in filter(len, table.to_batches()):
-        yield slice(done, done := done + batch.num_rows), Columns.of_record(batch)
+    for batch in batches:
+        yield slice(done, done := done + batch.length), batch
+
+
+def _row_count(batches: Sequence[Columns]) -> int:
+    return sum(each.length for each in batches)
 
 
 def _positions(runs: Runs) -> NDArray[np.int64]:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from operator import methodcaller
 from typing import BinaryIO
 
 import pyarrow as pa
 
 from dfschema.errors import ExecutionError
+from dfschema.kernels._columns import Columns
+from dfschema.schema import DFSchema
 from dfschema.sinks.values import distinct_names
 from dfschema.sources.leaves import map_leaves
 from dfschema.sources.protocol import WHOLE_TYPES
@@ -18,22 +21,22 @@ from dfschema.types.casts.intervals import fit_durations
 ROW_GROUP_ROWS = 1 << 20
 
 
-def write_arrow(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
-    with pa.ipc.new_file(file, schema) as writer:
+def write_arrow(file: BinaryIO, fields: DFSchema, batches: Iterable[Columns]) -> None:
+    with pa.ipc.new_file(file, schema := fields.to_arrow()) as writer:
         for batch in batches:
-            writer.write_batch(batch)
+            writer.write_batch(batch.to_record(schema))
 
 
 def write_parquet(
-    file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch], group_bytes: int
+    file: BinaryIO, fields: DFSchema, blocks: Iterable[Columns], group_bytes: int
 ) -> None:
     import pyarrow.parquet as pq
 
     # Parquet readers find columns by name, and most refuse a file that has one twice.
-    names = distinct_names(schema.names)
+    schema, names = fields.to_arrow(), distinct_names(fields.names)
     if names != schema.names:
         schema = pa.schema(map(pa.Field.with_name, schema, names), schema.metadata)
-        batches = (batch.rename_columns(names) for batch in batches)
+    batches = map(methodcaller("to_record", schema), blocks)
     if "month_day_nano_interval" in schema.to_string(**WHOLE_TYPES):
         schema = _with_durations(pa.RecordBatch.from_pylist([], schema)).schema
         batches = map(_with_durations, batches)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
-import pyarrow as pa
-
 from dfschema.errors import PlanError, SourceError
+from dfschema.kernels._columns import Columns
+from dfschema.schema import DFSchema
 from dfschema.sinks.atomic import replacing
 from dfschema.sinks.binary_formats import write_arrow, write_parquet
 from dfschema.sinks.formulas import FormulaEscaper
@@ -17,7 +17,7 @@ from dfschema.sources.files import shown
 from dfschema.sources.folders.listing import would_list
 from dfschema.text import quoted
 
-TextFormat = Callable[[pa.Schema, Iterable[pa.RecordBatch]], Iterator[str]]
+TextFormat = Callable[[DFSchema, Iterable[Columns]], Iterator[str]]
 
 FORMAT_OF_EXTENSION = {
     ".parquet": "parquet",
@@ -75,8 +75,8 @@ def text_format(format: str, options: WriteOptions) -> TextFormat:
 
 def write_file(
     path: str,
-    schema: pa.Schema,
-    batches: Iterable[pa.RecordBatch],
+    schema: DFSchema,
+    batches: Iterable[Columns],
     format: str | None = None,
     options: WriteOptions = WriteOptions(),  # noqa: B008
 ) -> None:
@@ -88,8 +88,8 @@ def write_file(
 
 def write_rows(
     file: BinaryIO,
-    schema: pa.Schema,
-    batches: Iterable[pa.RecordBatch],
+    schema: DFSchema,
+    batches: Iterable[Columns],
     format: str,
     options: WriteOptions,
 ) -> None:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from dfschema import types
 from dfschema._runs import ColumnSet
 from dfschema.errors import ExecutionError, PlanError
+from dfschema.kernels._columns import Columns
 from dfschema.kernels.keys import KeyTable
 from dfschema.schema import DFSchema, views
 from dfschema.sinks.atomic import new_folder
@@ -31,7 +32,7 @@ from dfschema.text import fold_case, quoted
 def write_folder(
     path: str,
     columns: DFSchema,
-    batches: Iterable[pa.RecordBatch],
+    batches: Iterable[Columns],
     format: str | None,
     partition_by: Sequence[str],
     inputs: Iterable[str],
@@ -45,29 +46,33 @@ def write_folder(
     format = file_format(path, format or (None if has_extension else "parquet"))
     if format == "table":
         raise PlanError("partition_by needs a format that can be read back, and table is not one")
-    keys, schema = _key_positions(columns, partition_by), columns.to_arrow()
-    others = list(ColumnSet(range(len(schema))) - ColumnSet(keys))
+    keys = _key_positions(columns, partition_by)
+    others = ColumnSet(range(len(columns))) - ColumnSet(keys)
     if not others:
         raise PlanError("partition_by must leave at least one column for the files")
-    fields = pa.schema(map(schema.field, keys))
+    fields, stored = columns.select(keys).to_arrow(), columns.select(others)
     example = [_folder_name(name, "0") for name in fields.names]
     refuse_overlap(inputs, path, os.path.join(*example, f"part-00000.{format}"))
     numbers: dict[str, Iterator[int]] = defaultdict(count)
 
-    def write(folder: str, rows: pa.Table) -> None:
+    def write(folder: str, schema: DFSchema, rows: list[Columns]) -> None:
         # Padded, since most readers sort the names as text.
         file = staged.add(os.path.join(folder, f"part-{next(numbers[folder]):05}.{format}"))
-        write_rows(file, rows.schema, rows.to_batches(), format, options)
+        write_rows(file, schema, rows, format, options)
 
     with new_folder(path) as staged:
         for held in _buffered(batches, options.buffer_bytes):
-            rows = pa.Table.from_batches(held).select(others)
-            for route, own in _partitions(fields.names, [_column(held, each) for each in keys]):
-                write(os.path.join(*route), rows.take(own))
+            rows = Columns.end_to_end(held) if len(held) > 1 else held[0]
             held.clear()
+            for route, own in _partitions(
+                columns.select(keys), rows.select((e, e + 1) for e in keys)
+            ):
+                write(
+                    os.path.join(*route), stored, [rows.select(others.runs()).take(pa.array(own))]
+                )
         if not staged.files:
             # No reader takes an empty folder for a table.
-            write("", schema.empty_table())
+            write("", columns, [])
         elif not _are_inferred(fields, numbers):
             ending = f"{key_types.in_name(fields.types)}.{format}"
             staged.files = [(os.path.splitext(name)[0] + ending, at) for name, at in staged.files]
@@ -105,12 +110,14 @@ def _key_positions(columns: DFSchema, names: Sequence[str]) -> list[int]:
     return positions
 
 
-def _buffered(batches: Iterable[pa.RecordBatch], most: int) -> Iterator[list[pa.RecordBatch]]:
-    held: list[pa.RecordBatch] = []
+def _buffered(batches: Iterable[Columns], most: int) -> Iterator[list[Columns]]:
+    held: list[Columns] = []
     size = 0
-    for batch in filter(len, batches):
+    for batch in batches:
         held.append(batch)
-        size += batch.nbytes
+        size += 8 * len(batch) * batch.length + sum(
+            each.nbytes for each in batch.of_varying_width()
+        )
         if size >= most:
             yield held
             held, size = [], 0
@@ -118,16 +125,12 @@ def _buffered(batches: Iterable[pa.RecordBatch], most: int) -> Iterator[list[pa.
         yield held
 
 
-def _column(batches: list[pa.RecordBatch], position: int) -> pa.Array:
-    return pa.concat_arrays([batch.column(position) for batch in batches])
-
-
 def _partitions(
-    names: list[str], keys: list[pa.Array]
+    fields: DFSchema, keys: Columns
 ) -> Iterator[tuple[list[str], np.ndarray[tuple[int, ...], np.dtype[np.intp]]]]:
     """For each distinct key, its folders and its rows in their order."""
-    numbers, first_rows = KeyTable().insert(keys)
-    texts = spell_columns(as_text, names, (key.take(first_rows) for key in keys))
+    numbers, first_rows = KeyTable().insert(list(map(keys.column, range(len(keys)))))
+    names, texts = fields.names, spell_columns(as_text, fields, keys.take(pa.array(first_rows)))
     rows = np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
     for values, own in zip(zip(*texts, strict=True), rows, strict=True):
         yield list(map(_folder_name, names, values)), own

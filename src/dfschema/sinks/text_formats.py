@@ -11,6 +11,8 @@ from itertools import chain, islice
 
 import pyarrow as pa
 
+from dfschema.kernels._columns import Columns
+from dfschema.schema import DFSchema
 from dfschema.sinks.formulas import FormulaEscaper
 from dfschema.sinks.values import (
     as_inert_text,
@@ -35,7 +37,7 @@ _NEEDS_QUOTES = r'[",\r\n]|\A\Z|\A\s|\s\Z'
 
 
 def csv_text(
-    schema: pa.Schema, batches: Iterable[pa.RecordBatch], escaper: FormulaEscaper | None = None
+    schema: DFSchema, batches: Iterable[Columns], escaper: FormulaEscaper | None = None
 ) -> Iterator[str]:
     """RFC 4180 with LF line ends. NULL is an empty field, and the empty string is `""`.
 
@@ -54,19 +56,19 @@ def csv_text(
     names = schema.names
     header = ",".join(fields(pa.array(names, pa.string()))) + "\n"
     for piece in _pieces(batches):
-        columns = spell_columns(fields, names, piece.columns)
+        columns = spell_columns(fields, schema, piece)
         yield header + "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
         header = ""
     yield header
 
 
-def json_lines_text(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[str]:
+def json_lines_text(schema: DFSchema, batches: Iterable[Columns]) -> Iterator[str]:
     """One object a line."""
     for objects in _json_rows(schema, batches):
         yield "\n".join(objects) + "\n"
 
 
-def json_text(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[str]:
+def json_text(schema: DFSchema, batches: Iterable[Columns]) -> Iterator[str]:
     """One array of objects, with each on its own line."""
     started = False
     for objects in _json_rows(schema, batches):
@@ -75,19 +77,19 @@ def json_text(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[
     yield "\n]\n" if started else "[]\n"
 
 
-def table_text(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[str]:
+def table_text(schema: DFSchema, batches: Iterable[Columns]) -> Iterator[str]:
     """Aligned columns under a ruled header, one row a line."""
     from rich.cells import cell_len
 
     names = schema.names
     header = [escaped(name, None) for name in names]
-    rows = chain.from_iterable(_table_rows(names, piece) for piece in _pieces(batches))
+    rows = chain.from_iterable(_table_rows(schema, piece) for piece in _pieces(batches))
     first_rows = list(islice(rows, SIZING_ROWS))
     widths = [
         min(max(map(cell_len, cells)), PADDING_LIMIT)
         for cells in zip(header, *first_rows, strict=True)
     ]
-    aligners = [str.rjust if is_number(field.type) else str.ljust for field in schema]
+    aligners = [str.rjust if is_number(field.type) else str.ljust for field in schema.fields()]
 
     def line(cells: Sequence[str]) -> str:
         padded = (
@@ -107,23 +109,27 @@ def table_cell(text: str | None, limit: int | None = None) -> str:
     return '"NULL"' if text == "NULL" else escaped(text, limit)
 
 
-def _pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _pieces(batches: Iterable[Columns]) -> Iterator[Columns]:
     for batch in batches:
-        step = max(PIECE_MIN_ROWS, PIECE_CELLS // max(batch.num_columns, 1))
-        for start in range(0, batch.num_rows, step):
-            yield batch if batch.num_rows <= step else batch.slice(start, step)
+        step = max(PIECE_MIN_ROWS, PIECE_CELLS // max(len(batch), 1))
+        for start in range(0, batch.length, step):
+            yield (
+                batch
+                if batch.length <= step
+                else batch.slice(start, min(start + step, batch.length))
+            )
 
 
 def _in_quotes(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-def _json_rows(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[list[str]]:
+def _json_rows(schema: DFSchema, batches: Iterable[Columns]) -> Iterator[list[str]]:
     names = schema.names
     for piece in _pieces(batches):
-        yield json_objects(names, spell_columns(as_json, names, piece.columns), piece.num_rows)
+        yield json_objects(names, spell_columns(as_json, schema, piece), piece.length)
 
 
-def _table_rows(names: list[str], piece: pa.RecordBatch) -> Iterator[tuple[str, ...]]:
-    columns = spell_columns(as_text, names, piece.columns)
+def _table_rows(schema: DFSchema, piece: Columns) -> Iterator[tuple[str, ...]]:
+    columns = spell_columns(as_text, schema, piece)
     return zip(*(map(table_cell, texts) for texts in columns), strict=True)

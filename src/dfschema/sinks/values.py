@@ -5,7 +5,6 @@ drop repeated keys.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from decimal import Decimal
 from itertools import islice
 from json.encoder import encode_basestring as json_string
 from typing import TypeVar
@@ -13,17 +12,20 @@ from typing import TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dfschema._runs import ColumnList
 from dfschema.errors import ExecutionError
-from dfschema.sinks import temporal
+from dfschema.kernels._columns import Columns
+from dfschema.schema import DFSchema, views
 from dfschema.sinks.formulas import FormulaEscaper
 from dfschema.text import quoted
-from dfschema.types.casts import cast_array
+from dfschema.types import HUGEINT, sql_type
+from dfschema.types.casts import cast_array, iso
+from dfschema.types.conform import conform
 
 T = TypeVar("T")
 
-_NON_FINITE = {"nan": "NaN", "-nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 # JSON has no such numbers, and null would pass them off as missing.
-_JSON_OF_NON_FINITE = {text: json_string(text) for text in _NON_FINITE.values()}
+_JSON_OF_NON_FINITE = {text: json_string(text) for text in ("NaN", "Infinity", "-Infinity")}
 _STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 _BINARY_TYPES = {
     type.id for type in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(1))
@@ -34,12 +36,8 @@ def as_text(array: pa.Array) -> list[str | None]:
     """Each value as text, and None for NULL. Nested values are JSON."""
     array = _decoded(array)
     type = array.type
-    if pa.types.is_floating(type):
-        return [text and _float_text(text) for text in _cast_to_text(array)]
-    if pa.types.is_decimal(type):
-        return [text and format(Decimal(text), "f") for text in _cast_to_text(array)]
-    if pa.types.is_temporal(type):
-        return temporal.as_text(array)
+    if pa.types.is_floating(type) or pa.types.is_decimal(type) or pa.types.is_temporal(type):
+        return _cast_to_text(iso.to_text(conform(array, sql_type(type))))
     if type.id in _BINARY_TYPES:
         return [None if data is None else "\\x" + data.hex() for data in array.to_pylist()]
     if isinstance(type, pa.UuidType):
@@ -97,16 +95,22 @@ def json_objects(names: Sequence[str], columns: Sequence[list[str]], count: int)
 
 
 def spell_columns(
-    spell: Callable[[pa.Array], T], names: Iterable[str], arrays: Iterable[pa.Array]
-) -> list[T]:
-    """`spell` of each array. An error, such as a string that is not UTF-8, names its column."""
-    columns = []
-    for name, array in zip(names, arrays, strict=True):
+    spell: Callable[[pa.Array], list[T]], schema: DFSchema, columns: Columns
+) -> list[list[T]]:
+    """`spell` of each column, a block at a time. An error, such as bad UTF-8, names its column."""
+    spelled: list[list[T]] = [[]] * len(schema)
+    for _, runs in views.runs_by_type(schema, HUGEINT):
+        positions = ColumnList.from_runs(runs)
         try:
-            columns.append(spell(array))
+            texts = spell(columns.select(runs).stack())
         except (UnicodeDecodeError, pa.ArrowException) as error:
-            raise ExecutionError(f"Cannot write column {quoted(name)} as text: {error}") from error
-    return columns
+            for at in positions if len(positions) > 1 else ():
+                spell_columns(spell, schema[at : at + 1], columns.select([(at, at + 1)]))
+            name = quoted(views.name_at(schema, positions[0]))
+            raise ExecutionError(f"Cannot write column {name} as text: {error}") from error
+        for number, at in enumerate(positions):
+            spelled[at] = texts[number * columns.length : (number + 1) * columns.length]
+    return spelled
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
@@ -155,11 +159,6 @@ def _decoded(array: pa.Array) -> pa.Array:
 def _cast_to_text(array: pa.Array) -> list[str | None]:
     texts: list[str | None] = array.cast(pa.large_string()).to_pylist()
     return texts
-
-
-def _float_text(text: str) -> str:
-    # Arrow prints 1.0 as 1, which would be read back as an integer, and -0.0 as plain zero.
-    return text + ".0" if text.lstrip("-").isdigit() else _NON_FINITE.get(text, text)
 
 
 def _union_members(array: pa.Array) -> Iterable[pa.Array]:

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from dfschema.errors import AmbiguousReferenceError
-from dfschema.sql.dialect_rules import DUCKDB, DialectRules
+from dfschema.sql.engines.duckdb import DIALECT as DUCKDB
+from dfschema.sql.engines.record import Dialect
 from dfschema.sql.syntax.statements import Use
 from dfschema.text import fold_case, quoted
 
@@ -16,7 +17,7 @@ _SYSTEM_SCHEMAS = frozenset(
 class Namespace(NamedTuple):
     """A catalog's names are flat: `s.t` is the table called "s.t". This gives the dots meaning."""
 
-    rules: DialectRules = DUCKDB
+    rules: Dialect = DUCKDB
     database: str = ""
     path: tuple[str, ...] = ()
 

@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Container, Iterator
 from itertools import groupby
-
-import pyarrow as pa
+from typing import Any
 
 from dfschema.execution.memory import Budget
-from dfschema.execution.run import result_batches, result_schema
+from dfschema.execution.run import Form, result_batches
 from dfschema.execution.spill import Spool
 from dfschema.execution.task import Job, OnReport, Report
 from dfschema.execution.threads import ThreadGroup
@@ -18,14 +17,15 @@ from dfschema.stages.tasks import Piece, Task
 class LocalScheduler:
     """It must be run under the supervision of its `threads`."""
 
-    def __init__(self, seed: int, budget: Budget) -> None:
+    def __init__(self, seed: int, budget: Budget, form: Form[Any]) -> None:
+        self._form = form
         self.threads = ThreadGroup(available_cores())
         self._seed, self._budget = seed, budget
         self._held: dict[Piece, Spool] = {}
 
     def run(
         self, tasks: list[Task], kept: Container[int], on_report: OnReport | None
-    ) -> Iterator[pa.RecordBatch]:
+    ) -> Iterator[Any]:
         readers = Counter(piece for task in tasks for piece in _pieces(task))
         for stage, group in groupby(tasks, lambda task: task.stage):
             running = list(map(self._run, group))
@@ -39,9 +39,8 @@ class LocalScheduler:
                 if stage.boundary is not None:
                     self._held |= {Piece(stage.number, n): each for n, each in spools.items()}
                     continue
-                schema = result_schema(stage.fragment)
                 for spool in spools.values():
-                    yield from result_batches(stage.fragment, spool.drain(), schema)
+                    yield from result_batches(stage.fragment, spool.drain(), self._form)
 
     def _run(self, task: Task) -> Iterator[tuple[Task, dict[int, Spool], Report]]:
         received = {piece: self._held[piece] for piece in _pieces(task) if piece in self._held}

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from dfschema import types
-from dfschema.functions.scalar import calendar
 from dfschema.functions.scalar.overloads import (
     TIMESTAMP_NS,
     TIMESTAMPTZ_NS,
@@ -30,6 +29,7 @@ from dfschema.types import (
     TIME,
     TIMESTAMP,
     TIMESTAMPTZ,
+    calendar,
 )
 from dfschema.types.arguments import Argument, Constant, Operation
 from dfschema.types.casts.intervals import MAX_INT64, Floats, Intervals, Ints, truncated

@@ -7,12 +7,6 @@ from dfschema.errors import PlanError, UnsupportedError
 from dfschema.text import quoted
 from dfschema.types.arguments import Argument, Constant
 
-DAY_NAMES = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
-MONTH_NAMES = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
-
 _PIECE = re.compile(r"%-?.?|[^%]+", re.DOTALL)
 _SHORTHANDS = {
     "%c": "%Y-%m-%d %H:%M:%S",

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from dfschema.functions.scalar import calendar, time_zones
+from dfschema.functions.scalar import time_zones
 from dfschema.functions.scalar.entry import ScalarFunction
 from dfschema.functions.scalar.overloads import TIME_NS, TIMESTAMP_NS, Overload, Overloads
 from dfschema.functions.scalar.part_functions import part_function
-from dfschema.types import BIGINT, DATE, DOUBLE, INTERVAL, TIME, TIMESTAMP
+from dfschema.types import BIGINT, DATE, DOUBLE, INTERVAL, TIME, TIMESTAMP, calendar
 from dfschema.types.casts.intervals import Floats, Intervals, Ints, truncated
 from dfschema.types.casts.temporal import (
     MICROS_PER_DAY,

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from dfschema.functions.scalar import calendar, date_arithmetic
+from dfschema.functions.scalar import date_arithmetic
 from dfschema.functions.scalar.overloads import (
     TIME_NS,
     TIMESTAMP_NS,
@@ -29,6 +29,7 @@ from dfschema.types import (
     TIME,
     TIMESTAMP,
     TIMESTAMPTZ,
+    calendar,
 )
 from dfschema.types.casts.intervals import Floats, Intervals, Ints, truncated
 from dfschema.types.casts.temporal import MICROS_PER_DAY, NANOS_PER_DAY, ticks_per_day

@@ -10,6 +10,9 @@ from dfschema.functions.signature import Signature
 from dfschema.types.arguments import Argument
 from dfschema.types.buffers import Value
 
+SHADOWING = "user."
+"""Starts the name of a registered function that shadows a built-in one. It is never printed."""
+
 
 class Notation(NamedTuple):
     """How an operator is printed: the text before, between and after its operands."""

@@ -8,8 +8,7 @@ import pyarrow as pa
 
 from dfschema import compute as pc
 from dfschema import types
-from dfschema.functions.scalar import calendar
-from dfschema.functions.scalar.date_formats import DAY_NAMES, MONTH_NAMES, checked_pieces, pieces
+from dfschema.functions.scalar.date_formats import checked_pieces, pieces
 from dfschema.functions.scalar.entry import ScalarFunction
 from dfschema.functions.scalar.overloads import (
     TIMESTAMP_NS,
@@ -19,9 +18,10 @@ from dfschema.functions.scalar.overloads import (
     Overloads,
 )
 from dfschema.functions.signature import Signature
-from dfschema.types import BIGINT, DATE, TIMESTAMP, TIMESTAMPTZ, VARCHAR
+from dfschema.types import BIGINT, DATE, TIMESTAMP, TIMESTAMPTZ, VARCHAR, calendar
 from dfschema.types.arguments import Argument
 from dfschema.types.buffers import Value, from_mask, from_numpy
+from dfschema.types.calendar import DAY_NAMES, MONTH_NAMES
 from dfschema.types.casts.intervals import Ints
 from dfschema.types.casts.temporal import NANOS_PER_DAY, ticks_per_day
 

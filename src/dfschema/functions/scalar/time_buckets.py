@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from dfschema.functions.scalar import calendar
 from dfschema.functions.scalar.date_arithmetic import shift
 from dfschema.functions.scalar.overloads import (
     AtInfinity,
@@ -16,7 +15,7 @@ from dfschema.functions.scalar.overloads import (
     checked_sum,
     require,
 )
-from dfschema.types import DATE, INTERVAL, TIMESTAMP, TIMESTAMPTZ
+from dfschema.types import DATE, INTERVAL, TIMESTAMP, TIMESTAMPTZ, calendar
 from dfschema.types.casts.intervals import Intervals, Ints
 from dfschema.types.casts.temporal import MICROS_PER_DAY
 

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from dfschema import types
 from dfschema.errors import ExecutionError, PlanError
-from dfschema.functions.scalar.entry import ScalarFunction
+from dfschema.functions.scalar.entry import SHADOWING, ScalarFunction
+from dfschema.functions.scalar.registry import FUNCTIONS
 from dfschema.functions.signature import Signature
 from dfschema.text import printable, quoted
 from dfschema.types.arguments import Argument, OfType
@@ -30,6 +31,8 @@ def user_function(
         raise PlanError(f"function {quoted(name)} needs a list of pyarrow types, and one to return")
     *taken, result = map(types.sql_type, declared)
     wrapper = _Wrapper(name, function, Signature(taken, result))
+    # Rules know built-in functions by their names, and must not take this for one.
+    name = SHADOWING + name if name in FUNCTIONS else name
     return ScalarFunction(
         name, wrapper.resolve, wrapper.run, strict=False, fallible=True, volatile=volatile
     )

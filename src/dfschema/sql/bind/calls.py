@@ -38,7 +38,6 @@ from dfschema.sql.bind.special_forms import SPECIAL_FORMS
 from dfschema.sql.bind.statement import Statement
 from dfschema.sql.bind.unnest_calls import UNNESTING, bind_unnest
 from dfschema.sql.bind.windows import bind_window, order_keys
-from dfschema.sql.dialect_rules import vocabulary
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.words import TRANSLATED
 from dfschema.text import fold_case, listing, quoted
@@ -185,7 +184,7 @@ def _unknown_function(name: str, statement: Statement) -> PlanError:
     if known_function(statement, name) is not None:
         return UnsupportedError(f"function {quoted(name)} is not supported")
     catalog = statement.catalog
-    own = (catalog.functions, catalog.declared, vocabulary(statement.origin.rules.name))
+    own = (catalog.functions, catalog.declared, statement.origin.rules.vocabulary)
     tables = (*own, FUNCTIONS, OTHER_FUNCTIONS, AGGREGATES, WINDOW_FUNCTIONS)
     known = list({each: None for table in tables for each in table if each.isidentifier()})
     return FunctionNotFoundError(

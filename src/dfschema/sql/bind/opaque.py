@@ -14,7 +14,7 @@ from dfschema.expr.nodes import NULL, Call, Expr, Literal
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.scalar.entry import Notation, ScalarFunction
 from dfschema.sql.bind.statement import UNKNOWN, Statement
-from dfschema.sql.dialect_rules import DialectRules, vocabulary
+from dfschema.sql.engines.record import Dialect
 from dfschema.sql.syntax import tree
 from dfschema.types.buffers import Value
 
@@ -66,7 +66,7 @@ def known_function(statement: Statement, name: str) -> bool | None:
     declared, origin = statement.catalog.declared, statement.origin
     if declared.get(name) in ("FUNCTION", "AGGREGATE"):
         return declared[name] == "AGGREGATE"
-    listed = vocabulary(origin.rules.name).get(name, origin.known_function(name))
+    listed = origin.rules.vocabulary.get(name, origin.known_function(name))
     # Nothing tells which functions an extension has.
     return False if listed is None and "EXTENSION" in declared.values() else listed
 
@@ -111,7 +111,7 @@ def may_be_valid(
     return type(error) is TypeMismatchError and _may_mix(rules, node, args)
 
 
-def _may_mix(rules: DialectRules, node: tree.Node, args: Sequence[Expr]) -> bool:
+def _may_mix(rules: Dialect, node: tree.Node, args: Sequence[Expr]) -> bool:
     families = {next((f for f, has in _FAMILIES.items() if has(e.type)), None) for e in args}
     moves_a_date = type(node) is tree.Binary and node.operator in "+-" and "time" in families
     return None in families or moves_a_date or not families.isdisjoint(rules.loose_types)

@@ -18,7 +18,7 @@ from dfschema.expr.nodes import NULL, Expr, Literal, Spelling
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Output
 from dfschema.sql.bind.faults import Consequence, Faults
-from dfschema.sql.dialect_rules import EVERY_TYPE
+from dfschema.sql.engines.record import EVERY_TYPE
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Origin
 from dfschema.text import printable

@@ -7,7 +7,7 @@ from typing import Any
 from sqlglot import exp
 
 from dfschema.functions.aggregate.registry import AGGREGATES
-from dfschema.sql.dialect_rules import DialectRules
+from dfschema.sql.engines.record import Dialect
 
 _FROM_ITEMS = (exp.From, exp.Join, exp.Lateral, exp.Table)
 _OF_DATES = re.compile(r"date|time|last_day|get_format", re.IGNORECASE)
@@ -38,7 +38,7 @@ def date_parts(node: exp.Expression) -> Iterator[str]:
         yield from (each.name for each in columns if _DATE_PART.fullmatch(each.name))
 
 
-def simplify(node: exp.Expression, rules: DialectRules) -> None:
+def simplify(node: exp.Expression, rules: Dialect) -> None:
     """Changes the parts of `node`, which have not been rewritten yet."""
     if type(node) is exp.Select:
         _select(node, rules)
@@ -64,7 +64,7 @@ def simplify(node: exp.Expression, rules: DialectRules) -> None:
         _from_item(node, rules)
 
 
-def _select(node: exp.Expression, rules: DialectRules) -> None:
+def _select(node: exp.Expression, rules: Dialect) -> None:
     if not node.expressions and type(node.parent) is exp.Exists:
         node.set("expressions", [exp.Null()])
     for lateral in node.args.pop("laterals", None) or ():
@@ -138,7 +138,7 @@ def _join(node: exp.Expression) -> None:
             node.set("kind", "CROSS")
 
 
-def _from_item(holder: exp.Expression, rules: DialectRules) -> None:
+def _from_item(holder: exp.Expression, rules: Dialect) -> None:
     """A function in FROM becomes a plain call, whatever words stand around it."""
     item = holder.this
     if not isinstance(item, exp.Func) and (item is None or item.key != "tablefromrows"):

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import takewhile
 
-from sqlglot import Dialect
+import sqlglot
 from sqlglot.errors import TokenError
 from sqlglot.tokens import Token, Tokenizer, TokenType
 
 from dfschema.errors import PlanError, SQLSyntaxError
-from dfschema.sql.dialect_rules import DialectRules
 from dfschema.sql.dialects.dumps import as_the_server_sees
+from dfschema.sql.engines.record import Dialect
 from dfschema.text import Lines, printable, quoted
 
 _TWO_PARAMETERS = re.compile(r"\$\w+[^\w\s$][^\s$]*\$")
@@ -68,7 +68,9 @@ def token_beside(other: Token, kind: TokenType, text: str) -> Token:
 
 
 class Source:
-    def __init__(self, text: str, dialect: Dialect, rules: DialectRules, is_checked: bool) -> None:
+    def __init__(
+        self, text: str, dialect: sqlglot.Dialect, rules: Dialect, is_checked: bool
+    ) -> None:
         self.text = as_the_server_sees(text, rules.name) if is_checked else text
         self.dialect = dialect
         self.rules = rules

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Container
 from functools import cached_property
 
-from sqlglot import Dialect, exp
+import sqlglot
+from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokens import Token
 
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
-from dfschema.sql.dialect_rules import rules_of
 from dfschema.sql.dialects.bounds import check_bounds, node_budget, too_slow
 from dfschema.sql.dialects.ddl import (
     Header,
@@ -23,8 +23,9 @@ from dfschema.sql.dialects.respelling import respell
 from dfschema.sql.dialects.source import Source, inside_block
 from dfschema.sql.dialects.statements import write_statement
 from dfschema.sql.dialects.writer import Writer
+from dfschema.sql.engines import dialect_named
+from dfschema.sql.engines.record import SHARED_FUNCTIONS
 from dfschema.sql.namespace import Namespace
-from dfschema.sql.syntax.fixed_functions import FIXED_FUNCTIONS
 from dfschema.sql.syntax.limits import too_deep
 from dfschema.sql.syntax.script import Origin, Parsed, parse
 from dfschema.sql.syntax.statements import Drop
@@ -51,17 +52,17 @@ class Translator:
 
     def __init__(self, dialect: str, follows_dialect: bool) -> None:
         try:
-            self._dialect = Dialect.get_or_raise(dialect)
+            self._dialect = sqlglot.Dialect.get_or_raise(dialect)
         except ValueError:
             raise PlanError(f"unknown SQL dialect {quoted(dialect)}") from None
-        self._rules, self._follows_dialect = rules_of(dialect), follows_dialect
+        self._rules, self._follows_dialect = dialect_named(dialect), follows_dialect
         if not follows_dialect:
             self._dialect.NULL_ORDERING = "nulls_are_last"
         self._dialect.SUPPORTS_ORDER_BY_ALL = False
-        self._fixed_in_checks = FIXED_FUNCTIONS - self._rules.own_signatures
-        self._fixed = FIXED_FUNCTIONS
-        if follows_dialect:
-            self._fixed = self._fixed_in_checks - self._rules.own_functions
+        self._fixed_in_checks = self._rules.functions_as_written(keeps_own=True)
+        self._fixed = (
+            self._rules.functions_as_written(False) if follows_dialect else SHARED_FUNCTIONS
+        )
 
     def parse(
         self, text: str, errors: list[PlanError] | None, registered: Container[str]

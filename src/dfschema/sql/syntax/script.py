@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from dfschema.errors import PlanError
-from dfschema.sql.dialect_rules import DialectRules
+from dfschema.sql.engines.record import Dialect
 from dfschema.sql.namespace import Namespace
 from dfschema.sql.syntax import _parser, tree
 from dfschema.sql.syntax.statements import Command, Statement
@@ -28,7 +28,7 @@ class Origin(NamedTuple):
     """The names that stand for their own text unless a column has them: "abc" in SQLite, DAY."""
 
     @property
-    def rules(self) -> DialectRules:
+    def rules(self) -> Dialect:
         return self.namespace.rules
 
 

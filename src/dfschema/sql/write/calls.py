@@ -10,9 +10,9 @@ from dfschema.expr.aggregate_nodes import AggregateCall, Bound, Frame, WindowCal
 from dfschema.expr.aggregates import aggregate_call, is_aggregate
 from dfschema.expr.nodes import Call, Expr, Literal
 from dfschema.plan.shapes import WindowKeys
+from dfschema.sql.engines.record import Dialect
 from dfschema.sql.write.expressions import Expressions, as_written, listed
 from dfschema.sql.write.portable import is_count
-from dfschema.sql.write.targets import Target
 from dfschema.sql.write.text import Level, Text, native, plainly
 from dfschema.text import quoted
 
@@ -31,7 +31,7 @@ class Calls:
     """`input_order` is that of the rows, which a call that sees it has to be told."""
 
     def __init__(
-        self, target: Target, expressions: Expressions, input_order: Sequence[str]
+        self, target: Dialect, expressions: Expressions, input_order: Sequence[str]
     ) -> None:
         self._target, self._text, self._input_order = target, expressions.text, input_order
 

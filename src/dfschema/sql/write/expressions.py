@@ -28,8 +28,8 @@ from dfschema.expr.templates import Across, Matches, Slot, written_out
 from dfschema.functions.scalar.comparison import NEAREST_NANOSECONDS
 from dfschema.functions.scalar.intervals import OF_ANY_NUMBER
 from dfschema.functions.scalar.user import is_registered
+from dfschema.sql.engines.record import Dialect
 from dfschema.sql.write.portable import portable_call, portable_cast
-from dfschema.sql.write.targets import Target
 from dfschema.sql.write.text import (
     QUALIFIER,
     Level,
@@ -85,7 +85,7 @@ def as_written(
 
 
 class Expressions:
-    def __init__(self, target: Target, lookup: Lookup, unique: Callable[[str], str]) -> None:
+    def __init__(self, target: Dialect, lookup: Lookup, unique: Callable[[str], str]) -> None:
         self._target, self._lookup, self._unique = target, lookup, unique
 
     def text(self, expr: Expr) -> Text:

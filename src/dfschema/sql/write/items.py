@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.schema import DFSchema, views
+from dfschema.sql.engines.record import Dialect
 from dfschema.sql.write.select import Select, Source, Span
-from dfschema.sql.write.targets import Target
 from dfschema.sql.write.text import EACH, Text, name
 
 _SAME_NAME = "\\0"
@@ -30,7 +30,7 @@ class _Stretch(NamedTuple):
         )
 
 
-def star(source: Source, positions: ColumnSet, target: Target) -> str | None:
+def star(source: Source, positions: ColumnSet, target: Dialect) -> str | None:
     """None if a list of those columns would be better, or is all that the target has."""
     excluded = ColumnSet(range(len(source.names))) - positions
     if not source.has_star or len(positions) < max(2, 2 * len(excluded)):
@@ -42,7 +42,7 @@ def star(source: Source, positions: ColumnSet, target: Target) -> str | None:
 
 
 class Items:
-    def __init__(self, select: Select, ids: ColumnList, names: DFSchema, target: Target) -> None:
+    def __init__(self, select: Select, ids: ColumnList, names: DFSchema, target: Dialect) -> None:
         self._select, self._target = select, target
         self.texts: list[str] = []
         self.hides_a_column = False

@@ -18,10 +18,10 @@ from dfschema.logical.nodes import LogicalPlan
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.shapes import JoinKind, Side
 from dfschema.schema import DFSchema, views
+from dfschema.sql.engines import target_named
 from dfschema.sql.write import reshaping, rows
 from dfschema.sql.write.select import OrderTerm, Select, Source, conjunction
 from dfschema.sql.write.tables import write_scan
-from dfschema.sql.write.targets import target_named
 from dfschema.sql.write.text import LINE, Level, Text, indented, name
 from dfschema.sql.write.writer import Writer, distinct_names, of_names, with_distinct_names
 from dfschema.tree.walk import Recursion, post_order, run

@@ -7,7 +7,7 @@ from dfschema import types
 from dfschema.expr import build
 from dfschema.expr.nodes import Call, Cast, Expr, Literal
 from dfschema.functions.scalar.registry import FUNCTIONS
-from dfschema.sql.write.targets import Target
+from dfschema.sql.engines.record import Dialect
 from dfschema.sql.write.text import Text, native, type_text
 from dfschema.text import quoted
 from dfschema.types.casts import can_fail
@@ -24,7 +24,7 @@ def is_count(expr: Expr) -> bool:
     return types.is_numeric(expr.type) and bool(expr.value >= 0)
 
 
-def portable_call(call: Call, typed: Call, target: Target) -> Call:
+def portable_call(call: Call, typed: Call, target: Dialect) -> Call:
     """A call that means in `target` what `typed` does. `call` is that without implicit casts."""
     name, args = FUNCTIONS.get(call.name, call.function).name, call.args
 
@@ -79,7 +79,7 @@ def portable_call(call: Call, typed: Call, target: Target) -> Call:
     return named(name, *args)
 
 
-def portable_cast(cast: Cast, value: Text, target: Target) -> Text:
+def portable_cast(cast: Cast, value: Text, target: Dialect) -> Text:
     source, type = cast.arg.type, cast.type
     kind = type_text(type, target)
     if types.is_numeric(source) and types.is_numeric(type):

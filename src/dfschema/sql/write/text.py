@@ -12,8 +12,8 @@ from dfschema import types
 from dfschema.errors import UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.nodes import Literal
+from dfschema.sql.engines.record import Dialect
 from dfschema.sql.syntax import words
-from dfschema.sql.write.targets import Target
 from dfschema.types.constants import cast_value
 
 # Marks, which are replaced once more is known. No name or string can hold a lone surrogate.
@@ -73,7 +73,7 @@ def native(form: str, *args: str) -> Text:
     return Text(f'"{words.NATIVE}"({", ".join([string(form), *args])})')
 
 
-def type_text(type: pa.DataType, target: Target) -> str:
+def type_text(type: pa.DataType, target: Dialect) -> str:
     if types.is_null(type):
         return "INTEGER"
     if types.is_opaque(type) and not types.is_nested(type):
@@ -108,7 +108,7 @@ def plainly(constant: Literal) -> Literal:
     return build.literal(value) if types.is_string(type) and not types.is_json(type) else constant
 
 
-def constant_text(value: Any, type: pa.DataType, target: Target) -> Text:
+def constant_text(value: Any, type: pa.DataType, target: Dialect) -> Text:
     """It has that value and that type."""
     written, has_its_type = _untyped(value, type, target)
     if has_its_type:
@@ -116,7 +116,7 @@ def constant_text(value: Any, type: pa.DataType, target: Target) -> Text:
     return Text(f"CAST({written.sql} AS {type_text(type, target)})")
 
 
-def _untyped(value: Any, type: pa.DataType, target: Target) -> tuple[Text, bool]:
+def _untyped(value: Any, type: pa.DataType, target: Dialect) -> tuple[Text, bool]:
     if value is None:
         return Text("NULL"), types.is_null(type) or type_text(type, target) in target.native
     if types.is_boolean(type):
@@ -152,7 +152,7 @@ def _untyped(value: Any, type: pa.DataType, target: Target) -> tuple[Text, bool]
     return Text(string(text)), False
 
 
-def _string(value: str, target: Target) -> Text:
+def _string(value: str, target: Dialect) -> Text:
     """A NUL would end the statement, and other controls would reach a terminal."""
     pieces = _CONTROLS.split(value)
     if len(pieces) == 1 or not target.is_duckdb:
@@ -163,7 +163,7 @@ def _string(value: str, target: Target) -> Text:
     return Text(f"concat({', '.join(parts)})")
 
 
-def _nested(value: Any, type: pa.DataType, target: Target) -> str:
+def _nested(value: Any, type: pa.DataType, target: Dialect) -> str:
     def each(values: Any, of: pa.DataType) -> str:
         return f"[{', '.join(constant_text(item, of, target).sql for item in values)}]"
 

@@ -12,10 +12,10 @@ from dfschema.expr.nodes import ColumnRef, Expr, OuterRef
 from dfschema.expr.templates import Across, Slot
 from dfschema.logical.ids import ColumnIds
 from dfschema.schema import DFSchema, views
+from dfschema.sql.engines.record import Dialect
 from dfschema.sql.write.expressions import Expressions, NoSelector
 from dfschema.sql.write.items import Items, star
 from dfschema.sql.write.select import OrderTerm, Select, Source, Span
-from dfschema.sql.write.targets import Target
 from dfschema.sql.write.text import EACH, LINE, QUALIFIER, Text, indented, name
 from dfschema.text import fold_case
 
@@ -28,7 +28,7 @@ _FIRST_OWN_ID = 2 * 10**10
 
 
 class Writer:
-    def __init__(self, target: Target, tables: Iterable[str]) -> None:
+    def __init__(self, target: Dialect, tables: Iterable[str]) -> None:
         self.target = target
         self.ctes: list[str] = []
         self.is_recursive = False

@@ -66,7 +66,7 @@ cdef class Writer:
             count -= 1
             self.byte(c'0' + digits[count])
 
-    cdef void date(self, int64_t days) noexcept nogil:
+    cdef void date(self, int64_t days, bint is_iso) noexcept nogil:
         # Years start in March here, so that a leap day is the last of its year.
         cdef int64_t era = floor_divide(days + 719_468, 146_097)
         cdef int64_t day = days + 719_468 - era * 146_097
@@ -75,12 +75,14 @@ cdef class Writer:
         cdef int64_t month = (5 * day + 2) // 153
         day -= (153 * month + 2) // 5
         year += era * 400 + (month >= 10)
-        self.number(year if year > 0 else 1 - year, 4)
+        if is_iso and year < 0:
+            self.byte(c'-')
+        self.number(magnitude(year) + (year <= 0 and not is_iso), 4)
         self.byte(c'-')
         self.number((month + 2) % 12 + 1, 2)
         self.byte(c'-')
         self.number(day + 1, 2)
-        if year <= 0:
+        if year <= 0 and not is_iso:
             self.text(" (BC)")
 
     cdef void time(self, int64_t ticks, uint64_t per_second) noexcept nogil:
@@ -166,12 +168,12 @@ def doubles(const double[::1] values):
     return out.finish()
 
 
-def dates(const int64_t[::1] days):
+def dates(const int64_t[::1] days, bint is_iso=False):
     cdef Py_ssize_t row, rows = days.shape[0]
     cdef Writer out = Writer(rows, 32 * rows)
     with nogil:
         for row in range(rows):
-            out.date(days[row])
+            out.date(days[row], is_iso)
             out.end_row()
     return out.finish()
 
@@ -194,11 +196,38 @@ def timestamps(const int64_t[::1] ticks, int64_t per_second, bint zoned):
     cdef int64_t per_day = per_second * SECONDS
     with nogil:
         for row in range(rows):
-            out.date(floor_divide(ticks[row], per_day))
+            out.date(floor_divide(ticks[row], per_day), False)
             out.byte(c' ')
             out.time((ticks[row] % per_day + per_day) % per_day, per_second)
             if zoned:
                 out.text("+00")
+            out.end_row()
+    return out.finish()
+
+
+def iso_timestamps(const int64_t[::1] ticks, int64_t per_second, const int64_t[::1] offsets):
+    """With `offsets`, each is in the zone that is so many seconds ahead of UTC."""
+    cdef Py_ssize_t row, rows = ticks.shape[0]
+    cdef Writer out = Writer(rows, 80 * rows)
+    check_unit(per_second)
+    if offsets is not None and offsets.shape[0] != rows:
+        raise ValueError("each timestamp needs an offset")
+    cdef int64_t per_day = per_second * SECONDS, offset = 0, time
+    cdef bint is_zoned = offsets is not None
+    with nogil:
+        for row in range(rows):
+            offset = offsets[row] % SECONDS if is_zoned else 0
+            time = (ticks[row] % per_day + per_day) % per_day + offset * per_second
+            out.date(floor_divide(ticks[row], per_day) + floor_divide(time, per_day), True)
+            out.byte(c'T')
+            out.time((time + per_day) % per_day, per_second)
+            if offset > 0:
+                out.byte(c'+')
+            if offset:
+                out.time(offset, 1)
+                out.size -= 0 if offset % 60 else 3
+            elif is_zoned:
+                out.byte(c'Z')
             out.end_row()
     return out.finish()
 

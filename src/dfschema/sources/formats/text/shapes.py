@@ -129,7 +129,7 @@ def _classify(text: str, spellings: tuple[str, ...]) -> Shape:
             parts = found.groupdict()
             ways |= FIRST_DATE << index
             traits |= Trait.ZONE if parts.get("z") else Trait.NO_ZONE
-            traits |= Trait.CLOCK if parts.get("H") else 0
+            traits |= Trait.CLOCK if parts.get("H") or parts.get("I") else 0
             traits |= Trait.NANOS if len(parts.get("f") or "") > 6 else 0
     if re.match(dates.SHORT_YEAR, text, re.ASCII):
         ways |= SHORT_YEAR

@@ -8,6 +8,11 @@ import numpy as np
 from dfschema.types.buffers import Mask
 from dfschema.types.casts.intervals import Ints
 
+DAY_NAMES = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
+MONTH_NAMES = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
 EPOCH_YEAR = 1970
 _YEAR_LIMIT = 6_000_000
 """Beyond every date, and far from an overflow."""

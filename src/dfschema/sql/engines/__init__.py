@@ -1,0 +1,31 @@
+"""A record for each dialect. Beside each is the list of its functions, aggregates first."""
+
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+
+from dfschema.errors import UnsupportedError
+from dfschema.sql.engines.record import DATE_FUNCTIONS, EVERY_TYPE, Dialect
+from dfschema.text import quoted
+
+NAMES = ("duckdb", "postgres", "sqlite", "mysql", "bigquery", "snowflake", "tsql", "spark", "trino")
+_ALIASES = {"databricks": "spark", "presto": "trino", "athena": "trino"}
+
+
+@cache
+def dialect_named(dialect: str) -> Dialect:
+    """A name may have sqlglot's settings after a comma."""
+    name = dialect.partition(",")[0].strip().lower()
+    if name == "redshift":
+        like = dialect_named("postgres")
+        return replace(like, fold=None, loose_types=EVERY_TYPE, own_signatures=DATE_FUNCTIONS)
+    name = _ALIASES.get(name, name)
+    return import_module(f"{__name__}.{name}").DIALECT if name in NAMES else Dialect(name)
+
+
+def target_named(dialect: object) -> Dialect:
+    """One that `to_sql` can write."""
+    if isinstance(dialect, str) and (found := dialect_named(dialect)).is_writable:
+        return found
+    known = ", ".join(NAMES)
+    raise UnsupportedError(f"SQL cannot be written in {quoted(str(dialect))}, only in {known}")

@@ -1,0 +1,11 @@
+"""DuckDB."""
+
+from dfschema.sql.engines.record import Dialect, words
+
+DIALECT = Dialect(
+    "duckdb",
+    default_schema="main",
+    loose_types=frozenset(),
+    pseudo_columns=words("rowid user"),
+    is_writable=True,
+)

@@ -1,0 +1,68 @@
+"""PostgreSQL."""
+
+from dfschema.sql.engines.record import PAIRS, USUAL, Dialect, table_columns, usual_features, words
+
+DIALECT = Dialect(
+    "postgres",
+    default_schema="public",
+    fold=str.lower,
+    names_after_functions=True,
+    names_values_from_one=True,
+    pseudo_columns=words("ctid xmin xmax cmin cmax tableoid user system_user"),
+    table_functions=table_columns(
+        json_each="key value",
+        json_each_text="key value",
+        jsonb_each="key value",
+        jsonb_each_text="key value",
+        json_array_elements="value",
+        json_array_elements_text="value",
+        jsonb_array_elements="value",
+        jsonb_array_elements_text="value",
+    )
+    | dict.fromkeys(
+        words(
+            """json_object_keys jsonb_object_keys jsonb_path_query regexp_matches
+            regexp_split_to_table string_to_table generate_subscripts"""
+        ),
+        (),
+    ),
+    loose_types=frozenset(),
+    inserts_fewer=True,
+    divides_integers=True,
+    fractional_functions=words("date_part round floor ceil ceiling trunc sign"),
+    own_signatures=words("to_timestamp"),
+    is_writable=True,
+    features=(
+        usual_features(
+            *("LATERAL", "WITH RECURSIVE", "VALUES", "GROUPS", "RANGE", "EXCLUDE in a frame"),
+            *("FILTER", "ORDER BY in an aggregate", "a backslash in LIKE", "rounding casts"),
+            *("TIMESTAMP WITH TIME ZONE", "TIME", "BLOB", "UUID", "NaN", "casts from text"),
+        )
+    ),
+    functions=(
+        USUAL
+        | PAIRS
+        | words(
+            """~~* greatest least concat concat_ws starts_with strpos reverse
+            md5 bool_and bool_or string_agg date_trunc random sin cos tan atan atan2 & | series"""
+        )
+    ),
+    native=(
+        {
+            "//": "({0} / {1})",
+            "round": "ROUND({0}, {1})",
+            "contains": "(STRPOS({0}, {1}) > 0)",
+            "floor": "FLOOR({0})",
+            "quantile_cont": "PERCENTILE_CONT({1}) WITHIN GROUP (ORDER BY {0})",
+            **{
+                unit: f"CAST(EXTRACT({unit} FROM {{0}}) AS BIGINT)"
+                for unit in ("year", "quarter", "month", "day", "hour", "minute")
+            },
+            **{
+                name: f"{name.upper()}({{0}}, CAST({{1}} AS INTEGER))"
+                for name in ("left", "right", "repeat")
+            },
+            "sign": "CAST(SIGN({0}) AS INTEGER)",
+        }
+    ),
+)

@@ -1,0 +1,162 @@
+"""All that we know of a dialect, for reading it, checking it and writing it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from dfschema.errors import UnsupportedError
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def table_columns(**rows: str) -> dict[str, tuple[str, ...]]:
+    return {name: tuple(row.split()) for name, row in rows.items()}
+
+
+EVERY_TYPE = words("number string time boolean")
+DATE_FUNCTIONS = words(
+    "date_add date_sub date_diff datediff date_part datepart date_trunc datetrunc last_day"
+)
+
+
+SHARED_FUNCTIONS = words(
+    """abs acos acosh age any any_value arg_max arg_min argmax argmin ascii asin asinh atan atan2
+    atanh avg bit_length bool_and bool_or case cast cbrt ceil ceiling century char_length
+    character_length chr coalesce columns concat concat_ws contains corr cos cosh cot count count_if
+    countif covar_pop covar_samp cume_dist current_date date_add date_diff date_part date_sub
+    date_trunc datediff datepart datesub datetrunc day dayname dayofmonth dayofweek dayofyear decade
+    degrees dense_rank ends_with epoch epoch_ms epoch_ns epoch_us era exists exp extract first_value
+    floor get_current_timestamp greatest grouping grouping_id hour if ifnull ilike_escape instr
+    is_distinct_from is_not_distinct_from is_not_null is_null isfinite isinf isnan isodow isoyear
+    julian lag last_day last_value lcase lead least left len length like_escape ln log log10 log2
+    lower lpad ltrim make_date make_time make_timestamp max max_by mean median microsecond
+    millennium millisecond min min_by minute mod month monthname nanosecond negate not now nth_value
+    ntile nullif ord overlay percent_rank pi position pow power prefix quantile quantile_cont
+    quantile_disc quarter radians random rank regexp_extract regexp_full_match regexp_matches
+    regexp_replace repeat replace reverse right round row_number rpad rtrim second sign sin sinh
+    split_part sqrt starts_with stddev stddev_pop stddev_samp strftime strlen strpos strptime
+    struct_extract substr substring suffix sum tan tanh timezone timezone_hour timezone_minute
+    to_centuries to_days to_decades to_hours to_microseconds to_millennia to_milliseconds to_minutes
+    to_months to_quarters to_seconds to_timestamp to_weeks to_years today transaction_timestamp trim
+    trunc try_cast try_strptime typeof ucase unicode unpack upper var_pop var_samp variance week
+    weekday weekofyear xor year yearweek"""
+)
+_WRITTEN_EVERYWHERE = words(
+    """= <> < <= > >= is_distinct_from is_not_distinct_from not is_null is_not_null + - * / % negate
+    || ~~ abs ceil floor lower upper nullif replace sign substring sqrt exp ln pow ** year month day
+    count sum min max avg row_number rank dense_rank percent_rank cume_dist ntile lag lead
+    first_value last_value"""
+)
+STATISTICS = words("stddev_samp stddev_pop var_samp var_pop")
+USUAL = STATISTICS | words("length trim ltrim rtrim hour minute quarter nth_value")
+PAIRS = words("corr covar_samp covar_pop")
+
+
+def usual_features(*names: str) -> frozenset[str]:
+    return frozenset({"FULL JOIN", "BOOLEAN", "INTERVAL", "GROUPING SETS", *names})
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The defaults are for a dialect of which we know nothing, and raise no false alarm."""
+
+    name: str
+
+    # Names
+    default_schema: str = ""
+    """Without one it depends on the connection, so in a check any schema may be the current one."""
+    uses_database: bool = False
+    """Whether `USE x` names what holds schemas, and not a schema."""
+    fold: Callable[[str], str] | None = None
+    """What becomes of a name without quotes, where a name in quotes must match exactly."""
+    quotes_may_be_text: bool = False
+    """Whether "abc" is a string unless a column has that name."""
+    names_after_functions: bool = False
+    """Whether the column of `count(*)` is called `count`."""
+    names_values_from_one: bool = False
+    """Whether the columns of VALUES are `column1` and so on."""
+    pseudo_columns: frozenset[str] = frozenset()
+    """Bare words that have a value in any query."""
+    table_functions: Mapping[str, tuple[str, ...]] = field(default_factory=dict, compare=False)
+    """The columns of those that always have the same. One that lists none has its alias."""
+
+    # What is allowed
+    ungrouped: str = "determined"
+    """Which columns may stand beside an aggregate: "none", those "determined" by keys, or "any"."""
+    loose_types: frozenset[str] = EVERY_TYPE
+    """The families of types that convert by themselves to what an operator needs."""
+    joins_see_later_tables: bool = False
+    recurs_unasked: bool = False
+    """Whether a CTE may read itself without RECURSIVE."""
+    filters_by_having: bool = False
+    """Whether HAVING in a query that does not group is a WHERE."""
+    allows_twins: bool = False
+    """Whether a name that a subquery has twice means the first."""
+    unnests_fields: bool = False
+    """Whether the fields of an unnested struct are columns, and `FROM t.list` unnests."""
+    inserts_fewer: bool = False
+    """Whether INSERT without a list of columns may leave out the last ones."""
+
+    # What a query means, under `semantics="dialect"`
+    divides_integers: bool = False
+    fractional_functions: frozenset[str] = frozenset()
+    """Those that give an integer in DuckDB, but whose quotient is not truncated."""
+    divides_by_zero_to_null: bool = False
+    truncates_casts: bool = False
+    """Whether a cast to an integer drops the fraction, and does not round."""
+    likes_ignore_case: bool = False
+    adds_strings: bool = False
+    own_functions: frozenset[str] = frozenset()
+    """Those that have a name of DuckDB's, and other answers."""
+    own_signatures: frozenset[str] = frozenset()
+    """Those that have a name of DuckDB's, and other arguments."""
+
+    # What `to_sql` can write with DuckDB's meaning. Anything else is refused, not approximated.
+    is_writable: bool = False
+    features: frozenset[str] = frozenset()
+    """Clauses and forms, by the names that errors give them."""
+    functions: frozenset[str] = frozenset()
+    """Beyond those of every dialect."""
+    native: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """In its own syntax, what sqlglot would give another meaning."""
+
+    @property
+    def is_duckdb(self) -> bool:
+        return self.name == "duckdb"
+
+    @cached_property
+    def vocabulary(self) -> Mapping[str, bool]:
+        """The names of its functions, and whether each is an aggregate."""
+        from importlib.resources import files
+
+        listed = files(__package__) / f"{self.name}.txt"
+        aggregates, _, others = (listed.read_text() if self.is_writable else "").partition("\n\n")
+        return dict.fromkeys(others.split(), False) | dict.fromkeys(aggregates.split(), True)
+
+    def functions_as_written(self, keeps_own: bool) -> frozenset[str]:
+        """Those whose calls are ours as they stand, and not sqlglot's to translate."""
+        return (
+            SHARED_FUNCTIONS
+            - self.own_signatures
+            - (frozenset() if keeps_own else self.own_functions)
+        )
+
+    def has(self, feature: str) -> bool:
+        return self.is_duckdb or feature in self.features
+
+    def has_function(self, name: str) -> bool:
+        return (
+            self.is_duckdb
+            or name in _WRITTEN_EVERYWHERE
+            or name in self.functions
+            or name in self.native
+        )
+
+    def require(self, feature: str) -> None:
+        if not self.has(feature):
+            raise self.lacks(feature)
+
+    def lacks(self, what: str) -> UnsupportedError:
+        return UnsupportedError(f"{what} cannot be written in {self.name} with the same meaning")

@@ -1,5 +1,5 @@
 # cython: auto_pickle=False
-"""The compiled half of DFSchema: slices over shared blocks, and lookups by name.
+"""The compiled half of DFSchema: slices over shared chunks, and lookups by name.
 
 The design of the name index follows Apache DataFusion's. The parts, from the bottom up, are the
 included files; they make one module so that a lookup inlines from the call to the comparison.
@@ -16,7 +16,7 @@ import pyarrow as pa
 
 include "schema/_names.pxi"
 include "schema/_references.pxi"
-include "schema/_blocks.pxi"
+include "schema/_chunks.pxi"
 include "schema/_slices.pxi"
 include "schema/_export.pxi"
 include "schema/_views.pxi"
@@ -80,13 +80,13 @@ cdef class SchemaBase:
         hits[0] = Hits(0, 0, 0, 0)
         for i in range(len(self.slices)):
             piece = <Slice>self.slices[i]
-            # Neighbours are often cuts of one block, which need one probe between them.
-            if not scan and <void*>piece.block != probed:
-                head = piece.block.chain_head(name, name_hash)
-                probed = <void*>piece.block
+            # Neighbours are often cuts of one chunk, which need one probe between them.
+            if not scan and <void*>piece.chunk != probed:
+                head = piece.chunk.chain_head(name, name_hash)
+                probed = <void*>piece.chunk
             at = piece.start if scan else head
             while at < piece.stop:
-                if at >= piece.start and same_name(piece.block.names[at], name, ignore_case):
+                if at >= piece.start and same_name(piece.chunk.names[at], name, ignore_case):
                     actual = piece.qualifier_at(at)
                     if qualifies(qualifier, actual, ignore_case):
                         tally(hits, piece.in_schema(at), actual is None)
@@ -94,7 +94,7 @@ cdef class SchemaBase:
                             return 0
                         if found is not None:
                             found.append(hits.last)
-                at = at + 1 if scan else piece.block.next_in_chain(at)
+                at = at + 1 if scan else piece.chunk.next_in_chain(at)
         return 0
 
     @cython.final
@@ -106,15 +106,15 @@ cdef class SchemaBase:
         if len(self.slices) != 1 or not (PyUnicode_Check(name) and is_qualifier(qualifier)):
             return UNDECIDED
         cdef Slice piece = <Slice>self.slices[0]
-        if piece.block.slots == NULL:
+        if piece.chunk.slots == NULL:
             return UNDECIDED
-        cdef Py_ssize_t at = piece.block.likely_head(folded_hash(name))
+        cdef Py_ssize_t at = piece.chunk.likely_head(folded_hash(name))
         if at == END:
             return END
         if (
             piece.start <= at < piece.stop
-            and piece.block.next_in_chain(at) == END
-            and same_name(piece.block.names[at], name, False)
+            and piece.chunk.next_in_chain(at) == END
+            and same_name(piece.chunk.names[at], name, False)
             and (qualifier is None or qualifies(qualifier, piece.qualifier_at(at), False))
         ):
             return at - piece.start
@@ -238,7 +238,7 @@ cdef class SchemaBase:
 
     @property
     def is_indexed(self):
-        """Whether any of the schema's blocks has built its name index."""
+        """Whether any of the schema's chunks has built its name index."""
         return index_bytes(self) > 0
 
     # Reading by position
@@ -259,17 +259,17 @@ cdef class SchemaBase:
     @cython.final
     cdef name_at(self, Py_ssize_t position):
         cdef Slice piece = self.slice_at(position)
-        return piece.block.names[piece.in_block(position)]
+        return piece.chunk.names[piece.in_chunk(position)]
 
     @cython.final
     cdef TableReference qualifier_at(self, Py_ssize_t position):
         cdef Slice piece = self.slice_at(position)
-        return piece.qualifier_at(piece.in_block(position))
+        return piece.qualifier_at(piece.in_chunk(position))
 
     @cython.final
     cdef field_at(self, Py_ssize_t position):
         cdef Slice piece = self.slice_at(position)
-        return piece.field(piece.in_block(position))
+        return piece.field(piece.in_chunk(position))
 
     @cython.final
     cdef Py_ssize_t from_either_end(self, position) except? -1:
@@ -294,7 +294,7 @@ cdef class SchemaBase:
         cdef list names = []
         cdef Slice piece
         for piece in self.slices:
-            names.extend(piece.block.names[piece.start:piece.stop])
+            names.extend(piece.chunk.names[piece.start:piece.stop])
         return names
 
     @property
@@ -305,13 +305,13 @@ cdef class SchemaBase:
     def to_arrow(self):
         """The fields and metadata as a pyarrow Schema, which has no place for qualifiers.
 
-        O(fields), once. Schemas that are the whole of one block share the result.
+        O(fields), once. Schemas that are the whole of one chunk share the result.
         """
         cdef Slice piece
         if len(self.slices) == 1:
             piece = self.slices[0]
-            if self.width == len(piece.block.names) and not piece.nullable:
-                return piece.block.to_arrow(self.key_values)
+            if self.width == len(piece.chunk.names) and not piece.nullable:
+                return piece.chunk.to_arrow(self.key_values)
         if self.arrow is None:
             self.arrow = arrow_schema(self.slices, self.width, self.key_values)
         return self.arrow
@@ -380,14 +380,14 @@ def build_index(SchemaBase schema not None):
     """Builds now whatever indexes are missing."""
     cdef Slice piece
     for piece in schema.slices:
-        if piece.block.slots == NULL:
-            piece.block.build_index()
+        if piece.chunk.slots == NULL:
+            piece.chunk.build_index()
 
 
 def index_bytes(SchemaBase schema not None):
-    """The memory held by the indexes of the schema's blocks."""
-    blocks = {(<Slice>piece).block for piece in schema.slices}
-    return sum([(<Block>block).index_bytes() for block in blocks])
+    """The memory held by the indexes of the schema's chunks."""
+    chunks = {(<Slice>piece).chunk for piece in schema.slices}
+    return sum([(<NameChunk>chunk).index_bytes() for chunk in chunks])
 
 
 def slice_count(SchemaBase schema not None):

@@ -20,13 +20,13 @@ from dfschema.logical.validate import validate
 from dfschema.physical.check_plan import check_plan
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.query import Query
-from dfschema.rules import UserRule
 from dfschema.schema import views
 from dfschema.sources.adapt import as_source, local_paths
 from dfschema.sql.bind.script import bind
 from dfschema.sql.bind.statement import Parameters
 from dfschema.sql.reading import Reader
 from dfschema.text import fold_case, quoted, without_secrets
+from dfschema.user_rules import UserRule
 
 if TYPE_CHECKING:
     from dfschema.checking.project import Project

@@ -46,7 +46,7 @@ def _cpu_quotas() -> list[int]:
 
 
 def _cgroup_settings(controller: str, *names: str) -> list[str]:
-    """Of this process's group and of those above it. Version 2 has no name for a controller."""
+    """The settings of this process's cgroup and its ancestors. Version 2 names no controller."""
     files = []
     for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else ():
         _, controllers, path = line.split(":", 2)

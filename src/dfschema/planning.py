@@ -7,8 +7,8 @@ from dfschema.logical.nodes import LogicalPlan
 from dfschema.optimizer.pipeline import passes
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.physical.planner import PHYSICAL_RULES, choose_operators
-from dfschema.rules import UserRule
 from dfschema.stages.pipeline import STAGE_RULES
+from dfschema.user_rules import UserRule
 
 
 def logical_steps(

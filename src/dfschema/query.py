@@ -20,20 +20,20 @@ from dfschema.logical.keys import result_keys
 from dfschema.logical.nodes import LogicalPlan, Output, Scan
 from dfschema.optimizer.rules.simplify import simplify
 from dfschema.physical.nodes import PhysicalPlan
-from dfschema.plan.shapes import Presenting
+from dfschema.plan.shapes import OutputBase
 from dfschema.planning import logical_steps, physical_steps, with_rules
-from dfschema.rules import UserRule
 from dfschema.schema import DFSchema
 from dfschema.sql.engines import dialect_named
 from dfschema.text import printable, quoted
 from dfschema.tree.walk import post_order
+from dfschema.user_rules import UserRule
 
 # The executor is imported when a query first runs, so that planning alone does not load it.
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
-    from dfschema.analysis import Analysis
-    from dfschema.execution.metrics import Progress
+    from dfschema.execution.runtime.metrics import Progress
+    from dfschema.explain.analyze import Analysis
 
 
 class Query:
@@ -57,7 +57,7 @@ class Query:
             logical, names = self._logical, self._logical.names
             if self._rules:
                 root = self.physical_plan()
-                names = root.names if isinstance(root, Presenting) else root.schema
+                names = root.names if isinstance(root, OutputBase) else root.schema
                 logical = cast(Output, self.optimized_plan())
             keys = [] if any(each.is_physical for each in self._rules) else result_keys(logical)
             if keys or names.functional_dependencies:
@@ -124,7 +124,7 @@ class Query:
 
     def analyze(self) -> "Analysis":
         """Runs the query, discards its rows, and gives the rows and the time of each operator."""
-        from dfschema.analysis import analyze
+        from dfschema.explain.analyze import analyze
 
         return analyze(self.physical_plan(), self._config)
 
@@ -143,7 +143,7 @@ class Query:
     ) -> Generator[Columns]:
         """As `to_batches`, without an object for each column. It starts when it is first read."""
         from dfschema.execution.execute import Measurements, stream
-        from dfschema.execution.run import BATCHES_AHEAD, BLOCKS
+        from dfschema.execution.schedulers.run import BATCHES_AHEAD, BLOCKS
 
         measurements = None if progress is None else Measurements(progress)
         ahead = math.inf if is_kept else BATCHES_AHEAD

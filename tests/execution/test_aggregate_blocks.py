@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from dfschema import ExecutionError
-from dfschema.execution import strips
+from dfschema.execution.operators import strips
 from tests.support import oracle
 from tests.support.settings import VARIED
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from dfschema import SessionContext
-from dfschema.execution.sizes import value_bytes
+from dfschema.execution.batches.sizes import value_bytes
 
 BUDGET, ARRAY_LIMIT = 8_000, 50_000
 LONG = ["x" * 1_000, "y" * 900]
@@ -37,7 +37,7 @@ def small_limits(monkeypatch):
             raise pa.ArrowInvalid("offset overflow while concatenating arrays")
         return result
 
-    monkeypatch.setattr("dfschema.execution.sizes.BATCH_BYTES", BUDGET)
+    monkeypatch.setattr("dfschema.execution.batches.sizes.BATCH_BYTES", BUDGET)
     monkeypatch.setattr(pa, "concat_arrays", limited)
 
 

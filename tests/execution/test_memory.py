@@ -12,8 +12,8 @@ import pyarrow as pa
 import pytest
 
 from dfschema import ExecutionError, PlanError, SessionContext
-from dfschema.execution import exchange
-from dfschema.execution.memory import Allowance
+from dfschema.execution.memory.budget import MemoryOptions
+from dfschema.execution.runtime import exchange
 from tests.support import oracle
 from tests.support.sql_files import ends_in_order_by
 
@@ -229,7 +229,7 @@ def test_analyze_shows_what_was_held_and_spilled():
     ("given", "size"), [(5, 5), ("2GB", 2 * 10**9), ("1.5 MiB", 3 << 19), ("64k", 64_000), ("7", 7)]
 )
 def test_a_limit_has_units(given, size):
-    assert Allowance.of(SessionContext(memory_limit=given).config).limit == size
+    assert MemoryOptions.of(SessionContext(memory_limit=given).config).limit == size
 
 
 @pytest.mark.parametrize("given", [0, -1, True, 1.5, "", "lots", "-1GB", "0MB"])

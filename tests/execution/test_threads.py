@@ -45,7 +45,7 @@ def assert_idle_and_usable(ctx):
 
 @pytest.fixture(autouse=True)
 def two_threads(monkeypatch):
-    monkeypatch.setattr("dfschema.execution.run.available_cores", lambda: 2)
+    monkeypatch.setattr("dfschema.execution.schedulers.run.available_cores", lambda: 2)
 
 
 BLOCKING = [

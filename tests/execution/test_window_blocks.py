@@ -7,7 +7,8 @@ import pyarrow as pa
 import pytest
 
 from dfschema import ExecutionError, UnsupportedError
-from dfschema.execution import sizes, strips
+from dfschema.execution.batches import sizes
+from dfschema.execution.operators import strips
 from dfschema.kernels import buckets
 from dfschema.kernels.partition_sort import sort_partitions
 from dfschema.kernels.sorting import SortColumn

@@ -9,7 +9,7 @@ from unittest import mock
 import pyarrow as pa
 
 from dfschema import ExecutionError
-from dfschema.execution import strips
+from dfschema.execution.operators import strips
 from dfschema.logical.validate import validate
 from dfschema.optimizer.pipeline import passes
 from tests.fuzz import data

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pyarrow as pa
 
-from dfschema.execution.run import result_schema, to_batches
+from dfschema.execution.schedulers.run import result_schema, to_batches
 from dfschema.logical import Output
 from dfschema.logical.keys import KnownKeys
 from dfschema.plan.base import outline

@@ -26,7 +26,7 @@ class Outline(NamedTuple):
 
     schema: DFSchema
     depth: int
-    """Of the views beneath it."""
+    """The depth of the views beneath it."""
     edition: object
     """It holds for as long as this is its catalog's."""
 

@@ -26,4 +26,4 @@ class DeclaredTable(Table):
         self.schema = self.schema.replace_qualifier(TableReference(self.name))
         # Or each model of a long chain would have a slice for every one before it.
         if views.slice_count(self.schema) > _MOST_SLICES:
-            self.schema = views.as_one_block(self.schema)
+            self.schema = views.as_one_chunk(self.schema)

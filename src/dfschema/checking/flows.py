@@ -91,12 +91,12 @@ class Flows:
 
         return _reached(table, column, step)
 
-    def edges(self, among: set[Column] | None = None) -> Iterator[Edge]:
+    def edges(self, within: set[Column] | None = None) -> Iterator[Edge]:
         """Each column that is written, or each of `among`, with its sources one step back."""
         for (table, _), flows in self._writers.items():
             for name in dict.fromkeys(name for flow in flows for name in flow.names()):
                 column = Column(table, name)
-                if among is None or column in among:
+                if within is None or column in within:
                     direct, every = (
                         _columns(
                             found for flow in flows for found in flow.sources([name], indirect)

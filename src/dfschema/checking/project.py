@@ -49,7 +49,7 @@ class Project:
         planner = Planner(files, base)
         names = [*base.names(), *planner.chains]
         for step in in_order(planner.steps):
-            self._bind(step, _Surroundings(step, base, names))
+            self._bind(step, _VisibleTables(step, base, names))
         for name, chain in planner.chains.items():
             _put(base, name, chain[-1].results.get(name))
         self.diagnostics: list[Diagnostic] = [
@@ -119,16 +119,16 @@ def column_edges(
     project: Project, column: str | None, reached: Iterable[Column] = ()
 ) -> Iterator[Edge]:
     """All the single steps, or those among `column` and the columns `reached` from it."""
-    among = None if column is None else {Column(*project._column(column)), *reached}
-    for each in project._flows.edges(among):
+    within = None if column is None else {Column(*project._column(column)), *reached}
+    for each in project._flows.edges(within):
         yield (
             each
-            if among is None
-            else Edge(each.column, each.sources & among, each.indirect & among)
+            if within is None
+            else Edge(each.column, each.sources & within, each.indirect & within)
         )
 
 
-class _Surroundings(Catalog):
+class _VisibleTables(Catalog):
     """Only the tables that one statement names, as they are when its turn comes."""
 
     def __init__(self, step: Step, base: Catalog, names: list[str]) -> None:

@@ -23,7 +23,7 @@ def as_paths(given: Paths) -> list[Path]:
 
 
 def manifest_at(path: Path) -> Path | None:
-    """That of dbt, which may be given by its own path, its folder's or its project's."""
+    """dbt's manifest, given its own path, its folder's or its project's."""
     if path.suffix.lower() == ".json":
         return path
     is_dbt = (path / "dbt_project.yml").is_file()

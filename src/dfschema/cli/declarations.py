@@ -44,7 +44,7 @@ class Declarations:
         for name, path in arguments.tables.items():
             self.catalog.add(Table(name, open_path(path, options[name])))
         self.faults: list[tuple[SQLText, Diagnostic]] = []
-        """Those of the schemas' scripts."""
+        """The paths of the schemas' scripts."""
         for given in schemas:
             if given in data:
                 name, path = data[given]

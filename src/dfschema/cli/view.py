@@ -85,7 +85,7 @@ def show(schema: DFSchema, batches: Iterable[Columns], max_rows: int) -> None:
 
 
 def _in_view(schema: DFSchema, shown: list[_Column]) -> Iterable[pa.Field]:
-    """Those that are shown, and the first that did not fit."""
+    """The columns that are shown, and the first that did not fit."""
     return map(schema.field, range(min(len(shown) + 1, len(schema))))
 
 

@@ -9,11 +9,11 @@ from typing import Any
 import pyarrow as pa
 
 from dfschema.config import SessionConfig
-from dfschema.execution import run
-from dfschema.execution.memory import Allowance
-from dfschema.execution.metrics import Cost, Meter, Progress
+from dfschema.execution.memory.budget import MemoryOptions
+from dfschema.execution.runtime.metrics import Cost, Meter, Progress
+from dfschema.execution.schedulers import run
 from dfschema.execution.schedulers.local import LocalScheduler
-from dfschema.execution.task import Report, Scheduler
+from dfschema.execution.schedulers.task import Report, Scheduler
 from dfschema.physical.check_plan import check_plan
 from dfschema.physical.nodes import DataSourceExec, PhysicalPlan
 from dfschema.stages.adaptive import AdaptivePlan
@@ -53,7 +53,7 @@ def stream(
 ) -> Iterator[Any]:
     if config.has_tasks:
         return _as_tasks(plan, config, measurements, form)
-    budget = Allowance.of(config).budget()
+    budget = MemoryOptions.of(config).budget()
     if measurements is None:
         return run.to_batches(plan, None, ahead, budget, form)
     meter = Meter(plan, measurements.progress)
@@ -70,7 +70,7 @@ def _as_tasks(
     check_plan(plan)
     plan = plan_stages(plan, config)
     # One seed for all, so that a task that is run again gives the same rows.
-    seed, allowance = secrets.randbits(64), Allowance.of(config)
+    seed, allowance = secrets.randbits(64), MemoryOptions.of(config)
     if config.client is None:
         local = LocalScheduler(seed, budget := allowance.budget(), form)
         return run.supervised(local.threads, budget, _in_stages(plan, config, local, measurements))

@@ -31,7 +31,7 @@ class Slot(Expr):
     ids: ColumnList
     type: pa.DataType = field(compare=False)
     fields: DFSchema = field(compare=False)
-    """Of `ids`, for their names."""
+    """The fields of `ids`, for their names."""
     name: str = field(default="COLUMNS", compare=False)
     """What stands for each column's name in the default name of an output."""
 
@@ -136,7 +136,7 @@ def _has_slots(expr: Expr) -> bool:
 
 
 def slots(expr: Expr) -> list[Slot]:
-    """Those that vary with the template's column."""
+    """The slots that vary with the template's column."""
     return [each for each in post_order(expr, _has_slots) if type(each) is Slot]
 
 
@@ -189,7 +189,9 @@ def each_column(definitions: Iterable[Definition]) -> Iterator[Computed[Any]]:
             yield from map(Template(column, expr).member, range(column.width))
 
 
-def apart_from(definitions: Iterable[Definition], columns: ColumnSet) -> Iterator[Definition]:
+def expand_overlapping(
+    definitions: Iterable[Definition], columns: ColumnSet
+) -> Iterator[Definition]:
     """The same definitions, with those that have any of `columns` in a slot written out."""
     for each in definitions:
         parts = post_order(each.expr, lambda part: part.width) if columns else ()
@@ -211,8 +213,8 @@ def defined_ids(definitions: Iterable[Definition]) -> ColumnList:
     return ColumnList.concat(c.ids if type(c) is Slot else c.columns for c in columns)
 
 
-def among(definitions: Iterable[Definition], needed: ColumnSet) -> tuple[Definition, ...]:
-    """Those of the `needed` columns."""
+def prune(definitions: Iterable[Definition], needed: ColumnSet) -> tuple[Definition, ...]:
+    """The definitions of the `needed` columns."""
     kept: list[Definition] = []
     for each in definitions:
         if not isinstance(each, Template):

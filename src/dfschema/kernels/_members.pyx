@@ -121,7 +121,7 @@ cdef inline Py_ssize_t partition(
     return end
 
 
-cdef inline int64_t pivot_among(const int64_t* keys, uint64_t size, uint64_t* seed) noexcept nogil:
+cdef inline int64_t choose_pivot(const int64_t* keys, uint64_t size, uint64_t* seed) noexcept nogil:
     """The median of three keys at random, so that no usual order of the input is slow."""
     cdef int64_t drawn[3]
     cdef int i
@@ -149,7 +149,7 @@ cdef Ties select(
             for i in range(start, stop):
                 pivot = min(pivot, keys[i])
             return Ties(pivot, start, partition(keys, start, stop, pivot, True))
-        pivot = pivot_among(keys + start, stop - start, seed)
+        pivot = choose_pivot(keys + start, stop - start, seed)
         below = partition(keys, start, stop, pivot, False)
         if place < below:
             stop = below

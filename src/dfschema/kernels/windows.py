@@ -79,7 +79,7 @@ class Window:
         self._blocks: dict[int, Window] = {}
 
     def repeated(self, columns: int) -> "Window":
-        """That of a block, in which the column is a leading partition key."""
+        """The window of a block, in which the column is a leading partition key."""
         if columns == 1:
             return self
         if columns not in self._blocks:

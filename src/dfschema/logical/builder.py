@@ -71,7 +71,7 @@ class PlanBuilder:
         type: str | pa.DataType | None = None,
         exclude: Iterable[Name] = (),
     ) -> Selector:
-        """Those whose names contain a match of `pattern`, and that have `type` or its family."""
+        """The columns whose names match `pattern`, and that have `type` or its family."""
         excluded = map(self._position, [exclude] if isinstance(exclude, str) else exclude)
         positions = selected(self.schema, pattern, type, excluded)
         return Selector(self._ids.take(positions), views.select_runs(self.schema, positions.runs()))

@@ -5,7 +5,7 @@ import pyarrow as pa
 from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import ColumnRef
 from dfschema.plan.base import Plan
-from dfschema.plan.shapes import Scanning
+from dfschema.plan.shapes import ScanBase
 from dfschema.tree.walk import post_order
 
 _PLANNED = ColumnSet(range(10**10))
@@ -20,7 +20,7 @@ class ColumnIds:
     @staticmethod
     def after(root: Plan) -> "ColumnIds":
         """Hands out ids that `root` does not use."""
-        used = [p.ids if isinstance(p, Scanning) else p.columns for p in post_order(root)]
+        used = [p.ids if isinstance(p, ScanBase) else p.columns for p in post_order(root)]
         return ColumnIds(max([own[-1] + 1 for ids in used if (own := ids & _PLANNED)], default=0))
 
     def take(self, count: int) -> ColumnSet:

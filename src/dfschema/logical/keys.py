@@ -31,7 +31,7 @@ class KnownKeys:
 def result_keys(root: Output) -> list[ColumnSet]:
     """The positions of each key among the columns of a result."""
     found = []
-    for key in KnownKeys().of(root).keys_among(root.columns):
+    for key in KnownKeys().of(root).keys_within(root.columns):
         places = root.ids.positions_in(key)
         found.append(places if len(places) == len(key) else ColumnSet(map(root.ids.index, key)))
     return found

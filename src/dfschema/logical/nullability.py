@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from dfschema._runs import ColumnSet
 from dfschema.plan.base import Plan
-from dfschema.plan.shapes import Presenting
+from dfschema.plan.shapes import OutputBase
 from dfschema.schema import views
 
 _Plan = TypeVar("_Plan", bound=Plan)
@@ -17,7 +17,7 @@ def with_true_nullability(root: _Plan) -> _Plan:
     The root's fields date from binding. A user who rewrites the plan beneath it, with a mask or an
     outer join, may bring NULLs into them.
     """
-    if not isinstance(root, Presenting):
+    if not isinstance(root, OutputBase):
         return root
     given = root.children[0].fields_at(root.ids)
     positions = ColumnSet.from_runs(views.lost_nullability(root.names, given))

@@ -1,4 +1,4 @@
-"""The general way to decorrelate, after Neumann and Kemper's "Unnesting Arbitrary Queries".
+"""The general way to decorrelate, after Neumann and Kemper's "UnnestBase Arbitrary Queries".
 
 The distinct outer values are joined in at the bottom of the subquery. Each operator above is then
 made to work for every value apart, and passes a copy of the values up.

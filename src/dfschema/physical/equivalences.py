@@ -24,11 +24,11 @@ class Equivalences:
     def are_equal(self, left: int, right: int) -> bool:
         return left == right or right in self.classes.get(left, ())
 
-    def representative(self, id: int, among: ColumnSet) -> int | None:
+    def representative(self, id: int, within: ColumnSet) -> int | None:
         """The column itself if it is in `among`, or else an equal one that is."""
-        if id in among:
+        if id in within:
             return id
-        return min((each for each in self.classes.get(id, ()) if each in among), default=None)
+        return min((each for each in self.classes.get(id, ()) if each in within), default=None)
 
     def essential(self, ordering: Ordering) -> list[SortKey]:
         """`ordering` without the keys that can break no tie: constants and repeats."""

@@ -23,7 +23,7 @@ from dfschema.physical.nodes.joins import lower_join
 from dfschema.plan.shapes import SIDES, JoinKind, Side
 
 _WORTHWHILE_RATIO = 5
-"""Of the rows that are filtered to those that filter them."""
+"""The ratio of the rows that are filtered to those that filter them."""
 
 
 def _lower_join(plan: logical.Join, inputs: list[PhysicalPlan], planner: Planner) -> PhysicalPlan:

@@ -33,7 +33,7 @@ def ids_of(items: Iterable[Computed[Any] | SortKey]) -> ColumnSet:
 
 
 def fields_of(definitions: Sequence[Definition]) -> list[Fields]:
-    """Those of the single columns, and then of each template."""
+    """The fields of the single columns, and then of each template."""
     singles = [each.column for each in definitions if not isinstance(each, Template)]
     singles.sort(key=lambda column: column.id)
     schema = views.from_columns([c.name for c in singles], [c.type for c in singles])

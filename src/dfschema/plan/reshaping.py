@@ -11,7 +11,7 @@ from dfschema.text import listing
 from dfschema.types import element_type, is_list
 
 
-class Unpivoting(Plan):
+class UnpivotBase(Plan):
     __slots__ = ()
 
     kept: ColumnSet
@@ -55,7 +55,7 @@ class Unpivoting(Plan):
             yield "lacks a source for some label and value"
 
 
-class Unnesting(Plan):
+class UnnestBase(Plan):
     __slots__ = ()
 
     kept: ColumnSet

@@ -39,7 +39,7 @@ def _definition_faults(definitions: Iterable[Definition]) -> Iterator[str]:
             yield f"computes {results!r} from a slot of another width"
 
 
-class Scanning(Plan):
+class ScanBase(Plan):
     __slots__ = ()
 
     table: Table
@@ -58,7 +58,7 @@ class Scanning(Plan):
             yield "needs an id for each column of its table, and can read no others"
 
 
-class Filtering(Plan):
+class FilterBase(Plan):
     __slots__ = ()
 
     predicate: Expr
@@ -74,7 +74,7 @@ class Filtering(Plan):
             yield "has a condition that is not BOOLEAN"
 
 
-class Projecting(Plan):
+class ProjectBase(Plan):
     __slots__ = ()
 
     kept: ColumnSet
@@ -107,7 +107,7 @@ class Projecting(Plan):
         return _definition_faults(self.computed)
 
 
-class Uniting(Plan):
+class UnionBase(Plan):
     __slots__ = ()
 
     sources: tuple[ColumnList, ...]
@@ -131,7 +131,7 @@ class Uniting(Plan):
             yield "has an input that does not give each of its columns"
 
 
-class Reusing(Plan):
+class ReuseBase(Plan):
     __slots__ = ()
 
     source: ColumnSet
@@ -149,7 +149,7 @@ class Reusing(Plan):
         return f"{show_ids(self.source, self.children[0])} as {show_ids(self.columns, self)}"
 
 
-class Presenting(Plan):
+class OutputBase(Plan):
     __slots__ = ()
 
     ids: ColumnList
@@ -216,7 +216,7 @@ _FILTERING = JoinKind.SEMI, *_KEEPING_LEFT
 _PADDING = (JoinKind.RIGHT, JoinKind.FULL), (JoinKind.LEFT, JoinKind.SINGLE, JoinKind.FULL)
 
 
-class Joining(Plan):
+class JoinBase(Plan):
     __slots__ = ()
 
     left: Plan
@@ -249,7 +249,7 @@ class Joining(Plan):
             yield f"has the same columns on both sides: {repeated!r}"
 
 
-class Aggregating(Plan):
+class AggregateBase(Plan):
     __slots__ = ()
 
     keys: ColumnSet
@@ -278,7 +278,7 @@ class Aggregating(Plan):
         return f"{text} compute={show_computed(self.aggregates)}" if self.aggregates else text
 
 
-class Expanding(Plan):
+class ExpandBase(Plan):
     __slots__ = ()
 
     sets: tuple[ColumnSet, ...]
@@ -325,7 +325,7 @@ class WindowKeys(NamedTuple):
 
     @property
     def ordering(self) -> Ordering:
-        """Of rows that are in partitions, and in order within each."""
+        """The partition keys, and then the order within a partition."""
         return (*map(SortKey, self.partition_by), *self.order_by)
 
     def __str__(self) -> str:
@@ -343,7 +343,7 @@ class RankLimit(NamedTuple):
         return f"{self.function}<={self.most}"
 
 
-class Windowing(Plan):
+class WindowBase(Plan):
     __slots__ = ()
 
     window: WindowKeys

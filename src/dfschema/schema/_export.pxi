@@ -41,7 +41,7 @@ cdef from_few_patterns(tuple slices, Py_ssize_t width):
     try:
         for piece in slices:
             for at in range(piece.start, piece.stop):
-                pattern = piece.block.pattern(at)
+                pattern = piece.chunk.pattern(at)
                 if pattern is not last:
                     if id(pattern) not in exported:
                         if len(exported) * FIELDS_A_PATTERN >= width or not travels(pattern):
@@ -50,7 +50,7 @@ cdef from_few_patterns(tuple slices, Py_ssize_t width):
                     capsule, last = exported[id(pattern)]
                     described = <ArrowSchema*>PyCapsule_GetPointer(capsule, "arrow_schema")
                 child[0] = described[0]
-                child.name = PyUnicode_AsUTF8AndSize(piece.block.names[at], &size)
+                child.name = PyUnicode_AsUTF8AndSize(piece.chunk.names[at], &size)
                 child.flags |= NULLABLE_FLAG if piece.nullable else 0
                 if strlen(child.name) != <size_t>size:
                     return None

@@ -1,4 +1,4 @@
-# Slices: the stretches of blocks that make up a schema, and their compaction.
+# Slices: the stretches of chunks that make up a schema, and their compaction.
 
 cimport cython
 
@@ -9,19 +9,19 @@ cdef enum:
     SMALL_SLICE = 64
 
 
-# No block refers back to a schema, and thousands of tracked slices would set off full collections.
+# No chunk refers back to a schema, and thousands of tracked slices would set off full collections.
 @cython.final
 @cython.internal
 @cython.no_gc
 @cython.freelist(64)
 cdef class Slice:
-    """Positions `start` to `stop` of a block, placed at `offset` in a schema.
+    """Positions `start` to `stop` of a chunk, placed at `offset` in a schema.
 
-    Qualifiers belong to the slice, so that requalifying keeps the block and its index. Either
-    `qualifier` covers every field, or block position `at` has `qualifiers[at + shift]`.
+    Qualifiers belong to the slice, so that requalifying keeps the chunk and its index. Either
+    `qualifier` covers every field, or chunk position `at` has `qualifiers[at + shift]`.
     """
 
-    cdef Block block
+    cdef NameChunk chunk
     cdef Py_ssize_t start, stop, offset
     cdef TableReference qualifier
     cdef tuple qualifiers
@@ -34,10 +34,10 @@ cdef class Slice:
         return <TableReference>self.qualifiers[at + self.shift]
 
     cdef inline field(self, Py_ssize_t at):
-        field = self.block.field(at)
+        field = self.chunk.field(at)
         return nullable_field(field) if self.nullable else field
 
-    cdef inline Py_ssize_t in_block(self, Py_ssize_t position) noexcept:
+    cdef inline Py_ssize_t in_chunk(self, Py_ssize_t position) noexcept:
         return position - self.offset + self.start
 
     cdef inline Py_ssize_t in_schema(self, Py_ssize_t at) noexcept:
@@ -45,7 +45,7 @@ cdef class Slice:
 
     cdef Slice cut(self, Py_ssize_t start, Py_ssize_t stop):
         cdef Slice piece = Slice.__new__(Slice)
-        piece.block, piece.start, piece.stop = self.block, start, stop
+        piece.chunk, piece.start, piece.stop = self.chunk, start, stop
         piece.qualifier, piece.qualifiers, piece.shift = self.qualifier, self.qualifiers, self.shift
         piece.nullable = self.nullable
         return piece
@@ -55,7 +55,7 @@ cdef class Slice:
 
     cdef bint continues(self, Slice previous) noexcept:
         return (
-            self.block is previous.block
+            self.chunk is previous.chunk
             and self.start == previous.stop
             and self.qualifier is previous.qualifier
             and self.qualifiers is previous.qualifiers
@@ -64,9 +64,9 @@ cdef class Slice:
         )
 
 
-cdef Slice whole(Block block, TableReference qualifier):
+cdef Slice whole(NameChunk chunk, TableReference qualifier):
     cdef Slice piece = Slice.__new__(Slice)
-    piece.block, piece.stop, piece.qualifier = block, len(block.names), qualifier
+    piece.chunk, piece.stop, piece.qualifier = chunk, len(chunk.names), qualifier
     return piece
 
 
@@ -85,8 +85,8 @@ cdef int extend(list slices, Slice piece) except -1:
 
 
 cdef Slice gathered(list slices):
-    """The same fields as one slice of a fresh block."""
-    cdef Slice piece, result = whole(GatheredBlock(slices), None)
+    """The same fields as one slice of a fresh chunk."""
+    cdef Slice piece, result = whole(GatheredChunk(slices), None)
     cdef Py_ssize_t at
     cdef list qualifiers = []
     for piece in slices:
@@ -104,7 +104,7 @@ cdef list compacted(list slices):
     """Gathers each stretch of small slices into one, when there are many.
 
     Small is relative to their number, so the cost depends on that number and not on the width of
-    the blocks, and about twice the square root of the schema's width remain at worst.
+    the chunks, and about twice the square root of the schema's width remain at worst.
     """
     if len(slices) <= MANY_SLICES:
         return slices

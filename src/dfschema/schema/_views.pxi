@@ -26,26 +26,26 @@ cdef SchemaBase of_slice(cls, Slice piece, dict metadata):
 
 
 def from_arrow(cls, arrow, qualifier):
-    """One block over a pyarrow Schema, which `to_arrow` gives back as it is."""
-    cdef Block block = FetchedBlock(arrow.names, arrow.field)
-    block.arrow, block.arrow_metadata = arrow, arrow.metadata or NO_METADATA
-    return of_slice(cls, whole(block, as_qualifier(qualifier)), block.arrow_metadata)
+    """One chunk over a pyarrow Schema, which `to_arrow` gives back as it is."""
+    cdef NameChunk chunk = FetchedChunk(arrow.names, arrow.field)
+    chunk.arrow, chunk.arrow_metadata = arrow, arrow.metadata or NO_METADATA
+    return of_slice(cls, whole(chunk, as_qualifier(qualifier)), chunk.arrow_metadata)
 
 
 def from_names(cls, names, fetch, qualifier, metadata):
     # Arrow checks the keys and values, and encodes them as bytes.
     encoded = None if metadata is None else pa.schema([], metadata).metadata
-    piece = whole(FetchedBlock(names, fetch), as_qualifier(qualifier))
+    piece = whole(FetchedChunk(names, fetch), as_qualifier(qualifier))
     return of_slice(cls, piece, encoded or NO_METADATA)
 
 
 def from_columns(cls, names, types, qualifier):
-    return of_slice(cls, whole(TypedBlock(names, types), as_qualifier(qualifier)), NO_METADATA)
+    return of_slice(cls, whole(TypedChunk(names, types), as_qualifier(qualifier)), NO_METADATA)
 
 
 def from_patterns(cls, names, patterns, numbers, fetch, qualifier):
-    block = PatternedBlock(names, patterns, numbers, fetch)
-    return of_slice(cls, whole(block, as_qualifier(qualifier)), NO_METADATA)
+    chunk = PatternedChunk(names, patterns, numbers, fetch)
+    return of_slice(cls, whole(chunk, as_qualifier(qualifier)), NO_METADATA)
 
 
 def concat(cls, schemas):
@@ -75,7 +75,7 @@ def select_runs(SchemaBase schema not None, runs):
             raise IndexError(f"run ({start}, {stop}) is out of range for {schema.width} fields")
         while start < stop:
             piece = schema.slice_at(start)
-            at = piece.in_block(start)
+            at = piece.in_chunk(start)
             count = min(stop - start, piece.stop - at)
             extend(slices, piece.cut(at, at + count))
             start += count
@@ -83,7 +83,7 @@ def select_runs(SchemaBase schema not None, runs):
 
 
 def as_nullable(SchemaBase schema not None):
-    """The same blocks, with every field reading as nullable. O(slices)."""
+    """The same chunks, with every field reading as nullable. O(slices)."""
     cdef list slices = []
     cdef Slice piece
     for piece in schema.slices:
@@ -96,12 +96,12 @@ def as_nullable(SchemaBase schema not None):
 def retyped(SchemaBase schema not None, data_type):
     """The same names, without qualifiers, as nullable fields of one type. O(slices)."""
     cdef list slices = []
-    cdef dict blocks = {}
+    cdef dict chunks = {}
     cdef Slice old, piece
     for old in schema.slices:
-        if old.block not in blocks:
-            blocks[old.block] = RetypedBlock(old.block, data_type)
-        piece = whole(blocks[old.block], None)
+        if old.chunk not in chunks:
+            chunks[old.chunk] = RetypedChunk(old.chunk, data_type)
+        piece = whole(chunks[old.chunk], None)
         piece.start, piece.stop = old.start, old.stop
         extend(slices, piece)
     return assemble(type(schema), slices, NO_METADATA)
@@ -111,17 +111,17 @@ def runs_by_type(SchemaBase schema not None, apart):
     """Each type with its runs of positions, in the order in which they first appear.
 
     The object `apart`, which is the same in every call, equals no other type. Costs the runs,
-    once each block knows its own.
+    once each chunk knows its own.
     """
     cdef list found = [], ends, runs
     cdef dict by_id = {}
     cdef Slice piece
     cdef Py_ssize_t at, stop, number
     for piece in schema.slices:
-        ends = piece.block.type_run_ends(apart)
+        ends = piece.chunk.type_run_ends(apart)
         at, number = piece.start, bisect_right(ends, piece.start)
         while at < piece.stop:
-            stop, data_type = min(ends[number], piece.stop), piece.block.data_type(at)
+            stop, data_type = min(ends[number], piece.stop), piece.chunk.data_type(at)
             for known, runs in by_id.setdefault(data_type.id, []):
                 if same_type(known, data_type, apart):
                     break
@@ -154,8 +154,8 @@ def depending(SchemaBase schema not None, tuple dependencies not None):
     return result
 
 
-def as_one_block(SchemaBase schema not None):
-    """An equal schema over one fresh block, which has no index yet. O(fields)."""
+def as_one_chunk(SchemaBase schema not None):
+    """An equal schema over one fresh chunk, which has no index yet. O(fields)."""
     return of_slice(type(schema), gathered(list(schema.slices)), schema.key_values)
 
 
@@ -172,10 +172,10 @@ def qualifier_at(SchemaBase schema not None, position):
 
 
 def type_at(SchemaBase schema not None, position):
-    """The type at a position from 0 to the width, converted once per block."""
+    """The type at a position from 0 to the width, converted once per chunk."""
     cdef Py_ssize_t i = PyNumber_AsSsize_t(position, IndexError)
     cdef Slice piece = schema.slice_at(i)
-    return piece.block.data_type(piece.in_block(i))
+    return piece.chunk.data_type(piece.in_chunk(i))
 
 
 def all_qualifiers(SchemaBase schema not None):
@@ -216,18 +216,18 @@ def qualifier_runs(SchemaBase schema not None, qualifier not None, bint case_sen
 def lost_nullability(SchemaBase declared not None, SchemaBase given not None):
     """Runs of positions that cover each field that is nullable in `given` alone.
 
-    O(slices) where the blocks are shared.
+    O(slices) where the chunks are shared.
     """
     cdef Slice left, right
     cdef Py_ssize_t i, j, k, count, position = 0
     cdef list runs = []
     while position < min(declared.width, given.width):
         left, right = declared.slice_at(position), given.slice_at(position)
-        i, j = left.in_block(position), right.in_block(position)
+        i, j = left.in_chunk(position), right.in_chunk(position)
         count = min(left.stop - i, right.stop - j)
         if right.nullable and not left.nullable:
             runs.append((position, position + count))
-        elif not left.nullable and (left.block is not right.block or i != j):
+        elif not left.nullable and (left.chunk is not right.chunk or i != j):
             for k in range(position, position + count):
                 if not declared.field(k).nullable and given.field(k).nullable:
                     runs.append((k, k + 1))
@@ -236,12 +236,12 @@ def lost_nullability(SchemaBase declared not None, SchemaBase given not None):
 
 
 def same_types(SchemaBase a not None, SchemaBase b not None):
-    """Whether the types agree position by position. O(slices) where the blocks are shared."""
+    """Whether the types agree position by position. O(slices) where the chunks are shared."""
     return _agree(a, b, False)
 
 
 def same_names(SchemaBase a not None, SchemaBase b not None):
-    """Whether the names agree position by position. O(slices) where the blocks are shared."""
+    """Whether the names agree position by position. O(slices) where the chunks are shared."""
     return _agree(a, b, True)
 
 
@@ -252,14 +252,14 @@ cdef bint _agree(SchemaBase a, SchemaBase b, bint in_names) except -1:
         return False
     while position < a.width:
         left, right = a.slice_at(position), b.slice_at(position)
-        i, j = left.in_block(position), right.in_block(position)
+        i, j = left.in_chunk(position), right.in_chunk(position)
         count = min(left.stop - i, right.stop - j)
-        if left.block is not right.block or i != j:
+        if left.chunk is not right.chunk or i != j:
             for k in range(count):
                 if in_names:
-                    if left.block.names[i + k] != right.block.names[j + k]:
+                    if left.chunk.names[i + k] != right.chunk.names[j + k]:
                         return False
-                elif left.block.data_type(i + k) != right.block.data_type(j + k):
+                elif left.chunk.data_type(i + k) != right.chunk.data_type(j + k):
                     return False
         position += count
     return True

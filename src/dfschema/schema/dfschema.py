@@ -238,7 +238,7 @@ class DFSchema(SchemaBase):
         _check_schema(other)
         new = [i for i, column in enumerate(other.columns()) if column not in self]
         joined = self.join(other.select(new))
-        return _index.depending(_index.as_one_block(joined), joined.functional_dependencies)
+        return _index.depending(_index.as_one_chunk(joined), joined.functional_dependencies)
 
     def with_functional_dependencies(self, pairs: Iterable[tuple[Fields, Fields | None]]) -> Self:
         """The same fields, with these (determinants, dependents) in place of any that it has.

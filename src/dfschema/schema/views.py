@@ -12,7 +12,7 @@ from dfschema import _index
 from dfschema._index import (
     TableReference,
     as_nullable,
-    as_one_block,
+    as_one_chunk,
     identifier_matches,
     lost_nullability,
     name_at,
@@ -33,7 +33,7 @@ from dfschema.schema.unresolved import ambiguous, field_not_found
 __all__ = [
     "ambiguous",
     "as_nullable",
-    "as_one_block",
+    "as_one_chunk",
     "concat",
     "field_not_found",
     "from_columns",

@@ -73,7 +73,7 @@ class KeptExtents:
 
 
 def _outermost(extents: list[Extent]) -> list[Extent]:
-    """Those that no other holds. The last to start before a range then reaches the furthest."""
+    """The ranges that no other contains, so that a later start means a later end."""
     kept: list[Extent] = []
     end = -1
     for offset, data in sorted(extents, key=lambda each: (each[0], -len(each[1]))):

@@ -81,7 +81,7 @@ class MemorySource(TableSource):
         yield from table.to_reader()
 
     def scan(self, request: ScanRequest) -> Iterator[Scanned]:
-        """Of many columns, those of fixed width come from views that are made only once."""
+        """In a wide scan, fixed-width columns come from views that are made only once."""
         table = self._table
         if len(request.columns) < WIDE_COLUMNS or table.column(0).num_chunks > KEPT_BATCHES:
             yield from self._own_records(request)
@@ -118,7 +118,7 @@ class MemorySource(TableSource):
 
 
 def _pieces(rows: int, width: int, request: ScanRequest) -> Iterator[tuple[int, int]]:
-    """Of rows that are to be copied."""
+    """Cuts rows that are to be copied into ranges."""
     step = min(max(request.batch_bytes // (8 * width), 1), _COPIED_ROWS)
     return pairwise([*range(0, rows, step), rows])
 

@@ -30,14 +30,14 @@ class ColumnFilter(NamedTuple):
     position: int
     operator: Comparison
     value: "pa.Scalar | pa.Array | None" = None
-    """Of the column's SQL type, and never NULL: an array for `in`, None for the tests of NULL."""
+    """A non-NULL value of the column's SQL type: an array for `in`, None for tests of NULL."""
 
 
 class ColumnStatistics(NamedTuple):
     """What is known of a column's values. It feeds estimates, and never decides a result."""
 
     minimum: float | None = None
-    """Of numbers, and of dates and timestamps in their ticks. Finite, as `maximum` is."""
+    """The least number, or date or timestamp in ticks. Finite, as `maximum` is."""
     maximum: float | None = None
     distinct: float | None = None
     """How many different values it has, NULL aside."""
@@ -146,7 +146,7 @@ class _Selected(TableSource):
 
 
 def is_ordered_categorical(type: pa.DataType) -> bool:
-    """Of text. Numbers and dates keep their own order."""
+    """True only for text. Numbers and dates keep their own order."""
     return bool(pa.types.is_dictionary(type) and type.ordered and is_string(sql_type(type)))
 
 

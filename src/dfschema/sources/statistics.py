@@ -44,7 +44,7 @@ def summarised(
 def combined(
     type: pa.DataType, sample: Sequence[tuple[int, ColumnStatistics]], rows: int
 ) -> ColumnStatistics:
-    """Of a column of `rows` rows, from the rows and the statistics of some of its pieces."""
+    """The statistics of a column of `rows` rows, from those of some of its pieces."""
     seen = sum(count for count, _ in sample)
     if not seen:
         return ColumnStatistics()

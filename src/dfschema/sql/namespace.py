@@ -30,7 +30,7 @@ class Namespace(NamedTuple):
         return Namespace(self.rules, database, tuple(each[-1] for each in use.path))
 
     def full_name(self, parts: tuple[str, ...]) -> str:
-        """That of a table which is created here."""
+        """The name of a table which is created here."""
         if len(parts) == 1 and (self.path or self.database):
             parts = (self.path[0] if self.path else self.rules.default_schema, *parts)
         if len(parts) == 2:

@@ -31,7 +31,7 @@ class AdaptivePlan:
         return _opened(self._rest)
 
     def start_stages(self) -> list[Boundary]:
-        """Those to run next. None when no shuffle is left to learn from, or with adaptive off."""
+        """The stages to run next. Empty if no shuffle is left to learn from, or adaptive is off."""
         operators = post_order(self._rest)
         if not self._config.adaptive or NetworkShuffleExec not in map(type, operators):
             return []

@@ -183,12 +183,12 @@ def is_nested(type: pa.DataType) -> bool:
 
 
 def element_type(type: pa.DataType) -> pa.DataType:
-    """Of a list. That of a map is a struct of its key and its value."""
+    """The type of a list's elements. A map's is a struct of its key and its value."""
     return sql_type(type.field(0).type)
 
 
 def member_types(type: pa.DataType) -> list[pa.DataType]:
-    """Those of a struct's fields, of a map's keys and values, or of a list's elements."""
+    """The types of a struct's fields, of a map's keys and values, or of a list's elements."""
     return [sql_type(each.type) for each in _members(type)]
 
 

@@ -51,7 +51,7 @@ def fits_a_word(type: pa.DataType) -> bool:
 
 
 def compare(test: np.ufunc, left: Value, right: Value) -> Value:
-    """Of a type that `fits_a_word`, whose low words alone decide."""
+    """Compares values of a type that `fits_a_word`, whose low words alone decide."""
     results = test(words(left)[::2], words(right)[::2])
     scalars = [each for each in (left, right) if isinstance(each, pa.Scalar)]
     if all(each.is_valid for each in scalars):

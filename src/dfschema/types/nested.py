@@ -36,7 +36,7 @@ class Lists(NamedTuple):
 
     @staticmethod
     def of(value: Value, rows: int = 1) -> "Lists":
-        """Of lists or maps. The `rows` of a scalar share its values."""
+        """Takes lists or maps. The `rows` of a scalar share its values."""
         array = to_array(value)
         type, valid = array.type, validity([array])
         if types.is_array(type):

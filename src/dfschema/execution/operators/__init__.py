@@ -1,18 +1,18 @@
 """Each physical operator as a generator of the batches of one partition."""
 
 from dfschema.execution.operators import (
-    aggregate,
     custom,
     exchanges,
-    join,
     recursion,
     reshaping,
     rows,
     scan,
     sort,
-    window,
 )
-from dfschema.execution.partition import Executor
+from dfschema.execution.operators.aggregate import operator as aggregate
+from dfschema.execution.operators.join import operator as join
+from dfschema.execution.operators.window import operator as window
+from dfschema.execution.runtime.partition import Executor
 
 EXECUTORS: dict[type, Executor] = {
     **aggregate.EXECUTORS,

@@ -4,8 +4,8 @@ import pyarrow as pa
 
 from dfschema._runs import ColumnList
 from dfschema.errors import DFSchemaError, ExecutionError
-from dfschema.execution.batch import Batch
-from dfschema.execution.partition import Executor, Partition, Stream
+from dfschema.execution.batches.batch import Batch
+from dfschema.execution.runtime.partition import Executor, Partition, Stream
 from dfschema.physical.nodes import CustomExec
 from dfschema.text import printable
 

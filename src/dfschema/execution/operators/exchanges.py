@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
-from dfschema.execution.batch import BATCH_ROWS, Batch
-from dfschema.execution.exchange import Arrival, Deal, Exchange
-from dfschema.execution.partition import Executor, Partition, Run, Stream
-from dfschema.execution.spill import Layout
-from dfschema.execution.streams import by_hash, enlarged, limited, merged
+from dfschema.execution.batches.batch import BATCH_ROWS, Batch
+from dfschema.execution.memory.spool import Layout
+from dfschema.execution.operators.streams import by_hash, enlarged, limited, merged
+from dfschema.execution.runtime.exchange import ArrivalOrder, Deal, Exchange
+from dfschema.execution.runtime.partition import Executor, Partition, Run, Stream
 from dfschema.expr.nodes import Ordering
 from dfschema.physical.nodes import (
     AggregateExec,
@@ -103,11 +103,15 @@ def _exchange(plan: RepartitionExec, partition: Partition) -> Exchange:
     return run.once((id(plan), sources), connect)
 
 
-def _arrival(plan: RepartitionExec, reader: PhysicalPlan | None) -> Arrival:
+def _arrival(plan: RepartitionExec, reader: PhysicalPlan | None) -> ArrivalOrder:
     if plan.ordering:
-        return Arrival.APART
+        return ArrivalOrder.APART
     is_aggregate = type(reader) is AggregateExec and not reader.sees_input_order()
-    return Arrival.IN_TURN if is_aggregate or isinstance(reader, JoinExec) else Arrival.IN_ORDER
+    return (
+        ArrivalOrder.IN_TURN
+        if is_aggregate or isinstance(reader, JoinExec)
+        else ArrivalOrder.IN_ORDER
+    )
 
 
 def network_shuffle(plan: NetworkShuffleExec, partition: Partition) -> Stream:

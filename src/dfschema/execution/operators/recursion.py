@@ -1,8 +1,8 @@
 """A recursive CTE. Rows leave as they are found, so a LIMIT ends one that has no end."""
 
-from dfschema.execution.batch import Batch
-from dfschema.execution.partition import Executor, Partition, Stream
-from dfschema.execution.streams import enlarged
+from dfschema.execution.batches.batch import Batch
+from dfschema.execution.operators.streams import enlarged
+from dfschema.execution.runtime.partition import Executor, Partition, Stream
 from dfschema.kernels.keys import KeyTable
 from dfschema.physical.nodes import JoinExec, LoopInputExec, PhysicalPlan, RecursiveExec
 from dfschema.tree.walk import post_order

@@ -5,11 +5,11 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
-from dfschema.execution.batch import BATCH_ROWS, Batch
-from dfschema.execution.partition import Executor, Partition, Stream
-from dfschema.execution.storage import selected
-from dfschema.execution.streams import with_room_for
-from dfschema.execution.strips import Strips
+from dfschema.execution.batches.batch import BATCH_ROWS, Batch
+from dfschema.execution.batches.storage import selected
+from dfschema.execution.operators.streams import with_room_for
+from dfschema.execution.operators.strips import Strips
+from dfschema.execution.runtime.partition import Executor, Partition, Stream
 from dfschema.kernels.nulls import complete_rows
 from dfschema.kernels.ranges import chunks, expand
 from dfschema.physical.nodes import UnnestExec, UnpivotExec

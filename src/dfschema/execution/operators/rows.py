@@ -2,10 +2,10 @@
 
 import pyarrow as pa
 
-from dfschema.execution.batch import Batch
-from dfschema.execution.partition import Executor, Partition, Stream
-from dfschema.execution.streams import limited, with_room_for
-from dfschema.execution.strips import Strips
+from dfschema.execution.batches.batch import Batch
+from dfschema.execution.operators.streams import limited, with_room_for
+from dfschema.execution.operators.strips import Strips
+from dfschema.execution.runtime.partition import Executor, Partition, Stream
 from dfschema.expr.nodes import Computed
 from dfschema.expr.templates import Template
 from dfschema.physical import nodes

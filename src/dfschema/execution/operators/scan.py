@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import DFSchemaError, SourceError
-from dfschema.execution.batch import BATCH_ROWS, Batch
-from dfschema.execution.partition import Executor, Partition, Run, Stream
-from dfschema.execution.sizes import is_long
-from dfschema.execution.streams import sort_columns
+from dfschema.execution.batches.batch import BATCH_ROWS, Batch
+from dfschema.execution.batches.sizes import is_long
+from dfschema.execution.operators.streams import sort_columns
+from dfschema.execution.runtime.partition import Executor, Partition, Run, Stream
 from dfschema.kernels._columns import Columns
 from dfschema.kernels.sorting import is_sorted
 from dfschema.kernels.words import Words
@@ -139,7 +139,7 @@ class _Conformer:
         )
 
     def columns(self, given: Columns | LateColumns, length: int, run: Run) -> Batch:
-        """Those that are not in the record batch."""
+        """The columns that are not in the record batch."""
         ids, layout = self.deferred_ids, run.layout(self._plan, self.deferred_ids)
         if isinstance(given, Columns):
             return Batch.of_record(

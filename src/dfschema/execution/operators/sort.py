@@ -4,12 +4,12 @@ from itertools import chain
 
 import numpy as np
 
-from dfschema.execution.batch import Batch
-from dfschema.execution.external import merged_runs, spilled_run, whole_runs
-from dfschema.execution.memory import SMALL_BYTES
-from dfschema.execution.partition import Executor, Partition, Run, Stream
-from dfschema.execution.spill import Spool, Store, drained
-from dfschema.execution.streams import limited, row_count, sort_columns
+from dfschema.execution.batches.batch import Batch
+from dfschema.execution.memory.budget import SMALL_BYTES
+from dfschema.execution.memory.spool import Spool, Store, drained
+from dfschema.execution.operators.external import merged_runs, spilled_run, whole_runs
+from dfschema.execution.operators.streams import limited, row_count, sort_columns
+from dfschema.execution.runtime.partition import Executor, Partition, Run, Stream
 from dfschema.expr.nodes import Ordering
 from dfschema.kernels.sorting import first_rows, sort_rows
 from dfschema.kernels.words import Words

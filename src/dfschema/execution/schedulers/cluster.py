@@ -15,12 +15,12 @@ from dask.task_spec import TaskRef
 from distributed import Client, Future, Reschedule, as_completed, get_worker
 
 from dfschema.errors import DFSchemaError, ExecutionError, SourceError
-from dfschema.execution.batch import Batch
-from dfschema.execution.memory import Allowance, Budget
+from dfschema.execution.batches.batch import Batch
+from dfschema.execution.memory.budget import Budget, MemoryOptions
 from dfschema.execution.operators.scan import record_batches
-from dfschema.execution.run import supervised
-from dfschema.execution.task import Job, OnReport, Report, detached
-from dfschema.execution.threads import ThreadGroup, refuse_fork
+from dfschema.execution.runtime.threads import ThreadGroup, refuse_fork
+from dfschema.execution.schedulers.run import supervised
+from dfschema.execution.schedulers.task import Job, OnReport, Report, detached
 from dfschema.memory_limits import default_memory_limit
 from dfschema.physical.nodes import (
     AggregateExec,
@@ -42,7 +42,7 @@ from dfschema.tree.walk import post_order, transform
 _THREAD_EXIT_SECONDS = 0.02
 """Only the main thread can release the heap of another, and only a moment after that has ended."""
 _WORKER_SHARE = 0.4
-"""Of a worker's limit, for the operators of all its tasks. Dask keeps their results in the rest."""
+"""The share of a worker's limit that operators get. Dask keeps tasks' results in the rest."""
 _HOLDERS = AggregateExec | GroupTopExec | JoinExec | RepartitionExec | SortExec | WindowExec
 
 # Plain containers of tables: Dask cannot see the size of anything else, and so would not spill it.
@@ -52,7 +52,7 @@ Result = tuple[dict[int, pa.Table], Report]
 class ClusterScheduler:
     """However a query ends, `close` cancels its futures, and Dask drops all that it holds."""
 
-    def __init__(self, client: Client, seed: int, allowance: Allowance) -> None:
+    def __init__(self, client: Client, seed: int, allowance: MemoryOptions) -> None:
         self._client, self._seed, self._allowance = client, seed, allowance
         self._token, self._process = uuid.uuid4().hex, os.getpid()
         self._kept: dict[Task, Future[Any]] = {}
@@ -119,7 +119,7 @@ class _Graph:
     def key(self, task: Task) -> Any:
         return f"dfschema-{self._token}-{task.stage.number}", task.partitions[0]
 
-    def add(self, task: Task, job: bytes, allowance: Allowance) -> None:
+    def add(self, task: Task, job: bytes, allowance: MemoryOptions) -> None:
         shares = [
             TaskRef(self.extract(producer, _share, [tuple(piece) for piece in pieces]))
             for producer, pieces in task.needs.items()

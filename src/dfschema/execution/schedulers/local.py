@@ -5,11 +5,11 @@ from collections.abc import Container, Iterator
 from itertools import groupby
 from typing import Any
 
-from dfschema.execution.memory import Budget
-from dfschema.execution.run import Form, result_batches
-from dfschema.execution.spill import Spool
-from dfschema.execution.task import Job, OnReport, Report
-from dfschema.execution.threads import ThreadGroup
+from dfschema.execution.memory.budget import Budget
+from dfschema.execution.memory.spool import Spool
+from dfschema.execution.runtime.threads import ThreadGroup
+from dfschema.execution.schedulers.run import Form, result_batches
+from dfschema.execution.schedulers.task import Job, OnReport, Report
 from dfschema.memory_limits import available_cores
 from dfschema.stages.tasks import Piece, Task
 

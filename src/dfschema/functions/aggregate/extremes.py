@@ -60,7 +60,7 @@ def _extreme_function(name: str, resolve: TypeRule, greatest: bool) -> Aggregate
 
 
 def _at_extreme(name: str, *aliases: str, greatest: bool, required: int = 2) -> AggregateFunction:
-    """Of rows that tie, the first counts. So many of the last arguments must not be NULL."""
+    """The first of tied rows counts. So many of the last arguments must not be NULL."""
 
     def start(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
         rows = _extreme_rows(greatest, buckets, args[1], validity(args[-max(required, 1) :], mask))

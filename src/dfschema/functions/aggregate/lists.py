@@ -22,7 +22,7 @@ def count_setting(place: int) -> Setting:
 
 
 def first_few(bounds: Rows, values: pa.Array, most: int, type: pa.DataType) -> pa.Array:
-    """Of each run of `values`. NULL for an empty one."""
+    """The first values of each run of `values`. NULL for an empty one."""
     sizes = np.minimum(np.diff(bounds), most)
     return make_lists(sizes, Lists(bounds[:-1], sizes, values, None).flat(), sizes > 0, type)
 

@@ -37,7 +37,7 @@ def places_in(lists: Lists, rows: Rows, sought: pa.Array) -> Rows:
 
 
 def first_uses(owners: Rows, elements: pa.Array) -> Rows:
-    """Those elements that no equal one comes before in their list."""
+    """The elements that no equal one comes before in their list."""
     return KeyTable().insert([elements, from_numpy(owners, BIGINT)])[1] if len(owners) else owners
 
 

@@ -20,7 +20,7 @@ from dfschema.types.casts.intervals import Intervals, Ints
 from dfschema.types.casts.temporal import MICROS_PER_DAY
 
 _FIRST_MONDAY, _FIRST_MONTH = 10_959 * MICROS_PER_DAY, 360
-"""Of the year 2000, from which buckets are counted."""
+"""The start of the year 2000, from which buckets are counted."""
 
 
 def _bucket(width: Intervals, micros: Ints, origin: Ints | None = None) -> Ints:

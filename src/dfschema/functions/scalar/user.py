@@ -46,7 +46,7 @@ def with_overload(
 
 
 def best_overload(overloads: Sequence[ScalarFunction], args: Sequence[Argument]) -> ScalarFunction:
-    """Of those that take `args`, the one that converts the fewest, and the least far."""
+    """The overload that takes `args` with the fewest and smallest conversions."""
 
     def distance(function: ScalarFunction) -> tuple[int, int]:
         pairs = [(arg.type, type) for arg, type in zip(args, _declared(function), strict=True)]

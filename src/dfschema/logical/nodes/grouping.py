@@ -7,7 +7,7 @@ from typing import Any
 
 from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import ColumnRef, Expr
-from dfschema.expr.templates import Definition, among, redefined
+from dfschema.expr.templates import Definition, prune, redefined
 from dfschema.logical.nodes.base import (
     KEYED,
     Dependencies,
@@ -27,7 +27,7 @@ _KEYS_ESTIMATED = 16
 
 
 @node("input")
-class Expand(shapes.Expanding, LogicalPlan):
+class Expand(shapes.ExpandBase, LogicalPlan):
     """Gives each row once for each grouping set."""
 
     input: LogicalPlan
@@ -62,7 +62,7 @@ class Expand(shapes.Expanding, LogicalPlan):
 
 
 @node("input")
-class Aggregate(shapes.Aggregating, LogicalPlan):
+class Aggregate(shapes.AggregateBase, LogicalPlan):
     """One row for each value of `keys`, which keep their ids. Without keys, exactly one row."""
 
     input: LogicalPlan
@@ -96,13 +96,13 @@ class Aggregate(shapes.Aggregating, LogicalPlan):
         return min(estimator.rows(self.input), groups)
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
-        return Dependencies(needed, expressions_of(among(self.aggregates, needed)), self.keys)
+        return Dependencies(needed, expressions_of(prune(self.aggregates, needed)), self.keys)
 
     def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
         return KeyFacts((self.keys,), inputs[0].without_keys(self.input.columns))
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
-        definitions = among(self.aggregates, needed)
+        definitions = prune(self.aggregates, needed)
         return Aggregate(self.input, self.keys, definitions, self.carried & needed)
 
     def filterable_columns(self) -> ColumnSet | None:
@@ -118,7 +118,7 @@ class Aggregate(shapes.Aggregating, LogicalPlan):
 
 
 @node("input")
-class Window(shapes.Windowing, LogicalPlan):
+class Window(shapes.WindowBase, LogicalPlan):
     """Adds `calls`, all over one window. With a `limit`, it drops the rows that rank lower."""
 
     input: LogicalPlan
@@ -139,13 +139,13 @@ class Window(shapes.Windowing, LogicalPlan):
         return Window(self.input, self.window, redefined(self.calls, exprs), self.limit)
 
     def details(self) -> str:
-        return shapes.Windowing.details(self) + (f" keep={self.limit}" if self.limit else "")
+        return shapes.WindowBase.details(self) + (f" keep={self.limit}" if self.limit else "")
 
     def estimate_rows(self, estimator: Estimator) -> float:
         return estimator.rows(self.input)
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
-        values = expressions_of(among(self.calls, needed))
+        values = expressions_of(prune(self.calls, needed))
         return Dependencies(needed, values, self.window.columns if values else NO_COLUMNS)
 
     def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
@@ -154,7 +154,7 @@ class Window(shapes.Windowing, LogicalPlan):
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         if self.limit is None and needed.issubset(self.input.columns):
             return Project(self.input, needed)
-        return Window(self.input, self.window, among(self.calls, needed), self.limit)
+        return Window(self.input, self.window, prune(self.calls, needed), self.limit)
 
     def filterable_columns(self) -> ColumnSet | None:
         return ColumnSet([column.id for column in self.window.partition_by])

@@ -8,7 +8,7 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import TRUE, ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts
-from dfschema.expr.templates import among, defined_ids
+from dfschema.expr.templates import defined_ids, prune
 from dfschema.logical.nodes.base import (
     STACKED_JOINS,
     Dependencies,
@@ -26,7 +26,7 @@ from dfschema.types import is_boolean
 
 
 @node("left", "right")
-class Join(shapes.Joining, LogicalPlan):
+class Join(shapes.JoinBase, LogicalPlan):
     left: LogicalPlan
     right: LogicalPlan
     kind: JoinKind
@@ -111,7 +111,7 @@ class Join(shapes.Joining, LogicalPlan):
 
 
 @node("left", "right")
-class _Pairing(shapes.Joining, LogicalPlan):
+class _Pairing(shapes.JoinBase, LogicalPlan):
     """A join that is no `Join`, since the rules for those do not hold of it."""
 
     left: LogicalPlan
@@ -163,7 +163,7 @@ class Lateral(_Pairing):
 
 @node("left", "right")
 class AsofJoin(_Pairing):
-    """Of the right rows that meet `condition` and `left < right` or its kin, only the nearest."""
+    """Joins the nearest right row that meets `condition` and an inequality."""
 
     left_value: Expr
     right_value: Expr
@@ -222,7 +222,7 @@ class Apply(LogicalPlan):
         return estimator.rows(self.input)
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
-        results = expressions_of(among(self.results, needed))
+        results = expressions_of(prune(self.results, needed))
         return Dependencies(needed, results + _mark_definition(self.mark, self.test, needed))
 
     def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:

@@ -15,13 +15,13 @@ _MOST_TRIED = 32
 _EQUALITIES = ("=", "is_not_distinct_from")
 
 
-class Determination(NamedTuple):
+class Dependency(NamedTuple):
     """Rows that agree on `determinants` agree on `dependents`."""
 
     determinants: ColumnSet
     dependents: ColumnSet
     is_never_null: bool = False
-    """Of the determinants. Then it still holds beside the rows that an outer join pads."""
+    """Whether the determinants are never NULL, so that it survives an outer join's padding."""
 
 
 class KeyFacts(NamedTuple):
@@ -29,10 +29,10 @@ class KeyFacts(NamedTuple):
 
     keys: tuple[ColumnSet, ...] = ()
     """No two rows agree on one. An empty key means at most one row."""
-    determinations: tuple[Determination, ...] = ()
+    determinations: tuple[Dependency, ...] = ()
 
     @staticmethod
-    def of(keys: Iterable[ColumnSet], determinations: Iterable[Determination]) -> "KeyFacts":
+    def of(keys: Iterable[ColumnSet], determinations: Iterable[Dependency]) -> "KeyFacts":
         return KeyFacts(tuple(keys)[:_MOST_KEYS], tuple(determinations)[-_MOST_DETERMINATIONS:])
 
     def closure(self, columns: ColumnSet) -> ColumnSet:
@@ -55,8 +55,8 @@ class KeyFacts(NamedTuple):
         known = self.closure(columns)
         return any(key.issubset(known) for key in self.keys)
 
-    def determined(self, columns: ColumnSet, among: ColumnSet) -> ColumnSet:
-        return among if self.has_key_in(columns) else self.closure(columns) & among
+    def determined(self, columns: ColumnSet, within: ColumnSet) -> ColumnSet:
+        return within if self.has_key_in(columns) else self.closure(columns) & within
 
     def reduced(self, columns: ColumnSet) -> ColumnSet:
         """Some of `columns`, and at least one, that determine the others."""
@@ -68,7 +68,7 @@ class KeyFacts(NamedTuple):
                 kept -= one
         return kept or ColumnSet(columns[:1])
 
-    def keys_among(self, columns: ColumnSet) -> list[ColumnSet]:
+    def keys_within(self, columns: ColumnSet) -> list[ColumnSet]:
         """An empty key is left out, since it says nothing of any column."""
         if not all(self.keys) or not self.has_key_in(columns):
             return []
@@ -86,22 +86,22 @@ class KeyFacts(NamedTuple):
             ),
         )
 
-    def without_keys(self, columns: ColumnSet) -> tuple[Determination, ...]:
+    def without_keys(self, columns: ColumnSet) -> tuple[Dependency, ...]:
         """What still holds of rows with these columns, once they are repeated."""
-        return (*self.determinations, *(Determination(key, columns) for key in self.keys))
+        return (*self.determinations, *(Dependency(key, columns) for key in self.keys))
 
 
 NO_FACTS = KeyFacts()
 
 
-def equalities(predicate: Expr) -> Iterator[Determination]:
+def equalities(predicate: Expr) -> Iterator[Dependency]:
     """What holds of the rows that pass."""
     for term in conjuncts(predicate):
         if type(term) is Call and term.name in _EQUALITIES:
             one, other = map(_column, term.args)
             if one is not None and other is not None:
-                yield Determination(one, other, term.name == "=")
-                yield Determination(other, one, term.name == "=")
+                yield Dependency(one, other, term.name == "=")
+                yield Dependency(other, one, term.name == "=")
 
 
 def fixed_by(predicate: Expr, known: ColumnSet) -> ColumnSet:
@@ -116,7 +116,7 @@ def fixed_by(predicate: Expr, known: ColumnSet) -> ColumnSet:
 
 
 def _column(expr: Expr) -> ColumnSet | None:
-    """Of a column, or of a cast that keeps different values apart."""
+    """The id of a column, also under a cast that keeps different values apart."""
     if type(expr) is Cast and not expr.null_on_error:
         expr = expr.arg if types.is_integer(expr.type) and types.is_integer(expr.arg.type) else expr
     return expr.columns if type(expr) is ColumnRef else None

@@ -19,7 +19,7 @@ _WORKING_ROWS = 1e9
 
 
 @node("anchor", "step")
-class Recursive(shapes.Uniting, LogicalPlan):
+class Recursive(shapes.UnionBase, LogicalPlan):
     """The rows of `anchor`, and then those of `step` over the rows that came last, until none do.
 
     If `distinct`, a row that has come before does not come again.
@@ -36,7 +36,7 @@ class Recursive(shapes.Uniting, LogicalPlan):
         self._derive(self.columns, self.anchor, self.step)
 
     def details(self) -> str:
-        return shapes.Uniting.details(self) + " distinct" * self.distinct
+        return shapes.UnionBase.details(self) + " distinct" * self.distinct
 
     @property
     def rounds(self) -> float:

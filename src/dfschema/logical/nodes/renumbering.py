@@ -5,14 +5,14 @@ from dataclasses import field
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.logical.nodes.base import Dependencies, Estimator, InputOrder, LogicalPlan
-from dfschema.logical.nodes.keys import Determination, KeyFacts
+from dfschema.logical.nodes.keys import Dependency, KeyFacts
 from dfschema.plan import shapes
 from dfschema.schema import DFSchema
 from dfschema.tree.node import node
 
 
 @node("*inputs")
-class Union(shapes.Uniting, LogicalPlan):
+class Union(shapes.UnionBase, LogicalPlan):
     """UNION ALL."""
 
     inputs: tuple[LogicalPlan, ...]
@@ -47,7 +47,7 @@ class Union(shapes.Uniting, LogicalPlan):
 
 
 @node("input")
-class Reuse(shapes.Reusing, LogicalPlan):
+class Reuse(shapes.ReuseBase, LogicalPlan):
     """One reader of a plan that may have several, such as a CTE, under ids of its own.
 
     The readers hold the same object as `input`, and it is computed once. So no rule may move what
@@ -58,7 +58,7 @@ class Reuse(shapes.Reusing, LogicalPlan):
     source: ColumnSet
     columns: ColumnSet
     name: str = field(default="", compare=False)
-    """Of the CTE or the view."""
+    """The name of the CTE or the view."""
 
     holds_input = True
 
@@ -85,11 +85,9 @@ class Reuse(shapes.Reusing, LogicalPlan):
             if ids.issubset(source):
                 # What follows through other facts may not hold beside padded rows.
                 direct, implied = dependents & source, facts.determined(ids, source)
-                determinations.append(
-                    Determination(renumbered(ids), renumbered(direct), never_null)
-                )
+                determinations.append(Dependency(renumbered(ids), renumbered(direct), never_null))
                 if implied != direct:
-                    determinations.append(Determination(renumbered(ids), renumbered(implied)))
+                    determinations.append(Dependency(renumbered(ids), renumbered(implied)))
         return KeyFacts.of(
             (renumbered(e) for e in facts.keys if e.issubset(source)), determinations
         )

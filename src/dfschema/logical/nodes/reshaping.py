@@ -6,7 +6,7 @@ from typing import Any
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
-from dfschema.expr.templates import among
+from dfschema.expr.templates import prune
 from dfschema.logical.nodes.base import (
     Dependencies,
     Estimator,
@@ -14,7 +14,7 @@ from dfschema.logical.nodes.base import (
     LogicalPlan,
     expressions_of,
 )
-from dfschema.plan.reshaping import Unnesting, Unpivoting
+from dfschema.plan.reshaping import UnnestBase, UnpivotBase
 from dfschema.tree.node import node
 
 ELEMENTS_A_LIST = 10
@@ -22,7 +22,7 @@ ELEMENTS_A_LIST = 10
 
 
 @node("input")
-class Unpivot(Unpivoting, LogicalPlan):
+class Unpivot(UnpivotBase, LogicalPlan):
     """Gives each row once for each label, with other columns of it as the values."""
 
     input: LogicalPlan
@@ -63,7 +63,7 @@ class Unpivot(Unpivoting, LogicalPlan):
 
 
 @node("input")
-class Unnest(Unnesting, LogicalPlan):
+class Unnest(UnnestBase, LogicalPlan):
     """Gives each row once for each element of the longest of its `lists`."""
 
     input: LogicalPlan
@@ -86,7 +86,7 @@ class Unnest(Unnesting, LogicalPlan):
         return estimator.rows(self.input) * ELEMENTS_A_LIST
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
-        values = expressions_of(among(self.lists, needed))
+        values = expressions_of(prune(self.lists, needed))
         return Dependencies(needed, values, conditions=self.evaluated())
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:

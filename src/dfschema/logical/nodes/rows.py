@@ -7,7 +7,7 @@ from typing import Any
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.table import Table
 from dfschema.expr.nodes import ColumnRef, Expr
-from dfschema.expr.templates import Definition, among, redefined
+from dfschema.expr.templates import Definition, prune, redefined
 from dfschema.logical.nodes.base import (
     ENUMS,
     KEYED,
@@ -19,7 +19,7 @@ from dfschema.logical.nodes.base import (
     LogicalPlan,
     expressions_of,
 )
-from dfschema.logical.nodes.keys import Determination, KeyFacts, equalities
+from dfschema.logical.nodes.keys import Dependency, KeyFacts, equalities
 from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.schema import DFSchema
@@ -27,7 +27,7 @@ from dfschema.tree.node import node
 
 
 @node()
-class Scan(shapes.Scanning, LogicalPlan):
+class Scan(shapes.ScanBase, LogicalPlan):
     """Reads `columns`, which are among `ids`: one id for each column of the table.
 
     `limit` is a hint that no more than so many rows are wanted.
@@ -57,7 +57,7 @@ class Scan(shapes.Scanning, LogicalPlan):
 
     def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
         keys = [ColumnSet(self.ids.take(key)) for key in self.table.keys]
-        return KeyFacts.of(keys, (Determination(key, self.ids, True) for key in keys))
+        return KeyFacts.of(keys, (Dependency(key, self.ids, True) for key in keys))
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         return Scan(self.table, self.ids, needed, self.limit)
@@ -96,7 +96,7 @@ class OneRow(LogicalPlan):
 
 
 @node("input")
-class Filter(shapes.Filtering, LogicalPlan):
+class Filter(shapes.FilterBase, LogicalPlan):
     input: LogicalPlan
     predicate: Expr
 
@@ -133,7 +133,7 @@ class Filter(shapes.Filtering, LogicalPlan):
 
 
 @node("input")
-class Project(shapes.Projecting, LogicalPlan):
+class Project(shapes.ProjectBase, LogicalPlan):
     """Passes `kept` on as it is, and adds `computed`."""
 
     input: LogicalPlan
@@ -153,16 +153,16 @@ class Project(shapes.Projecting, LogicalPlan):
         return estimator.rows(self.input)
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
-        return Dependencies(needed, expressions_of(among(self.computed, needed)))
+        return Dependencies(needed, expressions_of(prune(self.computed, needed)))
 
     def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
         keys, determinations = inputs[0]
         copies = [(c.columns, e.columns) for c, e in self.computed if type(e) is ColumnRef]
-        both_ways = [Determination(*pair) for copy in copies for pair in (copy, copy[::-1])]
+        both_ways = [Dependency(*pair) for copy in copies for pair in (copy, copy[::-1])]
         return KeyFacts.of(keys, (*both_ways, *determinations))
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
-        return Project(self.input, self.kept & needed, among(self.computed, needed))
+        return Project(self.input, self.kept & needed, prune(self.computed, needed))
 
     def filterable_columns(self) -> ColumnSet | None:
         return self.kept
@@ -179,7 +179,7 @@ class Project(shapes.Projecting, LogicalPlan):
 
 
 @node("input")
-class Output(shapes.Presenting, LogicalPlan):
+class Output(shapes.OutputBase, LogicalPlan):
     """The root of a query: its columns in the order, and under the names, that the user sees."""
 
     input: LogicalPlan

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from dfschema.expr.templates import Definition, among
+from dfschema.expr.templates import Definition, prune
 from dfschema.logical.nodes import LogicalPlan, Project, Reuse
 from dfschema.tree.walk import Recursion, post_order, run
 
@@ -49,6 +49,6 @@ class _Pass:
         while type(input) is Reuse and type(lower := self._opened(input)) is Project:
             if not read.issubset(lower.kept):
                 break
-            layers += reversed(among(lower.computed, kept))
+            layers += reversed(prune(lower.computed, kept))
             input, kept, read = lower.input, kept & lower.kept, read | lower.reads()
         return top if input is top.input else Project(input, kept, tuple(reversed(layers)))

@@ -9,7 +9,7 @@ from dfschema._runs import ColumnSet
 from dfschema.expr.build import conjoin
 from dfschema.expr.nodes import FALSE, TRUE, Call, ColumnRef, Computed, Expr, Literal
 from dfschema.expr.rewrite import casts_string, conjuncts, equated, needs_guard, substitute
-from dfschema.expr.templates import Slot, among, each_column
+from dfschema.expr.templates import Slot, each_column, prune
 from dfschema.logical import nodes
 from dfschema.logical.nodes import Filter, Join, LogicalPlan, Project
 from dfschema.optimizer.predicates import carried_over, implied_within, rejects_nulls
@@ -52,7 +52,7 @@ def _filtered(plan: LogicalPlan, terms: Iterable[Expr]) -> LogicalPlan:
 
 
 def _split(terms: Terms, can_cross: Callable[[Expr], object]) -> tuple[Terms, Terms]:
-    """Those that cross, and those that stay."""
+    """The terms that cross, and those that stay."""
     crossing: Terms = []
     staying: Terms = []
     for term in terms:
@@ -187,7 +187,7 @@ def _decide_mark(join: Join, terms: Terms) -> tuple[LogicalPlan, Terms] | None:
 
 def _over_input(plan: Project, terms: Terms) -> Terms:
     """Only copies and constants are put in their columns' places, so nothing is computed twice."""
-    read = among(plan.computed, _read_by(terms))
+    read = prune(plan.computed, _read_by(terms))
     copies = [each for each in read if isinstance(each.expr, ColumnRef | Literal | Slot)]
     simple = {column.id: expr for column, expr in each_column(copies)}
     if not simple:

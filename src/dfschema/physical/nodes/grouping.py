@@ -36,7 +36,7 @@ class AggregateMode(StrEnum):
 
 
 @node("input")
-class AggregateExec(shapes.Aggregating, PhysicalPlan):
+class AggregateExec(shapes.AggregateBase, PhysicalPlan):
     """One step of an aggregation. `states` has an id for each result, in their order.
 
     It finds groups in a hash table or, given an `ordering` by all its keys, as runs of its input.
@@ -94,7 +94,7 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
 
     def _origins(self) -> Sequence[Fields]:
         if self.mode.gives_results:
-            return shapes.Aggregating._origins(self)
+            return shapes.AggregateBase._origins(self)
         fields = [
             views.retyped(column.fields, state_type(call))
             if isinstance(column, Slot)
@@ -113,7 +113,7 @@ class AggregateExec(shapes.Aggregating, PhysicalPlan):
 
 
 @node("input")
-class ExpandExec(shapes.Expanding, PhysicalPlan):
+class ExpandExec(shapes.ExpandBase, PhysicalPlan):
     """Gives each row once for each grouping set. Its NULLs void all that was known of the rows."""
 
     input: PhysicalPlan
@@ -138,7 +138,7 @@ class _OverWindow(PhysicalPlan):
 
 
 @node("input")
-class WindowExec(shapes.Windowing, _OverWindow):
+class WindowExec(shapes.WindowBase, _OverWindow):
     input: PhysicalPlan
     window: shapes.WindowKeys
     calls: tuple[Definition, ...]

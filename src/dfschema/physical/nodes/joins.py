@@ -55,7 +55,7 @@ class JoinBound(NamedTuple):
 
 
 @node("left", "right")
-class JoinExec(shapes.Joining, PhysicalPlan):
+class JoinExec(shapes.JoinBase, PhysicalPlan):
     """Holds the `build` side in memory, and streams the other past it, keeping that one's order.
 
     With `broadcast`, every partition of the streamed side meets the whole build side. Otherwise

@@ -10,12 +10,12 @@ from dfschema.logical import nodes as logical
 from dfschema.logical.nodes.reshaping import ELEMENTS_A_LIST
 from dfschema.physical.lowering import Planner
 from dfschema.physical.nodes.base import Lowering, PhysicalPlan
-from dfschema.plan.reshaping import Unnesting, Unpivoting
+from dfschema.plan.reshaping import UnnestBase, UnpivotBase
 from dfschema.tree.node import node
 
 
 @node("input")
-class UnpivotExec(Unpivoting, PhysicalPlan):
+class UnpivotExec(UnpivotBase, PhysicalPlan):
     """Gives each row once for each label."""
 
     input: PhysicalPlan
@@ -36,7 +36,7 @@ class UnpivotExec(Unpivoting, PhysicalPlan):
 
 
 @node("input")
-class UnnestExec(Unnesting, PhysicalPlan):
+class UnnestExec(UnnestBase, PhysicalPlan):
     """Gives each row once for each element of its lists, in its place."""
 
     input: PhysicalPlan

@@ -9,7 +9,7 @@ from dfschema.catalog.table import Table
 from dfschema.expr.display import describe
 from dfschema.expr.nodes import Call, ColumnRef, Expr, Literal, Ordering, SortKey
 from dfschema.expr.rewrite import conjuncts
-from dfschema.expr.templates import Definition, among, each_column
+from dfschema.expr.templates import Definition, each_column, prune
 from dfschema.logical import nodes as logical
 from dfschema.physical.equivalences import Equivalences
 from dfschema.physical.lowering import Planner
@@ -26,7 +26,7 @@ from dfschema.tree.node import node
 
 
 @node()
-class DataSourceExec(shapes.Scanning, PhysicalPlan):
+class DataSourceExec(shapes.ScanBase, PhysicalPlan):
     """Reads each of `parts` as a partition. A part may stop once it has given `limit` rows."""
 
     table: Table
@@ -52,7 +52,7 @@ class DataSourceExec(shapes.Scanning, PhysicalPlan):
         return ScanRequest(positions, None, column_filters(self.predicate, self.columns, self.ids))
 
     def details(self) -> str:
-        line = f"{shapes.Scanning.details(self)} partitions={self.partitions}"
+        line = f"{shapes.ScanBase.details(self)} partitions={self.partitions}"
         if self.predicate is None or self.limit is not None:
             return line
         terms = testable_terms(self.predicate, self.columns)
@@ -69,7 +69,7 @@ class PlaceholderRowExec(PhysicalPlan):
 
 
 @node("input")
-class FilterExec(shapes.Filtering, PhysicalPlan):
+class FilterExec(shapes.FilterBase, PhysicalPlan):
     input: PhysicalPlan
     predicate: Expr
 
@@ -95,7 +95,7 @@ def _learn(facts: Equivalences, predicate: Expr) -> Equivalences:
 
 
 @node("input")
-class ProjectionExec(shapes.Projecting, PhysicalPlan):
+class ProjectionExec(shapes.ProjectBase, PhysicalPlan):
     """Passes `kept` on as it is, and adds `computed`."""
 
     input: PhysicalPlan
@@ -121,7 +121,7 @@ class ProjectionExec(shapes.Projecting, PhysicalPlan):
     def ordering_beneath(self, ordering: Ordering) -> Ordering | None:
         """`ordering` over the input's columns, or None if a key is computed here."""
         copied = {
-            column.id: expr for column, expr in each_column(among(self.computed, ids_of(ordering)))
+            column.id: expr for column, expr in each_column(prune(self.computed, ids_of(ordering)))
         }
         keys = []
         for key in ordering:
@@ -133,7 +133,7 @@ class ProjectionExec(shapes.Projecting, PhysicalPlan):
 
 
 @node("*inputs")
-class UnionExec(shapes.Uniting, PhysicalPlan):
+class UnionExec(shapes.UnionBase, PhysicalPlan):
     """The partitions of all its inputs, one input after another."""
 
     inputs: tuple[PhysicalPlan, ...]
@@ -182,7 +182,7 @@ def _renumbered(ordering: Ordering, old: ColumnList, new: ColumnList) -> Orderin
 
 
 @node("input")
-class ReuseExec(shapes.Reusing, PhysicalPlan):
+class ReuseExec(shapes.ReuseBase, PhysicalPlan):
     """One reader of an input that several share, and that is computed once."""
 
     input: PhysicalPlan
@@ -201,7 +201,7 @@ class ReuseExec(shapes.Reusing, PhysicalPlan):
 
 
 @node("input")
-class OutputExec(shapes.Presenting, PhysicalPlan):
+class OutputExec(shapes.OutputBase, PhysicalPlan):
     """The root: the columns in the order, and under the names, that the user sees."""
 
     input: PhysicalPlan

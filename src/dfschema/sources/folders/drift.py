@@ -84,7 +84,7 @@ class Drift:
     ) -> None:
         self.variants = variants
         self.labels = labels
-        """Of each file."""
+        """One for each file."""
         self._settled = settled
         """The table's types, where those of the variants are only guesses."""
         self._exceeds_nanoseconds = exceeds_nanoseconds

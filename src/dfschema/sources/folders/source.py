@@ -140,7 +140,7 @@ class FolderSource(TableSource):
                     return
 
     def check_unchanged(self, filters: Sequence[ColumnFilter] = ()) -> None:
-        """Of the files that partition keys do not rule out, since the rest decide nothing."""
+        """Checks only the files that partition keys do not rule out."""
         files = [self.members[number].file for number in self._unpruned(filters)]
         if files and files[0].filesystem is not None:
             in_parallel(StoredFile.check_unchanged, files)
@@ -166,7 +166,7 @@ class _Split(NamedTuple):
     record_places: list[int]
     """In the result, of the columns that the file's record batches have."""
     fitted_places: list[int]
-    """Those, and the places of the columns that the file lacks. Ascending."""
+    """The places of the fitted columns and of those that the file lacks, ascending."""
     schema: pa.Schema
 
 
@@ -192,7 +192,7 @@ class _Reader:
         self._fitted_places = ColumnSet(
             [n for n, at in enumerate(self._request.columns) if at in fitted] if fitted else ()
         )
-        """Of the columns that must be widened or checked, and so read at once."""
+        """The positions of columns that must be widened or checked, and so read at once."""
 
     def read(self, member: Member, constants: dict[int, pa.Scalar]) -> Iterator[SourceBatch]:
         if self._is_ruled_out:

@@ -21,7 +21,7 @@ class Entry(NamedTuple):
     name: str
     is_folder: bool
     version: FileVersion | None = None
-    """Of a file, if listing its folder has told it."""
+    """A file's version, if listing its folder has told it."""
 
 
 class LocalStore:

@@ -18,7 +18,7 @@ _NOT_UTF8 = "has text that is not UTF-8"
 
 
 def check_names(schema: pa.Schema, label: str) -> None:
-    """Of columns, nested fields and time zones, which pyarrow decodes only when asked for them."""
+    """Checks the names of columns, fields and time zones, which pyarrow decodes only on demand."""
     try:
         if "\N{REPLACEMENT CHARACTER}" not in schema.to_string(**WHOLE_TYPES):
             return

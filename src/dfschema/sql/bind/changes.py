@@ -12,7 +12,7 @@ from dfschema.sql.bind.context import Context
 from dfschema.sql.bind.declarations import positions_in
 from dfschema.sql.bind.from_clause import bind_from
 from dfschema.sql.bind.queries import with_ctes
-from dfschema.sql.bind.scope import Enclosing, Relation
+from dfschema.sql.bind.scope import OuterScope, Relation
 from dfschema.sql.bind.statement import Write
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
@@ -74,7 +74,7 @@ class _Change:
                 positions_in(self._statement, self._table, node.using)
             refused = replace(self._target, alias=tree.Alias("excluded")).at(self._target)
             scope = bind_from(self._context, [refused]).scope
-            self._context = self._context.inside(Enclosing(scope))
+            self._context = self._context.inside(OuterScope(scope))
         for action in node.actions:
             self._act(action)
         return self._select(node.returning, self._tables) if node.returning else Relation.unknown()

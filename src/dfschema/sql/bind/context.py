@@ -16,7 +16,6 @@ from dfschema.expr.nodes import NULL, ColumnRef, Expr, Literal
 from dfschema.expr.templates import member
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Reuse
-from dfschema.sql.bind.block import Block
 from dfschema.sql.bind.opaque import (
     Bound,
     is_aggregate,
@@ -26,7 +25,8 @@ from dfschema.sql.bind.opaque import (
     operands,
     reads_unknown,
 )
-from dfschema.sql.bind.scope import Enclosing, Relation, Scope
+from dfschema.sql.bind.query_block import QueryBlock
+from dfschema.sql.bind.scope import OuterScope, Relation, Scope
 from dfschema.sql.bind.statement import UNKNOWN, Statement
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
@@ -68,10 +68,10 @@ class Context(NamedTuple):
     binders: Binders
     """What binds each kind of node: a query to a `Relation`, and an expression to an `Expr`."""
     views: dict[View, Shared | None]
-    """Those that the statement has read. None marks one that is being bound."""
+    """The views that the statement has read. None marks one that is being bound."""
     ctes: tuple[Mapping[str, Shared], ...] = ()
-    """Of each enclosing WITH, the nearest first."""
-    outer: tuple[Enclosing, ...] = ()
+    """The CTEs of each enclosing WITH, the nearest first."""
+    outer: tuple[OuterScope, ...] = ()
     """The scopes of the enclosing queries, the nearest first."""
 
     def bind(self, node: tree.Node) -> Relation:
@@ -86,12 +86,12 @@ class Context(NamedTuple):
             return Relation.unknown()
         return relation
 
-    def inside(self, *scopes: Enclosing) -> "Context":
+    def inside(self, *scopes: OuterScope) -> "Context":
         return self._replace(outer=(*scopes, *self.outer))
 
     def clause(self, scope: Scope) -> "Clause":
         """For expressions over `scope`, in a query block of their own."""
-        return Clause(self.statement, self, scope, Block(self.statement))
+        return Clause(self.statement, self, scope, QueryBlock(self.statement))
 
 
 class Selected(NamedTuple):
@@ -113,7 +113,7 @@ class Clause(NamedTuple):
     statement: Statement
     context: Context
     scope: Scope
-    block: Block
+    block: QueryBlock
     find_alias: Callable[[str], Expr | None] = _no_alias
     """Looks among the select list's aliases, for a name that no column has."""
     prefers_aliases: bool = False
@@ -174,7 +174,7 @@ class Clause(NamedTuple):
             raise self.statement.locate(error, node) from None
 
     def subquery(self, node: tree.Query) -> Relation:
-        around = Enclosing(self.scope, self.find_alias, self.block.add_aggregate)
+        around = OuterScope(self.scope, self.find_alias, self.block.add_aggregate)
         return self.context.inside(around).bind(node)
 
     def outside_lambdas(self) -> "Clause":
@@ -191,8 +191,8 @@ class Clause(NamedTuple):
         is_about_types = isinstance(error, TypeMismatchError | UnsupportedError)
         if args is None:
             args = self.bind_operands(node)
-        is_in_doubt = any(map(is_unknown, args)) or reads_unknown(statement, node)
-        is_excused = is_about_types and (is_in_doubt or self.is_translated)
+        has_unknown_type = any(map(is_unknown, args)) or reads_unknown(statement, node)
+        is_excused = is_about_types and (has_unknown_type or self.is_translated)
         if not (is_excused or may_be_valid(error, node, args, statement)):
             statement.report(error, node)
             return UNKNOWN

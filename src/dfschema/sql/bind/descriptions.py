@@ -80,7 +80,7 @@ def _summarized(context: Context, relation: Relation) -> Relation:
 
 
 def _statistics(column: Expr, rows: Expr, add: Callable[[Expr], Expr]) -> dict[str, Expr]:
-    """Those that its type has. `add` gives the result of an aggregate."""
+    """The statistics that the column's type has. `add` gives the result of an aggregate."""
 
     def of(name: str, *args: Expr, value: Expr = column, distinct: bool = False) -> Expr:
         try:

@@ -145,7 +145,7 @@ def arguments(clause: Clause, nodes: Iterable[tree.Expression]) -> list[Expr]:
 
 
 def condition(clause: Clause, node: tree.Expression) -> Expr:
-    """That of a WHERE or a FILTER, in which a term with COLUMNS must hold of each of them."""
+    """Binds a WHERE or a FILTER, in which a term with COLUMNS must hold of each column."""
     terms: list[Expr] = []
     pending = [node]
     while pending:

@@ -3,7 +3,7 @@
 from dfschema.errors import PlanError
 
 
-class Consequence(PlanError):
+class FollowOnError(PlanError):
     """What a check cannot judge, because of a fault that has been reported already."""
 
     def __init__(self) -> None:
@@ -22,7 +22,7 @@ class Faults:
         if self._errors is None:
             raise error from None
         self.count += 1
-        if is_shown and not isinstance(error, Consequence):
+        if is_shown and not isinstance(error, FollowOnError):
             self._errors.append(error)
 
     def cannot_run(self, error: PlanError) -> None:

@@ -9,13 +9,13 @@ from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.logical.nodes import OneRow, Scan
 from dfschema.sql.bind.context import Context, Shared
-from dfschema.sql.bind.faults import Consequence
+from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.files import bind_file, file_alias, looks_like_file
 from dfschema.sql.bind.joins import bind_join, cross_join
 from dfschema.sql.bind.limits import sampled
 from dfschema.sql.bind.names import find_column
 from dfschema.sql.bind.pivot import bind_pivot
-from dfschema.sql.bind.scope import EMPTY_SCOPE, Enclosing, Relation, Scope
+from dfschema.sql.bind.scope import EMPTY_SCOPE, OuterScope, Relation, Scope
 from dfschema.sql.bind.statement import Statement
 from dfschema.sql.bind.table_functions import bind_table_function
 from dfschema.sql.bind.unpivot import bind_unpivot
@@ -42,7 +42,7 @@ def _beside(context: Context, earlier: Relation, table: tree.Table) -> tuple[Rel
     if type(table) is tree.TableName:
         return _table(context, table), False
     read: list[int] = []
-    relation = _table(context.inside(Enclosing(earlier.scope, read=read)), table)
+    relation = _table(context.inside(OuterScope(earlier.scope, read=read)), table)
     return relation, bool(read)
 
 
@@ -127,7 +127,7 @@ def _named_table(context: Context, node: tree.TableName, is_string: bool = False
     if found is None and context.ctes and fold_case(name).startswith("recurring."):
         raise UnsupportedError("the table of all rows of a recursive CTE is not supported")
     if found is None and statement.is_check and is_system_table(node.parts):
-        raise Consequence
+        raise FollowOnError
     if found is None and fold_case(name).startswith(("information_schema.", "pg_catalog.")):
         raise UnsupportedError(f"the system table {quoted(name)} is not supported")
     found = found or statement.table(node.parts)

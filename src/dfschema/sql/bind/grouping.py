@@ -15,7 +15,7 @@ from dfschema.expr.display import output_name
 from dfschema.expr.lambdas import LambdaCall
 from dfschema.expr.nodes import ColumnRef, Computed, Expr, Literal
 from dfschema.expr.rewrite import replace, substitute
-from dfschema.expr.templates import Definition, Slot, apart_from, define
+from dfschema.expr.templates import Definition, Slot, define, expand_overlapping
 from dfschema.logical.correlation import as_outer
 from dfschema.logical.keys import KnownKeys
 from dfschema.logical.nodes import Aggregate, Expand, LogicalPlan, Project
@@ -133,7 +133,7 @@ class Grouping:
             plan = Project(plan, plan.columns, tuple(map(Computed, copies.values(), shared)))
         is_row = None if all(self.sets) else ids.column(BOOLEAN, "is_row")
         rewritten = []
-        for column, call in apart_from(aggregates, self.keys):
+        for column, call in expand_overlapping(aggregates, self.keys):
             call = call.with_children([substitute(each, copies) for each in call.operands])
             if is_row is not None:
                 call = call.with_filter(

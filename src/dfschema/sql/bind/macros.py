@@ -229,7 +229,7 @@ def _zoned_bucket(width: Expr, instant: Expr, zone: Expr) -> Expr:
 
 
 def macro_for(name: str, args: Sequence[Expr]) -> Macro | None:
-    """That of the name, or of the form that a function has for these arguments."""
+    """The macro of this name, or the one that a function becomes for these arguments."""
     match name, [each.type for each in args]:
         case "contains", [type, _] if types.is_struct(type) or types.is_map(type):
             return _struct_contains if types.is_struct(type) else MACROS["map_contains"]

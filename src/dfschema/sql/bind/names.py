@@ -11,7 +11,7 @@ from dfschema.expr.nodes import Expr
 from dfschema.logical.correlation import as_outer
 from dfschema.schema import TableReference, views
 from dfschema.sql.bind.context import Clause
-from dfschema.sql.bind.faults import Consequence
+from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.opaque import is_unknown, opaque
 from dfschema.sql.bind.scope import Scope, qualifier_of
 from dfschema.sql.syntax import tree
@@ -58,7 +58,7 @@ def bind_column(clause: Clause, node: tree.Column) -> Expr:
     if (whole := _whole_row(clause, node.parts)) is not None:
         return whole
     if any(each.scope.may_have(qualifier) for each in clause.context.outer):
-        raise Consequence
+        raise FollowOnError
     if node.is_reserved and not clause.scope.may_have(qualifier):
         word = quoted(node.parts[0])
         raise SQLSyntaxError(f"syntax error at or near {word}: expected an expression")
@@ -84,7 +84,7 @@ def without_default_schema(parts: tuple[str, ...]) -> tuple[str, ...]:
 
 def bind_column_number(clause: Clause, node: tree.ColumnNumber) -> Expr:
     if clause.scope.unknown:
-        raise Consequence
+        raise FollowOnError
     if not 1 <= node.number <= len(positions := clause.scope.star()):
         raise PlanError(f"there is no column #{node.number}: FROM has {len(positions)}")
     return clause.scope.ref(positions[node.number - 1])
@@ -141,7 +141,7 @@ def _position(
     clause: Clause, scope: Scope, name: str, qualifier: TableReference | None
 ) -> int | None:
     if (
-        clause.statement.origin.rules.allows_twins
+        clause.statement.origin.rules.allows_duplicate_names
         and len(twins := scope.matches(name, qualifier)) > 1
     ):
         tables = {views.qualifier_at(scope.schema, each) for each in twins}

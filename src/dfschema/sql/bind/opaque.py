@@ -77,7 +77,7 @@ def is_aggregate(statement: Statement, node: tree.Call) -> bool:
 
 
 def operands(node: tree.Node) -> Iterator[tree.Expression]:
-    """Those of an expression, but for any that only it can give a meaning."""
+    """The operands of an expression, but for any that only it can give a meaning."""
     match node:
         case tree.Call():
             ordered = (term.key for term in node.within_group if term.key)

@@ -7,7 +7,7 @@ from dfschema.expr.nodes import NULL, Expr
 from dfschema.schema import views
 from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.expansion import expand
-from dfschema.sql.bind.faults import Consequence
+from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.keys import OrderTerm
 from dfschema.sql.bind.scope import Scope
 from dfschema.sql.syntax import tree
@@ -67,7 +67,7 @@ def output_position(node: tree.Expression, outputs: Scope, place: str) -> int | 
     match node:
         case tree.Number(digits) | tree.Unary("-", tree.Number(digits)) if digits.isdecimal():
             if outputs.unknown:
-                raise Consequence
+                raise FollowOnError
             width = len(outputs.ids)
             if type(node) is tree.Unary or len(digits) > 18 or not 1 <= int(digits) <= width:
                 raise PlanError(f"a position in {place} must be between 1 and {width}")

@@ -15,7 +15,7 @@ from dfschema.logical.nodes import Aggregate
 from dfschema.schema import views
 from dfschema.sql.bind.context import Clause, Context
 from dfschema.sql.bind.expansion import expand
-from dfschema.sql.bind.faults import Consequence
+from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.new_columns import NewColumns
 from dfschema.sql.bind.pivot_values import Entries, check_width, pivot_entries
 from dfschema.sql.bind.scope import Relation, Scope
@@ -32,7 +32,7 @@ def bind_pivot(context: Context, node: tree.Pivot, source: Relation) -> Relation
     listed = _listed_groups(clause, node.group_by)
     entries = pivot_entries(clause, node.keys, source.plan) if node.keys else None
     if scope.unknown or statement.faults.count > faults:
-        raise Consequence
+        raise FollowOnError
 
     calls = list(each_column(clause.block.grouping.definitions()))
     read = [*(call for _, call in calls), *(entries.keys if entries else ())]

@@ -18,7 +18,7 @@ from dfschema.logical.correlation import correlation
 from dfschema.logical.nodes import Aggregate, Filter, Limit, LogicalPlan, Output, Project
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sql.bind.context import Clause
-from dfschema.sql.bind.faults import Consequence
+from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.keys import KeyColumns
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
@@ -85,7 +85,7 @@ def _entries(
         if len(relation.scope.ids) != 1 and not relation.scope.unknown:
             raise PlanError("the query after PIVOT's IN must have one column")
         if relation.scope.unknown:
-            raise Consequence
+            raise FollowOnError
         texts = _read(clause, relation.plan, relation.scope.ref(0)).unique().drop_null()
     return Entries(keys, (texts,), pc.if_else(pc.equal(texts, ""), _EMPTY, texts))
 
@@ -97,7 +97,7 @@ def _read(clause: Clause, plan: LogicalPlan, value: Expr) -> pa.Array:
             "PIVOT needs a list after IN if it reads an enclosing query's columns"
         )
     if clause.statement.run is None:
-        raise Consequence
+        raise FollowOnError
     text = clause.statement.ids.column(VARCHAR, "value")
     plan = Project(plan, NO_COLUMNS, (Computed(text, build.coerce(value, VARCHAR)),))
     return clause.statement.run(Output(plan, ColumnList([text.id]), plan.schema))[
@@ -114,7 +114,7 @@ def _listed(clause: Clause, keys: tuple[Expr, ...], items: Sequence[tree.Item]) 
         faults = clause.statement.faults.count
         texts = tuple(_text(clause, each) for each in nodes)
         if clause.statement.faults.count > faults:
-            raise Consequence
+            raise FollowOnError
         label = "_".join("NULL" if each is None else each or _EMPTY for each in texts)
         if texts in labels:
             raise clause.statement.locate(PlanError(f"PIVOT lists {quoted(label)} twice"), item)

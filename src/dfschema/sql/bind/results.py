@@ -36,7 +36,7 @@ class Results:
         self._singles.add(column.id)
 
     def new(self, ids: ColumnIds, call: Expr, name: str) -> ColumnRef | Slot:
-        """Those of a template are named after its sources."""
+        """A template's results are named after its sources."""
         if call.width <= 1:
             column = ids.column(call.type, name)
             self.add(column)

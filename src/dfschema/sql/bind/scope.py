@@ -14,7 +14,7 @@ from dfschema.expr.templates import Slot
 from dfschema.logical.nodes import LogicalPlan, OneRow
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.schema import DFSchema, TableReference, views
-from dfschema.sql.bind.faults import Consequence
+from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
 from dfschema.types import HUGEINT
@@ -88,7 +88,7 @@ class Scope:
 
     def not_found(self, name: str, qualifier: TableReference | None) -> PlanError:
         if self.may_have(qualifier):
-            return Consequence()
+            return FollowOnError()
         return views.field_not_found(self.schema, name, qualifier)
 
     def may_have(self, qualifier: TableReference | None) -> bool:
@@ -160,7 +160,7 @@ def unknown_scope(table: str = "") -> Scope:
     return Scope(DFSchema.empty(), ColumnList(), unknown=frozenset({table.lower()}))
 
 
-class Enclosing(NamedTuple):
+class OuterScope(NamedTuple):
     """A scope around the query that is being bound."""
 
     scope: Scope

@@ -12,10 +12,10 @@ from dfschema.expr.nodes import TRUE, Computed, Expr, SortKey
 from dfschema.expr.rewrite import replace
 from dfschema.expr.templates import (
     Definition,
-    apart_from,
     define,
     defined_ids,
     each_column,
+    expand_overlapping,
     written_out,
 )
 from dfschema.logical.correlation import correlation
@@ -233,7 +233,7 @@ class _Planner:
         self._require_grouped(outputs, node)
         computed = self._outputs.definitions
         if self._ungrouped is not None:
-            lifted = apart_from(computed, self._block.grouping.read_by_keys)
+            lifted = expand_overlapping(computed, self._block.grouping.read_by_keys)
             computed = [define(column, self._prepare(expr, node)) for column, expr in lifted]
         values = [self._prepare(term.value, term.node) for term in terms]
         distinct_on = [self._prepare(key, node) for key in distinct_on]

@@ -28,7 +28,7 @@ class SelectList:
 
     def __init__(self, clause: Clause, node: tree.Select, in_bulk: bool = True) -> None:
         self.clause = clause._replace(find_alias=self._find_alias)
-        """That of the block's other clauses, which can see the aliases."""
+        """The context of the block's other clauses, which can see the aliases."""
         self.named: list[ColumnRef] = []
         self._computed: dict[int, Computed] = {}
         self._templates: list[Template[Expr]] = []
@@ -70,7 +70,7 @@ class SelectList:
 
     @property
     def definitions(self) -> list[Definition]:
-        """Of the outputs that are not columns of the input, or of an operator beneath."""
+        """Defines the outputs that are not columns of the input or of an operator beneath."""
         return [*self._computed.values(), *self._templates]
 
     def expr(self, position: int) -> Expr:

@@ -18,7 +18,7 @@ from dfschema.expr.nodes import Expr
 from dfschema.kernels.runs import runs_of
 from dfschema.schema import TableReference, views
 from dfschema.sql.bind.context import Clause
-from dfschema.sql.bind.faults import Consequence
+from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.names import find_column
 from dfschema.sql.bind.scope import Scope, qualifier_of
 from dfschema.sql.bind.types import types_named
@@ -67,7 +67,7 @@ def select(clause: Clause, node: tree.Expression) -> Selection:
             return _star(clause, node)
         selection = _columns(clause, node) if type(node) is tree.Columns else _picked(clause, node)
         if clause.scope.unknown:
-            raise Consequence
+            raise FollowOnError
         if not selection.positions:
             pattern = selection.pattern
             raise FieldNotFoundError(
@@ -207,7 +207,7 @@ def _picked(clause: Clause, node: tree.Expression) -> Selection:
 
 
 def _strings(clause: Clause, node: tree.Expression) -> list[str]:
-    """Of a constant, or of a list of them."""
+    """The strings of a constant, or of a list of them."""
     listed = _listed(clause, node)
     return _constants(clause, [node]) if listed is None else listed
 
@@ -265,7 +265,7 @@ def _matching(clause: Clause, match: tree.Match, negated: bool) -> Selection:
 def _passing(
     clause: Clause, positions: ColumnSet, parameter: str, condition: tree.Expression
 ) -> ColumnSet:
-    """Those whose names make `condition` true, each standing for the column `parameter`."""
+    """The columns whose names, put for `parameter`, make `condition` true."""
     name = clause.statement.ids.column(VARCHAR, parameter)
     test = clause.context.clause(Scope.of([name])).predicate(condition)
     if test.volatile or test.correlated or not test.columns.issubset(name.columns):

@@ -17,7 +17,7 @@ from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import NULL, Expr, Literal, Spelling
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Output
-from dfschema.sql.bind.faults import Consequence, Faults
+from dfschema.sql.bind.faults import Faults, FollowOnError
 from dfschema.sql.engines.record import EVERY_TYPE
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Origin
@@ -90,7 +90,7 @@ class Statement:
     def list_parameter(self, name: str) -> Sequence[object] | None:
         """The items of a parameter that is a list or an array, and None for any other."""
         if self.is_check and name not in self.parameters:
-            raise Consequence
+            raise FollowOnError
         value: Any = self.parameters.get(name)
         if isinstance(value, pa.Array | pa.ChunkedArray):
             value = value.to_pylist()

@@ -18,7 +18,7 @@ from dfschema.logical.correlation import as_outer
 from dfschema.logical.nodes import Aggregate, Filter, LogicalPlan, Sort
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sql.bind.context import Binders, Clause, Shared
-from dfschema.sql.bind.faults import Consequence
+from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.nested import as_list
 from dfschema.sql.bind.results import require_single
 from dfschema.sql.bind.scope import Relation
@@ -147,7 +147,7 @@ def _any_equal_row(clause: Clause, probes: list[Expr], relation: Relation) -> Ex
     pairs = (build.call("=", *pair).children for pair in zip(probes, values, strict=True))
     test = build.call("=", *(build.call("row", *side) for side in zip(*pairs, strict=True)))
     found = _marked(clause, Filter(plan, build.call("not", has_null(values))), test)
-    doubts = []
+    may_match = []
     # Few rows have a NULL. The second test is a key, so that only those on the left probe.
     for is_on_the_left in False, True:
         plan, values = read()
@@ -156,9 +156,9 @@ def _any_equal_row(clause: Clause, probes: list[Expr], relation: Relation) -> Ex
             tried = build.call("=", has_null(outer), build.call("not", tried))
         equal = build.conjoin(map(partial(build.call, "="), outer, values))
         plan = Filter(plan, build.conjoin([tried, build.call("is_null", equal)]))
-        doubts.append(clause.block.applies.add_mark(plan, "IN", None))
-        clause.block.derive(doubts[-1], found)
-    return build.case([(found, TRUE), (build.disjoin(doubts), NULL)], FALSE)
+        may_match.append(clause.block.applies.add_mark(plan, "IN", None))
+        clause.block.derive(may_match[-1], found)
+    return build.case([(found, TRUE), (build.disjoin(may_match), NULL)], FALSE)
 
 
 def _any_by_extremes(
@@ -180,7 +180,7 @@ def _any_by_extremes(
 def _with_columns(clause: Clause, query: tree.Query, *counts: int) -> Relation:
     relation = clause.subquery(query)
     if relation.scope.unknown:
-        raise Consequence
+        raise FollowOnError
     if len(relation.scope.ids) not in counts:
         expected = "one" if counts[-1] == 1 else counts[-1]
         raise PlanError(f"the subquery gives {len(relation.scope.ids)} columns, and not {expected}")

@@ -15,7 +15,7 @@ from dfschema.logical.nodes import Filter, LogicalPlan, Unpivot
 from dfschema.schema import views
 from dfschema.sql.bind.context import Clause, Context
 from dfschema.sql.bind.expansion import Part, expand_item, in_order, output_names
-from dfschema.sql.bind.faults import Consequence
+from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.new_columns import NewColumns
 from dfschema.sql.bind.scope import Relation, Scope
 from dfschema.sql.syntax import tree
@@ -25,7 +25,7 @@ from dfschema.types.coercion import common_type
 
 
 class _Entries(NamedTuple):
-    """Those of one item. An entry is what one output row has for each input row."""
+    """The entries of one item. An entry is what one output row has for each input row."""
 
     labels: Sequence[str]
     values: Sequence[Sequence[Part]]
@@ -37,7 +37,7 @@ def bind_unpivot(context: Context, node: tree.Unpivot, source: Relation) -> Rela
     clause, faults = context.clause(scope), statement.faults.count
     items = [_entries(clause, item) for item in node.entries]
     if scope.unknown or statement.faults.count > faults:
-        raise Consequence
+        raise FollowOnError
     items = [item for item in items if item.labels]
     if not items or any(len(item.values) != len(node.values) for item in items):
         raise PlanError(f"UNPIVOT needs entries that each have {len(node.values)} column(s)")

@@ -30,7 +30,7 @@ class Over(NamedTuple):
         return [self.call, *self.partition_by, *(term.value for term in self.order_by)]
 
 
-class Windowing:
+class WindowBinder:
     __slots__ = ("_named", "_statement", "_uses", "results")
 
     def __init__(self, statement: Statement) -> None:

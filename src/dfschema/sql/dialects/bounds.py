@@ -45,7 +45,7 @@ class _Level:
     unfinished: int = 0
     """The keywords and operators of the current item, each of which may be a recursion."""
     open_joins: int = 0
-    """Those without a condition so far. What follows is first tried as a join inside each."""
+    """Joins with no condition yet. What follows is first tried as a join inside each."""
 
 
 def check_bounds(

@@ -44,9 +44,9 @@ def simplify(node: exp.Expression, rules: Dialect) -> None:
         _select(node, rules)
     elif type(node) is exp.Join:
         _join(node)
-    elif type(node) is exp.With and rules.recurs_unasked:
+    elif type(node) is exp.With and rules.has_implicit_recursion:
         node.set("recursive", True)
-    elif type(node) is exp.CTE and rules.recurs_unasked and type(node.this) is exp.Union:
+    elif type(node) is exp.CTE and rules.has_implicit_recursion and type(node.this) is exp.Union:
         node.this.set("limit", None)
         node.this.set("order", None)
     elif type(node) is exp.Group:

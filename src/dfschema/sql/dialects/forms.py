@@ -71,7 +71,7 @@ PARTS = _table(
 """All that these nodes may have. sqlglot leaves out or approximates some of the rest, unasked."""
 
 PARTS_WITH_COLUMNS = frozenset({"match", "rows_from"})
-"""Those of the rest that give columns, so that a check cannot go on without."""
+"""The other clauses that give columns, so that a check cannot go on without."""
 
 SAME_OPERATORS = frozenset(
     """all any between bitwisenot dot escape exists ilike in is kwarg like neg not paren
@@ -101,7 +101,7 @@ EXACT_TYPES = frozenset(
     TIME_NS TIMESTAMP TIMESTAMP_MS TIMESTAMP_NS TIMESTAMP_S TIMESTAMPNTZ TIMESTAMPTZ TINYINT UBIGINT
     UINT USMALLINT UTINYINT UUID VARBINARY""".split()  # noqa: SIM905
 )
-"""Those that sqlglot writes as the same type in DuckDB, if they have no parameters."""
+"""The types that sqlglot writes as the same type in DuckDB, if they have no parameters."""
 
 EXACT_WITH_PARAMETERS = frozenset({"ARRAY", "DECIMAL", "STRUCT", "USERDEFINED"})
 STRING_TYPES = frozenset({"BPCHAR", "CHAR", "NCHAR", "NVARCHAR", "TEXT", "VARCHAR"})

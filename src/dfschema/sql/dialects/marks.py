@@ -29,5 +29,5 @@ class Marks:
         self._origins.append(self._origins[-1] if self._origins else default)
 
     def origin(self, offset: int) -> int:
-        """That of the first name or constant that ends after `offset` of the unmarked text."""
+        """The origin of the first name or constant that ends after `offset`, unmarked."""
         return self._origins[bisect_right(self._ends, offset)]

@@ -80,7 +80,7 @@ class Source:
         self.place = Lines(text).place
 
     def statements(self) -> Iterator[list[Token] | PlanError]:
-        """Those that are not empty. An error stands for the rest, if that cannot be read."""
+        """The tokens of each statement. An error stands for a rest that cannot be read."""
         tokenizer, is_whole = self._tokenizer(), True
         try:
             tokens = tokenizer.tokenize(self.text)

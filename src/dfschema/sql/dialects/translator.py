@@ -105,12 +105,16 @@ class Translator:
         check_bounds(tokens, source, registered, fixed)
         tokens = respell(tokens, source, registered, fixed)
         try:
-            statement, origin = _Translation(tokens, source, start, wary=False).parsed(origin)
+            statement, origin = _Translation(tokens, source, start, check_expressions=False).parsed(
+                origin
+            )
         except UnsupportedError:
             if not source.is_checked:
                 raise
             # Finding the expression that our parser lacks is slow, and seldom needed.
-            statement, origin = _Translation(tokens, source, start, wary=True).parsed(origin)
+            statement, origin = _Translation(tokens, source, start, check_expressions=True).parsed(
+                origin
+            )
         if create is None:
             return Parsed(statement, origin)
         if type(statement) is not Query:
@@ -122,9 +126,11 @@ class Translator:
 class _Translation:
     """One statement in DuckDB's syntax, and the way back to what the user wrote."""
 
-    def __init__(self, tokens: list[Token], source: Source, start: int, wary: bool) -> None:
+    def __init__(
+        self, tokens: list[Token], source: Source, start: int, check_expressions: bool
+    ) -> None:
         self._tokens, self._source, self._start = tokens, source, start
-        self._is_wary = wary
+        self._checks_expressions = check_expressions
         self._text, writer = self._write(marked=False)
         self._written_calls, self._date_parts = writer.written_calls, writer.date_parts
 
@@ -140,7 +146,9 @@ class _Translation:
         return Parsed(statement, origin._replace(known_function=self._known_function, texts=texts))
 
     def _write(self, *, marked: bool) -> tuple[str, Writer]:
-        writer = Writer(self._source, self._tokens, marked=marked, wary=self._is_wary)
+        writer = Writer(
+            self._source, self._tokens, marked=marked, check_expressions=self._checks_expressions
+        )
         try:
             return write_statement(self._tree(), self._tokens, writer), writer
         except PlanError as error:

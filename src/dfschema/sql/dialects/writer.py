@@ -44,8 +44,10 @@ _GROWTH_LIMIT = 20
 
 
 class Writer:
-    def __init__(self, source: Source, tokens: list[Token], *, marked: bool, wary: bool) -> None:
-        """If `wary`, each expression is tried on our parser, and one that it refuses is opaque."""
+    def __init__(
+        self, source: Source, tokens: list[Token], *, marked: bool, check_expressions: bool
+    ) -> None:
+        """With `check_expressions`, an expression that our parser refuses becomes opaque."""
         self.written_calls: set[str] = set()
         """The names of the functions that were called as the user wrote them."""
         self.date_parts: set[str] = set()
@@ -53,7 +55,7 @@ class Writer:
         """Then the text need only have the same names, and read the same columns."""
         self._source = source
         self._statement_start = tokens[0].start
-        self._is_marked, self._is_wary = marked, wary
+        self._is_marked, self._checks_expressions = marked, check_expressions
         self._length_limit = _SPARE_LENGTH + _GROWTH_LIMIT * (tokens[-1].end - tokens[0].start)
         level = ErrorLevel.IGNORE if self.is_checked else ErrorLevel.RAISE
         self._generator = _DUCKDB.generator(
@@ -78,13 +80,17 @@ class Writer:
                     node.set(key, replacements.pop(id(value)))
             try:
                 rewritten = self._rewrite(node)
-                if self._is_wary and isinstance(node, _VALUES) and not self._is_readable(rewritten):
-                    rewritten = self._unsaid(rewritten)
+                if (
+                    self._checks_expressions
+                    and isinstance(node, _VALUES)
+                    and not self._is_readable(rewritten)
+                ):
+                    rewritten = self._as_opaque(rewritten)
             except PlanError as error:
                 is_value = isinstance(node, _VALUES)
                 if not (self.is_checked and is_value and isinstance(error, UnsupportedError)):
                     raise self._placed(error, node) from None
-                rewritten = self._unsaid(node)
+                rewritten = self._as_opaque(node)
             if rewritten is not node:
                 replacements[id(node)] = rewritten
         try:
@@ -184,7 +190,7 @@ class Writer:
         if isinstance(node, exp.Func) and not isinstance(node, _PLAIN_FUNCTIONS):
             return self._dialect_function(node)
         if self.is_checked and node.key not in forms.SAME_OPERATORS and isinstance(node, _ODD):
-            return self._unsaid(node)
+            return self._as_opaque(node)
         if isinstance(node, _OPERATORS) and not isinstance(node, _TIGHT):
             for key in "this", "expression", "low", "high":
                 if _is_loose(node.args.get(key)) and not isinstance(node, exp.Escape):
@@ -293,7 +299,7 @@ class Writer:
             if len(text) <= self._length_limit:
                 parse(f"SELECT {text}")
         except (SqlglotError, SQLSyntaxError, UnsupportedError):
-            return self._unsaid(node)
+            return self._as_opaque(node)
         if len(text) > self._length_limit:
             raise PlanError("the query nests the dialect's functions too deeply to be translated")
         if not self.is_checked:
@@ -303,11 +309,11 @@ class Writer:
         parts = node.find_all(exp.Identifier, exp.Var)
         names = (e.name for e in parts if e.args.get("quoted") or '"' in e.name)
         if not all(_STRING.sub(r"\1", each) in text for each in names):
-            return self._unsaid(node)
+            return self._as_opaque(node)
         is_whole = not isinstance(node.parent, _AROUND_CALLS) or node.arg_key != "this"
         return self._call(TRANSLATED, [node], node) if is_whole and not node.is_star else node
 
-    def _unsaid(self, node: Node) -> Node:
+    def _as_opaque(self, node: Node) -> Node:
         """A call of no function, for the binder to refuse, and for a check to see its operands."""
         if type(node) is exp.Anonymous and node.expressions:
             # Its name may be that of an aggregate.

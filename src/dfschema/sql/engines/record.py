@@ -88,11 +88,11 @@ class Dialect:
     loose_types: frozenset[str] = EVERY_TYPE
     """The families of types that convert by themselves to what an operator needs."""
     joins_see_later_tables: bool = False
-    recurs_unasked: bool = False
+    has_implicit_recursion: bool = False
     """Whether a CTE may read itself without RECURSIVE."""
     filters_by_having: bool = False
     """Whether HAVING in a query that does not group is a WHERE."""
-    allows_twins: bool = False
+    allows_duplicate_names: bool = False
     """Whether a name that a subquery has twice means the first."""
     unnests_fields: bool = False
     """Whether the fields of an unnested struct are columns, and `FROM t.list` unnests."""
@@ -102,16 +102,16 @@ class Dialect:
     # What a query means, under `semantics="dialect"`
     divides_integers: bool = False
     fractional_functions: frozenset[str] = frozenset()
-    """Those that give an integer in DuckDB, but whose quotient is not truncated."""
+    """Functions that give an integer in DuckDB, but whose quotient is not truncated."""
     divides_by_zero_to_null: bool = False
     truncates_casts: bool = False
     """Whether a cast to an integer drops the fraction, and does not round."""
     likes_ignore_case: bool = False
     adds_strings: bool = False
     own_functions: frozenset[str] = frozenset()
-    """Those that have a name of DuckDB's, and other answers."""
+    """Functions that have a name of DuckDB's, and other answers."""
     own_signatures: frozenset[str] = frozenset()
-    """Those that have a name of DuckDB's, and other arguments."""
+    """Functions that have a name of DuckDB's, and other arguments."""
 
     # What `to_sql` can write with DuckDB's meaning. Anything else is refused, not approximated.
     is_writable: bool = False
@@ -136,7 +136,7 @@ class Dialect:
         return dict.fromkeys(others.split(), False) | dict.fromkeys(aggregates.split(), True)
 
     def functions_as_written(self, keeps_own: bool) -> frozenset[str]:
-        """Those whose calls are ours as they stand, and not sqlglot's to translate."""
+        """The functions whose calls are ours as they stand, and not sqlglot's to translate."""
         return (
             SHARED_FUNCTIONS
             - self.own_signatures

@@ -12,7 +12,7 @@ from dfschema.sql.engines.record import (
 
 DIALECT = Dialect(
     "snowflake",
-    recurs_unasked=True,
+    has_implicit_recursion=True,
     default_schema="public",
     uses_database=True,
     fold=str.upper,

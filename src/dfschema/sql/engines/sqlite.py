@@ -4,8 +4,8 @@ from dfschema.sql.engines.record import Dialect, words
 
 DIALECT = Dialect(
     "sqlite",
-    allows_twins=True,
-    recurs_unasked=True,
+    allows_duplicate_names=True,
+    has_implicit_recursion=True,
     default_schema="main",
     quotes_may_be_text=True,
     names_values_from_one=True,

@@ -4,7 +4,7 @@ from dfschema.sql.engines.record import DATE_FUNCTIONS, Dialect, table_columns, 
 
 DIALECT = Dialect(
     "tsql",
-    recurs_unasked=True,
+    has_implicit_recursion=True,
     default_schema="dbo",
     uses_database=True,
     pseudo_columns=words("system_user user"),

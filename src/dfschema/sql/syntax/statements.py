@@ -144,10 +144,10 @@ class Change(Node):
     actions: Sequence[Action] = ()
     rows: Query | None = None
     columns: Sequence[Column] = ()
-    """Those that `rows` fill."""
+    """The columns that `rows` fill."""
     by_name: bool = False
     using: Sequence[Column] = ()
-    """Those that MERGE matches by, or that a conflict is on."""
+    """The columns that MERGE matches by, or that a conflict is on."""
     returning: Sequence[Item | Repeat] = ()
     ctes: Sequence[Cte] = ()
     recursive: bool = False

@@ -38,7 +38,7 @@ def syntax(cls: type[_Node]) -> type[_Node]:
 
 
 def children(node: Node) -> Iterator[Node]:
-    """Of a `Repeat`, only the first item."""
+    """The nodes beneath `node`. A `Repeat` gives only its first item."""
     pending = [getattr(node, name) for name in reversed(node.__match_args__)]
     while pending:
         each = pending.pop()

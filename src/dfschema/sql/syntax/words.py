@@ -143,7 +143,7 @@ LEVELS = {
     }.items()
     for operator in operators.split()
 }
-"""Of all that may follow an operand."""
+"""The precedence of all that may follow an operand."""
 
 PREFIXES = _words("~ @ |/ ||/ !!")
 """Besides the signs. Each applies to a whole sum."""

@@ -69,7 +69,7 @@ class Items:
                     count = 1
                 else:
                     _, end = next(((span.ids - single) & ColumnSet(range(id, stop))).each_run())
-                    start, last = next(span.among(ColumnList(range(id, end))).each_run())
+                    start, last = next(span.positions_of(ColumnList(range(id, end))).each_run())
                     count = last - start
                     yield from self._named(
                         span, start, views.select_runs(names, [(done, done + count)])

@@ -283,7 +283,7 @@ class _Plans:
             table if alias == table else f"{table} AS {alias}", Source(alias, names), ids
         )
         (span,) = select.spans
-        select.spans = [span._replace(ids=columns, positions=span.among(source))]
+        select.spans = [span._replace(ids=columns, positions=span.positions_of(source))]
         return select
 
     def _reuse(self, plan: nodes.Reuse) -> Recursion[Select]:

@@ -140,7 +140,7 @@ def _is_by_name(plan: nodes.Unpivot, select: Select) -> bool:
     span = select.whole_span(ids)
     if span is None or not ColumnSet(ids).isdisjoint(select.computed):
         return False
-    names = views.select_runs(span.source.names, span.among(ids).each_run())
+    names = views.select_runs(span.source.names, span.positions_of(ids).each_run())
     return tuple(names.names) == plan.labels and not types.is_nested(plan.values[0].type)
 
 

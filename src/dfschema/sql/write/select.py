@@ -35,7 +35,7 @@ class Span(NamedTuple):
     positions: ColumnList
     pattern: Text = Text(EACH)
 
-    def among(self, ids: ColumnList) -> ColumnList:
+    def positions_of(self, ids: ColumnList) -> ColumnList:
         return self.positions.take(self.ids.positions_of(ids))
 
     def at(self, position: int) -> Text:
@@ -53,14 +53,14 @@ class OrderTerm(NamedTuple):
 @dataclass(slots=True)
 class Select:
     columns: ColumnSet = NO_COLUMNS
-    """Those that may still be read."""
+    """The columns that may still be read."""
     sources: list[Source] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
     values: dict[int, Text] = field(default_factory=dict)
     labels: dict[int, str] = field(default_factory=dict)
     """The names of `values`."""
     span_labels: dict[ColumnSet, DFSchema] = field(default_factory=dict)
-    """Those of the spans that are computed."""
+    """The labels of the spans that are computed."""
     first: str = ""
     joins: list[tuple[str, str]] = field(default_factory=list)
     """The words of each, and what follows them."""
@@ -129,7 +129,7 @@ class Select:
         )
 
     def clauses(self) -> Iterator[str]:
-        """Those between the select list and ORDER BY."""
+        """The clauses between the select list and ORDER BY."""
         if self.first:
             yield f"FROM {self.tables(has_commas=True)}"
         if self.where:

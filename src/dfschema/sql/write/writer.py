@@ -83,7 +83,7 @@ class Writer:
                 span = select.whole_span(expr.ids)
                 if span is None or slots is None:
                     return None
-                slots.append((span.source, span.among(expr.ids)))
+                slots.append((span.source, span.positions_of(expr.ids)))
                 return span.pattern
             found = select.find(expr.id) if type(expr) is ColumnRef else None
             return found or self._from_outside(expr.id)
@@ -179,7 +179,7 @@ class Writer:
                 left -= ids
                 labels = select.span_labels.get(span.ids)
                 if labels is None:
-                    positions = span.among(ids)
+                    positions = span.positions_of(ids)
                     order_in_source = ColumnSet(positions)
                     ids_in_order = ids.take(_ranks(positions))
                     parts.append(

@@ -19,7 +19,7 @@ def from_text(array: pa.Array, type: pa.DataType) -> pa.Array:
 
 
 def from_plain(array: pa.Array, type: pa.DataType) -> pa.Array:
-    """Of values whose text is their JSON already."""
+    """For values whose text is their JSON already."""
     return type.wrap_array(stored(array).cast(type.storage_type))
 
 

@@ -84,7 +84,7 @@ class Decodable:
         """For each column, its place in `forms`, or -1."""
         self.form_numbers[file.columns_of(file.corrections)] = -1
 
-    def among(self, positions: NDArray[np.intp], row_groups: Sequence[int]) -> NDArray[np.bool_]:
+    def mask(self, positions: NDArray[np.intp], row_groups: Sequence[int]) -> NDArray[np.bool_]:
         """Whether we decode each of these columns in all these row groups."""
         footer = self.file.footer
         found: NDArray[np.bool_] = self.form_numbers[positions] >= 0

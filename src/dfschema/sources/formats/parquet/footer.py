@@ -7,7 +7,7 @@ from dfschema.sources.formats.parquet._footer import Footer, PastLimit
 
 FOOTER_BYTES_LIMIT = 512 << 20
 ENTRY_LIMIT = 1_000_000
-"""Of columns, each nested field counted, and of row groups."""
+"""The most row groups, and the most columns, with each nested field counted."""
 _GUESSED_BYTES = 64 << 10
 """Most footers come with the first request."""
 

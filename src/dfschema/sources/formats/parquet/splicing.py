@@ -32,7 +32,7 @@ class Splicer:
 
     @cached_property
     def metadata(self) -> dict[bytes, bytes]:
-        """Of the file's Arrow schema."""
+        """The metadata of the file's Arrow schema."""
         if self.stored is None:
             return {key: bytes(value) for key, value in self._entries}
         return pa.ipc.read_schema(pa.py_buffer(self.stored.narrowed([]))).metadata or {}
@@ -44,7 +44,7 @@ class Splicer:
         return pa.ipc.read_schema(pa.py_buffer(self.stored.narrowed(runs)))
 
     def schema(self, positions: NDArray[np.integer]) -> pa.Schema:
-        """Of the columns at these ascending positions, as pyarrow reads them."""
+        """The schema of the columns at these ascending positions, as pyarrow reads them."""
         return open_reader(self._spliced(positions, [])).schema_arrow.remove_metadata()
 
     def file_metadata(

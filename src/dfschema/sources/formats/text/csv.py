@@ -9,7 +9,7 @@ from dfschema.sources.formats.base import FileSource
 from dfschema.sources.formats.text.batches import first_rows, rows_only
 from dfschema.sources.formats.text.conversion import Reading, convert_columns
 from dfschema.sources.formats.text.decoding import Text
-from dfschema.sources.formats.text.parsing import Block, Parser
+from dfschema.sources.formats.text.parsing import Parser, RowRange
 from dfschema.sources.protocol import ScanRequest, even_ranges
 
 
@@ -18,7 +18,7 @@ class CsvSource(FileSource):
     schema: pa.Schema
     _text: Text
     _parser: Parser
-    _blocks: Sequence[Block]
+    _blocks: Sequence[RowRange]
     _readings: Sequence[Reading]
 
     @property

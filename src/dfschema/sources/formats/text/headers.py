@@ -28,9 +28,9 @@ def kind_of(cell: str) -> str | None:
 class _Column(NamedTuple):
     cell: str
     kind: str | None
-    """That of nearly all cells under it."""
+    """The kind of nearly all cells under it."""
     under: list[str]
-    """Those that tell something."""
+    """The cells under it that are evidence of a kind."""
     has_gaps: bool
 
 

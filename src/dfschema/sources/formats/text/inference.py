@@ -33,11 +33,11 @@ _EITHER_MARK = POINT | COMMA
 
 
 @dataclass(frozen=True, slots=True)
-class Doubt:
+class Ambiguity:
     """Why a column has no one reading."""
 
     pattern: str
-    """Of the values that show it."""
+    """Matches the values that show it."""
     advice: Callable[[str], str]
     unless_date: str | None = None
     """The spelling of values that do not show it after all."""
@@ -51,7 +51,7 @@ class Doubt:
 
 def choose_readings(
     evidence: Evidence, names: Sequence[str], delimiter: str, options: TextOptions
-) -> list[Reading | Doubt]:
+) -> list[Reading | Ambiguity]:
     columns, given = evidence.columns()[: len(names)], options.column_types()
     # A column that the user has typed as text says nothing of how the others are written.
     wanted = [given.get(name) for name in names]
@@ -96,7 +96,7 @@ class _Conventions:
         if self._is_order_given:
             self._orders = _DAY_FIRST if format.index("%d") < format.index("%m") else _MONTH_FIRST
 
-    def reading(self, column: Shape, wanted: pa.DataType | None) -> Reading | Doubt:
+    def reading(self, column: Shape, wanted: pa.DataType | None) -> Reading | Ambiguity:
         if wanted is not None and (types.is_string(wanted) or types.is_binary(wanted)):
             return Reading(wanted)
         if wanted is not None:
@@ -104,24 +104,24 @@ class _Conventions:
             numeric = types.is_numeric(wanted)
             ways = column.ways & (_EITHER_MARK if numeric else ~_EITHER_MARK)
             found = self._inferred(column._replace(ways=ways))
-            if isinstance(found, Doubt):
+            if isinstance(found, Ambiguity):
                 return found
             return found._replace(type=wanted, has_markers=self._options.null_values is None)
         found = self._inferred(column)
-        if isinstance(found, Doubt) or found == TEXT:
+        if isinstance(found, Ambiguity) or found == TEXT:
             return found
         return found._replace(has_markers=bool(column.traits & Trait.MARKER))
 
-    def _inferred(self, column: Shape) -> Reading | Doubt:
+    def _inferred(self, column: Shape) -> Reading | Ambiguity:
         if not column.traits & Trait.VALUE:
             return ONLY_MARKERS if column.traits else NOTHING
         if self._contradicts_format(column):
-            return Doubt(r"\d", self._misfit_advice, unless_date=self._spellings[-1])
+            return Ambiguity(r"\d", self._misfit_advice, unless_date=self._spellings[-1])
         is_infinite = column.ways & _EITHER_MARK and column.traits & Trait.FLOAT_ONLY
         if column.ways >= FIRST_DATE and not is_infinite:
             return self._temporal(column)
         if column.ways & SHORT_YEAR:
-            return Doubt(r"\d", _short_year_advice)
+            return Ambiguity(r"\d", _short_year_advice)
         if column.ways & _EITHER_MARK:
             return self._number(column)
         return Reading(types.BOOLEAN) if column.ways & BOOLEAN else TEXT
@@ -140,13 +140,13 @@ class _Conventions:
             "correct the format, or make the column text in types"
         )
 
-    def _temporal(self, column: Shape) -> Reading | Doubt:
+    def _temporal(self, column: Shape) -> Reading | Ambiguity:
         ways, traits = column.ways, Trait(column.traits)
         if Trait.ZONE | Trait.NO_ZONE in traits or Trait.NANOS | Trait.BEYOND_NANOS in traits:
             return TEXT
         if ways & _EITHER_ORDER == _EITHER_ORDER and not ways & GIVEN_FORMAT:
             if self._orders not in (_DAY_FIRST, _MONTH_FIRST):
-                return Doubt(r"\d", _order_advice)
+                return Ambiguity(r"\d", _order_advice)
             ways = self._orders
         spelling = self._spellings[ways.bit_length() - FIRST_DATE.bit_length()]
         type = dates.temporal_type(
@@ -154,13 +154,13 @@ class _Conventions:
         )
         return Reading(type, spelling=spelling, spelled_type=type)
 
-    def _number(self, column: Shape) -> Reading | Doubt:
+    def _number(self, column: Shape) -> Reading | Ambiguity:
         traits = Trait(column.traits)
         way = 0 if column.ways & ADDRESS else self._decimal_mark(column.ways & _EITHER_MARK, traits)
         if way == _EITHER_MARK:
-            return Doubt(r"\d[.,]\d{3}", _mark_advice)
+            return Ambiguity(r"\d[.,]\d{3}", _mark_advice)
         if way and self._may_be_lists(column):
-            return Doubt(",", partial(_list_advice, "." if way == POINT else ","))
+            return Ambiguity(",", partial(_list_advice, "." if way == POINT else ","))
         if not way:
             return TEXT
         if (Trait.POINT_FRACTION if way == POINT else Trait.COMMA_FRACTION) not in traits:

@@ -121,7 +121,7 @@ def _top_records(records: Iterator[Record]) -> list[Record]:
 
 
 def _usual_width(records: Sequence[Record]) -> int:
-    """That of the lower half, which is clear of titles, with the upper half to break a tie."""
+    """The commonest width in the lower half, which has no titles. The upper half breaks a tie."""
     widths = [len(record.cells) for record in records]
     lower, everywhere = Counter(widths[len(widths) // 2 :]), Counter(widths)
     return max(lower, key=lambda width: (lower[width], everywhere[width], width), default=0)

@@ -12,7 +12,7 @@ from dfschema.sources.formats.text.decoding import Cursor
 from dfschema.sources.formats.text.rows import Dialect, Rows
 
 
-class Block(NamedTuple):
+class RowRange(NamedTuple):
     """Whole rows, at a place in the file's UTF-8 text."""
 
     offset: int
@@ -62,7 +62,7 @@ class Parser:
         columns: list[pa.Array] = table.combine_chunks().to_batches()[0].columns
         return columns
 
-    def read(self, cursor: Cursor, block: Block, positions: Sequence[int]) -> list[pa.Array]:
+    def read(self, cursor: Cursor, block: RowRange, positions: Sequence[int]) -> list[pa.Array]:
         cursor.skip(block.offset - cursor.offset)
         data = cursor.peek(block.size)
         if not block.is_tidy:

@@ -14,7 +14,7 @@ from dfschema.sources.formats.text.conversion import NOTHING, ONLY_MARKERS, TEXT
 from dfschema.sources.formats.text.csv import CsvSource
 from dfschema.sources.formats.text.decoding import warn_of_guesses
 from dfschema.sources.formats.text.evidence import Evidence
-from dfschema.sources.formats.text.inference import Doubt, choose_readings
+from dfschema.sources.formats.text.inference import Ambiguity, choose_readings
 from dfschema.sources.formats.text.survey import Survey, survey_csv
 from dfschema.sources.options import TextOptions
 from dfschema.text import fold_case, listing, quoted
@@ -62,7 +62,7 @@ class CsvPool:
         return sources
 
     def types(self) -> list[pa.DataType | None]:
-        """Of the table's columns."""
+        """The types of the table's columns."""
         columns = zip(*self._readings.values(), strict=True)
         return [widest([reading.type for reading in column]) for column in columns]
 
@@ -73,7 +73,7 @@ class CsvPool:
             delimiter = parser.dialect.delimiter
             own = choose_readings(evidence, names, delimiter, self._options)
             readings = [
-                self._readings[delimiter][at] if isinstance(each, Doubt) else each
+                self._readings[delimiter][at] if isinstance(each, Ambiguity) else each
                 for each, at in zip(own, self._places[names], strict=True)
             ]
             schemas.append(_schema(names, readings))
@@ -85,20 +85,20 @@ class CsvPool:
             evidence.merge(survey.evidence, self._places[survey.names])
         readings: list[Reading] = []
         for each in choose_readings(evidence, self._names, delimiter, self._options):
-            if isinstance(each, Doubt):
+            if isinstance(each, Ambiguity):
                 label, value = self._example(each, len(readings), surveys)
                 name = quoted(self._names[len(readings)])
                 raise file_error(label, f"column {name} has {quoted(value)}, {each.advice(value)}")
             readings.append(each)
         return readings
 
-    def _example(self, doubt: Doubt, place: int, surveys: list[Survey]) -> tuple[str, str]:
+    def _example(self, ambiguity: Ambiguity, place: int, surveys: list[Survey]) -> tuple[str, str]:
         """The first file and value that show a doubt."""
         examples = (
             (survey.text.file.label, value)
             for survey in surveys
             for position in np.flatnonzero(self._places[survey.names] == place).tolist()
-            for value in map(doubt.example, survey.texts(position))
+            for value in map(ambiguity.example, survey.texts(position))
             if value
         )
         return next(examples, (surveys[0].text.file.label, ""))

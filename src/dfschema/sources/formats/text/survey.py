@@ -15,7 +15,7 @@ from dfschema.sources.formats.text.footers import MOST_FOOTER_ROWS, Earlier, cou
 from dfschema.sources.formats.text.headers import column_names
 from dfschema.sources.formats.text.layout import Layout, find_layout
 from dfschema.sources.formats.text.limits import check_width
-from dfschema.sources.formats.text.parsing import Block, Parser
+from dfschema.sources.formats.text.parsing import Parser, RowRange
 from dfschema.sources.formats.text.rows import Rows, peek_rows
 from dfschema.sources.options import TextOptions
 from dfschema.text import quoted
@@ -28,7 +28,7 @@ BLOCK_BYTES_PER_COLUMN = 256
 class Survey(NamedTuple):
     text: Text
     parser: Parser
-    blocks: list[Block]
+    blocks: list[RowRange]
     header: tuple[str, ...]
     """As it is written. Empty if the file has none."""
     names: tuple[str, ...]
@@ -61,11 +61,11 @@ def _blocks(
     parser: Parser,
     evidence: Evidence,
     footer_rows: int | None,
-) -> list[Block]:
+) -> list[RowRange]:
     """Checks every row, and adds its cells to the evidence."""
     size = max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * layout.width)
     line, is_last = layout.first_line, False
-    blocks: list[Block] = []
+    blocks: list[RowRange] = []
     ending = None
     while not is_last:
         data, rows, is_last = peek_rows(cursor, layout.dialect, size, line)
@@ -80,7 +80,7 @@ def _blocks(
                 raise _ragged_row(rows, parser, earlier, not blocks, is_last) or error from None
             evidence.add(columns)
             is_tidy = tidy == data or (b"\r" not in tidy and tidy == data.replace(b"\r\n", b"\n"))
-            blocks.append(Block(cursor.offset, len(data), len(columns[0]), is_tidy, dropped))
+            blocks.append(RowRange(cursor.offset, len(data), len(columns[0]), is_tidy, dropped))
             if not parser.keeps_empty_rows:
                 ending = columns, rows, earlier
             elif is_last and (filled := rows.tidied(dropped)):
@@ -102,7 +102,7 @@ def _blocks(
 
 
 def _read_again(
-    text: Text, parser: Parser, blocks: Sequence[Block], positions: Sequence[int]
+    text: Text, parser: Parser, blocks: Sequence[RowRange], positions: Sequence[int]
 ) -> Iterator[list[pa.Array]]:
     with text.open() as cursor:
         for block in blocks:

@@ -1,0 +1,1 @@
+"""Rows in flight, and where their columns are held."""

@@ -1,0 +1,1 @@
+"""The budget of a query, and the disk for what exceeds it."""

@@ -1,0 +1,1 @@
+"""What operators run on: threads, exchanges between them, and measurements."""

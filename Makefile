@@ -5,7 +5,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-CYTHON_SOURCES := $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd')
+CYTHON_SOURCES := $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd' -o -name '*.h')
 CYTHON_TESTS := tests/syntax tests/schema tests/compiled tests/expr tests/parquet tests/test_tree.py
 # Modules are compiled when first imported, since most of those installed never are.
 unexport PYTHONDONTWRITEBYTECODE

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
@@ -14,10 +15,27 @@ flags = ["-Wno-unused-variable", "-Wno-unused-function", "-g0"]
 # The checked build only runs tests, which take less time than optimizing it would.
 flags += ["-O0"] if checked else []
 
+# Fused multiplication and addition would round differently on different processors.
+vector_flags = ["-std=c++17", "-O3", "-ffp-contract=off", "-fno-math-errno", "-Wno-psabi"]
+vector_flags += ["-fno-strict-aliasing", "-D_GLIBCXX_ASSERTIONS" if checked else "-DNDEBUG"]
+
+
+def extension(path: Path) -> Extension:
+    is_cpp = path.read_text(encoding="utf-8").startswith("# distutils: language = c++")
+    return Extension(
+        ".".join(path.with_suffix("").parts[1:]),
+        [path.as_posix()],
+        define_macros=macros,
+        include_dirs=["src"],
+        depends=[e.as_posix() for e in path.parent.glob("vector/*.h" if is_cpp else "*.h")],
+        extra_compile_args=vector_flags * is_cpp + flags,
+    )
+
+
 setup(
     options={"build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(
-        Extension("*", ["src/dfschema/**/*.pyx"], define_macros=macros, extra_compile_args=flags),
+        [extension(path) for path in sorted(Path("src").rglob("*.pyx"))],
         # Elsewhere, Cython's processes would each run this script again.
         nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
         include_path=["src"],

@@ -66,6 +66,7 @@ class SessionContext:
         sorted_by: SortedBy = (),
         primary_key: Sequence[str] | str | None = None,
         unique: Sequence[Sequence[str] | str] = (),
+        nan_as_null: bool | None = None,
         filesystem: Any = None,
         format: str | None = None,
         **text_options: Any,
@@ -75,6 +76,7 @@ class SessionContext:
         It may be a file, a folder, a glob or a list of them, a pyarrow Table or Dataset, anything
         with `__arrow_c_stream__`, a `TableSource`, or a schema alone, to plan without data.
         It may also be a dict of arrays, or a 2-D numpy array whose columns `columns` names.
+        `nan_as_null` says whether their NaNs are NULL, as by default only those of pandas are.
         `sorted_by` declares the order of its rows, in pyarrow's form for sort keys, so that plans
         can do without a sort. `primary_key` and `unique` declare keys, which are trusted.
 
@@ -85,7 +87,14 @@ class SessionContext:
         if not isinstance(name, str) or not name:
             raise PlanError("a table's name must be a string that is not empty")
         table = _table(
-            name, source, columns, sorted_by, filesystem=filesystem, format=format, **text_options
+            name,
+            source,
+            columns,
+            sorted_by,
+            nan_as_null=nan_as_null,
+            filesystem=filesystem,
+            format=format,
+            **text_options,
         )
         if primary_key is not None:
             table.declare_key(table.positions_of(primary_key), is_primary=True)

@@ -1,6 +1,7 @@
 """The loops over groups, against plain Python."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from dfschema.kernels import _members
@@ -40,7 +41,7 @@ def test_every_kind_of_groups(seed):
 
     assert groups.numbers.tolist() == numbers
     assert groups.count(valid).tolist() == list(map(len, members))
-    sums, _ = groups.reduce(Combiner.INTEGER_SUM, -keys.reshape(-1, 1), valid)
+    sums, _ = groups.reduce(Combiner.INTEGER_SUM, [pa.array(-keys)], valid)
     totals = [(high << 64) + low % 2**64 for low, high in sums.tolist()]
     assert totals == [-keys[rows].sum() for rows in members]
     assert split(*groups.members(valid)) == members

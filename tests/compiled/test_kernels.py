@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dfschema.kernels import _hashing, _reduce
+from dfschema.kernels import _hashing
+from dfschema.kernels._reduce import Combiner
+from dfschema.kernels.buckets import Frames, Groups
 from dfschema.kernels.keys import KeyTable, partition_numbers
 from dfschema.kernels.nulls import complete_rows
 
@@ -74,23 +76,22 @@ def test_frames_in_any_order(values, data):
     frames = data.draw(
         st.lists(st.tuples(ends, ends).map(sorted)).map(data.draw(st.sampled_from([list, sorted])))
     )
-    states = np.array([v or 0 for v in values], np.float64).view(np.int64).reshape(-1, 1)
-    valid = np.array([v is not None for v in values], np.bool_)
     starts, stops = np.array(frames, np.int64).reshape(-1, 2).T.copy()
-    sums, filled = _reduce.by_frame(_reduce.Combiner.FLOAT_SUM, states, valid, starts, stops)
+    given = [pa.array(values, pa.float64())]
+    sums, counts = Frames(starts, stops, len(values)).reduce(Combiner.FLOAT_SUM, given, None)
     members = [[v for v in values[a:b] if v is not None] for a, b in frames]
     assert sums.view(np.float64).ravel().tolist() == list(map(sum, members))
-    assert filled.tolist() == list(map(bool, members))
+    assert counts.tolist() == list(map(len, members))
 
 
 def test_numbers_out_of_range_raise():
-    numbers, states = np.array([3], np.int32), np.zeros((1, 1), np.int64)
+    numbers, states = np.array([3], np.int32), [pa.array([0.0])]
     with pytest.raises(IndexError):
         _hashing.rows_by_number(numbers, 3)
     with pytest.raises(IndexError):
-        _reduce.by_group(_reduce.Combiner.FLOAT_SUM, states, None, numbers, 3)
+        Groups(numbers, 3).reduce(Combiner.FLOAT_SUM, states, None)
     with pytest.raises(IndexError):
-        _reduce.by_frame(_reduce.Combiner.FLOAT_SUM, states, None, np.array([0]), np.array([2]))
+        Frames(np.array([0]), np.array([2]), 1).reduce(Combiner.FLOAT_SUM, states, None)
 
 
 @pytest.mark.parametrize("length", [1, 7, 63, 64, 65, 128, 1_000])

@@ -41,7 +41,9 @@ class Measurements:
 
 
 def collect(plan: PhysicalPlan, config: SessionConfig) -> pa.Table:
-    return pa.Table.from_batches(stream(plan, config, ahead=math.inf), run.result_schema(plan))
+    batches = list(stream(plan, config, ahead=math.inf))
+    is_local = batches and not config.has_tasks
+    return pa.Table.from_batches(batches, None if is_local else run.result_schema(plan))
 
 
 def stream(

@@ -1,12 +1,13 @@
 """Builds calls of aggregates and window functions, checked against their entries."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from dfschema import types
 from dfschema.errors import FunctionNotFoundError, PlanError, TypeMismatchError, UnsupportedError
+from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import (
     AggregateCall,
     Bound,
@@ -17,14 +18,14 @@ from dfschema.expr.aggregate_nodes import (
 )
 from dfschema.expr.build import coerce, enums_as_text
 from dfschema.expr.evaluate import Evaluator
-from dfschema.expr.nodes import NULL, Expr, Literal
+from dfschema.expr.nodes import NULL, Cast, Expr, Literal
 from dfschema.expr.rewrite import replace
-from dfschema.functions.aggregate.entry import AggregateFunction, Setting
+from dfschema.functions.aggregate.entry import AggregateFunction, Aggregator, Setting
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.window.entry import WindowFunction
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.text import listing, quoted
-from dfschema.types import type_name
+from dfschema.types import DOUBLE, type_name
 from dfschema.types.constants import value_of
 
 
@@ -49,7 +50,7 @@ def aggregate_call(
     where: Expr | None = None,
     order_by: Sequence[OrderKey] = (),
 ) -> AggregateCall:
-    function = AGGREGATES.get(name)
+    function, args = AGGREGATES.get(name), list(map(build.as_expr, args))
     if function is None:
         raise FunctionNotFoundError(f"no aggregate named {quoted(name)}")
     if function.with_setting:
@@ -118,8 +119,10 @@ def window_call(
 ) -> WindowCall:
     """`rows` is a frame of ROWS: how far each end is after the current row, or None for no end."""
     if rows is not None:
+        if len(rows) != 2 or not all(isinstance(each, int | None) for each in rows):
+            raise PlanError("rows must be two ends, each an integer or None")
         frame = Frame("rows", *map(Bound, rows))
-    function = WINDOW_FUNCTIONS.get(name)
+    function, args = WINDOW_FUNCTIONS.get(name), list(map(build.as_expr, args))
     if function is None:
         call = aggregate_call(name, args, distinct=distinct, where=where, order_by=order_by)
         if ignore_nulls and call.function.ignores_nulls:
@@ -152,3 +155,13 @@ def _typed(
 
 def _names(args: Sequence[Expr]) -> str:
     return listing((type_name(each.type) for each in args), len(args), limit=4)
+
+
+def inputs_for(kernel: Aggregator, inputs: Iterable[Expr]) -> list[Expr]:
+    """Without the casts that the kernel makes as it reads."""
+    return [
+        each.arg
+        if type(each) is Cast and each.type == DOUBLE and kernel.widens(each.arg.type)
+        else each
+        for each in inputs
+    ]

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from dfschema import compute as pc
 from dfschema.errors import ExecutionError
+from dfschema.expr.fusion import Fused, fusable, fuse
 from dfschema.expr.lambdas import LambdaCall
 from dfschema.expr.nodes import (
     And,
@@ -28,6 +29,8 @@ from dfschema.expr.rewrite import conjuncts
 from dfschema.expr.templates import Across
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.scalar.comparison import is_in
+from dfschema.kernels._columns import Columns
+from dfschema.kernels.blocks import Block
 from dfschema.kernels.buckets import Groups
 from dfschema.text import printable
 from dfschema.tree.walk import Recursion, post_order, run
@@ -87,6 +90,17 @@ class _Batch:
             if type(array) is not pa.DictionaryArray:
                 self._taken[id] = array
         return array
+
+    @property
+    def width(self) -> int:
+        """How many columns of a template its rows are."""
+        return getattr(self._columns, "width", 1) if self.rows is None else 1
+
+    def views(self, id: int) -> Columns:
+        """The column, or if the input is a strip, its columns where they lie."""
+        if self.rows is None and hasattr(self._columns, "views"):
+            return self._columns.views(id)  # type: ignore[no-any-return]
+        return Columns.of_block(self.column(id), 1)
 
     def at(self, positions: Rows) -> "_Batch":
         """The rows at these ascending positions."""
@@ -154,6 +168,9 @@ class Evaluator:
         self._shared: set[int] = set()
         self._constants: dict[int, Value] = {}
         self._value_sets: dict[int, pa.Array] = {}
+        self._fusable: set[int] = set()
+        self._programs: dict[int, Fused] = {}
+        self._constant_views: dict[int, Columns] = {}
 
     def evaluate(self, expr: Expr, columns: Mapping[int, pa.Array], length: int) -> pa.Array:
         """The value of `expr` for each row. `columns` has the arrays that it reads, by id."""
@@ -164,6 +181,22 @@ class Evaluator:
         self._prepare(expr)
         with _execution_errors():
             return to_array(run(self._value(expr, _Batch(columns, length))), length)
+
+    def program(self, expr: Expr) -> Fused | None:
+        """The vector program that computes `expr`, if there is one."""
+        self._prepare(expr)
+        return self._program(expr)
+
+    def block(
+        self, expr: Expr, strip: Mapping[int, pa.Array], length: int, target: Columns | None = None
+    ) -> Block:
+        """As `evaluate`, but a program's result stays in its columns, which may be `target`."""
+        if length and (fused := self.program(expr)):
+            with _execution_errors():
+                found = run(self._run_program(fused, _Batch(strip, length), target))
+            if found is not None:
+                return found
+        return self.evaluate(expr, strip, length)
 
     def select(
         self, predicate: Expr, columns: Mapping[int, pa.Array], length: int
@@ -195,9 +228,44 @@ class Evaluator:
     def _prepare(self, root: Expr) -> None:
         """Finds the nodes with several parents. Only their values are kept through a batch."""
         if id(root) not in self._roots:
-            self._roots[id(root)] = root
-            uses = Counter(id(child) for each in post_order(root) for child in each.children)
+            nodes = post_order(root)
+            uses = Counter(id(child) for each in nodes for child in each.children)
             self._shared.update(key for key, count in uses.items() if count > 1)
+            self._fusable |= fusable(nodes)
+            self._roots[id(root)] = root
+
+    def _program(self, expr: Expr) -> Fused | None:
+        if id(expr) not in self._fusable:
+            return None
+        if id(expr) not in self._programs:
+            self._programs.setdefault(id(expr), fuse(expr, self._fusable))
+        return self._programs[id(expr)]
+
+    def _run_program(
+        self, fused: Fused, batch: _Batch, target: Columns | None = None
+    ) -> Recursion[Columns | None]:
+        """None after an overflow, from when on its nodes are left to their kernels."""
+        inputs, width = [], batch.width
+        for each in fused.inputs:
+            if type(each) is ColumnRef:
+                inputs.append(batch.views(each.id))
+            elif type(each) is Literal:
+                if id(each) not in self._constant_views:
+                    constant = array_of([each.value], each.type)
+                    self._constant_views[id(each)] = Columns.of_block(constant, 1)
+                inputs.append(self._constant_views[id(each)])
+            else:
+                value = yield self._value(each, batch)
+                inputs.append(
+                    Columns.of_block(to_array(value), width if isinstance(value, pa.Array) else 1)
+                )
+        self._check()
+        if target is None:
+            target = Columns.empty(fused.steps[-1].type, width, batch.length // width)
+        result = fused.program.run(inputs, target)
+        if result is None:
+            self._fusable.difference_update(map(id, fused.steps))
+        return result
 
     def _value(self, expr: Expr, batch: _Batch) -> Recursion[Value]:
         if type(expr) is ColumnRef:
@@ -207,7 +275,11 @@ class Evaluator:
             return self._constants[key]
         if key in self._shared and (value := batch.recall(expr)) is not None:
             return value
+        fused = self._program(expr)
+        computed = None if fused is None else (yield self._run_program(fused, batch))
         match expr:
+            case _ if computed is not None:
+                value = computed.stack()
             case Literal():
                 value = self._constants[key] = scalar_of(expr.value, expr.type)
             case Random():

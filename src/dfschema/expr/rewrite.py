@@ -55,13 +55,14 @@ def _across(term: Call, left: ColumnSet, right: ColumnSet) -> tuple[Expr, Expr] 
 
 def replace(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
     """`expr` with the largest parts that equal a key of `replacements` replaced."""
-
-    def replace_children(each: Expr) -> Expr:
-        return each.with_children([replacements.get(child, child) for child in each.children])
-
     if not replacements or expr in replacements:
         return replacements.get(expr, expr)
-    return transform(expr, replace_children, lambda each: each not in replacements)
+    # Only parts as they were given are looked up: one that has been rewritten may equal a key too.
+    done: dict[int, Expr] = {}
+    for each in post_order(expr, lambda part: part not in replacements):
+        parts = [done[id(e)] if id(e) in done else replacements[e] for e in each.children]
+        done[id(each)] = each.with_children(parts)
+    return done[id(expr)]
 
 
 def substitute(expr: Expr, replacements: Mapping[int, Expr]) -> Expr:

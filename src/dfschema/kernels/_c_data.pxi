@@ -28,7 +28,7 @@ cdef int value_bits(const ArrowSchema* schema) noexcept:
         comma = strchr(strchr(format, b",") + 1, b",")
         return 128 if comma == NULL else atoi(comma + 1)
     if format[0] == b"w":
-        return 8 * atoi(format + 2) if atoi(format + 2) <= 32 else 0
+        return 8 * atoi(format + 2) if atoi(format + 2) <= 48 else 0
     if format[0] in b"lLg":
         return 64
     if format[0] in b"iIf":
@@ -36,9 +36,45 @@ cdef int value_bits(const ArrowSchema* schema) noexcept:
     return 16 if format[0] in b"sSe" else 8 if format[0] in b"cC" else format[0] == b"b"
 
 
+cdef Kind kind_of(const ArrowSchema* schema, int bits) noexcept:
+    cdef char letter = schema.format[0]
+    cdef const char* letters = b"bcsilCSILfg"
+    if schema.dictionary != NULL:
+        return OTHER
+    if letter in b"uz":
+        return TEXT
+    if letter == b"t" and schema.format[1] != b"i":
+        return INT32 if bits == 32 else INT64
+    if letter == b"d":
+        return DECIMAL if bits == 128 else OTHER
+    if strchr(letters, letter) == NULL:
+        return OTHER
+    return <Kind>(<int>BOOL + (strchr(letters, letter) - letters))
+
+
+cdef View view_of(const ArrowArray* array, const ArrowSchema* schema, types, Py_ssize_t place):
+    cdef View view
+    memset(&view, 0, sizeof(View))
+    view.offset, view.array, view.format = array.offset, array, schema.format
+    view.types, view.place = <void*>types, place
+    view.bits = value_bits(schema)
+    view.kind = kind_of(schema, view.bits)
+    if not is_nested(&view):
+        view.validity = <const uint8_t*>array.buffers[0] if array.null_count else NULL
+        view.data = <const uint8_t*>array.buffers[1]
+    if view.kind == TEXT:
+        view.text = <const uint8_t*>array.buffers[2]
+    return view
+
+
+cdef inline bint is_nested(const View* view) noexcept nogil:
+    """Whether only pyarrow can copy it."""
+    return not view.bits and view.kind != TEXT
+
+
 cdef struct Exported:
     ArrowArray array
-    const void* buffers[2]
+    const void* buffers[3]
 
 
 cdef struct Export:
@@ -76,3 +112,34 @@ cdef void release_export(ArrowArray* root) noexcept nogil:
 
 cdef void release_nothing(ArrowArray* child) noexcept nogil:
     child.release = NULL
+
+
+cdef void describe(Exported* column, const View* view, int64_t length) noexcept:
+    """Starts the buffers at the column, so that a copy of them leaves out its neighbours."""
+    if is_nested(view):
+        column.array = (<const ArrowArray*>view.array)[0]
+        column.array.offset, column.array.length = view.offset, length
+        if column.array.null_count and column.array.n_buffers:
+            column.array.null_count = -1
+        elif column.array.null_count:
+            column.array.null_count = length
+        return
+    cdef bint has_bitmap = view.validity != NULL or view.bits == 1
+    cdef int64_t skipped = view.offset // 8 * 8 if has_bitmap else view.offset
+    if view.validity != NULL:
+        column.buffers[0] = view.validity + skipped // 8
+    if view.data != NULL:
+        column.buffers[1] = view.data + skipped * (view.bits or 32) // 8
+    column.buffers[2] = view.text
+    column.array = ArrowArray(
+        length, 0 if view.validity == NULL else -1, view.offset - skipped, 2 + (view.kind == TEXT),
+        0, &column.buffers[0], NULL, NULL, release_nothing, NULL,
+    )
+
+
+cdef imported(const View* view, int64_t length, data_type, list owners):
+    cdef Export* export = new_export(1, owners)
+    describe(&export.columns[0], view, length)
+    cdef ArrowArray root = export.columns[0].array
+    root.release, root.private_data = release_export, export
+    return pa.Array._import_from_c(<uintptr_t>&root, data_type)

@@ -1,72 +1,85 @@
+# distutils: language = c++
 """Many columns of one length, with no Python object for any of them.
 
-They come from a record batch or from blocks, and leave as either, through the Arrow C data
-interface. A block is columns of one type, end to end in one array.
+Each is a view of where its values lie: in a record batch, a block or a matrix. They leave as a
+record batch or a block, through the Arrow C data interface. A block is columns of one type, end to
+end in one array.
 """
 
 cimport cython
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.ref cimport Py_DECREF, Py_INCREF, PyObject
-from libc.stdint cimport int64_t, uint8_t, uint64_t, uintptr_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport atoi, calloc, free
 from libc.string cimport memcpy, memset, strchr, strcmp
+from libcpp.vector cimport vector
 
 from dfschema._c_data cimport ArrowArray, ArrowSchema
+from dfschema.kernels cimport _views
+from dfschema.kernels._views cimport (
+    BOOL, BORROWED, CODES, DECIMAL, DOUBLE, FLOAT, FRESH, INT32, INT64, Kind, OTHER, SHARED, TEXT,
+    View, is_set, words_for,
+)
 
 import numpy as np
 import pyarrow as pa
 
+from dfschema.memory_limits import available_cores
+
 include "_c_data.pxi"
 include "_copying.pxi"
+include "_nested.pxi"
+
+cdef object INT64_TYPE = pa.int64()
+
+INSTRUCTION_SETS = ("baseline", "avx2", "avx512")[: _views.best_instruction_set() + 1]
+cdef int instruction_set = _views.best_instruction_set()
+_views.instruction_set = &instruction_set
 
 
-cdef enum:
-    RUN_CELLS = 1 << 16
+def use_instruction_set(name):
+    """One of `INSTRUCTION_SETS`, for tests. They all give the same bits."""
+    global instruction_set
+    instruction_set = INSTRUCTION_SETS.index(name)
 
 
-cdef struct View:
-    const uint8_t* validity  # NULL if every value is valid.
-    const uint8_t* data
-    int64_t offset  # Of the first row, in both.
-    int bits  # Of a value. If it is 0, the type has no fixed width and `array` holds the column.
-    const ArrowArray* array
-    PyObject* types  # Its type, or a schema that has it at `place`.
-    Py_ssize_t place
-    const char* format  # Of the C data interface.
+cdef const int* chosen_instruction_set() noexcept:
+    return &instruction_set
 
 
-cdef View view_of(const ArrowArray* array, const ArrowSchema* schema, types, Py_ssize_t place):
-    cdef View view = View(
-        NULL, NULL, array.offset, value_bits(schema), array, <PyObject*>types, place, schema.format
-    )
-    if view.bits:
-        view.validity = <const uint8_t*>array.buffers[0] if array.null_count else NULL
-        view.data = <const uint8_t*>array.buffers[1]
-    return view
+cdef int threads_for(int64_t cells) except -1:
+    """A strip has no more than 2 ** 20 cells, and its operator keeps the other cores busy."""
+    return 1 if cells <= 1 << 20 else min(available_cores(), cells >> 19)
 
 
 cdef inline uint8_t* address(buffer) except? NULL:
     return <uint8_t*><uintptr_t>buffer.address
 
 
-cdef inline int64_t padded_bytes(int64_t bits) noexcept nogil:
-    return (bits + 511) // 512 * 64
-
-
 @cython.final
 cdef class Columns:
     """Never changed once it is made. Views point into `owners`, and at the types in `typed`."""
-
-    cdef View* views
-    cdef Py_ssize_t width
-    cdef readonly int64_t length
-    cdef list owners, typed
 
     def __dealloc__(self):
         free(self.views)
 
     def __len__(self):
         return self.width
+
+    @property
+    def type(self):
+        """The type of the first column."""
+        if not self.width:
+            raise ValueError("there are no columns")
+        return type_at(self, 0)
+
+    @property
+    def may_have_nulls(self):
+        cdef Py_ssize_t i
+        for i in range(self.width):
+            if self.views[i].validity != NULL or is_nested(&self.views[i]):
+                return True
+        return False
 
     @staticmethod
     def of_record(record):
@@ -82,17 +95,89 @@ cdef class Columns:
         return made
 
     @staticmethod
-    def of_block(values, Py_ssize_t width):
-        if width <= 0 or len(values) % width:
-            raise ValueError(f"{len(values)} values are not {width} columns")
+    def of_block(values, Py_ssize_t width, length=None):
+        if length is None:
+            if width <= 0:
+                raise ValueError("a block without columns needs a length")
+            length = len(values) // width
+        if min(width, length) < 0 or len(values) != width * length:
+            raise ValueError(f"{len(values)} values are not {width} columns of {length}")
         capsules, types = values.__arrow_c_array__(), values.type
         cdef View view = view_of(exported_array(capsules), exported_schema(capsules), types, -1)
-        cdef Columns made = allocated(
-            width, len(values) // width, [capsules[1]], [types, capsules[0]]
-        )
+        cdef Columns made = allocated(width, length, [capsules[1]], [types, capsules[0]])
         for i in range(width):
             made.views[i] = view
             view.offset += made.length
+        return made
+
+    @staticmethod
+    def of_codes(codes, dictionary, Py_ssize_t width):
+        """From a block of int32 places in `dictionary`, whose first string is the empty one.
+
+        NULLs have a place too. The dictionary has no NULL, and 16 bytes to spare after its text.
+        """
+        cdef Columns made = Columns.of_block(codes, width), texts = Columns.of_block(dictionary, 1)
+        cdef View entries = texts.views[0]
+        cdef const uint32_t* places = <const uint32_t*>made.views[0].data + made.views[0].offset
+        cdef uint32_t last = len(dictionary) - 1, signs = 0
+        cdef int64_t i
+        if codes.type != pa.int32() or entries.kind != TEXT or entries.offset or not texts.length:
+            raise TypeError("expected int32 codes and a dictionary of strings")
+        for i in range(width * made.length):
+            signs |= (last - places[i]) | places[i]
+        spare = dictionary.buffers()[2].size - (<const int32_t*>entries.data)[texts.length]
+        if signs >> 31 or entries.validity != NULL or spare < TEXT_SLACK:
+            raise ValueError("the codes do not fit their dictionary")
+        made.typed += [dictionary, texts]
+        cdef int32_t longest = longest_text(entries, texts.length)
+        for i in range(width):
+            made.views[i].kind, made.views[i].format = CODES, entries.format
+            made.views[i].types, made.views[i].place = <void*>dictionary, -2
+            made.views[i].entries, made.views[i].text = <const int32_t*>entries.data, entries.text
+            made.views[i].longest = longest
+        return made
+
+    @staticmethod
+    def of_matrix(matrix, const int64_t[::1] positions not None):
+        """Some columns of a 2-D numpy array of numbers, which they borrow if they are contiguous."""
+        if matrix.ndim != 2 or matrix.dtype.kind not in "iuf" or not matrix.dtype.isnative:
+            raise TypeError(f"cannot view {matrix.ndim} dimensions of {matrix.dtype}")
+        cdef int64_t length = matrix.shape[0], width = matrix.shape[1], count = positions.shape[0]
+        cdef int64_t down = matrix.strides[0], across = matrix.strides[1], i
+        cdef const uint8_t* base = <const uint8_t*><uintptr_t>matrix.__array_interface__["data"][0]
+        cdef vector[int64_t] starts = vector[int64_t](count)
+        for i in range(count):
+            if not 0 <= positions[i] < width:
+                raise IndexError(f"position {positions[i]} is out of range for {width} columns")
+            starts[i] = positions[i] * across
+        cdef bint is_contiguous = (down == matrix.itemsize or length < 2) and matrix.flags.aligned
+        data_type = pa.from_numpy_dtype(matrix.dtype)
+        cdef Columns made = Columns.empty(data_type, count, 0 if is_contiguous else length)
+        cdef int threads = threads_for(count * length)
+        if is_contiguous:
+            made.length, made.owners = length, [matrix]
+            for i in range(count):
+                made.views[i].data, made.views[i].ownership = base + starts[i], BORROWED
+        elif count:
+            with nogil:
+                transpose(made.views, base, starts.data(), count, down, length, threads)
+        return made
+
+    @staticmethod
+    def empty(data_type, Py_ssize_t width, int64_t length):
+        """Room for columns of a fixed width, for a kernel to fill. They lie end to end."""
+        cdef Columns typed = Columns.of_block(pa.nulls(0, data_type), 1)
+        cdef View view = typed.views[0]
+        if not view.bits or width < 0 or length < 0:
+            raise ValueError(f"cannot make {width} columns of {length} values of {data_type}")
+        cdef int64_t size = length * view.bits // 8 if view.bits > 1 else 8 * words_for(length), i
+        room = pa.allocate_buffer(width * size + 8)
+        cdef Columns made = allocated(width, length, [room], typed.typed)
+        view.validity = NULL
+        view.data, view.ownership = address(room), FRESH
+        for i in range(width):
+            made.views[i] = view
+            view.data += size
         return made
 
     @staticmethod
@@ -111,25 +196,21 @@ cdef class Columns:
 
     @staticmethod
     def end_to_end(list pieces):
-        """The rows of each in turn. Their columns have the same types."""
+        """A copy of the rows of each in turn. Their columns have the same types."""
         cdef Columns piece, first = pieces[0]
-        cdef Columns made = first.alike(sum([each.length for each in pieces]))
-        cdef int64_t done = 0
+        cdef vector[Source] sources
         cdef Py_ssize_t i
         for piece in pieces:
-            if piece.width != made.width:
+            if piece.width != first.width:
                 raise ValueError("the pieces differ in width")
-            for i in range(made.width):
-                if piece.views[i].bits != made.views[i].bits:
+            for i in range(first.width):
+                if layout_of(&piece.views[i]) != layout_of(&first.views[i]):
                     raise ValueError("the pieces differ in their types")
-            with nogil:
-                for i in range(made.width):
-                    if made.views[i].bits:
-                        copy_rows(&made.views[i], done, &piece.views[i], piece.length)
-            done += piece.length
-        for start, stop in first.varying_runs(made.length):
+            sources.push_back(Source(piece.views, all_rows(piece.length)))
+        cdef Columns made = assembled(first, sources, flat_columns(first), True)
+        for start, stop in nested_runs(first, made.length):
             blocks = [each.select([(start, stop)]).stack() for each in pieces]
-            made.adopt(start, stop, joined_blocks(blocks, stop - start))
+            adopt(made, start, stop, joined_blocks(blocks, stop - start))
         return made
 
     def select(self, runs):
@@ -150,237 +231,213 @@ cdef class Columns:
     def slice(self, int64_t start, int64_t stop):
         if not 0 <= start <= stop <= self.length:
             raise IndexError(f"rows ({start}, {stop}) are out of range for {self.length}")
-        cdef Columns made = self.select([(0, self.width)])
+        cdef Columns made = self.copy()
         made.length = stop - start
         for i in range(made.width):
             made.views[i].offset += start
         return made
 
     def take(self, rows):
-        """Copies these rows: an Arrow array of 64-bit numbers, in which NULL gives NULLs."""
-        cdef Rows chosen = Rows(rows, self.length)
-        cdef Columns made = self.alike(chosen.count)
-        cdef Py_ssize_t i
-        with nogil:
-            for i in range(made.width):
-                if made.views[i].bits:
-                    gather_rows(&made.views[i], 0, &self.views[i], &chosen.numbers)
-        for start, stop in self.varying_runs(chosen.count):
-            made.adopt(start, stop, self.block_of(start, stop, rows))
+        """These rows: an Arrow array of 64-bit numbers, in which NULL gives NULLs."""
+        cdef Selection chosen = Selection(rows, self.length)
+        if chosen.rows.numbers == NULL and chosen.rows.count == self.length:
+            return self
+        cdef vector[Source] sources
+        sources.push_back(Source(self.views, chosen.rows))
+        cdef Columns made = assembled(self, sources, flat_columns(self), False)
+        for start, stop in nested_runs(self, made.length):
+            adopt(made, start, stop, block_of(self, start, stop, rows))
         return made
 
-    def stack(self, rows=None):
+    def cells(self, numbers):
+        """What `stack().take(numbers)` gives, without stacking them for a few cells."""
+        self.check_uniform()
+        cdef Selection chosen = Selection(numbers, self.width * self.length)
+        cdef int64_t i, cell, count = chosen.rows.count
+        if chosen.rows.numbers == NULL or 12 * count > self.width * self.length or (
+            not self.length or is_nested(self.views)
+        ):
+            return self.stack().take(numbers)
+        # Each cell is a column of one row.
+        cdef Columns picked = allocated(count, 1, self.owners, self.typed)
+        cdef uint8_t[1] nothing = [0]
+        for i in range(count):
+            cell = -1
+            if is_set(chosen.rows.validity, chosen.rows.offset + i):
+                cell = chosen.rows.numbers[i]
+            picked.views[i] = self.views[max(cell, 0) // self.length]
+            picked.views[i].offset += max(cell, 0) % self.length
+            picked.views[i].ownership = BORROWED
+            if cell < 0:
+                picked.views[i].offset, picked.views[i].validity = 0, &nothing[0]
+        return picked.stack() if count else pa.nulls(0, self.type)
+
+    def contenders(self, const int32_t[::1] groups):
+        """Ascending cells that include the first with each value in each column and group.
+
+        None unless that leaves few. `groups` has a number for each row, or is None.
+        """
+        self.check_uniform()
+        cdef const int32_t* numbers = NULL
+        if not self.length or self.width >= 1 << 27:
+            return None
+        if groups is not None:
+            if groups.shape[0] != self.length:
+                raise ValueError("each row needs a group")
+            numbers = &groups[0]
+        cdef vector[int64_t] cells
+        cdef size_t most = self.width * self.length // 16
+        cdef bint are_few
+        with nogil:
+            are_few = list_contenders(self.views, self.width, self.length, numbers, most, cells)
+        if not are_few or cells.empty():
+            return None
+        return np.frombuffer((<char*>cells.data())[: 8 * cells.size()], np.int64)
+
+    def stack(self, rows=None, bint encoded=False):
         """As one block, of all their rows or else of `rows`. They have one type.
 
-        Values that lie end to end already are not copied.
+        Values that lie end to end already are not copied. With `encoded`, it may be a dictionary.
         """
-        if self.width == 1 and rows is None:
-            return self.column(0)
-        cdef Py_ssize_t i
-        cdef int bits = self.views[0].bits if self.width else 0
-        cdef bint has_nulls = False
-        for i in range(self.width):
-            if self.views[i].bits != bits:
-                raise ValueError("the columns differ in their types")
-            has_nulls |= self.views[i].validity != NULL
-        if not bits:
-            return self.stack_of_varying_width(rows)
-        cdef Rows chosen = None if rows is None else Rows(rows, self.length)
-        cdef int64_t length = self.length if rows is None else chosen.count
-        cdef int64_t cells = length * self.width
-        cdef View target = View(NULL, NULL, 0, bits, NULL, NULL, 0, NULL)
-        validity = data = None
-        if has_nulls or (rows is not None and chosen.numbers.validity != NULL):
-            validity = pa.allocate_buffer(padded_bytes(cells))
-            target.validity = address(validity)
-            memset(<uint8_t*>target.validity, 0, padded_bytes(cells))
-        if rows is None and self.is_end_to_end():
-            start = <uintptr_t>(self.views[0].data + self.views[0].offset * (bits // 8))
-            data = pa.foreign_buffer(start, cells * (bits // 8), self.owners)
-        else:
-            data = pa.allocate_buffer(padded_bytes(cells * bits))
-            target.data = address(data)
-            if bits == 1:
-                memset(<uint8_t*>target.data, 0, padded_bytes(cells))
-        cdef const Numbers* numbers = NULL if rows is None else &chosen.numbers
-        with nogil:
-            for i in range(self.width):
-                if numbers == NULL:
-                    copy_rows(&target, i * length, &self.views[i], length)
-                else:
-                    gather_rows(&target, i * length, &self.views[i], numbers)
-        return pa.Array.from_buffers(self.type_at(0), cells, [validity, data])
+        self.check_uniform()
+        cdef View* first = self.views
+        if self.width == 1 and rows is None and first.kind != CODES and first.ownership != BORROWED:
+            return imported(first, self.length, type_at(self, 0), self.owners)
+        if is_nested(first):
+            return stack_nested(self, rows)
+        cdef Selection chosen = Selection(rows, self.length)
+        return stacked(self, chosen.rows, encoded)
 
-    def column(self, Py_ssize_t position):
+    def column(self, Py_ssize_t position, bint encoded=False):
         if not 0 <= position < self.width:
             raise IndexError(f"position {position} is out of range for {self.width} columns")
-        return self.imported(position, self.length)
+        return self.select([(position, position + 1)]).stack(None, encoded)
 
     def has_type(self, data_type):
         """Whether every column has."""
         capsule = data_type.__arrow_c_schema__()
         cdef const ArrowSchema* schema = exported_schema((capsule,))
         cdef const View* view
+        cdef int bits = value_bits(schema)
+        cdef int layout = -1 if kind_of(schema, bits) == TEXT else bits
         for i in range(self.width):
             view = &self.views[i]
             if i and view.format == self.views[i - 1].format:
                 continue
-            if strcmp(view.format, schema.format) or view.bits != value_bits(schema):
+            if strcmp(view.format, schema.format) or layout_of(view) != layout:
                 return False
-            if not view.bits and self.type_at(i) != data_type:
+            if is_nested(view) and type_at(self, i) != data_type:
                 return False
         return True
 
-    def of_varying_width(self):
-        """The strings, nested values and the like, as blocks."""
-        return [self.block_of(start, stop, None) for start, stop in self.varying_runs(self.length)]
+    def nested_blocks(self):
+        """The columns that are neither text nor of a fixed width."""
+        return [block_of(self, start, stop, None) for start, stop in nested_runs(self, self.length)]
+
+    def widest_text(self):
+        """A bound on the bytes of the strings in any row."""
+        cdef int64_t total = 0, i
+        for i in range(self.width):
+            if layout_of(&self.views[i]) < 0:
+                total += longest_text(self.views[i], self.length)
+        return total
+
+    def text_bytes(self):
+        """The bytes of the strings in each row."""
+        sizes = np.zeros(self.length + 1, np.int64)
+        cdef int64_t[::1] own = sizes
+        for i in range(self.width):
+            if layout_of(&self.views[i]) < 0:
+                add_text_sizes(self.views[i], self.length, &own[0])
+        return sizes[: self.length]
+
+    def nans_as_nulls(self):
+        """For columns of floats that have no NULLs."""
+        self.check_uniform()
+        if self.views[0].kind not in (FLOAT, DOUBLE) or self.may_have_nulls:
+            raise TypeError("expected floats without NULLs")
+        cdef Columns made = self.copy()
+        room = pa.allocate_buffer(8 * self.width * words_for(self.length) + 8)
+        made.owners = [self.owners, room]
+        cdef uint64_t* words = <uint64_t*>address(room)
+        cdef int threads = threads_for(self.width * self.length)
+        with nogil:
+            mark_nans(made.views, made.width, made.length, words, threads)
+        return made
+
+    def write_nans(self):
+        """Writes NaN under each NULL, in columns of floats that nothing else will read."""
+        self.check_uniform()
+        for i in range(self.width):
+            if self.views[i].kind not in (FLOAT, DOUBLE) or self.views[i].ownership != FRESH:
+                raise TypeError("expected floats that were just computed")
+        cdef int threads = threads_for(self.width * self.length)
+        with nogil:
+            write_nans(self.views, self.width, self.length, threads)
+
+    def fresh_buffer(self):
+        """Their values, if the query computed them end to end, so that it may hand them over."""
+        for i in range(self.width):
+            if self.views[i].ownership != FRESH or self.views[i].kind != self.views[0].kind:
+                return None
+        if not self.width or not is_end_to_end(self):
+            return None
+        size = self.views[0].bits // 8
+        start = <uintptr_t>self.views[0].data + self.views[0].offset * size
+        return Memory(start, self.width * self.length * size, self.owners)
 
     def to_record(self, schema):
-        """Without a copy. `schema` has their types."""
+        """`schema` has their types. Only codes and borrowed memory are copied."""
         if len(schema) != self.width:
             raise ValueError(f"{self.width} columns cannot have {len(schema)} fields")
-        cdef Export* export = new_export(self.width, self.owners)
+        cdef Columns plain = exportable(self)
+        cdef Export* export = new_export(self.width, plain.owners)
         cdef ArrowArray root = ArrowArray(
             self.length, 0, 0, 1, self.width, &export.root_buffers[0], export.children, NULL,
             release_export, export,
         )
         for i in range(self.width):
-            describe(&export.columns[i], &self.views[i], self.length)
+            describe(&export.columns[i], &plain.views[i], self.length)
         return pa.RecordBatch._import_from_c(<uintptr_t>&root, schema)
 
-    cdef type_at(self, Py_ssize_t position):
-        cdef View* view = &self.views[position]
-        return <object>view.types if view.place < 0 else (<object>view.types).field(view.place).type
-
-    cdef imported(self, Py_ssize_t position, int64_t length):
-        data_type = self.type_at(position)
-        cdef Export* export = new_export(1, self.owners)
-        describe(&export.columns[0], &self.views[position], length)
-        cdef ArrowArray root = export.columns[0].array
-        root.release, root.private_data = release_export, export
-        return pa.Array._import_from_c(<uintptr_t>&root, data_type)
-
-    cdef bint is_end_to_end(self) noexcept:
-        cdef int size = self.views[0].bits // 8
-        cdef View* views = self.views
-        cdef Py_ssize_t i
-        for i in range(1, self.width):
-            if views[i].data + views[i].offset * size != (
-                views[i - 1].data + (views[i - 1].offset + self.length) * size
-            ):
-                return False
-        return size > 0 and self.length > 0
-
-    cdef stack_of_varying_width(self, rows):
-        cdef int64_t length = self.length if rows is None else Rows(rows, self.length).count
-        blocks = [self.block_of(start, stop, rows) for start, stop in self.varying_runs(length)]
-        return blocks[0] if len(blocks) == 1 else pa.concat_arrays(blocks)
-
-    cdef list varying_runs(self, int64_t length):
-        """The runs of columns without a fixed width that can be handled as one block.
-
-        They are evenly spaced in one array, or else small values of one type, as states are when
-        they come from another task. Each is short enough to copy, with `length` values a column.
-        """
-        cdef Py_ssize_t start = 0, stop, limit
-        cdef list runs = []
-        while start < self.width:
-            if self.views[start].bits:
-                start += 1
-                continue
-            limit = min(self.width, start + RUN_CELLS // max(length, 1))
-            stop = self.end_of_even_run(start, limit)
-            limit = min(limit, start + RUN_CELLS // max(self.length, 1))
-            if stop == start + 1 < limit and has_small_leaves(data_type := self.type_at(start)):
-                while stop < limit and data_type.equals(self.type_at(stop)):
-                    stop += 1
-            runs.append((start, stop))
-            start = stop
-        return runs
-
-    cdef Py_ssize_t end_of_even_run(self, Py_ssize_t start, Py_ssize_t limit) noexcept:
-        cdef Py_ssize_t stop = start + 1
-        cdef View* views = self.views
-        while (
-            stop < limit
-            and views[stop].array == views[start].array
-            and 0 <= views[stop].offset - views[stop - 1].offset
-            == views[start + 1].offset - views[start].offset
-        ):
-            stop += 1
-        return stop
-
-    cdef block_of(self, Py_ssize_t start, Py_ssize_t stop, rows):
-        """One of `varying_runs`, with all its rows or else with `rows`."""
-        cdef Py_ssize_t count = stop - start
-        if count == 1:
-            return self.column(start) if rows is None else self.column(start).take(rows)
-        cdef int64_t step = self.length
-        if self.end_of_even_run(start, stop) == stop:
-            step = self.views[start + 1].offset - self.views[start].offset
-            values = self.imported(start, (count - 1) * step + self.length)
-        else:
-            values = pa.concat_arrays([self.column(i) for i in range(start, stop)])
-        if rows is None and step == self.length:
-            return values
-        own = np.arange(self.length) if rows is None else rows.fill_null(0).to_numpy()
-        missing = None
-        if rows is not None and rows.null_count:
-            missing = np.tile(rows.is_null().to_numpy(zero_copy_only=False), count)
-        places = np.add.outer(np.arange(count) * step, own).ravel()
-        return values.take(pa.array(places, mask=missing))
-
-    cdef Columns alike(self, int64_t length):
-        """Columns of the same types, with room for those of fixed width, in which all is NULL."""
-        cdef int64_t bitmap = padded_bytes(length), size = 0, bitmaps = 0
-        cdef View* view
-        for i in range(self.width):
-            if self.views[i].bits:
-                bitmaps += bitmap * (2 if self.views[i].bits == 1 else 1)
-                size += (length * (self.views[i].bits // 8) + 7) // 8 * 8
-        room = pa.allocate_buffer(bitmaps + size + 64)
-        cdef uint8_t* bits = address(room)
-        cdef uint8_t* values = bits + bitmaps
-        memset(bits, 0, bitmaps)
-        cdef Columns made = allocated(self.width, length, [room], [self.typed])
-        for i in range(self.width):
-            view = &made.views[i]
-            view[0] = self.views[i]
-            view.offset, view.array = 0, NULL
-            if view.bits:
-                view.validity, bits = bits, bits + bitmap
-            if view.bits == 1:
-                view.data, bits = bits, bits + bitmap
-            elif view.bits:
-                view.data, values = values, values + (length * (view.bits // 8) + 7) // 8 * 8
+    cdef Columns copy(self):
+        cdef Columns made = allocated(self.width, self.length, self.owners, self.typed)
+        memcpy(made.views, self.views, self.width * sizeof(View))
         return made
 
-    cdef int adopt(self, Py_ssize_t start, Py_ssize_t stop, block) except -1:
-        capsules = block.__arrow_c_array__()
-        self.owners.append(capsules[1])
-        cdef const ArrowArray* array = exported_array(capsules)
+    cdef int check_uniform(self) except -1:
         cdef Py_ssize_t i
-        for i in range(start, stop):
-            self.views[i].array = array
-            self.views[i].offset = array.offset + (i - start) * self.length
+        if not self.width:
+            raise ValueError("there are no columns")
+        cdef int layout = layout_of(self.views)
+        for i in range(1, self.width):
+            if layout_of(&self.views[i]) != layout or (
+                layout > 0 and self.views[i].kind != self.views[0].kind
+            ):
+                raise ValueError("the columns differ in their types")
         return 0
 
 
-cdef bint has_small_leaves(data_type) except -1:
-    """Whether any number of its values fit one array, having no 32-bit offsets."""
-    if isinstance(data_type, (pa.StructType, pa.LargeListType)):
-        return all([has_small_leaves(data_type.field(i).type) for i in range(data_type.num_fields)])
-    return isinstance(data_type, pa.FixedSizeBinaryType) or pa.types.is_primitive(data_type)
+class Memory:
+    """Bytes that numpy may write to."""
+
+    def __init__(self, address, size, owner):
+        self.owner = owner
+        self.__array_interface__ = {
+            "data": (address, False), "shape": (size,), "typestr": "|u1", "version": 3
+        }
 
 
-cdef joined_blocks(list blocks, Py_ssize_t width):
-    """From blocks of the same `width` columns, one with the rows of each in turn."""
-    values = pa.concat_arrays(blocks)
-    if width == 1:
-        return values
-    ends = np.cumsum([len(each) for each in blocks])
-    places = np.split(np.arange(len(values)), ends[: len(blocks) - 1])
-    return values.take(np.hstack([each.reshape(width, -1) for each in places]).ravel())
+cdef inline int layout_of(const View* view) noexcept nogil:
+    """The bits of a value, 0 for a nested one, or -1 for text."""
+    return -1 if view.kind == TEXT or view.kind == CODES else view.bits
+
+
+cdef type_at(Columns columns, Py_ssize_t position):
+    cdef View* view = &columns.views[position]
+    if view.place == -1:
+        return <object>view.types
+    return (<object>view.types if view.place < 0 else (<object>view.types).field(view.place)).type
 
 
 cdef Columns allocated(Py_ssize_t width, int64_t length, list owners, list typed):
@@ -390,25 +447,3 @@ cdef Columns allocated(Py_ssize_t width, int64_t length, list owners, list typed
         raise MemoryError
     made.width, made.length, made.owners, made.typed = width, length, owners, typed
     return made
-
-
-cdef void describe(Exported* column, const View* view, int64_t length) noexcept:
-    """Starts the buffers at the column, so that a copy of them leaves out its neighbours."""
-    if not view.bits:
-        column.array = view.array[0]
-        column.array.offset, column.array.length = view.offset, length
-        if column.array.null_count and column.array.n_buffers:
-            column.array.null_count = -1
-        elif column.array.null_count:
-            column.array.null_count = length
-        return
-    cdef bint has_bitmap = view.validity != NULL or view.bits == 1
-    cdef int64_t skipped = view.offset // 8 * 8 if has_bitmap else view.offset
-    if view.validity != NULL:
-        column.buffers[0] = view.validity + skipped // 8
-    if view.data != NULL:
-        column.buffers[1] = view.data + skipped * view.bits // 8
-    column.array = ArrowArray(
-        length, 0 if view.validity == NULL else -1, view.offset - skipped, 2, 0,
-        &column.buffers[0], NULL, NULL, release_nothing, NULL,
-    )

@@ -1,4 +1,4 @@
-"""Counts and order statistics of window frames, each the rows `starts[i] : stops[i]`."""
+"""Order statistics of window frames, each the rows `starts[i] : stops[i]`."""
 
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memmove
@@ -23,24 +23,6 @@ cpdef int64_t widest(const int64_t[::1] starts, const int64_t[::1] stops, int64_
     if is_outside:
         raise IndexError("a frame is out of range")
     return most
-
-
-def count(const int64_t[::1] starts, const int64_t[::1] stops, valid):
-    """The valid rows of each frame."""
-    cdef const uint8_t[::1] flags = valid.view(np.uint8)
-    cdef Py_ssize_t row, frame, length = flags.shape[0]
-    widest(starts, stops, length)
-    result = np.empty(starts.shape[0], np.int64)
-    cdef int64_t[::1] counts = result, before = np.empty(length + 1, np.int64)
-    cdef int64_t total = 0
-    with nogil:
-        for row in range(length):
-            before[row] = total
-            total += flags[row]
-        before[length] = total
-        for frame in range(starts.shape[0]):
-            counts[frame] = before[stops[frame]] - before[starts[frame]]
-    return result
 
 
 cdef inline Py_ssize_t search(

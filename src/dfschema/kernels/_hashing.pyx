@@ -381,11 +381,16 @@ cdef class StringTable(_Slots):
         cdef int64_t[::1] words = result
         cdef const uint8_t* text = first_byte(data)
         cdef Py_ssize_t row
-        cdef int64_t length
+        cdef int64_t length, last_word = data.shape[0] - 8
+        cdef uint64_t word
         with nogil:
             for row in range(words.shape[0]):
                 length = offsets[row + 1] - offsets[row]
-                if length <= INLINE_BYTES:
+                if length <= INLINE_BYTES and 0 <= offsets[row] <= last_word and length >= 0:
+                    # As `short_word`, without a loop whose end would be guessed wrong.
+                    memcpy(&word, text + offsets[row], 8)
+                    words[row] = word & (1ULL << 8 * length) - 1 | <uint64_t> length << 56
+                elif length <= INLINE_BYTES:
                     words[row] = short_word(text + offsets[row], length)
                 else:
                     words[row] = INTERNED + self.number(text + offsets[row], length, insert)

@@ -1,54 +1,45 @@
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dfschema.kernels._columns import Columns
+
 _Words: TypeAlias = NDArray[np.int64]
-_Numbers: TypeAlias = NDArray[np.int32]
-_Mask: TypeAlias = NDArray[np.bool_]
+_Mask: TypeAlias = NDArray[np.bool_] | None
 
 class Combiner(IntEnum):
-    FLOAT_SUM = 0
-    COUNT_SUM = 1
-    INTEGER_SUM = 2
-    EXACT_SUM = 3
-    LEAST = 4
-    GREATEST = 5
-    LEAST_FLOAT = 6
-    GREATEST_FLOAT = 7
-    SAMPLE_MOMENTS = 8
-    MOMENTS = 9
+    COUNT = 0
+    FLOAT_SUM = 1
+    COUNT_SUM = 2
+    INTEGER_SUM = 3
+    EXACT_SUM = 4
+    LEAST = 5
+    GREATEST = 6
+    SAMPLE_MOMENTS = 7
+    MOMENTS = 8
 
 def by_group(
     how: Combiner,
-    values: _Words,
-    valid: _Mask | None,
-    numbers: _Numbers,
+    values: Sequence[Columns],
+    mask: _Mask,
+    numbers: NDArray[np.int32],
     count: int,
-    columns: int = 1,
-    shared: bool = False,
-    paired: NDArray[np.float64] | None = None,
-) -> tuple[_Words, _Mask]: ...
-def by_run(
+    width: int,
+) -> tuple[_Words, _Words]: ...
+def by_row(
+    how: Combiner, values: Sequence[Columns], mask: _Mask, period: int, width: int, length: int
+) -> tuple[_Words, _Words]: ...
+def by_range(
     how: Combiner,
-    values: _Words,
-    valid: _Mask | None,
-    bounds: _Words,
-    columns: int = 1,
-    paired: NDArray[np.float64] | None = None,
-) -> tuple[_Words, _Mask]: ...
-def by_frame(
-    how: Combiner,
-    values: _Words,
-    valid: _Mask | None,
+    values: Sequence[Columns],
+    mask: _Mask,
     starts: _Words,
     stops: _Words,
-    columns: int = 1,
-    paired: NDArray[np.float64] | None = None,
-) -> tuple[_Words, _Mask]: ...
-def count_by_group(
-    valid: _Mask | None, numbers: _Numbers, count: int, columns: int, shared: bool
-) -> _Words: ...
-def count_by_run(valid: _Mask, bounds: _Words, columns: int) -> _Words: ...
-def float_keys(bits: _Words) -> _Words: ...
+    are_frames: bool,
+    width: int,
+    length: int,
+) -> tuple[_Words, _Words]: ...
+def float_keys(values: NDArray[np.float64]) -> _Words: ...

@@ -1,7 +1,8 @@
 """The sets of rows that an aggregate is computed over: groups, or window frames."""
 
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -9,10 +10,13 @@ from numpy.typing import NDArray
 
 from dfschema.kernels import _frames, _members, _reduce
 from dfschema.kernels._hashing import rows_by_number
+from dfschema.kernels._reduce import Combiner
+from dfschema.kernels.blocks import Block, as_columns
 from dfschema.kernels.keys import Numbers
 from dfschema.kernels.sorting import SortColumn, sort_rows
 from dfschema.kernels.words import Words
-from dfschema.types.buffers import Mask
+from dfschema.types import BIGINT
+from dfschema.types.buffers import Mask, from_numpy
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -20,14 +24,26 @@ _SORTED_FRAME_ROWS = 4096
 """A frame of up to so many rows is cheap to keep sorted as it slides."""
 
 
+class States(NamedTuple):
+    """A row of words for each bucket, and how many rows went into it."""
+
+    words: Words
+    counts: Words
+
+    def to_arrow(self, type: pa.DataType) -> pa.Array:
+        """NULL for a bucket without rows."""
+        has_rows = self.counts > 0
+        return from_numpy(self.words, type, None if has_rows.all() else has_rows)
+
+
 class Groups:
     """Which group each row of a column, or of a block, is in.
 
     It describes one column, by a number for each row or by the bounds of runs. The other columns
-    of a block repeat that, each with groups of its own or all with the same ones.
+    of a block repeat that, each with groups of its own. Or a group is a row of several columns.
     """
 
-    __slots__ = ("_bounds", "_columns", "_count", "_known", "_numbers", "_shared")
+    __slots__ = ("_bounds", "_columns", "_count", "_known", "_numbers", "_period")
 
     def __init__(self, numbers: Numbers, size: int) -> None:
         """Each row is in the group of its number. Some of the `size` groups may have no rows."""
@@ -35,7 +51,7 @@ class Groups:
         self._bounds: Words | None = np.array([0, len(numbers)]) if size == 1 else None
         self._count = size
         self._columns = 1
-        self._shared = False
+        self._period = 0
         # What has been worked out about one column, for all the blocks that repeat it.
         self._known: dict[str, Any] = {}
 
@@ -47,10 +63,10 @@ class Groups:
         return groups
 
     @staticmethod
-    def by_row(length: int, columns: int) -> "Groups":
-        """Each row of a block is a group, which has a value from every column."""
-        groups = Groups(np.arange(length, dtype=np.int32), length)
-        groups._bounds, groups._columns, groups._shared = None, columns, True
+    def by_row(length: int, columns: int, period: int = 0) -> "Groups":
+        """Each row of a block is a group, or else each row of every `period` columns."""
+        groups = Groups(np.empty(0, np.int32), length)
+        groups._bounds, groups._columns, groups._period = None, columns, period or columns
         return groups
 
     def for_each_column(self, columns: int) -> "Groups":
@@ -64,7 +80,7 @@ class Groups:
     @property
     def size(self) -> int:
         """How many groups there are in all."""
-        return self._count if self._shared else self._count * self._columns
+        return self._count * -(-self._columns // (self._period or 1))
 
     @property
     def numbers(self) -> Numbers:
@@ -72,49 +88,45 @@ class Groups:
         if self._bounds is not None:
             sizes = np.tile(np.diff(self._bounds), self._columns)
             return np.repeat(np.arange(self.size, dtype=np.int32), sizes)
-        if self._columns == 1:
+        if self._columns == 1 and not self._period:
             return self._numbers
-        firsts = np.arange(self._columns, dtype=np.int32) * (0 if self._shared else self._count)
-        return np.add.outer(firsts, self._numbers).ravel()
+        firsts = (np.arange(self._columns) // (self._period or 1) * self._count).astype(np.int32)
+        own = np.arange(self._count, dtype=np.int32) if self._period else self._numbers
+        return np.add.outer(firsts, own).ravel()
 
     def of_rows(self, rows: Words) -> "Groups":
         """The same groups, for only these rows and in their order."""
         return Groups(self.numbers[rows], self.size)
 
+    def with_fewer_repeats(self, values: Block) -> tuple["Groups", Block]:
+        """Without NULLs and most repeats within a group, if the block has few different values."""
+        if self._period or (self._bounds is not None and self._count > 1):
+            return self, values
+        columns = as_columns(values, self._columns)
+        numbers = self._numbers if self._bounds is None else None
+        if (cells := columns.contenders(numbers)) is None:
+            return self, values
+        places, rows = np.divmod(cells, columns.length)
+        groups = places * self._count + (0 if numbers is None else numbers[rows])
+        return Groups(groups.astype(np.int32), self.size), columns.cells(from_numpy(cells, BIGINT))
+
     def count(self, valid: Mask | None) -> Words:
-        if valid is None:
-            sizes = self._sizes()
-            return sizes * self._columns if self._shared else np.tile(sizes, self._columns)
-        valid = np.ascontiguousarray(valid)
-        if self._bounds is not None:
-            return _reduce.count_by_run(valid, self._bounds, self._columns)
-        return _reduce.count_by_group(
-            valid, self._numbers, self._count, self._columns, self._shared
-        )
+        return self.reduce(Combiner.COUNT, [], valid).counts
 
-    def _sizes(self) -> Words:
-        if self._bounds is not None:
-            return np.diff(self._bounds)
-        if "sizes" not in self._known:
-            self._known["sizes"] = _reduce.count_by_group(
-                None, self._numbers, self._count, 1, False
-            )
-        sizes: Words = self._known["sizes"]
-        return sizes
-
-    def reduce(
-        self, how: _reduce.Combiner, states: Words, valid: Mask | None, paired: Floats | None = None
-    ) -> tuple[Words, Mask]:
-        """Each group's state, and whether it has a valid row."""
-        if self._bounds is not None:
-            return _reduce.by_run(how, states, valid, self._bounds, self._columns, paired)
-        return _reduce.by_group(
-            how, states, valid, self._numbers, self._count, self._columns, self._shared, paired
-        )
+    def reduce(self, how: Combiner, values: Sequence[Block], mask: Mask | None) -> States:
+        """Combines the rows that are in the mask, and have no NULL argument."""
+        width, bounds = self._columns, self._bounds
+        given = [as_columns(each, width) for each in values]
+        if self._period:
+            return States(*_reduce.by_row(how, given, mask, self._period, width, self._count))
+        if bounds is None:
+            return States(*_reduce.by_group(how, given, mask, self._numbers, self._count, width))
+        starts, stops = bounds[:-1], bounds[1:]
+        return States(*_reduce.by_range(how, given, mask, starts, stops, False, width, bounds[-1]))
 
     def members(self, valid: Mask | None) -> tuple[Words, Words]:
         """The valid rows, group after group and ascending in each, and the groups' bounds there."""
-        if self._shared:
+        if self._period:
             return Groups(self.numbers, self.size).members(valid)
         if self._bounds is not None:
             order, bounds = np.arange(self._bounds[-1]), self._bounds
@@ -127,22 +139,37 @@ class Groups:
         return _members.listed(order, bounds, self._columns, valid)
 
 
-@dataclass(slots=True)
 class Frames:
-    """Frame `i` is the rows from `starts[i]` to before `stops[i]`, which is no less."""
+    """Frame `i` is the rows from `starts[i]` to before `stops[i]`, which is no less.
 
-    starts: Words
-    stops: Words
+    They are given for one column of `length` rows, and each column of a block repeats them.
+    """
+
+    def __init__(self, starts: Words, stops: Words, length: int, columns: int = 1) -> None:
+        self._ends = np.ascontiguousarray(starts), np.ascontiguousarray(stops)
+        self._length, self._columns = length, columns
+
+    def for_each_column(self, columns: int) -> "Frames":
+        return self if columns == 1 else Frames(*self._ends, self._length, columns)
+
+    @cached_property
+    def starts(self) -> Words:
+        return self._in_block(self._ends[0])
+
+    @cached_property
+    def stops(self) -> Words:
+        return self._in_block(self._ends[1])
+
+    def _in_block(self, rows: Words) -> Words:
+        firsts = np.arange(self._columns) * self._length
+        return rows if self._columns == 1 else np.add.outer(firsts, rows).ravel()
 
     def count(self, valid: Mask | None) -> Words:
-        if valid is None:
-            return self.stops - self.starts
-        return _frames.count(self.starts, self.stops, np.ascontiguousarray(valid))
+        return self.reduce(Combiner.COUNT, [], valid).counts
 
-    def reduce(
-        self, how: _reduce.Combiner, states: Words, valid: Mask | None, paired: Floats | None = None
-    ) -> tuple[Words, Mask]:
-        return _reduce.by_frame(how, states, valid, self.starts, self.stops, paired=paired)
+    def reduce(self, how: Combiner, values: Sequence[Block], mask: Mask | None) -> States:
+        given, shape = [as_columns(e, self._columns) for e in values], (self._columns, self._length)
+        return States(*_reduce.by_range(how, given, mask, *self._ends, True, *shape))
 
     def nth(self, keys: Words, valid: Mask | None, places: Words) -> Words:
         """The row that comes `places[j, i]`-th by key among the valid ones of frame `i`.

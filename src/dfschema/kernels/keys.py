@@ -52,14 +52,7 @@ class KeyTable:
     def _words(self, keys: Sequence[pa.Array], insert: bool) -> Words:
         words = []
         for key in keys:
-            if type(key) is pa.DictionaryArray:
-                entries = self._strings.words(*text_buffers(key.dictionary), insert)
-                words += _zero_nulls(key, [by_entry(entries, pa.int64(), key)])
-            elif has_bytes(key.type):
-                texts = text_buffers(comparable(key))
-                words += _zero_nulls(key, [self._strings.words(*texts, insert)])
-            else:
-                words += _zero_nulls(key, to_words(key))
+            words += _zero_nulls(key, _words_of(key, self._strings, insert))
         for position in self._nullable:
             valid = validity([keys[position]])
             words.append(np.zeros_like(words[0]) if valid is None else (~valid).astype(np.int64))
@@ -73,12 +66,21 @@ class KeyTable:
             self._table.insert(words)
 
 
+def _words_of(key: pa.Array, strings: _hashing.StringTable, insert: bool) -> list[Words]:
+    if type(key) is pa.DictionaryArray:
+        entries = strings.words(*text_buffers(key.dictionary), insert)
+        return [by_entry(entries, pa.int64(), key)]
+    if has_bytes(key.type):
+        return [strings.words(*text_buffers(comparable(key)), insert)]
+    return to_words(key)
+
+
 def equality_key(keys: Sequence[pa.Array], valid: Mask | None) -> Words:
     """One word a row, equal where the `valid` rows are. There must be rows."""
-    if len(keys) == 1 and not has_bytes(keys[0].type):
+    if len(keys) == 1:
         present = validity(keys)
         is_plain = present is None or (valid is not None and not (valid > present).any())
-        if is_plain and len(words := to_words(keys[0])) == 1:
+        if is_plain and len(words := _words_of(keys[0], _hashing.StringTable(), True)) == 1:
             return np.ascontiguousarray(words[0])
     return KeyTable().insert(keys)[0].astype(np.int64)
 

@@ -16,8 +16,6 @@ from dfschema.types.casts.units import DAYS_PER_MONTH
 
 def summands(values: pa.Array) -> list[pa.Array]:
     """What is added up: an interval's three parts, or ticks and a count of each infinity."""
-    if types.is_numeric(values.type):
-        return [values]
     if types.is_interval(values.type):
         parts = list(Intervals.of(values))
     else:

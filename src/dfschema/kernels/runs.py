@@ -1,5 +1,7 @@
 """Between arrays of positions and the runs that plans hold them as."""
 
+from itertools import islice
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,7 +18,7 @@ def runs_of(numbers: NDArray[np.integer]) -> list[tuple[int, int]]:
 
 
 def numbers_of(listed: ColumnList) -> NDArray[np.intp]:
-    runs = listed.runs()
+    runs = list(islice(listed.each_run(), 2))
     if len(runs) == 1:
         return np.arange(*runs[0])
     return np.fromiter(listed, np.intp, len(listed))

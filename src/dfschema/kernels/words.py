@@ -35,7 +35,7 @@ def to_words(array: pa.Array) -> list[Words]:
     if types.is_float(type):
         # Widening a signalling NaN raises the flag.
         with np.errstate(invalid="ignore"):
-            return [float_keys(to_numpy(array).astype(np.float64, copy=False).view(np.int64))]
+            return [float_keys(to_numpy(array).astype(np.float64, copy=False))]
     if types.is_decimal(type):
         low, high = decimal_halves(array)
         return [low] if fits_a_word(type) else [high, low ^ _SIGN]

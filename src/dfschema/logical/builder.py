@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import pyarrow as pa
 
@@ -72,7 +72,7 @@ class PlanBuilder:
         exclude: Iterable[Name] = (),
     ) -> Selector:
         """The columns whose names match `pattern`, and that have `type` or its family."""
-        excluded = map(self._position, [exclude] if isinstance(exclude, str) else exclude)
+        excluded = map(self._position, _listed(exclude))
         positions = selected(self.schema, pattern, type, excluded)
         return Selector(self._ids.take(positions), views.select_runs(self.schema, positions.runs()))
 
@@ -144,7 +144,7 @@ class PlanBuilder:
             key._replace(column=self[key.column])
             if isinstance(key, SortKey)
             else SortKey(self[key])
-            for key in ([keys] if isinstance(keys, str | SortKey) else keys)
+            for key in _listed(keys)
         )
         _require_ordered(self._plan.fields_at(ids_of(ordering)))
         return ordering
@@ -202,6 +202,12 @@ def rooted(plan: LogicalPlan) -> nodes.Output:
     if type(beneath) is not nodes.Output:
         return nodes.Output(plan, plan.columns, plan.schema)
     return beneath if beneath is plan else nodes.Output(plan, beneath.ids, beneath.names)
+
+
+def _listed(given: Any) -> Iterable[Any]:
+    if isinstance(given, Selector):
+        raise PlanError("expected columns or their names, not a selector")
+    return [given] if isinstance(given, str | ColumnRef | SortKey) else given
 
 
 def _expr(given: _Expr) -> _Expr:

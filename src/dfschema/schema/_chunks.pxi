@@ -35,6 +35,7 @@ cdef class NameChunk:
     cdef object arrow
     cdef dict arrow_metadata
     cdef NameChunk lender  # The chunk whose index this one shares.
+    cdef list run_types  # Equal types are one object.
     cdef list run_ends  # Of its runs of equal types, once they are known.
 
     def __init__(self, names):
@@ -127,6 +128,18 @@ cdef class NameChunk:
                 if not same_type(self.data_type(at - 1), self.data_type(at), apart):
                     ends.append(at)
             self.run_ends = [*ends, width]
+        if self.run_types is None:
+            types, known = [], {}
+            for at in [0, *self.run_ends[: len(self.run_ends) - 1]] if width else ():
+                data_type = self.data_type(at)
+                for other in known.setdefault(data_type.id, []):
+                    if same_type(other, data_type, apart):
+                        data_type = other
+                        break
+                else:
+                    known[data_type.id].append(data_type)
+                types.append(data_type)
+            self.run_types = types
         return self.run_ends
 
     @cython.final

@@ -114,21 +114,25 @@ def runs_by_type(SchemaBase schema not None, apart):
     once each chunk knows its own.
     """
     cdef list found = [], ends, runs
-    cdef dict by_id = {}
+    cdef dict by_id = {}, by_identity = {}
     cdef Slice piece
     cdef Py_ssize_t at, stop, number
     for piece in schema.slices:
         ends = piece.chunk.type_run_ends(apart)
         at, number = piece.start, bisect_right(ends, piece.start)
         while at < piece.stop:
-            stop, data_type = min(ends[number], piece.stop), piece.chunk.data_type(at)
-            for known, runs in by_id.setdefault(data_type.id, []):
-                if same_type(known, data_type, apart):
-                    break
-            else:
-                runs = []
-                found.append((data_type, runs))
-                by_id[data_type.id].append((data_type, runs))
+            stop = min(<Py_ssize_t>ends[number], piece.stop)
+            data_type = piece.chunk.run_types[number]
+            runs = by_identity.get(<size_t><void*>data_type)
+            if runs is None:
+                for known, runs in by_id.setdefault(data_type.id, []):
+                    if same_type(known, data_type, apart):
+                        break
+                else:
+                    runs = []
+                    found.append((data_type, runs))
+                    by_id[data_type.id].append((data_type, runs))
+                by_identity[<size_t><void*>data_type] = runs
             runs.append((piece.in_schema(at), piece.in_schema(stop)))
             at, number = stop, number + 1
     return found

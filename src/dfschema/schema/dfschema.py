@@ -144,12 +144,13 @@ class DFSchema(SchemaBase):
         field = self.field_from_column(column)
         return field.type, field.nullable
 
-    def maybe_index_of_column(self, column: Column) -> int | None:
+    def maybe_index_of_column(self, column: Column | str) -> int | None:
         """The first matching position, or None."""
+        column = column if isinstance(column, Column) else Column(None, column)
         return self.index_of_column_by_name(column.qualifier, column.name)
 
-    def is_column_from_schema(self, column: Column) -> bool:
-        return self.has_column(column)
+    def is_column_from_schema(self, column: Column | str) -> bool:
+        return self.maybe_index_of_column(column) is not None
 
     def _position_of(self, column: Column | str, case_sensitive: bool = True) -> int:
         column = column if isinstance(column, Column) else Column(None, column)

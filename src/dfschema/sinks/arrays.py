@@ -12,10 +12,14 @@ from dfschema import compute as pc
 from dfschema import types
 from dfschema._runs import ColumnList
 from dfschema.errors import ExecutionError
+from dfschema.expr.fusion import converted
 from dfschema.kernels._columns import Columns
+from dfschema.kernels.runs import numbers_of
 from dfschema.schema import DFSchema, views
 from dfschema.sources.leaves import leaves_of
+from dfschema.sources.matrices import is_plain_number
 from dfschema.text import printable
+from dfschema.types.buffers import dtype_of
 from dfschema.types.casts import cast_array
 from dfschema.types.casts.intervals import fit_durations
 
@@ -30,6 +34,10 @@ def to_matrix(
     """Column-major, in the type that the columns have in common unless `dtype` is given."""
     groups = views.runs_by_type(schema, types.HUGEINT)
     wanted = _common_dtype([type for type, _ in groups]) if dtype is None else np.dtype(dtype)
+    if all(_is_safe(type, wanted) for type, _ in groups) and groups:
+        numbers = _numbers(wanted, [runs for _, runs in groups], batches, len(schema))
+        if numbers is not None:
+            return numbers.T
     columns = np.empty((len(schema), _row_count(batches)), wanted if wanted.itemsize else _OBJECT)
     with _converting("numpy"):
         for rows, batch in _placed(batches):
@@ -47,6 +55,40 @@ def to_matrix(
                 columns[slice(*runs[0]) if len(runs) == 1 else _positions(runs), rows] = values
         # The length of a string type is known only from the values.
         return columns.T if wanted.itemsize else columns.T.astype(wanted)
+
+
+def _is_safe(type: pa.DataType, dtype: np.dtype[Any]) -> bool:
+    """Whether `dtype` is one of numbers, and holds every value of the type."""
+    if not is_plain_number(dtype) or not (
+        types.is_float(type) or types.is_integer(type) or types.is_boolean(type)
+    ):
+        return False
+    would_round = dtype.kind == "f" and types.is_integer(type) and type.bit_width > 32
+    return np.can_cast(_dtype(type), dtype) and not would_round
+
+
+def _numbers(
+    dtype: np.dtype[Any], groups: Sequence[Runs], batches: Sequence[Columns], width: int
+) -> NDArray[Any] | None:
+    """A row for each column, or None if integers have a NULL. Each group has one type.
+
+    A result that was computed in this form is not copied.
+    """
+    type, length = pa.from_numpy_dtype(dtype), _row_count(batches)
+    is_ready = len(batches) == 1 and batches[0].has_type(type) and batches[0].fresh_buffer()
+    matrix = batches[0] if is_ready else Columns.empty(type, width, length)
+    for rows, batch in _placed(batches):
+        for runs in groups:
+            own = batch.select(runs)
+            if not is_ready:
+                own = converted(own, matrix.select(runs).slice(rows.start, rows.stop))
+            if own.may_have_nulls:
+                if dtype.kind != "f":
+                    return None
+                own.write_nans()
+    if not length:
+        return np.empty((width, 0), dtype)
+    return np.asarray(matrix.fresh_buffer()).view(dtype).reshape(width, length)
 
 
 def _with_nan(
@@ -138,10 +180,13 @@ def _plain_numbers(
     """A row for each column, or None unless their own numpy type holds all their values."""
     if not (pa.types.is_integer(type) or types.is_float(type) or types.is_boolean(type)):
         return None
-    columns = np.empty((len(ColumnList.from_runs(runs)), length), _dtype(type))
+    width = len(ColumnList.from_runs(runs))
+    if not types.is_boolean(type):
+        return _numbers(_dtype(type), [[(0, width)]], [e.select(runs) for e in batches], width)
+    columns = np.empty((width, length), np.bool_)
     for rows, batch in _placed(batches):
         block = batch.select(runs).stack()
-        if block.null_count and not types.is_float(type):
+        if block.null_count:
             return None
         columns[:, rows] = _values(block, columns.dtype).reshape(-1, batch.length)
     return columns
@@ -158,7 +203,7 @@ def _row_count(batches: Sequence[Columns]) -> int:
 
 
 def _positions(runs: Runs) -> NDArray[np.int64]:
-    return np.fromiter(ColumnList.from_runs(runs), np.int64)
+    return numbers_of(ColumnList.from_runs(runs))
 
 
 def _common_dtype(column_types: list[pa.DataType]) -> np.dtype[Any]:
@@ -174,7 +219,7 @@ def _dtype(type: pa.DataType) -> np.dtype[Any]:
     if types.is_decimal(type):
         return np.dtype(np.float64)
     if types.is_numeric(type) or types.is_boolean(type):
-        return np.dtype(str(type) if pa.types.is_integer(type) else type.to_pandas_dtype())
+        return np.dtype(np.bool_) if types.is_boolean(type) else dtype_of(type)
     if types.is_date(type):
         return np.dtype("datetime64[D]")
     if types.is_timestamp(type):

@@ -115,9 +115,8 @@ def _buffered(batches: Iterable[Columns], most: int) -> Iterator[list[Columns]]:
     size = 0
     for batch in batches:
         held.append(batch)
-        size += 8 * len(batch) * batch.length + sum(
-            each.nbytes for each in batch.of_varying_width()
-        )
+        size += 8 * len(batch) * batch.length + int(batch.text_bytes().sum())
+        size += sum(each.nbytes for each in batch.nested_blocks())
         if size >= most:
             yield held
             held, size = [], 0

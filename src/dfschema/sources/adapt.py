@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from dfschema.errors import PlanError, SourceError
-from dfschema.sources.arrays import is_from, table_of_arrays, table_of_frame, table_of_matrix
+from dfschema.sources.arrays import is_from, source_of_frame, source_of_matrix, table_of_arrays
 from dfschema.sources.categoricals import with_enums
 from dfschema.sources.files import reading
 from dfschema.sources.memory import MemorySource, SchemaSource
@@ -33,6 +33,10 @@ def _adapted(
     name: str, given: Any, columns: Iterable[str] | None, options: dict[str, Any]
 ) -> TableSource:
     """All that reads files is imported when a file or one of its options is first named."""
+    nan_as_null = options.pop("nan_as_null", None)
+    is_arrays = isinstance(given, np.ndarray | Mapping) or is_from("pandas", "DataFrame", given)
+    if nan_as_null is not None and not (is_arrays and isinstance(nan_as_null, bool)):
+        raise PlanError("nan_as_null is True or False, for numpy arrays and pandas frames")
     if options.keys() - {"filesystem", "format"}:
         from dfschema.sources.paths import check_option_names
 
@@ -56,9 +60,7 @@ def _adapted(
     if isinstance(given, pa.Table):
         return _in_memory(given)
     if isinstance(given, np.ndarray):
-        return MemorySource(
-            table_of_matrix(name, given, columns), is_borrowed=given.flags.f_contiguous
-        )
+        return source_of_matrix(name, given, columns, nan_as_null)
     # Whoever holds a Dataset has imported its module, which is slow to import.
     datasets = sys.modules.get("pyarrow.dataset")
     if datasets is not None and isinstance(given, datasets.Dataset):
@@ -69,7 +71,7 @@ def _adapted(
         with reading(f"table {quoted(name)}"):
             return open_dataset(given)
     if is_from("pandas", "DataFrame", given):
-        return MemorySource(table_of_frame(name, given), is_borrowed=True)
+        return source_of_frame(name, given, nan_as_null)
     if is_from("polars", "DataFrame", given) and any(each.is_object() for each in given.dtypes):
         return MemorySource(table_of_arrays(name, given.to_dict()))
     # Asked first, since a frame would answer for a source's attributes with its columns.
@@ -86,7 +88,7 @@ def _adapted(
         with reading(f"table {quoted(name)}"):
             return SchemaSource(name, pa.schema(given))
     if isinstance(given, Mapping):
-        return MemorySource(table_of_arrays(name, given), is_borrowed=True)
+        return MemorySource(table_of_arrays(name, given, nan_as_null), is_borrowed=True)
     advice = (
         "pass a path, Arrow data, a dict of arrays, a 2-D numpy array, a schema or a TableSource"
     )

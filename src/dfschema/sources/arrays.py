@@ -1,4 +1,4 @@
-"""Makes a pyarrow Table of a dict of arrays, a numpy matrix or a pandas frame."""
+"""Makes a table of a dict of arrays, a numpy matrix or a pandas frame."""
 
 import sys
 from collections.abc import Iterable, Mapping, Set
@@ -11,16 +11,24 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from dfschema import compute as pc
 from dfschema.errors import PlanError, SourceError
 from dfschema.kernels._columns import Columns
+from dfschema.sources.batches import no_columns
+from dfschema.sources.matrices import Matrix, MatrixSource, is_plain_number
+from dfschema.sources.memory import MemorySource
+from dfschema.sources.protocol import TableSource
 from dfschema.text import printable, quoted
 from dfschema.types import HUGEINT, is_binary, is_date, is_duration, is_temporal, sql_type
 from dfschema.types.conform import conform
 
+_MOST_BLOCKS = 16
 _REFUSALS = (pa.ArrowException, OverflowError, TypeError, ValueError)
 
 
-def table_of_arrays(table: str, arrays: Mapping[Any, Any]) -> pa.Table:
+def table_of_arrays(
+    table: str, arrays: Mapping[Any, Any], nan_as_null: bool | None = None
+) -> pa.Table:
     """The arrays are matched by position, but pandas Series with each other by their labels."""
     names, columns = _checked_names(arrays), list(arrays.values())
     series = [at for at, each in enumerate(columns) if is_from("pandas", "Series", each)]
@@ -32,25 +40,40 @@ def table_of_arrays(table: str, arrays: Mapping[Any, Any]) -> pa.Table:
                 advice = "Align them, or pass their values to match them by position"
                 raise _error(table, f"the Series {pair} have different labels. {advice}")
             columns[at] = columns[at].reindex(labels)
-    return _of_columns(table, names, columns)
+    return _of_columns(table, names, columns, nan_as_null)
 
 
-def table_of_frame(table: str, frame: Any) -> pa.Table:
+def source_of_frame(table: str, frame: Any, nan_as_null: bool | None) -> TableSource:
     """Its index comes after its columns, unless it only numbers the rows."""
-    labels, columns = list(frame.columns), [each for _, each in frame.items()]
+    # pandas has no public way to its blocks. A deep copy joins those of one type.
+    frame = frame.copy(deep=len(frame._mgr.blocks) > _MOST_BLOCKS + len(frame.columns) // 2)
+    matrices = [
+        Matrix(each.values.T, each.mgr_locs.as_array)
+        for each in frame._mgr.blocks
+        if isinstance(each.values, np.ndarray) and is_plain_number(each.dtype)
+    ]
+    labels, is_other = frame.columns.tolist(), np.ones(frame.shape[1], np.bool_)
+    for each in matrices:
+        is_other[each.positions] = False
+    others = {at: frame.iloc[:, at] for at in is_other.nonzero()[0].tolist()}
     index = frame.index
     for level, name in enumerate(index.names):
-        values = index.get_level_values(level).to_series()
-        if name is None and index.nlevels == 1 and values.dtype.kind in "iu":
+        if name is None and index.nlevels == 1 and index.dtype.kind in "iu":
             continue
+        values = index.get_level_values(level).to_series()
         if name is None:
             name = f"level_{level}" if index.nlevels > 1 else "index"
-        if name not in labels or not values.array.equals(columns[labels.index(name)].array):
-            labels.append(f"__index_level_{level}__" if name in labels else name)
-            columns.append(values)
-    if not labels:
-        return pa.table({"": pa.nulls(len(frame))}).select([])
-    return _of_columns(table, _checked_names(map(str, labels)), columns)
+        at = labels.index(name) if name in labels else None
+        if at is None or not values.array.equals(
+            (others[at] if at in others else frame.iloc[:, at]).array
+        ):
+            others[len(labels)] = values
+            labels.append(name if at is None else f"__index_level_{level}__")
+    names = _checked_names(map(str, labels))
+    rest = pa.Table.from_batches([no_columns(len(frame))])
+    if others:
+        rest = _of_columns(table, [names[at] for at in others], others.values(), nan_as_null)
+    return MatrixSource(names, matrices, rest, range(len(frame)), nan_as_null is not False, frame)
 
 
 def is_from(library: str, name: str, value: object) -> bool:
@@ -58,8 +81,9 @@ def is_from(library: str, name: str, value: object) -> bool:
     return library in sys.modules and isinstance(value, getattr(sys.modules[library], name))
 
 
-def table_of_matrix(table: str, matrix: NDArray[Any], columns: Iterable[str] | None) -> pa.Table:
-    """Its columns lie end to end: in `matrix` if that is column-major, and else in one copy."""
+def source_of_matrix(
+    table: str, matrix: NDArray[Any], columns: Iterable[str] | None, nan_as_null: bool | None
+) -> TableSource:
     if matrix.ndim != 2:
         raise _error(table, f"the array must have 2 dimensions, and has {matrix.ndim}")
     width = matrix.shape[1]
@@ -68,16 +92,29 @@ def table_of_matrix(table: str, matrix: NDArray[Any], columns: Iterable[str] | N
         raise PlanError(f"columns has {len(names):,} names, but the array has {width:,} columns")
     if not isinstance(matrix, np.ma.MaskedArray):
         matrix = np.asarray(matrix)  # The rows of an np.matrix are matrices too.
-    if not width or matrix.dtype.kind in "OSTU":
+        if width and is_plain_number(matrix.dtype):
+            whole, rest = Matrix(matrix, np.arange(width)), no_columns(len(matrix))
+            others = pa.Table.from_batches([rest])
+            return MatrixSource(names, [whole], others, range(len(matrix)), bool(nan_as_null))
+    return MemorySource(
+        _converted(table, matrix, names, nan_as_null), is_borrowed=matrix.flags.f_contiguous
+    )
+
+
+def _converted(
+    table: str, matrix: NDArray[Any], names: list[str], nan_as_null: bool | None
+) -> pa.Table:
+    if not names or matrix.dtype.kind in "OSTU":
         # Objects may differ in type from column to column, and text may outgrow one array.
-        return _of_columns(table, names, matrix.T)
+        return _of_columns(table, names, matrix.T, nan_as_null)
     try:
         block = _array(matrix.T.ravel())
+        block = _without_nans(block) if nan_as_null else block
         block = conform(block, sql_type(block.type))
     except _REFUSALS as error:
         raise _error(table, f"its type {matrix.dtype} has no SQL equivalent") from error
     schema = pa.schema(zip(names, repeat(block.type)))
-    return pa.Table.from_batches([Columns.of_block(block, width).to_record(schema)])
+    return pa.Table.from_batches([Columns.of_block(block, len(names)).to_record(schema)])
 
 
 def _checked_names(given: Iterable[Any]) -> list[str]:
@@ -91,13 +128,17 @@ def _checked_names(given: Iterable[Any]) -> list[str]:
     return names
 
 
-def _of_columns(table: str, names: list[str], columns: Iterable[Any]) -> pa.Table:
+def _of_columns(
+    table: str, names: list[str], columns: Iterable[Any], nan_as_null: bool | None
+) -> pa.Table:
     if not names:
         raise _error(table, "it has no columns")
     arrays = []
     for name, values in zip(names, columns, strict=True):
         try:
-            arrays.append(_array(values))
+            if nan_as_null is False and is_from("pandas", "Series", values):
+                values = values.to_numpy(copy=True) if is_plain_number(values.dtype) else values
+            arrays.append(_without_nans(_array(values)) if nan_as_null else _array(values))
         except _REFUSALS as error:
             raise _error(table, f"column {quoted(name)}: {printable(str(error), 200)}") from error
         if len(arrays[-1]) != len(arrays[0]):
@@ -107,6 +148,13 @@ def _of_columns(table: str, names: list[str], columns: Iterable[Any]) -> pa.Tabl
                 f"but {quoted(names[0])} has {len(arrays[0]):,}",
             )
     return pa.Table.from_arrays(arrays, names)
+
+
+def _without_nans(array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    if not pa.types.is_floating(array.type):
+        return array
+    array = array.cast(sql_type(array.type))
+    return pc.if_else(pc.is_nan(array), None, array)
 
 
 def _array(values: Any) -> pa.Array | pa.ChunkedArray:

@@ -25,6 +25,9 @@ class LateColumns(ABC):
     def read(self, places: ColumnList, rows: NDArray[np.int64] | None) -> Columns:
         """The columns at these places, with all their rows or else with these, which ascend."""
 
+    def select(self, places: ColumnList) -> "LateColumns":
+        return _Reordered(self, places)
+
 
 class _Reordered(LateColumns):
     def __init__(self, late: LateColumns, places: ColumnList) -> None:
@@ -74,7 +77,7 @@ class SourceBatch(NamedTuple):
     def select(self, runs: Iterable[tuple[int, int]]) -> Columns | LateColumns:
         """Some of its `columns`, in this order."""
         if isinstance(self.columns, LateColumns):
-            return _Reordered(self.columns, ColumnList.from_runs(runs))
+            return self.columns.select(ColumnList.from_runs(runs))
         assert self.columns is not None
         return self.columns.select(runs)
 

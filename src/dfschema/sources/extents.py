@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from dfschema.sources._ranges import read_ranges
 from dfschema.sources.files import StoredFile, in_parallel
 
-Extent: TypeAlias = "tuple[int, pa.Buffer]"
+Extent: TypeAlias = "tuple[int, pa.Buffer | memoryview]"
 """An offset in a file, and the bytes from there on."""
 
 # A gap is read too if that takes less time than one more request would.
-LOCAL_GAP_BYTES = 16 << 10
+LOCAL_GAP_BYTES = 2 << 10
 REMOTE_GAP_BYTES = 256 << 10
 REQUEST_BYTES = 64 << 20
 """Ranges are not joined across a multiple of this, so that large reads can run side by side."""
@@ -38,8 +39,10 @@ def read_extents(
     is_far = gaps > (LOCAL_GAP_BYTES if file.filesystem is None else REMOTE_GAP_BYTES)
     is_far |= (gaps >= 0) & (starts[1:] // REQUEST_BYTES != starts[:-1] // REQUEST_BYTES)
     cuts = is_far.nonzero()[0]
-    firsts = [int(starts[0]), *starts[cuts + 1].tolist()]
-    ranges = list(map(range, firsts, [*stops[cuts].tolist(), int(stops[-1])]))
+    starts, stops = starts[np.append(0, cuts + 1)], stops[np.append(cuts, -1)]
+    if file.filesystem is None and type(stream) is pa.OSFile:
+        return list(zip(starts.tolist(), read_ranges(stream.fileno(), starts, stops), strict=True))
+    ranges = list(map(range, starts.tolist(), stops.tolist()))
     return list(map(read, ranges)) if file.filesystem is None else in_parallel(read, ranges)
 
 

@@ -15,7 +15,7 @@ from dfschema.sources.batches import Scanned, SourceBatch
 from dfschema.sources.protocol import ColumnStatistics, ScanRequest, TableSource, even_ranges
 from dfschema.sources.statistics import measured
 from dfschema.text import quoted
-from dfschema.types import HUGEINT, is_decimal, sql_type
+from dfschema.types import HUGEINT, VARCHAR, is_decimal, sql_type
 
 WIDE_COLUMNS = 64
 KEPT_BATCHES = 256
@@ -30,6 +30,7 @@ class MemorySource(TableSource):
     """
 
     is_portable = False
+    is_built_in = True
 
     def __init__(
         self, table: pa.Table, rows: range | None = None, is_borrowed: bool = False
@@ -68,7 +69,7 @@ class MemorySource(TableSource):
             yield from self._records(request)
             return
         for record in self._records(request):
-            for start, stop in _pieces(record.num_rows, len(request.columns), request):
+            for start, stop in row_ranges(record.num_rows, len(request.columns), request):
                 whole = stop - start == record.num_rows
                 yield pa.concat_batches([record if whole else record.slice(start, stop - start)])
 
@@ -81,18 +82,18 @@ class MemorySource(TableSource):
         yield from table.to_reader()
 
     def scan(self, request: ScanRequest) -> Iterator[Scanned]:
-        """In a wide scan, fixed-width columns come from views that are made only once."""
+        """In a wide scan, plain columns come from views that are made only once."""
         table = self._table
         if len(request.columns) < WIDE_COLUMNS or table.column(0).num_chunks > KEPT_BATCHES:
             yield from self._own_records(request)
             return
         positions = ColumnSet(request.columns)
-        viewed = positions & self._fixed_width
+        viewed = positions & self._plain
         places, others = ColumnSet(positions.positions_of(viewed)), list(positions - viewed)
         left = len(self._rows[: request.limit])
         for record, columns in self._batches:
             rows, left = min(record.num_rows, left), max(left - record.num_rows, 0)
-            pieces = _pieces(rows, len(positions), request) if self._is_borrowed else [(0, rows)]
+            pieces = row_ranges(rows, len(positions), request) if self._is_borrowed else [(0, rows)]
             for start, stop in pieces if rows else ():
                 own = columns.select(viewed.each_run()).slice(start, stop) if viewed else None
                 rest = record.select(others).slice(start, stop - start)
@@ -102,8 +103,8 @@ class MemorySource(TableSource):
                 yield SourceBatch(rest, places, own)
 
     @cached_property
-    def _fixed_width(self) -> ColumnSet:
-        """The positions of the columns that need no conversion, and have no long values."""
+    def _plain(self) -> ColumnSet:
+        """The positions of the columns that need no conversion, and are not nested."""
         found = views.runs_by_type(DFSchema.from_arrow(self.schema), HUGEINT)
         plain = (runs for type, runs in found if _is_plain(type))
         return ColumnSet(ColumnList.from_runs(chain.from_iterable(plain)))
@@ -117,7 +118,7 @@ class MemorySource(TableSource):
         return {name: value for name, value in vars(self).items() if name != "_batches"}
 
 
-def _pieces(rows: int, width: int, request: ScanRequest) -> Iterator[tuple[int, int]]:
+def row_ranges(rows: int, width: int, request: ScanRequest) -> Iterator[tuple[int, int]]:
     """Cuts rows that are to be copied into ranges."""
     step = min(max(request.batch_bytes // (8 * width), 1), _COPIED_ROWS)
     return pairwise([*range(0, rows, step), rows])
@@ -125,7 +126,7 @@ def _pieces(rows: int, width: int, request: ScanRequest) -> Iterator[tuple[int, 
 
 def _is_plain(type: pa.DataType) -> bool:
     has_fixed_width = is_decimal(type) or (pa.types.is_primitive(type) and type != pa.null())
-    return bool(has_fixed_width and sql_type(type) == type)
+    return bool((has_fixed_width or type == VARCHAR) and sql_type(type) == type)
 
 
 class SchemaSource(TableSource):

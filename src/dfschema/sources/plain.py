@@ -25,7 +25,7 @@ class _Plain(TableSource):
         return self._given.scan(request)  # type: ignore[no-any-return]
 
     def statistics(self, position: int) -> ColumnStatistics:
-        return getattr(self._given, "statistics", super().statistics)(position)
+        return (getattr(self._given, "statistics", None) or super().statistics)(position)
 
     def split(self, count: int) -> Sequence[TableSource]:
-        return list(map(adapted, getattr(self._given, "split", super().split)(count)))
+        return list(map(adapted, (getattr(self._given, "split", None) or super().split)(count)))

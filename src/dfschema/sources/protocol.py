@@ -68,6 +68,8 @@ class TableSource(ABC):
 
     is_portable = True
     """If not, it is read where the query is made, and a cluster is sent its rows."""
+    is_built_in = False
+    """If so, a scan takes the types of its blocks on trust."""
     has_summaries = False
     """Whether `summary` is worth asking."""
 

@@ -85,6 +85,14 @@ def text_buffers(array: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]
     )
 
 
+def from_strings(strings: Sequence[str]) -> pa.Array:
+    """As `pa.array`, whose first call imports pandas."""
+    text = "".join(strings)
+    sizes = map(len, strings if text.isascii() else map(str.encode, strings))
+    offsets = np.append(0, np.fromiter(sizes, np.int64, len(strings)).cumsum())
+    return from_text_buffers(offsets, np.frombuffer(text.encode(), np.uint8), pa.string(), None)
+
+
 def from_text_buffers(
     offsets: NDArray[np.int64], data: NDArray[np.uint8], type: pa.DataType, valid: Mask | None
 ) -> pa.Array:

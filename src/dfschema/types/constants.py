@@ -14,7 +14,7 @@ from dfschema import types
 from dfschema.errors import ExecutionError
 from dfschema.types import DOUBLE, INTEGER_RANGES, MAX_PRECISION
 from dfschema.types.arguments import Constant
-from dfschema.types.buffers import stored, to_numpy, validity
+from dfschema.types.buffers import dtype_of, from_numpy, from_strings, stored, to_numpy, validity
 from dfschema.types.casts import cast_array
 from dfschema.types.casts.temporal import MICROS_PER_DAY
 from dfschema.types.nested import Lists, fields_of, make_lists, make_structs
@@ -63,6 +63,10 @@ def _values_of(array: pa.Array) -> list[Any]:
 
 def array_of(values: Sequence[Any], type: pa.DataType) -> pa.Array:
     """From values as literals hold them. pyarrow converts none to a nested extension type."""
+    if len(values) == 1 and _is_exact_number(values[0], type):
+        return from_numpy(np.array(values, dtype_of(type)), type)
+    if len(values) == 1 and isinstance(values[0], str) and type == types.VARCHAR:
+        return from_strings(values)
     if not types.is_nested(type):
         return pa.array(values, type)
     valid = np.array([each is not None for each in values], np.bool_)
@@ -75,7 +79,17 @@ def array_of(values: Sequence[Any], type: pa.DataType) -> pa.Array:
 
 
 def scalar_of(value: Any, type: pa.DataType) -> pa.Scalar:
-    return array_of([value], type)[0] if type.num_fields else pa.scalar(value, type)
+    return array_of([value], type)[0]
+
+
+def _is_exact_number(value: object, type: pa.DataType) -> bool:
+    """Such a constant needs none of pyarrow's conversions, the first of which imports pandas."""
+    if value.__class__ is float and types.is_float(type):
+        return type == types.DOUBLE or abs(value) < 1e38
+    if value.__class__ is not int or not types.is_integer(type):
+        return False
+    limits = np.iinfo(dtype_of(type))
+    return limits.min <= value <= limits.max
 
 
 def cast_value(value: Any, source: pa.DataType, type: pa.DataType) -> Any:

@@ -17,6 +17,7 @@ from dfschema.execution.batches.sizes import Oversized, is_long
 from dfschema.execution.batches.storage import MANY, Arrays, Blocks, selected
 from dfschema.execution.batches.unread import Unread
 from dfschema.kernels._columns import Columns
+from dfschema.kernels.blocks import Block, as_array, as_columns
 from dfschema.kernels.offsets import with_large_offsets
 from dfschema.kernels.ranges import chunks
 from dfschema.kernels.words import Words
@@ -67,13 +68,13 @@ class Batch(Mapping[int, pa.Array]):
         return Batch.of_blocks(ids, [values], length)
 
     @staticmethod
-    def of_blocks(ids: ColumnSet, blocks: Sequence[pa.Array], length: int) -> "Batch":
+    def of_blocks(ids: ColumnSet, blocks: Sequence[Block], length: int) -> "Batch":
         """From blocks that each have some of the columns, in order."""
         if len(blocks) == len(ids) < MANY:
-            return Batch.of(dict(zip(ids, blocks, strict=True)), length)
+            return Batch.of(dict(zip(ids, map(as_array, blocks), strict=True)), length)
         if not length:
-            return Batch.of_record(ids, Columns.of_block(blocks[0], len(ids)))
-        pieces = [Columns.of_block(each, len(each) // length) for each in blocks]
+            return Batch.of_record(ids, Columns.of_block(as_array(blocks[0]), len(ids)))
+        pieces = [as_columns(each, len(each) // length) for each in blocks]
         return Batch.of_record(ids, Columns.beside(pieces))
 
     @staticmethod
@@ -146,23 +147,28 @@ class Batch(Mapping[int, pa.Array]):
     def arrays(self, ids: ColumnList) -> list[pa.Array]:
         return list(map(self.__getitem__, ids))
 
-    def columns(self, ids: ColumnList) -> Columns:
-        """In the order of `ids`."""
+    def columns(self, ids: ColumnList, once: bool = False, may_repeat: bool = False) -> Columns:
+        """In the order of `ids`. With `once`, nothing is expected to read them again.
+
+        With `may_repeat`, one row may stand for all.
+        """
         if not ids:
             return Columns.of_record(no_columns(self.length))
         wanted = ColumnSet(ids)
         parts = [(part, own) for part in self._parts if (own := part.ids & wanted)]
         if len(parts) == 1:
-            return parts[0][0].columns(ids)
-        joined = Columns.beside([part.columns(own) for part, own in parts])
+            return parts[0][0].columns(ids, once, may_repeat)
+        joined = Columns.beside([part.columns(own, once) for part, own in parts])
         return joined.select(_positions(ColumnList.concat(own for _, own in parts), ids))
 
-    def stacked(self, ids: ColumnList) -> pa.Array:
-        """Columns of one type as a block."""
-        if len(ids) == 1:
-            return self._read(ids[0])
+    def stacked(self, ids: ColumnList, once: bool = False, encoded: bool = False) -> pa.Array:
+        """Columns of one type as a block, which with `encoded` may be a dictionary array."""
+        if len(ids) == 1 and not once:
+            return self.encoded(ids[0]) if encoded else self._read(ids[0])
         part = self._part_with(ids[0])
-        return part.stacked(ids) if ColumnSet(ids).issubset(part.ids) else self.columns(ids).stack()
+        if ColumnSet(ids).issubset(part.ids):
+            return part.stacked(ids, once, encoded)
+        return self.columns(ids, once).stack()
 
     def __iter__(self) -> Iterator[int]:
         for part in self._parts:

@@ -41,20 +41,21 @@ class Part(NamedTuple):
     def read(self, id: int) -> pa.Array:
         return decoded(self.encoded(id))
 
-    def columns(self, ids: ColumnList) -> Columns:
+    def columns(self, ids: ColumnList, once: bool = False, may_repeat: bool = False) -> Columns:
         """The meant rows of these columns. They are copied only if they are scattered."""
-        columns, rows = self.storage.columns(ids, self.rows)
+        columns, rows = (self.storage.passing if once else self.storage.columns)(ids, self.rows)
         if rows is None:
             return columns
-        return columns.slice(rows.start, rows.stop) if type(rows) is range else columns.take(rows)
+        if type(rows) is range:
+            return columns.slice(rows.start, rows.stop)
+        is_repeated = may_repeat and columns.length == 1 and not rows.null_count
+        return columns if is_repeated else columns.take(rows)
 
-    def stacked(self, ids: ColumnList) -> pa.Array:
-        columns, rows = self.storage.columns(ids, self.rows)
-        return (
-            columns.slice(rows.start, rows.stop).stack()
-            if type(rows) is range
-            else columns.stack(rows)
-        )
+    def stacked(self, ids: ColumnList, once: bool, encoded: bool) -> pa.Array:
+        columns, rows = (self.storage.passing if once else self.storage.columns)(ids, self.rows)
+        if type(rows) is range:
+            columns, rows = columns.slice(rows.start, rows.stop), None
+        return columns.stack(rows, encoded)
 
     def compact(self, gathered: Mapping[int, pa.Array]) -> "Part":
         ids, storage, rows = self

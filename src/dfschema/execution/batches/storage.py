@@ -28,14 +28,16 @@ _UNCHECKED = pc.TakeOptions(boundscheck=False)
 class RowSizes:
     """The bytes in each row of some columns. Measured once, for all batches that take from them."""
 
-    def __init__(self, blocks: list[pa.Array], length: int) -> None:
-        self._blocks = blocks
-        self._length = length
-        self.widest = sizes.widest_row(blocks, length)
+    def __init__(self, blocks: list[pa.Array], length: int, texts: Columns | None = None) -> None:
+        self._blocks, self._length, self._texts = blocks, length, texts
+        self.widest = sizes.widest_row(blocks, length) + (texts.widest_text() if texts else 0)
 
     @cached_property
     def by_row(self) -> Words | None:
-        return sizes.row_bytes(self._blocks, self._length)
+        nested = sizes.row_bytes(self._blocks, self._length)
+        if not self._texts:
+            return nested
+        return self._texts.text_bytes() + (0 if nested is None else nested)
 
 
 NO_SIZES = RowSizes([], 0)
@@ -58,6 +60,10 @@ class Storage(ABC):
     @abstractmethod
     def columns(self, ids: ColumnList, rows: Selection) -> "tuple[Columns, Selection]":
         """Columns in the order of `ids`, and `rows` in their terms."""
+
+    def passing(self, ids: ColumnList, rows: Selection) -> "tuple[Columns, Selection]":
+        """As `columns`, for a reader that passes over a strip once. They need not be kept."""
+        return self.columns(ids, rows)
 
     def renumbered(
         self, old: ColumnList, new: ColumnSet, rows: Selection
@@ -126,8 +132,9 @@ class Blocks(Storage):
         self._sizes: dict[ColumnSet, RowSizes] = {}
 
     def column(self, id: int, rows: Selection) -> "tuple[pa.Array, Selection]":
-        data = self._data if self._record is None else self._record
-        return data.column(self._ids.index(id)), rows
+        if self._record is not None:
+            return self._record.column(self._ids.index(id)), rows
+        return self._data.column(self._ids.index(id), True), rows
 
     def columns(self, ids: ColumnList, rows: Selection) -> "tuple[Columns, Selection]":
         if type(self._data) is not Columns:
@@ -145,7 +152,7 @@ class Blocks(Storage):
         if ids not in self._sizes:
             if len(ids) >= MANY:
                 columns, _ = self.columns(ids, None)
-                self._sizes[ids] = RowSizes(columns.of_varying_width(), columns.length)
+                self._sizes[ids] = RowSizes(columns.nested_blocks(), columns.length, columns)
             else:
                 self._sizes[ids] = Arrays({id: self.column(id, None)[0] for id in ids}).sizes(ids)
         return self._sizes[ids]

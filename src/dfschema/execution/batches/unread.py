@@ -25,6 +25,7 @@ class Unread(Storage):
     The others are read together, and so in few requests. If by then a filter, a top-k or a join has
     left few rows, only those are read. Should any other row be wanted later, all are.
 
+    A reader that passes over a strip once gets it while it is in the cache, and it is not kept.
     If it `is_large`, it keeps only its keys: each request reads just its own columns and rows.
     """
 
@@ -36,10 +37,13 @@ class Unread(Storage):
         self._keys: dict[int, Columns] = {}
         self._columns: Columns | None = None
         self._rows: Words | None = None
-        """The columns that `_columns` has, if not all."""
+        """The rows that `_columns` has, if not all."""
         self._exact: object = False
         """The selection that asked for just those, in their order."""
         self._lock = threading.Lock()
+        self._passed = ColumnSet()
+        self._recent: dict[int, list[tuple[ColumnList, Selection, Columns, Selection]]] = {}
+        """For each thread, its last strips, which several expressions may read in turn."""
 
     @property
     def is_unread(self) -> bool:  # type: ignore[override]
@@ -58,6 +62,24 @@ class Unread(Storage):
             return self._late.read(places, wanted), _places(rows, wanted)
         columns, rows = self._read_all(rows)
         return columns if ids == self.ids else columns.select(places.each_run()), rows
+
+    def passing(self, ids: ColumnList, rows: Selection) -> "tuple[Columns, Selection]":
+        recent = self._recent.setdefault(threading.get_ident(), [])
+        for known, asked, columns, found in recent:
+            if asked is rows and known == ids:
+                return columns, found
+        wanted = ColumnSet(ids)
+        # The rest of a slice will be read too, and a second pass may well have a third.
+        is_alone = type(rows) is not range and wanted.isdisjoint(self._passed)
+        if not (self.is_large or (self.is_unread and is_alone and not self._late.is_remote)):
+            return self.columns(ids, rows)
+        picks = self._distinct(rows) if self.is_large and rows is not None else self._few(rows)
+        del recent[:-1]
+        columns = self._late.read(self.ids.positions_of(ids), picks)
+        recent.append((ids, rows, columns, found := _places(rows, picks)))
+        with self._lock:
+            self._passed |= wanted
+        return columns, found
 
     def _key(self, id: int, rows: Selection) -> pa.Array | None:
         """A whole column, unless it is better read with the others. `rows` are those wanted."""

@@ -29,18 +29,20 @@ class Layout:
         self.batch_bytes = batch_bytes
         """The most for a batch's columns of fixed width, and as much again for the others."""
         self.row_bytes = 0
-        self.is_long = False
+        self.long = ColumnSet()
+        """The columns whose values can take many bytes."""
         self.blocks: list[ColumnSet] = []
         for type, runs in views.runs_by_type(plan.fields_at(ids), HUGEINT):
             own = ids.take(ColumnList.from_runs(runs))
             self.row_bytes += len(own) * _width(type)
-            self.is_long |= is_long(type)
+            if is_long(type):
+                self.long |= ColumnSet(own)
             if len(own) >= _BLOCK_COLUMNS:
                 self.blocks.append(ColumnSet(own))
         self.singles = ids - ColumnSet.concat(self.blocks)
 
     def bytes(self, batch: Batch) -> int:
-        return self.row_bytes * batch.length + (batch.value_bytes() if self.is_long else 0)
+        return self.row_bytes * batch.length + (batch.value_bytes() if self.long else 0)
 
     def batch_rows(self, added: int = 0) -> int:
         """How many rows fit a batch, with `added` bytes for each."""

@@ -2,12 +2,14 @@
 
 import pyarrow as pa
 
+from dfschema._runs import ColumnSet
 from dfschema.execution.batches.batch import Batch
+from dfschema.execution.batches.sizes import is_long
 from dfschema.execution.operators.streams import limited, with_room_for
 from dfschema.execution.operators.strips import Strips
 from dfschema.execution.runtime.partition import Executor, Partition, Stream
 from dfschema.expr.nodes import Computed
-from dfschema.expr.templates import Template
+from dfschema.expr.templates import Template, slots
 from dfschema.physical import nodes
 from dfschema.physical.nodes import (
     ExpandExec,
@@ -47,13 +49,14 @@ def project(plan: nodes.ProjectionExec, partition: Partition) -> Stream:
     singles = [each for each in definitions if isinstance(each, Computed)]
     templates = [each for each in definitions if isinstance(each, Template)]
     added = partition.run.layout(plan, plan.columns - plan.kept).row_bytes
-    batches = partition.read(plan.input, plan.reads(), added)
+    # A template reads a strip at a time, so its columns need not fit a batch together.
+    in_strips = (each for _, expr in templates for each in slots(expr) if not is_long(each.type))
+    touched = plan.reads() - ColumnSet.concat(each.columns for each in in_strips)
+    batches = partition.read(plan.input, touched, added)
     for batch in with_room_for((e for _, e in definitions), batches, partition.run.batch_bytes):
         computed = {column.id: strips.column(expr, batch) for column, expr in singles}
         result = batch.select(plan.kept).beside(Batch.of(computed, batch.length))
-        for results, expr in templates:
-            result = result.beside(strips.project(results, expr, batch))
-        yield result
+        yield result.beside(strips.project(templates, batch)) if templates else result
 
 
 def expand(plan: nodes.ExpandExec, partition: Partition) -> Stream:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 
@@ -19,7 +20,7 @@ from dfschema.physical.nodes import DataSourceExec
 from dfschema.plan.base import ids_of
 from dfschema.schema import views
 from dfschema.sources.batches import LateColumns, SourceBatch
-from dfschema.sources.protocol import ScanRequest, TableSource, read_batches, read_records
+from dfschema.sources.protocol import ScanRequest, TableSource, read_batches
 from dfschema.text import printable, quoted
 from dfschema.types import HUGEINT, is_string, sql_type, type_name
 from dfschema.types.conform import conform
@@ -95,12 +96,14 @@ def _as_one(records: list[pa.RecordBatch]) -> list[SourceBatch]:
     return list(map(SourceBatch, joined))
 
 
-def record_batches(plan: DataSourceExec, source: TableSource) -> Iterator[pa.RecordBatch]:
-    """The scan's columns of one part, as the source gives them."""
-    return (
-        each.record
-        for each in _guarded(plan, lambda asked: map(SourceBatch, read_records(source, asked)))
-    )
+def source_batches(plan: DataSourceExec, source: TableSource) -> Iterator[SourceBatch]:
+    """The scan's columns of one part, as the source gives them, but with none left to read."""
+    for each in _guarded(plan, partial(read_batches, source)):
+        ids, given, length = plan.columns.take(each.places), each.columns, each.record.num_rows
+        if isinstance(given, LateColumns):
+            late = _CheckedLate(plan, given, ColumnSet(ids), length)
+            given = late.read(ColumnList(range(len(ids))), None)
+        yield each._replace(columns=given and _checked(plan, given, ids, length))
 
 
 def _guarded(
@@ -140,13 +143,18 @@ class _Conformer:
 
     def columns(self, given: Columns | LateColumns, length: int, run: Run) -> Batch:
         """The columns that are not in the record batch."""
-        ids, layout = self.deferred_ids, run.layout(self._plan, self.deferred_ids)
+        plan, ids = self._plan, self.deferred_ids
+        layout = run.layout(plan, ids)
         if isinstance(given, Columns):
-            return Batch.of_record(
-                ids, _checked(self._plan, given, ids, length), not layout.is_long
-            )
+            return Batch.of_record(ids, _checked(plan, given, ids, length), not layout.long)
+        batch = Batch([], length)
+        if long := layout.long:  # They must be weighed, so they are read now.
+            read = _CheckedLate(plan, given, ids, length).read(ids.positions_of(long), None)
+            batch, given = Batch.of_record(long, read), given.select(ids.positions_of(ids - long))
+        if not (ids := ids - long):
+            return batch
         is_large = layout.row_bytes * length > 2 * run.in_flight
-        return Batch.of_late(ids, _CheckedLate(self._plan, given, ids, length), is_large)
+        return batch.beside(Batch.of_late(ids, _CheckedLate(plan, given, ids, length), is_large))
 
     def pieces(self, data: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
         """Checks `data`, and cuts it where its converted columns would be too long."""
@@ -211,6 +219,8 @@ def _checked(plan: DataSourceExec, columns: Columns, ids: ColumnList, length: in
     if (len(columns), columns.length) != (len(ids), length):
         given = f"{len(columns):,} of {columns.length:,}"
         raise _error(plan, f"asked for {len(ids):,} columns of {length:,} rows, it gave {given}")
+    if plan.table.source.is_built_in:
+        return columns
     for type, runs in views.runs_by_type(plan.fields_at(ids), HUGEINT):
         if not columns.select(runs).has_type(type):
             raise _error(plan, f"it gave another type for a column of {type_name(type)}")

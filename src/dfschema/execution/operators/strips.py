@@ -1,12 +1,12 @@
 """Runs templates on blocks, a strip of columns at a time.
 
-A strip has as many columns as fit the cache together. Its values are one array, column after
-column, on which the ordinary kernels run unchanged. A long column is a strip by itself.
+A strip has as many columns as fit the cache together. Vector kernels read them where they lie. For
+any other kernel they are stacked into one array, column after column.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -14,20 +14,38 @@ from dfschema.errors import ExecutionError
 from dfschema.execution.batches import sizes
 from dfschema.execution.batches.batch import Batch
 from dfschema.execution.runtime.partition import Partition
-from dfschema.expr.nodes import ColumnRef, Expr
+from dfschema.expr.aggregates import inputs_for
+from dfschema.expr.nodes import ColumnRef, Expr, Literal
 from dfschema.expr.rewrite import replace
-from dfschema.expr.templates import Across, Slot, member, written_out
+from dfschema.expr.templates import Across, Slot, Template, member, slots, written_out
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.kernels._columns import Columns
+from dfschema.kernels.blocks import Block, as_array
 from dfschema.kernels.buckets import Groups
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.text import quoted
 from dfschema.tree.walk import post_order
+from dfschema.types import is_numeric
 
+_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 STRIP_CELLS = 1 << 16
+VIEW_CELLS = 1 << 20
+"""A vector kernel makes no copies, so its strip need only fit the last cache."""
 _STRIPS_A_MERGE = 64
+_COLUMNS_A_STATE = 64
+"""Work across a row combines so many columns first, so that no total depends on the strip."""
+
+
+class Job(NamedTuple):
+    """The work of one template."""
+
+    results: Slot
+    expr: Expr
+    step: int
+    """The most columns in a strip."""
+    work: Callable[[range], Block]
 
 
 class Strips:
@@ -38,51 +56,86 @@ class Strips:
         self._threads = partition.run.threads
         # Where the partitions keep the cores busy, each works alone.
         self._helpers = self._threads.width // plan.partitions - 1
-        self._stencils: dict[int, _BlockExpression] = {}
+        self._view_cells = min(VIEW_CELLS, partition.run.batch_bytes // 64)
+        self._expressions: dict[int, _BlockExpression] = {}
+        self.read_later = plan.columns
+        """The columns that an operator above may read too, whose strips are worth keeping."""
 
-    def cut(self, width: int, rows: int, exprs: Sequence[Expr] = ()) -> list[range]:
-        """The places of each strip, for columns of `rows` values each."""
-        cells = min(STRIP_CELLS, sizes.BATCH_BYTES // max(sizes.constant_bytes(exprs), 1))
-        step = max(1, cells // max(rows, 1))
-        return [range(start, min(start + step, width)) for start in range(0, width, step)]
+    def step(self, width: int, rows: int, expr: Expr, in_place: bool = False) -> int:
+        """How many of `width` columns, of `rows` values each, make a strip."""
+        cells = max(STRIP_CELLS, self._view_cells if in_place else 0)
+        if in_place and self._helpers > 0 and width * rows > VIEW_CELLS // 4:
+            # As many strips for each thread.
+            threads = self._helpers + 1
+            count = -(-width * rows // (cells * threads)) * threads
+            cells = min(cells, -(-width // count) * rows)
+        cells = min(cells, sizes.BATCH_BYTES // max(sizes.constant_bytes([expr]), 1))
+        return max(1, cells // max(rows, 1))
 
-    def map(
-        self, work: Callable[[range], _Result], strips: Sequence[range], named: Slot | None = None
-    ) -> list[_Result]:
-        """What `work` gives for each strip, on all threads.
+    def run(self, jobs: Sequence[Job]) -> list[list[Block]]:
+        """The blocks of each job, computed on all threads.
 
-        A strip that fails is tried a column at a time, so that the error can name one of `named`.
+        Jobs that read the same columns take each strip in turn, while it is in the cache.
         """
+        together: dict[object, list[int]] = {}
+        for number, job in enumerate(jobs):
+            source = next((each.ids for each in slots(job.expr)), number)
+            together.setdefault(source, []).append(number)
+        tasks = [
+            (numbers, strip)
+            for numbers in together.values()
+            for strip in cut(jobs[numbers[0]].results.width, min(jobs[n].step for n in numbers))
+        ]
+        done = self.map(lambda task: [_attempt(jobs[n], task[1]) for n in task[0]], tasks)
+        blocks: list[list[Block]] = [[] for _ in jobs]
+        for (numbers, _), results in zip(tasks, done, strict=True):
+            for number, block in zip(numbers, results, strict=True):
+                blocks[number].append(block)
+        return blocks
 
-        def attempt(strip: range) -> _Result:
-            try:
-                return work(strip)
-            except ExecutionError as error:
-                if named is None:
-                    raise
-                for place in strip:
-                    try:
-                        work(range(place, place + 1))
-                    except ExecutionError as own:
-                        name = quoted(named.ref(place).name)
-                        raise ExecutionError(f"{own}, in column {name}") from error
-                raise
+    def map(self, work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+        return self._threads.map(work, items, self._helpers)
 
-        return self._threads.map(attempt, strips, self._helpers)
+    def values(self, expr: Expr, batch: Batch, in_place: bool = False) -> Callable[[range], Block]:
+        """What gives the block of any strip of `expr`. Without a slot, that is it repeated.
 
-    def values(self, expr: Expr, batch: Batch) -> Callable[[range], pa.Array]:
-        """What gives the block of any strip of `expr`. Without a slot, that is it repeated."""
-        if id(expr) not in self._stencils:
-            self._stencils[id(expr)] = _BlockExpression(expr)
-        return _Blocks(self, self._stencils[id(expr)], batch).of
+        The block is an array, unless it is wanted `in_place`.
+        """
+        blocks = _Blocks(self, self._expression(expr), batch)
+        return blocks.of if in_place else lambda strip: as_array(blocks.of(strip, stacks=True))
 
-    def project(self, results: Slot, expr: Expr, batch: Batch) -> Batch:
-        """The columns of a template."""
-        if type(expr) is Slot:
-            return batch.renumbered(expr.ids, results.columns)
-        strips = self.cut(results.width, batch.length, [expr])
-        blocks = self.map(self.values(expr, batch), strips, results)
-        return Batch.of_blocks(results.columns, blocks, batch.length)
+    def is_in_place(self, expr: Expr) -> bool:
+        """Whether its strips come without a copy of anything that it reads."""
+        plain = self._expression(expr).plain
+        if fused := self.evaluator.program(plain):
+            return all(type(each) in (ColumnRef, Literal) for each in fused.inputs)
+        return type(plain) is ColumnRef and not sizes.is_long(plain.type)
+
+    def _expression(self, expr: Expr) -> "_BlockExpression":
+        if id(expr) not in self._expressions:
+            self._expressions.setdefault(id(expr), _BlockExpression(expr))
+        return self._expressions[id(expr)]
+
+    def project(self, templates: Sequence[Template[Expr]], batch: Batch) -> Batch:
+        """Their columns."""
+        result, jobs = Batch([], batch.length), []
+        for results, expr in templates:
+            if type(expr) is Slot:
+                result = result.beside(batch.renumbered(expr.ids, results.columns))
+            else:
+                step = self.step(results.width, batch.length, expr, self.is_in_place(expr))
+                jobs.append(Job(results, expr, step, self._projector(results, expr, batch)))
+        for job, blocks in zip(jobs, self.run(jobs), strict=True):
+            result = result.beside(Batch.of_blocks(job.results.columns, blocks, batch.length))
+        return result
+
+    def _projector(self, results: Slot, expr: Expr, batch: Batch) -> Callable[[range], Block]:
+        """A program writes all its strips to one buffer, which can become a matrix as it is."""
+        blocks = _Blocks(self, self._expression(expr), batch)
+        if not self.evaluator.program(self._expression(expr).plain):
+            return blocks.of
+        target = Columns.empty(expr.type, results.width, batch.length)
+        return lambda strip: blocks.of(strip, target.select([(strip.start, strip.stop)]))
 
     def column(self, expr: Expr, batch: Batch) -> pa.Array:
         """The value of one column's expression, which may have an `Across` in it."""
@@ -96,29 +149,50 @@ class Strips:
         """Each row is a group, in every strip of every argument."""
         kernel, length = AGGREGATES[expr.aggregate].kernel(), batch.length
 
-        def by_row(count: int) -> Groups:
-            return Groups.by_row(length, count)
-
         states: list[pa.Array] = []
         try:
-            for arg in expr.args:
-                values = self.values(arg, batch)
+            for arg in inputs_for(kernel, expr.args):
+                values, width = self.values(arg, batch, kernel.takes_views), max(arg.width, 1)
+                step = period = self.step(width, length, arg, self.is_in_place(arg))
+                if is_numeric(arg.type):
+                    period = _COLUMNS_A_STATE
+                    step = max(step // period, 1) * period
 
-                def start(strip: range, values: Callable[[range], pa.Array] = values) -> pa.Array:
-                    return kernel.start(by_row(len(strip)), [values(strip)], None)
+                def start(strip: range, values: Any = values, period: int = period) -> pa.Array:
+                    groups = Groups.by_row(length, len(strip), period)
+                    return kernel.start(groups, [values(strip)], None)
 
-                strips = self.cut(max(arg.width, 1), length, [arg])
+                strips = cut(width, step)
                 for first in range(0, len(strips), _STRIPS_A_MERGE):
                     states += self.map(start, strips[first : first + _STRIPS_A_MERGE])
-                    states = [kernel.merge(by_row(len(states)), pa.concat_arrays(states))]
+                    joined = pa.concat_arrays(states)
+                    states = [kernel.merge(Groups.by_row(length, len(joined) // length), joined)]
         except ExecutionError:
             # In COALESCE and in a condition, earlier columns guard the later ones.
             return self.evaluator.evaluate(written_out(expr), batch, length)
         return kernel.finish(states[0], expr.type)
 
 
+def cut(width: int, step: int) -> list[range]:
+    return [range(start, min(start + step, width)) for start in range(0, width, step)]
+
+
+def _attempt(job: Job, strip: range) -> Block:
+    """A strip that fails is tried a column at a time, so that the error can name one."""
+    try:
+        return job.work(strip)
+    except ExecutionError as error:
+        for place in strip:
+            try:
+                job.work(range(place, place + 1))
+            except ExecutionError as own:
+                name = quoted(job.results.ref(place).name)
+                raise ExecutionError(f"{own}, in column {name}") from error
+        raise
+
+
 class _BlockExpression:
-    """A template as a plain expression, whose column `i` is the block of `inputs[i]`.
+    """A template as a plain expression, whose column of id `i` is the block of `inputs[i]`.
 
     The inputs are its slots, and the largest parts without one, which are computed only once.
     """
@@ -134,45 +208,57 @@ class _BlockExpression:
         inner = post_order(template, lambda each: not is_input(each))
         parts = [each for parent in inner for each in parent.children if is_input(each)]
         found = dict.fromkeys(each for each in parts if each.columns or each.volatile)
-        self.inputs = list(found) if inner else [template]
-        columns: dict[Expr, Expr] = {e: ColumnRef(i, e.type, "") for i, e in enumerate(self.inputs)}
+        self.inputs = dict(enumerate(found if inner else [template]))
+        columns: dict[Expr, Expr] = {e: ColumnRef(i, e.type, "") for i, e in self.inputs.items()}
         self.plain = replace(template, columns)
 
 
 class _Blocks:
     """A template's values in one batch."""
 
-    def __init__(self, strips: Strips, stencil: _BlockExpression, batch: Batch) -> None:
+    def __init__(self, strips: Strips, expression: _BlockExpression, batch: Batch) -> None:
         self._strips = strips
-        self._stencil = stencil
+        self._expression = expression
         self._batch = batch
         self._repeated: dict[tuple[int, int], pa.Array] = {}
+        inputs = expression.inputs.items()
+        self._read_once = {i: each.columns.isdisjoint(strips.read_later) for i, each in inputs}
         self.shared: dict[int, pa.Array] | None = None
         try:
-            inputs = enumerate(stencil.inputs)
             self.shared = {i: strips.column(e, batch) for i, e in inputs if type(e) is not Slot}
         except ExecutionError:
             # It may be guarded in the template. If not, it fails again there.
-            if stencil.inputs[0] is stencil.template:
+            if type(expression.plain) is ColumnRef:
                 raise
 
-    def of(self, strip: range) -> pa.Array:
-        evaluator, batch = self._strips.evaluator, self._batch
+    def of(self, strip: range, target: Columns | None = None, stacks: bool = False) -> Block:
+        evaluator, batch, plain = self._strips.evaluator, self._batch, self._expression.plain
         if self.shared is not None:
-            return evaluator.evaluate(
-                self._stencil.plain, _Strip(self, strip), len(strip) * batch.length
-            )
+            if type(plain) is ColumnRef and not stacks:
+                return self.views(plain.id, strip)
+            return evaluator.block(plain, _Strip(self, strip), len(strip) * batch.length, target)
         exprs = (member(self._written_out, place) for place in strip)
         return pa.concat_arrays([evaluator.evaluate(each, batch, batch.length) for each in exprs])
 
     @cached_property
     def _written_out(self) -> Expr:
-        return written_out(self._stencil.template)
+        return written_out(self._expression.template)
 
-    def input(self, number: int, strip: range) -> pa.Array:
-        given = self._stencil.inputs[number]
+    def views(self, number: int, strip: range, may_repeat: bool = False) -> Columns:
+        """With `may_repeat`, one row or one column may stand for all."""
+        given = self._expression.inputs[number]
         if type(given) is Slot:
-            return self._batch.stacked(given.ids[strip.start : strip.stop])
+            ids = given.ids[strip.start : strip.stop]
+            return self._batch.columns(ids, self._read_once[number], may_repeat)
+        assert self.shared is not None
+        column = Columns.of_block(self.shared[number], 1)
+        return column if may_repeat else column.select([(0, 1)] * len(strip))
+
+    def input(self, number: int, strip: range, encoded: bool = False) -> pa.Array:
+        given = self._expression.inputs[number]
+        if type(given) is Slot:
+            ids = given.ids[strip.start : strip.stop]
+            return self._batch.stacked(ids, self._read_once[number], encoded)
         assert self.shared is not None
         if (number, len(strip)) not in self._repeated:
             self._repeated[number, len(strip)] = repeated(self.shared[number], len(strip))
@@ -180,12 +266,24 @@ class _Blocks:
 
 
 class _Strip(Mapping[int, pa.Array]):
-    """The inputs of a stencil in one strip, each made when it is first read."""
+    """The inputs of a expression in one strip, each made when it is first read."""
 
     def __init__(self, blocks: _Blocks, places: range) -> None:
         self._blocks = blocks
         self._places = places
         self._read: dict[int, pa.Array] = {}
+        self.width = len(places)
+
+    def views(self, number: int) -> Columns:
+        return self._blocks.views(number, self._places, may_repeat=True)
+
+    def encoded(self, number: int) -> pa.Array:
+        if number in self._read:
+            return self._read[number]
+        array = self._blocks.input(number, self._places, encoded=True)
+        if type(array) is not pa.DictionaryArray:
+            self._read[number] = array
+        return array
 
     def __getitem__(self, number: int) -> pa.Array:
         if number not in self._read:

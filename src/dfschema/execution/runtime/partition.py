@@ -150,7 +150,7 @@ class Run:
             return
         layout = self.layout(plan, touched)
         rows = layout.batch_rows(added)
-        weighs = layout.is_long and self.batch_bytes < sizes.BATCH_BYTES
+        weighs = bool(layout.long) and self.batch_bytes < sizes.BATCH_BYTES
         for batch in batches:
             if batch.length <= rows and not weighs:
                 yield batch

@@ -17,10 +17,11 @@ from distributed import Client, Future, Reschedule, as_completed, get_worker
 from dfschema.errors import DFSchemaError, ExecutionError, SourceError
 from dfschema.execution.batches.batch import Batch
 from dfschema.execution.memory.budget import Budget, MemoryOptions
-from dfschema.execution.operators.scan import record_batches
+from dfschema.execution.operators.scan import source_batches
 from dfschema.execution.runtime.threads import ThreadGroup, refuse_fork
 from dfschema.execution.schedulers.run import supervised
-from dfschema.execution.schedulers.task import Job, OnReport, Report, detached
+from dfschema.execution.schedulers.shipping import ShippedRows
+from dfschema.execution.schedulers.task import Job, OnReport, Report
 from dfschema.memory_limits import default_memory_limit
 from dfschema.physical.nodes import (
     AggregateExec,
@@ -33,7 +34,7 @@ from dfschema.physical.nodes import (
     StageInputExec,
     WindowExec,
 )
-from dfschema.sources.memory import MemorySource, SchemaSource
+from dfschema.sources.memory import SchemaSource
 from dfschema.sources.protocol import TableSource
 from dfschema.stages.tasks import Piece, Task
 from dfschema.text import printable
@@ -174,10 +175,7 @@ def _narrowed(scan: DataSourceExec, read: set[int]) -> DataSourceExec:
         part = scan.parts[number]
         if part.is_portable:
             return part.select(positions, unread.schema)
-        batches = record_batches(scan, part)
-        if not positions:
-            return MemorySource(pa.table({"": pa.nulls(sum(map(len, batches)))}))
-        return MemorySource(detached(batches) or unread.schema.empty_table())
+        return ShippedRows(scan.schema, source_batches(scan, part))
 
     parts = tuple(shippable(n) if n in read else unread for n in range(scan.partitions))
     table = scan.table.narrowed(unread, positions)

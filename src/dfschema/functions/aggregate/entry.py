@@ -39,6 +39,10 @@ class Aggregator(NamedTuple):
     """Whether `compute` takes frames. If not, a window lists each frame's rows as a group."""
     pick: Pick | None = None
     """For one that gives the value of one row. Under ORDER BY, its state then holds just one."""
+    takes_views: bool = False
+    """Whether an input may be `Columns`, which spares stacking them into an array."""
+    widens: Callable[[pa.DataType], bool] = lambda _: False
+    """The types that it reads as doubles by itself, so that their cast can be left out."""
 
     def compute(
         self, buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None, type: pa.DataType

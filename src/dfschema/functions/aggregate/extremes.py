@@ -15,13 +15,20 @@ from dfschema.functions.aggregate.entry import (
     fixed,
     self_merging,
 )
-from dfschema.functions.aggregate.states import least_rows, one_unordered, record, record_type
+from dfschema.functions.aggregate.states import (
+    extreme_rows,
+    least_rows,
+    one_unordered,
+    record,
+    record_type,
+)
 from dfschema.functions.signature import Signature, TypeRule
-from dfschema.kernels._reduce import Combiner
+from dfschema.kernels._columns import Columns
+from dfschema.kernels.blocks import Block, as_array
 from dfschema.kernels.buckets import Buckets
 from dfschema.kernels.sorting import order_key
-from dfschema.types import BOOLEAN, DOUBLE
-from dfschema.types.buffers import Mask, to_numpy, validity
+from dfschema.types import BIGINT, BOOLEAN
+from dfschema.types.buffers import Mask, from_numpy, validity
 
 
 def _extreme_type(given: Types) -> Signature | None:
@@ -38,21 +45,28 @@ def _at_extreme_type(given: Types) -> Signature | None:
 
 
 def _extreme(
-    greatest: bool, buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None
+    greatest: bool, buckets: Buckets, args: Sequence[Block], mask: Mask | None
 ) -> pa.Array:
-    return args[0].take(_extreme_rows(greatest, buckets, args[0], validity(args, mask)))
+    values = args[0] if _is_own_key(args[0].type) else as_array(args[0])
+    rows = _extreme_rows(greatest, buckets, values, mask)
+    return values.cells(rows) if type(values) is Columns else values.take(rows)
 
 
-def _extreme_rows(greatest: bool, buckets: Buckets, keys: pa.Array, valid: Mask | None) -> pa.Array:
-    if keys.type == DOUBLE:
-        how = Combiner.GREATEST_FLOAT if greatest else Combiner.LEAST_FLOAT
-        return least_rows(buckets, to_numpy(keys), valid, how)
-    how = Combiner.GREATEST if greatest else Combiner.LEAST
-    return least_rows(buckets, order_key(keys), valid, how)
+def _is_own_key(type: pa.DataType) -> bool:
+    is_number = types.is_float(type) or (types.is_integer(type) and type != pa.uint64())
+    return is_number or types.is_boolean(type) or types.is_date(type) or types.is_timestamp(type)
+
+
+def _extreme_rows(greatest: bool, buckets: Buckets, keys: Block, valid: Mask | None) -> pa.Array:
+    if not _is_own_key(keys.type):
+        words = np.ascontiguousarray(order_key(keys))
+        keys, valid = from_numpy(words, BIGINT), validity([keys], valid)
+    return extreme_rows(buckets, keys, valid, greatest)
 
 
 def _extreme_function(name: str, resolve: TypeRule, greatest: bool) -> AggregateFunction:
-    kernel = fixed(self_merging(lambda given: given[0], partial(_extreme, greatest)))
+    merging = self_merging(lambda given: given[0], partial(_extreme, greatest))
+    kernel = fixed(merging._replace(takes_views=True))
     several = f"{name} n" if resolve is _extreme_type else None
     return AggregateFunction(
         name, resolve, kernel, ignores_repeats=True, with_setting=several, unsupported=one_unordered

@@ -1,11 +1,10 @@
 """Kernels for the common kinds of state, and DISTINCT and ORDER BY for any kernel."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from dfschema import compute as pc
 from dfschema import types
@@ -13,19 +12,16 @@ from dfschema.functions.aggregate.entry import Aggregator, Compute, Pick, Types
 from dfschema.functions.signature import Signature
 from dfschema.kernels import _members
 from dfschema.kernels._reduce import Combiner
-from dfschema.kernels.buckets import Buckets, Groups
+from dfschema.kernels.blocks import Block, as_array
+from dfschema.kernels.buckets import Buckets, Groups, States
 from dfschema.kernels.keys import equality_key
 from dfschema.kernels.sorting import SortColumn, row_codes, sort_rows
 from dfschema.kernels.words import Words
 from dfschema.types import BIGINT
-from dfschema.types.buffers import Mask, from_numpy, to_numpy, validity
+from dfschema.types.buffers import Mask, decoded, from_numpy, to_numpy, validity
 
 Direction: TypeAlias = tuple[bool, bool]
 """Whether a key is descending, and whether its NULLs come first."""
-
-
-def state_array(type: pa.DataType, words: Words, valid: Mask) -> pa.Array:
-    return from_numpy(words, type, None if valid.all() else valid)
 
 
 def record(parts: Sequence[pa.Array]) -> pa.Array:
@@ -47,17 +43,14 @@ def doubles(arity: int, given: Types) -> Signature | None:
     return Signature([types.DOUBLE] * arity, types.DOUBLE) if takes else None
 
 
-def word_rows(values: NDArray[Any]) -> Words:
-    """Values of 64 bits, as `reduce` takes them."""
-    return np.ascontiguousarray(values).view(np.int64).reshape(-1, 1)
+def extreme_rows(buckets: Buckets, keys: Block, valid: Mask | None, greatest: bool) -> pa.Array:
+    """Each bucket's first row with its least key or its greatest, or NULL. Keys are numbers."""
+    best, counts = buckets.reduce(Combiner.GREATEST if greatest else Combiner.LEAST, [keys], valid)
+    return States(best[:, 1].copy(), counts).to_arrow(BIGINT)
 
 
-def least_rows(
-    buckets: Buckets, keys: NDArray[Any], valid: Mask | None, how: Combiner = Combiner.LEAST
-) -> pa.Array:
-    """Each bucket's first row with its least key, in the order of `how`, or NULL."""
-    best, found = buckets.reduce(how, word_rows(keys), valid)
-    return from_numpy(best[:, 1].copy(), BIGINT, found)
+def least_rows(buckets: Buckets, keys: Words, valid: Mask | None) -> pa.Array:
+    return extreme_rows(buckets, from_numpy(np.ascontiguousarray(keys), BIGINT), valid, False)
 
 
 def picking(pick: Pick, order_by: Sequence[Direction] = ()) -> Aggregator:
@@ -88,13 +81,17 @@ def collecting(
 
     def start(groups: Buckets, inputs: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
         assert isinstance(groups, Groups)
+        if distinct and mask is None and len(inputs) == required == 1:
+            groups, values = groups.with_fewer_repeats(inputs[0])
+            inputs = [values]
+        inputs = [as_array(each, encoded=True) for each in inputs]
         valid = validity(inputs[:required], mask)
         rows, bounds = groups.members(valid)
         if distinct and len(rows):
             rows, bounds = _members.distinct(equality_key(inputs, valid), rows, bounds)
         chosen = from_numpy(rows, BIGINT)
         inputs = [*map(_without_bitmap, inputs[:required]), *inputs[required:]]
-        values = record([pc.take(each, chosen, boundscheck=False) for each in inputs])
+        values = record([decoded(pc.take(each, chosen, boundscheck=False)) for each in inputs])
         return pa.LargeListArray.from_arrays(from_numpy(bounds, BIGINT), values)
 
     def merge(groups: Groups, lists: pa.Array) -> pa.Array:
@@ -109,7 +106,8 @@ def collecting(
     def state(given: Types) -> pa.DataType:
         return pa.large_list(record_type(given))
 
-    return Aggregator(state, start, merge, finish, compute if takes_frames else None, takes_frames)
+    direct = compute if takes_frames else None
+    return Aggregator(state, start, merge, finish, direct, takes_frames, takes_views=distinct)
 
 
 def _without_bitmap(values: pa.Array) -> pa.Array:

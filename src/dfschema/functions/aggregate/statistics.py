@@ -8,24 +8,27 @@ import numpy as np
 import pyarrow as pa
 
 from dfschema.functions.aggregate.entry import AggregateFunction, Aggregator, fixed
-from dfschema.functions.aggregate.states import collecting, doubles, state_array, word_rows
+from dfschema.functions.aggregate.states import collecting, doubles
 from dfschema.kernels._reduce import Combiner
+from dfschema.kernels.blocks import Block
 from dfschema.kernels.buckets import Buckets, Floats, Groups
-from dfschema.types import DOUBLE
+from dfschema.types import DOUBLE, is_float, is_integer
 from dfschema.types.buffers import Mask, from_numpy, to_numpy, validity
 
 _MOMENTS = pa.binary(48)
 """Six doubles: the count, the two means, and the sums of squares and products about them."""
 
 
-def _moments(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
-    x, y, valid = word_rows(to_numpy(args[0])), to_numpy(args[-1]), validity(args, mask)
-    return state_array(_MOMENTS, *buckets.reduce(Combiner.SAMPLE_MOMENTS, x, valid, y))
+def _moments(buckets: Buckets, args: Sequence[Block], mask: Mask | None) -> pa.Array:
+    return buckets.reduce(Combiner.SAMPLE_MOMENTS, args, mask).to_arrow(_MOMENTS)
 
 
 def _merge_moments(groups: Groups, states: pa.Array) -> pa.Array:
-    words = to_numpy(states, np.int64).reshape(-1, 6)
-    return state_array(_MOMENTS, *groups.reduce(Combiner.MOMENTS, words, validity([states])))
+    return groups.reduce(Combiner.MOMENTS, [states], None).to_arrow(_MOMENTS)
+
+
+def _is_plain_number(type: pa.DataType) -> bool:
+    return is_float(type) or is_integer(type)
 
 
 class _Moments(NamedTuple):
@@ -71,6 +74,7 @@ def _statistic(
         return from_numpy(values, DOUBLE, validity([states], is_defined))
 
     kernel = Aggregator(lambda _: _MOMENTS, _moments, _merge_moments, finish)
+    kernel = kernel._replace(takes_views=True, widens=_is_plain_number)
     return AggregateFunction(name, partial(doubles, arity), fixed(kernel), aliases)
 
 

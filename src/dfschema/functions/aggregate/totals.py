@@ -22,14 +22,13 @@ from dfschema.functions.aggregate.states import (
     one_unordered,
     record,
     record_type,
-    state_array,
-    word_rows,
 )
 from dfschema.functions.signature import Signature
 from dfschema.kernels import means
 from dfschema.kernels._reduce import Combiner
-from dfschema.kernels.buckets import Buckets, Groups
-from dfschema.types import BIGINT, BOOLEAN, DOUBLE, MAX_PRECISION, type_name
+from dfschema.kernels.blocks import Block, as_array
+from dfschema.kernels.buckets import Buckets, Groups, States
+from dfschema.types import BIGINT, BOOLEAN, DOUBLE, MAX_PRECISION, VARCHAR, type_name
 from dfschema.types.buffers import Mask, from_numpy, to_numpy, validity
 from dfschema.types.casts import cast_array
 
@@ -96,32 +95,30 @@ def _cannot_add(given: Types) -> bool:
     return one_unordered(given) or (len(given) == 1 and types.is_interval(given[0]))
 
 
-def _count(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
-    return from_numpy(buckets.count(validity(args, mask)), BIGINT)
+def _count(buckets: Buckets, args: Sequence[Block], mask: Mask | None) -> pa.Array:
+    if not all(types.is_numeric(each.type) or each.type in (BOOLEAN, VARCHAR) for each in args):
+        args, mask = [], validity(list(map(as_array, args)), mask)
+    return from_numpy(buckets.reduce(Combiner.COUNT, args, mask).counts, BIGINT)
 
 
 def _add_counts(groups: Groups, counts: pa.Array) -> pa.Array:
-    totals, _ = groups.reduce(Combiner.COUNT_SUM, word_rows(to_numpy(counts)), None)
-    return from_numpy(totals, BIGINT)
+    return from_numpy(groups.reduce(Combiner.COUNT_SUM, [counts], None).words, BIGINT)
 
 
-def _sum(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
-    (values,), valid = args, validity(args, mask)
+def _sum(buckets: Buckets, args: Sequence[Block], mask: Mask | None) -> pa.Array:
+    return _totals(buckets, args[0], mask).to_arrow(_total([args[0].type]))
+
+
+def _totals(buckets: Buckets, values: Block, mask: Mask | None) -> States:
     if types.is_float(values.type):
-        states = word_rows(to_numpy(values))
-        return state_array(DOUBLE, *buckets.reduce(Combiner.FLOAT_SUM, states, valid))
-    how, total = Combiner.EXACT_SUM, _exact_total(values.type)
-    if types.is_decimal(values.type):
-        states = to_numpy(values, np.int64).reshape(-1, 2)
-    elif values.type == pa.uint64():
-        states = np.zeros((len(values), 2), np.int64)
-        states[:, 0] = to_numpy(values)
-    else:
-        how, states = Combiner.INTEGER_SUM, word_rows(to_numpy(values).astype(np.int64, copy=False))
+        return buckets.reduce(Combiner.FLOAT_SUM, [values], mask)
+    if values.type == pa.uint64():
+        values = cast_array(as_array(values), types.HUGEINT)
+    how = Combiner.EXACT_SUM if types.is_decimal(values.type) else Combiner.INTEGER_SUM
     try:
-        return state_array(total, *buckets.reduce(how, states, valid))
+        return buckets.reduce(how, [values], mask)
     except OverflowError:
-        raise _overflow(total) from None
+        raise _overflow(_exact_total(values.type)) from None
 
 
 def _finish_sum(total: pa.Array, type: pa.DataType) -> pa.Array:
@@ -137,9 +134,11 @@ def _overflow(type: pa.DataType) -> ExecutionError:
     return ExecutionError(f"Overflow in sum: the total does not fit {type_name(type)}")
 
 
-def _avg(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
-    totals = [_sum(buckets, [each], mask) for each in means.summands(args[0])]
-    return record([*totals, _count(buckets, args, mask)])
+def _avg(buckets: Buckets, args: Sequence[Block], mask: Mask | None) -> pa.Array:
+    parts = args if types.is_numeric(args[0].type) else means.summands(as_array(args[0]))
+    states = [_totals(buckets, each, mask) for each in parts]
+    totals = [each.to_arrow(_total([parts[0].type])) for each in states]
+    return record([*totals, from_numpy(states[0].counts, BIGINT)])
 
 
 def _merge_avg(groups: Groups, states: pa.Array) -> pa.Array:
@@ -154,27 +153,25 @@ def _finish_avg(states: pa.Array, type: pa.DataType) -> pa.Array:
         return means.temporal_mean(parts, counts, type)
     (totals,) = parts
     if not types.is_decimal(totals.type):
+        quotients = np.frombuffer(pa.allocate_buffer(8 * len(totals)), np.float64)
         with np.errstate(all="ignore"):
-            return from_numpy(to_numpy(totals) / to_numpy(counts), DOUBLE, validity([totals]))
+            np.divide(to_numpy(totals), to_numpy(counts), quotients)
+        return from_numpy(quotients, DOUBLE, validity([totals]))
     # One division of two whole numbers rounds once, so that equal averages come out equal.
     units = cast_array(totals.view(types.HUGEINT), DOUBLE)
     return pc.divide(units, from_numpy(to_numpy(counts) * 10.0**totals.type.scale, DOUBLE))
 
 
-def _count_if(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
-    return _sum(buckets, [args[0].cast(BIGINT)], mask)
-
-
-_COUNT = Aggregator(lambda _: BIGINT, _count, _add_counts, unchanged)
-_SUM = self_merging(_total, _sum, _finish_sum)
-_AVG = Aggregator(_avg_state, _avg, _merge_avg, _finish_avg)
+_COUNT = Aggregator(lambda _: BIGINT, _count, _add_counts, unchanged, takes_views=True)
+_SUM = self_merging(_total, _sum, _finish_sum)._replace(takes_views=True, widens=types.is_float)
+_AVG = Aggregator(
+    _avg_state, _avg, _merge_avg, _finish_avg, takes_views=True, widens=types.is_float
+)
 
 FUNCTIONS = (
     AggregateFunction("count", _count_type, fixed(_COUNT), ("count_star",), over_no_rows=0),
     AggregateFunction("regr_count", _pairs_type, fixed(_COUNT), over_no_rows=0),
-    AggregateFunction(
-        "count_if", _count_if_type, fixed(_SUM._replace(start=_count_if)), aliases=("countif",)
-    ),
+    AggregateFunction("count_if", _count_if_type, fixed(_SUM), aliases=("countif",)),
     AggregateFunction("sum", _sum_type, fixed(_SUM), unsupported=_cannot_add),
     AggregateFunction("avg", _avg_type, fixed(_AVG), aliases=("mean",), unsupported=_cannot_add),
 )

@@ -237,6 +237,7 @@ def _operator(
     integers: str,
     floats: str,
     loop: decimals.Loop,
+    opcode: str = "",
 ) -> ScalarFunction:
     return ScalarFunction(
         symbol,
@@ -244,6 +245,7 @@ def _operator(
         _Binary(symbol, integers, floats, loop),
         fallible=True,
         nested_forms=("list ||",) * (symbol == "+"),
+        opcode=opcode,
         notation=infix(symbol),
     )
 
@@ -278,23 +280,31 @@ def _extended(numeric: ScalarFunction, temporal: Overloads) -> ScalarFunction:
 
 
 FUNCTIONS = (
-    _extended(_operator("+", _sum, "add_checked", "add", _decimal.add), date_arithmetic.ADD),
+    _extended(_operator("+", _sum, "add_checked", "add", _decimal.add, "ADD"), date_arithmetic.ADD),
     _extended(
-        _operator("-", _sum, "subtract_checked", "subtract", _decimal.subtract),
+        _operator("-", _sum, "subtract_checked", "subtract", _decimal.subtract, "SUBTRACT"),
         date_arithmetic.SUBTRACT,
     ),
     _extended(
-        _operator("*", _product, "multiply_checked", "multiply", _decimal.multiply),
+        _operator("*", _product, "multiply_checked", "multiply", _decimal.multiply, "MULTIPLY"),
         date_arithmetic.MULTIPLY,
     ),
     _operator("//", _quotient, "divide_checked", "divide_checked", _decimal.quotient),
     ScalarFunction("%", _remainder, _take_remainder, fallible=True, notation=infix("%")),
-    _extended(ScalarFunction("/", _ratio, _divide, notation=infix("/")), date_arithmetic.DIVIDE),
+    _extended(
+        ScalarFunction("/", _ratio, _divide, opcode="DIVIDE", notation=infix("/")),
+        date_arithmetic.DIVIDE,
+    ),
     _extended(
         ScalarFunction(
-            "negate", _same_number, _negate, fallible=True, notation=Notation("-(", after=")")
+            "negate",
+            _same_number,
+            _negate,
+            fallible=True,
+            opcode="NEGATE",
+            notation=Notation("-(", after=")"),
         ),
         date_arithmetic.NEGATE,
     ),
-    ScalarFunction("abs", _same_number, _abs, fallible=True),
+    ScalarFunction("abs", _same_number, _abs, fallible=True, opcode="ABS"),
 )

@@ -182,12 +182,42 @@ NEAREST_NANOSECONDS = ScalarFunction("nearest_timestamp_ns", lambda _: None, _ne
 _comparison = partial(ScalarFunction, compares=True)
 
 FUNCTIONS = (
-    _comparison("=", _equality, _equal, notation=infix("="), negation="<>", mirror="="),
-    _comparison("<>", _equality, _not_equal, notation=infix("<>", "!="), negation="=", mirror="<>"),
-    _comparison("<", _ordering, _less, notation=infix("<"), negation=">=", mirror=">"),
-    _comparison("<=", _ordering, _less_equal, notation=infix("<="), negation=">", mirror=">="),
-    _comparison(">", _ordering, _greater, notation=infix(">"), negation="<=", mirror="<"),
-    _comparison(">=", _ordering, _greater_equal, notation=infix(">="), negation="<", mirror="<="),
+    _comparison(
+        "=", _equality, _equal, notation=infix("="), negation="<>", mirror="=", opcode="EQUAL"
+    ),
+    _comparison(
+        "<>",
+        _equality,
+        _not_equal,
+        notation=infix("<>", "!="),
+        negation="=",
+        mirror="<>",
+        opcode="NOT_EQUAL",
+    ),
+    _comparison(
+        "<", _ordering, _less, notation=infix("<"), negation=">=", mirror=">", opcode="LESS"
+    ),
+    _comparison(
+        "<=",
+        _ordering,
+        _less_equal,
+        notation=infix("<="),
+        negation=">",
+        mirror=">=",
+        opcode="LESS_EQUAL",
+    ),
+    _comparison(
+        ">", _ordering, _greater, notation=infix(">"), negation="<=", mirror="<", opcode="GREATER"
+    ),
+    _comparison(
+        ">=",
+        _ordering,
+        _greater_equal,
+        notation=infix(">="),
+        negation="<",
+        mirror="<=",
+        opcode="GREATER_EQUAL",
+    ),
     _comparison(
         "is_distinct_from",
         _equality,
@@ -205,6 +235,12 @@ FUNCTIONS = (
         negation="is_distinct_from",
     ),
     ScalarFunction(
-        "nullif", _first_unless_equal, _nullif, strict=False, fallible=True, is_keyword=True
+        "nullif",
+        _first_unless_equal,
+        _nullif,
+        strict=False,
+        fallible=True,
+        is_keyword=True,
+        opcode="NULL_IF",
     ),
 )

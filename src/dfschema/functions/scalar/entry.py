@@ -52,6 +52,8 @@ class ScalarFunction:
     """Other names. A call keeps the one that it was written with."""
     nested_forms: tuple[str, ...] = ()
     """The functions that it stands for if an argument is nested. The first that takes them wins."""
+    opcode: str = ""
+    """The `Op` of a vector program that gives what the kernel does, for plain numbers."""
     notation: Notation | None = None
     """For an operator."""
     is_keyword: bool = False

@@ -36,11 +36,12 @@ def _is_not_null(args: Sequence[Value], type: pa.DataType) -> Value:
 
 
 FUNCTIONS = (
-    ScalarFunction("not", _condition, _not, notation=Notation("NOT ")),
+    ScalarFunction("not", _condition, _not, opcode="NOT", notation=Notation("NOT ")),
     ScalarFunction(
         "is_null",
         _anything,
         _is_null,
+        opcode="IS_NULL",
         strict=False,
         notation=Notation(after=" IS NULL"),
         negation="is_not_null",
@@ -49,6 +50,7 @@ FUNCTIONS = (
         "is_not_null",
         _anything,
         _is_not_null,
+        opcode="IS_NOT_NULL",
         strict=False,
         notation=Notation(after=" IS NOT NULL"),
         negation="is_null",

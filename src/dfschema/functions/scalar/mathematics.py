@@ -21,8 +21,8 @@ _UNARY = Takes((DOUBLE,), DOUBLE)
 _BINARY = Takes((DOUBLE, DOUBLE), DOUBLE)
 _PREDICATE = Takes((DOUBLE,), BOOLEAN)
 
+_WITH_OPCODES = ("sqrt", "exp", "ln", "log2", "log10")
 _SAME_IN_ARROW = (
-    *("sqrt", "exp", "ln", "log2", "log10"),
     *("sin", "cos", "tan", "asin", "acos", "atan"),
     *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
 )
@@ -84,9 +84,14 @@ def _is_finite(args: Sequence[Value], type: pa.DataType) -> Value:
 
 
 FUNCTIONS = (
+    *(ScalarFunction(e, _UNARY, partial(arrow_kernel, e), opcode=e.upper()) for e in _WITH_OPCODES),
     *(ScalarFunction(name, _UNARY, partial(arrow_kernel, name)) for name in _SAME_IN_ARROW),
-    ScalarFunction("**", _BINARY, partial(arrow_kernel, "power"), notation=infix("**")),
-    ScalarFunction("pow", _BINARY, partial(arrow_kernel, "power"), aliases=("power",)),
+    ScalarFunction(
+        "**", _BINARY, partial(arrow_kernel, "power"), opcode="POWER", notation=infix("**")
+    ),
+    ScalarFunction(
+        "pow", _BINARY, partial(arrow_kernel, "power"), aliases=("power",), opcode="POWER"
+    ),
     ScalarFunction("cbrt", _UNARY, _cbrt),
     ScalarFunction("log", Takes((DOUBLE, DOUBLE), DOUBLE, optional=1), _log),
     ScalarFunction("cot", _UNARY, _cot),

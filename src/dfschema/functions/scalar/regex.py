@@ -17,6 +17,7 @@ from dfschema.functions.signature import Signature
 from dfschema.text import printable, quoted
 from dfschema.types import BOOLEAN, INTEGER, VARCHAR
 from dfschema.types.arguments import Argument, Constant
+from dfschema.types.buffers import from_strings
 
 _LAST_GROUP = 9
 """A replacement refers to a group by one digit."""
@@ -35,7 +36,7 @@ def compiled(pattern: str, options: str, own_options: str = "") -> str:
     if "l" in options:
         pattern = "".join(rf"\x{{{ord(each):x}}}" for each in pattern)
     try:
-        pc.match_substring_regex(pa.array([""]), pattern)
+        pc.match_substring_regex(from_strings([""]), pattern)
     except pa.ArrowInvalid as error:
         raise ExecutionError(printable(str(error), 200)) from None
     # A quotation that runs to the end of the pattern would take in the bracket.
@@ -50,7 +51,7 @@ def _close_quotation(match: re.Match[str]) -> str:
 def _can_rewrite(regex: str, replacement: str) -> bool:
     """Whether each backslash of `replacement` is doubled or names a group that `regex` has."""
     with suppress(pa.ArrowInvalid):
-        pc.replace_substring_regex(pa.array([""]), regex, replacement)
+        pc.replace_substring_regex(from_strings([""]), regex, replacement)
         return True
     return False
 

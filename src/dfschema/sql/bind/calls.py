@@ -62,7 +62,7 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
         node = _without_within_group(node)
     name, nodes = node.name, _argument_nodes(clause, node)
     # A registered function comes first, so that a new built-in one changes no program's meaning.
-    registered = clause.statement.catalog.functions
+    registered = {} if node.is_implied else clause.statement.catalog.functions
     is_plain = not (node.distinct or node.order_by or node.over or node.filter)
     if is_plain and name not in registered and (across := bind_row_wise(clause, name, nodes)):
         return across

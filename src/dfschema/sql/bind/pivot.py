@@ -27,7 +27,9 @@ from dfschema.text import quoted
 def bind_pivot(context: Context, node: tree.Pivot, source: Relation) -> Relation:
     statement, scope, faults = context.statement, source.scope, context.statement.faults.count
     clause = context.clause(scope)
-    counting = [tree.Item(tree.Call("count", ()).at(node)).at(node)] if node.keys else []
+    counting = (
+        [tree.Item(tree.Call("count", (), is_implied=True).at(node)).at(node)] if node.keys else []
+    )
     measures = [each for item in node.aggregates or counting for each in _measures(clause, item)]
     listed = _listed_groups(clause, node.group_by)
     entries = pivot_entries(clause, node.keys, source.plan) if node.keys else None

@@ -25,7 +25,7 @@ from dfschema.sql.bind.types import types_named
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
 from dfschema.types import VARCHAR, is_list, is_string, sql_type
-from dfschema.types.buffers import to_numpy
+from dfschema.types.buffers import from_strings, to_numpy
 
 _TAKES_STRINGS = "COLUMNS takes its patterns, names and types as strings"
 
@@ -274,7 +274,7 @@ def _passing(
 
 
 def _where(scope: Scope, positions: ColumnSet, name_id: int, test: Expr) -> ColumnSet:
-    names = pa.array(scope.select(positions).schema.names, VARCHAR)
+    names = from_strings(scope.select(positions).schema.names)
     try:
         rows = Evaluator().select(test, {name_id: names}, len(names))
     except ExecutionError as error:

@@ -150,12 +150,16 @@ class _Respelling:
         """Otherwise sqlglot reorders, wraps and drops the arguments of the functions it knows."""
         callee, parser = self._tokens[opener - 1], self._source.dialect.parser_class
         name = fold_case(callee.text)
-        if name in self._fixed and name.upper() in parser.FUNCTIONS:
+        if name in self._registered and callee.token_type in parser.FUNC_TOKENS:
             closer.comments = [exp.SQLGLOT_ANONYMOUS]
-        elif name in self._registered and callee.token_type in parser.FUNC_TOKENS:
-            closer.comments = [exp.SQLGLOT_ANONYMOUS]
-            if name.upper() in parser.FUNCTION_PARSERS and callee.token_type is T.VAR:
+            has_syntax = name.upper() in {
+                *parser.FUNCTION_PARSERS,
+                *parser.NO_PAREN_FUNCTION_PARSERS,
+            }
+            if has_syntax and callee.token_type is T.VAR:
                 callee.text = DISGUISE + callee.text
+        elif name in self._fixed and name.upper() in parser.FUNCTIONS:
+            closer.comments = [exp.SQLGLOT_ANONYMOUS]
         if opener in self._closed_twice:
             self._add(T.R_PAREN, ")", closer)
 

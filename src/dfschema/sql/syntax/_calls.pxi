@@ -91,7 +91,7 @@ cdef object special_call(Cursor c, str word):
     elif word == "POSITION":
         part = expression(c, OTHER)
         c.expect("IN")
-        node = Call("position", [expression(c), part])
+        node = Call("position", [expression(c), part], is_implied=True)
     else:
         node = trim(c) if word == "TRIM" else sliced(c, word)
     c.expect(")")
@@ -103,16 +103,17 @@ cdef object extract(Cursor c):
     cdef int start = c.start()
     part = c.finish(String(fold_case(c.name_or_string())), start)
     c.expect("FROM")
-    return Call("date_part", [part, expression(c)])
+    return Call("date_part", [part, expression(c)], is_implied=True)
 
 
 cdef object trim(Cursor c):
     """`trim([side] [characters] FROM text)`, or with commas."""
-    name = TRIMS[c.take()] if c.word() in TRIMS else "trim"
+    cdef bint has_keyword = c.word() in TRIMS
+    name = TRIMS[c.take()] if has_keyword else "trim"
     cdef list args = [] if c.word() == "FROM" else expressions(c)
     if len(args) <= 1 and c.word(-1) != "," and c.accept("FROM"):
-        args = expressions(c) + args
-    return Call(name, args)
+        args, has_keyword = expressions(c) + args, True
+    return Call(name, args, is_implied=has_keyword)
 
 
 cdef object sliced(Cursor c, str word):
@@ -129,6 +130,7 @@ cdef object sliced(Cursor c, str word):
             args.append(c.finish(Number("1"), c.start()))
         if c.accept("FOR"):
             args.append(expression(c))
+        return Call(word.lower(), args, is_implied=len(args) > 1)
     return Call(word.lower(), args)
 
 

@@ -406,6 +406,8 @@ class Call(Expression):
     filter: Expression | None = None
     export_state: bool = False
     over: Window | None = None
+    is_implied: bool = False
+    """Whether it stands for other syntax, so that no registered function can shadow it."""
 
 
 @syntax

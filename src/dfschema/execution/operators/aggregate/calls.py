@@ -9,18 +9,22 @@ import pyarrow as pa
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution.batches.batch import Batch
 from dfschema.execution.operators.aggregate.pivot import PivotLookup
-from dfschema.execution.operators.strips import Strips
+from dfschema.execution.operators.strips import Job, Strips
 from dfschema.expr.aggregate_nodes import AggregateCall
+from dfschema.expr.aggregates import inputs_for
 from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.expr.templates import Definition, Slot, each_column
 from dfschema.functions.aggregate.entry import Aggregator, Start
 from dfschema.kernels.buckets import Buckets, Groups
+from dfschema.types import is_string
 from dfschema.types.buffers import Mask, rows_equal_to
 
 _Work: TypeAlias = Callable[[range], pa.Array]
 """Gives the block of a strip."""
 
 _ONE_COLUMN = range(1)
+_CELLS_A_STATE = 8
+"""What a state weighs in a strip, beside a value that is only read."""
 
 
 class _Aggregate(NamedTuple):
@@ -31,6 +35,7 @@ class _Aggregate(NamedTuple):
     call: AggregateCall
     kernel: Aggregator
     pivoting: PivotLookup | None
+    inputs: list[Expr]
 
 
 class Reduced(NamedTuple):
@@ -51,7 +56,9 @@ class Aggregates:
         done = 0
         for (results, call), pivoting in _runnable(definitions):
             own = states[done : (done := done + max(results.width, 1))]
-            self._aggregates.append(_Aggregate(results, own, call, call.aggregator(), pivoting))
+            kernel = call.aggregator()
+            inputs = inputs_for(kernel, call.inputs)
+            self._aggregates.append(_Aggregate(results, own, call, kernel, pivoting, inputs))
         self.cells_a_group = max([1, *(len(e.states) for e in self._aggregates if e.pivoting)])
         """How many states of a group its rows are shared among."""
 
@@ -97,23 +104,33 @@ class Aggregates:
     ) -> Reduced:
         """Turns `given` into columns of `length` rows."""
         singles: dict[int, pa.Array] = {}
-        batch, size = Batch([], length), 0
+        jobs, outputs = [], []
         for each in self._aggregates:
             results, work = each.results, work_of(each)
             if isinstance(results, Slot):
-                is_spread = each.pivoting and each.states[0] not in given.ids
-                rows = given.length // results.width if is_spread else given.length
-                cells = max(rows, length, _collected(given, each))
-                # Rounded up, the steps mostly cut alike, and so read whole blocks without a copy.
-                strips = self._strips.cut(results.width, 1 << cells.bit_length(), [each.call])
-                blocks = self._strips.map(work, strips, results)
-                ids = results.columns if is_final else ColumnSet(each.states)
-                batch = batch.beside(Batch.of_blocks(ids, blocks, length))
+                jobs.append(Job(results, each.call, self._step(each, given, length), work))
+                outputs.append(results.columns if is_final else ColumnSet(each.states))
             else:
-                blocks = [work(_ONE_COLUMN)]
-                singles[results.id if is_final else each.states[0]] = blocks[0]
-            size += sum(block.get_total_buffer_size() for block in blocks)
+                singles[results.id if is_final else each.states[0]] = work(_ONE_COLUMN)
+        batch, arrays = Batch([], length), list(singles.values())
+        for ids, blocks in zip(outputs, self._strips.run(jobs) if jobs else (), strict=True):
+            batch = batch.beside(Batch.of_blocks(ids, blocks, length))
+            arrays += blocks
+        size = sum(each.get_total_buffer_size() for each in arrays)
         return Reduced(batch.beside(Batch.of(singles, length)), size)
+
+    def _step(self, aggregate: _Aggregate, given: Batch, length: int) -> int:
+        width, has_rows = len(aggregate.states), aggregate.states[0] not in given.ids
+        rows = given.length // width if aggregate.pivoting and has_rows else given.length
+        kernel, call = aggregate.kernel, aggregate.call
+        is_plain = has_rows and kernel.takes_views and not (call.distinct or aggregate.pivoting)
+        if is_plain and all(map(self._strips.is_in_place, aggregate.inputs)):
+            return self._strips.step(width, max(rows, _CELLS_A_STATE * length), call, in_place=True)
+        # Rounded up, the steps mostly cut alike, and so read whole blocks without a copy.
+        cells = max(rows, length, _collected(given, aggregate))
+        if has_rows and call.distinct and is_string(aggregate.inputs[0].type):
+            cells //= 8  # Most strings are repeats, which are dropped where they lie.
+        return self._strips.step(width, 1 << cells.bit_length(), call)
 
     def _reader(self, aggregate: _Aggregate, groups: Groups, batch: Batch, kernel: Start) -> _Work:
         """FILTER comes first, so that it guards the arguments."""
@@ -124,9 +141,10 @@ class Aggregates:
             rows = np.flatnonzero(rows_equal_to(True, truths, batch.length))
             groups, batch = groups.of_rows(rows), batch.take(rows)
         if not isinstance(aggregate.results, Slot):
-            columns = [self._strips.column(each, batch) for each in aggregate.call.inputs]
+            columns = [self._strips.column(each, batch) for each in aggregate.inputs]
             return lambda _: kernel(groups, columns, None)
-        inputs = [self._values(each, batch) for each in aggregate.call.inputs]
+        in_place = aggregate.kernel.takes_views
+        inputs = [self._values(each, batch, in_place) for each in aggregate.inputs]
 
         def start(strip: range) -> pa.Array:
             blocks = [values(strip) for values in inputs]
@@ -149,15 +167,15 @@ class Aggregates:
                 ]
             cells = (places[own] - np.int32(strip.start)) * np.int32(groups.size) + numbers[own]
             chosen = batch.take(own)
-            columns = [self._strips.column(each, chosen) for each in aggregate.call.inputs]
+            columns = [self._strips.column(each, chosen) for each in aggregate.inputs]
             return kernel(Groups(cells, len(strip) * groups.size), columns, None)
 
         return start
 
-    def _values(self, expr: Expr, batch: Batch) -> _Work:
+    def _values(self, expr: Expr, batch: Batch, in_place: bool) -> _Work:
         if not batch.length:
             return lambda _: pa.nulls(0, expr.type)
-        return self._strips.values(expr, batch)
+        return self._strips.values(expr, batch, in_place)
 
 
 def _runnable(definitions: Sequence[Definition]) -> Iterator[tuple[Definition, PivotLookup | None]]:

@@ -66,7 +66,8 @@ class Step:
             return self._partition.read(plan.input)
         in_strips = (each.columns for e in self._calls if e.filter is None for each in slots(e))
         touched = plan.kept | (plan.arguments() - ColumnSet.concat(in_strips))
-        return self._with_room_for_states(self._partition.read(plan.input, touched))
+        batches = self._partition.read(plan.input, touched)
+        return self._with_room_for_states(batches) if plan.keys else batches
 
     def _with_room_for_states(self, batches: Stream) -> Stream:
         plan, states = self._plan, self._run.layout(self._plan)

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from dfschema.expr.aggregate_nodes import Bound, WindowCall
+from dfschema.expr.aggregates import inputs_for
 from dfschema.expr.nodes import Expr
 from dfschema.functions.aggregate.entry import Aggregator
 from dfschema.functions.window.entry import WindowFunction, WindowInput
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
+from dfschema.kernels.blocks import as_array
 from dfschema.kernels.buckets import Frames, Groups
 from dfschema.kernels.keys import run_starts
 from dfschema.kernels.partition_sort import sort_partitions
@@ -20,7 +22,8 @@ from dfschema.kernels.ranges import chunks, expand
 from dfschema.kernels.sorting import SortColumn, row_codes
 from dfschema.kernels.windows import Picked, Runs, Window
 from dfschema.kernels.words import Words
-from dfschema.types.buffers import Mask, rows_equal_to, to_numpy, validity
+from dfschema.types import BIGINT
+from dfschema.types.buffers import Mask, from_numpy, rows_equal_to, to_numpy, validity
 from dfschema.types.nested import take
 
 Evaluate: TypeAlias = Callable[[Expr], pa.Array]
@@ -35,6 +38,8 @@ class Kernel(NamedTuple):
     """The block of results, from the blocks of the operands and their number of columns."""
     spread: Words | None = None
     """Where rows share results: which of a column's results each row has."""
+    views: Sequence[Expr] = ()
+    """The expressions that it reads, and whose blocks may be `Columns`, if it takes those."""
 
 
 class WindowEvaluator:
@@ -55,7 +60,7 @@ class WindowEvaluator:
 
     def compute(self, call: WindowCall) -> Picked:
         """The results of one column."""
-        compute, spread = self.kernel(call)
+        compute, spread, _ = self.kernel(call)
         picked = compute(self._evaluate, 1)
         return picked if spread is None else Picked(picked.gathered(), spread)
 
@@ -75,12 +80,12 @@ class WindowEvaluator:
         return self._by_frame(call)
 
     def _function(self, function: WindowFunction, call: WindowCall) -> Kernel:
-        frames = _Repeats(lambda: self.frames(call), self.window.length)
+        frames = cache(partial(self.frames, call))
 
         def compute(evaluate: Evaluate, columns: int) -> Picked:
             window = self.window.repeated(columns)
             args = list(map(evaluate, call.args))
-            given = WindowInput(args, lambda: frames.of(columns), call.ignore_nulls)
+            given = WindowInput(args, lambda: frames().for_each_column(columns), call.ignore_nulls)
             if not call.order_by:
                 return function.kernel(window, given)
             keys = [
@@ -106,7 +111,7 @@ class WindowEvaluator:
                 SortColumn(evaluate(k.value), k.descending, k.nulls_first) for k in call.order_by
             ]
             places = row_codes(keys, columns * self.window.length).values
-            for chunk, owners, rows in self._listed([each.of(columns) for each in pieces]):
+            for chunk, owners, rows in self._listed([e.for_each_column(columns) for e in pieces]):
                 count = chunk.stop - chunk.start
                 if not len(rows):
                     results.append(pa.nulls(count, args[0].type if args else call.type))
@@ -116,7 +121,7 @@ class WindowEvaluator:
                 window = Window(Runs(np.diff(owners, prepend=-1) != 0), changes.copy)
                 # Any argument but the value is that of the row whose frame it is.
                 sources = [rows] * function.is_navigation + [owners + chunk.start] * len(args)
-                whole = partial(Frames, window.partitions.first, window.partitions.end)
+                whole = partial(Frames, window.partitions.first, window.partitions.end, len(rows))
                 given = WindowInput(list(map(take, args, sources)), whole, call.ignore_nulls)
                 own = np.flatnonzero(function.reads_frame | (rows == owners + chunk.start))
                 chosen = np.full(count, -1)
@@ -131,36 +136,38 @@ class WindowEvaluator:
 
     def _by_partition(self, call: WindowCall) -> Kernel:
         partitions, aggregator = self.window.partitions, call.aggregator()
-        groups = Groups.of_runs(partitions.bounds)
+        groups, views = Groups.of_runs(partitions.bounds), _views(call, aggregator)
 
         def compute(evaluate: Evaluate, columns: int) -> Picked:
-            inputs, mask = _inputs(call, evaluate)
+            inputs, mask = _inputs(call, evaluate, views)
             each = groups.for_each_column(columns)
             return Picked(aggregator.compute(each, inputs, mask, call.type), None)
 
-        return Kernel(compute, partitions.numbers)
+        return Kernel(compute, partitions.numbers, views)
 
     def _by_frame(self, call: WindowCall) -> Kernel:
         """Computes each frame once, however many rows in a row have it."""
         length, all_frames = self.window.length, self.frames(call)
-        runs = Runs(run_starts([pa.array(all_frames.starts), pa.array(all_frames.stops)], length))
+        ends = [from_numpy(each, BIGINT) for each in (all_frames.starts, all_frames.stops)]
+        runs = Runs(run_starts(ends, length))
         firsts = runs.bounds[:-1]
-        distinct = Frames(all_frames.starts[firsts], all_frames.stops[firsts])
-        frames = _Repeats(lambda: distinct, length)
+        distinct = Frames(all_frames.starts[firsts], all_frames.stops[firsts], length)
+        frames = cache(distinct.for_each_column)
         # Such a frame has a value if it has the value's nearest use.
         by_first_uses = call.distinct and _reaches_an_end(call)
         aggregator = (replace(call, distinct=False) if by_first_uses else call).aggregator()
+        views = _views(call, aggregator)
 
         def compute(evaluate: Evaluate, columns: int) -> Picked:
-            inputs, mask = _inputs(call, evaluate)
+            inputs, mask = _inputs(call, evaluate, views)
             if by_first_uses:
                 from_end = call.frame.start != Bound()
                 mask = self.window.repeated(columns).first_uses(inputs, mask, from_end)
             if aggregator.takes_frames:
-                return Picked(aggregator.compute(frames.of(columns), inputs, mask, call.type), None)
-            return self._as_groups(aggregator, [frames.of(columns)], inputs, mask, call.type)
+                return Picked(aggregator.compute(frames(columns), inputs, mask, call.type), None)
+            return self._as_groups(aggregator, [frames(columns)], inputs, mask, call.type)
 
-        return Kernel(compute, None if len(firsts) == length else runs.numbers)
+        return Kernel(compute, None if len(firsts) == length else runs.numbers, views)
 
     def _by_pieces(self, call: WindowCall) -> Kernel:
         """For frames that have a gap, or whose ends may move back."""
@@ -168,7 +175,8 @@ class WindowEvaluator:
         slides = aggregator.takes_frames and not (aggregator.direct or call.offsets)
 
         def compute(evaluate: Evaluate, columns: int) -> Picked:
-            (inputs, mask), frames = _inputs(call, evaluate), [each.of(columns) for each in pieces]
+            inputs, mask = _inputs(call, evaluate)
+            frames = [each.for_each_column(columns) for each in pieces]
             if not slides:
                 return self._as_groups(aggregator, frames, inputs, mask, call.type)
             states = pa.concat_arrays([aggregator.start(each, inputs, mask) for each in frames])
@@ -204,7 +212,7 @@ class WindowEvaluator:
             owners, rows = expand(starts[chunk].ravel(), sizes[chunk].ravel())
             yield chunk, owners // len(pieces), rows
 
-    def _pieces(self, call: WindowCall) -> list["_Repeats"]:
+    def _pieces(self, call: WindowCall) -> list[Frames]:
         """The frames as the ranges that EXCLUDE leaves of them, in order."""
         window, frames = self.window, self.frames(call)
         own = window.rows, window.rows + 1
@@ -220,11 +228,12 @@ class WindowEvaluator:
             frames.stops,
         ]
         pairs = zip(ends[::2], ends[1::2], strict=True)
-        return [_Repeats(partial(Frames, *each), window.length) for each in pairs]
+        return [Frames(start, stop, window.length) for start, stop in pairs]
 
     def frames(self, call: WindowCall) -> Frames:
         starts = self._edge(call, call.frame.start, is_end=False)
-        return Frames(starts, np.maximum(starts, self._edge(call, call.frame.end, is_end=True)))
+        stops = np.maximum(starts, self._edge(call, call.frame.end, is_end=True))
+        return Frames(starts, stops, self.window.length)
 
     def _edge(self, call: WindowCall, bound: Bound, is_end: bool) -> Words:
         unit, varying = call.frame.unit, call.offsets.get(is_end, bound.value)
@@ -236,24 +245,6 @@ class WindowEvaluator:
         return self.window.range_edge(key, self._evaluate(varying), is_end)
 
 
-class _Repeats:
-    """The frames of a column of `length` rows, and of blocks of such columns."""
-
-    def __init__(self, find: Callable[[], Frames], length: int) -> None:
-        self._find = find
-        self._length = length
-        self._known: dict[int, Frames] = {}
-
-    def of(self, columns: int) -> Frames:
-        if columns not in self._known:
-            self._known[columns] = self._find() if columns == 1 else self._repeated(columns)
-        return self._known[columns]
-
-    def _repeated(self, columns: int) -> Frames:
-        one, firsts = self.of(1), np.arange(columns) * self._length
-        return Frames(*(np.add.outer(firsts, each).ravel() for each in (one.starts, one.stops)))
-
-
 def is_whole_partition(call: WindowCall, order_by: Callable[[], Sequence[object]]) -> bool:
     frame = call.frame
     if call.exclude or frame.is_unbounded:
@@ -263,11 +254,18 @@ def is_whole_partition(call: WindowCall, order_by: Callable[[], Sequence[object]
     return frame.unit != "rows" and ends <= {Bound(), Bound(0)} and not order_by()
 
 
-def _inputs(call: WindowCall, evaluate: Evaluate) -> tuple[list[pa.Array], Mask | None]:
+def _views(call: WindowCall, aggregator: Aggregator) -> Sequence[Expr]:
+    is_plain = aggregator.takes_views and not (call.distinct or call.ignore_nulls)
+    return inputs_for(aggregator, call.inputs) if is_plain else ()
+
+
+def _inputs(
+    call: WindowCall, evaluate: Evaluate, views: Sequence[Expr] = ()
+) -> tuple[list[pa.Array], Mask | None]:
     """What an aggregate reads, and the rows that count."""
-    inputs, mask = list(map(evaluate, call.inputs)), None
+    inputs, mask = list(map(evaluate, views or call.inputs)), None
     if call.filter is not None:
-        passes = evaluate(call.filter)
+        passes = as_array(evaluate(call.filter))
         mask = rows_equal_to(True, passes, len(passes))
     return inputs, validity(inputs[:1], mask) if call.ignore_nulls else mask
 

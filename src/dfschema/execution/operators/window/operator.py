@@ -6,7 +6,7 @@ from functools import partial, reduce
 import numpy as np
 import pyarrow as pa
 
-from dfschema._runs import ColumnSet
+from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution.batches import sizes
 from dfschema.execution.batches.batch import BATCH_ROWS, Batch
 from dfschema.execution.batches.sizes import Oversized, constant_bytes, is_long
@@ -16,8 +16,8 @@ from dfschema.execution.memory.tiles import by_columns, by_rows, strips_of, tile
 from dfschema.execution.operators.aggregate.calls import Aggregates
 from dfschema.execution.operators.external import RESULT_BYTES, whole_runs
 from dfschema.execution.operators.streams import enlarged, row_count, sort_columns
-from dfschema.execution.operators.strips import Strips
-from dfschema.execution.operators.window.calls import WindowEvaluator, is_whole_partition
+from dfschema.execution.operators.strips import Job, Strips
+from dfschema.execution.operators.window.calls import Kernel, WindowEvaluator, is_whole_partition
 from dfschema.execution.operators.window.streaming import (
     Piece,
     Rank,
@@ -28,19 +28,24 @@ from dfschema.execution.operators.window.streaming import (
     pieces,
     reach_of,
 )
-from dfschema.execution.runtime.partition import Executor, Partition, Stream
+from dfschema.execution.runtime.partition import Executor, Partition, Run, Stream
 from dfschema.expr.aggregate_nodes import FrameOffset, OrderKey, WindowCall
 from dfschema.expr.aggregates import collects
 from dfschema.expr.nodes import ColumnRef, Computed, Expr, Literal, Ordering
 from dfschema.expr.templates import Definition, Template, each_column, prune
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
+from dfschema.kernels._columns import Columns
+from dfschema.kernels.blocks import as_columns
 from dfschema.kernels.buckets import Groups
 from dfschema.kernels.keys import run_starts
 from dfschema.kernels.offsets import with_large_offsets
 from dfschema.kernels.sorting import sort_rows
 from dfschema.kernels.windows import Picked, Runs, Window
-from dfschema.physical.nodes import GroupTopExec, WindowExec, WindowGroupLimitExec
+from dfschema.kernels.words import Words
+from dfschema.physical.nodes import GroupTopExec, ProjectionExec, WindowExec, WindowGroupLimitExec
+from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.shapes import WindowKeys, read_by
+from dfschema.sources.batches import LateColumns
 from dfschema.types import BIGINT
 from dfschema.types.buffers import Mask, to_numpy
 
@@ -56,6 +61,9 @@ def window(plan: WindowExec, partition: Partition) -> Stream:
     strips, store = Strips(plan, partition), partition.run.store(plan, plan.input)
     evaluator = partial(_evaluator, plan.window, partition, strips)
     added = partition.run.layout(plan, ColumnSet(plan.defines())).row_bytes
+    deferred = ColumnSet()
+    if _are_totals(plan) and not plan.window.partition_by:
+        added, deferred = RESULT_BYTES, _only_projected(plan, partition.run, strips)
     batches = partition.read(plan.input, added=added)
     if reach := reach_of((call for _, call in plan.calls), plan.window):
         yield from _streamed(plan.calls, pieces(batches, reach, evaluator, store), strips)
@@ -63,11 +71,23 @@ def window(plan: WindowExec, partition: Partition) -> Stream:
     keys = [column.id for column in plan.window.partition_by]
     for rows in whole_runs(enlarged(batches, store.layout), keys, store, added):
         if isinstance(rows, Batch):
-            yield from _with_results(plan.calls, rows, evaluator(rows), strips).split()
+            yield from _with_results(plan.calls, rows, evaluator(rows), strips, deferred).split()
         elif _are_totals(plan):
             yield from _with_totals(plan, rows, strips, store.memory)
         else:
             yield from _by_columns(plan, rows, partition, strips)
+
+
+def _only_projected(plan: WindowExec, run: Run, strips: Strips) -> ColumnSet:
+    """The results that only the projection above reads. It can have them as it takes each strip."""
+    reader = run.reader(plan)
+    if type(reader) is not ProjectionExec or run.is_shared(plan) or run.is_observed:
+        return ColumnSet()
+    results = ColumnSet(plan.defines())
+    if not results.isdisjoint(reader.columns) or any(call.volatile for _, call in plan.calls):
+        return ColumnSet()
+    strips.read_later = reader.columns
+    return results
 
 
 def _by_columns(plan: WindowExec, rows: Spool, partition: Partition, strips: Strips) -> Stream:
@@ -137,17 +157,39 @@ def _with_totals(plan: WindowExec, rows: Spool, strips: Strips, memory: Reservat
 
 
 def _with_results(
-    definitions: Sequence[Definition], batch: Batch, rows: WindowEvaluator, strips: Strips
+    definitions: Sequence[Definition],
+    batch: Batch,
+    rows: WindowEvaluator,
+    strips: Strips,
+    deferred: ColumnSet = NO_COLUMNS,
 ) -> Batch:
-    parts, singles = [], []
+    parts, singles, jobs, spreads = [], [], [], []
     for each in definitions:
         if not isinstance(each, Template):
             singles.append(each)
-            continue
-        try:
-            parts.append(_template(each, batch, rows, strips))
-        except _TooLong:
+        elif _weight(each.expr, batch) > sizes.BATCH_BYTES:
             singles += each_column([each])
+        elif _picks_the_same_rows(call := each.expr):
+            values, *counts = call.args
+            picked = rows.compute(call.with_children([Literal(None, BIGINT), *counts]))
+            projected = strips.project([Template(each.results, values)], batch)
+            parts.append(projected.take(picked.indices()))
+        else:
+            kernel = rows.kernel(call)
+            job = _job(each, kernel, batch, strips)
+            if kernel.views and each.results.columns.issubset(deferred) and not is_long(call.type):
+                late = Batch.of_late(each.results.columns, _Deferred(job, strips), False)
+                parts.append(late.take(np.zeros(batch.length, np.int64)))
+            else:
+                jobs.append(job)
+                spreads.append(kernel.spread)
+    try:
+        for job, blocks, spread in zip(jobs, strips.run(jobs), spreads, strict=True):
+            length = batch.length if spread is None else int(spread[-1]) + 1
+            results = Batch.of_blocks(job.results.columns, blocks, length)
+            parts.append(results if spread is None else results.take(spread))
+    except _TooLong:
+        singles += each_column(Template(job.results, job.expr) for job in jobs)
     return reduce(Batch.beside, [*parts, *_columns(singles, batch, rows)], batch)
 
 
@@ -168,34 +210,45 @@ def _columns(
     yield Batch.of(computed, batch.length)
 
 
-def _template(
-    template: Template[WindowCall], batch: Batch, rows: WindowEvaluator, strips: Strips
-) -> Batch:
-    """Results that many rows share, and values of other rows, are gathered when they are read."""
-    results, call = template
-    weight = batch.select(call.columns).weight() + constant_bytes([call]) * batch.length
-    if weight > sizes.BATCH_BYTES:
-        raise _TooLong
-    if _picks_the_same_rows(call):
-        values, *counts = call.args
-        picked = rows.compute(call.with_children([Literal(None, BIGINT), *counts]))
-        return strips.project(results, values, batch).take(picked.indices())
+def _weight(call: WindowCall, batch: Batch) -> int:
+    return batch.select(call.columns).weight() + constant_bytes([call]) * batch.length
 
-    compute, spread = rows.kernel(call)
+
+def _job(template: Template[WindowCall], kernel: Kernel, batch: Batch, strips: Strips) -> Job:
+    results, call = template
     operands = [
         each.value if type(each) is OrderKey else each
         for each in call.operands
         if type(each) is not FrameOffset
     ]
     blocks = {id(each): strips.values(each, batch) for each in operands}
+    blocks |= {id(each): strips.values(each, batch, in_place=True) for each in kernel.views}
 
     def work(strip: range) -> pa.Array:
-        return _block(compute(lambda operand: blocks[id(operand)](strip), len(strip)))
+        return _block(kernel.compute(lambda operand: blocks[id(operand)](strip), len(strip)))
 
-    computed = strips.map(work, strips.cut(results.width, batch.length, [call]), results)
-    if spread is None:
-        return Batch.of_blocks(results.columns, computed, batch.length)
-    return Batch.of_blocks(results.columns, computed, int(spread[-1]) + 1).take(spread)
+    in_place = bool(kernel.views) and all(map(strips.is_in_place, kernel.views))
+    # A result for each row goes through several arrays on its way.
+    cells = batch.length * (4 if in_place and kernel.spread is None else 1)
+    return Job(results, call, strips.step(results.width, cells, call, in_place), work)
+
+
+class _Deferred(LateColumns):
+    """The totals of a template, computed when read, while their columns are in the cache."""
+
+    length = 1
+
+    def __init__(self, job: Job, strips: Strips) -> None:
+        self._job, self._strips = job, strips
+
+    def read(self, places: ColumnList, rows: Words | None) -> Columns:
+        job = self._job
+        if len(places) == job.results.width:
+            blocks = self._strips.run([job])[0]
+            whole = Columns.beside([as_columns(each, len(each)) for each in blocks])
+            return whole.select(places.each_run())
+        strips = [range(*run) for run in places.each_run()]
+        return Columns.beside([as_columns(job.work(each), len(each)) for each in strips])
 
 
 def _picks_the_same_rows(call: WindowCall) -> bool:

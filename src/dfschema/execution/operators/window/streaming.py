@@ -166,7 +166,7 @@ class RunningAggregate:
         starts, stops = (each[piece.start : piece.stop] for each in (frames.starts, frames.stops))
         # The state that is carried has the rows up to the end of the last frame.
         starts = np.concatenate([np.full(count, frames.stops[piece.start - 1]), starts[count:]])
-        states = piece.rows.states(self._call, Frames(starts, stops))
+        states = piece.rows.states(self._call, Frames(starts, stops, piece.batch.length))
         if self._state is not None and count:
             earlier = self._state.take(np.zeros(count, np.int64))
             pairs = pa.concat_arrays([earlier, states[:count]])

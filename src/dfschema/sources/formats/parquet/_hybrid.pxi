@@ -4,6 +4,11 @@ cdef extern from *:
     int popcount "__builtin_popcountll"(uint64_t) noexcept nogil
 
 
+cdef extern from "dfschema/sources/formats/parquet/_shuffles.h" nogil:
+    int64_t spread_eights(uint8_t*, int, int64_t, int64_t* nulls, const uint8_t*, int64_t)
+    int64_t unpack_eights(const uint8_t*, const uint8_t* end, int, uint32_t*, int64_t)
+
+
 cdef struct Wide:
     uint64_t low, high
 
@@ -164,9 +169,14 @@ cdef bint read_indices(Runs* runs, uint32_t* indices, int64_t count) noexcept no
         packed, at, value = runs.packed, runs.packed_at, runs.value
         if not stretch:
             return False
+        row = 0
+        if packed != NULL and not at & 7:
+            row = unpack_eights(packed + (at >> 3), runs.rest.end, bits, indices, stretch)
         if packed == NULL:
             for row in range(stretch):
                 indices[row] = value
+        elif row:
+            stretch = row
         elif ((at + stretch * bits) >> 3) + 8 <= runs.rest.end - packed:
             if bits <= 7:
                 unpack(packed, at, bits, indices, stretch, 8)
@@ -234,6 +244,8 @@ cdef void spread(
     """Moves the values at the end of `count` places to those that are valid, and zeros the rest."""
     cdef Value zero
     cdef Value eight[8]
+    cdef int64_t done = spread_eights(<uint8_t*>target, sizeof(Value), count, &nulls, validity, at)
+    target, count, at = target + done, count - done, at + done
     cdef const Value* source = target + nulls
     cdef const Value* stop = target + count
     cdef unsigned int flags

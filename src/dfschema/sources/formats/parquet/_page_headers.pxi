@@ -91,9 +91,11 @@ cdef bint read_numbers(Cursor* cursor, int64_t* numbers) noexcept nogil:
     return flag
 
 
-cdef bint is_plausible(const Page* page) noexcept nogil:
+cdef bint is_plausible(const Page* page, int64_t text_bytes) noexcept nogil:
     """Whether its codec could give so many bytes, and its values need them."""
     cdef int64_t ratio = SNAPPY_RATIO if page.codec == SNAPPY else 1 << 15
     if page.codec == UNCOMPRESSED:
         return True
-    return page.size <= ratio * remaining(&page.body) and page.size <= 24 * page.count + SPARE
+    return page.size <= ratio * remaining(&page.body) and page.size <= max(
+        24 * page.count + SPARE, text_bytes
+    )

@@ -1,4 +1,4 @@
-"""Decodes flat columns of one fixed-width type from their pages into a block.
+"""Decodes flat columns of one type from their pages into a block. Strings become codes.
 
 The bytes are not trusted: every length and index is checked before it is used.
 """
@@ -16,7 +16,7 @@ from zlib import crc32
 import pyarrow as pa
 
 from dfschema.sources.formats.parquet._chunk cimport (
-    BOOLEAN, Chunk, FIXED_BYTES,
+    BOOLEAN, BYTE_ARRAY, Chunk, FIXED_BYTES,
 )
 from dfschema.sources.formats.parquet._thrift cimport (
     Cursor, FALSE, Field, I32, STOP, STRUCT, address, fail, is_field, next_field, read_byte,
@@ -88,7 +88,10 @@ def has_bit_packed_levels(const uint8_t[::1] chunk):
 def decode(
     extents, chunks, windows, optional, int physical, int stored_size, int size, picks=None
 ):
-    """A block's validity bitmap, or None, and its values. A boolean takes a byte.
+    """A block's validity bitmap or None, its values, and for strings their dictionary.
+
+    A boolean takes a byte. A string is its 32-bit place in the dictionary, which starts with the
+    empty string, may have repeats, and is not known to be UTF-8.
 
     `extents` are ascending pairs of an offset in the file and the bytes from there on. `chunks` has
     a row for each of `windows`, which are the ranges of rows to take from their row groups. Of all
@@ -97,6 +100,8 @@ def decode(
     """
     if size not in (1, 2, 4, 8, 16) or not 0 < stored_size <= 16 or size < stored_size == 8:
         raise ValueError(f"cannot decode values of {stored_size} bytes to {size}")
+    if physical == BYTE_ARRAY and not size == stored_size == 4:
+        raise ValueError("a string's code takes four bytes")
     cdef Decoder decoder = Decoder(optional, physical, stored_size, size)
     decoder.choose_rows(sum(map(len, windows)), picks)
     decoder.find_pages(extents, Bytes(chunks), windows)
@@ -104,7 +109,7 @@ def decode(
     inflated = decoder.inflate(ZSTD, "zstd"), decoder.inflate(GZIP, "gzip")
     block = decoder.decode_pages()
     del inflated
-    return block
+    return (*block, decoder.strings() if physical == BYTE_ARRAY else None)
 
 
 @cython.final
@@ -115,6 +120,8 @@ cdef class Decoder:
     cdef int physical, stored_size, size
     cdef int64_t rows, page_count, column, nulls
     cdef Room pages, page_bytes, dictionary_bytes, converted_dictionary, converted_page, indices
+    cdef Room text, text_ends
+    cdef int64_t text_count
     cdef Entries dictionary
     cdef uint8_t* values
     cdef uint8_t* validity
@@ -122,6 +129,10 @@ cdef class Decoder:
     def __cinit__(self, optional, int physical, int stored_size, int size):
         self.optional, self.physical = Bytes(optional), physical
         self.stored_size, self.size = stored_size, size
+        if reserve(&self.text_ends, 8) == NULL or reserve(&self.text, 0) == NULL:
+            raise MemoryError
+        memset(self.text_ends.data, 0, 8)
+        self.text_count = 1
 
     def __dealloc__(self):
         free(self.pages.data)
@@ -130,6 +141,8 @@ cdef class Decoder:
         free(self.converted_dictionary.data)
         free(self.converted_page.data)
         free(self.indices.data)
+        free(self.text.data)
+        free(self.text_ends.data)
 
     cdef inline Page* page(self, int64_t number) noexcept nogil:
         return <Page*>self.pages.data + number
@@ -201,7 +214,7 @@ cdef class Decoder:
         """
         cdef Page page, dictionary
         cdef bint has_dictionary = False, has_listed_it = False
-        cdef int64_t row = 0
+        cdef int64_t row = 0, text_bytes = chunk.plain_size if self.physical == BYTE_ARRAY else 0
         if chunk.codec not in (UNCOMPRESSED, SNAPPY, GZIP, ZSTD):
             return BAD_COMPRESSION
         while row < stop:
@@ -211,11 +224,13 @@ cdef class Decoder:
                 return BAD_HEADER
             page.column = self.column
             if page.kind == DICTIONARY_PAGE:
-                if has_dictionary or page.count - SPARE > chunk.values or not is_plausible(&page):
+                if has_dictionary or page.count - SPARE > chunk.values:
+                    return BAD_HEADER
+                if not is_plausible(&page, text_bytes):
                     return BAD_HEADER
                 dictionary, has_dictionary = page, True
             elif page.kind == DATA_PAGE or page.kind == DATA_PAGE_V2:
-                if page.count > chunk.values - row or not is_plausible(&page):
+                if page.count > chunk.values - row or not is_plausible(&page, text_bytes):
                     return BAD_HEADER
                 page.skipped = max(start - row, 0)
                 page.wanted = min(stop - row, page.count) - page.skipped
@@ -317,10 +332,49 @@ cdef class Decoder:
             return fault
         if page.encoding != PLAIN and page.encoding != PLAIN_DICTIONARY:
             return BAD_HEADER
+        if self.physical == BYTE_ARRAY:
+            return self.add_strings(
+                page.body, page.count, &self.converted_dictionary, &self.dictionary
+            )
         if self.physical == BOOLEAN or page.count * self.stored_size > remaining(&page.body):
             return b"its dictionary is cut short"
         self.dictionary = self.entries(page.body.at, page.count, &self.converted_dictionary)
         return NO_MEMORY if self.dictionary.data == NULL else NULL
+
+    cdef const char* add_strings(
+        self, Cursor body, int64_t count, Room* room, Entries* codes
+    ) noexcept nogil:
+        """Adds so many plain strings to the block's dictionary, and gives their codes."""
+        cdef int64_t number, size = (<int32_t*>self.text_ends.data)[self.text_count]
+        cdef Cursor string
+        if count > remaining(&body) // 4:
+            return TOO_FEW_VALUES
+        if size + remaining(&body) + self.text_count >= 1LL << 31:
+            return b"its strings take more than 2 GB"
+        if (
+            reserve(room, 4 * count) == NULL
+            or reserve(&self.text_ends, 4 * (self.text_count + count + 1)) == NULL
+            or reserve(&self.text, size + remaining(&body)) == NULL
+        ):
+            return NO_MEMORY
+        for number in range(count):
+            string = read_bytes(&body, read_little(&body, 4))
+            if body.failed:
+                return b"a string is cut short"
+            memcpy(self.text.data + size, string.at, remaining(&string))
+            size += remaining(&string)
+            (<int32_t*>room.data)[number] = self.text_count
+            self.text_count += 1
+            (<int32_t*>self.text_ends.data)[self.text_count] = size
+        codes[0] = Entries(room.data, count, 4)
+        return NULL
+
+    cdef strings(self):
+        cdef int64_t size = (<int32_t*>self.text_ends.data)[self.text_count]
+        ends = self.text_ends.data[: 4 * (self.text_count + 1)]
+        # Kernels copy a short string as 16 bytes.
+        buffers = [None, pa.py_buffer(ends), pa.py_buffer(self.text.data[:size] + bytes(16))]
+        return pa.Array.from_buffers(pa.string(), self.text_count, buffers)
 
     cdef Entries entries(self, const uint8_t* stored, int64_t count, Room* room) noexcept nogil:
         """Their data is NULL if there is no memory."""
@@ -427,12 +481,18 @@ cdef const char* read_values(
     cdef Entries entries = decoder.dictionary
     cdef Cursor body = page.body
     cdef Runs runs
+    cdef const char* fault
     if not count:
         pass
     elif page.encoding == PLAIN and decoder.physical != BOOLEAN:
         reached = skipped + count if page.picks == NULL else indices[count - 1] + 1
         if reached * decoder.stored_size > remaining(&body):
             return TOO_FEW_VALUES
+        if decoder.physical == BYTE_ARRAY:
+            fault = decoder.add_strings(body, reached, &decoder.converted_page, &entries)
+            if fault != NULL:
+                return fault
+            body.at = entries.data
         if page.picks == NULL:
             body.at += skipped * decoder.stored_size
             decoder.convert(<uint8_t*>(target + nulls), body.at, count)

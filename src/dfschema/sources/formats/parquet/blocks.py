@@ -22,11 +22,13 @@ from dfschema.sources.formats.parquet._footer import Shape, Trait
 from dfschema.sources.formats.parquet._pages import Damaged, decode
 from dfschema.sources.formats.parquet.file import ParquetFile
 from dfschema.sources.formats.parquet.footer import Physical
+from dfschema.sources.formats.validation import check_text
 from dfschema.text import quoted
-from dfschema.types import sql_type
+from dfschema.types import VARCHAR, sql_type
 
-STRIP_CELLS = 1 << 18
-STRIPS_WORTH_THREADS = 6
+STRIP_CELLS = 1 << 19
+STRIPS_WORTH_THREADS = 4
+_FEW_STRINGS = 256
 
 _CODECS = np.isin(np.arange(256), [0, 1, 2, 6])  # None, Snappy, gzip and Zstandard.
 _ENCODINGS = 0b1_0001_1101  # PLAIN, PLAIN_DICTIONARY, RLE, BIT_PACKED and RLE_DICTIONARY.
@@ -54,6 +56,9 @@ class Form(NamedTuple):
 
 
 def _form(type: pa.DataType, physical: int, length: int) -> Form | None:
+    if physical == Physical.BYTE_ARRAY:
+        is_text = sql_type(type) == VARCHAR and not getattr(type, "ordered", False)
+        return Form(VARCHAR, physical, 4, 4) if is_text else None
     stored_size = _STORED_SIZES.get(physical)  # type: ignore[call-overload]
     if pa.types.is_decimal128(type):
         stored_size = length if physical == Physical.FIXED_BYTES else stored_size
@@ -84,10 +89,17 @@ class Decodable:
         """For each column, its place in `forms`, or -1."""
         self.form_numbers[file.columns_of(file.corrections)] = -1
 
-    def mask(self, positions: NDArray[np.intp], row_groups: Sequence[int]) -> NDArray[np.bool_]:
-        """Whether we decode each of these columns in all these row groups."""
+    def mask(
+        self, positions: NDArray[np.intp], row_groups: Sequence[int], most_codes: int = 1 << 62
+    ) -> NDArray[np.bool_]:
+        """Whether we decode each of these columns in all these row groups.
+
+        Strings are ours if they have few values, and if they are no more than `most_codes` columns.
+        """
         footer = self.file.footer
         found: NDArray[np.bool_] = self.form_numbers[positions] >= 0
+        physical = footer.leaves["physical"][self.file.first_leaves[positions[found]]]
+        is_text = physical == Physical.BYTE_ARRAY
         chunks = footer.chunks[row_groups].take(self.file.first_leaves[positions[found]], axis=1)
         encodings, starts = chunks["encodings"], chunks["start"]
         is_usual = (
@@ -99,6 +111,9 @@ class Decodable:
         is_usual &= chunks["values"] == footer.row_counts[row_groups, None]
         is_usual &= (starts >= 0) & (chunks["size"] >= 0)
         is_usual &= chunks["size"] <= self.file.stored.version.size - starts
+        # A plain string takes four bytes for its length alone.
+        is_repetitive = chunks["plain_size"] < 4 * np.maximum(chunks["values"], _FEW_STRINGS)
+        is_usual &= ~is_text | (is_repetitive & (is_text.sum() <= most_codes))
         found[found] = is_usual.all(axis=0)
         return found
 
@@ -148,7 +163,7 @@ class LateChunks(LateColumns):
                 block = self._block(
                     extents, own.take(places, 1), windows, rows, positions[start + places]
                 )
-                pieces.append((start + places, Columns.of_block(block, len(places))))
+                pieces.append((start + places, block))
             return pieces
 
         starts = range(0, len(order), step)
@@ -188,7 +203,7 @@ class LateChunks(LateColumns):
         windows: Sequence[Window],
         rows: NDArray[np.int64] | None,
         positions: NDArray[np.intp],
-    ) -> pa.Array:
+    ) -> Columns:
         file = self.decodable.file
         type, physical, stored_size, size = self.decodable.forms[
             self.decodable.form_numbers[positions[0]]
@@ -196,7 +211,7 @@ class LateChunks(LateColumns):
         optional = file.footer.leaves["shape"][file.first_leaves[positions]] == int(Shape.OPTIONAL)
         ranges = [each.rows for each in windows]
         try:
-            validity, values = decode(
+            validity, values, strings = decode(
                 extents, chunks, ranges, optional, physical, stored_size, size, rows
             )
         except Damaged as error:
@@ -208,7 +223,24 @@ class LateChunks(LateColumns):
         if pa.types.is_boolean(type):
             values = pa.py_buffer(np.packbits(np.frombuffer(values, np.uint8), bitorder="little"))
         cells = len(positions) * (sum(map(len, ranges)) if rows is None else len(rows))
-        return pa.Array.from_buffers(type, cells, [validity, values])
+        if strings is None:
+            block = pa.Array.from_buffers(type, cells, [validity, values])
+            return Columns.of_block(block, len(positions))
+        if not _is_utf8(strings):
+            for at in range(len(positions)) if len(positions) > 1 else ():
+                self._block(extents, chunks.take([at], 1), windows, rows, positions[at : at + 1])
+            names = [file.footer.names[positions[0]]]
+            check_text(pa.record_batch([strings], names), file.stored.label)
+        codes = pa.Array.from_buffers(pa.int32(), cells, [validity, values])
+        return Columns.of_codes(codes, strings, len(positions))
+
+
+def _is_utf8(strings: pa.Array) -> bool:
+    try:
+        strings.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _ends(chunks: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -5,7 +5,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-CYTHON_SOURCES := $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd' -o -name '*.h')
+CYTHON_SOURCES := $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd')
+HEADERS := $(shell find src -name '*.h')
 CYTHON_TESTS := tests/syntax tests/schema tests/compiled tests/expr tests/parquet tests/test_tree.py
 # Modules are compiled when first imported, since most of those installed never are.
 unexport PYTHONDONTWRITEBYTECODE
@@ -96,7 +97,7 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 
 # Cython does not notice a change of compiler directives, so its old output goes first.
-$(INSTALLED): $(VENV)/pyvenv.cfg pyproject.toml setup.py $(CYTHON_SOURCES)
+$(INSTALLED): $(VENV)/pyvenv.cfg pyproject.toml setup.py $(CYTHON_SOURCES) $(HEADERS)
 	@rm -rf build/cython build/cython-checked $(CHECKED)
 	$(PIP_INSTALL) --editable .
 	@mkdir -p $(@D) && touch $@

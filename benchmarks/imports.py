@@ -4,9 +4,13 @@ import os
 import resource
 import subprocess
 import sys
+import tempfile
 import time
 
+import pyarrow.parquet as pq
+
 from benchmarks.report import milliseconds, print_table
+from benchmarks.wide_jobs import wide_table
 
 STATEMENTS = (
     "import dfschema",
@@ -33,6 +37,15 @@ ctx.sql({_SQL!r}).explain()
 """,
     "import pyarrow alone": "import pyarrow",
 }
+SCRIPTS = {
+    "Polars": "import polars as pl; pl.scan_parquet({!r}).select(pl.col('^f.*$').mean()).collect()",
+    "dfschema": """
+from dfschema import SessionContext
+ctx = SessionContext()
+ctx.register("t", {!r})
+ctx.sql("SELECT avg(COLUMNS('^f')) FROM t").to_arrow()
+""",
+}
 
 
 def seconds_beyond_pyarrow(statement: str, rounds: int = 7) -> float:
@@ -53,9 +66,9 @@ def process_seconds(program: str) -> tuple[float, float]:
     return after[0] - before[0], after[1] - before[1]
 
 
-def first_query_rows(rounds: int = 15) -> list[list[str]]:
+def first_query_rows(programs: dict[str, str] = PROGRAMS, rounds: int = 15) -> list[list[str]]:
     """The least times of each program. They take turns, so that a noisy moment hits them all."""
-    runs = [list(map(process_seconds, PROGRAMS.values())) for _ in range(rounds)]
+    runs = [list(map(process_seconds, programs.values())) for _ in range(rounds)]
     least = [list(map(min, zip(*each, strict=True))) for each in zip(*runs, strict=True)]
     return [
         [
@@ -65,7 +78,7 @@ def first_query_rows(rounds: int = 15) -> list[list[str]]:
                 for own, polars in zip(times, least[0], strict=True)
             ),
         ]
-        for name, times in zip(PROGRAMS, least, strict=True)
+        for name, times in zip(programs, least, strict=True)
     ]
 
 
@@ -73,3 +86,7 @@ if __name__ == "__main__":
     rows = [(each, milliseconds(seconds_beyond_pyarrow(each))) for each in STATEMENTS]
     print_table(("after import pyarrow", "ms"), rows)
     print_table(("first planned query", "elapsed ms", "CPU ms"), first_query_rows())
+    with tempfile.TemporaryDirectory() as folder:
+        pq.write_table(wide_table(5_000, 500), path := os.path.join(folder, "t.parquet"))
+        scripts = {name: text.format(path) for name, text in SCRIPTS.items()}
+        print_table(("means of a wide file", "elapsed ms", "CPU ms"), first_query_rows(scripts))

@@ -259,3 +259,17 @@ def test_a_registered_function_shadows_a_built_in_one(name, dialect):
     assert query.to_arrow().to_pydict() == {f"{name}(n)": [True, None], "x": [False, None]}
     with pytest.raises(UnsupportedError):
         query.to_sql()
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "spark", "mysql"])
+def test_only_calls_that_the_user_wrote_are_shadowed(dialect):
+    ctx = SessionContext(dialect=dialect)
+    ctx.register("t", {"k": ["ab"], "n": [1]})
+    ctx.register_function("substr", lambda k, n: n, [pa.string(), pa.int64()], pa.int64())
+    ctx.register_function("if", lambda c, a, b: b, [pa.bool_(), *[pa.int64()] * 2], pa.int64())
+    assert ctx.sql("SELECT substr(k, n), if(n = 1, n, 7) FROM t").to_numpy().tolist() == [[1, 7]]
+    if dialect == "duckdb":
+        for name in "count", "date_part":
+            ctx.register_function(name, lambda k: k, [pa.string()], pa.string())
+        assert ctx.sql("SELECT EXTRACT(year FROM DATE '2001-02-03')").to_numpy().item() == 2001
+        assert ctx.sql("PIVOT t ON k").to_numpy().tolist() == [[1, 1]]

@@ -237,3 +237,12 @@ def test_strings_as_blocks(values, is_file, tmp_path):
         "FROM t WHERE g = 1 ORDER BY s3, id LIMIT 200",
     ):
         assert as_texts(ctx.sql(sql).to_arrow()) == as_texts(oracle.sql(sql).to_arrow_table())
+
+
+@pytest.mark.parametrize(
+    "values", [[1e308, -1e308] * 32, [1e16, -1e16, 1, 1] * 20, [1e16, -1e16, 1] * 48]
+)
+def test_neighbours_that_cancel_are_added_in_their_order(values):
+    ctx = SessionContext()
+    ctx.register("t", {"a": np.array(values)})
+    assert ctx.sql("SELECT sum(a) FROM t").to_numpy().item() == np.cumsum(values)[-1]

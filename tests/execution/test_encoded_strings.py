@@ -6,8 +6,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from dfschema._runs import ColumnList
 from dfschema.sources.adapt import as_source
-from dfschema.sources.protocol import ScanRequest, read_records
+from dfschema.sources.protocol import ScanRequest, read_batches
 from tests.support import oracle, settings
 
 ROWS = 3_000
@@ -34,8 +35,9 @@ def path(tmp_path_factory):
 
 
 def test_a_file_gives_repetitive_strings_encoded(path):
-    first, *_ = read_records(as_source("t", path), ScanRequest([0, 1]))
-    assert pa.types.is_dictionary(first.schema.field("s").type)
+    first, *_ = read_batches(as_source("t", path), ScanRequest([1]))
+    strings = first.columns.read(ColumnList([0]), None)
+    assert pa.types.is_dictionary(strings.column(0, encoded=True).type)
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,10 @@ def test_the_rows_are_right_and_no_batch_is_large(path, sql, partitions):
     np.testing.assert_allclose(found, JOBS[sql])
 
 
-def test_ctrl_c_ends_a_projection_between_its_kernels():
+def test_ctrl_c_ends_a_projection_between_its_kernels(request):
+    # A process that a shell started in the background ignores the signal.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     calls, main = [], threading.get_ident()
 
     def interrupt(values):

@@ -24,6 +24,8 @@ def tables(seed):
     sizes = {"t": 13, "u": 9, "v": 5, "stored": 10, "blanks": 2, "nothing": 0}
     names = list(COLUMNS)[1:]
     made = {name: mixed(rows, f"{name}{seed}", names) for name, rows in sizes.items()}
+    # A slice, whose bitmaps start within a byte.
+    made["t"] = pa.concat_tables([made["v"], made["t"]]).combine_chunks().slice(sizes["v"])
     schema = made["t"].schema
     for name in "tv":
         made[name] = made[name].cast(schema.set(0, schema.field("id").with_nullable(False)))

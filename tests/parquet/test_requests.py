@@ -103,4 +103,4 @@ def test_kept_extents_hold_every_range_that_was_asked_for(tmp_path):
         extents = kept.holding(starts, stops)
         for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
             offset, held = max((e for e in extents if e[0] <= start), key=lambda e: e[0])
-            assert held[start - offset : stop - offset].to_pybytes() == data[start:stop]
+            assert bytes(held[start - offset : stop - offset]) == data[start:stop]

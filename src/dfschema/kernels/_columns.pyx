@@ -87,11 +87,17 @@ cdef class Columns:
         cdef const ArrowSchema* schema = exported_schema(capsules)
         cdef const ArrowArray* array = exported_array(capsules)
         types = record.schema
+        # The exported schema is far larger than the few formats that views need of it.
+        cdef dict formats = {}
+        cdef bytes format = b""
         cdef Columns made = allocated(
-            array.n_children, array.length, [capsules[1]], [types, capsules[0]]
+            array.n_children, array.length, [capsules[1]], [types, formats]
         )
         for i in range(made.width):
             made.views[i] = view_of(array.children[i], schema.children[i], types, i)
+            if strcmp(format, made.views[i].format):
+                format = formats.setdefault(made.views[i].format, made.views[i].format)
+            made.views[i].format = format
         return made
 
     @staticmethod
@@ -112,7 +118,7 @@ cdef class Columns:
 
     @staticmethod
     def of_codes(codes, dictionary, Py_ssize_t width):
-        """From a block of int32 places in `dictionary`, whose first string is the empty one.
+        """From a block of int32 places in `dictionary`, whose first string stands in for NULL.
 
         NULLs have a place too. The dictionary has no NULL, and 16 bytes to spare after its text.
         """
@@ -139,7 +145,7 @@ cdef class Columns:
 
     @staticmethod
     def of_matrix(matrix, const int64_t[::1] positions not None):
-        """Some columns of a 2-D numpy array of numbers, which they borrow if they are contiguous."""
+        """Some columns of a 2-D numpy array of numbers, borrowed if each is contiguous."""
         if matrix.ndim != 2 or matrix.dtype.kind not in "iuf" or not matrix.dtype.isnative:
             raise TypeError(f"cannot view {matrix.ndim} dimensions of {matrix.dtype}")
         cdef int64_t length = matrix.shape[0], width = matrix.shape[1], count = positions.shape[0]

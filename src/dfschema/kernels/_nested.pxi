@@ -5,7 +5,7 @@ cdef enum:
 
 
 cdef stack_nested(Columns columns, rows):
-    cdef int64_t length = columns.length if rows is None else Selection(rows, columns.length).rows.count
+    cdef int64_t length = Selection(rows, columns.length).rows.count
     blocks = [block_of(columns, start, stop, rows) for start, stop in nested_runs(columns, length)]
     return blocks[0] if len(blocks) == 1 else pa.concat_arrays(blocks)
 

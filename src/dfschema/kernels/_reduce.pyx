@@ -120,7 +120,8 @@ def by_row(Combiner how, values, mask, int64_t period, int64_t width, int64_t le
     """As `by_group`, where a group is one row of `period` columns."""
     if period < 1:
         raise ValueError("a group needs a column")
-    return reduced(how, values, mask, Buckets(ROWS, length, period, NULL, NULL, NULL), width, length)
+    cdef Buckets rows = Buckets(ROWS, length, period, NULL, NULL, NULL)
+    return reduced(how, values, mask, rows, width, length)
 
 
 def by_range(

@@ -14,7 +14,7 @@ from dfschema.kernels.buckets import Buckets, Groups
 from dfschema.kernels.sorting import order_key
 from dfschema.kernels.words import Words, decimal_halves
 from dfschema.types import BIGINT, DOUBLE, HUGEINT
-from dfschema.types.buffers import Mask, dtype_of, from_numpy, to_numpy, validity
+from dfschema.types.buffers import Mask, dtype_of, from_mask, from_numpy, to_numpy, validity
 from dfschema.types.casts import cast_array
 from dfschema.types.casts.intervals import Intervals, truncated
 from dfschema.types.casts.temporal import MICROS_PER_DAY
@@ -70,7 +70,7 @@ def continuous(
     low, high = (cast_array(each, type) for each in ranking.at(before, after))
     with np.errstate(all="ignore"):
         between = _interpolator(type)(low, high, places - before)
-    return pc.if_else(pa.array(before == after), low, between)
+    return pc.if_else(from_mask(before == after), low, between)
 
 
 def _interpolator(type: pa.DataType) -> Callable[[pa.Array, pa.Array, Shares], pa.Array]:

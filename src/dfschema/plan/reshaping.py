@@ -23,12 +23,17 @@ class UnpivotBase(Plan):
     """For each of `values`, the input's column that it holds in each copy."""
     keeps_order: bool
     """Whether the copies of a row stay together, and in its place. That costs a transposition."""
+    gives_name: bool
+    """False once `name` has been pruned."""
+
+    def _new_columns(self) -> tuple[ColumnRef, ...]:
+        return (self.name, *self.values) if self.gives_name else self.values
 
     def defines(self) -> ColumnList:
-        return ColumnList([column.id for column in (self.name, *self.values)])
+        return ColumnList([column.id for column in self._new_columns()])
 
     def _added(self) -> Fields:
-        return fields_of_columns((self.name, *self.values))
+        return fields_of_columns(self._new_columns())
 
     def _origins(self) -> Sequence[Fields]:
         return [self._added(), *Plan._origins(self)]
@@ -41,8 +46,9 @@ class UnpivotBase(Plan):
             f"{show_ids(ids, self.children[0])} AS {describe(value)}"
             for value, ids in zip(self.values, self.sources, strict=True)
         )
+        name = f"name={describe(self.name)} " if self.gives_name else ""
         return (
-            f"keep={show_ids(self.kept, self)} name={describe(self.name)} "
+            f"keep={show_ids(self.kept, self)} {name}"
             f"values=[{listing(values, len(self.values))}]"
             f"{'' if self.keeps_order else ' unordered'}"
         )

@@ -137,7 +137,8 @@ def _of_columns(
     for name, values in zip(names, columns, strict=True):
         try:
             if nan_as_null is False and is_from("pandas", "Series", values):
-                values = values.to_numpy(copy=True) if is_plain_number(values.dtype) else values
+                is_numpy = isinstance(values.dtype, np.dtype) and values.dtype.kind == "f"
+                values = values.to_numpy(copy=True) if is_numpy else values
             arrays.append(_without_nans(_array(values)) if nan_as_null else _array(values))
         except _REFUSALS as error:
             raise _error(table, f"column {quoted(name)}: {printable(str(error), 200)}") from error

@@ -10,7 +10,7 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution.batches.storage import Arrays, Blocks, Selection, Storage, selected
 from dfschema.kernels._columns import Columns
 from dfschema.kernels.words import Words
-from dfschema.types.buffers import decoded, to_numpy
+from dfschema.types.buffers import to_numpy
 
 
 class Part(NamedTuple):
@@ -39,7 +39,7 @@ class Part(NamedTuple):
         return selected(*self.storage.column(id, self.rows))
 
     def read(self, id: int) -> pa.Array:
-        return decoded(self.encoded(id))
+        return self.storage.read(id, self.rows)
 
     def columns(self, ids: ColumnList, once: bool = False, may_repeat: bool = False) -> Columns:
         """The meant rows of these columns. They are copied only if they are scattered."""

@@ -61,6 +61,10 @@ class Storage(ABC):
     def columns(self, ids: ColumnList, rows: Selection) -> "tuple[Columns, Selection]":
         """Columns in the order of `ids`, and `rows` in their terms."""
 
+    def read(self, id: int, rows: Selection) -> pa.Array:
+        """These rows of a column, in its own type."""
+        return decoded(selected(*self.column(id, rows)))
+
     def passing(self, ids: ColumnList, rows: Selection) -> "tuple[Columns, Selection]":
         """As `columns`, for a reader that passes over a strip once. They need not be kept."""
         return self.columns(ids, rows)
@@ -143,6 +147,16 @@ class Blocks(Storage):
             return self._data, rows
         return self._data.select(self._ids.positions_of(ids).each_run()), rows
 
+    def read(self, id: int, rows: Selection) -> pa.Array:
+        if self._record is not None:
+            return super().read(id, rows)
+        column, _ = self.columns(ColumnList([id]), rows)
+        return (
+            column.slice(rows.start, rows.stop).stack()
+            if type(rows) is range
+            else column.stack(rows)
+        )
+
     def record(self, ids: ColumnList) -> pa.RecordBatch | None:
         return self._record if ids == self._ids else None
 
@@ -150,7 +164,7 @@ class Blocks(Storage):
         if self.is_short:
             return NO_SIZES
         if ids not in self._sizes:
-            if len(ids) >= MANY:
+            if len(ids) >= MANY or self._record is None:
                 columns, _ = self.columns(ids, None)
                 self._sizes[ids] = RowSizes(columns.nested_blocks(), columns.length, columns)
             else:

@@ -30,7 +30,7 @@ from dfschema.types import is_numeric
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-STRIP_CELLS = 1 << 16
+STRIP_CELLS = 1 << 17
 VIEW_CELLS = 1 << 20
 """A vector kernel makes no copies, so its strip need only fit the last cache."""
 _STRIPS_A_MERGE = 64

@@ -58,25 +58,34 @@ inline typename L::Vector masked(typename L::Vector values, const uint64_t* vali
   return (typename L::Vector)((typename Bits::Vector)values & mask);
 }
 
-// The sum over the valid rows of `term(lanes, row)`.
-template <class T, class Term>
-static T total_of(int count, const uint64_t* valid, Term term) {
+// The sum over the valid rows of `term(lanes, row)`. `magnitude` may point to a double, which
+// then gets about the sum of their absolute values.
+template <class T, class Term, class Magnitude = std::nullptr_t>
+static T total_of(int count, const uint64_t* valid, Term term, Magnitude magnitude = nullptr) {
   return vectorized([=](auto size) {
     using L = Lanes<T, size.bytes / 8>;
     constexpr int registers = 16 / L::count;
-    typename L::Vector sums[registers] = {};
+    using Bits = typename Lanes<uint64_t, L::count>::Vector;
+    constexpr bool measures = std::is_pointer_v<Magnitude>;
+    typename L::Vector sums[registers] = {}, sizes[registers] = {};
     for (int sixteens = 0; sixteens < count >> 4; sixteens++) {
 #pragma GCC unroll 8
       for (int i = 0; i < registers; i++) {
         int lane = i * L::count;
-        sums[i] += masked<L>(term(L(), 16 * sixteens + lane), valid, 16 * sixteens + lane);
+        auto terms = masked<L>(term(L(), 16 * sixteens + lane), valid, 16 * sixteens + lane);
+        sums[i] += terms;
+        if constexpr (measures) sizes[i] += (typename L::Vector)((Bits)terms & (ALL >> 1));
       }
     }
     T lanes[16];
-    memcpy(lanes, sums, sizeof(lanes));
-    for (int half = 8; half; half /= 2) {
-      for (int i = 0; i < half; i++) lanes[i] += lanes[i + half];
-    }
+    auto fold = [&](const auto& vectors) {
+      memcpy(lanes, vectors, sizeof(lanes));
+      for (int half = 8; half; half /= 2) {
+        for (int i = 0; i < half; i++) lanes[i] += lanes[i + half];
+      }
+    };
+    if constexpr (measures) fold(sizes), *magnitude = lanes[0];
+    fold(sums);
     for (int row = count & ~15; row < count; row++) {
       lanes[0] += masked<Lanes<T, 1>>(term(Lanes<T, 1>(), row), valid, row)[0];
     }
@@ -107,10 +116,14 @@ struct FloatSum {
   static FloatSum of(const Values<Value>& rows, int64_t i) { return {rows.x[i]}; }
   void add(FloatSum other) { total += other.total; }
   void add_piece(const Values<Value>& rows, int count, int) {
-    total += total_of<double>(count, rows.valid, [x = rows.x](auto lanes, int row) {
+    auto value = [x = rows.x](auto lanes, int row) {
       __builtin_prefetch(x + row + 2048 / sizeof(Value));
       return lanes.load(x + row);
-    });
+    };
+    double magnitude, own = total_of<double>(count, rows.valid, value, &magnitude);
+    // Lanes would part neighbours that cancel, such as a debit and its credit.
+    if (std::isfinite(magnitude) && std::fabs(own) >= 0x1p-20 * magnitude) total += own;
+    else add_each(*this, rows, count);
   }
 };
 

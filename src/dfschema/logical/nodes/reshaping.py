@@ -32,6 +32,7 @@ class Unpivot(UnpivotBase, LogicalPlan):
     values: tuple[ColumnRef, ...]
     sources: tuple[ColumnList, ...]
     keeps_order: bool = True
+    gives_name: bool = True
 
     def __post_init__(self) -> None:
         self._derive(self.kept | self._added().ids, self.input)
@@ -47,7 +48,8 @@ class Unpivot(UnpivotBase, LogicalPlan):
         places = self._places_of(needed)
         values = tuple(self.values[place] for place in places)
         sources = tuple(self.sources[place] for place in places)
-        return replace(self, kept=self.kept & needed, values=values, sources=sources)
+        kept, gives_name = self.kept & needed, self.name.id in needed
+        return replace(self, kept=kept, values=values, sources=sources, gives_name=gives_name)
 
     def filterable_columns(self) -> ColumnSet | None:
         return self.kept

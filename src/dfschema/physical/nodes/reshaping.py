@@ -25,6 +25,7 @@ class UnpivotExec(UnpivotBase, PhysicalPlan):
     values: tuple[ColumnRef, ...]
     sources: tuple[ColumnList, ...]
     keeps_order: bool = True
+    gives_name: bool = True
     drops_nulls: bool = False
     """A hint from the filter above: rows with a NULL value may go, which is cheapest in a block."""
 
@@ -63,7 +64,14 @@ def _lower_unpivot(
     plan: logical.Unpivot, inputs: list[PhysicalPlan], planner: Planner
 ) -> PhysicalPlan:
     return UnpivotExec(
-        inputs[0], plan.kept, plan.name, plan.labels, plan.values, plan.sources, plan.keeps_order
+        inputs[0],
+        plan.kept,
+        plan.name,
+        plan.labels,
+        plan.values,
+        plan.sources,
+        plan.keeps_order,
+        plan.gives_name,
     )
 
 

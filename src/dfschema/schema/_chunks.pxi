@@ -36,6 +36,7 @@ cdef class NameChunk:
     cdef dict arrow_metadata
     cdef NameChunk lender  # The chunk whose index this one shares.
     cdef list run_types  # Equal types are one object.
+    cdef list by_type
     cdef list run_ends  # Of its runs of equal types, once they are known.
 
     def __init__(self, names):

@@ -111,12 +111,18 @@ def runs_by_type(SchemaBase schema not None, apart):
     """Each type with its runs of positions, in the order in which they first appear.
 
     The object `apart`, which is the same in every call, equals no other type. Costs the runs,
-    once each chunk knows its own.
+    once each chunk knows its own. The lists may be shared, and must not be changed.
     """
     cdef list found = [], ends, runs
     cdef dict by_id = {}, by_identity = {}
     cdef Slice piece
     cdef Py_ssize_t at, stop, number
+    cdef NameChunk only = None
+    if len(schema.slices) == 1:
+        piece = schema.slices[0]
+        only = piece.chunk if piece.stop - piece.start == len(piece.chunk.names) else None
+    if only is not None and only.by_type is not None:
+        return only.by_type
     for piece in schema.slices:
         ends = piece.chunk.type_run_ends(apart)
         at, number = piece.start, bisect_right(ends, piece.start)
@@ -135,6 +141,8 @@ def runs_by_type(SchemaBase schema not None, apart):
                 by_identity[<size_t><void*>data_type] = runs
             runs.append((piece.in_schema(at), piece.in_schema(stop)))
             at, number = stop, number + 1
+    if only is not None:
+        only.by_type = found
     return found
 
 

@@ -5,7 +5,7 @@ import pickle
 import uuid
 from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import CancelledError
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cloudpickle
@@ -112,6 +112,17 @@ class ClusterScheduler:
             self._client.cancel([*self._running, *self._kept.values()])
 
 
+@dataclass(frozen=True)
+class _Pickled:
+    """A job, known to Dask by its key. Dask would otherwise print all its bytes to hash them."""
+
+    key: Any
+    data: bytes = field(repr=False)
+
+    def __dask_tokenize__(self) -> Any:
+        return self.key
+
+
 class _Graph:
     def __init__(self, token: str) -> None:
         self.tasks: dict[Any, DaskTask] = {}
@@ -126,7 +137,7 @@ class _Graph:
             for producer, pieces in task.needs.items()
         ]
         key = self.key(task)
-        self.tasks[key] = DaskTask(key, _run_on_worker, job, *allowance, *shares)
+        self.tasks[key] = DaskTask(key, _run_on_worker, _Pickled(key, job), *allowance, *shares)
 
     def extract(self, task: Task, part: Callable[..., object], *arguments: object) -> Any:
         """Adds a task that takes a part of a result, on the worker that holds it.
@@ -203,12 +214,12 @@ def _received(
 
 
 def _run_on_worker(
-    shipped: bytes,
+    shipped: _Pickled,
     limit: int | None,
     directory: str | None,
     *shares: dict[tuple[int, int], pa.Table],
 ) -> Result:
-    worker, job = get_worker(), pickle.loads(shipped)
+    worker, job = get_worker(), pickle.loads(shipped.data)
     state = worker.state.tasks[worker.get_current_task()]
     # Dask cannot interrupt a running task, so the task looks for itself whether it is still wanted.
     threads = ThreadGroup(worker.state.nthreads, is_cancelled=lambda: state.state == "cancelled")

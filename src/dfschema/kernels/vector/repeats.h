@@ -12,7 +12,7 @@ static bool list_contenders(const View* views, int64_t width, int64_t length, co
   struct Entry {
     uint64_t low, high, tag;
   };
-  constexpr int BITS = 9;
+  constexpr int BITS = 10;
   std::vector<Entry> cache(1 << BITS);
   for (int64_t column = 0; column < width; column++) {
     const View view = views[column];
@@ -25,9 +25,15 @@ static bool list_contenders(const View* views, int64_t width, int64_t length, co
           uint64_t group = groups ? groups[row] : 0;
           key.tag |= uint64_t(column + 1) << 36 | group << 5;
           uint64_t hash = (key.low + 31 * key.high + 977 * group) * 0x9E3779B97F4A7C15;
-          Entry& held = cache[hash >> (64 - BITS)];
-          if (((held.low ^ key.low) | (held.high ^ key.high) | (held.tag ^ key.tag)) == 0) return;
-          held = key;
+          auto holds = [&](const Entry& held) {
+            return !((held.low ^ key.low) | (held.high ^ key.high) | (held.tag ^ key.tag));
+          };
+          // A second place, or two common values that collide would keep evicting each other.
+          Entry& own = cache[hash >> (64 - BITS)];
+          if (holds(own)) return;
+          Entry& spare = cache[(hash >> (64 - 2 * BITS)) % cache.size()];
+          if (holds(spare)) return;
+          (own.tag >> 36 == key.tag >> 36 ? spare : own) = key;
           cells.push_back(column * length + row);
         });
         if (cells.size() > most * (column + 1) / width + (1 << BITS)) return false;

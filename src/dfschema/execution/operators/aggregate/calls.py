@@ -123,13 +123,14 @@ class Aggregates:
         width, has_rows = len(aggregate.states), aggregate.states[0] not in given.ids
         rows = given.length // width if aggregate.pivoting and has_rows else given.length
         kernel, call = aggregate.kernel, aggregate.call
+        if has_rows and call.distinct and is_string(aggregate.inputs[0].type):
+            # Most strings are repeats, which are dropped where they lie.
+            return self._strips.step(width, 2 * max(rows, length), call, in_place=True)
         is_plain = has_rows and kernel.takes_views and not (call.distinct or aggregate.pivoting)
         if is_plain and all(map(self._strips.is_in_place, aggregate.inputs)):
             return self._strips.step(width, max(rows, _CELLS_A_STATE * length), call, in_place=True)
         # Rounded up, the steps mostly cut alike, and so read whole blocks without a copy.
         cells = max(rows, length, _collected(given, aggregate))
-        if has_rows and call.distinct and is_string(aggregate.inputs[0].type):
-            cells //= 8  # Most strings are repeats, which are dropped where they lie.
         return self._strips.step(width, 1 << cells.bit_length(), call)
 
     def _reader(self, aggregate: _Aggregate, groups: Groups, batch: Batch, kernel: Start) -> _Work:

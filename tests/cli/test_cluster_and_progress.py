@@ -42,7 +42,7 @@ progress.QUIET_SECONDS = 0
 ctx = SessionContext(target_partitions=1)
 ctx.register("t", Counting(range(10), hook=lambda rows: time.sleep(0.3)))
 query = ctx.sql("SELECT count(*) FROM t")
-print(*(batch[0][0] for batch in progress.batches_with_progress(query, False)))
+print(*(batch.column(0)[0] for batch in progress.batches_with_progress(query, False)))
 """
 
 

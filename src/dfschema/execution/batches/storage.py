@@ -29,8 +29,9 @@ class RowSizes:
     """The bytes in each row of some columns. Measured once, for all batches that take from them."""
 
     def __init__(self, blocks: list[pa.Array], length: int, texts: Columns | None = None) -> None:
-        self._blocks, self._length, self._texts = blocks, length, texts
-        self.widest = sizes.widest_row(blocks, length) + (texts.widest_text() if texts else 0)
+        widest_text = texts.widest_text() if texts and length else 0
+        self._blocks, self._length, self._texts = blocks, length, texts if widest_text else None
+        self.widest = sizes.widest_row(blocks, length) + widest_text
 
     @cached_property
     def by_row(self) -> Words | None:

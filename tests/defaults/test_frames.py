@@ -9,18 +9,9 @@ import polars as pl
 import pytest
 
 from dfschema import DFSchemaError, SessionContext
+from tests.support.sessions import column, session
 
 BIG = 2**53 + 1
-
-
-def session(source, **options):
-    ctx = SessionContext()
-    ctx.register("t", source, **options)
-    return ctx
-
-
-def column(ctx, sql):
-    return ctx.sql(sql).to_arrow().column(0).to_pylist()
 
 
 def test_to_pandas_keeps_large_integers_beside_null():

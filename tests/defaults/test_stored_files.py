@@ -15,16 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dfschema import DFSchemaError, SessionContext
-
-
-def session(source, **options):
-    ctx = SessionContext()
-    ctx.register("t", source, **options)
-    return ctx
-
-
-def column(ctx, sql):
-    return ctx.sql(sql).to_arrow().column(0).to_pylist()
+from tests.support.sessions import column, session
 
 
 def parquet(path, **columns):

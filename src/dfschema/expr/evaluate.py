@@ -26,6 +26,7 @@ from dfschema.expr.nodes import (
     Try,
 )
 from dfschema.expr.rewrite import conjuncts
+from dfschema.expr.subsets import PartialResult, Subset, take_rows
 from dfschema.expr.templates import Across
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.scalar.comparison import is_in
@@ -37,10 +38,8 @@ from dfschema.tree.walk import Recursion, post_order, run
 from dfschema.types import BIGINT, is_boolean, is_numeric, is_string
 from dfschema.types.buffers import (
     Mask,
-    Rows,
     Value,
     by_entry,
-    decoded,
     from_mask,
     from_numpy,
     rows_equal_to,
@@ -51,105 +50,6 @@ from dfschema.types.constants import array_of, scalar_of, value_of
 
 _NARROW_BELOW = 0.2
 """With this share of the rows left, copying them costs less than testing the others again."""
-
-
-class _Batch:
-    """Some rows of the input, at least one. A column is copied only when it is read."""
-
-    __slots__ = ("_columns", "_known", "_taken", "length", "rows")
-
-    def __init__(
-        self,
-        columns: Mapping[int, pa.Array],
-        length: int,
-        rows: Rows | None = None,
-        known: dict[int, tuple[Rows | None, Value]] | None = None,
-    ) -> None:
-        self._columns = columns
-        self._taken: dict[int, pa.Array] = {}
-        # Shared with every other subset of this input.
-        self._known = {} if known is None else known
-        self.length = length
-        self.rows = rows
-        """Their numbers in the input, or None when they are all of it."""
-
-    def column(self, id: int) -> pa.Array:
-        if self.rows is None:
-            return self._columns[id]
-        if id not in self._taken:
-            self._taken[id] = decoded(self.encoded(id))
-        return self._taken[id]
-
-    def encoded(self, id: int) -> pa.Array:
-        """The column, or if the input has them, its dictionary and indices."""
-        if id in self._taken:
-            return self._taken[id]
-        array = getattr(self._columns, "encoded", self._columns.__getitem__)(id)
-        if self.rows is not None:
-            array = _take(array, self.rows)
-            if type(array) is not pa.DictionaryArray:
-                self._taken[id] = array
-        return array
-
-    @property
-    def width(self) -> int:
-        """How many columns of a template its rows are."""
-        return getattr(self._columns, "width", 1) if self.rows is None else 1
-
-    def views(self, id: int) -> Columns:
-        """The column, or if the input is a strip, its columns where they lie."""
-        if self.rows is None and hasattr(self._columns, "views"):
-            return self._columns.views(id)  # type: ignore[no-any-return]
-        return Columns.of_block(self.column(id), 1)
-
-    def at(self, positions: Rows) -> "_Batch":
-        """The rows at these ascending positions."""
-        if len(positions) == self.length:
-            return self
-        rows = positions if self.rows is None else self.rows[positions]
-        return _Batch(self._columns, len(rows), rows, self._known)
-
-    def remember(self, expr: Expr, value: Value) -> None:
-        self._known[id(expr)] = self.rows, value
-
-    def recall(self, expr: Expr) -> "Value | None":
-        """The value of `expr`, if it was remembered for rows that include these."""
-        rows, value = self._known.get(id(expr), (None, None))
-        if value is None or rows is self.rows:
-            return value
-        if self.rows is None:
-            return None
-        positions = self.rows
-        if rows is not None:
-            positions = np.searchsorted(rows, self.rows)
-            if not np.array_equal(rows.take(positions, mode="clip"), self.rows):
-                return None
-        return _take(value, positions) if isinstance(value, pa.Array) else value
-
-
-class _PartialResult:
-    """Assembles an array of any type from values that each cover some of its rows."""
-
-    def __init__(self, length: int) -> None:
-        self._length = length
-        self._patches: list[tuple[Rows, Value]] = []
-
-    def add(self, positions: Rows, value: Value) -> None:
-        """A later patch covers an earlier one."""
-        self._patches.append((positions, value))
-
-    def finish(self) -> Value:
-        positions, value = self._patches[-1]
-        if len(positions) == self._length:
-            return value
-        sources = np.empty(self._length, np.int64)
-        arrays, start = [], 0
-        for positions, value in self._patches:
-            array = to_array(value)
-            sources[positions] = np.arange(start, start + len(array))
-            arrays.append(array)
-            start += len(array)
-        return _take(pa.concat_arrays(arrays), sources)
 
 
 class Evaluator:
@@ -180,7 +80,7 @@ class Evaluator:
             return pa.nulls(0, expr.type)
         self._prepare(expr)
         with _execution_errors():
-            return to_array(run(self._value(expr, _Batch(columns, length))), length)
+            return to_array(run(self._value(expr, Subset(columns, length))), length)
 
     def program(self, expr: Expr) -> Fused | None:
         """The vector program that computes `expr`, if there is one."""
@@ -193,7 +93,7 @@ class Evaluator:
         """As `evaluate`, but a program's result stays in its columns, which may be `target`."""
         if length and (fused := self.program(expr)):
             with _execution_errors():
-                found = run(self._run_program(fused, _Batch(strip, length), target))
+                found = run(self._run_program(fused, Subset(strip, length), target))
             if found is not None:
                 return found
         return self.evaluate(expr, strip, length)
@@ -205,7 +105,7 @@ class Evaluator:
         if not length:
             return None
         self._prepare(predicate)
-        batch = _Batch(columns, length)
+        batch = Subset(columns, length)
         passed: Mask | None = None
         remaining = length
         with _execution_errors():
@@ -242,7 +142,7 @@ class Evaluator:
         return self._programs[id(expr)]
 
     def _run_program(
-        self, fused: Fused, batch: _Batch, target: Columns | None = None
+        self, fused: Fused, batch: Subset, target: Columns | None = None
     ) -> Recursion[Columns | None]:
         """None after an overflow, from when on its nodes are left to their kernels."""
         inputs, width = [], batch.width
@@ -267,7 +167,7 @@ class Evaluator:
             self._fusable.difference_update(map(id, fused.steps))
         return result
 
-    def _value(self, expr: Expr, batch: _Batch) -> Recursion[Value]:
+    def _value(self, expr: Expr, batch: Subset) -> Recursion[Value]:
         if type(expr) is ColumnRef:
             return batch.column(expr.id)
         key = id(expr)
@@ -311,7 +211,7 @@ class Evaluator:
             batch.remember(expr, value)
         return value
 
-    def _by_dictionary(self, expr: Call | InList, batch: _Batch) -> pa.Array | None:
+    def _by_dictionary(self, expr: Call | InList, batch: Subset) -> pa.Array | None:
         """A function of one encoded column and constants is computed once for each entry."""
         match expr.children:
             case (ColumnRef(id) as column, *rest) if is_string(column.type) and not expr.volatile:
@@ -377,7 +277,7 @@ class Evaluator:
                 return is_in(args[0], self._value_sets[id(expr)])
         raise ExecutionError(f"{type(expr).__name__} cannot be evaluated row by row")
 
-    def _try(self, expr: Try, batch: _Batch) -> pa.Array:
+    def _try(self, expr: Try, batch: Subset) -> pa.Array:
         """Halves the rows until those that fail are alone."""
         pending, pieces = [np.arange(batch.length)], []
         while pending:
@@ -391,7 +291,7 @@ class Evaluator:
                     pending += reversed(np.array_split(rows, 2))
         return pa.concat_arrays(pieces)
 
-    def _connective(self, expr: And | Or, batch: _Batch) -> Recursion[Value]:
+    def _connective(self, expr: And | Or, batch: Subset) -> Recursion[Value]:
         decisive = type(expr) is Or
         combine = pc.or_kleene if decisive else pc.and_kleene
         result = yield self._value(expr.args[0], batch)
@@ -408,11 +308,11 @@ class Evaluator:
                 # A decided row may take any value: none changes its result.
                 sources = np.zeros(batch.length, np.int64)
                 sources[positions] = np.arange(len(positions))
-                value = _take(value, sources)
+                value = take_rows(value, sources)
             result = combine(result, value)
         return result
 
-    def _eager_case(self, expr: Case, batch: _Batch) -> Recursion[Value]:
+    def _eager_case(self, expr: Case, batch: Subset) -> Recursion[Value]:
         """Computing harmless branches for every row is quicker than picking each one's rows."""
         result = yield self._value(expr.args[-1], batch)
         for position in reversed(range(0, len(expr.args) - 1, 2)):
@@ -422,8 +322,8 @@ class Evaluator:
             result = pc.if_else(true, branch, result)
         return result
 
-    def _case(self, expr: Case, batch: _Batch) -> Recursion[Value]:
-        result = _PartialResult(batch.length)
+    def _case(self, expr: Case, batch: Subset) -> Recursion[Value]:
+        result = PartialResult(batch.length)
         positions = np.arange(batch.length)
         for condition, branch in zip(expr.args[:-1:2], expr.args[1::2], strict=True):
             true = rows_equal_to(True, (yield self._value(condition, batch)), batch.length)
@@ -438,8 +338,8 @@ class Evaluator:
         result.add(positions, (yield self._value(expr.args[-1], batch)))
         return result.finish()
 
-    def _coalesce(self, expr: Coalesce, batch: _Batch) -> Recursion[Value]:
-        result = _PartialResult(batch.length)
+    def _coalesce(self, expr: Coalesce, batch: Subset) -> Recursion[Value]:
+        result = PartialResult(batch.length)
         positions = np.arange(batch.length)
         for arg in expr.args:
             value = yield self._value(arg, batch)
@@ -458,10 +358,6 @@ def _across(expr: Across, args: Sequence[Value]) -> pa.Array:
     values = pa.concat_arrays([to_array(each, length) for each in args])
     rows = Groups.by_row(length, len(args))
     return AGGREGATES[expr.aggregate].kernel().compute(rows, [values], None, expr.type)
-
-
-def _take(array: pa.Array, rows: Rows) -> pa.Array:
-    return pc.take(array, from_numpy(rows, BIGINT), boundscheck=False)
 
 
 def evaluate_constant(expr: Expr) -> Literal:

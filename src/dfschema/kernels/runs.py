@@ -22,3 +22,11 @@ def numbers_of(listed: ColumnList) -> NDArray[np.intp]:
     if len(runs) == 1:
         return np.arange(*runs[0])
     return np.fromiter(listed, np.intp, len(listed))
+
+
+def places_in_order(listed: ColumnList) -> ColumnList:
+    """The places of its numbers, from the least to the greatest. It has no number twice."""
+    runs, done = [], 0
+    for start, stop in listed.each_run():
+        runs.append((start, done, done := done + stop - start))
+    return ColumnList.from_runs(run[1:] for run in sorted(runs))

@@ -20,6 +20,7 @@ from dfschema.kernels._columns import Columns
 from dfschema.kernels.blocks import Block, as_array, as_columns
 from dfschema.kernels.offsets import with_large_offsets
 from dfschema.kernels.ranges import chunks
+from dfschema.kernels.runs import places_in_order
 from dfschema.kernels.words import Words
 from dfschema.schema import DFSchema, views
 from dfschema.sources.batches import LateColumns, no_columns
@@ -159,7 +160,8 @@ class Batch(Mapping[int, pa.Array]):
         if len(parts) == 1:
             return parts[0][0].columns(ids, once, may_repeat)
         joined = Columns.beside([part.columns(own, once) for part, own in parts])
-        return joined.select(_positions(ColumnList.concat(own for _, own in parts), ids))
+        ascending = places_in_order(ColumnList.concat(own for _, own in parts))
+        return joined.select(ascending.take(wanted.positions_of(ids)).each_run())
 
     def stacked(self, ids: ColumnList, once: bool = False, encoded: bool = False) -> pa.Array:
         """Columns of one type as a block, which with `encoded` may be a dictionary array."""
@@ -219,7 +221,7 @@ class Batch(Mapping[int, pa.Array]):
                     yield batch.slice(rows.start, rows.stop)
 
     def weight(self, exact_past: int | None = None) -> int:
-        """At least the bytes of its strings and nested values. Exact if past `BATCH_BYTES`."""
+        """At least the bytes of its strings and nested values. Exact past `exact_past`."""
         exact_past = exact_past or sizes.BATCH_BYTES
         most = self._most_bytes(exact_past)
         return most if most <= exact_past else self.value_bytes()
@@ -285,15 +287,6 @@ class Batch(Mapping[int, pa.Array]):
             if data.schema.equals(schema):
                 return data
         return self.columns(ids).to_record(schema)
-
-
-def _positions(listed: ColumnList, ids: ColumnList) -> Iterator[tuple[int, int]]:
-    """The runs of positions in `listed`, which has no id twice, at which `ids` are."""
-    runs, done = [], 0
-    for start, stop in listed.each_run():
-        runs.append((start, done, done := done + stop - start))
-    ascending = ColumnList.from_runs(run[1:] for run in sorted(runs))
-    return ascending.take(ColumnSet(listed).positions_of(ids)).each_run()
 
 
 def _reunited(batches: Sequence[Batch]) -> Iterator[Part]:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.execution.batches.storage import Arrays, Blocks, Selection, Storage, selected
+from dfschema.execution.batches.storage import Arrays, Blocks, Selection, Storage, selected, stacked
 from dfschema.kernels._columns import Columns
 from dfschema.kernels.words import Words
 from dfschema.types.buffers import to_numpy
@@ -53,9 +53,7 @@ class Part(NamedTuple):
 
     def stacked(self, ids: ColumnList, once: bool, encoded: bool) -> pa.Array:
         columns, rows = (self.storage.passing if once else self.storage.columns)(ids, self.rows)
-        if type(rows) is range:
-            columns, rows = columns.slice(rows.start, rows.stop), None
-        return columns.stack(rows, encoded)
+        return stacked(columns, rows, encoded)
 
     def compact(self, gathered: Mapping[int, pa.Array]) -> "Part":
         ids, storage, rows = self

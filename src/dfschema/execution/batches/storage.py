@@ -151,12 +151,7 @@ class Blocks(Storage):
     def read(self, id: int, rows: Selection) -> pa.Array:
         if self._record is not None:
             return super().read(id, rows)
-        column, _ = self.columns(ColumnList([id]), rows)
-        return (
-            column.slice(rows.start, rows.stop).stack()
-            if type(rows) is range
-            else column.stack(rows)
-        )
+        return stacked(*self.columns(ColumnList([id]), rows))
 
     def record(self, ids: ColumnList) -> pa.RecordBatch | None:
         return self._record if ids == self._ids else None
@@ -179,6 +174,13 @@ class Blocks(Storage):
     @cached_property
     def _buffer_bytes(self) -> int | None:
         return None if self._record is None else int(self._record.get_total_buffer_size())
+
+
+def stacked(columns: Columns, rows: Selection, encoded: bool = False) -> pa.Array:
+    """These rows of columns of one type, as a block."""
+    if type(rows) is range:
+        columns, rows = columns.slice(rows.start, rows.stop), None
+    return columns.stack(rows, encoded)
 
 
 def selected(array: pa.Array, rows: Selection) -> pa.Array:

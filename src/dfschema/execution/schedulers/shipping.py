@@ -8,6 +8,7 @@ import pyarrow as pa
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution.schedulers.task import detached
 from dfschema.kernels._columns import Columns
+from dfschema.kernels.runs import places_in_order
 from dfschema.schema import DFSchema, views
 from dfschema.sources.batches import SourceBatch, no_columns
 from dfschema.sources.protocol import ScanRequest, TableSource
@@ -41,12 +42,12 @@ class ShippedRows(TableSource):
 
 def _packed(fields: DFSchema, batch: SourceBatch) -> _Packed:
     record, places, columns = batch
-    blocks, runs, done = [], [], 0
+    blocks, runs = [], []
     for _, own in views.runs_by_type(views.select_runs(fields, places.each_run()), HUGEINT):
         assert isinstance(columns, Columns)
         # A copy, since pickle would send all that a slice was cut from.
         blocks.append(pa.concat_arrays([columns.select(own).stack()]))
-        runs += [(start, done, done := done + stop - start) for start, stop in own]
-    order = ColumnList.from_runs(run[1:] for run in sorted(runs))
+        runs += own
+    order = places_in_order(ColumnList.from_runs(runs))
     table = detached([record]) if record.num_columns else None
     return _Packed(record.num_rows, table, places, blocks, order)

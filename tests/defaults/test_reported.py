@@ -1,9 +1,11 @@
 """Each after a public bug report in another tool."""
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from dfschema import SessionContext
 
@@ -75,3 +77,21 @@ def test_group_by_pandas_extension():
     """The bins of pandas' qcut can be grouped by."""
     frame = pd.DataFrame({"bin": pd.qcut(range(4), 2), "n": [1, 2, 3, 4]})
     assert run("SELECT sum(n) AS s FROM t GROUP BY bin ORDER BY s", frame) == {"s": [3, 7]}
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "a::HUGEINT",
+        "a::DECIMAL(38, 0)",
+        "a::HUGEINT + a::DECIMAL(38, 0)",
+        "a::FLOAT::HUGEINT, a::FLOAT::DECIMAL(38, 0)",
+        "2.5::DOUBLE::HUGEINT",
+        "try_strptime('2020-03-01 5', '%Y-%m-%d %j'), try_strptime('2020 07 5', '%Y %d %j')",
+        "try_strptime('2020 65', '%Y %j'), try_strptime('\u017fep', '%b')",
+    ],
+)
+def test_halves_and_days_of_the_year_are_as_in_duckdb(item):
+    sql = f"SELECT {item} FROM (VALUES (2.5::DOUBLE), (-0.5), (3.5)) t(a)"
+    found = [each.to_pylist() for each in SessionContext().sql(sql).to_arrow().columns]
+    assert list(zip(*found, strict=True)) == duckdb.sql(sql).fetchall()

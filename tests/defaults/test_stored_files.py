@@ -292,3 +292,12 @@ def test_dataset_reads_a_far_int96_date(tmp_path):
     path, far = tmp_path / "t.parquet", [dt.datetime(9999, 12, 31)]
     pq.write_table(pa.table({"x": far}), path, use_deprecated_int96_timestamps=True)
     assert column(session(ds.dataset(path)), "SELECT year(x) FROM t") == [9999]
+
+
+def test_a_dataset_inside_a_logged_table_is_refused(tmp_path):
+    (tmp_path / "_delta_log").mkdir()
+    for name in "replaced", "current":
+        pq.write_table(pa.table({"a": [name]}), tmp_path / f"{name}.parquet")
+    with pytest.raises(DFSchemaError, match="Delta Lake"):
+        session(ds.dataset(tmp_path))
+    assert column(session([tmp_path / "current.parquet"]), "FROM t") == ["current"]

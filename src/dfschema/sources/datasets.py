@@ -1,6 +1,7 @@
 """A pyarrow Dataset."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
@@ -17,6 +18,7 @@ from dfschema.sources.files import file_error, in_parallel, reading
 from dfschema.sources.folders.listing import Listed
 from dfschema.sources.folders.partitions import NULL_VALUE
 from dfschema.sources.folders.stores import store_of
+from dfschema.sources.folders.table_logs import LoggedTable, table_around
 from dfschema.sources.formats.parquet._footer import Trait
 from dfschema.sources.formats.parquet.arrow_columns import int96_values
 from dfschema.sources.formats.parquet.file import ParquetFile
@@ -35,6 +37,7 @@ _MISREAD = (
 def open_dataset(dataset: Any) -> TableSource:
     """pyarrow scans it, unless it would misread a Parquet file. Then our own reader does."""
     fragments = _parquet_fragments(dataset)
+    _refuse_logged_tables(fragments)
     files = in_parallel(_listed, fragments)
     is_filtered = bool(dataset._scan_options)
     faults = set(in_parallel(lambda each: _fault(each, is_filtered), files))
@@ -54,6 +57,17 @@ def open_dataset(dataset: Any) -> TableSource:
     if faults <= {None, "int96"} and not any(in_parallel(_has_far_dates, files)):
         return DatasetSource(dataset, files)
     raise file_error(files[0].file.label, _MISREAD)
+
+
+def _refuse_logged_tables(fragments: list[Any]) -> None:
+    """pyarrow lists a table's replaced files too. Only deltalake's own Dataset follows the log."""
+    folders = {posixpath.dirname(each.path): each for each in fragments}
+    known: dict[str, LoggedTable | None] = {}
+    for each in folders.values():
+        if not type(getattr(each.filesystem, "handler", None)).__module__.startswith("deltalake"):
+            store, path = store_of(each.path, each.filesystem)
+            if table := table_around(store, path, known):
+                raise table.refusal()
 
 
 def _parquet_fragments(dataset: Any) -> list[Any]:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dfschema.types import HUGEINT, INTEGER_RANGES, _decimal, decimal_shape, is_decimal
+from dfschema.types import HUGEINT, INTEGER_RANGES, _decimal, decimal_shape, is_decimal, is_whole
 from dfschema.types.buffers import (
     Mask,
     Value,
@@ -93,6 +93,9 @@ def to_integer(array: pa.Array, type: pa.DataType) -> pa.Array:
 def from_float(array: pa.Array, type: pa.DataType) -> pa.Array:
     out, ok = allocate(len(array))
     values = to_numpy(array.cast(pa.float64()))
+    if is_whole(type):  # As to any integer, halves go to even.
+        with np.errstate(invalid="ignore"):
+            values = np.rint(values)
     all_ok = _decimal.from_double(values, type.scale, type.precision, out, ok)
     return from_numpy(out, type, validity([array], None if all_ok else ok))
 

@@ -91,7 +91,8 @@ def to_timestamp(
         if field != "offset" or is_for_files:  # strptime takes any offset.
             ok = ok & (in_range | ~is_given)
     days, exists = calendar.from_fields(fields["year"], fields["month"], fields["day"])
-    if fields["day_of_year"].any():
+    # A month or a day of it overrules the day of the year.
+    if fields["day_of_year"].any() and not any(each[0] in "mbBd" for each in matches.type.names):
         days = days - calendar.day_of_year(days) + fields["day_of_year"]
         exists = exists & (calendar.year(days) == fields["year"])
     hour, half = fields["hour"], fields["half"]
@@ -109,7 +110,9 @@ def _read_field(letter: str, texts: pa.Array) -> tuple[str, Ints, Mask | bool]:
         field, names = _NAMES[letter]
         short = pc.ascii_lower(pc.utf8_slice_codeunits(texts, 0, 3))
         positions = pc.index_in(short, pa.array([each[:3].lower() for each in names]))
-        return field, to_numpy(positions.cast(BIGINT)) + 1, True
+        # The pattern also folds letters such as the long s.
+        is_known = rows_equal_to(True, positions.is_valid(), len(texts))
+        return field, to_numpy(positions.cast(BIGINT)) + 1, is_known
     if letter == "z":
         digits = pc.ascii_rpad(pc.replace_substring_regex(texts, r"\D", ""), 6, "0")
         hhmmss = to_numpy(digits.cast(BIGINT))

@@ -35,16 +35,16 @@ def main(argv=None):
     files = tpc_data.tables(arguments.suite, arguments.scale or SCALES[arguments.suite])
     connection = _duckdb_over(files)
     reference = cache(partial(Reference, connection))
-    passed = 0
+    failures = []
     for setting in arguments.settings:
         try:
             with _answering(setting, files, connection) as answers:
-                passed += _run_all(setting, answers, arguments.queries, reference)
+                failures += _run_all(setting, answers, arguments.queries, reference)
         except Exception as error:
-            print(f"{setting:<9}{_failure(error)}")
-    failed = len(arguments.settings) * len(arguments.queries) - passed
-    print(f"{passed} passed, {failed} failed")
-    return 1 if failed else 0
+            failures.append(f"{setting:<9}{_failure(error)}")
+    total = len(arguments.settings) * len(arguments.queries)
+    print(*failures, f"{len(failures)} of {total} failed", sep="\n")
+    return 1 if failures else 0
 
 
 @contextmanager
@@ -75,8 +75,8 @@ def _answering(setting, files, connection):
 
 
 def _run_all(setting, answers, queries, reference):
-    """Returns how many pass."""
-    passed, total = 0, 0.0
+    """Returns a line for each failure."""
+    failures, total = [], 0.0
     for path in queries:
         seconds = 0.0
         try:
@@ -89,13 +89,13 @@ def _run_all(setting, answers, queries, reference):
             for rows in found:
                 reference(script, setting in engines.ENGINES).check(rows)
             verdict = f"ok, {len(found[0])} rows"
-            passed += 1
         except Exception as error:
             verdict = _failure(error)
+            failures.append(f"{setting:<9}{path.stem:<6}{verdict}")
         total += seconds
         print(f"{setting:<9}{path.stem:<6}{seconds:7.2f} s  {verdict}", flush=True)
     print(f"{setting:<9}{'total':<6}{total:7.2f} s\n", flush=True)
-    return passed
+    return failures
 
 
 def _failure(error):

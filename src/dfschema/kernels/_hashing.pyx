@@ -216,9 +216,11 @@ cdef class WordTable(_Slots):
         if not self.is_hashed:
             self.look_up(words[0], numbers)
             return numbers
-        if self.members is None and words.shape[1] >= BITMAP_ROWS and self.count:
-            self.members = _Bitmap(np.ascontiguousarray(self.words()[0]))
-        rows = None if self.members is None else self.members.rows_in(words[0])
+        # The local keeps it alive: another thread may replace the attribute with its own.
+        cdef _Bitmap members = self.members
+        if members is None and words.shape[1] >= BITMAP_ROWS and self.count:
+            members = self.members = _Bitmap(np.ascontiguousarray(self.words()[0]))
+        rows = None if members is None else members.rows_in(words[0])
         if rows is None or 2 * len(rows) > len(numbers):
             self.probe(words, numbers, np.empty(0, np.int64), False)
             return numbers

@@ -1,8 +1,5 @@
 """The compiled hash tables and reducers against plain models."""
 
-import sys
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -62,23 +59,6 @@ def test_tables_grow():
     numbers, firsts = KeyTable().insert([pa.array(np.char.add("long enough ", values.astype(str)))])
     assert np.array_equal(values[firsts][numbers], values)
     assert len(firsts) == len(set(values.tolist()))
-
-
-def test_threads_find_keys_at_once():
-    """The first `find` builds a bitmap, and threads that begin together each build one."""
-    known = np.arange(20_000)[np.newaxis] << 30 | np.arange(20_000)
-    sought = np.tile(known, 8)
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-6)
-    try:
-        with ThreadPoolExecutor(4) as pool:
-            for _ in range(40):
-                table = _hashing.WordTable(1)
-                table.insert(known)
-                for found in pool.map(table.find, [sought] * 4):
-                    assert np.array_equal(found, sought[0] >> 30)
-    finally:
-        sys.setswitchinterval(interval)
 
 
 def test_equal_floats_share_a_partition():

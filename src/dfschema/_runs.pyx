@@ -5,6 +5,7 @@ Costs are in runs: the 100,000 columns of one scan are one run.
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from cpython.number cimport PyNumber_AsSsize_t
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport qsort
 
@@ -13,20 +14,9 @@ cdef int64_t ID_LIMIT = 1LL << 40
 cdef int RUNS_IN_REPR = 8
 
 
-cdef struct Run:
-    int64_t start
-    int64_t stop
-    int64_t offset  # the position of `start` in the list
-
-
 @cython.auto_pickle(False)
 cdef class ColumnList:
     """An immutable sequence of ids, in any order, with repeats allowed."""
-
-    cdef Run* _runs
-    cdef Py_ssize_t _count
-    cdef Py_ssize_t _capacity
-    cdef int64_t _length
 
     def __cinit__(self, ids=None):
         if ids is not None:
@@ -51,10 +41,14 @@ cdef class ColumnList:
             result._extend(part)
         return result if cls is ColumnList else cls(result)
 
-    @cython.final
-    cdef inline Run _run(self, Py_ssize_t i) noexcept:
-        assert 0 <= i < self._count
-        return self._runs[i]
+    @classmethod
+    def of_numbers(cls, const int64_t[:] numbers not None):
+        """From an array, with no Python object for a number."""
+        cdef ColumnList result = ColumnList.__new__(ColumnList)
+        cdef Py_ssize_t i
+        for i in range(numbers.shape[0]):
+            result._push(numbers[i], min(numbers[i], ID_LIMIT) + 1)
+        return result if cls is ColumnList else cls(result)
 
     cdef int _extend(self, ids) except -1:
         cdef ColumnList other
@@ -71,6 +65,7 @@ cdef class ColumnList:
                 self._push(id, min(id, ID_LIMIT) + 1)
         return 0
 
+    @cython.final
     cdef int _push(self, int64_t start, int64_t stop) except -1:
         cdef Run* grown
         if start < 0 or start >= ID_LIMIT or stop > ID_LIMIT:
@@ -135,6 +130,26 @@ cdef class ColumnList:
         cdef Py_ssize_t i
         for i in range(self._count):
             yield self._run(i).start, self._run(i).stop
+
+    def numbers(self):
+        """The ids as the bytes of 64-bit integers, for `numpy.frombuffer`."""
+        result = bytearray(8 * self._length)
+        cdef int64_t* numbers = <int64_t*><char*>result
+        cdef int64_t id
+        cdef Run run
+        for run in self._runs[: self._count]:
+            for id in range(run.start, run.stop):
+                numbers[run.offset + id - run.start] = id
+        return result
+
+    def places_in_order(self):
+        """The positions of its ids, from the least id to the greatest. It has no id twice."""
+        cdef ColumnList ordered = ColumnList(self), result = ColumnList.__new__(ColumnList)
+        cdef Run run
+        qsort(ordered._runs, ordered._count, sizeof(Run), _by_start)
+        for run in ordered._runs[: ordered._count]:
+            result._push(run.offset, run.offset + run.stop - run.start)
+        return result
 
     def index(self, int64_t id):
         """The first position of `id`."""
@@ -249,7 +264,7 @@ cdef class ColumnSet(ColumnList):
             self._cover(self._runs[i])
         return 0
 
-    cdef inline int _cover(self, Run run) except -1:
+    cdef int _cover(self, Run run) except -1:
         """Adds a run that starts no earlier than the last one."""
         if self._count:
             return self._push(max(run.start, self._run(self._count - 1).stop), run.stop)
@@ -346,6 +361,29 @@ cdef class ColumnSet(ColumnList):
                 start = other._run(j).stop
             result._push(start, stop)
         return result
+
+
+cdef ColumnList checked_positions(runs, Py_ssize_t width):
+    """A `ColumnList`, or half-open `(start, stop)` pairs, as positions among `width` columns."""
+    cdef ColumnList result
+    cdef Py_ssize_t start, stop, i
+    if isinstance(runs, ColumnList):
+        result = runs
+        for i in range(result._count):
+            _check_run(result._run(i).start, result._run(i).stop, width)
+        return result
+    result = ColumnList.__new__(ColumnList)
+    for first, last in runs:
+        start, stop = PyNumber_AsSsize_t(first, IndexError), PyNumber_AsSsize_t(last, IndexError)
+        _check_run(start, stop, width)
+        result._push(start, stop)
+    return result
+
+
+cdef inline int _check_run(int64_t start, int64_t stop, int64_t width) except -1:
+    if not 0 <= start <= stop <= width:
+        raise IndexError(f"run ({start}, {stop}) is out of range for {width} columns")
+    return 0
 
 
 cdef bint _same_runs(ColumnList left, ColumnList right) noexcept:

@@ -185,6 +185,23 @@ def test_matrices_with_any_strides(dtype, shape):
         assert np.array_equal(ctx.sql("SELECT sum(COLUMNS(*)) FROM t").to_numpy()[0], matrix.sum(0))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("shape", [(63, 9), (64, 70), (1_041, 131), (2_100, 600)])
+def test_both_orders_of_a_matrix_give_the_same_bits(dtype, shape):
+    values = np.random.default_rng(0).normal(0, 1e3, shape).astype(dtype)
+    values[1::2, 3], values[5, 4] = -values[: shape[0] // 2 * 2 : 2, 3], np.inf
+    calls = [f"{name}(COLUMNS(*))" for name in ("sum", "avg", "min", "count")]
+    calls += ["COLUMNS(*) - avg(COLUMNS(*)) OVER ()", "list_sum([*COLUMNS(*)])"]
+    calls += ["sum(COLUMNS('[13579]$'))", "sum(COLUMNS(*)) OVER (ROWS 2 PRECEDING)"]
+    found = []
+    for matrix in values, np.asfortranarray(values):
+        ctx = SessionContext(target_partitions=1)
+        ctx.register("t", matrix)
+        found.append([ctx.sql(f"SELECT {each} FROM t").to_numpy().tobytes() for each in calls])
+    assert found[0] == found[1]
+    assert np.allclose(np.frombuffer(found[0][0]), values.sum(0, np.float64), atol=1e-6)
+
+
 def test_a_total_does_not_depend_on_the_strip():
     values = np.random.default_rng(0).normal(1e6, 1, (3_000, 700))
     ctx = SessionContext()

@@ -46,7 +46,7 @@ class Slot(Expr):
     def at(self, places: ColumnList) -> "Slot | ColumnRef":
         if len(places) == 1:
             return self.ref(places[0])
-        fields = views.select_runs(self.fields, places.each_run())
+        fields = views.select_runs(self.fields, places)
         return Slot(self.ids.take(places), self.type, fields, self.name)
 
     def _output_name(self) -> str:

@@ -15,6 +15,7 @@ from libc.string cimport memcpy, memset, strchr, strcmp
 from libcpp.vector cimport vector
 
 from dfschema._c_data cimport ArrowArray, ArrowSchema
+from dfschema._runs cimport ColumnList, Run, checked_positions
 from dfschema.kernels cimport _views
 from dfschema.kernels._views cimport (
     BOOL, BORROWED, CODES, DECIMAL, DOUBLE, FLOAT, FRESH, INT32, INT64, Kind, OTHER, SHARED, TEXT,
@@ -220,18 +221,13 @@ cdef class Columns:
         return made
 
     def select(self, runs):
-        """The columns in these half-open runs of positions."""
-        cdef list listed = list(runs)
-        cdef Py_ssize_t start, stop, done = 0
-        for start, stop in listed:
-            if not 0 <= start <= stop <= self.width:
-                raise IndexError(f"run ({start}, {stop}) is out of range for {self.width} columns")
-            done += stop - start
-        cdef Columns made = allocated(done, self.length, self.owners, self.typed)
-        done = 0
-        for start, stop in listed:
-            memcpy(made.views + done, self.views + start, (stop - start) * sizeof(View))
-            done += stop - start
+        """The columns in a `ColumnList` of positions, or in half-open runs of them."""
+        cdef ColumnList positions = checked_positions(runs, self.width)
+        cdef Columns made = allocated(positions._length, self.length, self.owners, self.typed)
+        cdef Run run
+        for run in positions._runs[: positions._count]:
+            size = (run.stop - run.start) * sizeof(View)
+            memcpy(made.views + run.offset, self.views + run.start, size)
         return made
 
     def slice(self, int64_t start, int64_t stop):

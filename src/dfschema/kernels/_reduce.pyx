@@ -4,6 +4,7 @@
 A state is a row of 64-bit words. This checks the arguments, and `vector/reduce.h` does the work.
 """
 
+from cython cimport floating
 from libc.stdint cimport int32_t, int64_t, uint8_t, uintptr_t
 
 from dfschema.kernels cimport _views
@@ -36,6 +37,16 @@ cdef extern from "dfschema/kernels/vector/reduce.h" namespace "dfschema" nogil:
 
     int64_t order_key(double value)
     void reduce(Combiner, Block, Buckets, void* states, int64_t* counts) except +
+
+cdef extern from "dfschema/kernels/vector/row_major.h" namespace "dfschema" nogil:
+    const int LONG_RUN
+
+    cppclass RowMajor[T]:
+        const T* values
+        int64_t length, width, stride
+
+    void sum_columns[T](RowMajor[T] matrix, double* totals) except +
+    void sum_rows[T](RowMajor[T] matrix, int64_t period, double* totals)
 
 _views.instruction_set = chosen_instruction_set()
 
@@ -148,3 +159,25 @@ def by_range(
     if count:
         ranges.starts, ranges.stops = &starts[0], &stops[0]
     return reduced(how, values, mask, ranges, width, length)
+
+
+def matrix_totals(const floating[:, :] matrix not None, int64_t period):
+    """`FLOAT_SUM` of each column of a row-major matrix, or with a `period` as `by_row` gives it.
+
+    None if it is too small to gain by this.
+    """
+    cdef RowMajor[floating] given
+    given.length, given.width = matrix.shape[0], matrix.shape[1]
+    if given.length < LONG_RUN or given.width < 2 or matrix.strides[1] != sizeof(floating):
+        return None
+    given.values, given.stride = &matrix[0, 0], matrix.strides[0] // <Py_ssize_t>sizeof(floating)
+    firsts = np.arange(0, given.width, max(period, 1))
+    sizes = np.minimum(given.width - firsts, period) if period > 0 else given.length
+    counts = np.repeat(sizes, given.length if period > 0 else given.width)
+    cdef double[::1] totals = np.zeros(len(counts))
+    with nogil:
+        if period > 0:
+            sum_rows(given, period, &totals[0])
+        else:
+            sum_columns(given, &totals[0])
+    return np.asarray(totals).view(np.int64).reshape(-1, 1), counts

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dfschema.kernels import _frames, _members, _reduce
 from dfschema.kernels._hashing import rows_by_number
 from dfschema.kernels._reduce import Combiner
-from dfschema.kernels.blocks import Block, as_columns
+from dfschema.kernels.blocks import Block, RowMajor, as_columns
 from dfschema.kernels.keys import Numbers
 from dfschema.kernels.sorting import SortColumn, sort_rows
 from dfschema.kernels.words import Words
@@ -116,6 +116,10 @@ class Groups:
     def reduce(self, how: Combiner, values: Sequence[Block], mask: Mask | None) -> States:
         """Combines the rows that are in the mask, and have no NULL argument."""
         width, bounds = self._columns, self._bounds
+        if how == Combiner.FLOAT_SUM and type(values[0]) is RowMajor and mask is None:
+            is_whole = self._period or self._count == 1
+            if is_whole and (totals := _reduce.matrix_totals(values[0].values, self._period)):
+                return States(*totals)
         given = [as_columns(each, width) for each in values]
         if self._period:
             return States(*_reduce.by_row(how, given, mask, self._period, width, self._count))

@@ -74,7 +74,7 @@ class PlanBuilder:
         """The columns whose names match `pattern`, and that have `type` or its family."""
         excluded = map(self._position, _listed(exclude))
         positions = selected(self.schema, pattern, type, excluded)
-        return Selector(self._ids.take(positions), views.select_runs(self.schema, positions.runs()))
+        return Selector(self._ids.take(positions), views.select_runs(self.schema, positions))
 
     def with_columns(self, /, *selectors: Selector, **computed: Expr) -> "PlanBuilder":
         """All the columns, and then the new ones."""
@@ -217,6 +217,6 @@ def _expr(given: _Expr) -> _Expr:
 
 
 def _require_ordered(keys: DFSchema) -> None:
-    for type, _ in views.runs_by_type(keys, HUGEINT):
+    for type, _ in views.positions_by_type(keys, HUGEINT):
         if not is_ordered(type):
             raise UnsupportedError(f"a key of type {type_name(type)} is not supported")

@@ -15,9 +15,9 @@ def with_enums_as_text(root: Output) -> Output:
     if not root.kinds & ENUMS:
         return root
     texts: dict[int, Computed] = {}
-    for type, runs in views.runs_by_type(root.schema, types.HUGEINT):
+    for type, positions in views.positions_by_type(root.schema, types.HUGEINT):
         if (plain := types.without_enums(type)) != type:
-            for column in map(root.ref, root.columns.take(ColumnList.from_runs(runs))):
+            for column in map(root.ref, root.columns.take(positions)):
                 texts[column.id] = Computed(new_column(plain, column.name), coerce(column, plain))
     if not texts:
         return root

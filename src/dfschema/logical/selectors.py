@@ -43,14 +43,13 @@ class Selector:
             names = [self.name.replace("{}", each) for each in named.names]
             named = views.from_columns(names, [types.NULL_TYPE] * len(names))
         ids, definitions, pieces = BY_HAND.take(len(self.ids)), [], []
-        for type, runs in views.runs_by_type(self.fields, types.HUGEINT):
-            places = ColumnList.from_runs(runs)
+        for type, places in views.positions_by_type(self.fields, types.HUGEINT):
             expr = self.function(Slot(self.ids, type, self.fields).at(places))
             if not isinstance(expr, Expr):
                 raise PlanError(f"map needs an expression, not {expr.__class__.__name__}")
             fields = views.retyped(named, expr.type)
             definitions.append(define(Slot(ids, expr.type, fields).at(places), expr))
-            pieces += [(run, fields) for run in runs]
+            pieces += [(run, fields) for run in places.each_run()]
         pieces.sort(key=lambda piece: piece[0])
         return definitions, ids, views.concat([views.select_runs(f, [run]) for run, f in pieces])
 
@@ -64,14 +63,14 @@ def selected(
         test = type_test(type) if isinstance(type, str) else types.sql_type(type).equals
         if test is None:
             raise PlanError(f"no family of types is named {quoted(type)}", suggestions=FAMILIES)
-        by_type = views.runs_by_type(fields, types.HUGEINT)
-        positions &= ColumnSet.concat([ColumnSet.from_runs(r) for t, r in by_type if test(t)])
+        by_type = views.positions_by_type(fields, types.HUGEINT)
+        positions &= ColumnSet.concat([own for type, own in by_type if test(type)])
     if pattern is not None:
         try:
             found = pc.match_substring_regex(pa.array(fields.names, pa.string()), pattern)
         except pa.ArrowInvalid as error:
             raise PlanError(printable(str(error), 200)) from None
-        positions &= ColumnSet.from_runs(runs_of(np.flatnonzero(found)))
+        positions &= ColumnSet(runs_of(np.flatnonzero(found)))
     if not positions:
         raise PlanError("the selector matches no column")
     return positions

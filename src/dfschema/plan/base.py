@@ -84,7 +84,7 @@ class Plan(Node):
 
     def fields_at(self, ids: ColumnList) -> DFSchema:
         """The fields of these output columns, in their order."""
-        return views.select_runs(self.schema, self.columns.positions_of(ids).runs())
+        return views.select_runs(self.schema, self.columns.positions_of(ids))
 
     def reads(self) -> ColumnSet:
         """The columns of its inputs that it looks at, beyond those that it only passes on."""
@@ -115,17 +115,16 @@ class Plan(Node):
 
     def _derive_schema(self) -> DFSchema:
         origins = self._origins()
-        missing = self.columns
-        pieces = []
-        offset = 0
+        missing, offset = self.columns, 0
+        found, positions = [], []
         for ids, _ in origins:
-            for start, stop in (missing & ids).runs():
-                position = offset + ids.index(start)
-                pieces.append((start, position, position + stop - start))
+            found.append(missing & ids)
+            everywhere = ColumnList(range(offset, offset := offset + len(ids)))
+            positions.append(everywhere.take(ids.positions_of(found[-1])))
             missing -= ids
-            offset += len(ids)
+        order = ColumnList.concat(found).places_in_order()
         whole = views.concat([schema for _, schema in origins])
-        return views.select_runs(whole, [(start, stop) for _, start, stop in sorted(pieces)])
+        return views.select_runs(whole, ColumnList.concat(positions).take(order))
 
     def details(self) -> str:
         """What its line says after its name."""

@@ -4,6 +4,8 @@
 
 from cpython.number cimport PyNumber_AsSsize_t
 
+from dfschema._runs cimport ColumnList, ColumnSet, checked_positions
+
 from bisect import bisect_right
 
 import pyarrow as pa
@@ -65,14 +67,13 @@ def concat(cls, schemas):
 
 
 def select_runs(SchemaBase schema not None, runs):
-    """The fields in these half-open runs of positions, in the order given. O(runs + slices)."""
+    """The fields at these positions, or in these half-open runs of them. O(runs + slices)."""
     cdef list slices = []
     cdef Slice piece
-    cdef Py_ssize_t start, stop, at, count
-    for first, last in runs:
-        start, stop = PyNumber_AsSsize_t(first, IndexError), PyNumber_AsSsize_t(last, IndexError)
-        if not 0 <= start <= stop <= schema.width:
-            raise IndexError(f"run ({start}, {stop}) is out of range for {schema.width} fields")
+    cdef Py_ssize_t start, stop, at, count, i
+    cdef ColumnList positions = checked_positions(runs, schema.width)
+    for i in range(positions._count):
+        start, stop = positions._run(i).start, positions._run(i).stop
         while start < stop:
             piece = schema.slice_at(start)
             at = piece.in_chunk(start)
@@ -107,13 +108,14 @@ def retyped(SchemaBase schema not None, data_type):
     return assemble(type(schema), slices, NO_METADATA)
 
 
-def runs_by_type(SchemaBase schema not None, apart):
-    """Each type with its runs of positions, in the order in which they first appear.
+def positions_by_type(SchemaBase schema not None, apart):
+    """Each type with the set of its positions, in the order in which they first appear.
 
     The object `apart`, which is the same in every call, equals no other type. Costs the runs,
-    once each chunk knows its own. The lists may be shared, and must not be changed.
+    once each chunk knows its own. The list may be shared, and must not be changed.
     """
-    cdef list found = [], ends, runs
+    cdef list found = [], ends
+    cdef ColumnSet runs
     cdef dict by_id = {}, by_identity = {}
     cdef Slice piece
     cdef Py_ssize_t at, stop, number
@@ -135,11 +137,11 @@ def runs_by_type(SchemaBase schema not None, apart):
                     if same_type(known, data_type, apart):
                         break
                 else:
-                    runs = []
+                    runs = ColumnSet()
                     found.append((data_type, runs))
                     by_id[data_type.id].append((data_type, runs))
                 by_identity[<size_t><void*>data_type] = runs
-            runs.append((piece.in_schema(at), piece.in_schema(stop)))
+            runs._push(piece.in_schema(at), piece.in_schema(stop))
             at, number = stop, number + 1
     if only is not None:
         only.by_type = found

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from dfschema import compute as pc
 from dfschema import types
-from dfschema._runs import ColumnList
+from dfschema._runs import ColumnSet
 from dfschema.errors import ExecutionError
 from dfschema.expr.fusion import converted
 from dfschema.kernels._columns import Columns
@@ -23,8 +23,6 @@ from dfschema.types.buffers import dtype_of
 from dfschema.types.casts import cast_array
 from dfschema.types.casts.intervals import fit_durations
 
-Runs: TypeAlias = Sequence[tuple[int, int]]
-
 _OBJECT = np.dtype(object)
 
 
@@ -32,17 +30,17 @@ def to_matrix(
     schema: DFSchema, batches: Sequence[Columns], dtype: DTypeLike | None = None
 ) -> NDArray[Any]:
     """Column-major, in the type that the columns have in common unless `dtype` is given."""
-    groups = views.runs_by_type(schema, types.HUGEINT)
+    groups = views.positions_by_type(schema, types.HUGEINT)
     wanted = _common_dtype([type for type, _ in groups]) if dtype is None else np.dtype(dtype)
     if all(_is_safe(type, wanted) for type, _ in groups) and groups:
-        numbers = _numbers(wanted, [runs for _, runs in groups], batches, len(schema))
+        numbers = _numbers(wanted, [places for _, places in groups], batches, len(schema))
         if numbers is not None:
             return numbers.T
     columns = np.empty((len(schema), _row_count(batches)), wanted if wanted.itemsize else _OBJECT)
     with _converting("numpy"):
         for rows, batch in _placed(batches):
-            for _, runs in groups:
-                block = batch.select(runs).stack()
+            for _, places in groups:
+                block = batch.select(places).stack()
                 if block.null_count and columns.dtype.kind in "biu":
                     if dtype is not None:
                         raise ValueError(f"it has NULLs, which {wanted} cannot hold")
@@ -52,7 +50,7 @@ def to_matrix(
                 values = _values(block, columns.dtype).reshape(-1, batch.length)
                 if dtype is not None:
                     _check_range(values, columns.dtype)
-                columns[slice(*runs[0]) if len(runs) == 1 else _positions(runs), rows] = values
+                columns[numbers_of(places), rows] = values
         # The length of a string type is known only from the values.
         return columns.T if wanted.itemsize else columns.T.astype(wanted)
 
@@ -68,7 +66,7 @@ def _is_safe(type: pa.DataType, dtype: np.dtype[Any]) -> bool:
 
 
 def _numbers(
-    dtype: np.dtype[Any], groups: Sequence[Runs], batches: Sequence[Columns], width: int
+    dtype: np.dtype[Any], groups: Sequence[ColumnSet], batches: Sequence[Columns], width: int
 ) -> NDArray[Any] | None:
     """A row for each column, or None if integers have a NULL. Each group has one type.
 
@@ -78,10 +76,10 @@ def _numbers(
     is_ready = len(batches) == 1 and batches[0].has_type(type) and batches[0].fresh_buffer()
     matrix = batches[0] if is_ready else Columns.empty(type, width, length)
     for rows, batch in _placed(batches):
-        for runs in groups:
-            own = batch.select(runs)
+        for places in groups:
+            own = batch.select(places)
             if not is_ready:
-                own = converted(own, matrix.select(runs).slice(rows.start, rows.stop))
+                own = converted(own, matrix.select(places).slice(rows.start, rows.stop))
             if own.may_have_nulls:
                 if dtype.kind != "f":
                     return None
@@ -92,9 +90,9 @@ def _numbers(
 
 
 def _with_nan(
-    schema: DFSchema, batches: Sequence[Columns], groups: Sequence[tuple[pa.DataType, Runs]]
+    schema: DFSchema, batches: Sequence[Columns], groups: Sequence[tuple[pa.DataType, ColumnSet]]
 ) -> NDArray[Any]:
-    blocks = (batch.select(runs).stack() for _, batch in _placed(batches) for _, runs in groups)
+    blocks = (batch.select(places).stack() for _, batch in _placed(batches) for _, places in groups)
     return to_matrix(schema, batches, _OBJECT if any(map(_would_round, blocks)) else np.float64)
 
 
@@ -133,16 +131,16 @@ def _check_range(values: NDArray[Any], dtype: np.dtype[Any]) -> None:
 def to_frame(pandas: Any, schema: DFSchema, batches: Sequence[Columns]) -> Any:
     """As pyarrow converts each column. Numbers go as blocks, which pandas keeps."""
     frames: list[Any] = []
-    others: list[tuple[int, int]] = []
+    others = ColumnSet()
     with _converting("pandas"):
-        for type, runs in views.runs_by_type(schema, types.HUGEINT):
-            if (columns := _plain_numbers(type, runs, batches, _row_count(batches))) is None:
-                others += runs
+        for type, places in views.positions_by_type(schema, types.HUGEINT):
+            if (columns := _plain_numbers(type, places, batches, _row_count(batches))) is None:
+                others |= places
             else:
-                frames.append(pandas.DataFrame(columns.T, columns=_positions(runs), copy=False))
+                frames.append(pandas.DataFrame(columns.T, columns=numbers_of(places), copy=False))
         if others:
             # pyarrow chooses a column's conversion by its name, which another may share.
-            positions = _positions(others := sorted(others))
+            positions = numbers_of(others)
             fields = pa.schema((str(at), views.type_at(schema, at)) for at in positions.tolist())
             records = (each.select(others).to_record(fields) for each in batches)
             rest = pa.Table.from_batches(records, fields)
@@ -175,17 +173,18 @@ def _converted(pandas: Any, table: pa.Table) -> Any:
 
 
 def _plain_numbers(
-    type: pa.DataType, runs: Runs, batches: Sequence[Columns], length: int
+    type: pa.DataType, places: ColumnSet, batches: Sequence[Columns], length: int
 ) -> NDArray[Any] | None:
     """A row for each column, or None unless their own numpy type holds all their values."""
     if not (pa.types.is_integer(type) or types.is_float(type) or types.is_boolean(type)):
         return None
-    width = len(ColumnList.from_runs(runs))
+    width = len(places)
     if not types.is_boolean(type):
-        return _numbers(_dtype(type), [[(0, width)]], [e.select(runs) for e in batches], width)
+        own = [each.select(places) for each in batches]
+        return _numbers(_dtype(type), [ColumnSet(range(width))], own, width)
     columns = np.empty((width, length), np.bool_)
     for rows, batch in _placed(batches):
-        block = batch.select(runs).stack()
+        block = batch.select(places).stack()
         if block.null_count:
             return None
         columns[:, rows] = _values(block, columns.dtype).reshape(-1, batch.length)
@@ -200,10 +199,6 @@ def _placed(batches: Sequence[Columns]) -> Iterator[tuple[slice, Columns]]:
 
 def _row_count(batches: Sequence[Columns]) -> int:
     return sum(each.length for each in batches)
-
-
-def _positions(runs: Runs) -> NDArray[np.int64]:
-    return numbers_of(ColumnList.from_runs(runs))
 
 
 def _common_dtype(column_types: list[pa.DataType]) -> np.dtype[Any]:

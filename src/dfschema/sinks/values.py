@@ -12,7 +12,6 @@ from typing import TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dfschema._runs import ColumnList
 from dfschema.errors import ExecutionError
 from dfschema.kernels._columns import Columns
 from dfschema.schema import DFSchema, views
@@ -99,10 +98,9 @@ def spell_columns(
 ) -> list[list[T]]:
     """`spell` of each column, a block at a time. An error, such as bad UTF-8, names its column."""
     spelled: list[list[T]] = [[]] * len(schema)
-    for _, runs in views.runs_by_type(schema, HUGEINT):
-        positions = ColumnList.from_runs(runs)
+    for _, positions in views.positions_by_type(schema, HUGEINT):
         try:
-            texts = spell(columns.select(runs).stack())
+            texts = spell(columns.select(positions).stack())
         except (UnicodeDecodeError, pa.ArrowException) as error:
             for at in positions if len(positions) > 1 else ():
                 spell_columns(spell, schema[at : at + 1], columns.select([(at, at + 1)]))

@@ -1,7 +1,7 @@
 """What a scan may give: record batches, blocks, and columns that it has not read yet."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
@@ -24,6 +24,10 @@ class LateColumns(ABC):
     @abstractmethod
     def read(self, places: ColumnList, rows: NDArray[np.int64] | None) -> Columns:
         """The columns at these places, with all their rows or else with these, which ascend."""
+
+    def matrix(self, places: ColumnList) -> NDArray[np.floating] | None:
+        """These columns where they lie, if they are floats without NULLs in a row-major matrix."""
+        return None
 
     def select(self, places: ColumnList) -> "LateColumns":
         return _Reordered(self, places)
@@ -61,7 +65,7 @@ class SourceBatch(NamedTuple):
         """With the columns at `places` in its record. Costs a Python object for each."""
         if not (places := places & self.places):
             return self
-        read = self.select(self.places.positions_of(places).each_run())
+        read = self.select(self.places.positions_of(places))
         if not isinstance(read, Columns):
             read = read.read(ColumnList(range(len(places))), None)
         arrays = dict(zip(places, map(read.column, range(len(places))), strict=True))
@@ -71,15 +75,15 @@ class SourceBatch(NamedTuple):
         fields |= zip(others, self.record.schema, strict=True)
         order, left = sorted(arrays), self.places - places
         record = pa.record_batch([arrays[at] for at in order], pa.schema(map(fields.get, order)))
-        rest = self.select(self.places.positions_of(left).each_run()) if left else None
+        rest = self.select(self.places.positions_of(left)) if left else None
         return SourceBatch(record, left, rest)
 
-    def select(self, runs: Iterable[tuple[int, int]]) -> Columns | LateColumns:
+    def select(self, places: ColumnList) -> Columns | LateColumns:
         """Some of its `columns`, in this order."""
         if isinstance(self.columns, LateColumns):
-            return self.columns.select(ColumnList.from_runs(runs))
+            return self.columns.select(places)
         assert self.columns is not None
-        return self.columns.select(runs)
+        return self.columns.select(places)
 
 
 Scanned: TypeAlias = "pa.RecordBatch | Columns | LateColumns | SourceBatch"

@@ -96,7 +96,7 @@ class MatrixSource(TableSource):
     def scan(self, request: ScanRequest) -> Iterator[SourceBatch]:
         positions, (numbers, places) = numbers_of(ColumnList(request.columns)), self._places
         is_own, left = numbers[positions] >= 0, self.rows[: request.limit]
-        own = ColumnSet.from_runs(runs_of(is_own.nonzero()[0]))
+        own = ColumnSet(runs_of(is_own.nonzero()[0]))
         asked = replace(request, columns=places[positions[~is_own]].tolist(), filters=())
         for record in (
             read_records(self._others, asked) if asked.columns else [no_columns(len(left))]
@@ -127,3 +127,13 @@ class _Late(LateColumns):
         if len(pieces) == 1:
             return pieces[0]
         return Columns.beside(pieces).select(runs_of(numbers.argsort(kind="stable").argsort()))
+
+    def matrix(self, places: ColumnList) -> NDArray[np.floating] | None:
+        source, positions = self._source, self._positions[numbers_of(places)]
+        numbers, inner = (each[positions] for each in source._places)
+        values: NDArray[Any] = source.matrices[numbers[0]].values
+        if source.nan_as_null or values.dtype.kind != "f" or not values.flags.aligned:
+            return None
+        if (numbers != numbers[0]).any() or (np.diff(inner) != 1).any():
+            return None
+        return values[self._rows.start : self._rows.stop, inner[0] : inner[-1] + 1]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import pyarrow as pa
 
-from dfschema._runs import ColumnList, ColumnSet
+from dfschema._runs import ColumnSet
 from dfschema.errors import SourceError
 from dfschema.kernels._columns import Columns
 from dfschema.schema import DFSchema, views
@@ -95,7 +95,7 @@ class MemorySource(TableSource):
             rows, left = min(record.num_rows, left), max(left - record.num_rows, 0)
             pieces = row_ranges(rows, len(positions), request) if self._is_borrowed else [(0, rows)]
             for start, stop in pieces if rows else ():
-                own = columns.select(viewed.each_run()).slice(start, stop) if viewed else None
+                own = columns.select(viewed).slice(start, stop) if viewed else None
                 rest = record.select(others).slice(start, stop - start)
                 if self._is_borrowed:
                     own = own and Columns.end_to_end([own])
@@ -105,9 +105,8 @@ class MemorySource(TableSource):
     @cached_property
     def _plain(self) -> ColumnSet:
         """The positions of the columns that need no conversion, and are not nested."""
-        found = views.runs_by_type(DFSchema.from_arrow(self.schema), HUGEINT)
-        plain = (runs for type, runs in found if _is_plain(type))
-        return ColumnSet(ColumnList.from_runs(chain.from_iterable(plain)))
+        found = views.positions_by_type(DFSchema.from_arrow(self.schema), HUGEINT)
+        return ColumnSet.concat(positions for type, positions in found if _is_plain(type))
 
     @cached_property
     def _batches(self) -> "list[tuple[pa.RecordBatch, Columns]]":

@@ -17,10 +17,9 @@ from dfschema.execution.batches.sizes import Oversized, is_long
 from dfschema.execution.batches.storage import MANY, Arrays, Blocks, selected
 from dfschema.execution.batches.unread import Unread
 from dfschema.kernels._columns import Columns
-from dfschema.kernels.blocks import Block, as_array, as_columns
+from dfschema.kernels.blocks import Block, RowMajor, as_array, as_columns
 from dfschema.kernels.offsets import with_large_offsets
 from dfschema.kernels.ranges import chunks
-from dfschema.kernels.runs import places_in_order
 from dfschema.kernels.words import Words
 from dfschema.schema import DFSchema, views
 from dfschema.sources.batches import LateColumns, no_columns
@@ -81,8 +80,8 @@ class Batch(Mapping[int, pa.Array]):
     @staticmethod
     def nulls(ids: ColumnSet, fields: DFSchema, length: int) -> "Batch":
         batch = Batch([], length)
-        for type, runs in views.runs_by_type(fields, HUGEINT):
-            own = ColumnSet(ids.take(ColumnList.from_runs(runs)))
+        for type, positions in views.positions_by_type(fields, HUGEINT):
+            own = ColumnSet(ids.take(positions))
             column = Columns.of_block(pa.nulls(length, type), 1)
             batch = batch.beside(Batch.of_record(own, column.select([(0, 1)] * len(own))))
         return batch
@@ -160,8 +159,17 @@ class Batch(Mapping[int, pa.Array]):
         if len(parts) == 1:
             return parts[0][0].columns(ids, once, may_repeat)
         joined = Columns.beside([part.columns(own, once) for part, own in parts])
-        ascending = places_in_order(ColumnList.concat(own for _, own in parts))
-        return joined.select(ascending.take(wanted.positions_of(ids)).each_run())
+        ascending = ColumnList.concat(own for _, own in parts).places_in_order()
+        return joined.select(ascending.take(wanted.positions_of(ids)))
+
+    def in_place(self, ids: ColumnList, once: bool) -> Block:
+        """Columns of one type for an aggregate, which may not need them transposed."""
+        own, storage, rows = self._part_with(ids[0])
+        is_whole = not isinstance(rows, pa.Array) and ColumnSet(ids).issubset(own)
+        if not is_whole or (values := storage.matrix(ids)) is None:
+            return self.columns(ids, once)
+        values = values if rows is None else values[rows.start : rows.stop]
+        return RowMajor(values, pa.from_numpy_dtype(values.dtype), lambda: self.columns(ids, once))
 
     def stacked(self, ids: ColumnList, once: bool = False, encoded: bool = False) -> pa.Array:
         """Columns of one type as a block, which with `encoded` may be a dictionary array."""

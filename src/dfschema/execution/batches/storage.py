@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution.batches import sizes
@@ -69,6 +71,10 @@ class Storage(ABC):
     def passing(self, ids: ColumnList, rows: Selection) -> "tuple[Columns, Selection]":
         """As `columns`, for a reader that passes over a strip once. They need not be kept."""
         return self.columns(ids, rows)
+
+    def matrix(self, ids: ColumnList) -> NDArray[np.floating] | None:
+        """As `LateColumns.matrix`."""
+        return None
 
     def renumbered(
         self, old: ColumnList, new: ColumnSet, rows: Selection
@@ -146,7 +152,7 @@ class Blocks(Storage):
             self._data = Columns.of_record(self._data)
         if ids == self._ids:
             return self._data, rows
-        return self._data.select(self._ids.positions_of(ids).each_run()), rows
+        return self._data.select(self._ids.positions_of(ids)), rows
 
     def read(self, id: int, rows: Selection) -> pa.Array:
         if self._record is not None:

@@ -4,6 +4,7 @@ import threading
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution.batches.storage import Selection, Storage
@@ -61,7 +62,7 @@ class Unread(Storage):
             wanted = None if rows is None else self._distinct(rows)
             return self._late.read(places, wanted), _places(rows, wanted)
         columns, rows = self._read_all(rows)
-        return columns if ids == self.ids else columns.select(places.each_run()), rows
+        return columns if ids == self.ids else columns.select(places), rows
 
     def passing(self, ids: ColumnList, rows: Selection) -> "tuple[Columns, Selection]":
         recent = self._recent.setdefault(threading.get_ident(), [])
@@ -80,6 +81,9 @@ class Unread(Storage):
         with self._lock:
             self._passed |= wanted
         return columns, found
+
+    def matrix(self, ids: ColumnList) -> NDArray[np.floating] | None:
+        return self._late.matrix(self.ids.positions_of(ids))
 
     def _key(self, id: int, rows: Selection) -> pa.Array | None:
         """A whole column, unless it is better read with the others. `rows` are those wanted."""

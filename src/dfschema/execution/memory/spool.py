@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from dfschema._runs import ColumnList, ColumnSet
+from dfschema._runs import ColumnSet
 from dfschema.errors import ExecutionError
 from dfschema.execution.batches.batch import Batch
 from dfschema.execution.batches.sizes import is_long
@@ -32,8 +32,8 @@ class Layout:
         self.long = ColumnSet()
         """The columns whose values can take many bytes."""
         self.blocks: list[ColumnSet] = []
-        for type, runs in views.runs_by_type(plan.fields_at(ids), HUGEINT):
-            own = ids.take(ColumnList.from_runs(runs))
+        for type, positions in views.positions_by_type(plan.fields_at(ids), HUGEINT):
+            own = ids.take(positions)
             self.row_bytes += len(own) * _width(type)
             if is_long(type):
                 self.long |= ColumnSet(own)

@@ -5,7 +5,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import DFSchemaError, SourceError
@@ -134,11 +136,11 @@ class _Conformer:
         self._ids, self._fields = plan.columns - self.deferred_ids, plan.schema
         if deferred_places:
             places = plan.columns.positions_of(self._ids)
-            self._fields = views.select_runs(plan.schema, places.each_run())
+            self._fields = views.select_runs(plan.schema, places)
         self._checked: pa.Schema | None = None
         self._conversions: dict[int, pa.DataType] = {}
         self._is_short = not any(
-            is_long(type) for type, _ in views.runs_by_type(self._fields, HUGEINT)
+            is_long(type) for type, _ in views.positions_by_type(self._fields, HUGEINT)
         )
 
     def columns(self, given: Columns | LateColumns, length: int, run: Run) -> Batch:
@@ -213,6 +215,9 @@ class _CheckedLate(LateColumns):
             )
             return _checked(self._plan, columns, self._ids.take(places), length)
 
+    def matrix(self, places: ColumnList) -> NDArray[np.floating] | None:
+        return self._late.matrix(places) if self._plan.table.source.is_built_in else None
+
 
 def _checked(plan: DataSourceExec, columns: Columns, ids: ColumnList, length: int) -> Columns:
     """Kernels take their shape and their types on trust."""
@@ -221,8 +226,8 @@ def _checked(plan: DataSourceExec, columns: Columns, ids: ColumnList, length: in
         raise _error(plan, f"asked for {len(ids):,} columns of {length:,} rows, it gave {given}")
     if plan.table.source.is_built_in:
         return columns
-    for type, runs in views.runs_by_type(plan.fields_at(ids), HUGEINT):
-        if not columns.select(runs).has_type(type):
+    for type, places in views.positions_by_type(plan.fields_at(ids), HUGEINT):
+        if not columns.select(places).has_type(type):
             raise _error(plan, f"it gave another type for a column of {type_name(type)}")
     return columns
 

@@ -235,6 +235,9 @@ class _Blocks:
         evaluator, batch, plain = self._strips.evaluator, self._batch, self._expression.plain
         if self.shared is not None:
             if type(plain) is ColumnRef and not stacks:
+                if type(given := self._expression.inputs[plain.id]) is Slot:
+                    ids = given.ids[strip.start : strip.stop]
+                    return batch.in_place(ids, self._read_once[plain.id])
                 return self.views(plain.id, strip)
             return evaluator.block(plain, _Strip(self, strip), len(strip) * batch.length, target)
         exprs = (member(self._written_out, place) for place in strip)

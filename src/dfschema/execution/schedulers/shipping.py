@@ -8,7 +8,6 @@ import pyarrow as pa
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.execution.schedulers.task import detached
 from dfschema.kernels._columns import Columns
-from dfschema.kernels.runs import places_in_order
 from dfschema.schema import DFSchema, views
 from dfschema.sources.batches import SourceBatch, no_columns
 from dfschema.sources.protocol import ScanRequest, TableSource
@@ -36,18 +35,18 @@ class ShippedRows(TableSource):
         for length, table, places, blocks, order in self._batches:
             record = no_columns(length) if table is None else table.to_batches()[0]
             pieces = [Columns.of_block(each, len(each) // length) for each in blocks]
-            columns = Columns.beside(pieces).select(order.each_run()) if pieces else None
+            columns = Columns.beside(pieces).select(order) if pieces else None
             yield SourceBatch(record, places, columns)
 
 
 def _packed(fields: DFSchema, batch: SourceBatch) -> _Packed:
     record, places, columns = batch
-    blocks, runs = [], []
-    for _, own in views.runs_by_type(views.select_runs(fields, places.each_run()), HUGEINT):
+    blocks, positions = [], []
+    for _, own in views.positions_by_type(views.select_runs(fields, places), HUGEINT):
         assert isinstance(columns, Columns)
         # A copy, since pickle would send all that a slice was cut from.
         blocks.append(pa.concat_arrays([columns.select(own).stack()]))
-        runs += own
-    order = places_in_order(ColumnList.from_runs(runs))
+        positions.append(own)
+    order = ColumnList.concat(positions).places_in_order()
     table = detached([record]) if record.num_columns else None
     return _Packed(record.num_rows, table, places, blocks, order)

@@ -24,7 +24,7 @@ from dfschema.functions.aggregate.states import (
 )
 from dfschema.functions.signature import Signature, TypeRule
 from dfschema.kernels._columns import Columns
-from dfschema.kernels.blocks import Block, as_array
+from dfschema.kernels.blocks import Block, RowMajor, as_array
 from dfschema.kernels.buckets import Buckets
 from dfschema.kernels.sorting import order_key
 from dfschema.types import BIGINT, BOOLEAN
@@ -47,7 +47,8 @@ def _at_extreme_type(given: Types) -> Signature | None:
 def _extreme(
     greatest: bool, buckets: Buckets, args: Sequence[Block], mask: Mask | None
 ) -> pa.Array:
-    values = args[0] if _is_own_key(args[0].type) else as_array(args[0])
+    values = args[0].columns() if isinstance(args[0], RowMajor) else args[0]
+    values = values if _is_own_key(values.type) else as_array(values)
     rows = _extreme_rows(greatest, buckets, values, mask)
     return values.cells(rows) if type(values) is Columns else values.take(rows)
 

@@ -108,6 +108,11 @@ struct Count {
   void add_piece(const Values<Value>&, int, int) {}
 };
 
+// Lanes part neighbours that cancel, such as a debit and its credit. Those are added row by row.
+inline bool lanes_agree(double total, double magnitude) {
+  return std::isfinite(magnitude) && std::fabs(total) >= 0x1p-20 * magnitude;
+}
+
 template <class Stored>
 struct FloatSum {
   using Value = Stored;
@@ -121,8 +126,7 @@ struct FloatSum {
       return lanes.load(x + row);
     };
     double magnitude, own = total_of<double>(count, rows.valid, value, &magnitude);
-    // Lanes would part neighbours that cancel, such as a debit and its credit.
-    if (std::isfinite(magnitude) && std::fabs(own) >= 0x1p-20 * magnitude) total += own;
+    if (lanes_agree(own, magnitude)) total += own;
     else add_each(*this, rows, count);
   }
 };

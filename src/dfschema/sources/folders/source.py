@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from dfschema import compute as pc
-from dfschema._runs import ColumnSet
+from dfschema._runs import ColumnList, ColumnSet
 from dfschema.kernels.runs import numbers_of, runs_of
 from dfschema.sources.batches import SourceBatch, sql_field
 from dfschema.sources.files import StoredFile, file_error, in_parallel, reading
@@ -162,7 +162,7 @@ class _Split(NamedTuple):
     """Where the columns of a file's batches go, when some of them are deferred."""
 
     deferred_places: ColumnSet
-    deferred_order: list[tuple[int, int]]
+    deferred_order: ColumnList
     record_places: list[int]
     """In the result, of the columns that the file's record batches have."""
     fitted_places: list[int]
@@ -215,7 +215,7 @@ class _Reader:
         order = deferred.argsort()
         fitted = np.delete(np.arange(len(self._positions)), deferred).tolist()
         return _Split(
-            ColumnSet.from_runs(runs_of(deferred[order])),
+            ColumnSet(runs_of(deferred[order])),
             runs_of(order),
             np.delete(self._outputs, numbers_of(places)).tolist(),
             fitted,

@@ -47,9 +47,9 @@ def bind_description(context: Context, node: tree.Describe) -> Relation:
 
 def _described(scope: Scope) -> pa.Table:
     type_names = [""] * len(scope.ids)
-    for type, runs in views.runs_by_type(scope.schema, types.HUGEINT):
+    for type, positions in views.positions_by_type(scope.schema, types.HUGEINT):
         name = declared_name(type)
-        for start, stop in runs:
+        for start, stop in positions.each_run():
             type_names[start:stop] = [name] * (stop - start)
     nullable = ["YES" if each.nullable else "NO" for each in scope.schema.to_arrow()]
     known = {"column_name": scope.schema.names, "column_type": type_names, "null": nullable}

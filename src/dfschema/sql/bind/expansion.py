@@ -12,7 +12,6 @@ from dfschema.errors import PlanError
 from dfschema.expr import build
 from dfschema.expr.nodes import FALSE, NULL, Expr
 from dfschema.expr.templates import Across, member
-from dfschema.kernels.runs import places_in_order
 from dfschema.sql.bind.context import Clause, Selected, selectors
 from dfschema.sql.bind.results import NoTemplate
 from dfschema.sql.bind.scope import Scope
@@ -184,7 +183,7 @@ def _values(clause: Clause, selection: Selection) -> list[Part]:
 def in_order(places: Sequence[ColumnList], values: Sequence[Iterable[int]]) -> ColumnList:
     """The numbers in `values`, in the order of the places beside them. Costs the runs."""
     joined = ColumnList.concat(values)
-    return joined if len(places) == 1 else joined.take(places_in_order(ColumnList.concat(places)))
+    return joined if len(places) == 1 else joined.take(ColumnList.concat(places).places_in_order())
 
 
 def output_names(scope: Scope, selection: Selection, alias: str | None) -> list[str]:

@@ -105,12 +105,12 @@ class Scope:
         """For columns of one type."""
         if len(positions) == 1:
             return self.ref(positions[0])
-        fields = views.select_runs(self.schema, positions.each_run())
+        fields = views.select_runs(self.schema, positions)
         return Slot(self.ids.take(positions), views.type_at(fields, 0), fields, name)
 
     def by_type(self) -> list[ColumnSet]:
         """The positions of each type, in the order in which the types first appear."""
-        return [ColumnSet.from_runs(runs) for _, runs in views.runs_by_type(self.schema, HUGEINT)]
+        return [positions for _, positions in views.positions_by_type(self.schema, HUGEINT)]
 
     def star(self, qualifier: TableReference | None = None) -> ColumnSet:
         """The positions that `*` or `qualifier.*` stands for."""
@@ -125,7 +125,7 @@ class Scope:
         return ColumnSet.from_runs(runs)
 
     def select(self, positions: ColumnList) -> "Scope":
-        schema = views.select_runs(self.schema, positions.each_run())
+        schema = views.select_runs(self.schema, positions)
         return Scope(schema, self.ids.take(positions), unknown=self.unknown)
 
     def aliased(self, table: str, columns: Sequence[str]) -> "Scope":

@@ -268,7 +268,7 @@ class SelectList:
             raise PlanError("the select list has no columns")
         if not (self._new or self._is_incomplete):
             return Scope(
-                views.select_runs(self._input.schema, positions.each_run()),
+                views.select_runs(self._input.schema, positions),
                 self._input.ids.take(positions),
             )
         scopes = [self._input, *(s if isinstance(s, Scope) else Scope.of(s) for s in self._new)]

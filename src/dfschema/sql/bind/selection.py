@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from dfschema._runs import ColumnList, ColumnSet
+from dfschema._runs import ColumnSet
 from dfschema.errors import ExecutionError, FieldNotFoundError, PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.evaluate import Evaluator
@@ -281,4 +281,4 @@ def _where(scope: Scope, positions: ColumnSet, name_id: int, test: Expr) -> Colu
         raise PlanError(str(error)) from None
     if rows is None:
         return positions
-    return ColumnSet(positions.take(ColumnList.from_runs(runs_of(to_numpy(rows)))))
+    return ColumnSet(positions.take(runs_of(to_numpy(rows))))

@@ -140,7 +140,7 @@ def _is_by_name(plan: nodes.Unpivot, select: Select) -> bool:
     span = select.whole_span(ids)
     if span is None or not ColumnSet(ids).isdisjoint(select.computed):
         return False
-    names = views.select_runs(span.source.names, span.positions_of(ids).each_run())
+    names = views.select_runs(span.source.names, span.positions_of(ids))
     return tuple(names.names) == plan.labels and not types.is_nested(plan.values[0].type)
 
 
@@ -148,7 +148,7 @@ def _native_unpivot(writer: Writer, plan: nodes.Unpivot, select: Select) -> Sele
     select.columns, select.order = plan.kept | ColumnSet(plan.sources[0]), []
     ids, names = writer.exported(select)
     places = ids.positions_in(plan.kept)
-    kept = views.select_runs(names, places.each_run())
+    kept = views.select_runs(names, places)
     label, value = distinct_names([names], [plan.name.name, plan.values[0].name])[-2:].names
     excluded = f" EXCLUDE ({', '.join(map(name, kept.names))})" * bool(places)
     entries = f"{name(value)} FOR {name(label)} IN (COLUMNS(*{excluded}))"

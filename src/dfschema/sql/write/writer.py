@@ -181,17 +181,15 @@ class Writer:
                 if labels is None:
                     positions = span.positions_of(ids)
                     order_in_source = ColumnSet(positions)
-                    ids_in_order = ids.take(_ranks(positions))
+                    ids_in_order = ids.take(positions.places_in_order())
                     parts.append(
                         (
                             ids_in_order,
-                            views.select_runs(span.source.names, order_in_source.each_run()),
+                            views.select_runs(span.source.names, order_in_source),
                         )
                     )
                 else:
-                    parts.append(
-                        (ids, views.select_runs(labels, span.ids.positions_of(ids).each_run()))
-                    )
+                    parts.append((ids, views.select_runs(labels, span.ids.positions_of(ids))))
         parts.reverse()
         names = distinct_names(
             [schema for _, schema in parts], [select.labels[id] for id in singles]
@@ -219,16 +217,8 @@ class Writer:
     def reading(self, table: str, source: Source, ids: ColumnList) -> Select:
         """`SELECT * FROM table`, whose columns have `ids`."""
         distinct = ColumnSet(ids)
-        span = Span(distinct, source, _ranks(ids))
+        span = Span(distinct, source, ids.places_in_order())
         return Select(distinct, [source], [span], first=table)
-
-
-def _ranks(listed: ColumnList) -> ColumnList:
-    """The place in `listed` of each of its numbers, from the least. Costs the runs."""
-    runs, done = [], 0
-    for start, stop in listed.each_run():
-        runs.append((start, done, done := done + stop - start))
-    return ColumnList.from_runs(run[1:] for run in sorted(runs))
 
 
 def distinct_names(blocks: Sequence[DFSchema], singles: Sequence[str] = ()) -> DFSchema:

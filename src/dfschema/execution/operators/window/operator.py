@@ -246,7 +246,7 @@ class _Deferred(LateColumns):
         if len(places) == job.results.width:
             blocks = self._strips.run([job])[0]
             whole = Columns.beside([as_columns(each, len(each)) for each in blocks])
-            return whole.select(places.each_run())
+            return whole.select(places)
         strips = [range(*run) for run in places.each_run()]
         return Columns.beside([as_columns(job.work(each), len(each)) for each in strips])
 

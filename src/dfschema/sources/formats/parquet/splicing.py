@@ -40,7 +40,7 @@ class Splicer:
     def declared_schema(self, positions: NDArray[np.integer] | None = None) -> pa.Schema:
         """The writer's own fields at these ascending positions, or all. There must be such."""
         assert self.stored
-        runs = [(0, self.stored.width)] if positions is None else runs_of(positions)
+        runs = [(0, self.stored.width)] if positions is None else runs_of(positions).runs()
         return pa.ipc.read_schema(pa.py_buffer(self.stored.narrowed(runs)))
 
     def schema(self, positions: NDArray[np.integer]) -> pa.Schema:
@@ -54,7 +54,7 @@ class Splicer:
         return open_reader(self._spliced(positions, row_groups)).metadata
 
     def _spliced(self, positions: NDArray[np.integer], row_groups: Sequence[int]) -> pa.NativeFile:
-        footer, runs = self._footer, runs_of(positions)
+        footer, runs = self._footer, runs_of(positions).runs()
         ends = np.array(runs, np.intp).reshape(-1, 2)
         starts, stops = footer.columns[ends[:, 0]], footer.columns[ends[:, 1]]
         elements = int((stops["first_element"] - starts["first_element"]).sum())

@@ -133,7 +133,7 @@ class ParquetTable:
         positions = positions[:-1] if has_index else positions
         rows = min(max(len(each.rows) for each in windows), BATCH_ROWS)
         is_deferred = self.decodable.mask(positions, row_groups, request.batch_bytes // (8 * rows))
-        places = ColumnSet.from_runs(runs_of(is_deferred.nonzero()[0]))
+        places = ColumnSet(runs_of(is_deferred.nonzero()[0]))
         ours, theirs = positions[is_deferred], positions[~is_deferred]
         with reading(file.stored.label):
             others = (

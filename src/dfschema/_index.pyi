@@ -107,6 +107,12 @@ def from_patterns(
     fetch: Callable[[int], pa.Field] | None,
     qualifier: TableReference | None,
 ) -> _Schema: ...
+def converted(
+    cls: type[_Schema],
+    arrow: pa.Schema,
+    convert: Callable[[pa.Field], pa.Field],
+    qualifier: _Table | None,
+) -> _Schema: ...
 def from_columns(
     cls: type[_Schema], names: Iterable[str], types: Iterable[pa.DataType], qualifier: _Table | None
 ) -> _Schema: ...

@@ -2,7 +2,10 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport UINT32_MAX, int32_t, uint32_t, uint64_t
+
+from dfschema._c_data cimport ArrowSchema
 
 import pyarrow as pa
 
@@ -13,6 +16,7 @@ cdef enum:
     # The end of a chain. It exceeds every position, so one comparison ends a walk at the end of
     # the chain or at the end of the slice.
     END = 0x7FFFFFFF
+    MANY_FIELDS = 64
 
 cdef uint32_t EMPTY = UINT32_MAX
 
@@ -120,10 +124,15 @@ cdef class NameChunk:
         """The field but for its name, or the type of a nullable one. Often shared with others."""
         return self.field(at)
 
+    cdef int learn_types(self) except -1:
+        """Prepares for the type of every field to be asked for."""
+        return 0
+
     @cython.final
     cdef list type_run_ends(self, apart):
         cdef Py_ssize_t at, width = len(self.names)
         if self.run_ends is None:
+            self.learn_types()
             ends = []
             for at in range(1, width):
                 if not same_type(self.data_type(at - 1), self.data_type(at), apart):
@@ -186,15 +195,39 @@ cdef inline int32_t position_in(uint32_t entry, uint32_t mask) noexcept:
 @cython.internal
 @cython.no_gc_clear
 cdef class FetchedChunk(NameChunk):
-    """Fields that a callback gives by position."""
+    """Fields that a callback gives by position. Each type may follow from that in `stored`."""
 
-    cdef object fetch
+    cdef object fetch, stored
+    cdef list types
 
-    def __init__(self, names, fetch):
+    def __init__(self, names, fetch, stored=None):
         NameChunk.__init__(self, names)
         if not callable(fetch):
             raise TypeError(f"fetch must be callable, not {type(fetch).__name__}")
-        self.fetch = fetch
+        self.fetch, self.stored = fetch, stored
+
+    cdef int learn_types(self) except -1:
+        """Plain types are told apart by their formats, so that one field of each is fetched."""
+        if self.stored is None or len(self.names) < MANY_FIELDS:
+            return 0
+        capsule = self.stored.__arrow_c_schema__()
+        cdef ArrowSchema* root = <ArrowSchema*>PyCapsule_GetPointer(capsule, "arrow_schema")
+        cdef dict known = {}
+        cdef list types = []
+        cdef bytes format
+        for at in range(min(root.n_children, len(self.names))):
+            child = root.children[at]
+            if child.n_children or child.dictionary != NULL or child.metadata != NULL:
+                types.append(self.field(at).type)
+                continue
+            if (format := child.format) not in known:
+                known[format] = self.field(at).type
+            types.append(known[format])
+        self.types = types if len(types) == len(self.names) else None
+        return 0
+
+    cdef data_type(self, Py_ssize_t at):
+        return self.field(at).type if self.types is None else self.types[at]
 
     cdef load_field(self, Py_ssize_t at):
         field = self.fetch(at)

@@ -29,7 +29,7 @@ cdef SchemaBase of_slice(cls, Slice piece, dict metadata):
 
 def from_arrow(cls, arrow, qualifier):
     """One chunk over a pyarrow Schema, which `to_arrow` gives back as it is."""
-    cdef NameChunk chunk = FetchedChunk(arrow.names, arrow.field)
+    cdef NameChunk chunk = FetchedChunk(arrow.names, arrow.field, arrow)
     chunk.arrow, chunk.arrow_metadata = arrow, arrow.metadata or NO_METADATA
     return of_slice(cls, whole(chunk, as_qualifier(qualifier)), chunk.arrow_metadata)
 
@@ -39,6 +39,11 @@ def from_names(cls, names, fetch, qualifier, metadata):
     encoded = None if metadata is None else pa.schema([], metadata).metadata
     piece = whole(FetchedChunk(names, fetch), as_qualifier(qualifier))
     return of_slice(cls, piece, encoded or NO_METADATA)
+
+
+def converted(cls, arrow, convert, qualifier):
+    chunk = FetchedChunk(arrow.names, lambda at: convert(arrow.field(at)), arrow)
+    return of_slice(cls, whole(chunk, as_qualifier(qualifier)), NO_METADATA)
 
 
 def from_columns(cls, names, types, qualifier):

@@ -35,6 +35,7 @@ __all__ = [
     "as_nullable",
     "as_one_chunk",
     "concat",
+    "converted",
     "field_not_found",
     "from_columns",
     "from_names",
@@ -58,6 +59,13 @@ __all__ = [
 def concat(schemas: Sequence[DFSchema]) -> DFSchema:
     """`join` over any number of schemas."""
     return _index.concat(DFSchema, schemas)
+
+
+def converted(
+    arrow: pa.Schema, convert: Callable[[pa.Field], pa.Field], qualifier: TableReference
+) -> DFSchema:
+    """Each field is converted at its first use. Its type alone decides its new type."""
+    return _index.converted(DFSchema, arrow, convert, qualifier)
 
 
 def from_columns(

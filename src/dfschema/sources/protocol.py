@@ -120,8 +120,7 @@ class TableSource(ABC):
 
     def sql_fields(self, qualifier: TableReference) -> DFSchema:
         """Its columns with the types that plans work in, converted as each is first used."""
-        schema = self.schema
-        return views.from_names(schema.names, lambda at: sql_field(schema.field(at)), qualifier)
+        return views.converted(self.schema, sql_field, qualifier)
 
 
 def read_batches(source: TableSource, request: ScanRequest) -> Iterator[SourceBatch]:

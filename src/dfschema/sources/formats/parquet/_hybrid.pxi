@@ -220,7 +220,8 @@ cdef bint look_up(
     """False if an index is out of range."""
     cdef const uint8_t* data = entries.data
     cdef uint32_t last = <uint32_t>(min(entries.count, 1LL << 31) - 1), signs = 0
-    cdef int64_t row, wide
+    cdef int64_t row, wide, place
+    cdef Value eight[8]
     # An index past the last sets a sign bit. Unlike a maximum, this vectorizes on any CPU.
     for row in range(count):
         signs |= (last - indices[row]) | indices[row]
@@ -233,7 +234,11 @@ cdef bint look_up(
                 target[row] = Wide(wide, wide >> 63)
             return True
     assert entries.size == sizeof(Value)
-    for row in range(count):
+    for row in range(0, count & ~7, 8):
+        for place in range(8):
+            memcpy(eight + place, data + indices[row + place] * sizeof(Value), sizeof(Value))
+        memcpy(target + row, eight, sizeof(eight))
+    for row in range(count & ~7, count):
         memcpy(target + row, data + indices[row] * sizeof(Value), sizeof(Value))
     return True
 

@@ -7,7 +7,8 @@ BIN := $(VENV)/bin
 
 CYTHON_SOURCES := $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd')
 HEADERS := $(shell find src -name '*.h')
-CYTHON_TESTS := tests/syntax tests/schema tests/compiled tests/expr tests/parquet tests/test_tree.py
+CYTHON_TESTS := tests/syntax tests/schema tests/compiled tests/expr tests/parquet tests/test_tree.py \
+	tests/sources/text tests/sinks/test_round_trips.py
 # Modules are compiled when first imported, since most of those installed never are.
 unexport PYTHONDONTWRITEBYTECODE
 PIP_INSTALL := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-check

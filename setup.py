@@ -18,16 +18,18 @@ flags += ["-O0"] if checked else []
 # Fused multiplication and addition would round differently on different processors.
 vector_flags = ["-std=c++17", "-O3", "-ffp-contract=off", "-fno-math-errno", "-Wno-psabi"]
 vector_flags += ["-fno-strict-aliasing", "-D_GLIBCXX_ASSERTIONS" if checked else "-DNDEBUG"]
+VECTOR_HEADERS = sorted(Path("src/dfschema/kernels/vector").glob("*.h"))
 
 
 def extension(path: Path) -> Extension:
     is_cpp = path.read_text(encoding="utf-8").startswith("# distutils: language = c++")
+    headers = [*path.parent.glob("*.h"), *(VECTOR_HEADERS if is_cpp else ())]
     return Extension(
         ".".join(path.with_suffix("").parts[1:]),
         [path.as_posix()],
         define_macros=macros,
         include_dirs=["src"],
-        depends=[e.as_posix() for e in path.parent.glob("vector/*.h" if is_cpp else "*.h")],
+        depends=[each.as_posix() for each in headers],
         extra_compile_args=vector_flags * is_cpp + flags,
     )
 

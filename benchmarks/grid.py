@@ -4,7 +4,8 @@
     python -m benchmarks.grid memory --tables tall mixed
 
 The rival is Polars in its faster engine or, from a matrix or a frame, numpy or pandas. Its answer
-checks ours. The time includes registering, except for an Arrow table.
+checks ours. The time includes registering, except for an Arrow table. `to_parquet` and `to_csv`
+start from Parquet.
 """
 
 import argparse
@@ -79,6 +80,9 @@ JOBS = {
 STARTS = {
     "parquet": ("square", "tall", "mixed"),
     "memory": ("square", "tall", "mixed"),
+    "csv": ("square", "mixed"),
+    "to_parquet": ("square", "tall", "mixed"),
+    "to_csv": ("square", "mixed"),
     "numpy": ("dense",),
     "pandas": ("square", "tall"),
 }
@@ -100,6 +104,9 @@ def table_of(shape: Shape) -> pa.Table:
 
 
 def jobs_for(start: str, shape: Shape) -> Iterator[str]:
+    if "_" in start or start == "csv":
+        yield from ("filter", "means") if start == "csv" else ("filter", "zscore")
+        return
     for name, job in JOBS.items():
         if (job.on_arrays or start in ("parquet", "memory")) and (
             name != "levels" or "str" in shape.types
@@ -108,6 +115,8 @@ def jobs_for(start: str, shape: Shape) -> Iterator[str]:
 
 
 def _numbers(result: Any) -> np.ndarray:
+    if isinstance(result, Path):
+        result = (pl.read_csv if result.suffix == ".csv" else pl.read_parquet)(result)
     if isinstance(result, pa.Table | pl.DataFrame):
         result = pl.DataFrame(result).select(pl.selectors.numeric().cast(pl.Float64))
     return np.asarray(result, float).ravel(order="F")
@@ -119,20 +128,33 @@ def time_case(start: str, job: Job, table: pa.Table, path: Path) -> tuple[float,
     if start == "memory":
         ctx.register("t", table)
         source = pl.DataFrame(table).lazy()
-    elif start != "parquet":
+    elif start == "csv":
+        pl.DataFrame(table).write_csv(source := path.with_suffix(".csv"))
+    elif start in ("numpy", "pandas"):
         source = table.drop_columns(["g", "w"]).to_pandas().copy()
         if start == "numpy":
             options, source = {"columns": list(source)}, np.ascontiguousarray(source)
+
+    ending = start.removeprefix("to_") if start.startswith("to_") else None
 
     def ours() -> Any:
         if start != "memory":
             ctx.register("t", source, **options)
         query = ctx.sql(f"/* {next(_runs)} */ {job.sql}")
+        if ending:
+            query.write(output := path.with_name(f"ours.{ending}"))
+            return output
         return {"numpy": query.to_numpy, "pandas": query.to_pandas}.get(start, query.to_arrow)()
 
-    def polars(engine: str) -> pl.DataFrame:
-        frame = source if start == "memory" else pl.scan_parquet(path)
-        return job.on_polars(frame).collect(engine=engine)
+    def polars(engine: str) -> pl.DataFrame | Path:
+        scan = pl.scan_csv if start == "csv" else pl.scan_parquet
+        result = job.on_polars(source if start == "memory" else scan(source)).collect(engine=engine)
+        output = path.with_name(f"theirs.{ending}")
+        if ending == "csv":
+            result.write_csv(output)
+        elif ending:
+            result.write_parquet(output, compression="snappy")
+        return output if ending else result
 
     rivals = [partial(job.on_arrays, source)] if start in ("numpy", "pandas") else []
     # On thousands of columns, its default engine takes quadratic time over some expressions.
@@ -163,7 +185,7 @@ def main() -> None:
             rows.append(
                 ["geometric mean", "", "", f"{significant(statistics.geometric_mean(ratios))}x"]
             )
-            print_table([f"from {start}", "dfschema, ms", "rival, ms", "ratio"], rows)
+            print_table([start, "dfschema, ms", "rival, ms", "ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import sys
 import pyarrow as pa
 
 READERS = ["pyarrow.csv", "pyarrow.dataset", "pyarrow.fs", "pyarrow.json", "pyarrow.parquet"]
-OTHERS = ["chardet", "distributed", "rich", "sqlglot"]
+OTHERS = ["distributed", "rich", "sqlglot"]
 
 
 def loaded_by(code, packages):

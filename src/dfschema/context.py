@@ -22,6 +22,7 @@ from dfschema.physical.nodes import PhysicalPlan
 from dfschema.query import Query
 from dfschema.schema import views
 from dfschema.sources.adapt import as_source, local_paths
+from dfschema.sources.allowance import Allowance
 from dfschema.sql.bind.script import bind
 from dfschema.sql.bind.statement import Parameters
 from dfschema.sql.reading import Reader
@@ -50,6 +51,8 @@ class SessionContext:
             threads = sum(worker_threads(self._config.client)) or self._config.target_partitions
             self._config = replace(self._config, target_partitions=min(threads, PARTITION_LIMIT))
         self._catalog = Catalog(self._open_file if self._config.allow_files else None)
+        # Workers parse text for themselves.
+        self._allowance = Allowance(self._config.memory_bytes // 4 * (self._config.client is None))
         self._rules: list[UserRule] = []
         self._reader = Reader(self._config.dialect, self._config.semantics == "dialect")
 
@@ -81,12 +84,12 @@ class SessionContext:
         can do without a sort. `primary_key` and `unique` declare keys, which are trusted.
 
         Paths are in `filesystem`, a pyarrow FileSystem, if that is given. `format` is "parquet",
-        "arrow", "csv" or "jsonl", where names and contents do not tell. `text_options` say how to
-        read the last two.
+        "arrow", "csv", "jsonl", "excel", "spss", "stata" or "sas", where names and contents do not
+        tell. `text_options` say how to read text, and `sheet` among them which sheet.
         """
         if not isinstance(name, str) or not name:
             raise PlanError("a table's name must be a string that is not empty")
-        table = _table(
+        table = self._table(
             name,
             source,
             columns,
@@ -120,7 +123,7 @@ class SessionContext:
         def provide(name: str) -> Table | None:
             # A check works on a copy of the catalog, which lacks what was provided meanwhile.
             if fold_case(name) not in provided and (source := provider(name)) is not None:
-                provided[fold_case(name)] = table = _table(name, source)
+                provided[fold_case(name)] = table = self._table(name, source)
                 self._catalog.add(table)
             return provided.get(fold_case(name))
 
@@ -128,7 +131,7 @@ class SessionContext:
 
     def _open_file(self, path: str, **options: Any) -> Table:
         """What a path in FROM reads."""
-        return _table(without_secrets(path), path, **options)
+        return self._table(without_secrets(path), path, **options)
 
     def sql(self, text: str, params: Parameters | None = None) -> Query:
         """Parses and binds `text`. `params` gives `$name`, or `$1` and `?`.
@@ -211,14 +214,14 @@ class SessionContext:
         check_plan(plan)
         return collect(with_true_nullability(plan), self._config)
 
-
-def _table(
-    name: str,
-    source: object,
-    columns: Iterable[str] | None = None,
-    sorted_by: SortedBy = (),
-    **options: Any,
-) -> Table:
-    table = Table(name, as_source(name, source, columns, **options), sorted_by)
-    table.local_paths = local_paths(source, options.get("filesystem"))
-    return table
+    def _table(
+        self,
+        name: str,
+        source: object,
+        columns: Iterable[str] | None = None,
+        sorted_by: SortedBy = (),
+        **options: Any,
+    ) -> Table:
+        table = Table(name, as_source(name, source, columns, self._allowance, **options), sorted_by)
+        table.local_paths = local_paths(source, options.get("filesystem"))
+        return table

@@ -184,7 +184,8 @@ class Query:
     ) -> None:
         """Runs the query into a file, which replaces any at `path` once it is complete.
 
-        `format` is "parquet", "arrow", "csv", "json" or "jsonl", where the extension does not tell.
+        `format` is "parquet", "arrow", "csv", "tsv", "json" or "jsonl", where the extension does
+        not tell. Text is compressed if the path ends in `.gz` or `.zst`.
         With `partition_by`, `path` becomes a folder of `key=value` folders, and must be new.
         In CSV, `escape_formulas` puts ' before text that a spreadsheet could run.
         """

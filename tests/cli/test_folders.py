@@ -90,4 +90,4 @@ def test_rows_of_nulls_can_be_kept(dfschema, folder):
     write(folder, {"a.csv": b"a,b\n1,2\n,\n3,4\n"})
     command = "query", "FROM a", "-t", "a=a.csv", "--format", "csv"
     assert dfschema(*command).out == "a,b\n1,2\n3,4\n"
-    assert dfschema(*command, "--read", "keep_empty_rows=true").out == "a,b\n1,2\n,\n3,4\n"
+    assert dfschema(*command, "--read", "keep_empty_rows=true").out == '"a",b\n1,2\n,\n3,4\n'

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 
 from dfschema import DFSchema
+from dfschema.sinks.csv_format import csv_text
 from dfschema.sinks.formulas import FormulaEscaper
-from dfschema.sinks.text_formats import csv_text
 from dfschema.sources import Columns
 
 FORMULAS = ["=1+1", "+A1", "-2+3", " =1", "\uff1d1", "@SUM(A1)", "\t=1", "\r=1", '=A("b",1)']
@@ -21,9 +21,8 @@ def cells(text):
 
 def escaped(array):
     batch = pa.record_batch({"a": array})
-    return "".join(
-        csv_text(DFSchema.from_arrow(batch.schema), [Columns.of_record(batch)], FormulaEscaper())
-    )
+    schema, columns = DFSchema.from_arrow(batch.schema), Columns.of_record(batch)
+    return b"".join(csv_text(schema, [columns], ",", FormulaEscaper())).decode()
 
 
 @pytest.mark.parametrize(
@@ -50,7 +49,7 @@ def test_only_the_text_of_a_union_is_escaped():
 
 
 def test_other_delimiters_start_no_cell():
-    assert escaped(pa.array(["a;=1", "a\t=1", "", None])) == 'a\n"a;=1"\n"a\t=1"\n""\n\n'
+    assert escaped(pa.array(["a;=1", "a\t=1", "", None])) == '"a"\n"a;=1"\n"a\t=1"\n""\n\n'
 
 
 def test_names_are_escaped_and_signs_are_kept(query, folder):

@@ -15,8 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dfschema import DFSchema, ExecutionError
-from dfschema.sinks import text_formats
-from dfschema.sinks.text_formats import csv_text, json_lines_text, json_text, table_text
+from dfschema.sinks import printing
+from dfschema.sinks.csv_format import csv_text
+from dfschema.sinks.json_format import json_lines_text, json_text
+from dfschema.sinks.table_format import table_text
 from dfschema.sinks.values import as_json, as_text, distinct_names
 from dfschema.sources import Columns
 
@@ -97,7 +99,7 @@ def value_then_null(type, value):
 
 def spelled(format, *batches, schema=None):
     schema = DFSchema.from_arrow(schema or batches[0].schema)
-    return "".join(format(schema, map(Columns.of_record, batches)))
+    return b"".join(format(schema, map(Columns.of_record, batches))).decode()
 
 
 @pytest.mark.parametrize(("type", "value", "text"), BARE, ids=str)
@@ -157,7 +159,7 @@ def test_distinct_names_leave_other_columns_alone():
 def test_batching_does_not_show(format, empty, monkeypatch):
     batch = pa.record_batch({"a": range(200)})
     whole = spelled(format, batch)
-    monkeypatch.setattr(text_formats, "PIECE_CELLS", 1)
+    monkeypatch.setattr(printing, "PIECE_CELLS", 1)
     assert spelled(format, batch[:0], batch[:1], batch[1:], batch[:0]) == whole
     assert spelled(format, schema=batch.schema) == spelled(format, batch[:0]) == empty
 

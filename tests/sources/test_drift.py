@@ -161,7 +161,7 @@ def test_row_groups_of_a_narrower_type_are_skipped(tmp_path, monkeypatch):
 
 def test_a_column_of_markers_takes_its_type_from_the_other_files(tmp_path):
     files = {"a.csv": b"id,n,land,all\n1,NA,NA,NA\n", "b.csv": b"id,n,land,all\n2,10,DE,NA\n"}
-    assert rows(write(tmp_path, files)) == [(1, None, "NA", "NA"), (2, 10, "DE", "NA")]
+    assert rows(write(tmp_path, files)) == [(1, None, None, None), (2, 10, "DE", None)]
 
 
 def test_text_files_give_what_their_concatenation_gives(tmp_path):

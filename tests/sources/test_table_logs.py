@@ -26,8 +26,9 @@ def assert_refused(kind, source, **options):
         session(source, **options)
 
 
-@pytest.mark.parametrize("kind", LOGS)
-@pytest.mark.parametrize("path", ["t", "."])
+@pytest.mark.parametrize(
+    ("kind", "path"), [("Hudi", "t"), ("Spark", "t"), *((kind, ".") for kind in LOGS)]
+)
 def test_a_whole_table_is_refused_by_name(tmp_path, kind, path):
     with pytest.raises(SourceError, match=kind):
         session(table(tmp_path, kind) / path)

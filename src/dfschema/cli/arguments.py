@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 
 from dfschema.text import printable, quoted
 
-ROW_FORMATS = ("table", "csv", "json", "jsonl")
+ROW_FORMATS = ("table", "csv", "tsv", "json", "jsonl")
 PLAN_FORMATS = ("text", "mermaid", "dot", "sql")
 DEFAULT_MAX_ROWS = 20
 

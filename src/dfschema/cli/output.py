@@ -10,7 +10,8 @@ from dfschema.errors import PlanError, SourceError
 from dfschema.kernels._columns import Columns
 from dfschema.schema import DFSchema
 from dfschema.sinks.atomic import replacing
-from dfschema.sinks.files import WriteOptions, file_format, text_format, write_file
+from dfschema.sinks.files import WriteOptions, file_format, text_chunks, write_file
+from dfschema.sinks.printing import Chunk
 
 RowWriter = Callable[[DFSchema, Iterable[Columns]], None]
 
@@ -36,7 +37,7 @@ def row_output(
 
             show(schema, batches, max_rows=max_rows)
         else:
-            _print(text_format(chosen, options)(schema, batches))
+            _print(text_chunks(schema, batches, chosen, options))
         if options.escaper:
             options.escaper.warn("--no-escape-formulas")
 
@@ -46,13 +47,13 @@ def row_output(
 def write_text(path: str | None, text: str) -> None:
     text = text.removesuffix("\n") + "\n"
     if path is None or path == "-":
-        _print([text])
+        _print([text.encode()])
     else:
         with replacing(path) as file:
             file.write(text.encode())
 
 
-def _print(pieces: Iterable[str]) -> None:
+def _print(pieces: Iterable[Chunk]) -> None:
     """A pipe gets exact UTF-8 whatever the locale; a terminal gets nothing that it would obey."""
     if sys.stdout is None:
         raise SourceError("Cannot write the output: standard output is closed")
@@ -60,11 +61,13 @@ def _print(pieces: Iterable[str]) -> None:
         encode = partial(_for_terminal, encoding=sys.stdout.encoding)
         sys.stdout.buffer.writelines(map(encode, pieces))
     else:
-        sys.stdout.buffer.writelines(map(str.encode, pieces))
+        sys.stdout.buffer.writelines(pieces)
     sys.stdout.buffer.flush()
 
 
-def _for_terminal(text: str, encoding: str) -> bytes:
+def _for_terminal(chunk: Chunk, encoding: str) -> bytes:
     # This spelling keeps JSON valid.
-    harmless = _TERMINAL_CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
+    harmless = _TERMINAL_CONTROLS.sub(
+        lambda control: f"\\u{ord(control[0]):04x}", str(chunk, "utf-8")
+    )
     return harmless.encode(encoding, "backslashreplace")

@@ -16,7 +16,7 @@ from rich.text import Text
 
 from dfschema.kernels._columns import Columns
 from dfschema.schema import DFSchema
-from dfschema.sinks.text_formats import table_cell
+from dfschema.sinks.table_format import table_cell
 from dfschema.sinks.values import as_text, is_number, spell_columns
 from dfschema.text import printable
 

@@ -198,7 +198,7 @@ cdef class FetchedChunk(NameChunk):
     """Fields that a callback gives by position. Each type may follow from that in `stored`."""
 
     cdef object fetch, stored
-    cdef list types
+    cdef list patterns
 
     def __init__(self, names, fetch, stored=None):
         NameChunk.__init__(self, names)
@@ -213,21 +213,22 @@ cdef class FetchedChunk(NameChunk):
         capsule = self.stored.__arrow_c_schema__()
         cdef ArrowSchema* root = <ArrowSchema*>PyCapsule_GetPointer(capsule, "arrow_schema")
         cdef dict known = {}
-        cdef list types = []
-        cdef bytes format
+        cdef list patterns = []
         for at in range(min(root.n_children, len(self.names))):
             child = root.children[at]
-            if child.n_children or child.dictionary != NULL or child.metadata != NULL:
-                types.append(self.field(at).type)
-                continue
-            if (format := child.format) not in known:
-                known[format] = self.field(at).type
-            types.append(known[format])
-        self.types = types if len(types) == len(self.names) else None
+            is_plain = not child.n_children and child.dictionary == NULL and child.metadata == NULL
+            key = (<bytes>child.format, child.flags) if is_plain else <object>at
+            if (pair := known.get(key)) is None:
+                pair = known[key] = self.field(at), self.field(at).type
+            patterns.append(pair)
+        self.patterns = patterns if len(patterns) == len(self.names) else None
         return 0
 
     cdef data_type(self, Py_ssize_t at):
-        return self.field(at).type if self.types is None else self.types[at]
+        return self.field(at).type if self.patterns is None else self.patterns[at][1]
+
+    cdef pattern(self, Py_ssize_t at):
+        return self.field(at) if self.patterns is None else self.patterns[at][0]
 
     cdef load_field(self, Py_ssize_t at):
         field = self.fetch(at)

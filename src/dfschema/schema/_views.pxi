@@ -232,6 +232,23 @@ def qualifier_runs(SchemaBase schema not None, qualifier not None, bint case_sen
     return runs
 
 
+def constraints(SchemaBase schema not None):
+    """The positions of the fields that are not nullable, and whether any field has metadata."""
+    cdef ColumnSet required = ColumnSet()
+    cdef Slice piece
+    cdef Py_ssize_t at
+    cdef bint is_required = False, has_metadata = False
+    last = None
+    for piece in schema.slices:
+        for at in range(piece.start, piece.stop):
+            if (pattern := piece.chunk.pattern(at)) is not last:
+                last, is_required = pattern, isinstance(pattern, Field) and not pattern.nullable
+                has_metadata |= isinstance(pattern, Field) and bool(pattern.metadata)
+            if is_required and not piece.nullable:
+                required._push(piece.in_schema(at), piece.in_schema(at) + 1)
+    return required, has_metadata
+
+
 def lost_nullability(SchemaBase declared not None, SchemaBase given not None):
     """Runs of positions that cover each field that is nullable in `given` alone.
 

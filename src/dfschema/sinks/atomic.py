@@ -5,8 +5,9 @@ import os
 import shutil
 import stat
 import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +19,7 @@ from dfschema.text import printable
 _DESCRIPTORS = "/proc/self/fd"
 _ACCESS_LIST = "system.posix_acl_access"
 _COPIED_BYTES = 1 << 20
+_SYNCED_BYTES = 4 << 20
 
 
 @contextmanager
@@ -37,6 +39,21 @@ def replacing(path: str) -> Iterator[BinaryIO]:
             # Renaming onto a pipe or a device would destroy it.
             with open(path, "wb") as file:
                 yield file
+
+
+def replace_bytes(file: BinaryIO, start: int, size: int, data: bytes) -> None:
+    """Puts `data` for so many bytes of a file that is being written, and moves the rest."""
+    file.flush()
+    number, end, shift = file.fileno(), file.tell(), len(data) - size
+    if not stat.S_ISREG(os.fstat(number).st_mode):
+        return
+    for at in range(start + size, end, _COPIED_BYTES)[:: -1 if shift > 0 else 1]:
+        moved = os.pread(number, min(_COPIED_BYTES, end - at), at)
+        file.seek(at + shift)
+        file.write(moved)
+    file.seek(start)
+    file.write(data)
+    file.seek(file.truncate(end + shift))
 
 
 class StagedFolder:
@@ -119,6 +136,48 @@ def _sync(file: BinaryIO) -> None:
 
 
 @contextmanager
+def _syncing(number: int) -> Iterator[None]:
+    """Sends a file to the disk while it is written, so that little is left to wait for."""
+    done, errors = threading.Event(), list[OSError]()
+
+    def sync() -> None:
+        synced = 0
+        try:
+            while not done.wait(0.005):
+                if (size := os.fstat(number).st_size) > synced + _SYNCED_BYTES:
+                    synced = size
+                    os.fsync(number)
+        except OSError as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=sync, name="dfschema-sync", daemon=True)
+    with suppress(RuntimeError):  # The system may have no thread to give.
+        thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        if thread.ident:
+            thread.join()
+    if errors:  # The system reports it only once.
+        raise errors[0]
+
+
+@contextmanager
+def _freed_later(path: str) -> Iterator[None]:
+    """Whoever drops a file last waits for its blocks to be freed, which a thread may as well do."""
+    held: list[BinaryIO] = []
+    with suppress(OSError):
+        held.append(open(path, "rb"))  # noqa: SIM115
+    try:
+        yield
+    finally:
+        with suppress(RuntimeError):
+            for each in held:
+                threading.Thread(target=each.close, name="dfschema-sync", daemon=True).start()
+
+
+@contextmanager
 def _staged(target: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
     # A rename needs no right to the file that it replaces, but read-only should mean what it says.
     if old is not None and not os.access(target, os.W_OK):
@@ -127,16 +186,18 @@ def _staged(target: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
     staging, mode = _beside(target), 0o666 if old is None else 0o600
     unnamed = _open_unnamed(os.path.dirname(target), mode)
     try:
-        number = unnamed or os.open(staging, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        number = unnamed or os.open(staging, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode)
         with open(number, "wb") as file:
             if old is not None:
                 _copy_access(target, old, number)
-            yield file
+            with _syncing(number):
+                yield file
             _sync(file)
             if unnamed:
                 # Only with a folder's descriptor does Python follow the link.
                 os.link(f"{_DESCRIPTORS}/{unnamed}", staging, src_dir_fd=unnamed)
-        os.replace(staging, target)
+        with _freed_later(target) if old and old.st_size > _SYNCED_BYTES else nullcontext():
+            os.replace(staging, target)
     except BaseException:
         with suppress(OSError):
             os.unlink(staging)
@@ -147,7 +208,7 @@ def _open_unnamed(folder: str, mode: int) -> int | None:
     """Only Linux can give such a file a name later, and not on every file system."""
     if hasattr(os, "O_TMPFILE") and os.path.isdir(_DESCRIPTORS):
         with suppress(OSError):
-            return os.open(folder, os.O_WRONLY | os.O_TMPFILE, mode)
+            return os.open(folder, os.O_TMPFILE | os.O_RDWR, mode)
     return None
 
 

@@ -21,6 +21,7 @@ from dfschema.sinks.files import (
     WriteOptions,
     file_format,
     refuse_overlap,
+    split_compression,
     write_rows,
 )
 from dfschema.sinks.values import as_text, spell_columns
@@ -42,23 +43,25 @@ def write_folder(
 
     Rows are held up to the size of the buffer, and then make a file in each of their partitions.
     """
-    has_extension = os.path.splitext(path)[1].lower() in FORMAT_OF_EXTENSION
+    stem, compression = split_compression(path)
+    has_extension = os.path.splitext(stem)[1].lower() in FORMAT_OF_EXTENSION
     format = file_format(path, format or (None if has_extension else "parquet"))
     if format == "table":
         raise PlanError("partition_by needs a format that can be read back, and table is not one")
+    ending = f".{format}{compression}"
     keys = _key_positions(columns, partition_by)
     others = ColumnSet(range(len(columns))) - ColumnSet(keys)
     if not others:
         raise PlanError("partition_by must leave at least one column for the files")
     fields, stored = columns.select(keys).to_arrow(), columns.select(others)
     example = [_folder_name(name, "0") for name in fields.names]
-    refuse_overlap(inputs, path, os.path.join(*example, f"part-00000.{format}"))
+    refuse_overlap(inputs, path, os.path.join(*example, f"part-00000{ending}"))
     numbers: dict[str, Iterator[int]] = defaultdict(count)
 
     def write(folder: str, schema: DFSchema, rows: list[Columns]) -> None:
         # Padded, since most readers sort the names as text.
-        file = staged.add(os.path.join(folder, f"part-{next(numbers[folder]):05}.{format}"))
-        write_rows(file, schema, rows, format, options)
+        file = staged.add(os.path.join(folder, f"part-{next(numbers[folder]):05}{ending}"))
+        write_rows(file, schema, rows, format, options, compression)
 
     with new_folder(path) as staged:
         for held in _buffered(batches, options.buffer_bytes):
@@ -67,15 +70,13 @@ def write_folder(
             for route, own in _partitions(
                 columns.select(keys), rows.select((e, e + 1) for e in keys)
             ):
-                write(
-                    os.path.join(*route), stored, [rows.select(others.runs()).take(pa.array(own))]
-                )
+                write(os.path.join(*route), stored, [rows.select(others).take(pa.array(own))])
         if not staged.files:
             # No reader takes an empty folder for a table.
             write("", columns, [])
         elif not _are_inferred(fields, numbers):
-            ending = f"{key_types.in_name(fields.types)}.{format}"
-            staged.files = [(os.path.splitext(name)[0] + ending, at) for name, at in staged.files]
+            typed = key_types.in_name(fields.types) + ending
+            staged.files = [(name.removesuffix(ending) + typed, at) for name, at in staged.files]
 
 
 def _are_inferred(fields: pa.Schema, folders: Iterable[str]) -> bool:

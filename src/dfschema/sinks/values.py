@@ -12,12 +12,13 @@ from typing import TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dfschema._runs import ColumnSet
 from dfschema.errors import ExecutionError
 from dfschema.kernels._columns import Columns
 from dfschema.schema import DFSchema, views
 from dfschema.sinks.formulas import FormulaEscaper
 from dfschema.text import quoted
-from dfschema.types import HUGEINT, sql_type
+from dfschema.types import HUGEINT, VARCHAR, sql_type
 from dfschema.types.casts import cast_array, iso
 from dfschema.types.conform import conform
 
@@ -33,29 +34,44 @@ _BINARY_TYPES = {
 
 def as_text(array: pa.Array) -> list[str | None]:
     """Each value as text, and None for NULL. Nested values are JSON."""
+    texts: list[str | None] = text_of(array).to_pylist()
+    return texts
+
+
+def text_of(array: pa.Array) -> pa.Array:
     array = _decoded(array)
     type = array.type
     if pa.types.is_floating(type) or pa.types.is_decimal(type) or pa.types.is_temporal(type):
-        return _cast_to_text(iso.to_text(conform(array, sql_type(type))))
-    if type.id in _BINARY_TYPES:
-        return [None if data is None else "\\x" + data.hex() for data in array.to_pylist()]
+        return iso.to_text(conform(array, sql_type(type)))
     if isinstance(type, pa.UuidType):
-        return _cast_to_text(cast_array(array, pa.string()))
-    if pa.types.is_union(type):
-        return [as_text(member)[0] for member in _union_members(array)]
-    if pa.types.is_nested(type):
-        return [None if text == "null" else text for text in as_json(array)]
-    return _cast_to_text(array)
+        return cast_array(array, VARCHAR)
+    if type.id in _BINARY_TYPES:
+        texts = [None if data is None else "\\x" + data.hex() for data in array.to_pylist()]
+    elif pa.types.is_union(type):
+        texts = [as_text(member)[0] for member in _union_members(array)]
+    elif pa.types.is_nested(type):
+        texts = [None if text == "null" else text for text in as_json(array)]
+    else:
+        return array.cast(VARCHAR)
+    return pa.array(texts, VARCHAR)
 
 
-def as_inert_text(escaper: FormulaEscaper, array: pa.Array) -> list[str | None]:
-    """As `as_text`, but no string is a formula to a spreadsheet. Other values keep their signs."""
+def as_inert_text(escaper: FormulaEscaper, array: pa.Array) -> pa.Array:
+    """As `text_of`, but no string is a formula to a spreadsheet. Other values keep their signs."""
     array = _decoded(array)
     if pa.types.is_union(array.type):
-        return [as_inert_text(escaper, member)[0] for member in _union_members(array)]
-    if array.type in _STRING_TYPES:
-        array = escaper.escape(array)
-    return as_text(array)
+        return pa.concat_arrays([as_inert_text(escaper, each) for each in _union_members(array)])
+    return escaper.escape(text_of(array)) if array.type in _STRING_TYPES else text_of(array)
+
+
+def is_json_string(type: pa.DataType) -> bool:
+    """Whether JSON has its values as their text in quotes."""
+    if isinstance(type, pa.BaseExtensionType):
+        return isinstance(type, pa.UuidType)
+    is_encoded = pa.types.is_dictionary(type) or pa.types.is_run_end_encoded(type)
+    return not (
+        is_number(type) or pa.types.is_boolean(type) or pa.types.is_nested(type) or is_encoded
+    )
 
 
 def as_json(array: pa.Array) -> list[str]:
@@ -111,9 +127,24 @@ def spell_columns(
     return spelled
 
 
+def large_strings(schema: DFSchema) -> ColumnSet:
+    by_type = views.positions_by_type(schema, HUGEINT)
+    return ColumnSet.concat(own for type, own in by_type if pa.types.is_large_string(type))
+
+
+def with_short_offsets(columns: Columns, large: ColumnSet) -> Columns:
+    """With plain strings, which compiled loops read, for those at the positions `large`."""
+    if not large:
+        return columns
+    rest = ColumnSet(range(len(columns))) - large
+    texts = Columns.of_block(columns.select(large).stack().cast(VARCHAR), len(large))
+    return Columns.beside([columns.select(rest), texts]).select((rest + large).places_in_order())
+
+
 def distinct_names(names: Sequence[str]) -> list[str]:
     """`a, a, a` becomes `a, a_1, a_2`, skipping suffixes that other columns have."""
-    taken = set(names)
+    if len(taken := set(names)) == len(names):
+        return list(names)
     last_suffix: dict[str, int] = {}
     distinct = []
     for name in names:
@@ -152,11 +183,6 @@ def _decoded(array: pa.Array) -> pa.Array:
                 array = array.storage
             case _:
                 return array
-
-
-def _cast_to_text(array: pa.Array) -> list[str | None]:
-    texts: list[str | None] = array.cast(pa.large_string()).to_pylist()
-    return texts
 
 
 def _union_members(array: pa.Array) -> Iterable[pa.Array]:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from dfschema.errors import PlanError, SourceError
+from dfschema.sources.allowance import Allowance
 from dfschema.sources.arrays import is_from, source_of_frame, source_of_matrix, table_of_arrays
 from dfschema.sources.categoricals import with_enums
 from dfschema.sources.files import reading
@@ -21,16 +22,24 @@ from dfschema.text import quoted
 
 
 def as_source(
-    name: str, given: Any, columns: Iterable[str] | None = None, **options: Any
+    name: str,
+    given: Any,
+    columns: Iterable[str] | None = None,
+    allowance: Allowance | None = None,
+    **options: Any,
 ) -> TableSource:
     """`options` are those of files. One that is None has not been given."""
-    source = _adapted(name, given, columns, options)
+    source = _adapted(name, given, columns, allowance, options)
     with reading(f"table {quoted(name)}"):
         return with_enums(source)
 
 
 def _adapted(
-    name: str, given: Any, columns: Iterable[str] | None, options: dict[str, Any]
+    name: str,
+    given: Any,
+    columns: Iterable[str] | None,
+    allowance: Allowance | None,
+    options: dict[str, Any],
 ) -> TableSource:
     """All that reads files is imported when a file or one of its options is first named."""
     nan_as_null = options.pop("nan_as_null", None)
@@ -52,7 +61,7 @@ def _adapted(
     if all(isinstance(each, str | os.PathLike) for each in paths):
         from dfschema.sources.paths import open_path
 
-        return open_path(given, options)
+        return open_path(given, options, allowance)
     for option in options:
         raise PlanError(
             f"the option {quoted(option)} applies to files, not to a {type(given).__name__}"
@@ -70,6 +79,12 @@ def _adapted(
 
         with reading(f"table {quoted(name)}"):
             return open_dataset(given)
+    is_delta = is_from("deltalake", "DeltaTable", given)
+    if is_delta or is_from("pyiceberg.table", "Table", given):
+        from dfschema.sources.logged_tables import open_delta, open_iceberg
+
+        with reading(f"table {quoted(name)}"):
+            return open_delta(given) if is_delta else open_iceberg(given)
     if is_from("pandas", "DataFrame", given):
         return source_of_frame(name, given, nan_as_null)
     if is_from("polars", "DataFrame", given) and any(each.is_object() for each in given.dtypes):

@@ -43,12 +43,37 @@ def open_folder(
     return FolderSource(schema, members, keys, [members[n] for n in _sample(len(members))])
 
 
+def open_declared(
+    found: FileSet, schema: pa.Schema, keys: Mapping[str, pa.Array]
+) -> FolderSource | None:
+    """A table of this schema, or None if a file's types do not widen to it.
+
+    `keys` has columns that the files lack, with a value for each file.
+    """
+    opened, width = _open_all(found), len(schema)
+    variants = _drift_of_opened(found, opened).variants
+    declared = Variant(DFSchema.from_arrow(schema), [0])
+    drift = Drift([declared, *variants], [each.file.label for each in found.files])
+    wanted = [*map(sql_type, schema.types), *[None] * (len(drift.names) - width)]
+    for position, type in enumerate(wanted):
+        if (own := drift.type_of(position)) is None or type not in (own, None):
+            return None
+    unified, (_, *layouts) = drift.unified()
+    layout_of = dict(zip((id(each.schema) for each in variants), layouts, strict=True))
+    members = [Member(each.listed.file, each.source, layout_of[id(each.fields)]) for each in opened]
+    values = {
+        at: keys[name].cast(wanted[at]) for at, name in enumerate(schema.names) if name in keys
+    }
+    kept = pa.schema(map(unified.field, range(width)))
+    return FolderSource(kept, members, values, [members[n] for n in _sample(len(members))])
+
+
 def drift_of(found: FileSet) -> Drift:
     if found.format is not formats.CSV:
         return _drift_of_opened(found, _open_all(found))
     from dfschema.sources.formats.text.pooling import CsvPool
 
-    pool = CsvPool([each.file for each in found.files], found.options)
+    pool = CsvPool.of([each.file for each in found.files], found.options)
     return _drift(found, _shared(pool.own_schemas()), pool.types())
 
 

@@ -4,10 +4,13 @@ import os
 import re
 import socket
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -135,6 +138,27 @@ def in_parallel(
             pool.shutdown(cancel_futures=True)
             results = map(work, items)
         return list(results)
+
+
+def mapped_ahead(
+    work: Callable[[_Item], _Result], items: Iterable[_Item], threads: int
+) -> Iterator[_Result]:
+    """As `map`, with a few more items under way than there are threads."""
+    given, pending = iter(items), deque[Callable[[], _Result]]()
+    first = list(islice(given, 2))
+    if len(first) < 2 or threads < 2:
+        yield from map(work, chain(first, given))
+        return
+    with ThreadPoolExecutor(threads, "dfschema-files") as pool:
+        for item in chain(first, given):
+            try:
+                pending.append(pool.submit(work, item).result)
+            except RuntimeError:  # The system has no more threads to give.
+                pending.append(partial(work, item))
+            if len(pending) > threads + 1:
+                yield pending.popleft()()
+        while pending:
+            yield pending.popleft()()
 
 
 def shown(path: str) -> str:

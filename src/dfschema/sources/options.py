@@ -3,13 +3,14 @@
 import codecs
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
 from dfschema import types as sql
 from dfschema.errors import PlanError
+from dfschema.sources.allowance import Allowance
 from dfschema.text import printable, quoted
 
 _SQL_TYPES = {
@@ -48,6 +49,10 @@ class TextOptions:
     types: Mapping[str, pa.DataType | str] | None = None
     keep_empty_rows: bool = False
     """Rows of separators alone, and blank lines in a file of one column, are rows of NULLs."""
+    sheet: str | int | None = None
+    """Of a workbook: its name, or its number from 0."""
+    allowance: Allowance = field(default_factory=lambda: Allowance(0), compare=False)
+    """The session's, and no option of the user's."""
 
     def __post_init__(self) -> None:
         for name, (is_valid, wanted) in _RULES.items():
@@ -64,9 +69,8 @@ class TextOptions:
     @classmethod
     def parse_value(cls, name: str, text: str) -> Any:
         """An option's value from command-line text, which may be quoted as messages quote it."""
-        names = [field.name for field in fields(cls)]
-        if name not in names:
-            raise PlanError(f"no option named {quoted(name)}; there are {', '.join(names)}")
+        if name not in _RULES:
+            raise PlanError(f"no option named {quoted(name)}; there are {', '.join(_RULES)}")
         if len(text) > 1 and text[0] == text[-1] == "'":
             text = text[1:-1]
         match name:
@@ -138,4 +142,6 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "null_values": (_holds_text(list | tuple), "a list of strings"),
     "types": (_holds_text(Mapping), "a mapping from column names to types"),
     "keep_empty_rows": (lambda value: isinstance(value, bool), "True or False"),
+    "sheet": (lambda value: isinstance(value, str) or _is_count(value), "a name or a number"),
 }
+TEXT_OPTIONS = tuple(_RULES)

@@ -8,14 +8,17 @@ from typing import Any, TypeAlias
 from dfschema.errors import PlanError
 from dfschema.schema import views
 from dfschema.sources import formats
+from dfschema.sources.allowance import Allowance
 from dfschema.sources.assembly import FileSet, drift_of, open_folder
 from dfschema.sources.files import in_parallel, shown
 from dfschema.sources.folders.drift import Drift
 from dfschema.sources.folders.listing import list_files
+from dfschema.sources.logged_tables import open_at
+from dfschema.sources.options import TEXT_OPTIONS
 from dfschema.sources.protocol import TableSource
 from dfschema.text import listing, quoted
 
-OPTIONS = ("filesystem", "format", *formats.TEXT_OPTIONS)
+OPTIONS = ("filesystem", "format", *TEXT_OPTIONS)
 # What pandas, Polars and DuckDB call them.
 _OTHERS_NAMES = {
     **dict.fromkeys(("sep", "delim", "separator"), "delimiter"),
@@ -23,13 +26,20 @@ _OTHERS_NAMES = {
     **dict.fromkeys(("na_values", "nullstr"), "null_values"),
     "has_header": "header",
     "skip": "skip_rows",
+    "sheet_name": "sheet",
 }
 
 Path: TypeAlias = str | os.PathLike[str]
 
 
-def open_path(path: Path | Sequence[Path], options: Mapping[str, Any]) -> TableSource:
-    found = _find(path, options)
+def open_path(
+    path: Path | Sequence[Path], options: Mapping[str, Any], allowance: Allowance | None = None
+) -> TableSource:
+    given = os.fsdecode(path) if isinstance(path, str | os.PathLike) else None
+    may_be_logged = options.keys() <= {"filesystem"}
+    if given and may_be_logged and (table := open_at(given, options.get("filesystem"))):
+        return table
+    found = _find(path, options, allowance or Allowance(0))
     if len(found.files) == 1 and not found.files[0].partitions:
         source: TableSource = found.format.opener([found.files[0].file], found.options)(0)
     else:
@@ -46,7 +56,7 @@ def open_path(path: Path | Sequence[Path], options: Mapping[str, Any]) -> TableS
 
 def drift_at(path: Path, options: Mapping[str, Any]) -> Drift:
     """How the schemas of the files differ, whether or not they can be one table."""
-    return drift_of(_find(path, options))
+    return drift_of(_find(path, options, Allowance(0)))
 
 
 def check_option_names(options: Mapping[str, Any]) -> None:
@@ -59,7 +69,7 @@ def check_option_names(options: Mapping[str, Any]) -> None:
             )
 
 
-def _find(path: Path | Sequence[Path], options: Mapping[str, Any]) -> FileSet:
+def _find(path: Path | Sequence[Path], options: Mapping[str, Any], allowance: Allowance) -> FileSet:
     check_option_names(options)
     text_options = dict(options)
     filesystem, name = text_options.pop("filesystem", None), text_options.pop("format", None)
@@ -80,4 +90,4 @@ def _find(path: Path | Sequence[Path], options: Mapping[str, Any]) -> FileSet:
     if format is not formats.PARQUET:
         for each in (each.file for each in files if each.file.version.is_blind):
             each.rely_on(0)
-    return FileSet(files, format, formats.checked_options(format, text_options))
+    return FileSet(files, format, formats.checked_options(format, text_options, allowance))

@@ -1,13 +1,16 @@
 import itertools
+from dataclasses import replace
 
 import pyarrow as pa
 import pytest
 
 from dfschema.sources import ScanRequest
+from dfschema.sources.allowance import Allowance
 from dfschema.sources.files import StoredFile
-from dfschema.sources.formats.text import json_lines, survey
+from dfschema.sources.formats.text import csv, json_lines, survey
 from dfschema.sources.formats.text.pooling import CsvPool
 from dfschema.sources.options import TextOptions
+from dfschema.sources.protocol import read_records
 
 
 class Reader:
@@ -24,7 +27,7 @@ class Reader:
 
     @staticmethod
     def rows_of(source):
-        batches = source.scan(ScanRequest(range(len(source.schema))))
+        batches = read_records(source, ScanRequest(range(len(source.schema))))
         table = pa.Table.from_batches(batches, source.schema)
         table.validate(full=True)
         assert table.num_rows == source.num_rows
@@ -37,9 +40,12 @@ class Reader:
         return self.table(content, **options).to_pydict()
 
 
-@pytest.fixture
-def read_csv(tmp_path):
-    return Reader(tmp_path, lambda file, options: CsvPool([file], options).sources()[0])
+@pytest.fixture(params=[1 << 30, 0], ids=["kept", "parsed again"])
+def read_csv(tmp_path, request):
+    def opener(file, options):
+        return CsvPool.of([file], replace(options, allowance=Allowance(request.param))).sources()[0]
+
+    return Reader(tmp_path, opener)
 
 
 @pytest.fixture
@@ -53,3 +59,4 @@ def small_blocks(monkeypatch):
     for module in survey, json_lines:
         monkeypatch.setattr(module, "BLOCK_BYTES", 128)
         monkeypatch.setattr(module, "BLOCK_BYTES_PER_COLUMN", 0)
+    monkeypatch.setattr(csv, "PIECE_ROWS", 20)

@@ -41,6 +41,8 @@ def test_numbers_as_names(read_csv, header, body):
         "a,0\nb,1\nc,0\n",
         "a,5\nb,1.5\nc,2.5\n",
         "a,1,2,3\nb,4,5,6\n",
+        "gene,1,call,2,call\nBioB-5,-214,A,-139,A\nBioB-M,-153,A,-73,P\n",
+        "gene,57,12,33\nTP53,50,11,70\nBRCA1,20,90,40\n",
     ],
 )
 def test_first_row_in_doubt(read_csv, text):
@@ -60,6 +62,7 @@ def test_first_row_like_the_rest(read_csv, width):
     ("titles", "table"),
     [
         ("Report,Sales\n\n", "region,sales\nNorth,1\nSouth,2\n"),
+        ("Report,Sales\n\n", "Date,Temp\n" + DAYS),
         ("Station,Berlin\nCountry,Germany\n\n", "Date,Temp\n" + DAYS),
         ("Weather\nStation,Berlin\n,\n", "Date,Temp\n" + DAYS),
         ("Account,12345678\n", "Date,Amount\n" + DAYS),
@@ -72,7 +75,10 @@ def test_details_above_two_columns(read_csv, titles, table):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ('v\n"7,25"\n"3,5"\n4\n', [7.25, 3.5, 4]),
+        ('v\n"7,25"\n"0,5"\n4\n', [7.25, 0.5, 4]),
+        ('v,w\n"1,3","0,5"\n', [1.3]),
+        ('k,v,n\na,NA,NA\nb,x,1\nc,"NA",-\nd,-,2\n', [None, "x", "NA", "-"]),
+        ("k,v,n\na,NA,NA\nb,NA,1\n", [None, None]),
         ('v\n"7,25"\n"3,50"\n', [7.25, 3.5]),
         ('v\n"123,456,789"\n"1,234,567"\n106\n', [123456789, 1234567, 106]),
         ("v;p\n192.168.100.101;1,5\n", ["192.168.100.101"]),
@@ -96,6 +102,10 @@ def test_evident_values(read_csv, text, expected):
         ("v;price\n48.137;1,50\n52.520;2,75\n", "decimal", ".", [48.137, 52.52]),
         ("v;lat\n1,125;48.5\n", "decimal", ",", [1.125]),
         ('id,v\n1,"1,2"\n2,"3,10"\n3,4\n', "decimal", ",", [1.2, 3.1, 4]),
+        ('id,v\n1,1\n2,"1,3"\n', "decimal", ",", [1, 1.3]),
+        ("id\tv\n1\t2,5\n2\t1,3\n", "decimal", ",", [2.5, 1.3]),
+        ("k,v,w\nRank,Age,Sex\n{a},{b},{c}\n1,20,F\n2,30,M\n", "header", 3, [20, 30]),
+        ("u,v\nx,1,2\ny,4,5\n", "header", True, [2, 5]),
         ('v\n"101,102"\n"103,104,105"\n106\n', "decimal", ".", [101102, 103104105, 106]),
         ("v\n02.01.24\n", "date_format", "%d.%m.%y", [date(2024, 1, 2)]),
         ("k,v\na,1\nb,2\n,3\n", "skip_footer", 1, [1, 2]),
@@ -168,7 +178,55 @@ def test_row_of_sums(read_csv, small_blocks, body):
         read_csv("k,v\n" + body)
 
 
+SURVEY = "Who,Seen?,,,Rank,,,Sex\n,I,II,III,I,II,III,Response\n71,I,,III,3,2,1,M\n38,,,,1,2,3,F\n"
+
+
+def test_header_option_is_obeyed_exactly(read_csv):
+    with pytest.raises(SourceError, match="header=2"):
+        read_csv(SURVEY)
+    assert read_csv(SURVEY, header=2)["Who"] == [71, 38]
+    assert read_csv("x,,\n\na,1,2\n", header=False)["column0"] == ["x", "a"]
+    assert read_csv("A title\na,b,c\n1,2,3\n", header=True) == {"a": [1], "b": [2], "c": [3]}
+    with pytest.raises(SourceError, match="skip_rows=2 with header=True"):
+        read_csv("# Made by hand,\n\nk,2024\nx,5\n")
+
+
+def test_header_above_a_blank_line_is_no_title(read_csv):
+    text = "name,score\n\nAda,absent\nBob,1\nCy,3\n"
+    with pytest.raises(SourceError, match="skip_rows=0"):
+        read_csv(text)
+    assert read_csv(text, skip_rows=0)["name"] == ["Ada", "Bob", "Cy"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "s1\ts2\ng1\t1\t2.5\ng2\t3\t4\n",
+        '"s1" "s2"\n"g1" 1 2.5\n"g2" 3 4\n',
+        "s1 s2\ng1 1 2.5\ng2 3 4\n",
+        "# Some counts, by sample\n     s1   s2\ng1    1  2.5\ng2    3    4\n",
+    ],
+)
+def test_tables_as_r_writes_them(read_csv, text):
+    assert read_csv(text) == {"column0": ["g1", "g2"], "s1": [1, 3], "s2": [2.5, 4]}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (" 1990 12  315.75\n 1991  4  317.25\n", [[1990, 1991], [12, 4], [315.75, 317.25]]),
+        ("city      n\nNew York  1\nRome      2\n", [["New York", "Rome"], [1, 2]]),
+        ("name\nAl 1\nBo 2\n", [["Al 1", "Bo 2"]]),
+        ("full name\nAl Bo\nCy Do\n", [["Al Bo", "Cy Do"]]),
+        ("3 Apr 2026\n4 Apr 2026\n", [[date(2026, 4, 3), date(2026, 4, 4)]]),
+    ],
+)
+def test_spaces_part_columns_only_on_evidence(read_csv, text, expected):
+    assert list(read_csv(text).values()) == expected
+
+
 def test_row_names_from_r(read_csv):
+    assert read_csv('"x"\n"g1"\t1.5\n"g2"\t3\n') == {"column0": ["g1", "g2"], "x": [1.5, 3]}
     found = read_csv('"a","b"\n"1",1.5,"x"\n"2",2.5,"y"\n')
     assert found == {"column0": [1, 2], "a": [1.5, 2.5], "b": ["x", "y"]}
 
@@ -179,7 +237,7 @@ def test_row_names_from_r(read_csv):
         (b"id,v\n" + b"1,10\n" * 2000 + b"2,2" + bytes(4096), "NUL bytes"),
         ("a,b,c\n1,2,3\n4,5", "may be cut short"),
         ("a,b\n1\n2\n", "correct the line$"),
-        ("a,b,c\nx,1,2,3\ny,4,5,6\n", "start the header with a delimiter$"),
+        ("a,b,c\nx,1,2,3\ny,4,5,6\n", "pass header=True$"),
         ('a,b\n1,"say \\"hi\\" now"\n', "line 2 escapes a quote with a backslash"),
     ],
     ids=lambda value: repr(value)[:24],

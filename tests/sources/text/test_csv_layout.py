@@ -21,8 +21,7 @@ HEADER, BODY = CLEAN.split("\n", 1)
 UNTIDY = {
     **{f"delimiter {each!r}": CLEAN.replace(",", each) for each in (";", "\t", "|", ", ", " ; ")},
     **{f"line end {each!r}": CLEAN.replace("\n", each) for each in ("\r\n", "\r", "\r\r\n")},
-    **{each: CLEAN.encode(each) for each in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")},
-    **{each: CLEAN.encode(each) for each in ("utf-32", "cp1252")},
+    **{each: CLEAN.encode(each) for each in ("utf-8-sig", "utf-16", "utf-32")},
     "mixed line ends": CLEAN.replace("\n", "\r\n", 1).replace("\n3", "\r3"),
     "no last line end": CLEAN.strip(),
     "gzip": gzip.compress(CLEAN.encode("utf-16")),
@@ -45,7 +44,6 @@ UNTIDY = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:.* as cp1252")
 @pytest.mark.parametrize("name", UNTIDY)
 def test_untidy_file_gives_the_clean_rows(read_csv, name):
     assert read_csv(UNTIDY[name]) == ROWS
@@ -159,25 +157,17 @@ def test_doubt_names_the_option_that_settles_it(read_csv, text, message, options
         ("a,b\n" + "z,2\n" * 200 + 'z,"3\n' + "z,4\n" * 200, "line 202 opens a quote"),
         ('a,b\n1,"x\n2,y\n3,"z"\n', "line 2 opens a quote"),
         ('a,b\n1,"x""', "line 2 opens a quote"),
-        ("a\né\n".encode() + "é\n".encode("cp1252"), "not all utf-8.*encoding="),
-        (CLEAN.encode("utf-16")[:-1], "not all utf-16"),
+        ("a\né\n".encode() + "é\n".encode("cp1252"), "line 3 is not utf-8.*encoding="),
+        (CLEAN.encode("utf-16")[:-1], "line 4 is not utf-16"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "[Tt]runcated"),
         (b"PK\x03\x04....", "Excel workbook"),
-        (random.Random(0).randbytes(2000), "binary data"),
+        (random.Random(0).randbytes(2000), "encoding="),
     ],
     ids=lambda value: repr(value)[:24],
 )
 def test_broken_file(read_csv, small_blocks, content, message):
     with pytest.raises(SourceError, match=rf"data0\.txt: .*{message}"):
         read_csv(content)
-
-
-@pytest.mark.filterwarnings("ignore:.* as cp1252")
-def test_first_accent_far_down(read_csv, monkeypatch):
-    monkeypatch.setattr(decoding, "CHUNK_BYTES", 51)
-    for encoding in "cp1252", "utf-8", "utf-16":
-        values = ["plain"] * 100 + ["5 € café"] * 20
-        assert read_csv("\n".join(["a", *values]).encode(encoding)) == {"a": values}
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -200,7 +190,7 @@ def test_reads_what_python_writes(read_csv, small_blocks, seed):
 
 def test_scans(read_csv, small_blocks):
     source = read_csv.open("a,b,c\n" + "".join(f"{n},x{n},0{n}\n,,\n" for n in range(100)))
-    source = pickle.loads(pickle.dumps(source))
+    assert read_csv.rows_of(pickle.loads(pickle.dumps(source))) == read_csv.rows_of(source)
     batches = list(source.scan(ScanRequest([0, 2], limit=42)))
     assert len(batches) > 1
     expected = {"a": list(range(42)), "c": [f"0{n}" for n in range(42)]}
@@ -230,7 +220,7 @@ def test_limits(read_csv, monkeypatch):
     with pytest.raises(SourceError, match=r"250,001 columns, and the limit .* 250,000"):
         read_csv("a," * limits.MAX_COLUMNS + "a\n")
     monkeypatch.setattr(decoding, "MAX_ROW_BYTES", 1 << 16)
-    with pytest.raises(SourceError, match="a line is longer than the limit"):
+    with pytest.raises(SourceError, match="line 1 is longer than the limit"):
         read_csv("a" * (1 << 18))
 
 

@@ -21,7 +21,7 @@ ROWS = [
 CLEAN = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
 UNTIDY = {
     "clean": CLEAN,
-    **{each: CLEAN.encode(each) for each in ("utf-8-sig", "utf-16", "utf-16-be")},
+    **{each: CLEAN.encode(each) for each in ("utf-8-sig", "utf-16")},
     **{repr(each): CLEAN.replace("\n", each) for each in ("\r\n", "\r", "\n \n\n", ",\n", "")},
     "gzip": gzip.compress(CLEAN.encode()),
     "array": json.dumps(ROWS),

@@ -6,12 +6,19 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 from itertools import takewhile
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from dfschema.sources.files import StoredFile, file_error, reading
 from dfschema.sources.folders.patterns import Pattern, has_wildcard, is_hidden
 from dfschema.sources.folders.stores import LocalStore, Store, store_of
-from dfschema.sources.folders.table_logs import LoggedTable, table_around, table_at, table_of_child
+from dfschema.sources.folders.table_logs import (
+    LoggedTable,
+    table_around,
+    table_at,
+    table_of_child,
+    table_of_folder,
+)
 
 DEPTH_LIMIT = 100
 
@@ -58,6 +65,8 @@ def would_list(given: str, target: str) -> bool:
         real = os.path.realpath(target)
         if pattern is None:
             return os.path.realpath(path) == real
+        if table_of_folder(store, root):
+            return Path(real).is_relative_to(os.path.realpath(root))
         files = (each.file.path for each in _walk(store, root, pattern, Listing([], [])))
         if os.path.exists(real) and any(os.path.samefile(each, real) for each in files):
             return True

@@ -37,10 +37,11 @@ class LoggedTable(NamedTuple):
     """The name of its log's folder. Hive keeps its log in the metastore."""
 
     def refusal(self) -> SourceError:
+        is_read = self.log in ("_delta_log", "metadata")
         return file_error(
             self.folder or ".",
             f"it is {self.kind}, whose files may hold replaced, deleted or uncommitted rows. "
-            "Register a list of its current files instead",
+            f"Register {'that folder itself, or ' * is_read}a list of its current files",
         )
 
 
@@ -50,6 +51,13 @@ def table_at(store: Store, folder: str, names: Collection[str]) -> LoggedTable |
         if log in names and (log != "metadata" or _is_iceberg_log(store, folder)):
             return LoggedTable(folder, kind, log)
     return None
+
+
+def table_of_folder(store: Store, folder: str) -> LoggedTable | None:
+    """As `table_at`, without listing the folder."""
+    if not store.is_folder(folder):
+        return None
+    return table_at(store, folder, [e for e in LOGS if store.exists(posixpath.join(folder, e))])
 
 
 def table_of_child(folder: str, name: str, table: LoggedTable | None) -> LoggedTable | None:
@@ -71,8 +79,7 @@ def table_around(
                 known[parent] = None
                 # Leave to read a folder need not extend to those above it.
                 with suppress(SourceError), reading(parent):
-                    names = [log for log in LOGS if store.exists(posixpath.join(parent, log))]
-                    known[parent] = table_at(store, parent, names)
+                    known[parent] = table_of_folder(store, parent)
             table = table_of_child(parent, name, known[parent] or table)
         if table is not None:
             return table

@@ -3,19 +3,20 @@
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from dfschema.errors import PlanError
 from dfschema.schema import views
+from dfschema.sources.allowance import Allowance
 from dfschema.sources.files import StoredFile, file_error, in_parallel, reading, shown
 from dfschema.sources.formats.base import Opener
 from dfschema.sources.formats.ipc import FEATHER_V1_MAGIC, FILE_MAGIC, STREAM_MAGIC
-from dfschema.sources.options import TextOptions
+from dfschema.sources.options import TEXT_OPTIONS, TextOptions
 from dfschema.text import quoted
 
-TEXT_OPTIONS = tuple(each.name for each in fields(TextOptions))
+_COMPRESSED = re.compile(r"(?i)\.(gz|zst|bz2|lz4)\Z")
+_CSV_OPTIONS = tuple(each for each in TEXT_OPTIONS if each != "sheet")
 
 
 class Format(NamedTuple):
@@ -28,7 +29,7 @@ class Format(NamedTuple):
 
     @property
     def is_text(self) -> bool:
-        return bool(self.options)
+        return self.module.startswith("text.")
 
     def opener(self, files: Sequence[StoredFile], options: TextOptions) -> Opener:
         for each in files if len(files) == 1 or not self.is_text else ():
@@ -40,28 +41,40 @@ class Format(NamedTuple):
 
 PARQUET = Format("Parquet", ("parquet", "parq", "pq"), "parquet.source")
 ARROW = Format("Arrow IPC", ("arrow", "arrows", "feather", "ipc"), "ipc")
-CSV = Format("CSV", ("csv", "tsv", "txt"), "text.pooling", TEXT_OPTIONS)
+CSV = Format("CSV", ("csv", "tsv", "txt"), "text.pooling", _CSV_OPTIONS)
 JSON_LINES = Format(
     "JSON Lines",
     ("jsonl", "ndjson", "json"),
     "text.json_lines",
     ("encoding", "date_format", "types"),
 )
-_NAMED = {name: each for each in (PARQUET, ARROW, CSV, JSON_LINES) for name in each.extensions}
+WORKBOOK = Format(
+    "Excel",
+    ("xlsx", "xlsm", "xlsb", "xls", "ods"),
+    "workbooks",
+    tuple(each for each in TEXT_OPTIONS if each not in ("encoding", "delimiter", "quote")),
+)
+LABELLED = Format(
+    "SPSS, Stata or SAS", ("sav", "zsav", "dta", "sas7bdat", "xpt"), "labelled", ("encoding",)
+)
+_FORMATS = PARQUET, ARROW, CSV, JSON_LINES, WORKBOOK, LABELLED
+_NAMED = {name: each for each in _FORMATS for name in each.extensions}
+_NAMED |= {"excel": WORKBOOK, **dict.fromkeys(("spss", "stata", "sas"), LABELLED)}
 
 
 def format_named(name: object) -> Format:
     if isinstance(name, str) and name.lower() in _NAMED:
         return _NAMED[name.lower()]
     raise PlanError(
-        f"no format named {quoted(str(name))}: the formats are parquet, arrow, csv and jsonl",
+        f"no format named {quoted(str(name))}: "
+        "the formats are parquet, arrow, csv, jsonl, excel, spss, stata and sas",
         suggestions=views.nearest(str(name), list(_NAMED)),
     )
 
 
 def format_of_name(path: str) -> Format | None:
     format = _NAMED.get(_extension(path))
-    return None if format and path.lower().endswith(".gz") and not format.is_text else format
+    return None if format and _COMPRESSED.search(path) and not format.is_text else format
 
 
 def common_format(files: Sequence[StoredFile]) -> Format:
@@ -84,15 +97,17 @@ def common_format(files: Sequence[StoredFile]) -> Format:
     return usual[0]
 
 
-def checked_options(format: Format, options: Mapping[str, Any]) -> TextOptions:
+def checked_options(
+    format: Format, options: Mapping[str, Any], allowance: Allowance
+) -> TextOptions:
     for name in options:
         if name not in format.options:
             raise PlanError(f"the option {quoted(name)} does not apply to {format.title} files")
-    return TextOptions(**options)
+    return TextOptions(**options, allowance=allowance)
 
 
 def _extension(path: str) -> str:
-    return posixpath.splitext(path.lower().removesuffix(".gz"))[1][1:]
+    return posixpath.splitext(_COMPRESSED.sub("", path.lower()))[1][1:]
 
 
 def _format_of_content(file: StoredFile) -> Format:

@@ -10,7 +10,9 @@ from dfschema.sql.bind.scope import Relation, Scope
 from dfschema.sql.bind.statement import Statement
 from dfschema.text import quoted, without_secrets
 
-_DATA_FILE = re.compile(r"\.(parquet|arrow|feather|ipc|(csv|tsv|json|jsonl|ndjson)(\.gz)?)\Z", re.I)
+_DATA_FILE = re.compile(
+    r"(?i)\.(parquet|arrow|feather|ipc|xlsx|sav|dta|sas7bdat|(csv|tsv|jsonl?|ndjson)(\.gz|\.zst)?)\Z"
+)
 
 
 def looks_like_file(name: str) -> bool:

@@ -1,19 +1,20 @@
+# distutils: language = c++
 """Writes values as text, and returns Arrow's offsets and bytes.
 
 Any bits are safe to print, since the rows under NULLs are printed too.
 """
 
 cimport cython
-from cpython.conversion cimport PyOS_double_to_string
-from cpython.mem cimport PyMem_Free
-from libc.math cimport isnan, signbit
+from cython cimport floating
+from libc.math cimport isfinite, isnan, signbit
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 import numpy as np
 
 
-cdef extern from "Python.h":
-    int Py_DTSF_ADD_DOT_0
+cdef extern from "dfschema/types/casts/digits.h" namespace "dfschema" nogil:
+    const int PRINT_SLACK
+    uint8_t* print_float[T](uint8_t* to, T value)
 
 cdef extern from *:
     ctypedef unsigned long long uint128 "unsigned __int128"
@@ -153,18 +154,20 @@ def decimals(const int64_t[::1] words, int scale, bint has_whole):
     return out.finish()
 
 
-def doubles(const double[::1] values):
+def floats(const floating[::1] values):
     """The shortest digits that read back the same, laid out as Python's `repr` does."""
     cdef Py_ssize_t row, rows = values.shape[0]
-    cdef Writer out = Writer(rows, 25 * rows)
-    cdef char *text
-    for row in range(rows):
-        if isnan(values[row]) and signbit(values[row]):
-            out.byte(c'-')
-        text = PyOS_double_to_string(values[row], c'r', 0, Py_DTSF_ADD_DOT_0, NULL)
-        out.text(text)
-        PyMem_Free(text)
-        out.end_row()
+    cdef Writer out = Writer(rows, 25 * rows + PRINT_SLACK)
+    cdef floating value
+    with nogil:
+        for row in range(rows):
+            value = values[row]
+            if isfinite(value):
+                out.size = print_float(&out.data[out.size], value) - &out.data[0]
+            else:
+                out.text("-" if signbit(value) else "")
+                out.text("nan" if isnan(value) else "inf")
+            out.end_row()
     return out.finish()
 
 

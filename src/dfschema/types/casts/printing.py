@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dfschema.types import DOUBLE, FLOAT, TICKS_PER_SECOND, VARCHAR, decimals
+from dfschema.types import TICKS_PER_SECOND, decimals
 from dfschema.types.buffers import from_text_buffers, text_buffers, to_numpy, validity
 from dfschema.types.casts import _print, infinity
 from dfschema.types.casts.temporal import INTERVAL_FIELDS, ticks
@@ -23,11 +23,7 @@ def from_decimal(array: pa.Array, type: pa.DataType) -> pa.Array:
 
 
 def from_float(array: pa.Array, type: pa.DataType) -> pa.Array:
-    values = to_numpy(array)
-    if array.type == FLOAT:
-        # pyarrow finds a float's shortest digits, and a double read from them prints the same.
-        values = np.copysign(to_numpy(array.cast(VARCHAR).cast(DOUBLE)), 1 - 2 * np.signbit(values))
-    return printed(array, type, _print.doubles, values)
+    return printed(array, type, _print.floats, to_numpy(array))
 
 
 def from_binary(array: pa.Array, type: pa.DataType) -> pa.Array:

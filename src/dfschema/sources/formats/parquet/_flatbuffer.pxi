@@ -1,7 +1,7 @@
 # The Arrow schema that a writer stored in the footer: an IPC message, which is a flatbuffer.
 
 cdef enum:
-    # The slots of Message, Schema, Field and KeyValue in Arrow's format, and one type's tag.
+    # The slots of Message, Schema, Field and KeyValue in Arrow's format, and some types' tags.
     MESSAGE_HEADER = 2
     SCHEMA_FIELDS = 1
     FIELD_NULLABLE = 1
@@ -12,7 +12,9 @@ cdef enum:
     FIELD_METADATA = 6
     ENTRY_KEY = 0
     TIMESTAMP_ZONE = 1
+    UTF8_TAG = 5
     TIMESTAMP_TAG = 10
+    LARGE_UTF8_TAG = 20
 
 
 @cython.final
@@ -47,17 +49,24 @@ cdef class StoredSchema:
         return numbers
 
     def narrowed(self, runs):
-        """The message with only the fields in these ascending runs. The rest lie in it unused."""
+        """The message with only the fields in these ascending runs. The rest lie in it unused.
+
+        A large string becomes a plain one, which kernels read as a block.
+        """
         narrowed = bytearray(self.message)
         cdef uint8_t* vector = address(narrowed) + self.fields
-        cdef int64_t start, stop, position
+        cdef int64_t start, stop, position, field
         cdef uint32_t count = 0, offset
         for start, stop in runs:
             if not count <= start <= stop <= self.width:
                 raise IndexError(f"run ({start}, {stop}) is out of place")
             for position in range(start, stop):
                 count += 1
-                offset = self.item(self.fields, position) - (self.fields + 4 * count)
+                field = self.item(self.fields, position)
+                is_plain = not self.names_extension(self.child(field, FIELD_METADATA))
+                if is_plain and self.byte(field, FIELD_TAG) == LARGE_UTF8_TAG:
+                    narrowed[self.slot(field, FIELD_TAG)] = UTF8_TAG
+                offset = field - (self.fields + 4 * count)
                 memcpy(vector + 4 * count, &offset, 4)
         if self.fields:
             memcpy(vector, &count, 4)

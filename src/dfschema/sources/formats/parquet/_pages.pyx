@@ -4,14 +4,12 @@ The bytes are not trusted: every length and index is checked before it is used.
 """
 
 cimport cython
-from cpython.buffer cimport PyBUF_READ, PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
-from cpython.memoryview cimport PyMemoryView_FromMemory
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
 from bisect import bisect_right
-from zlib import crc32
 
 import pyarrow as pa
 
@@ -26,6 +24,9 @@ from dfschema.sources.formats.parquet._thrift cimport (
 include "_hybrid.pxi"
 include "_snappy.pxi"
 include "_page_headers.pxi"
+
+cdef extern from "dfschema/sources/formats/parquet/crc.h" nogil:
+    uint32_t page_crc(uint32_t before, const uint8_t* data, int64_t size)
 
 cdef const char* NO_MEMORY = b"no memory"
 cdef const char* BAD_HEADER = b"a page has a corrupt header"
@@ -264,14 +265,15 @@ cdef class Decoder:
 
     cdef int verify_checksums(self) except -1:
         cdef Page* page
-        for number in range(self.page_count):
-            page = self.page(number)
-            if page.checksum >= 0 and page.checksum != crc32(
-                PyMemoryView_FromMemory(<char*>page.stored.at, remaining(&page.stored), PyBUF_READ)
-            ):
-                self.column = page.column
-                self.check(b"a page fails its CRC checksum")
-        return 0
+        cdef int64_t number
+        cdef const char* fault = NULL
+        with nogil:
+            for number in range(self.page_count):
+                page = self.page(number)
+                if 0 <= page.checksum != page_crc(0, page.stored.at, remaining(&page.stored)):
+                    self.column, fault = page.column, b"a page fails its CRC checksum"
+                    break
+        return self.check(fault)
 
     cdef inflate(self, int codec, str name):
         """Decompresses all the pages of a codec in one call: its frames can lie end to end."""

@@ -1,7 +1,6 @@
 """Turns columns of text into values."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -24,6 +23,8 @@ class Reading(NamedTuple):
     """The pattern of its dates."""
     spelled_type: pa.DataType | None = None
     """What that pattern gives, which is `type` unless the user asked for another."""
+    null_markers: tuple[int, ...] = ()
+    """For text, the places in `MARKERS`, from 1 on, of those that are NULL unless quoted."""
 
 
 TEXT = Reading(types.VARCHAR)
@@ -32,30 +33,16 @@ ONLY_MARKERS = Reading(types.VARCHAR, has_markers=True)
 """Such as NA. They are text, unless other files show that the column is not."""
 
 
-def convert_columns(
-    columns: Sequence[pa.Array], readings: Sequence[Reading], names: Sequence[str]
-) -> list[pa.Array]:
-    """Columns that are read alike are converted together: a kernel call costs more than a cell."""
-    # By identity, since equal readings are shared and hashing a type is slow.
-    alike = defaultdict(list)
-    for position, reading in enumerate(readings):
-        if reading != TEXT:
-            alike[id(reading)].append(position)
-    converted, rows = list(columns), len(columns[0])
-    for positions in alike.values():
-        reading = readings[positions[0]]
-        texts = pa.concat_arrays([columns[position] for position in positions])
-        try:
-            values = convert(texts, reading)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-            at = _first_failure(texts, reading)
-            raise ValueError(
-                f"column {quoted(names[positions[at // rows]])} has the value "
-                f"{quoted(texts[at].as_py() or '')}, which is no {types.type_name(reading.type)}"
-            ) from error
-        for index, position in enumerate(positions):
-            converted[position] = values.slice(index * rows, rows)
-    return converted
+def converted_block(texts: pa.Array, reading: Reading, name: Callable[[int], str]) -> pa.Array:
+    """`name` gives the column of a cell."""
+    try:
+        return convert(texts, reading)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        at = _first_failure(texts, reading)
+        raise ValueError(
+            f"column {quoted(name(at))} has the value {quoted(texts[at].as_py() or '')}, "
+            f"which is no {types.type_name(reading.type)}"
+        ) from error
 
 
 def convert(texts: pa.Array, reading: Reading) -> pa.Array:

@@ -4,19 +4,17 @@ In this package, what is wrong with a file is a ValueError, to which `Text.open`
 """
 
 import codecs
-import json
 import re
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import filterfalse
 
 import pyarrow as pa
 
-from dfschema.sources.files import StoredFile, reading, shown
+from dfschema.sources.files import StoredFile, reading
+from dfschema.sources.formats.text._cells import SLACK, end_of_rows
 from dfschema.sources.formats.text.limits import MAX_ROW_BYTES
-from dfschema.text import listing
+from dfschema.sources.formats.text.records import LINES, Data, Dialect, count_lines
 
 CHUNK_BYTES = 1 << 20
 
@@ -31,45 +29,74 @@ _NOT_TEXT = {
     b"PAR1\x15": "a Parquet file",
     b"ARROW1\x00": "an Arrow file",
 }
-_BINARY = "it has NUL bytes, so it is damaged or holds binary data"
-_SAMPLE_BYTES = 1 << 16
-# A few accents fit many code pages about equally well, and this one is by far the commonest.
-_USUAL, _HEAD_START = "Windows-1252", 0.04
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+class BadLine(ValueError):
+    """Its arguments are an offset in the text, and what to say after the number of its line."""
 
 
 class Cursor:
     """A place in UTF-8 text, from which one can look ahead."""
 
-    def __init__(self, chunks: Iterator[bytes]) -> None:
+    def __init__(self, stream: pa.NativeFile) -> None:
         self.offset = 0
-        self._chunks = chunks
-        self._ahead = bytearray()
+        self._stream = stream
+        self._room = memoryview(bytearray(SLACK))
+        self._size = 0
+        """How much of the room is text. `SLACK` more bytes follow."""
+
+    def _fill(self, size: int) -> int:
+        if self._size < size:
+            room = memoryview(pa.allocate_buffer(size + 1 + SLACK)).cast("B")
+            room[: self._size], self._room = self._room[: self._size], room
+            while self._size < size and (count := self._stream.readinto(room[self._size : size])):
+                self._size += count
+        return min(self._size, size)
 
     def peek(self, size: int) -> bytes:
         """The next `size` bytes, or fewer at the end of the text."""
-        while len(self._ahead) < size and (chunk := next(self._chunks, None)) is not None:
-            self._ahead += chunk
-        return bytes(memoryview(self._ahead)[:size])
+        size = self._fill(size)
+        return bytes(self._room[:size])
 
     def skip(self, size: int) -> None:
         self.offset += size
-        while size > len(self._ahead) and (chunk := next(self._chunks, None)) is not None:
-            size -= len(self._ahead)
-            self._ahead = bytearray(chunk)
-        del self._ahead[:size]
+        if size > self._size and self._stream.seekable():
+            self._stream.seek(min(self._stream.tell() + size - self._size, self._stream.size()))
+            size = self._size
+        while passed := self._fill(min(size, max(self._size, CHUNK_BYTES))):
+            self._room, self._size, size = self._room[passed:], self._size - passed, size - passed
+
+    def peek_exactly(self, size: int) -> Data:
+        """The rows that take so many bytes. The last line of a file gets the end that it lacks."""
+        if (found := self._fill(size + 1)) <= size and found:
+            self._room[found] = ord("\n")
+        return self._room[: size + SLACK]
+
+    def peek_rows(self, size: int, dialect: Dialect) -> tuple[Data, bool]:
+        """About `size` bytes of whole rows, and whether they are the last.
+
+        A short remainder is included, so that the last rows of a file are always together.
+        """
+        while (found := self._fill(most := size + size // 4 + min(size, 1 << 16))) == most:
+            if end := end_of_rows(self._room[:size], dialect):
+                return self.peek_exactly(
+                    end + (bytes(self._room[end - 1 : end + 1]) == b"\r\n")
+                ), False
+            if size >= MAX_ROW_BYTES:
+                limit = f"is longer than the limit of {MAX_ROW_BYTES >> 20} MiB"
+                raise BadLine(self.offset, f"{limit}, or opens a quote that never closes")
+            size = min(2 * size, MAX_ROW_BYTES)
+        return self.peek_exactly(found + bool(found and self._room[found - 1] not in b"\r\n")), True
 
     def peek_lines(self, size: int) -> tuple[bytes, bool]:
-        """About `size` bytes of whole lines, and whether they are the last.
-
-        A short remainder is included, so that the last lines of a file are always together.
-        """
-        while len(data := self.peek(2 * size)) == 2 * size:
-            if end := data.rfind(b"\n", 0, size + 1) + 1 or data.rfind(b"\r", 0, size) + 1:
-                return data[:end], False
-            if size >= MAX_ROW_BYTES:
-                raise ValueError(f"a line is longer than the limit of {MAX_ROW_BYTES >> 20} MiB")
-            size = min(2 * size, MAX_ROW_BYTES)
-        return data, True
+        data, is_last = self.peek_rows(size, LINES)
+        return bytes(data[:-SLACK]), is_last
 
     def skip_lines(self, count: int) -> None:
         while count and (data := self.peek_lines(1 << 16)[0]):
@@ -82,61 +109,74 @@ class Cursor:
 class Text:
     file: StoredFile
     encoding: str
-    is_guessed: bool
-    """Whether it is in a code page that the user did not name."""
+    content: bytes | None = None
+    """What stands for the file's bytes, if it is no text itself."""
 
     @classmethod
     def of(cls, file: StoredFile, encoding: str | None) -> "Text":
+        head = _first_bytes(file)
         with reading(file.label):
-            file.check_unchanged()
-            name = codecs.lookup(encoding or _encoding_of(file)).name
-            return cls(file, name, not encoding and not name.startswith("utf"))
+            for what in (what for magic, what in _NOT_TEXT.items() if head.startswith(magic)):
+                raise ValueError(f"it is {what}, not text")
+        return cls(file, codecs.lookup(encoding or _marked_encoding(head)).name)
 
     @contextmanager
     def open(self) -> Iterator[Cursor]:
-        with reading(self.file.label), _decompressed(self.file) as stream:
-            self.file.check_unchanged()
+        with reading(self.file.label):
             try:
-                yield Cursor(self._utf8(stream))
-            except UnicodeDecodeError as error:
-                raise _undecodable(self.encoding, error) from error
-            except (OSError, ValueError):
+                with self._cursor() as cursor:
+                    yield cursor
+            except (OSError, ValueError) as error:
                 self.file.check_unchanged()  # Which would be the true cause.
+                if isinstance(error, BadLine):
+                    offset, cause = error.args
+                    raise ValueError(f"line {self._line_at(offset):,} {cause}") from None
+                if type(error) in (UnicodeError, UnicodeDecodeError):
+                    raise self._undecodable() from None
                 raise
             self.file.check_unchanged()
 
-    def _utf8(self, stream: pa.NativeFile) -> Iterator[bytes]:
-        mark = codecs.BOM_UTF8
-        for text in codecs.iterdecode(_chunks(stream), self.encoding):
-            if "\0" in text:
-                raise ValueError(_BINARY)
-            yield text.encode().removeprefix(mark)
-            mark = b""
+    @contextmanager
+    def _cursor(self) -> Iterator[Cursor]:
+        with _decompressed(self.file, self.content) as stream:
+            cursor = Cursor(pa.transcoding_input_stream(stream, self.encoding, "utf-8"))
+            cursor.skip(3 * (cursor.peek(3) == codecs.BOM_UTF8))
+            yield cursor
 
+    def _line_at(self, offset: int) -> int:
+        line = 1
+        with self._cursor() as cursor:
+            while data := cursor.peek(min(CHUNK_BYTES, offset - cursor.offset)):
+                cursor.skip(len(data))
+                line += count_lines(data) - (data[-1:] + cursor.peek(1) == b"\r\n")
+        return line
 
-def warn_of_guesses(texts: Iterable[Text]) -> None:
-    """Once for all the files of a table."""
-    if guessed := [each for each in texts if each.is_guessed]:
-        files = listing((shown(each.file.label) for each in guessed), len(guessed), limit=3)
-        encodings = list(dict.fromkeys(each.encoding for each in guessed))
-        warnings.warn(
-            f"read {files} as {' and '.join(encodings)}, which is a guess since the text is not "
-            f"Unicode; pass encoding={encodings[0]!r} to confirm it, or the right encoding",
-            stacklevel=2,
+    def _undecodable(self) -> ValueError:
+        feeds = returns = 0
+        cause = ""
+        with _decompressed(self.file, self.content) as stream:
+            texts = codecs.iterdecode(iter(lambda: stream.read(CHUNK_BYTES), b""), self.encoding)
+            while not cause:
+                try:
+                    text, nul, _ = next(texts, "\0").partition("\0")
+                    cause = nul and "has NUL bytes, so the file is damaged, binary or UTF-16"
+                except UnicodeDecodeError as error:
+                    text = error.object[: error.start].decode(error.encoding, "ignore")
+                    near = error.object[max(0, error.start - 10) : error.start + 10]
+                    cause = f"is not {self.encoding}, near {near!r}"
+                except UnicodeError as error:
+                    text, cause = "", f"is not {self.encoding}: {error}"
+                feeds, returns = feeds + text.count("\n"), returns + text.count("\r")
+        return ValueError(
+            f"line {max(feeds, returns) + 1:,} {cause}; name its encoding, "
+            "as in encoding='cp1252' or encoding='utf-16-le'"
         )
-
-
-def count_lines(data: bytes) -> int:
-    """The number of line ends."""
-    returns = data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0
-    return data.count(b"\n") + returns
 
 
 def first_characters(file: StoredFile) -> str:
     """Enough to tell one format from another."""
-    with reading(file.label), _decompressed(file) as stream:
-        head: bytes = stream.read(4096)
-    return head.decode(_unicode_form(head), "replace")
+    head = _first_bytes(file)
+    return head.decode(_marked_encoding(head), "replace").removeprefix("\ufeff")
 
 
 def is_blank(file: StoredFile) -> bool:
@@ -146,82 +186,19 @@ def is_blank(file: StoredFile) -> bool:
     return re.fullmatch(r'\s{0,128}(""\s{0,128})?', first_characters(file)) is not None
 
 
+def _first_bytes(file: StoredFile) -> bytes:
+    with reading(file.label), _decompressed(file) as stream:
+        return bytes(stream.read(4096))
+
+
+def _marked_encoding(head: bytes) -> str:
+    return next((name for mark, name in _MARKS.items() if head.startswith(mark)), "utf-8")
+
+
 @contextmanager
-def _decompressed(file: StoredFile) -> Iterator[pa.NativeFile]:
-    with file.open() as stream:
+def _decompressed(file: StoredFile, content: bytes | None = None) -> Iterator[pa.NativeFile]:
+    file.check_unchanged()
+    with file.open() if content is None else pa.BufferReader(content) as stream:
         magic = _COMPRESSION.match(stream.read(10))
         stream.seek(0)
         yield pa.CompressedInputStream(stream, magic.lastgroup) if magic else stream
-
-
-def _chunks(stream: pa.NativeFile) -> Iterator[bytes]:
-    return iter(lambda: stream.read(CHUNK_BYTES), b"")
-
-
-def _encoding_of(file: StoredFile) -> str:
-    with _decompressed(file) as stream:
-        cursor = Cursor(_chunks(stream))
-        head = cursor.peek(4096)
-        for magic, what in _NOT_TEXT.items():
-            if head.startswith(magic):
-                raise ValueError(f"it is {what}, not text")
-        if (encoding := _unicode_form(head)) != "utf-8":
-            return encoding
-        if b"\0" in head:
-            raise ValueError(_BINARY)
-        lines = _lines_beyond_ascii(cursor)
-    # A line in a code page is seldom UTF-8 by chance. A mixed file fails at its first bad byte.
-    if 4 * sum(map(_is_utf8, lines)) >= len(lines):
-        return "utf-8"
-    return _detect(b"\n".join([*lines, b""]))
-
-
-def _unicode_form(head: bytes) -> str:
-    """What a byte order mark or the NUL bytes show, or else UTF-8."""
-    # chardet takes UTF-16 that is mostly digits and signs for binary data. The standard library
-    # does not, but it needs a mark or a Latin letter at the start.
-    encoding: str = json.detect_encoding(head)
-    if encoding == "utf-8" and b"\0" in head:
-        encoding = _detect(head)
-    return encoding if encoding.startswith("utf") else "utf-8"
-
-
-def _lines_beyond_ascii(cursor: Cursor) -> list[bytes]:
-    """The first of them, however far down: no others tell one encoding from another."""
-    lines: list[bytes] = []
-    while sum(map(len, lines)) < _SAMPLE_BYTES and (data := cursor.peek_lines(_SAMPLE_BYTES)[0]):
-        if not data.isascii():
-            lines += filterfalse(bytes.isascii, data.splitlines())
-        cursor.skip(len(data))
-    return lines
-
-
-def _is_utf8(line: bytes) -> bool:
-    return line.decode(errors="ignore").encode() == line
-
-
-def _detect(sample: bytes) -> str:
-    import chardet
-
-    guesses = chardet.detect_all(
-        sample,
-        ignore_threshold=True,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        exclude_encodings=["big5"],  # It takes 20°C for Chinese.
-        max_bytes=len(sample),
-        prefer_superset=True,
-    )
-    scores = {
-        each["encoding"]: each["confidence"] for each in reversed(guesses) if each["encoding"]
-    }
-    if "\ufffd" not in sample.decode(_USUAL, "replace"):
-        scores[_USUAL] = scores.get(_USUAL, 0) + _HEAD_START
-    return codecs.lookup(max(reversed(scores), key=scores.__getitem__, default=_USUAL)).name
-
-
-def _undecodable(encoding: str, error: UnicodeDecodeError) -> ValueError:
-    near = error.object[max(0, error.start - 10) : error.start + 10]
-    return ValueError(
-        f"its text is not all {encoding}, near {near!r}; "
-        "name its encoding, as in encoding='cp1252' or encoding='shift_jis'"
-    )

@@ -1,8 +1,10 @@
 """Gathers what every cell of a column could be, in one file or in several."""
 
+import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from typing import TypeAlias
+from functools import cache
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,13 +13,13 @@ from numpy.typing import NDArray
 
 from dfschema import types
 from dfschema.sources.formats.text import dates
+from dfschema.sources.formats.text._cells import FORMS
 from dfschema.sources.formats.text.conversion import plain_numbers
 from dfschema.sources.formats.text.shapes import (
     ADDRESS,
     ANY_WAY,
     COMMA,
     FIRST_DATE,
-    PAIR,
     POINT,
     SHORT_YEAR,
     Shape,
@@ -26,9 +28,10 @@ from dfschema.sources.formats.text.shapes import (
     shapes_of,
 )
 from dfschema.sources.options import TextOptions
-from dfschema.types.buffers import Mask, Rows, rows_equal_to, to_numpy
+from dfschema.types.buffers import Mask, Rows, from_numpy, rows_equal_to, to_numpy
 
 GIVEN_FORMAT = FIRST_DATE << len(dates.SPELLINGS)
+_NAMED_FORMS = {"long": Shape(ANY_WAY, Trait.LONG), "quoted": Shape(GIVEN_FORMAT)}
 _OCTETS = r"^(?:(?:\d\d?|1\d\d|2[0-4]\d|25[0-5])(?:\.|$)){4}$"
 _Bits: TypeAlias = NDArray[np.int32]
 
@@ -41,34 +44,56 @@ class Evidence:
         if options.date_format:
             self.spellings += (dates.format_pattern(options.date_format),)
         self._has_markers = options.null_values is None
+        self.takes_forms = not re.fullmatch(r"(%[^bBp]|[\d.,])+", options.date_format or "")
+        """Whether the form of a plain number tells all. It does not if that may be a date."""
+        self.forms = np.zeros(width, np.uint32)
         self._ways = np.full(width, ANY_WAY, np.int32)
         self._traits, self._digits, self._scale = np.zeros((3, width), np.int32)
 
     def columns(self) -> list[Shape]:
+        ways, traits = self._ways.copy(), self._traits.copy()
+        for bit, form in enumerate(FORMS):
+            if (has := self.forms >> bit & 1 > 0).any():
+                shape = _NAMED_FORMS.get(form) or classify(form, self.spellings)
+                ways[has] &= shape.ways
+                traits[has] |= int(shape.traits)
         # Infinities alone show no spelling of dates, so only the first is left open.
-        is_dated = self._traits & int(Trait.ZONE | Trait.NO_ZONE)
-        ways = np.where(is_dated, self._ways, self._ways & (2 * FIRST_DATE - 1))
-        arrays = ways, self._traits, self._digits, self._scale
-        return list(map(Shape, *(array.tolist() for array in arrays)))
+        ways = np.where(traits & int(Trait.ZONE | Trait.NO_ZONE), ways, ways & (2 * FIRST_DATE - 1))
+        arrays = ways, traits, self._digits, self._scale
+        return list(map(cache(Shape), *(array.tolist() for array in arrays)))
 
     def is_empty(self, position: int) -> bool:
-        return not self._traits[position]
+        return not (self._traits[position] or self.forms[position])
+
+    def are_text(self) -> Mask:
+        """The columns that are known to be."""
+        is_text: Mask = self._ways == 0
+        return is_text
+
+    def add_forms(self, columns: NDArray[Any]) -> None:
+        """Takes in what the compiled reader has noted of each column."""
+        self.forms |= columns["forms"]
+        np.maximum(self._digits, columns["digits"], out=self._digits)
+        np.maximum(self._scale, columns["scale"], out=self._scale)
 
     def merge(self, other: "Evidence", places: Rows) -> None:
         """Takes in the first columns of `other`, which are at `places` here."""
         own = slice(len(places))
+        self.forms[places] |= other.forms[own]
         self._ways[places] &= other._ways[own]
         self._traits[places] |= other._traits[own]
         self._digits[places] = np.maximum(self._digits[places], other._digits[own])
         self._scale[places] = np.maximum(self._scale[places], other._scale[own])
 
-    def add(self, columns: Sequence[pa.Array]) -> None:
-        """Takes all columns in each kernel call, and more rows each time as text drops out."""
-        rows, start = len(columns[0]), 0
-        cells = pa.concat_arrays(columns)
-        while start < rows and len(open := np.flatnonzero(self._ways)):
+    def add(self, cells: pa.Array, positions: Rows) -> None:
+        """Takes a block of text: all columns in each call, and more rows as text drops out."""
+        rows, start = len(cells) // max(len(positions), 1), 0
+        while start < rows and len(open := np.flatnonzero(self._ways[positions])):
             stop = min(rows, 32 * start + 1 + 256 // len(open))
-            self._add(open, cells.take((open[:, None] * rows + np.arange(start, stop)).ravel()))
+            chosen = from_numpy(
+                (open[:, None] * rows + np.arange(start, stop)).ravel(), types.BIGINT
+            )
+            self._add(positions[open], cells.take(chosen))
             start = stop
 
     def _add(self, columns: Rows, cells: pa.Array) -> None:
@@ -136,18 +161,18 @@ def _check_numbers(cells: pa.Array, ways: _Bits, traits: _Bits) -> None:
         beyond = pc.or_(pc.less(values, low), pc.greater(values, high))
         traits[at[_mask(beyond)]] |= int(Trait.BEYOND_INT64)
     for way, at, texts in numbers(Trait.VAST):
-        # Identifiers such as 12e4567 would become infinity, or zero.
-        values = to_numpy(texts.cast(types.DOUBLE))
-        ways[at[np.isinf(values) | (values == 0)]] &= ~way
+        # Identifiers such as 12e4567 would become infinity.
+        ways[at[np.isinf(to_numpy(texts.cast(types.DOUBLE)))]] &= ~way
     for _, at, texts in numbers(Trait.NEARLY_LONG):
-        is_rounded = [Decimal(repr(float(each))) != Decimal(each) for each in texts.to_pylist()]
+        is_rounded = [not _prints_back(each) for each in texts.to_pylist()]
         traits[at[np.array(is_rounded, np.bool_)]] |= int(Trait.LONG)
     if any_way & ADDRESS:
         at, texts = _having(cells, open_ways, ADDRESS)
         ways[at[~_mask(pc.match_substring_regex(texts, _OCTETS))]] &= ~ADDRESS
-    if any_way & PAIR and any_trait & Trait.COMMA_FRACTION:
-        is_fraction = (traits & int(Trait.COMMA_FRACTION)) > 0
-        traits[is_fraction & _mask(pc.ends_with(cells, "0"))] |= int(Trait.PADDED)
+
+
+def _prints_back(text: str) -> bool:
+    return Decimal(f"{float(text):.{len(text.partition('.')[2])}f}") == Decimal(text)
 
 
 def _mask(truths: pa.Array) -> Mask:

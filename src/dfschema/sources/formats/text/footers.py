@@ -1,17 +1,17 @@
 """Tells totals and notes from the data above them. Totals that passed would double every sum."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dfschema import compute as pc
 from dfschema.sources.formats.text.conversion import plain_numbers
-from dfschema.sources.formats.text.headers import COLUMNS_COMPARED, kind_of
+from dfschema.sources.formats.text.headers import kind_of
+from dfschema.sources.formats.text.records import Record
 from dfschema.types.buffers import to_numpy
 
 MOST_FOOTER_ROWS = 20
@@ -22,52 +22,43 @@ _WORD = (
 )
 _MENTIONS_TOTAL = re.compile(rf"(?i)\b{_WORD}\b")
 
-Earlier: TypeAlias = Callable[[Sequence[int]], Iterable[Sequence[pa.Array]]]
-"""Reads the columns at some positions again, for each block before the last."""
+Above: TypeAlias = Callable[[Record, Sequence[int]], Iterable[Sequence[pa.Array]]]
+"""Reads the columns at some positions again, block by block, as far down as a record."""
 
 
-def count_footer(columns: Sequence[pa.Array], apart: Container[int], earlier: Earlier) -> int:
-    """How many of the last rows are totals or notes. The first row never is.
-
-    `apart` has the rows that are under a blank one.
-    """
-    columns = columns[:COLUMNS_COMPARED]
-    end = start = len(columns[0])
-    for at in range(end - 1, max(end - 1 - MOST_FOOTER_ROWS, 0), -1):
-        first, *rest = _row(columns, at)
+def count_footer(last: Sequence[Record], above: Above) -> int:
+    """How many of the last rows are totals or notes. The first of them never is."""
+    start = len(last)
+    for at in range(len(last) - 1, 0, -1):
+        (first, *rest), before = last[at].cells, last[at - 1]
         if not rest or any(rest) or kind_of(first) != "text":
             break
-        is_unlike = at in apart or kind_of(columns[0][at - 1].as_py() or "") not in ("text", None)
-        if re.search(":( |$)| .+ ", first) and (is_unlike or _is_total(columns, at - 1, earlier)):
+        is_unlike = before.is_apart_from(last[at]) or kind_of(before.cells[0]) not in ("text", None)
+        if re.search(":( |$)| .+ ", first) and (is_unlike or _is_total(last[:at], above)):
             start = at
-    while _is_total(columns, start - 1, earlier):
+    while _is_total(last[:start], above):
         start -= 1
-    return end - start
+    return len(last) - start
 
 
-def _row(columns: Sequence[pa.Array], at: int) -> list[str]:
-    return [column[at].as_py() or "" for column in columns]
-
-
-def _is_total(columns: Sequence[pa.Array], at: int, earlier: Earlier) -> bool:
-    """Only its numbers tell a total from the company Total, or from a row that lacks its key."""
-    if at < 1:
+def _is_total(rows: Sequence[Record], above: Above) -> bool:
+    """Only its numbers tell the last row from the company Total, or from one that lacks its key."""
+    if len(rows) < 2:
         return False
-    cells = _row(columns, at)
+    cells = rows[-1].cells
+    key = next((position for position, cell in enumerate(cells) if cell), 0)
+    is_labelled = _MENTIONS_TOTAL.search(cells[key]) is not None
+    if not (is_labelled or (key and len(rows) > 2 and all(each.cells[0] for each in rows[:-1]))):
+        return False
     numbers = [position for position, cell in enumerate(cells) if kind_of(cell) == "number"]
-    if not numbers:
-        return False
-    key = next(position for position, cell in enumerate(cells) if cell)
+    key *= is_labelled
     # A label that other rows have too is a category.
-    is_labelled = (
-        _MENTIONS_TOTAL.search(cells[key]) and pc.index(columns[key], cells[key]).as_py() == at
-    )
-    is_keyless = key > 0 and at > 1 and not columns[0][:at].null_count
-    if not (is_labelled or is_keyless):
+    if not numbers or any(
+        pc.index(labels, cells[key]).as_py() >= 0 if is_labelled else labels.null_count
+        for (labels,) in above(rows[-1], [key])
+    ):
         return False
-    positions = [key if is_labelled else 0, *numbers]
-    blocks = chain(earlier(positions), [[columns[position][:at] for position in positions]])
-    fits = _fit_sums([cells[position] for position in numbers], blocks)
+    fits = _fit_sums([cells[position] for position in numbers], above(rows[-1], [key, *numbers]))
     return any(fits) if is_labelled else all(fits)
 
 

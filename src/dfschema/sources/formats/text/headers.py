@@ -3,20 +3,29 @@
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from dfschema.sources.formats.text.rows import Record
+from dfschema.sources.formats.text.records import Record
 from dfschema.sources.formats.text.shapes import ANY_WAY, COMMA, POINT, classify
 
 COLUMNS_COMPARED = 256
+MOST_HEADER_ROWS = 6
 
 _LABEL = re.compile(r"-?[0-9]{1,15}(?:[.,][0-9]+)?")
+_AS_NINES = str.maketrans("012345678", "9" * 9)
+_WORD_TRAITS = tuple(map(re.compile, (r"\d", r"^[A-Z]", r"^[^a-z]*$")))
 _UNIT = re.compile(r"[(\[°]|[$€£¥%]$")
 
 
 def kind_of(cell: str) -> str | None:
     """None for a cell that tells nothing."""
+    return _kind_of_shape(cell[:400].translate(_AS_NINES))
+
+
+@lru_cache(1 << 10)
+def _kind_of_shape(cell: str) -> str | None:
     ways = classify(cell).ways
     if ways == ANY_WAY:
         return None
@@ -55,7 +64,11 @@ def names_values(top: Record, below: Sequence[Record]) -> bool:
 
 def is_header(top: Record, below: Sequence[Record]) -> bool | None:
     """None if it may as well be names as values."""
+    if all(kind_of(cell) in ("text", None) for cell in top.cells[:COLUMNS_COMPARED]):
+        return True
     columns = list(_columns(top, below))
+    if top.is_all_quoted and below and not below[0].is_all_quoted and _has_bare_value(top, below):
+        return True
     values = [each for each in columns if kind_of(each.cell) not in ("text", None)]
     unlike = [each for each in values if each.kind not in (None, "text", kind_of(each.cell))]
     words = [each.cell for each in columns if _is_word_above_values(each)]
@@ -64,13 +77,33 @@ def is_header(top: Record, below: Sequence[Record]) -> bool | None:
     verdict: bool | None = False
     if all(_LABEL.fullmatch(each.cell) for each in values):
         verdict = _are_labels(values, columns[0])
-    if verdict is False and 2 * len(unlike) > len(values):
+    if verdict is False and (2 * len(unlike) > len(values) or any(map(_is_odd_word, columns))):
         return None
     if not words or verdict:
         return verdict
     # Some cells look like names, and at least as many like values.
     are_names = all(each.cell.isdigit() for each in values) and not re.search(r"\d", "".join(words))
     return True if are_names and (verdict is None or len(words) == len(values)) else None
+
+
+def _has_bare_value(top: Record, below: Sequence[Record]) -> bool:
+    """Whether a number in `top` has one without quotes under it."""
+    cells = zip(top.cells[:COLUMNS_COMPARED], below[0].cells, below[0].are_quoted, strict=False)
+    return any(kind_of(a) == kind_of(b) == "number" and not quoted for a, b, quoted in cells)
+
+
+def _is_odd_word(column: _Column) -> bool:
+    """Whether all the words under it have a digit, or a capital, that it lacks: `gene`, `BRCA1`."""
+    if kind_of(column.cell) != "text" or len(column.under) < 2:
+        return False
+    return any(
+        not has(column.cell) and all(map(has, column.under))
+        for has in (each.search for each in _WORD_TRAITS)
+    )
+
+
+def has_odd_word(top: Record, below: Sequence[Record]) -> bool:
+    return any(each.kind == "text" and _is_odd_word(each) for each in _columns(top, below))
 
 
 def _are_labels(values: Sequence[_Column], first: _Column) -> bool | None:
@@ -111,6 +144,8 @@ def _are_labels(values: Sequence[_Column], first: _Column) -> bool | None:
             return True
         if has_corner or not all(map(_is_even, rows)):
             return None
+    if count > 1 and sorted(labels) == list(range(1, count + 1)):
+        return None if count > 2 or has_corner else False
     # In a few columns, one row may be in order by chance.
     if count > (2 if has_corner else 4) and _is_sorted(labels) and not any(map(_is_sorted, rows)):
         return True if count > 7 else None
@@ -161,7 +196,20 @@ def words_above_values(top: Record, below: Sequence[Record]) -> int:
     return sum(bool(each.under) and "text" not in map(kind_of, each.under) for each in columns)
 
 
-def is_second_header(second: Record, below: Sequence[Record]) -> bool:
+def count_more_headers(below: Sequence[Record]) -> int:
+    """How many rows under the names hold units, questions or the like."""
+    for count in range(1, min(len(below), MOST_HEADER_ROWS)):
+        if not all(_is_second_header(each, below[count:]) for each in below[:count]):
+            if any(
+                kind_of(e) not in ("text", None) for e in below[count - 1].cells[:COLUMNS_COMPARED]
+            ):
+                break
+        elif not _is_second_header(below[count], below[count + 1 :]):
+            return count
+    return 0
+
+
+def _is_second_header(second: Record, below: Sequence[Record]) -> bool:
     """Whether it has words, such as units, and no values, where the rows below have values."""
     words, is_alone = [], True
     for cell, _, under, _ in _columns(second, below):
@@ -182,6 +230,8 @@ def column_names(header: Sequence[str], width: int) -> list[str]:
 
     A name that the file has is never given to another column, in either letter case.
     """
+    if len(set(header) - {""}) == width:
+        return list(header)
     taken = {name.lower() for name in header}
     suffixes: dict[str, int] = {}
     seen: set[str] = set()

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from dfschema import types
 from dfschema.sources.formats.text import dates
+from dfschema.sources.formats.text._cells import FORMS
 from dfschema.sources.formats.text.conversion import NOTHING, ONLY_MARKERS, TEXT, Reading
 from dfschema.sources.formats.text.evidence import GIVEN_FORMAT, Evidence
 from dfschema.sources.formats.text.shapes import (
@@ -17,6 +18,7 @@ from dfschema.sources.formats.text.shapes import (
     BOOLEAN,
     COMMA,
     FIRST_DATE,
+    MARKERS,
     PAIR,
     POINT,
     SHORT_YEAR,
@@ -54,16 +56,31 @@ def choose_readings(
 ) -> list[Reading | Ambiguity]:
     columns, given = evidence.columns()[: len(names)], options.column_types()
     # A column that the user has typed as text says nothing of how the others are written.
-    wanted = [given.get(name) for name in names]
-    telling = {
-        column
-        for column, type in zip(columns, wanted, strict=True)
-        if type is None or not types.is_string(type)
-    }
+    wanted = list(map(given.get, names))
+    pairs = set(zip(columns, wanted, strict=True))
+    telling = {column for column, type in pairs if type is None or not types.is_string(type)}
     conventions = _Conventions(telling, evidence.spellings, delimiter, options)
     shared = cache(lambda reading: reading)
     choose = cache(lambda column, type: shared(conventions.reading(column, type)))
-    return list(map(choose, columns, wanted))
+    readings = list(map(choose, columns, wanted))
+    markers = evidence.forms[: len(names)] >> len(FORMS)
+    return _with_null_markers(readings, markers.tolist(), wanted) if markers.any() else readings
+
+
+def _with_null_markers(
+    readings: list[Reading | Ambiguity], markers: list[int], wanted: list[pa.DataType | None]
+) -> list[Reading | Ambiguity]:
+    """A marker that is NULL among numbers or dates is NULL among text too. Each is a bit."""
+    used = 0
+    for reading, own in zip(readings, markers, strict=True):
+        if own & ~used and isinstance(reading, Reading) and not types.is_string(reading.type):
+            used |= own
+    used &= ~(1 << MARKERS.index("-"))  # In much text, a dash is a value.
+    text = TEXT._replace(null_markers=tuple(n + 1 for n in range(len(MARKERS)) if used >> n & 1))
+    for at, own in enumerate(markers):
+        if own & used and wanted[at] is None and readings[at] in (TEXT, ONLY_MARKERS):
+            readings[at] = text if readings[at] == TEXT or own & ~used else NOTHING
+    return readings
 
 
 def formatted_dates(evidence: Evidence, options: TextOptions) -> dict[int, Reading]:
@@ -90,6 +107,11 @@ class _Conventions:
             return reduce(or_, (ways for ways in sure if ways != either), 0)
 
         self._marks, self._orders = shown(_EITHER_MARK), shown(_EITHER_ORDER)
+        self._has_decimal_commas = any(
+            each.ways & (_EITHER_MARK | PAIR) == COMMA
+            or (each.ways & _EITHER_MARK == COMMA and each.scale < 3 <= each.digits)
+            for each in columns
+        )
         # 3-Apr-26 and 2026-04-03 are written the same where 04/03/2026 is not.
         format = options.date_format or ""
         self._is_order_given = "%m" in format and not format.startswith(("%Y", "%y"))
@@ -180,7 +202,7 @@ class _Conventions:
         return Reading(type, decimal=None if is_plain else mark)
 
     def _may_be_lists(self, column: Shape) -> bool:
-        """Whether the commas are placed as no program would place them in numbers."""
+        """Whether its commas may as well part the items of a list."""
         traits = Trait(column.traits)
         if self._options.decimal or self._delimiter == ";":
             return False
@@ -189,9 +211,10 @@ class _Conventions:
             return bool(
                 traits & (Trait.DOUBTFUL_COMMA | Trait.UNMARKED) and not column.ways & COMMA
             )
-        # What writes 3,10 would write 1,20 and not 1,2.
-        is_uneven = Trait.PADDED | Trait.TENTHS in traits and column.scale > 1
-        return bool(column.ways & PAIR) and is_uneven
+        # Amounts have two decimals, or are larger than the numbers of choices are.
+        is_amount = column.scale == 2 and not traits & (Trait.TENTHS | Trait.UNMARKED)
+        is_open = column.ways & PAIR and Trait.COMMA_FRACTION in traits and column.scale < 3
+        return bool(is_open) and not (is_amount or column.digits > 2 or self._has_decimal_commas)
 
     def _decimal_mark(self, ways: int, traits: Trait) -> int:
         """POINT or COMMA, both if in doubt, or 0 if the column is better left as text."""

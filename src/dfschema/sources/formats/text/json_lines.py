@@ -14,19 +14,18 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.json as arrow_json
 
+from dfschema.sources.batches import no_columns
 from dfschema.sources.files import StoredFile, in_parallel
 from dfschema.sources.formats.base import FileSource, Opener
-from dfschema.sources.formats.text.batches import arrow_stream, first_rows, rows_only
-from dfschema.sources.formats.text.conversion import TEXT, Reading, convert_columns
+from dfschema.sources.formats.text.conversion import TEXT, Reading, converted_block
 from dfschema.sources.formats.text.decoding import (
     Cursor,
     Text,
-    count_lines,
     first_characters,
-    warn_of_guesses,
 )
 from dfschema.sources.formats.text.evidence import Evidence
 from dfschema.sources.formats.text.inference import formatted_dates
@@ -40,6 +39,7 @@ from dfschema.sources.formats.text.json_types import (
     without_empty_objects,
 )
 from dfschema.sources.formats.text.limits import MAX_ROW_BYTES, check_width
+from dfschema.sources.formats.text.records import count_lines
 from dfschema.sources.options import TextOptions
 from dfschema.sources.protocol import ScanRequest
 from dfschema.text import fold_case, quoted
@@ -83,7 +83,11 @@ class JsonLinesSource(FileSource):
         return replace(self, schema=schema, _irregular=irregular, _readings=readings)
 
     def scan(self, request: ScanRequest) -> Iterator[pa.RecordBatch]:
-        return first_rows(self._batches(request.columns), request.limit)
+        left = self.num_rows + 1 if request.limit is None else request.limit
+        for batch in self._batches(request.columns):
+            yield batch.slice(0, left) if batch.num_rows > left else batch
+            if (left := left - batch.num_rows) <= 0:
+                return
 
     def _batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         schema = pa.schema([self.schema.field(position) for position in positions])
@@ -93,7 +97,7 @@ class JsonLinesSource(FileSource):
         with self._text.open() as cursor:
             if not positions:
                 counts = range(self.num_rows, 0, -most_rows)
-                yield from (rows_only(min(count, most_rows)) for count in counts)
+                yield from (no_columns(min(count, most_rows)) for count in counts)
                 return
             for line, data in _blocks(cursor, positions, self._is_one_document):
                 self._text.file.check_unchanged()
@@ -142,7 +146,6 @@ def open_json_lines(file: StoredFile, options: TextOptions) -> JsonLinesSource:
 def open_json_files(files: Sequence[StoredFile], options: TextOptions) -> list[JsonLinesSource]:
     """The files of a table, in which `{}` is a struct wherever any of them has keys."""
     sources = in_parallel(lambda file: open_json_lines(file, options), files)
-    warn_of_guesses(each._text for each in sources)
     if not any(each._hollow for each in sources):
         return sources
     fields = (field for each in sources for field in each.schema)
@@ -156,7 +159,7 @@ def _dates(source: JsonLinesSource, options: TextOptions) -> dict[int, Reading]:
     evidence = Evidence(len(strings), options)
     for batch in source.scan(ScanRequest(strings)) if strings else ():
         if batch.num_rows:
-            evidence.add(batch.columns)
+            evidence.add(pa.concat_arrays(batch.columns), np.arange(len(strings)))
     return {strings[at]: reading for at, reading in formatted_dates(evidence, options).items()}
 
 
@@ -184,6 +187,8 @@ def _blocks(cursor: Cursor, columns: Sized, is_one_document: bool) -> Iterator[t
 
 def _objects(data: bytes, line: int, fraction: type) -> Iterator[dict[str, Any]]:
     text = data.decode()
+    if "\0" in text:
+        raise UnicodeError
     # Among floats, which only show types, an infinity then means a number that overflowed.
     constant = (lambda _: 0.0) if fraction is float else fraction
     decoder = json.JSONDecoder(
@@ -244,8 +249,11 @@ def _read_plain(data: bytes, schema: pa.Schema, most_rows: int) -> list[pa.Recor
     """None if the text has too many rows, or what pyarrow refuses: a comment, a very long line."""
     if count_lines(data) <= most_rows:
         with suppress(pa.ArrowInvalid):
+            # A reader's thread may be the last to drop its input. A Python object would then need
+            # the GIL, and asking for that while the interpreter exits aborts the process.
+            (copy := pa.BufferOutputStream()).write(data)
             table = arrow_json.read_json(
-                arrow_stream(data),
+                pa.BufferReader(copy.getvalue()),
                 arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
                 arrow_json.ParseOptions(schema, unexpected_field_behavior="ignore"),
             )
@@ -261,7 +269,9 @@ def _batch(
     for field, reading in zip(schema, readings, strict=True):
         name, type = field.name, TEXT.type if reading else field.type
         column = pa.array([conformed(row.get(name), type) for row in rows], type)
-        columns += convert_columns([column], [reading], [name]) if reading else [column]
+        if reading:
+            column = converted_block(column, reading, lambda _: name)  # noqa: B023
+        columns.append(column)
     return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 

@@ -5,24 +5,35 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import dropwhile, filterfalse, islice
+from typing import NamedTuple
 
-from dfschema.sources.formats.text.decoding import Cursor
+from dfschema.sources.formats.text.decoding import BadLine, Cursor, Text
 from dfschema.sources.formats.text.headers import (
+    COLUMNS_COMPARED,
+    count_more_headers,
+    has_odd_word,
     is_header,
-    is_second_header,
     kind_of,
     names_values,
     words_above_values,
 )
 from dfschema.sources.formats.text.limits import MAX_ROW_BYTES, check_width
-from dfschema.sources.formats.text.rows import Dialect, Record, peek_rows
+from dfschema.sources.formats.text.marks import has_needless_quotes, is_marked, needs_quotes
+from dfschema.sources.formats.text.records import (
+    Data,
+    Dialect,
+    Record,
+    check_text,
+    records_of,
+    stray_quote,
+)
 from dfschema.sources.options import TextOptions
 from dfschema.text import quoted
 
 DELIMITERS = "\t;|,"
 """The first wins a tie: those before the comma are less often part of a value."""
 SAMPLE_ROWS = 100
-SAMPLE_CELLS = 1 << 16
+SAMPLE_CELLS = 1 << 14
 FEWEST_SAMPLE_ROWS = 8
 MOST_DETAILS = 50
 
@@ -33,85 +44,175 @@ class Layout:
     header: list[str]
     """As it is written, so it may be shorter than the rows. Empty if the file has none."""
     width: int
-    first_line: int
-    """Where the rows begin."""
 
 
-def find_layout(cursor: Cursor, options: TextOptions) -> Layout:
+def find_layout(cursor: Cursor, options: TextOptions, text: Text) -> Layout:
     """Leaves the cursor at the first row."""
     line = 1 + (options.skip_rows or 0)
     cursor.skip_lines(line - 1)
-    delimiters = options.delimiter or DELIMITERS
+    delimiters = "," if text.content is not None else options.delimiter or DELIMITERS
     if hint := re.match(rb'(?i)"?sep=([^\w\r\n\x80-\xff])"?[,;\t]*[\r\n]', cursor.peek(4096)):
         delimiters = options.delimiter or hint[1].decode()
         cursor.skip_lines(1)
         line += 1
-    dialect, records = _sample(cursor, delimiters, options, line)
+    dialect, records = _sample(
+        cursor, delimiters, options, line, ".csv" in text.file.path.lower()[-8:]
+    )
     if not records:
         raise ValueError("the file is empty" if line == 1 else f"it has no rows from line {line:,}")
+    is_plain = records[0].line == 1 and dialect.delimiter in ",\t" and options.header != 0
+    is_plain &= text.content is None and not re.match(
+        rb'(?:[^"\r\n]|"[^"]*")*\r', cursor.peek(1 << 12)
+    )
+    is_ours = is_plain and is_marked(records[0], records[1:])
     first_filled = records[0].line
-    if options.header != 0 and _has_row_names(records):
-        records[0] = records[0]._replace(cells=["", *records[0].cells])
-    elif options.skip_rows is None:
-        if records[0].cells[0].startswith("```"):
-            raise ValueError("it is in a code fence; pass skip_rows=1 and skip_footer=1")
-        records = records[_count_titles(records, options) :]
-    top, *below = records
-    header_rows = options.header
-    if header_rows is None:
-        header_rows = is_header(top, below)
-        if header_rows is None:
-            raise ValueError(
-                f"line {top.line:,} ({_excerpt(top)}) may be names or values; "
-                "pass header=True or header=False"
-            )
-        if header_rows and below and options.skip_rows is None:
-            _refuse_second_header(top, below)
-    body = records[header_rows:]
+    header_rows = options.header or 1
+    if not is_ours:
+        records, header_rows = _find_header(records, dialect, options)
+    top, body = records[0], records[header_rows:]
     header = top.cells if header_rows else []
     width = _table_width(header, body)
     first_line = records[:header_rows][-1].last_line + 1 if header_rows else top.line
     if options.keep_empty_rows and first_line == first_filled:
         first_line = line  # With no header or title, the empty rows at the top are data too.
     cursor.skip_lines(first_line - line)
-    quotes_all = len(top.cells) > 1 and all(record.is_all_quoted for record in records)
-    return Layout(replace(dialect, quotes_all=quotes_all), header[:width], width, first_line)
+    dialect = replace(
+        dialect,
+        quotes_all=not is_ours and top.width > 1 and all(each.is_all_quoted for each in records),
+        is_marked=is_ours,
+        quotes_mark_text=(is_ours and has_needless_quotes(records)) or text.content is not None,
+        keeps_empty_rows=is_ours or options.keep_empty_rows,
+    )
+    return Layout(dialect, header[:width], width)
+
+
+def _find_header(
+    records: list[Record], dialect: Dialect, options: TextOptions
+) -> tuple[list[Record], int]:
+    """The records without the titles, and how many of them are the header."""
+    remarks = next((at for at, each in enumerate(records) if not _is_remark(each)), 0)
+    if options.header != 0 and _has_row_names(records[remarks:], dialect, options.header):
+        top, *below = records[remarks:]
+        return [top._replace(cells=["", *top.cells]), *below], options.header or 1
+    titles = 0
+    if options.skip_rows is None:
+        if records[0].cells[0].startswith("```"):
+            raise ValueError("it is in a code fence; pass skip_rows=1 and skip_footer=1")
+        titles = _count_titles(records, options.header)
+    top, *below = records[titles:]
+    if options.header is not None:
+        return [top, *below], options.header
+    also = f"skip_rows={top.line - 1} with " * bool(titles)
+    if (verdict := is_header(top, below)) is None:
+        raise ValueError(
+            f"line {top.line:,} ({excerpt(top)}) may be names or values; "
+            f"pass {also}header=True or header=False"
+        )
+    if verdict and (more := count_more_headers(below)):
+        second = below[0]
+        raise ValueError(
+            f"line {second.line:,} ({excerpt(second)}) looks like a second header; pass "
+            f"{also}header={more + 1} to skip {'it' if more == 1 else f'{more} such rows'}, "
+            f"{also}header=True if it is data, "
+            f"or skip_rows={second.line - 1} to take the names from it"
+        )
+    return [top, *below], verdict
+
+
+class _Candidate(NamedTuple):
+    dialect: Dialect
+    data: Data
+    records: list[Record]
 
 
 def _sample(
-    cursor: Cursor, delimiters: str, options: TextOptions, line: int
+    cursor: Cursor, delimiters: str, options: TextOptions, line: int, is_named_csv: bool
 ) -> tuple[Dialect, list[Record]]:
     """The top of the file, split at the delimiter that gives the most rows of one width."""
     size = 1 << 15
     while True:
-        data, is_last = cursor.peek_lines(size)
-        filled = len(re.findall(rb"(?<![^\r\n])[ \t,;|]*+[^#\r\n].*", data.replace(b"\r", b"\n")))
+        lines, is_last = cursor.peek_lines(size)
+        filled = sum(each.strip(b" \t,;|")[:1] not in b"#" for each in lines.splitlines())
         if is_last or filled >= FEWEST_SAMPLE_ROWS or size >= MAX_ROW_BYTES // 8:
             break
         size *= 4
-    quote = '"' if options.quote is None else options.quote
-    candidates = []
-    for delimiter in [each for each in delimiters if each.encode() in data] or delimiters[-1]:
-        dialect = Dialect(delimiter, quote)
-        rows = peek_rows(cursor, dialect, size, line)[1]
-        check_width(rows.first_width())
-        records = _top_records(rows.records())
-        stray = rows.stray_quote_line()
-        sound = [record for record in records if stray is None or record.last_line < stray]
-        candidates.append((_regularity(sound), _regularity(records), dialect, records, rows, stray))
-    _, regularity, dialect, records, rows, stray = max(candidates, key=lambda each: each[:2])
-    if not regularity and len(delimiters) > 1:
+
+    def split(delimiter: str, gap: int = 0) -> _Candidate:
+        dialect = Dialect(delimiter, '"' if options.quote is None else options.quote, gap)
+        data, _ = cursor.peek_rows(size, dialect)
+        check_text(data)
+        records = records_of(data, dialect, 0, line)
+        if delimiter == " ":  # The words of a remark are no fields.
+            records = (
+                e._replace(cells=[" ".join(e.cells)], width=1) if e.cells[0] in ("#", "//") else e
+                for e in records
+            )
+        return _Candidate(dialect, data, _top_records(records))
+
+    def spaced() -> _Candidate:
+        found = [split(" ", gap) for gap in (2, 1, 0)]
+        return max(found, key=lambda each: _tidiness(each.records))
+
+    found = [split(each) for each in delimiters if each.encode() in lines] or [
+        split(delimiters[-1])
+    ]
+    best = spaced() if delimiters == " " else max(found, key=lambda each: _regularity(each.records))
+    first = next(filterfalse(_is_remark, best.records), None)
+    may_be_spaced = len(delimiters) > 1 and first and first.width < 2 and b" " in lines
+    if may_be_spaced and _is_spaced_table((other := spaced()).records, other.dialect, is_named_csv):
+        best = other
+    elif len(delimiters) > 1 and not _regularity(best.records):
         # One column. Any other delimiter is part of a value, but a comma would have been quoted.
-        return _sample(cursor, ",", options, line)
-    if stray is not None and any(record.line <= stray <= record.last_line for record in records):
-        raise rows.quote_error(stray)
-    return dialect, records
+        best = split(",")
+    if best.records and (stray := best.records[-1].stray) is not None:
+        raise BadLine(cursor.offset + stray, stray_quote(best.data, stray, best.dialect))
+    return best.dialect, best.records
+
+
+def _tidiness(records: Sequence[Record]) -> tuple[int, int, int]:
+    width = _usual_width(records)
+    return (
+        _regularity(records),
+        _count_numeric(records[-20:]),
+        sum(e.width == width for e in records),
+    )
+
+
+def _count_numeric(rows: Sequence[Record]) -> int:
+    """How many columns have nothing but numbers under the first row."""
+    columns = zip(*(each.cells[:COLUMNS_COMPARED] for each in rows[1:] or rows), strict=False)
+    return sum(set(map(kind_of, each)) - {None} == {"number"} for each in columns)
+
+
+def _is_spaced_table(records: list[Record], dialect: Dialect, is_named_csv: bool) -> bool:
+    """Whether spaces part its columns, and are not just those within the values of one."""
+    table, width = list(dropwhile(_is_remark, records)), _usual_width(records)
+    if width > 2 and table[0].width not in (width, width - 1):
+        table = list(dropwhile(lambda each: each.width != width, table))
+        if len(table) < 3 or not names_values(table[0], table[1:]):
+            return False
+    top, *body = table
+    if width < 2 or not body or any(e.width != width or e.stray is not None for e in body):
+        return False
+    if top.width not in (width, width - 1) or any(
+        e.endswith((",", ";", "|")) for e in body[0].cells
+    ):
+        return False
+    is_quoted = top.is_all_quoted and (top.width > 1 or body[0].are_quoted[0])
+    if is_quoted or (top.width > 1 and dialect.gap == 2):
+        return True
+    if top.width < 2 or kind_of(" ".join(body[0].cells)) == "other value":
+        return False
+    return _count_numeric(table[:20]) > is_named_csv * min(width, COLUMNS_COMPARED) / 2
 
 
 def _top_records(records: Iterator[Record]) -> list[Record]:
     top: list[Record] = []
     rows = cells = 0
-    for record in filter(_filled, records):
+    for record in records:
+        check_width(record.width)
+        if not _filled(record) and record.stray is None:
+            continue
         top.append(record)
         rows += not _is_comment(record)
         cells += len(record.cells)
@@ -129,6 +230,7 @@ def _usual_width(records: Sequence[Record]) -> int:
 
 def _regularity(records: Sequence[Record]) -> int:
     """How many rows agree on a table of several columns."""
+    records = [each for each in records if each.stray is None]
     table = list(dropwhile(lambda each: len(each.cells) == 1 or _is_remark(each), records))
     width = _usual_width(table)
     agreeing = sum(_fits(record, width) for record in table) if width > 1 else 0
@@ -143,25 +245,32 @@ def _fits(record: Record, width: int) -> bool:
 
 
 def _is_comment(record: Record) -> bool:
-    return record.cells[0].startswith(("#", "//"))
+    first = record.cells[0]
+    return first.startswith(("#", "//")) and not (record.are_quoted[0] and not needs_quotes(first))
 
 
 def _is_remark(record: Record) -> bool:
     """A comment that cannot be a header, as `#CHROM` or `#` can."""
-    return _is_comment(record) and re.match(r"(#+|//) |##", record.cells[0]) is not None
+    is_alone = record.width == 1 and record.cells[0] == "#"
+    return _is_comment(record) and (is_alone or bool(re.match(r"(#+|//) |##", record.cells[0])))
 
 
-def _count_titles(records: list[Record], options: TextOptions) -> int:
-    """How many rows are above the table. Skipping a row takes evidence, as it may be data."""
+def _count_titles(records: list[Record], header: int | None) -> int:
+    """How many rows are above the table. Skipping a row takes evidence, as it may be data.
+
+    Under a given `header`, only a row that could not be a part of the table is skipped.
+    """
     width = _usual_width(records)
     if width == 1:
-        return _count_titles_of_column(records)
-    if width == 2 and options.header != 0 and (details := _count_details(records)):
+        return _count_titles_of_column(records, header)
+    if width == 2 and header is None and (details := _count_details(records)):
         return details
     most = max(_filled(record) for record in records if _fits(record, width))
 
     def may_be_title(at: int) -> bool:
         record = records[at]
+        if header is not None and len(record.cells) >= width and _fits(record, width):
+            return _is_remark(record) and _is_comment(records[at + 1])
         if not _fits(record, width) or _filled(record) <= most * 2 / 3:
             return True
         return _is_comment(record) and (
@@ -171,16 +280,19 @@ def _count_titles(records: list[Record], options: TextOptions) -> int:
 
     count = next(filterfalse(may_be_title, range(len(records) - 1)), len(records) - 1)
     titles, top, below = records[:count], records[count], records[count + 1 :]
-    if not titles or _are_titles(titles, top, below, options.header):
+    if not titles or _are_titles(titles, top, below, header):
         return count
     first = titles[0]
     if _fits(first, width) and not (first.cells[0] and is_header(top, below) is not False):
         return 0  # A header, or a row, with gaps.
     raise ValueError(
-        f"line {first.line:,} ({_excerpt(first)}) has {_filled(first):,} of {width:,} fields; "
+        f"line {first.line:,} ({excerpt(first)}) has {_filled(first):,} of {width:,} fields; "
         f"pass skip_rows={top.line - 1} if the table starts on line {top.line:,}, or else "
         f"skip_rows={first.line - 1}"
         + (" and, for a single column, delimiter='|'" if len(first.cells) == 1 else "")
+        + f"; if those rows are all the header, header={count + 1}" * (first.width >= width)
+        + "; if the first column has no name, header=True"
+        * (first.width == width - 1 and count == 1)
     )
 
 
@@ -193,16 +305,27 @@ def _are_titles(titles: list[Record], top: Record, below: list[Record], header: 
     if len(tabular) > 2 and names_values(tabular[0], tabular[1:]):
         return False  # They are a table of their own.
     width = len(top.cells)
-    if not _is_apart(titles[-1], top) and any(
+    if not titles[-1].is_apart_from(top) and any(
         len(each.cells) == width and (2 * _filled(each) > width or all(each.cells[1:]))
         for each in filterfalse(_is_comment, titles)
     ):
         return False  # One may be the header, with a name or two missing.
+    last = titles[-1]
+    is_incomplete = len(set(top.cells) - {""}) < _filled(top) or any(
+        over and not name for over, name in zip(last.cells, top.cells, strict=False)
+    )
+    if (
+        is_incomplete
+        and len(last.cells) == width
+        and any(last.cells[1:])
+        and not last.is_apart_from(top)
+    ):
+        return False  # It has the names that `top` lacks, as the questions of a survey.
     if names_values(top, below):
         # Unless `top` is a row with a stray word, under a header with gaps.
         return not (tabular and names_values(titles[-1], [top]))
     # The types do not tell, so it rests on how the rows look.
-    stands_apart = _is_apart(titles[-1], top) and not (below and _is_apart(top, below[0]))
+    stands_apart = titles[-1].is_apart_from(top) and not (below and top.is_apart_from(below[0]))
     if stands_apart and all(_filled(each) == 2 for each in tabular):
         return is_header(top, below) is not False
     return width > 2 and all(map(_is_caption, titles)) and is_header(top, below) is not False
@@ -218,16 +341,18 @@ def _count_details(records: list[Record]) -> int:
         if not details or details[0].cells == top.cells:
             return 0
         first = details[0]
-        is_apart = _is_apart(records[at - 1], top) and not _is_apart(top, below[0])
+        is_apart = records[at - 1].is_apart_from(top) and not top.is_apart_from(below[0])
         # Unlike a year, it is too long for a name.
         has_value = kind_of(first.cells[1]) != "text" and len(first.cells[1]) > 4
         are_keyed = all(kind_of(each.cells[0]) == "text" for each in details)
-        is_header_below = is_apart or (has_value and words == 2)
+        # Otherwise `top` may be a row with a stray word, under a header and a blank line.
+        is_evident = words == 2 or len(details) > 1 or has_value or has_odd_word(top, below)
+        is_header_below = (is_apart and is_evident) or (has_value and words == 2)
         if is_header_below and are_keyed and not names_values(first, details[1:]):
             return at
         if is_apart or (are_keyed and (has_value if len(details) == 1 else words == 2)):
             raise ValueError(
-                f"line {top.line:,} ({_excerpt(top)}) looks like a header; pass "
+                f"line {top.line:,} ({excerpt(top)}) looks like a header; pass "
                 f"skip_rows={top.line - 1} if the table starts there, or else "
                 f"skip_rows={first.line - 1}"
             )
@@ -235,33 +360,37 @@ def _count_details(records: list[Record]) -> int:
     return 0
 
 
-def _has_row_names(records: list[Record]) -> bool:
-    """R's `write.table` starts each row with its name, quoted, and has no heading for those."""
+def _has_row_names(records: list[Record], dialect: Dialect, header: int | None) -> bool:
+    """R's `write.table` starts each row with its name, and has no heading for those."""
     top, *body = records
-    if not body or not top.is_all_quoted or _is_apart(top, body[0]):
+    if not body or top.is_apart_from(body[0]) or any(e.width != top.width + 1 for e in body):
         return False
     names = [each.cells[0] for each in body]
-    return (
-        all(each.starts_quoted and len(each.cells) == len(top.cells) + 1 for each in body)
-        and any(each.cells[-1] for each in body)
-        and len(set(names)) == len(names)
-        # Or else `top` may be a title.
-        and (names[0] == "1" or (len(top.cells) > 1 and not body[0].is_all_quoted))
+    if not any(each.cells[-1] for each in body) or len(set(names)) < len(names):
+        return False
+    if names == [str(n + 1) for n in range(len(names))] and top.is_all_quoted:
+        return True
+    if names_values(body[0], body[1:]) or _is_comment(top):  # Then `top` is a title.
+        return False
+    if header or (top.is_all_quoted and all(each.are_quoted[0] for each in body)):
+        return bool(header) or not body[0].is_all_quoted
+    # One field too many between commas may be a decimal comma.
+    has_values = any(
+        kind_of(cell) not in ("text", None) for cell in body[0].cells[:COLUMNS_COMPARED]
     )
+    return top.width > 1 and dialect.delimiter != "," and has_values
 
 
-def _count_titles_of_column(records: list[Record]) -> int:
+def _count_titles_of_column(records: list[Record], header: int | None) -> int:
     count = next((at for at, each in enumerate(records) if not _is_remark(each)), 0)
-    for at in range(count + 1, min(count + 5, len(records))):
+    for at in range(count + 1, min(count + 5, len(records))) if header is None else ():
         if names_values(records[at - 1], records[at : at + 1]):
             break
-        if _is_apart(*records[at - 1 : at + 1]) and names_values(records[at], records[at + 1 :]):
+        if records[at - 1].is_apart_from(records[at]) and names_values(
+            records[at], records[at + 1 :]
+        ):
             return at
     return count
-
-
-def _is_apart(upper: Record, lower: Record) -> bool:
-    return lower.line > upper.last_line + 1
 
 
 def _is_caption(record: Record) -> bool:
@@ -272,18 +401,8 @@ def _filled(record: Record) -> int:
     return len(record.cells) - record.cells.count("")
 
 
-def _excerpt(record: Record) -> str:
+def excerpt(record: Record) -> str:
     return quoted(", ".join(islice(filter(None, record.cells), 30)))
-
-
-def _refuse_second_header(top: Record, below: list[Record]) -> None:
-    second = below[0]
-    if is_second_header(second, below[1:]):
-        raise ValueError(
-            f"line {second.line:,} ({_excerpt(second)}) looks like a second header; pass header=2 "
-            f"to skip it, skip_rows={second.line - 1} to take the names from it, or header=True "
-            "if it is data"
-        )
 
 
 def _table_width(header: list[str], body: Sequence[Record]) -> int:

@@ -2,17 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
 
+from dfschema.schema import DFSchema, views
 from dfschema.sources.files import StoredFile, file_error, in_parallel, shown
 from dfschema.sources.folders.drift import match_columns
 from dfschema.sources.folders.widening import widest
 from dfschema.sources.formats.base import Opener
 from dfschema.sources.formats.text.conversion import NOTHING, ONLY_MARKERS, TEXT, Reading
-from dfschema.sources.formats.text.csv import CsvSource
-from dfschema.sources.formats.text.decoding import warn_of_guesses
+from dfschema.sources.formats.text.csv import CsvSource, Readings
+from dfschema.sources.formats.text.decoding import Text
 from dfschema.sources.formats.text.evidence import Evidence
 from dfschema.sources.formats.text.inference import Ambiguity, choose_readings
 from dfschema.sources.formats.text.survey import Survey, survey_csv
@@ -28,10 +30,9 @@ class CsvPool:
     other's decimal mark or order of dates.
     """
 
-    def __init__(self, files: Sequence[StoredFile], options: TextOptions) -> None:
+    def __init__(self, texts: Sequence[Text], options: TextOptions) -> None:
         self._options = options
-        self._surveys = in_parallel(lambda file: survey_csv(file, options), files)
-        warn_of_guesses(each.text for each in self._surveys)
+        self._surveys = in_parallel(lambda text: survey_csv(text, options), texts)
         labels = {each.names: each.text.file.label for each in reversed(self._surveys)}
         headings = list(dict.fromkeys(each.names for each in self._surveys))
         self._names, places = match_columns(
@@ -47,18 +48,21 @@ class CsvPool:
         if len(groups) > 1:
             _reconcile(list(self._readings.values()))
 
+    @staticmethod
+    def of(files: Sequence[StoredFile], options: TextOptions) -> "CsvPool":
+        return CsvPool(in_parallel(lambda file: Text.of(file, options.encoding), files), options)
+
     def sources(self) -> list[CsvSource]:
         """One for each file. Those with the same columns share their schema."""
         _refuse_stranger(self._surveys)
-        forms: dict[tuple[str, tuple[str, ...]], tuple[pa.Schema, list[Reading]]] = {}
+        forms: dict[tuple[str, tuple[str, ...]], tuple[DFSchema, Readings]] = {}
         sources = []
-        for text, parser, blocks, _, names, _ in self._surveys:
-            key = parser.dialect.delimiter, names
+        for survey in self._surveys:
+            key = _, names = survey.parser.dialect.delimiter, survey.names
             if key not in forms:
                 readings = [self._readings[key[0]][at] for at in self._places[names].tolist()]
-                forms[key] = _schema(names, readings), readings
-            schema, readings = forms[key]
-            sources.append(CsvSource(schema, text, parser, blocks, readings))
+                forms[key] = _schema(names, readings), Readings.of(readings)
+            sources.append(CsvSource.of(survey, *forms[key]))
         return sources
 
     def types(self) -> list[pa.DataType | None]:
@@ -69,28 +73,27 @@ class CsvPool:
     def own_schemas(self) -> list[pa.Schema]:
         """What each file would have alone, or the table's type where it would be in doubt."""
         schemas = []
-        for _, parser, _, _, names, evidence in self._surveys:
+        for _, parser, _, _, _, names, evidence in self._surveys:
             delimiter = parser.dialect.delimiter
             own = choose_readings(evidence, names, delimiter, self._options)
             readings = [
                 self._readings[delimiter][at] if isinstance(each, Ambiguity) else each
                 for each, at in zip(own, self._places[names], strict=True)
             ]
-            schemas.append(_schema(names, readings))
+            schemas.append(_schema(names, readings).to_arrow())
         return schemas
 
     def _choose(self, delimiter: str, surveys: list[Survey]) -> list[Reading]:
         evidence = Evidence(len(self._names), self._options)
         for survey in surveys:
             evidence.merge(survey.evidence, self._places[survey.names])
-        readings: list[Reading] = []
-        for each in choose_readings(evidence, self._names, delimiter, self._options):
-            if isinstance(each, Ambiguity):
-                label, value = self._example(each, len(readings), surveys)
-                name = quoted(self._names[len(readings)])
-                raise file_error(label, f"column {name} has {quoted(value)}, {each.advice(value)}")
-            readings.append(each)
-        return readings
+        readings = choose_readings(evidence, self._names, delimiter, self._options)
+        if Ambiguity not in set(map(type, readings)):
+            return cast(list[Reading], readings)
+        place, doubt = next((at, e) for at, e in enumerate(readings) if isinstance(e, Ambiguity))
+        label, value = self._example(doubt, place, surveys)
+        name = quoted(self._names[place])
+        raise file_error(label, f"column {name} has {quoted(value)}, {doubt.advice(value)}")
 
     def _example(self, ambiguity: Ambiguity, place: int, surveys: list[Survey]) -> tuple[str, str]:
         """The first file and value that show a doubt."""
@@ -138,10 +141,10 @@ def _refuse_stranger(surveys: Sequence[Survey]) -> None:
         )
 
 
-def _schema(names: Sequence[str], readings: Sequence[Reading]) -> pa.Schema:
-    return pa.schema(map(pa.field, names, (reading.type for reading in readings)))
+def _schema(names: Sequence[str], readings: Sequence[Reading]) -> DFSchema:
+    return views.from_columns(list(names), [each.type for each in readings])
 
 
 def opener(files: Sequence[StoredFile], options: TextOptions) -> Opener:
     """Text has no types of its own, so the files of a table are opened together."""
-    return CsvPool(files, options).sources().__getitem__
+    return CsvPool.of(files, options).sources().__getitem__

@@ -39,8 +39,6 @@ class Trait(IntFlag):
     """It is a number with neither a point nor a comma."""
     TENTHS = auto()
     """It has one digit after a decimal comma."""
-    PADDED = auto()
-    """Its digits after a decimal comma end in a zero."""
     DRESSED = auto()
     """With a decimal point, it has a sign or grouping that a cast does not take."""
     CODE_LIKE = auto()
@@ -51,7 +49,7 @@ class Trait(IntFlag):
     LONG = auto()
     """A double may round it."""
     NEARLY_LONG = auto()
-    """Whether it is long depends on its digits: 9007199254740993.0 is, and ...992.0 is not."""
+    """It is long unless a double prints as it does, as for 0.30000000000000004."""
     NINETEEN_DIGITS = auto()
     BEYOND_INT64 = auto()
     CLOCK = auto()
@@ -147,7 +145,7 @@ def _as_number(text: str) -> Shape:
         # (1) is a footnote, 5- a grade, and +4930123456 a telephone number.
         if (sign == "(" or tail) and (is_bare or sign + tail not in ("()", "-")):
             continue
-        if fraction == "," or (sign == "+" and is_bare and digits > 6):
+        if fraction == "," or (group and exponent) or (sign == "+" and is_bare and digits > 6):
             continue
         ways |= way
         most_digits, most_scale = max(most_digits, digits), max(most_scale, scale)
@@ -159,7 +157,7 @@ def _as_number(text: str) -> Shape:
             (Trait.FLOAT_ONLY, exponent),
             (Trait.VAST, len(exponent.lstrip("eE+-")) > 2 or digits > 200),
             (Trait.LONG, is_long and not exponent),
-            (Trait.NEARLY_LONG, digits == 16 and scale == 1 and not exponent),
+            (Trait.NEARLY_LONG, scale and digits + scale > 15 and not exponent),
             (Trait.UNMARKED, "." not in text and "," not in text),
             (Trait.TENTHS, way == COMMA and scale == 1),
             (Trait.NINETEEN_DIGITS, digits == 19 and is_bare),

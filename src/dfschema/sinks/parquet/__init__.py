@@ -1,0 +1,1 @@
+"""Writes Parquet: flat columns by our own encoder, and any other table by pyarrow's."""

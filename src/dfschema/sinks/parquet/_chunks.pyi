@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from dfschema.kernels._columns import Columns
+
+class EncodedColumns:
+    def encode(self, columns: Columns, leaves: NDArray[np.int32]) -> None: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+    def described(self, names: list[str], offset: int) -> tuple[bytes, int]: ...

@@ -19,9 +19,9 @@ cdef class ColumnList:
         assert 0 <= i < self._count
         return self._runs[i]
 
-    cdef int _extend(self, ids) except -1
     @cython.final
     cdef int _push(self, int64_t start, int64_t stop) except -1
+    cdef int _extend(self, ids) except -1
     cdef Py_ssize_t _run_at(self, int64_t position) noexcept
     cdef int _copy_positions(self, int64_t start, int64_t stop, ColumnList into) except -1
     cdef int64_t _find(self, int64_t id) noexcept

@@ -1,5 +1,5 @@
 # distutils: language = c++
-"""Encodes column chunks without the GIL. This checks the arguments, and `chunks.h` does the work."""
+"""Encodes column chunks without the GIL. This checks the arguments; `chunks.h` does the work."""
 
 cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo

@@ -107,11 +107,7 @@ class _Conventions:
             return reduce(or_, (ways for ways in sure if ways != either), 0)
 
         self._marks, self._orders = shown(_EITHER_MARK), shown(_EITHER_ORDER)
-        self._has_decimal_commas = any(
-            each.ways & (_EITHER_MARK | PAIR) == COMMA
-            or (each.ways & _EITHER_MARK == COMMA and each.scale < 3 <= each.digits)
-            for each in columns
-        )
+        self._has_decimal_commas = any(e.ways & (_EITHER_MARK | PAIR) == COMMA for e in columns)
         # 3-Apr-26 and 2026-04-03 are written the same where 04/03/2026 is not.
         format = options.date_format or ""
         self._is_order_given = "%m" in format and not format.startswith(("%Y", "%y"))
@@ -211,10 +207,10 @@ class _Conventions:
             return bool(
                 traits & (Trait.DOUBTFUL_COMMA | Trait.UNMARKED) and not column.ways & COMMA
             )
-        # Amounts have two decimals, or are larger than the numbers of choices are.
+        # Amounts all have two decimals.
         is_amount = column.scale == 2 and not traits & (Trait.TENTHS | Trait.UNMARKED)
         is_open = column.ways & PAIR and Trait.COMMA_FRACTION in traits and column.scale < 3
-        return bool(is_open) and not (is_amount or column.digits > 2 or self._has_decimal_commas)
+        return bool(is_open) and not (is_amount or self._has_decimal_commas)
 
     def _decimal_mark(self, ways: int, traits: Trait) -> int:
         """POINT or COMMA, both if in doubt, or 0 if the column is better left as text."""

@@ -124,7 +124,7 @@ inline const uint8_t* read_number(const uint8_t* at, uint8_t comma, Number& numb
   }
   bool is_grouped = (scale == 3) & (digits <= 3) & !is_zero;
   Form form = Form((mark == '.' ? POINT : COMMA) + is_grouped);
-  if (mark != '.' && is_listed && scale && first[digits + 1] != '0') {
+  if (mark != '.' && is_listed && digits <= std::min<int64_t>(scale, 3) && first[digits + 1] != '0') {
     form = is_grouped ? (digits == 3 ? PAIR_TRIPLES : PAIR_THOUSANDS) : scale == 1 ? PAIR_TENTHS : PAIR;
   }
   number.forms = 1u << form;

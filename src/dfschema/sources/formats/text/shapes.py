@@ -85,7 +85,8 @@ _NUMBERS = (
 )
 _LOOKALIKES = {
     ADDRESS: re.compile(r"\d{1,3}(?:\.\d{3}){3}"),
-    PAIR: re.compile(r"[1-9]\d*(?:,[1-9]\d*)?"),
+    # Choices are listed in their order, so 12,5 is no pair.
+    PAIR: re.compile(r"[1-9]\d*|[1-9](,[1-9]\d*|\d,[1-9]\d+|\d\d,[1-9]\d\d+)"),
     TRIPLES: re.compile(r"[1-9]\d\d(?:,[1-9]\d\d)*"),
 }
 _NOT_FINITE = re.compile("[-+]?(?:nan|NaN|NAN|inf|Inf|INF|[Ii]nfinity)")

@@ -33,7 +33,7 @@ def read(path):
 
 TEXTS = ["1.10", "12E3", "7", "NA", "", "true", "2024-01-02", "1,3", "1,234", "a b", "x;y", " p"]
 TEXTS += ["#c", 'q"r', "null", "a\nb", "t\tu", "é", "Infinity", "007", None, None]
-NAMES = ["a", "id", "two words", "2020", "2021", "f(x, y)", "# n", "é"]
+NAMES = ["a", "id", "two words", "2020", "2021", "f(x, y)", "# n", "é", " p"]
 
 
 @pytest.mark.parametrize("seed", range(300))

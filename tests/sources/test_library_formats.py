@@ -151,3 +151,17 @@ def test_missing_library_names_its_extra(tmp_path, monkeypatch, name, module, ex
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(SourceError, match=rf"its {extra} extra"):
         session(tmp_path / name.split("/")[0])
+
+
+@pytest.mark.parametrize("top", [[["k", 2020]], [[None, date(2024, 1, 1)], [], ["k", "v"]]])
+def test_numbers_above_a_column_leave_its_text_alone(tmp_path, top):
+    path = workbook(tmp_path / "a.xlsx", Data=[*top, ["a", "1.10"], ["b", "1.1"]])
+    assert rows(path, header=True, skip_rows=len(top) - 1) == [("a", "1.10"), ("b", "1.1")]
+
+
+def test_iceberg_names_that_files_spell_otherwise(tmp_path):
+    catalog = SqlCatalog("c", uri=f"sqlite:///{tmp_path}/c.db", warehouse=tmp_path.as_uri())
+    catalog.create_namespace("n")
+    given = pa.table({"unit price": [3], "2024": [4], "b.c": [5]})
+    (table := catalog.create_table("n.t", given.schema)).append(given)
+    assert rows(table) == [(3, 4, 5)]

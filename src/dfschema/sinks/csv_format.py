@@ -95,6 +95,7 @@ class _Writer:
         self._evidence = Evidence(len(names), TextOptions())
         are_words = all(kind_of(each) == "text" for each in names[:COLUMNS_COMPARED])
         self.needs_mark = not are_words or "" in names or bool(_is_no_header(names[0]))
+        self.needs_mark |= names != list(map(str.strip, names))
 
     def quoted(self, batches: Iterable[Columns]) -> Iterator[tuple[Columns, NDArray[np.uint8]]]:
         """Each piece, and how to quote each of its columns."""

@@ -96,6 +96,11 @@ def open_iceberg(table: Any) -> TableSource:
     pairs = {pair for each in schemas for pair in each._name_to_id.items()}
     has_lasting_names = len(pairs) == len(dict(pairs)) == len({id for _, id in pairs})
     has_lasting_names &= len(schemas) > max(each.schema_id for each in schemas)
+    # Writers respell a name that Avro does not allow.
+    has_lasting_names &= all(
+        re.fullmatch(r"[A-Za-z_]\w*", each.name, re.ASCII)
+        for each in table.schema()._lazy_id_to_field.values()
+    )
     if not has_lasting_names or table.name_mapping() or table.format_version > 2 or not tasks:
         return by_library
     if None in paths or any(e.delete_files or e.file.file_format.name != "PARQUET" for e in tasks):

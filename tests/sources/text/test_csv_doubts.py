@@ -245,3 +245,24 @@ def test_row_names_from_r(read_csv):
 def test_cause_is_named(read_csv, content, message):
     with pytest.raises(SourceError, match=message):
         read_csv(content)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id\tscore\n1\t20\t\n2\t40\tnote\n3\t50\t\n", "line"),
+        ("Exported\t2024-01-01\n1.5\t2.5\t3\n2.5\t3.5\t7\n", "should have 2 fields"),
+        ("1\t2.5\n2\t3.5\t7\n3\t1.5\t9\n", "should have 2 fields"),
+        ('"id","price"\n1,2,50\n2,3,75\n', "should have 2 fields"),
+        ("time value\n2024-01-01 10:00:00 33\n2024-01-02 11:00:00 4\n", "should have 2 fields"),
+        ('"name",age,x\n"Al",3,1\n"Bo",4,2\n,,\n"Total",7,3\n', "skip_footer"),
+        ("id,score,,\nA1,absent,x,y\nA2,2,x,z\nA3,6,w,y\n", "skip_rows=0"),
+        ("id,Q1,,Q2\n,Response,Other,Response\n101,yes,,a\n102,no,zz,b\n", "header=2"),
+        ("Al,NA,NA\nBo,3,4\nCy,5,6\n", "header=False"),
+        ("Al,,\nBo,3,4\nCy,5,6\n", "header=False"),
+        ("id   name   n\n1    Al     3\n2           4\n3    Cy     5\n", "line 3"),
+    ],
+)
+def test_no_row_or_column_moves_on_weak_evidence(read_csv, text, cause):
+    with pytest.raises(SourceError, match=cause):
+        read_csv(text)

@@ -52,7 +52,11 @@ def _rows(file: StoredFile, wanted: str | int | None) -> list[list[Any]]:
 def _as_csv(rows: list[list[Any]]) -> bytes:
     """Text such as 1.10 is quoted, and so stays text, unless its column has real numbers too."""
     filled = [row for row in rows if row]
-    is_text = [all(type(cell) is str for cell in column) for column in zip(*filled, strict=True)]
+    # The numbers and dates of titles and names do not count.
+    gaps = [row.count("") for row in filled]
+    most = len(filled[0]) - min(gaps)
+    top = next(at for at, count in enumerate(gaps) if len(filled[0]) - count >= most * 2 / 3)
+    is_text = [all(type(e) is str for e in each[top + 1 :]) for each in zip(*filled, strict=True)]
     return "".join(",".join(map(_field, row, is_text)) + "\n" for row in rows).encode()
 
 

@@ -149,7 +149,7 @@ def split_row(const uint8_t[::1] data not None, dialect, int64_t start, int64_t 
             return start, size, cells or [""], bytes(are_quoted or b"\0"), width, stray
         if width < most:
             cell = (<char*>field.start)[: field.stop - field.start].decode()
-            cells.append((cell.replace(quote * 2, quote) if field.is_quoted else cell).strip())
+            cells.append(cell.replace(quote * 2, quote) if field.is_quoted else cell.strip())
             are_quoted.append(field.is_quoted)
         width += 1
         if not scanner.next_field():

@@ -45,7 +45,7 @@ def _is_total(rows: Sequence[Record], above: Above) -> bool:
     """Only its numbers tell the last row from the company Total, or from one that lacks its key."""
     if len(rows) < 2:
         return False
-    cells = rows[-1].cells
+    cells = [each.strip() for each in rows[-1].cells]
     key = next((position for position, cell in enumerate(cells) if cell), 0)
     is_labelled = _MENTIONS_TOTAL.search(cells[key]) is not None
     if not (is_labelled or (key and len(rows) > 2 and all(each.cells[0] for each in rows[:-1]))):

@@ -65,7 +65,7 @@ def names_values(top: Record, below: Sequence[Record]) -> bool:
 def is_header(top: Record, below: Sequence[Record]) -> bool | None:
     """None if it may as well be names as values."""
     if all(kind_of(cell) in ("text", None) for cell in top.cells[:COLUMNS_COMPARED]):
-        return True
+        return None if _may_lack_values(top, below) else True
     columns = list(_columns(top, below))
     if top.is_all_quoted and below and not below[0].is_all_quoted and _has_bare_value(top, below):
         return True
@@ -84,6 +84,36 @@ def is_header(top: Record, below: Sequence[Record]) -> bool | None:
     # Some cells look like names, and at least as many like values.
     are_names = all(each.cell.isdigit() for each in values) and not re.search(r"\d", "".join(words))
     return True if are_names and (verdict is None or len(words) == len(values)) else None
+
+
+def _may_lack_values(top: Record, below: Sequence[Record]) -> bool:
+    """Whether it may be a row such as `Al,NA,NA`, which has words only where the others do."""
+    if all(map(kind_of, top.cells[1:COLUMNS_COMPARED])) or not top.cells[0]:
+        return False
+    columns = list(_columns(top, below))
+    over_values = [each.cell for each in columns if each.kind not in ("text", None)]
+    return bool(over_values) and not any(map(kind_of, over_values)) and not has_odd_word(top, below)
+
+
+def is_like_rows(top: Record, below: Sequence[Record]) -> bool:
+    """Whether one of its words is found under it too, or is the first of `A1`, `A2`, `A3`."""
+    return any(
+        each.cell.translate(_AS_NINES) in (cell.translate(_AS_NINES) for cell in each.under)
+        for each in _columns(top, below)
+        if kind_of(each.cell) == "text"
+    )
+
+
+def names_gaps(top: Record, below: Sequence[Record]) -> bool:
+    """Whether the next row has the names that `top` lacks, as the choices of a survey do."""
+    if len(below) < 2 or all(top.cells[1:]):
+        return False
+    columns = list(_columns(below[0], below[1:]))
+    return (
+        any(kind_of(each.cell) and not name for each, name in zip(columns, top.cells, strict=False))
+        and all(kind_of(each.cell) in ("text", None) for each in columns)
+        and any(not each.cell and each.under and not each.has_gaps for each in columns)
+    )
 
 
 def _has_bare_value(top: Record, below: Sequence[Record]) -> bool:
@@ -142,8 +172,7 @@ def _are_labels(values: Sequence[_Column], first: _Column) -> bool | None:
         )
         if (is_alone or _are_odd(values)) and (has_corner or is_counter or count > 4):
             return True
-        if has_corner or not all(map(_is_even, rows)):
-            return None
+        return None if has_corner or not rows or not all(map(_is_even, rows)) else False
     if count > 1 and sorted(labels) == list(range(1, count + 1)):
         return None if count > 2 or has_corner else False
     # In a few columns, one row may be in order by chance.

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import dropwhile, filterfalse, islice
+from itertools import dropwhile, filterfalse, islice, pairwise
 from typing import NamedTuple
 
 from dfschema.sources.formats.text.decoding import BadLine, Cursor, Text
@@ -13,7 +13,9 @@ from dfschema.sources.formats.text.headers import (
     count_more_headers,
     has_odd_word,
     is_header,
+    is_like_rows,
     kind_of,
+    names_gaps,
     names_values,
     words_above_values,
 )
@@ -68,6 +70,11 @@ def find_layout(cursor: Cursor, options: TextOptions, text: Text) -> Layout:
     first_filled = records[0].line
     header_rows = options.header or 1
     if not is_ours:
+        records = [
+            e._replace(cells=list(map(str.strip, e.cells))) if any(e.are_quoted) else e
+            for e in records
+        ]
+        records = list(filter(_filled, records)) or records
         records, header_rows = _find_header(records, dialect, options)
     top, body = records[0], records[header_rows:]
     header = top.cells if header_rows else []
@@ -102,13 +109,15 @@ def _find_header(
     top, *below = records[titles:]
     if options.header is not None:
         return [top, *below], options.header
+    if below and _is_rule(below[0]):
+        return [top, *below], 2
     also = f"skip_rows={top.line - 1} with " * bool(titles)
     if (verdict := is_header(top, below)) is None:
         raise ValueError(
             f"line {top.line:,} ({excerpt(top)}) may be names or values; "
             f"pass {also}header=True or header=False"
         )
-    if verdict and (more := count_more_headers(below)):
+    if verdict and (more := count_more_headers(below) or names_gaps(top, below)):
         second = below[0]
         raise ValueError(
             f"line {second.line:,} ({excerpt(second)}) looks like a second header; pass "
@@ -156,7 +165,7 @@ def _sample(
     found = [split(each) for each in delimiters if each.encode() in lines] or [
         split(delimiters[-1])
     ]
-    best = spaced() if delimiters == " " else max(found, key=lambda each: _regularity(each.records))
+    best = spaced() if delimiters == " " else max(found, key=lambda each: _neatness(each.records))
     first = next(filterfalse(_is_remark, best.records), None)
     may_be_spaced = len(delimiters) > 1 and first and first.width < 2 and b" " in lines
     if may_be_spaced and _is_spaced_table((other := spaced()).records, other.dialect, is_named_csv):
@@ -167,6 +176,10 @@ def _sample(
     if best.records and (stray := best.records[-1].stray) is not None:
         raise BadLine(cursor.offset + stray, stray_quote(best.data, stray, best.dialect))
     return best.dialect, best.records
+
+
+def _neatness(records: Sequence[Record]) -> tuple[int, bool]:
+    return _regularity(records), bool(records) and '"' not in "".join(records[0].cells)
 
 
 def _tidiness(records: Sequence[Record]) -> tuple[int, int, int]:
@@ -192,6 +205,10 @@ def _is_spaced_table(records: list[Record], dialect: Dialect, is_named_csv: bool
         if len(table) < 3 or not names_values(table[0], table[1:]):
             return False
     top, *body = table
+    if body and _is_rule(body[0]):
+        return True
+    if dialect.gap == 2 and 1 < width == top.width and len(body) > 2:
+        body = [each for each in body if each.width >= width]  # Blank cells are an error later.
     if width < 2 or not body or any(e.width != width or e.stray is not None for e in body):
         return False
     if top.width not in (width, width - 1) or any(
@@ -203,7 +220,7 @@ def _is_spaced_table(records: list[Record], dialect: Dialect, is_named_csv: bool
         return True
     if top.width < 2 or kind_of(" ".join(body[0].cells)) == "other value":
         return False
-    return _count_numeric(table[:20]) > is_named_csv * min(width, COLUMNS_COMPARED) / 2
+    return _count_numeric(table[:20]) > is_named_csv * max(2, min(width, COLUMNS_COMPARED) / 2)
 
 
 def _top_records(records: Iterator[Record]) -> list[Record]:
@@ -323,7 +340,7 @@ def _are_titles(titles: list[Record], top: Record, below: list[Record], header: 
         return False  # It has the names that `top` lacks, as the questions of a survey.
     if names_values(top, below):
         # Unless `top` is a row with a stray word, under a header with gaps.
-        return not (tabular and names_values(titles[-1], [top]))
+        return not (tabular and (names_values(last, [top]) or is_like_rows(top, below)))
     # The types do not tell, so it rests on how the rows look.
     stands_apart = titles[-1].is_apart_from(top) and not (below and top.is_apart_from(below[0]))
     if stands_apart and all(_filled(each) == 2 for each in tabular):
@@ -368,17 +385,27 @@ def _has_row_names(records: list[Record], dialect: Dialect, header: int | None) 
     names = [each.cells[0] for each in body]
     if not any(each.cells[-1] for each in body) or len(set(names)) < len(names):
         return False
-    if names == [str(n + 1) for n in range(len(names))] and top.is_all_quoted:
+    is_quoted = top.is_all_quoted and all(each.are_quoted[0] for each in body)
+    if is_quoted and names == [str(n + 1) for n in range(len(names))]:
         return True
     if names_values(body[0], body[1:]) or _is_comment(top):  # Then `top` is a title.
         return False
-    if header or (top.is_all_quoted and all(each.are_quoted[0] for each in body)):
+    if header or is_quoted:
         return bool(header) or not body[0].is_all_quoted
-    # One field too many between commas may be a decimal comma.
-    has_values = any(
-        kind_of(cell) not in ("text", None) for cell in body[0].cells[:COLUMNS_COMPARED]
+    first = body[0].cells[:COLUMNS_COMPARED]
+    # One field too many may be a decimal comma, a note, or the time after a date.
+    return (
+        top.width > 1
+        and dialect.delimiter != ","
+        and all(each.cells[-1] for each in body)
+        and all(kind_of(each) == "text" for each in top.cells[:COLUMNS_COMPARED])
+        and all(each.isdigit() or kind_of(each) != "number" for each in names)
+        and any(kind_of(each) not in ("text", None) for each in first)
+        and not (
+            dialect.delimiter == " "
+            and "other value" in map(kind_of, map(" ".join, pairwise(first)))
+        )
     )
-    return top.width > 1 and dialect.delimiter != "," and has_values
 
 
 def _count_titles_of_column(records: list[Record], header: int | None) -> int:
@@ -391,6 +418,10 @@ def _count_titles_of_column(records: list[Record], header: int | None) -> int:
         ):
             return at
     return count
+
+
+def _is_rule(record: Record) -> bool:
+    return record.width > 1 and all(re.fullmatch(r"-{3,}|={3,}", each) for each in record.cells)
 
 
 def _is_caption(record: Record) -> bool:

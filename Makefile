@@ -18,7 +18,7 @@ INSTALLED := build/installed.stamp
 CHECKED := build/checked
 SQLGLOT := $(shell grep -o 'sqlglot>=[^"]*' pyproject.toml)
 
-.PHONY: help demo test test-thorough test-checked test-sqlglot test-dbt test-install conformance lint format bench plot clean
+.PHONY: help demo test test-thorough test-engines test-checked test-sqlglot test-dbt test-install conformance lint format bench plot clean
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -28,11 +28,15 @@ demo: $(INSTALLED) ## Plan and run a query over a 10,240-column Parquet file
 	@$(BIN)/python examples/demo.py
 
 test: $(INSTALLED) $(VENV)/test.txt ## Run the tests, but for the long sweeps
-	$(BIN)/python -m pytest -q -n 2 -m "not thorough" $(ARGS)
+	$(BIN)/python -m pytest -q -n 2 -m "not thorough and not engines" $(ARGS)
 
 test-thorough: $(INSTALLED) $(VENV)/test.txt ## Run the long sweeps, then test-checked
 	$(BIN)/python -m pytest -q -n 2 -m thorough $(ARGS)
 	@$(MAKE) --no-print-directory test-checked
+
+# Tests that lack their engine are skipped, unless DFSCHEMA_NEEDS_ENGINES is set.
+test-engines: $(INSTALLED) $(VENV)/test.txt $(VENV)/engines.txt ## Compare with PostgreSQL, MySQL, SQLite, Spark and DuckDB
+	$(BIN)/python -m pytest -q -n 2 -m engines $(ARGS)
 
 # The build is a whole copy of the package, which shadows the editable one. Its extensions are
 # kept between runs, and its Python files are copied afresh.

@@ -112,11 +112,12 @@ class Query:
                 f"the physical rule {quoted(physical[0])} cannot be written as SQL"
             )
         plan = self.optimized_plan() if optimized else with_rules(self._logical, self._rules)
-        if not dialect_named(str(dialect)).is_duckdb:
+        source = self._config.dialect if self._config.semantics == "dialect" else "duckdb"
+        if dialect_named(str(dialect)).name not in ("duckdb", dialect_named(source).name):
             # It may lack the functions that make a constant.
             plan = simplify(plan)
         assert isinstance(plan, Output)
-        return write_sql(plan, dialect)
+        return write_sql(plan, dialect, source)
 
     def lineage(self) -> Lineage:
         """Which source columns each output is computed from, and which only steer the rows."""

@@ -27,7 +27,7 @@ SETTINGS = {
     "tiny": {**_FOUR, "memory_limit": "256kB"},
     "dask": _FOUR,
 }
-WRITTEN = ("duckdb", *engines.ENGINES)
+WRITTEN = ("duckdb", *engines.NAMES)
 
 
 def main(argv=None):
@@ -68,9 +68,9 @@ def _answering(setting, files, connection):
     with ExitStack() as stack:
         client = stack.enter_context(connected(2 if setting == "dask" else None, None))
         ctx = oracle.context(files, client=client, **SETTINGS.get(setting, {}))
-        if setting in engines.ENGINES:
+        if setting in engines.NAMES:
             tables = {name: connection.table(name).to_arrow_table() for name in files}
-            run = stack.enter_context(engines.ENGINES[setting](tables))
+            run = stack.enter_context(engines.loaded(setting, tables))
         yield written if setting in WRITTEN else ours
 
 
@@ -87,7 +87,7 @@ def _run_all(setting, answers, queries, reference):
             finally:
                 seconds = time.perf_counter() - started
             for rows in found:
-                reference(script, setting in engines.ENGINES).check(rows)
+                reference(script, setting in engines.NAMES).check(rows)
             verdict = f"ok, {len(found[0])} rows"
         except Exception as error:
             verdict = _failure(error)

@@ -44,10 +44,9 @@ class Outcome:
 class Database:
     """The same tables for both engines. We read `stored` from Parquet, in tiny row groups."""
 
-    def __init__(self, seed, folder):
-        self._tables = data.tables(seed)
+    def __init__(self, tables, path):
+        self._tables = tables
         self._connection = oracle.connect(self._tables)
-        path = Path(folder, f"stored{seed}.parquet")
         pq.write_table(self._tables["stored"], path, row_group_size=2)
         self.sources = {**self._tables, "stored": path}
 
@@ -69,7 +68,10 @@ class Database:
 
 class Judge:
     def __init__(self, folder):
-        self.databases = [Database(seed, folder) for seed in range(DATA_SETS)]
+        self.databases = [
+            Database(data.tables(seed), Path(folder, f"{seed}.parquet"))
+            for seed in range(DATA_SETS)
+        ]
 
     def __call__(self, seed):
         dice = Dice(seed)

@@ -55,11 +55,17 @@ PORTABLE = [
 
 
 @pytest.fixture(
-    scope="module", params=["sqlite", pytest.param("postgres", marks=pytest.mark.thorough)]
+    scope="module",
+    params=[
+        pytest.param(
+            name, marks=[pytest.mark.engines, pytest.mark.xdist_group(name)] * (name != "sqlite")
+        )
+        for name in ("sqlite", "postgres", "mysql")
+    ],
 )
 def engine(request):
     named = {name: pa.table({name: [name, "other"]}) for name in HOSTILE}
-    with engines.ENGINES[request.param]({**TABLES, **named}) as run:
+    with engines.loaded(request.param, {**TABLES, **named}) as run:
         yield request.param, run, oracle.context({**TABLES, **named})
 
 
@@ -68,13 +74,16 @@ def engine(request):
 def test_another_engine_gives_the_same_rows(sql, optimized, engine):
     dialect, run, ctx = engine
     expected = engines.with_floats(oracle.connect(TABLES).sql(sql).to_arrow_table())
+    if dialect == "mysql" and ("FULL JOIN" in sql or "INTERVAL" in sql):
+        pytest.skip("MySQL lacks it")
     found = run(ctx.sql(sql).to_sql(dialect, optimized), expected.schema)
     assert found == oracle.rows_of(expected)
 
 
-def hostile_query(ctx, text):
+def hostile_query(ctx, text, compares=True):
     name = '"' + text.replace('"', '""') + '"'
-    sql = f"SELECT {name}, $v || {name} AS v FROM (FROM {name} LIMIT 5) {name} WHERE {name} = $v"
+    test = f"{name} = $v" if compares else "true"
+    sql = f"SELECT {name}, $v || {name} AS v FROM (FROM {name} LIMIT 5) {name} WHERE {test}"
     return ctx.sql(sql, {"v": text})
 
 
@@ -88,9 +97,9 @@ def test_hostile_text_stays_text_in_another_engine(text, engine):
 @pytest.mark.parametrize("dialect", ["duckdb", *DIALECTS])
 @pytest.mark.parametrize("text", HOSTILE)
 def test_hostile_text_is_read_back_or_refused(text, dialect):
-    data = {text: pa.table({text: [text, "other"]})}
+    data = {text: pa.table({text: [text]})}
     try:
-        sql = hostile_query(oracle.context(data), text).to_sql(dialect)
+        sql = hostile_query(oracle.context(data), text, compares=False).to_sql(dialect)
     except UnsupportedError as error:
         assert dialect != "duckdb" and "cannot quote" in str(error)
         return

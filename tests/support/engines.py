@@ -1,36 +1,17 @@
 """Other engines, loaded with Arrow tables, that run what `to_sql` writes."""
 
 import datetime
-import io
-import sqlite3
-from contextlib import closing, contextmanager
-from decimal import Decimal
+from contextlib import contextmanager
 
 import pyarrow as pa
-from pyarrow import csv
 
-from tests.support import oracle, postgres
+from tests.support import servers
 
-_TYPES = {"string": "TEXT", "bool": "BOOLEAN"}
-_TYPES |= {"double": "DOUBLE PRECISION", "date32[day]": "DATE", "timestamp[us]": "TIMESTAMP"}
-
-
-def _quoted(name):
-    return '"' + name.replace('"', '""') + '"'
-
-
-def _create(name, table, decimal):
-    def type_of(type):
-        if pa.types.is_decimal(type):
-            return decimal.format(type.precision, type.scale)
-        return "BIGINT" if pa.types.is_integer(type) else _TYPES[str(type)]
-
-    columns = ", ".join(f"{_quoted(each.name)} {type_of(each.type)}" for each in table.schema)
-    return f"CREATE TABLE {_quoted(name)} ({columns})"
+NAMES = tuple(servers.SERVERS)
 
 
 def _indexes(tables):
-    """Neither engine decorrelates, so TPC-H's subqueries need them."""
+    """Neither SQLite nor PostgreSQL decorrelates, so TPC-H's subqueries need them."""
     for name, table in tables.items():
         for column in table.column_names:
             if column.endswith("key"):
@@ -38,16 +19,16 @@ def _indexes(tables):
     yield "ANALYZE"
 
 
-def _typed(rows, schema):
+def typed(rows, schema):
     """Each value as Python has it for the column's type, but a number as a float."""
 
     def convert(value, type):
-        if value is None or pa.types.is_string(type):
+        if value is None or pa.types.is_string(type) or pa.types.is_nested(type):
             return value
         if pa.types.is_boolean(type):
-            return value in (1, "t")
-        if pa.types.is_temporal(type):
-            moment = datetime.datetime.fromisoformat(value)
+            return bool(value)
+        if pa.types.is_date(type) or pa.types.is_timestamp(type):
+            moment = datetime.datetime.fromisoformat(str(value))
             return moment.date() if pa.types.is_date(type) else moment
         return float(value)
 
@@ -57,39 +38,17 @@ def _typed(rows, schema):
 def with_floats(table):
     """Its numbers as doubles, which is how these engines' rows are compared."""
     kinds = pa.types.is_decimal, pa.types.is_integer
-    types = [pa.float64() if any(f(e) for f in kinds) else e for e in table.schema.types]
-    return pa.table(list(map(pa.ChunkedArray.cast, table.columns, types)), table.column_names)
+    columns = [
+        each.cast(pa.float64(), safe=False) if any(f(each.type) for f in kinds) else each
+        for each in table.columns
+    ]
+    return pa.table(columns, table.column_names)
 
 
 @contextmanager
-def sqlite(tables):
-    def stored(value):
-        if isinstance(value, Decimal):
-            return float(value)
-        return str(value) if isinstance(value, datetime.date) else value
-
-    with closing(sqlite3.connect(":memory:")) as connection:
-        for name, table in tables.items():
-            connection.execute(_create(name, table, "REAL"))
-            marks = ", ".join("?" * table.num_columns)
-            rows = (tuple(map(stored, row)) for row in oracle.rows_of(table))
-            connection.executemany(f"INSERT INTO {_quoted(name)} VALUES ({marks})", rows)
-        for statement in _indexes(tables):
-            connection.execute(statement)
-        yield lambda sql, schema: _typed(connection.execute(sql), schema)
-
-
-@contextmanager
-def postgresql(tables):
-    with postgres.started() as server:
-        for name, table in tables.items():
-            csv.write_csv(table, text := io.BytesIO(), csv.WriteOptions(include_header=False))
-            server.rows(
-                f"{_create(name, table, 'NUMERIC({}, {})')};\n"
-                f"COPY {_quoted(name)} FROM STDIN (FORMAT csv);\n{text.getvalue().decode()}\\.\n"
-            )
-        server.rows(";".join(_indexes(tables)))
-        yield lambda sql, schema: _typed(server.rows(sql), schema)
-
-
-ENGINES = {"sqlite": sqlite, "postgres": postgresql}
+def loaded(name, tables):
+    """A function of a query and its result's schema."""
+    with servers.started(name, tables) as engine:
+        for statement in _indexes(tables) if name in ("sqlite", "postgres") else ():
+            engine.rows(statement)
+        yield lambda sql, schema: typed(engine.rows(sql), schema)

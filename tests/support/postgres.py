@@ -15,16 +15,20 @@ import pytest
 _NULL = "<null>"
 
 
+def missing(engine):
+    (pytest.fail if os.environ.get("DFSCHEMA_NEEDS_ENGINES") else pytest.skip)(f"no {engine}")
+
+
 def _programs():
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
     if found[-1] is None:
-        (pytest.fail if os.environ.get("DFSCHEMA_NEEDS_POSTGRES") else pytest.skip)("no PostgreSQL")
+        missing("PostgreSQL")
     return Path(found[-1]).parent
 
 
 class Server:
     def __init__(self, programs, port):
-        self._programs = programs
+        self._programs, self.port = programs, port
         self._address = ["-h", "127.0.0.1", "-p", str(port), "-U", "postgres"]
 
     def _run(self, program, *options, text=None):
@@ -45,7 +49,7 @@ class Server:
 
 
 @contextmanager
-def started():
+def started(locale=("--locale=C.UTF-8",)):
     programs = _programs()
     # It refuses to run as root.
     user = "nobody" if os.geteuid() == 0 else None
@@ -60,7 +64,7 @@ def started():
             command = [programs / program, "-D", "data", *options]
             subprocess.run(command, cwd=folder, user=user, check=True, capture_output=True)
 
-        run("initdb", "-U", "postgres", "-A", "trust", "--no-sync", "--locale=C", "-E", "UTF8")
+        run("initdb", "-U", "postgres", "-A", "trust", "--no-sync", "-E", "UTF8", *locale)
         settings = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off"
         run("pg_ctl", "-w", "-l", "log", "-o", settings, "start")
         try:

@@ -16,7 +16,7 @@ from dfschema.expr.aggregate_nodes import (
     WindowCall,
     written_name,
 )
-from dfschema.expr.build import coerce, enums_as_text
+from dfschema.expr.build import coerce, enums_as_text, takes_narrower
 from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import NULL, Cast, Expr, Literal
 from dfschema.expr.rewrite import replace
@@ -99,7 +99,8 @@ def _sortable(key: OrderKey) -> OrderKey:
 
 def _constant(name: str, setting: Setting, given: Expr) -> Literal:
     if given.columns or given.volatile or given.correlated:
-        raise PlanError(f"the {setting.name} of {name} must be a constant")
+        error = UnsupportedError if setting.name == "count" else PlanError
+        raise error(f"the {setting.name} of {name} must be a constant")
     if type(given) is not Literal:
         given = Literal(value_of(Evaluator().evaluate(given, {}, 1)), given.type, written=given)
     setting.check(name, given.value)
@@ -148,7 +149,8 @@ def _typed(
         return _typed(function, texts)
     if signature is not None:
         return tuple(map(coerce, args, signature.arguments)), signature.result
-    if isinstance(function, AggregateFunction) and function.unsupported(given):
+    is_too_wide = takes_narrower(lambda each: function.resolve([e.type for e in each]), args)
+    if is_too_wide or (isinstance(function, AggregateFunction) and function.unsupported(given)):
         raise UnsupportedError(f"{function.name}({_names(args)}) is not supported")
     raise TypeMismatchError(f"{quoted(function.name)} does not take ({_names(args)})")
 

@@ -1,9 +1,10 @@
 """Constructors that check their arguments' types and insert the casts that SQL implies."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from operator import is_
+from typing import Any
 
 import pyarrow as pa
 
@@ -31,6 +32,7 @@ from dfschema.functions.scalar.registry import FUNCTIONS
 from dfschema.schema.views import nearest
 from dfschema.text import fold_case, listing, quoted
 from dfschema.types import BOOLEAN, type_name
+from dfschema.types.arguments import OfType
 from dfschema.types.casts import can_fail, find_conversion
 from dfschema.types.coercion import common_type
 
@@ -145,6 +147,7 @@ def apply(function: ScalarFunction, args: Sequence[Expr]) -> Expr:
                     function,
                     resolve=form.resolve,
                     kernel=form.kernel,
+                    strict=form.strict,
                     repeats_constants=form.repeats_constants,
                 )
                 break
@@ -153,11 +156,19 @@ def apply(function: ScalarFunction, args: Sequence[Expr]) -> Expr:
         return apply(function, texts)
     if signature is None:
         names = listing((type_name(each.type) for each in args), len(args), limit=4)
+        if takes_narrower(function.resolve, args):
+            raise UnsupportedError(f"{quoted(function.name)} of ({names}) is not supported")
         raise TypeMismatchError(f"{quoted(function.name)} does not take ({names})")
     if signature.fallible and not function.fallible:
         function = replace(function, fallible=True)
     converted = comparable if function.compares else coerce
     return Call(function, tuple(map(converted, args, signature.arguments)), signature.result)
+
+
+def takes_narrower(resolve: Callable[[Any], object], args: Sequence[Expr]) -> bool:
+    """Whether the arguments would do if each HUGEINT were a BIGINT."""
+    narrower = [OfType(types.BIGINT) if each.type == types.HUGEINT else each for each in args]
+    return not all(map(is_, narrower, args)) and resolve(narrower) is not None
 
 
 def enums_as_text(args: Sequence[Expr]) -> list[Expr] | None:

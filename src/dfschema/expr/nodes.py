@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import field
+from string import Formatter
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import pyarrow as pa
@@ -198,6 +199,9 @@ class Call(Expr, Operation):
             yield from call_pieces(
                 f'"{name}"' if is_quoted else name.removeprefix(SHADOWING), self.args
             )
+        elif notation.form:
+            for text, place, *_ in Formatter().parse(notation.form):
+                yield from (text, self.args[int(place)]) if place else (text,)
         else:
             yield notation.before
             yield from separated(
@@ -206,7 +210,7 @@ class Call(Expr, Operation):
             yield notation.after
 
     def _is_operator(self) -> bool:
-        return self.function.notation is not None
+        return self.function.notation is not None and not self.function.notation.form
 
 
 @node("arg")

@@ -19,3 +19,7 @@ SELECT greatest(k, i, m), least(f, x, NULL), greatest(s, 'ab'), least(d, ts), ty
 -- names
 SELECT s LIKE 'a%', k & 1, ~k, k ** 2, left(s, 1), trim(s), substr(s, 2), round(m, 1), pi() FROM t;
 SELECT least(1.5::DECIMAL(9,2), 2.5::DECIMAL(9,2), m), greatest(NULL, m, 0.5) FROM t;
+SELECT s GLOB 'a*', s GLOB '?', s GLOB '[!a-b]*', s GLOB s || '*', s GLOB '[a', '*' GLOB '\*' FROM t;
+SELECT date_part(p, d), date_trunc(p, ts), date_diff(p, d, ts) FROM t, (VALUES ('Year'), ('days'), (NULL)) v(p);
+SELECT (SELECT t FROM (SELECT 1 AS a) t) AS x FROM (SELECT {'b': 2} AS t);
+SELECT (SELECT t.a FROM (SELECT {'a': 1} AS t)) AS x, (SELECT t FROM u LIMIT 1) AS y FROM (SELECT 2 AS a) t;

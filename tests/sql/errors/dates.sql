@@ -32,7 +32,7 @@ SELECT strftime(d, '%Q') FROM t;
 SELECT now(1);
 -- ExecutionError: Cannot cast '1 dow'
 SELECT INTERVAL '1 dow';
--- UnsupportedError: a literal as its part
+-- ExecutionError: cannot take the part
 SELECT date_part(s, d) FROM t;
 -- UnsupportedError: a literal as its format
 SELECT strftime(d, s) FROM t;

@@ -14,8 +14,6 @@ SELECT regexp_matchs(s, 'a') FROM t;
 SELECT round(m, i) FROM t;
 -- UnsupportedError: ESCAPE
 SELECT s SIMILAR TO 'a' ESCAPE '$' FROM t;
--- UnsupportedError: ANY and ALL
-SELECT s LIKE ANY (SELECT s FROM u) FROM t;
 -- UnsupportedError: 64 bits
 SELECT CAST(k AS UBIGINT) & i FROM t;
 -- ExecutionError: must not end with its escape character

@@ -28,7 +28,7 @@ _FRACTION = Setting("fraction", "between -1 and 1", _are_fractions)
 
 def interpolated(type: pa.DataType) -> pa.DataType | None:
     """The type of a point between two values of `type`, if there are such points."""
-    if types.is_integer(type) or types.is_null(type):
+    if types.is_integer(type) or types.is_null(type) or type == types.HUGEINT:
         return DOUBLE
     if types.is_date(type):
         return types.TIMESTAMP
@@ -91,12 +91,20 @@ def _quantile(fraction: Any, *, continuous: bool) -> Aggregator:
     return collecting(compute, takes_frames=True)
 
 
+def _deviation_type(given: Types) -> Signature | None:
+    if len(given) != 1 or not pa.types.is_decimal(given[0]) or given[0] == types.HUGEINT:
+        return doubles(1, given)
+    # A gap may need another digit, and its subtraction one more.
+    digits, scale = given[0].precision + 1, given[0].scale
+    return Signature([type := pa.decimal128(digits, scale)], type) if digits < 38 else None
+
+
 def _median_deviation(
     groups: Buckets, args: Sequence[pa.Array], mask: Mask | None, type: pa.DataType
 ) -> pa.Array:
     assert isinstance(groups, Groups)
     medians = quantiles.continuous(0.5, groups, args[0], mask, type)
-    gaps = pc.abs(pc.subtract(args[0], medians.take(groups.numbers)))
+    gaps = pc.abs(pc.subtract(args[0], medians.take(groups.numbers))).cast(type)
     return quantiles.continuous(0.5, groups, gaps, mask, type)
 
 
@@ -119,7 +127,7 @@ FUNCTIONS = (
     ),
     AggregateFunction(
         "mad",
-        partial(doubles, 1),
+        _deviation_type,
         fixed(collecting(_median_deviation)),
         unsupported=lambda given: len(given) == 1 and interpolated(given[0]) is not None,
     ),

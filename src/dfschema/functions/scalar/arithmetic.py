@@ -244,7 +244,7 @@ def _operator(
         resolve,
         _Binary(symbol, integers, floats, loop),
         fallible=True,
-        nested_forms=("list ||",) * (symbol == "+"),
+        nested_forms=("list_concat",) * (symbol == "+"),
         opcode=opcode,
         notation=infix(symbol),
     )

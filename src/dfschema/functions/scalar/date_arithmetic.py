@@ -51,10 +51,10 @@ def shift(per_day: int, instants: Ints, by: Intervals) -> Ints:
 
 
 def _shift_zoned(per_day: int, instants: Ints, by: Intervals) -> Ints:
-    """With a zone, months come last if the time goes backward."""
-    late, zeros = np.where(by.micros < 0, by.months, 0), np.zeros_like(by.months)
-    instants = shift(per_day, instants, by._replace(months=by.months - late))
-    return shift(per_day, instants, Intervals(late, zeros, zeros))
+    """With a zone, the time comes first if it goes backward."""
+    early, zeros = np.minimum(by.micros, 0), np.zeros_like(by.months)
+    instants = shift(per_day, instants, Intervals(zeros, zeros, early))
+    return shift(per_day, instants, by._replace(micros=by.micros - early))
 
 
 def _shift_time(times: Ints, by: Intervals) -> Ints:

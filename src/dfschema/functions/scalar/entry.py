@@ -22,6 +22,8 @@ class Notation(NamedTuple):
     after: str = ""
     between_in_names: str = ""
     """Where the name of an output differs from a plan."""
+    form: str = ""
+    """Or the whole of it, with a field for each operand."""
 
 
 def infix(symbol: str, in_names: str = "") -> Notation:

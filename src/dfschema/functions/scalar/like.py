@@ -1,6 +1,8 @@
-"""LIKE and ILIKE. No character escapes another unless ESCAPE names it."""
+"""LIKE, ILIKE and GLOB. In LIKE, no character escapes another unless ESCAPE names it."""
 
+import re
 from collections.abc import Sequence
+from functools import partial
 
 import pyarrow as pa
 
@@ -57,12 +59,31 @@ def _ilike_escape(args: Sequence[Value], type: pa.DataType) -> Value:
     return _like_escape([lowercase(each) for each in args], type)
 
 
+def _glob(text: pa.Array, pattern: str) -> pa.Array:
+    pieces = map(_glob_piece, re.findall(r"(?s)\\.|\[!?+.[^]]*]|.", pattern))
+    return pc.match_substring_regex(text, rf"(?s)\A{''.join(pieces)}\z")
+
+
+def _glob_piece(piece: str) -> str:
+    """A pattern that is not whole matches nothing."""
+    if piece[0] != "[" or len(piece) == 1:
+        special = {"*": ".*", "?": ".", "[": _NOTHING, "\\": _NOTHING}
+        return special.get(piece, rf"\x{{{ord(piece[-1]):x}}}")
+    is_negated = piece[1] == "!"
+    members = re.findall(r"(?s)\\?(.)(?:-\\?(.))?", piece[1 + is_negated : -1])
+    ranges = [(ord(low), ord(high or low)) for low, high in members if low <= (high or low)]
+    listed = "".join(rf"\x{{{low:x}}}-\x{{{high:x}}}" for low, high in ranges)
+    return f"[{'^' * is_negated}{listed}]" if ranges else "." if is_negated else _NOTHING
+
+
+_NOTHING = r"[^\x00-\x{10ffff}]"
 _PLAIN = Takes((VARCHAR, VARCHAR), BOOLEAN)
 _ESCAPED = Takes((VARCHAR, VARCHAR, VARCHAR), BOOLEAN)
 
 FUNCTIONS = (
     ScalarFunction("~~", _PLAIN, _like, notation=infix("LIKE", "~~")),
     ScalarFunction("~~*", _PLAIN, _ilike, notation=infix("ILIKE", "~~*")),
+    ScalarFunction("~~~", _PLAIN, partial(per_setting, _glob), notation=infix("GLOB", "~~~")),
     ScalarFunction("like_escape", _ESCAPED, _like_escape, fallible=True),
     ScalarFunction("ilike_escape", _ESCAPED, _ilike_escape, fallible=True),
 )

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from dfschema import types
-from dfschema.errors import ExecutionError, PlanError
+from dfschema.errors import ExecutionError, PlanError, UnsupportedError
 from dfschema.functions.aggregate.entry import AggregateFunction
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.scalar.entry import ScalarFunction
@@ -31,8 +31,10 @@ def _aggregate(name: object) -> AggregateFunction:
 def _aggregable(args: Sequence[Argument]) -> Signature | None:
     element = element_of(args[0]) if len(args) > 1 else None
     constants = [each for each in args[1:] if isinstance(each, Constant)]
-    if element is None or len(constants) < len(args) - 1:
+    if element is None:
         return None
+    if len(constants) < len(args) - 1:
+        raise UnsupportedError("a list's aggregate is supported only with constant settings")
     name, *settings = constants
     function = _aggregate(name.value)
     signature = function.resolve([element, *(each.type for each in settings)])

@@ -8,5 +8,5 @@ FUNCTIONS: Registry[ScalarFunction] = Registry(
     *("comparison", "logic", "arithmetic", "strings", "like", "generic", "rounding", "mathematics"),
     *("intervals", "date_parts", "dates", "regex", "bitwise", "structs", "strftime", "strptime"),
     *("lists", "list_search", "list_aggregates", "series", "maps", "splitting", "formatting"),
-    *("encodings", "similarity", "paths", "numbers", "time_buckets"),
+    *("encodings", "similarity", "paths", "numbers", "time_buckets", "for_dialects"),
 )

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from dfschema.expr import build
+from dfschema.expr.aggregate_nodes import Frame
+from dfschema.expr.aggregates import window_call
 from dfschema.expr.nodes import FALSE, TRUE, ColumnRef, Computed, Expr, OuterRef
 from dfschema.expr.rewrite import substitute
 from dfschema.logical.correlation import correlations, localize
@@ -20,11 +22,13 @@ from dfschema.logical.nodes import (
     Reuse,
     Sort,
     Unnest,
+    Window,
 )
 from dfschema.optimizer.dependent_join import DependentJoin, same_values
 from dfschema.optimizer.pull_up import PulledUp, pull_up
-from dfschema.plan.shapes import JoinKind
-from dfschema.tree.walk import transform
+from dfschema.plan.shapes import JoinKind, WindowKeys
+from dfschema.tree.walk import post_order, transform
+from dfschema.types import BIGINT
 
 _APPLY = Apply.bit | Lateral.bit
 
@@ -73,6 +77,7 @@ def _lateral(plan: Lateral, ids: ColumnIds) -> LogicalPlan:
             shown = [Computed(column, _where(matched, expr, None)) for column, expr in shown]
         joined = Join(left, right, kind, condition)
         return Project(joined, plan.columns & joined.columns, tuple(shown))
+    left, outer = _told_apart(left, outer, right, ids)
     right, copies = DependentJoin(left, outer, dependent, ids).compute(right)
     same = same_values([localize(ref, left.columns) for ref in outer], copies)
     left = Reuse(left, left.columns, left.columns)
@@ -103,6 +108,7 @@ def _join(apply: Apply, ids: ColumnIds) -> LogicalPlan:
     pulled = pull_up(subquery, left.columns, dependent, ids)
     if pulled is not None and (joined := _join_pulled_up(apply, pulled, ids)) is not None:
         return joined
+    left, outer = _told_apart(left, outer, subquery, ids)
     left = Reuse(left, left.columns, left.columns)
     right, copies = DependentJoin(left.input, outer, dependent, ids).compute(subquery)
     condition = same_values([localize(ref, left.columns) for ref in outer], copies)
@@ -110,7 +116,21 @@ def _join(apply: Apply, ids: ColumnIds) -> LogicalPlan:
         apply.with_children([left, subquery]), PulledUp(right, (condition,)), ids
     )
     assert joined is not None
-    return joined
+    return joined if left.input is apply.input else Project(joined, apply.columns)
+
+
+def _told_apart(
+    left: LogicalPlan, outer: list[OuterRef], subquery: LogicalPlan, ids: ColumnIds
+) -> tuple[LogicalPlan, list[OuterRef]]:
+    """With a number for each row, if equal rows must not share the subquery's volatile values."""
+    if not (outer and any(e.volatile for each in post_order(subquery) for e in each.evaluated())):
+        return left, outer
+    number = ids.column(BIGINT, "row_number")
+    call = Computed(number, window_call("row_number", [], Frame()))
+    return Window(left, WindowKeys((), ()), (call,)), [
+        *outer,
+        OuterRef(number.id, BIGINT, number.name),
+    ]
 
 
 def _only_whether_empty(plan: LogicalPlan) -> LogicalPlan:

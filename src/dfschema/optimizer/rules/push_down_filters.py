@@ -9,11 +9,11 @@ from dfschema._runs import ColumnSet
 from dfschema.expr.build import conjoin
 from dfschema.expr.nodes import FALSE, TRUE, Call, ColumnRef, Computed, Expr, Literal
 from dfschema.expr.rewrite import casts_string, conjuncts, equated, needs_guard, substitute
+from dfschema.expr.simplify import simplify_expression
 from dfschema.expr.templates import Slot, each_column, prune
 from dfschema.logical import nodes
 from dfschema.logical.nodes import Filter, Join, LogicalPlan, Project
 from dfschema.optimizer.predicates import carried_over, implied_within, rejects_nulls
-from dfschema.optimizer.rules.simplify import simplify_expression
 from dfschema.plan.shapes import SIDES, JoinKind, Side
 from dfschema.tree.walk import Recursion, post_order, run
 

@@ -37,6 +37,7 @@ from dfschema.sql.bind.row_wise import bind_row_wise
 from dfschema.sql.bind.special_forms import SPECIAL_FORMS
 from dfschema.sql.bind.statement import Statement
 from dfschema.sql.bind.unnest_calls import UNNESTING, bind_unnest
+from dfschema.sql.bind.varying_parts import by_part
 from dfschema.sql.bind.windows import bind_window, order_keys
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.words import TRANSLATED
@@ -74,7 +75,7 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
             return _aggregate_macro(clause, node, nodes)
         if name in AGGREGATES or name in WINDOW_FUNCTIONS:
             return (bind_window if node.over else _aggregate)(clause, node, nodes)
-        raise _unknown_function(name, clause.statement)
+        raise unknown_function(name, clause.statement)
     if node.over is not None:
         raise PlanError(f"{name} is neither an aggregate nor a window function")
     if node.distinct or node.ignore_nulls or node.filter is not None:
@@ -107,7 +108,9 @@ def _scalar(clause: Clause, name: str, nodes: Sequence[tree.Expression]) -> Expr
     if name in SPECIAL_FORMS:
         return SPECIAL_FORMS[name](clause, args)
     macro = macro_for(name, args)
-    return _expanded(clause, name, macro, args) if macro else build.call(name, *args)
+    if macro:
+        return _expanded(clause, name, macro, args)
+    return by_part(name, args) or build.call(name, *args)
 
 
 def _expanded(clause: Clause, name: str, macro: Macro, args: list[Expr]) -> Expr:
@@ -163,7 +166,7 @@ def _aggregate(clause: Clause, node: tree.Call, nodes: Sequence[tree.Expression]
     if node.ignore_nulls:
         raise PlanError(f"{node.name} does not take IGNORE NULLS")
     if clause.prefers_aliases:
-        clause = clause._replace(prefers_aliases=False)
+        clause = clause._replace(prefers_aliases="")
     args = arguments(clause, nodes)
     where = None if node.filter is None else condition(clause, node.filter)
     call = aggregates.aggregate_call(
@@ -180,8 +183,10 @@ def _aggregate(clause: Clause, node: tree.Call, nodes: Sequence[tree.Expression]
     return as_outer(around.add_aggregate(local))
 
 
-def _unknown_function(name: str, statement: Statement) -> PlanError:
-    if known_function(statement, name) is not None:
+def unknown_function(name: str, statement: Statement) -> PlanError:
+    rules = statement.origin.rules
+    may_exist = statement.origin.by_record and not rules.is_confirmed
+    if may_exist or known_function(statement, name) is not None:
         return UnsupportedError(f"function {quoted(name)} is not supported")
     catalog = statement.catalog
     own = (catalog.functions, catalog.declared, statement.origin.rules.vocabulary)

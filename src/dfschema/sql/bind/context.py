@@ -31,9 +31,13 @@ from dfschema.sql.bind.statement import UNKNOWN, Statement
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
-from dfschema.types import is_boolean, is_numeric
+from dfschema.types import is_boolean, is_numeric, is_string
 
 Binders: TypeAlias = Mapping[type[tree.Node], Callable[[Any, Any], Any]]
+
+
+class ByRecord(tree.Node):
+    """Among the binders, the key of the one that comes first for an expression of a dialect."""
 
 
 @dataclass(slots=True)
@@ -116,8 +120,8 @@ class Clause(NamedTuple):
     block: QueryBlock
     find_alias: Callable[[str], Expr | None] = _no_alias
     """Looks among the select list's aliases, for a name that no column has."""
-    prefers_aliases: bool = False
-    """In HAVING an alias comes before a column, unless that is a key or is in an aggregate."""
+    prefers_aliases: str = ""
+    """The clause, if in it an alias comes before a column that is not in an aggregate."""
     selected: Selected | None = None
     variables: Mapping[str, Expr] = MappingProxyType({})
     """The parameters of the enclosing lambdas, by their names in lower case."""
@@ -130,7 +134,8 @@ class Clause(NamedTuple):
             binder = self.context.binders.get(type(node))
             if binder is None:
                 raise unsupported(node)
-            expr: Expr = binder(self, node)
+            own = statement.origin.by_record and self.context.binders[ByRecord](self, node)
+            expr: Expr = own or binder(self, node)
         except PlanError as error:
             expr = self.recover(error, node)
         if not statement.is_check:
@@ -147,6 +152,8 @@ class Clause(NamedTuple):
     def predicate(self, node: tree.Expression) -> Expr:
         expr = self.bind(node)
         try:
+            if self.statement.origin.by_record and is_string(expr.type):
+                raise UnsupportedError("text as a condition is not supported")
             return build.predicate(expr)
         except PlanError as error:
             return build.predicate(self.recover(error, Bound(expr).at(node), [expr]))

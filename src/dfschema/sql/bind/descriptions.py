@@ -103,7 +103,8 @@ def _statistics(column: Expr, rows: Expr, add: Callable[[Expr], Expr]) -> dict[s
         # A double lacks some integers of 64 bits, and a point between instants is in microseconds.
         is_long = types.is_integer(type) and type.bit_width == 64
         exact = build.cast(column, pa.decimal128(22, 2)) if is_long else column
-        quantile = "quantile_disc" if getattr(type, "unit", "") == "ns" else "quantile_cont"
+        is_too_fine = getattr(type, "unit", "") == "ns" or type == types.HUGEINT
+        quantile = "quantile_disc" if is_too_fine else "quantile_cont"
         may_overflow = types.is_decimal(type) and type.precision > 28
         found["avg"] = of("avg", value=build.cast(column, DOUBLE) if may_overflow else column)
         for name, fraction in _QUARTILES.items():

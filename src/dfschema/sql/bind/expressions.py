@@ -5,18 +5,17 @@ import re
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.build import interval_literal, interval_of
-from dfschema.expr.nodes import Expr
+from dfschema.expr.nodes import TRUE, Expr
 from dfschema.sql.bind.context import Binders, Clause
 from dfschema.sql.bind.expansion import arguments, selected_column
 from dfschema.sql.bind.macros import macro_for
 from dfschema.sql.bind.names import bind_column, bind_column_number, field
 from dfschema.sql.bind.opaque import Bound, is_unknown, opaque
-from dfschema.sql.bind.semantics import before_cast_in_dialect, infix_in_dialect, like_in_dialect
 from dfschema.sql.bind.statement import Statement
 from dfschema.sql.bind.types import arrow_type
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
-from dfschema.types import BOOLEAN, DOUBLE, is_boolean
+from dfschema.types import BOOLEAN, DOUBLE, is_boolean, is_string
 
 _PREFIXES = {"-": "negate", "~": "~", "@": "abs", "!": "factorial"}
 _INFIXES = {
@@ -37,6 +36,7 @@ _INFIXES = {
 _MATCHES = {
     "LIKE": "~~",
     "ILIKE": "~~*",
+    "GLOB": "~~~",
     "SIMILAR TO": "regexp_full_match",
     "~": "regexp_matches",
     "~*": "regexp_matches",
@@ -88,8 +88,8 @@ def _infix(statement: Statement, node: tree.Binary, left: Expr, right: Expr) -> 
         left, right = right, left
     if operator == "IN" and (macro := macro_for("contains", [left, right])):
         return macro(left, right)
-    if not rules.is_duckdb:
-        return infix_in_dialect(statement, _INFIXES[operator], left, right)
+    if operator == "+" and rules.adds_strings and is_string(left.type) and is_string(right.type):
+        operator = "||"
     return build.call(_INFIXES[operator], left, right)
 
 
@@ -112,13 +112,38 @@ def _between(clause: Clause, node: tree.Between) -> Expr:
 
 
 def _match(clause: Clause, node: tree.Match) -> Expr:
-    if node.operator not in _MATCHES:
-        raise unsupported(node)
+    if node.is_all is not None:
+        return _match_each(clause, node, node.is_all)
     args = clause.bind_all((node.operand, node.pattern))
-    operator = like_in_dialect(clause.statement) if node.operator == "LIKE" else node.operator
+    operator = node.operator
     if node.escape is not None:
         return build.call(f"{operator.lower()}_escape", *args, clause.bind(node.escape))
     return build.call(_MATCHES[operator], *args, *["i"] * (operator == "~*"))
+
+
+def _match_each(clause: Clause, node: tree.Match, is_all: bool) -> Expr:
+    """`x LIKE ANY patterns`, which are listed, or a list, or a subquery."""
+    value = Bound(clause.bind(node.operand)).at(node)
+
+    def test(pattern: tree.Expression) -> tree.Match:
+        return tree.Match(node.operator, value, pattern, node.escape).at(node)
+
+    if type(node.pattern) is tree.Row:
+        tests = clause.bind_all(map(test, node.pattern.items))
+        return build.conjoin(tests) if is_all else build.disjoin(tests)
+    listed = node.pattern
+    patterns = clause.bind(
+        tree.ArrayQuery(listed.query).at(node) if type(listed) is tree.Subquery else listed
+    )
+    if is_string(patterns.type):
+        return clause.bind(test(Bound(patterns).at(node)))
+    function = tree.Lambda(["pattern"], test(tree.Column(("pattern",)).at(node))).at(node)
+    results = tree.Call("list_transform", [Bound(patterns).at(node), function]).at(node)
+    result = clause.bind(tree.Quantified("=", Bound(TRUE).at(node), results, is_all).at(node))
+    shown = map(clause.block.name_of, (value.expr, patterns))
+    return clause.block.spelled(
+        result, f" {node.operator} {'ALL' if is_all else 'ANY'} ".join(shown)
+    )
 
 
 def _in_list(clause: Clause, node: tree.InList) -> Expr:
@@ -139,7 +164,6 @@ def _case(clause: Clause, node: tree.Case) -> Expr:
 
 def _cast(clause: Clause, node: tree.Cast) -> Expr:
     operand, type = clause.bind(node.operand), arrow_type(node.type)
-    operand = before_cast_in_dialect(clause.statement, operand, type)
     return build.cast(operand, type, null_on_error=node.null_on_error)
 
 

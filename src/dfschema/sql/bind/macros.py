@@ -7,7 +7,7 @@ from typing import TypeAlias
 import pyarrow as pa
 
 from dfschema import types
-from dfschema.errors import PlanError, TypeMismatchError
+from dfschema.errors import PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.build import call
 from dfschema.expr.evaluate import evaluate_constant
@@ -39,8 +39,13 @@ def _aggregated(name: str, values: Expr) -> Expr:
 def _to_string(values: Expr, separator: object = ",") -> Expr:
     texts = build.cast(values, pa.list_(VARCHAR))
     is_empty = call("=", call("array_length", values), 0)
-    joined = call("list_aggregate", texts, "string_agg", separator)
-    return build.case([(is_empty, build.literal(""))], joined)
+    return build.case([(is_empty, build.literal(""))], _joined(texts, "string_agg", separator))
+
+
+def _joined(texts: Expr, name: object, separator: object) -> Expr:
+    """Here a separator that is NULL is a comma."""
+    is_null = type(separator) is Literal and separator.value is None
+    return call("list_aggregate", texts, name, "," if is_null else separator)
 
 
 def fields(struct: Expr) -> list[Expr]:
@@ -116,6 +121,29 @@ def _floored(dividend: Expr, divisor: Expr) -> Expr:
     return call("floor", call("/", dividend, divisor))
 
 
+def _floored_remainder(dividend: Expr, divisor: Expr) -> Expr:
+    """It has the sign of the divisor."""
+    rest = call("%", *(build.coerce(each, types.DOUBLE) for each in (dividend, divisor)))
+    is_opposite = call("<", call("*", call("sign", rest), call("sign", divisor)), 0)
+    return build.case([(is_opposite, call("+", rest, divisor))], rest)
+
+
+def _first_format(name: str, text: Expr, formats: Expr) -> Expr:
+    *others, last = _names(formats)
+    return build.coalesce(
+        [*(call("try_strptime", text, e) for e in others), call(name, text, last)]
+    )
+
+
+def _intersection(one: Expr, other: Expr) -> Expr:
+    common = call("list_intersect", one, other)
+    return unless_null(one, build.coalesce([common, call("list_value")]))
+
+
+def _lacking(what: str, *args: Expr) -> Expr:
+    raise UnsupportedError(f"{what} is not supported")
+
+
 def _round_even(value: Expr, digits: Expr) -> Expr:
     shifted = call("*", call("abs", value), call("pow", 10, call("+", digits, 1)))
     to_even = call("*", call("round", call("/", value, 2), digits), 2)
@@ -158,10 +186,13 @@ _BY_NAMES: dict[str, Macro] = {
     **{f"list_{name}": partial(_aggregated, name) for name in LIST_AGGREGATES},
     "struct_position struct_indexof": _struct_position,
     "struct_contains struct_has": _struct_contains,
+    "list_intersect array_intersect": _intersection,
     "struct_keys": _struct_keys,
     "struct_values": _struct_values,
     "struct_concat": _struct_concat,
-    "cardinality": lambda map: call("array_length", call("map_keys", map)),
+    "cardinality": lambda x: call(
+        "array_length", x if types.is_list(x.type) else call("map_keys", x)
+    ),
     "map_extract_value": _map_value,
     "map_extract element_at": _map_extract,
     "map_contains": lambda map, key: call("list_contains", call("map_keys", map), key),
@@ -172,7 +203,7 @@ _BY_NAMES: dict[str, Macro] = {
     "multiply": _operator("*"),
     "divide": _operator("//"),
     "fdiv": _floored,
-    "fmod": lambda x, y: call("-", x, call("*", y, _floored(x, y))),
+    "fmod": _floored_remainder,
     "round_even roundbankers": _round_even,
     "overlay": _overlay,
     "not_like_escape": lambda *args: call("not", call("like_escape", *args)),
@@ -189,7 +220,7 @@ MACROS = {name: macro for names, macro in _BY_NAMES.items() for name in names.sp
 def _names(names: Expr) -> list[str]:
     listed = None if names.columns or names.correlated else evaluate_constant(names).value
     if not listed or not all(isinstance(each, str) for each in listed):
-        raise PlanError("the names must be a constant list of strings")
+        raise PlanError("the argument must be a constant list of strings")
     return list(listed)
 
 
@@ -237,6 +268,18 @@ def macro_for(name: str, args: Sequence[Expr]) -> Macro | None:
             return _date_parts
         case "regexp_extract" | "regexp_extract_all", [_, _, type, *_] if types.is_list(type):
             return _named_groups if name == "regexp_extract" else _all_named_groups
+        case "strptime" | "try_strptime", [_, type] if types.is_list(type):
+            return partial(_first_format, name)
+        case "list_aggregate" | "list_aggr", [_, _, _] if args[1] == build.literal("string_agg"):
+            return _joined
+        case "array_extract", [type, _] if types.is_struct(type):
+            return partial(call, "struct_extract")
+        case "date_add", [one, other] if not any(map(types.is_temporal, (one, other))):
+            return partial(call, "+")
+        case "decode", [_, _]:
+            return partial(_lacking, "decode with a mode")
+        case "time_bucket", [_, type, *_] if types.is_time(type):
+            return partial(_lacking, "time_bucket of a TIME")
         case "concat_ws", [_, *given] if any(map(types.is_list, given)):
             return _concat_lists
         case "time_bucket", [_, type, zone] if types.is_string(zone) and getattr(type, "tz", None):

@@ -13,7 +13,7 @@ from dfschema.schema import TableReference, views
 from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.opaque import is_unknown, opaque
-from dfschema.sql.bind.scope import Scope, qualifier_of
+from dfschema.sql.bind.scope import OuterScope, Scope, qualifier_of
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
 from dfschema.types import DATE, TIME, TIMESTAMP, TIMESTAMPTZ, is_json, is_list
@@ -55,7 +55,7 @@ def bind_column(clause: Clause, node: tree.Column) -> Expr:
         if is_meant and (found := find_column(clause, (alias, alias))) is not None:
             return found
     qualifier = qualifier_of(table)
-    if (whole := _whole_row(clause, node.parts)) is not None:
+    if (whole := _whole_row(clause, clause.scope, node.parts)) is not None:
         return whole
     if any(each.scope.may_have(qualifier) for each in clause.context.outer):
         raise FollowOnError
@@ -65,13 +65,14 @@ def bind_column(clause: Clause, node: tree.Column) -> Expr:
     raise clause.scope.not_found(name, qualifier)
 
 
-def _whole_row(clause: Clause, parts: tuple[str, ...]) -> Expr | None:
+def _whole_row(clause: Clause, scope: Scope, parts: tuple[str, ...]) -> Expr | None:
     """The name of a table is a struct of its columns."""
-    scope, table = clause.scope, qualifier_of(without_default_schema(parts)[:3])
+    table = qualifier_of(without_default_schema(parts)[:3])
     if table is None or len(parts) > 3 or not views.qualifier_runs(scope.schema, table):
         return None
     columns = list(map(scope.ref, scope.star(table)))
-    return clause.block.spelled(build.struct([each.name for each in columns], columns), parts[-1])
+    row = build.struct([each.name for each in columns], columns)
+    return clause.block.spelled(row if scope is clause.scope else as_outer(row), parts[-1])
 
 
 def without_default_schema(parts: tuple[str, ...]) -> tuple[str, ...]:
@@ -92,12 +93,27 @@ def bind_column_number(clause: Clause, node: tree.ColumnNumber) -> Expr:
 
 def find_column(clause: Clause, parts: tuple[str, ...]) -> Expr | None:
     """In `a.b.c`, the longest prefix that names a column does, and the rest are its fields."""
-    if len(parts) == 1:
-        return _named(clause, parts[0], None)
-    for size in range(min(len(parts), 4), 0, -1):
-        found = _named(clause, parts[size - 1], qualifier_of(parts[: size - 1]))
-        if found is not None and (size == len(parts) or _may_have_fields(clause, found)):
-            return reduce(partial(field, clause), parts[size:], found)
+    if len(parts) == 1 and not clause.context.outer:
+        return _local(clause, parts[0], None)
+    fault = None
+    # Each query is asked in full before the one around it.
+    for around in (None, *clause.context.outer):
+        for size in range(min(len(parts), 4), 0, -1):
+            name = parts[size - 1], qualifier_of(parts[: size - 1])
+            found = _outer(clause, around, *name) if around else _local(clause, *name)
+            if found is not None and (size == len(parts) or _may_have_fields(clause, found)):
+                try:
+                    return reduce(partial(field, clause), parts[size:], found)
+                except PlanError as error:
+                    fault = fault or error
+        if len(parts) == 1 and clause.statement.origin.rules.is_duckdb:
+            scope = around.scope if around else clause.scope
+            if (whole := _whole_row(clause, scope, parts)) is not None:
+                if around and around.read is not None:
+                    around.read.extend(scope.ids[e] for e in scope.star(qualifier_of(parts)))
+                return whole
+    if fault is not None:
+        raise fault
     rest = without_default_schema(parts)
     return find_column(clause, rest) if 1 < len(rest) < len(parts) else None
 
@@ -114,27 +130,31 @@ def field(clause: Clause, struct: Expr, name: str) -> Expr:
     return build.call("struct_extract", struct, build.literal(name))
 
 
-def _named(clause: Clause, name: str, qualifier: TableReference | None) -> Expr | None:
+def _local(clause: Clause, name: str, qualifier: TableReference | None) -> Expr | None:
     if clause.variables and qualifier is None and fold_case(name) in clause.variables:
         return clause.variables[fold_case(name)]
     position = _position(clause, clause.scope, name, qualifier)
     may_be_alias = qualifier is None and (position is None or _yields_to_alias(clause, position))
     if may_be_alias and (aliased := clause.find_alias(name)) is not None:
         return aliased
-    if position is not None:
-        return clause.scope.ref(position)
-    for scope, find_alias, _, read in clause.context.outer:
-        if (position := _position(clause, scope, name, qualifier)) is not None:
-            if read is not None:
-                read.append(scope.ids[position])
-            return as_outer(scope.ref(position))
-        if qualifier is None and (aliased := find_alias(name)) is not None:
-            if not aliased.columns.issubset(ColumnSet(scope.ids)):
-                raise UnsupportedError(
-                    "in a subquery, the alias of an aggregate or a window is not supported"
-                )
-            return as_outer(aliased)
-    return None
+    return None if position is None else clause.scope.ref(position)
+
+
+def _outer(
+    clause: Clause, around: OuterScope, name: str, qualifier: TableReference | None
+) -> Expr | None:
+    scope, find_alias, _, read = around
+    if (position := _position(clause, scope, name, qualifier)) is not None:
+        if read is not None:
+            read.append(scope.ids[position])
+        return as_outer(scope.ref(position))
+    if qualifier is not None or (aliased := find_alias(name)) is None:
+        return None
+    if not aliased.columns.issubset(ColumnSet(scope.ids)):
+        raise UnsupportedError(
+            "in a subquery, the alias of an aggregate or a window is not supported"
+        )
+    return as_outer(aliased)
 
 
 def _position(
@@ -154,4 +174,9 @@ def _position(
 
 
 def _yields_to_alias(clause: Clause, position: int) -> bool:
-    return clause.prefers_aliases and clause.scope.ids[position] not in clause.block.grouping.keys
+    if (
+        clause.prefers_aliases == "HAVING"
+        and "GROUP BY" not in clause.statement.origin.rules.aliases_first
+    ):
+        return clause.scope.ids[position] not in clause.block.grouping.keys
+    return bool(clause.prefers_aliases)

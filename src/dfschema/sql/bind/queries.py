@@ -5,8 +5,12 @@ from functools import partial
 from itertools import groupby
 
 from dfschema.errors import PlanError, SetArityError, UnsupportedError
+from dfschema.expr.nodes import Expr
+from dfschema.schema import views
 from dfschema.sql.bind.context import Binders, Context, Shared
 from dfschema.sql.bind.descriptions import bind_description
+from dfschema.sql.bind.dialect.entries import note_mixture
+from dfschema.sql.bind.dialect.expressions import alike
 from dfschema.sql.bind.from_clause import bind_from
 from dfschema.sql.bind.limits import limited
 from dfschema.sql.bind.recursion import Loop, reads_itself
@@ -120,12 +124,23 @@ def _spelled(branches: list[Relation], by_name: Scope | None, key: tree.Expressi
 
 def _branch(context: Context, node: tree.Body, operator: SetOperator, first: Relation) -> Relation:
     branch = context.bind(node)
+    if context.statement.origin.by_record and not operator.by_name:
+        _require_alike(context, first.scope, branch.scope, operator.name)
     widths = len(first.scope.ids), len(branch.scope.ids)
     if widths[0] == widths[1] or operator.by_name or first.scope.unknown or branch.scope.unknown:
         return branch
     message = f"the sides of {operator.name} have {widths[0]} and {widths[1]} columns"
     context.statement.report(SetArityError(message), node)
     return Relation.unknown()
+
+
+def _require_alike(context: Context, one: Scope, other: Scope, place: str) -> None:
+    if len(one.ids) == len(other.ids) and not views.same_types(one.schema, other.schema):
+        clause = context.clause(one)
+        for position in range(len(one.ids)):
+            pair: list[Expr] = [one.ref(position), other.ref(position)]
+            for each in alike(clause, pair, place):
+                note_mixture(clause, pair, each)
 
 
 BINDERS: Binders = {

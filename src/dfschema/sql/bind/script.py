@@ -17,7 +17,8 @@ from dfschema.sql.bind import (
     queries,
     subqueries,
 )
-from dfschema.sql.bind.context import Binders, Context
+from dfschema.sql.bind.context import Binders, ByRecord, Context
+from dfschema.sql.bind.dialect.expressions import bind_by_record
 from dfschema.sql.bind.headroom import with_headroom
 from dfschema.sql.bind.statement import Parameters, Runner, Statement, by_name
 from dfschema.sql.bind.unsupported import unsupported
@@ -33,6 +34,7 @@ _BINDERS: Binders = {
     **nested.BINDERS,
     **subqueries.BINDERS,
     Change: changes.bind_change,
+    ByRecord: bind_by_record,
 }
 
 

@@ -23,7 +23,7 @@ from dfschema.logical.nodes import Aggregate, Apply, Filter, LogicalPlan, Projec
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.shapes import WindowKeys
 from dfschema.schema.views import as_nullable
-from dfschema.sql.bind.context import Context
+from dfschema.sql.bind.context import Clause, Context
 from dfschema.sql.bind.expansion import condition
 from dfschema.sql.bind.grouping_sets import grouping_sets
 from dfschema.sql.bind.keys import KeyColumns, OrderTerm
@@ -100,8 +100,12 @@ class _Planner:
             self._bind_group_by()
             self._knows_keys = self._statement.faults.count == faults
         having = None if node.having is None else self._bind_having(node.having)
-        qualify = None if node.qualify is None else clause.predicate(node.qualify)
-        terms = list(order_terms(clause, self._order_by, outputs)) if self._order_by else []
+        qualify = None if node.qualify is None else self._in("QUALIFY").predicate(node.qualify)
+        terms = (
+            list(order_terms(self._in("ORDER BY"), self._order_by, outputs))
+            if self._order_by
+            else []
+        )
         distinct_on: list[Expr] = []
         for key in node.distinct_on:
             distinct_on += output_or_input(clause, key, outputs, "DISTINCT ON")
@@ -130,6 +134,12 @@ class _Planner:
                 raise PlanError("unnest is not allowed in HAVING or QUALIFY")
             plan = unnests.plan(plan, self._prepare_lists)
         return self._select_and_sort(plan, terms, distinct_on)
+
+    def _in(self, place: str) -> Clause:
+        origin = self._statement.origin
+        if place in (origin.rules.aliases_first if origin.follows_dialect else ("HAVING",)):
+            return self._clause._replace(prefers_aliases=place)
+        return self._clause
 
     def _allow_ungrouped(self, plan: LogicalPlan, above: list[Expr]) -> None:
         """Gives a value in each group to the columns that are read after grouping, if they may."""
@@ -166,9 +176,8 @@ class _Planner:
         def bind_key(node: tree.Expression) -> ColumnSet:
             try:
                 position = output_position(node, outputs.scope, "GROUP BY")
-                return add_key(
-                    self._clause.bind(node) if position is None else outputs.expr(position)
-                )
+                clause = self._in("GROUP BY")
+                return add_key(clause.bind(node) if position is None else outputs.expr(position))
             except PlanError as error:
                 self._statement.report(error, node)
                 return NO_COLUMNS
@@ -186,7 +195,7 @@ class _Planner:
                 add_key(key)
 
     def _bind_having(self, node: tree.Expression) -> Expr:
-        predicate = self._clause._replace(prefers_aliases=True).predicate(node)
+        predicate = self._in("HAVING").predicate(node)
         if self._block.windows.is_windowed(predicate):
             self._statement.report(
                 GroupingError("a window function is not allowed in HAVING"), node

@@ -11,7 +11,7 @@ from dfschema._runs import ColumnList
 from dfschema.catalog.catalog import Catalog, View
 from dfschema.catalog.declared import DeclaredTable
 from dfschema.catalog.table import Table
-from dfschema.errors import PlanError, TypeMismatchError
+from dfschema.errors import PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import NULL, Expr, Literal, Spelling
@@ -65,6 +65,8 @@ class Statement:
     writes: list[Write] = field(default_factory=list)
     bound: dict[tree.Node, Expr] = field(default_factory=dict)
     """In a check, what each expression was last bound to."""
+    stand_ins: set[Expr] = field(default_factory=set)
+    """The DOUBLEs that have another type in the dialect: a NUMERIC, or perhaps an INTEGER."""
     _used_parameters: set[str] = field(default_factory=set, init=False)
 
     @property
@@ -107,6 +109,9 @@ class Statement:
 
     def report(self, error: PlanError, node: tree.Node) -> None:
         """Raises `error`. A check notes it instead, and its caller goes on without the part."""
+        if self.origin.by_record and type(error) is TypeMismatchError:
+            # Each engine converts more than we know of.
+            error = self.locate(UnsupportedError(error.message), node)
         converts = self.origin.rules.loose_types == EVERY_TYPE
         is_allowed = converts and type(error) is TypeMismatchError
         self.faults.report(self.locate(error, node), is_shown=not is_allowed)

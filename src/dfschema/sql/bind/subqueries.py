@@ -18,6 +18,7 @@ from dfschema.logical.correlation import as_outer
 from dfschema.logical.nodes import Aggregate, Filter, LogicalPlan, Sort
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sql.bind.context import Binders, Clause, Shared
+from dfschema.sql.bind.dialect.expressions import alike
 from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.nested import as_list
 from dfschema.sql.bind.results import require_single
@@ -116,6 +117,9 @@ def _any_row(clause: Clause, operator: str, probe: Expr, query: tree.Query) -> E
     relation = _with_columns(clause, query, 1, *[len(probe.children)] * is_row)
     probes = list(probe.children) if len(relation.scope.ids) > 1 else [probe]
     values: list[Expr] = list(map(relation.scope.ref, range(len(probes))))
+    if clause.statement.origin.by_record:
+        for pair in zip(probes, values, strict=True):
+            alike(clause, list(pair), "a comparison")
     if operator == "=" and len(probes) > 1:
         return _any_equal_row(clause, probes, relation)
     if operator == "=":

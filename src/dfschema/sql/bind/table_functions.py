@@ -1,7 +1,9 @@
 """Binds a function in FROM."""
 
+from dataclasses import replace
 from typing import TypeGuard
 
+from dfschema._runs import ColumnList
 from dfschema.catalog.table import Table
 from dfschema.errors import FunctionNotFoundError, PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
@@ -10,10 +12,18 @@ from dfschema.logical.nodes import OneRow, Project, Scan, Unnest
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sources.series import SeriesSource
 from dfschema.sql.bind.context import Clause, Context
+from dfschema.sql.bind.dialect.entries import Operand, bind_meaning, chosen, meaning_of
 from dfschema.sql.bind.files import bind_file
 from dfschema.sql.bind.macros import fields
 from dfschema.sql.bind.nested import as_list
-from dfschema.sql.bind.opaque import is_unknown, known_function, may_be_valid, opaque, reads_unknown
+from dfschema.sql.bind.opaque import (
+    Bound,
+    is_unknown,
+    known_function,
+    may_be_valid,
+    opaque,
+    reads_unknown,
+)
 from dfschema.sql.bind.scope import EMPTY_SCOPE, Relation, Scope
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
@@ -32,6 +42,8 @@ _READERS = (
 
 def bind_table_function(context: Context, node: tree.TableFunction) -> Relation:
     statement, clause = context.statement, context.clause(EMPTY_SCOPE)
+    if statement.origin.by_record:
+        return _by_record(clause, node)
     if not statement.is_check:
         return _built_in(clause, node)
     name, rules = node.call.name, statement.origin.rules
@@ -50,6 +62,35 @@ def bind_table_function(context: Context, node: tree.TableFunction) -> Relation:
     if not rules.is_duckdb and node.alias and len(node.alias.columns) > len(relation.scope.ids):
         return _opaque_table(clause, node)
     return _with_fields(context, relation, node) if rules.unnests_fields else relation
+
+
+def _by_record(clause: Clause, node: tree.TableFunction) -> Relation:
+    call, rules = node.call, clause.statement.origin.rules
+    name = f"table_{call.name}"
+    if call.name in _READERS:
+        return _built_in(clause, node)
+    if name not in rules.meanings.entries or call.qualifier not in ((), ("pg_catalog",)):
+        raise UnsupportedError(f"the table function {quoted(call.name)} is not supported")
+    entry, arguments = chosen(clause, name, [Operand(each, clause) for each in call.args], call)
+    if entry.meaning is None:
+        args = [Bound(operand.expr).at(call) for _, operand, _ in arguments]
+        relation = _built_in(clause, replace(node, call=tree.Call(call.name, args).at(call)))
+    else:
+        meaning, values = meaning_of(entry, arguments)
+        assert type(meaning) is tree.Struct
+        lists = [bind_meaning(clause, each.value, values, call, {}) for each in meaning.fields]
+        names = [each.name for each in meaning.fields]
+        if node.alias and names in ([call.name], ["f0_"]):
+            names = [node.alias.name]
+        names += ["ordinality"] * node.with_ordinality
+        relation = _unnested(clause, [as_list(each, call.name) for each in lists], names)
+    if not (rules.unnests_fields and is_struct(relation.scope.ref(0).type)):
+        return relation
+    whole = _with_fields(clause.context, relation, node)
+    if len(relation.scope.ids) > 1:
+        return whole
+    # The name of the table then stands for the struct.
+    return Relation(whole.plan, whole.scope.select(ColumnList(range(1, len(whole.scope.ids)))))
 
 
 def _opaque_table(clause: Clause, node: tree.TableFunction) -> Relation:

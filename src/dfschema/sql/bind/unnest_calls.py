@@ -26,6 +26,8 @@ def is_unnest(node: tree.Expression, clause: Clause) -> TypeGuard[tree.Call]:
     """Whether it is a plain call, which as a whole select item may give several columns."""
     if type(node) is not tree.Call or node.name not in UNNESTING or node.qualifier or node.over:
         return False
+    if clause.statement.origin.by_record:
+        return False
     is_modified = node.distinct or node.filter or node.order_by or node.ignore_nulls
     return not (
         is_modified or node.name in clause.statement.catalog.functions or any(selectors(node))

@@ -17,7 +17,7 @@ _NAMES: dict[type[tree.Node], str] = {
 
 def unsupported(node: tree.Node) -> UnsupportedError:
     match node:
-        case Command(name) | Change(name) | tree.Match(name):
+        case Command(name) | Change(name):
             what = printable(name)
         case Declare(kind):
             what = "DECLARE" if kind == "VARIABLE" else f"CREATE {kind}"

@@ -10,6 +10,8 @@ from dfschema.logical.nodes import OneRow, Project, Scan
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sources.memory import MemorySource
 from dfschema.sql.bind.context import Context
+from dfschema.sql.bind.dialect.entries import note_mixture
+from dfschema.sql.bind.dialect.expressions import alike
 from dfschema.sql.bind.scope import EMPTY_SCOPE, Relation, Scope
 from dfschema.sql.bind.set_operations import union_all
 from dfschema.sql.syntax import tree
@@ -22,11 +24,17 @@ def bind_values(context: Context, node: tree.Values) -> Relation:
     rows = [clause.bind_all(row) for row in node.rows]
     if len({len(row) for row in rows}) != 1:
         raise PlanError("the rows of VALUES must all have the same number of values")
-    columns = [_in_one_type(column) for column in zip(*rows, strict=True)]
-    statement = context.statement
+    statement, given = context.statement, list(map(list, zip(*rows, strict=True)))
+    if statement.origin.by_record:
+        given = [alike(clause, each, "VALUES") for each in given]
+    columns = list(map(_in_one_type, given))
+    for before, after in zip(given, columns, strict=True):
+        note_mixture(clause, before, after[0])
     statement.heeds_case = False
-    is_from_one = statement.origin.follows_dialect and statement.origin.rules.names_values_from_one
-    names = [f"column{n + 1}" if is_from_one else f"col{n}" for n in range(len(columns))]
+    prefix, first = (
+        statement.origin.rules.value_names if statement.origin.follows_dialect else ("col", 0)
+    )
+    names = [f"{prefix}{first + n}" for n in range(len(columns))]
 
     constants = [[each.value for each in column if type(each) is Literal] for column in columns]
     if all(len(values) == len(rows) for values in constants):
@@ -52,6 +60,6 @@ def constant_table(context: Context, name: str, rows: pa.Table) -> Relation:
     return Relation(Scan(table, ids, ids), Scope(table.schema, ids))
 
 
-def _in_one_type(values: tuple[Expr, ...]) -> list[Expr]:
+def _in_one_type(values: list[Expr]) -> list[Expr]:
     type = common_type(values)
     return [build.coerce(value, type) for value in values]

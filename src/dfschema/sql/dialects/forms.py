@@ -124,3 +124,38 @@ NEAREST_TYPES = {
 """For the columns of a table that is only declared."""
 
 MOST_BRACKETS_IN_A_TYPE = 100
+
+STRICT_CALLS = _table(
+    attimezone="at_time_zone this zone",
+    arraycontainedby="op_contained this expression",
+    arraycontainsall="op_contains this expression",
+    arrayoverlaps="op_overlaps this expression",
+    bitwisexor="op_xor this expression",
+    cbrt="cbrt this",
+    currentdate="current_date",
+    currenttimestamp="current_timestamp",
+    glob="op_glob this expression",
+    localtimestamp="localtimestamp",
+    overlay="op_overlay this expression from_ for_",
+    pos="op_plus this",
+    regexpilike="op_iregexp this expression negate",
+    regexplike="op_regexp this expression negate",
+    similarto="similar_to this expression negate",
+    sqrt="sqrt this",
+    strposition="position substr this",
+    xor="op_logical_xor this expression",
+)
+"""The forms that have a grammar of their own, by the names of their entries in a record."""
+
+STRICT_FORMS = frozenset(
+    """alias all anonymous any array between bitwisenot boolean bytestring case column columndef
+    columns cte cube datatypeparam distinct dot escape except exists fetch filter from group
+    groupingsets having identifier if ignorenulls ilike in intersect is join kwarg lambda lateral
+    like limit limitoptions literal national neg not null offset order ordered parameter paren pivot
+    pivotalias placeholder propertyeq qualify rawstring respectnulls rollup select slice star struct
+    subquery table tablealias tuple union unpivotcolumns values var where window windowspec with
+    withingroup""".split()  # noqa: SIM905
+)
+"""Beside those and the `INFIXES`, all that a statement may have if it is to run."""
+
+SUBSCRIPTS = frozenset({"offset", "ordinal", "safe_offset", "safe_ordinal"})

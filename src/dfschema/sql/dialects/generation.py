@@ -11,6 +11,8 @@ from dfschema.sql.syntax.words import NATIVE
 from dfschema.text import printable
 
 _NEEDS_CARE = re.compile(r"""['"`\]\\\x00-\x1f]""")
+# A form may repeat an argument.
+_MOST_GROWTH = 50
 _CONDITIONS = exp.Predicate, exp.Connector, exp.Not
 
 
@@ -44,9 +46,15 @@ def generate(sql: str, dialect: str, has_booleans: bool) -> str:
         for each in list(tree.find_all(exp.Literal)) if dialect == "tsql" else ():
             if not each.name.isascii():
                 each.replace(exp.National(this=each.name))
+        for term in list(tree.find_all(exp.Ordered)):
+            # sqlglot may write IS NULL after it.
+            if isinstance(term.this, _CONDITIONS):
+                term.set("this", exp.paren(term.this, copy=False))
         for call in reversed(calls):
             form, *args = call.expressions
-            call.replace(exp.var(form.name.format(*map(written, args))))
+            call.replace(filled := exp.var(form.name.format(*map(written, args))))
+            if len(filled.name) > _MOST_GROWTH * (len(sql) + 1_000):
+                raise UnsupportedError(f"the query nests too deeply to be written in {dialect}")
         # Indenting would reach inside a name.
         result = written(tree, pretty=not any("\n" in each for each in texts))
         read = {token.text for token in target.tokenize(result)}

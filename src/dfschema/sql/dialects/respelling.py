@@ -7,15 +7,13 @@ from sqlglot import exp
 from sqlglot.tokens import Token
 from sqlglot.tokens import TokenType as T
 
+from dfschema.errors import UnsupportedError
 from dfschema.sql.dialects.source import Source, token_beside
 from dfschema.sql.dialects.unpivot import disguise_unpivots
-from dfschema.text import fold_case
+from dfschema.text import fold_case, quoted
 
 DISGUISE = "\0"
 """In a function's name or an interval's text, it keeps sqlglot from reading a meaning there."""
-
-REMAINDER = "\1%"
-"""A name between two stars, which together stand for `%`."""
 
 _BEFORE_OPERAND = frozenset(
     """ALL AMP AND BETWEEN CARET CASE COMMA DASH DISTINCT DIV DPIPE DPIPE_SLASH ELSE EQ GROUP_BY GT
@@ -28,6 +26,14 @@ _NEED_MORE = frozenset(
 )
 _ENDS_COUNT = frozenset("COMMA FETCH FOR LIMIT OFFSET PERCENT ROW ROWS R_PAREN UNION".split())  # noqa: SIM905
 _ENDS_OPERAND = frozenset({"IDENTIFIER", "JSONB", "R_BRACKET", "R_PAREN", "STRING", "VAR"})
+_GRAMMAR_WORDS = frozenset(
+    "BOTH FOR FROM LEADING PLACING SELECT SEPARATOR SIMILAR TRAILING USING".split()  # noqa: SIM905
+)
+_NEVER_PLAIN = frozenset(
+    {"CAST", "CONVERT", "GROUP_CONCAT", "SAFE_CAST", "TRY_CAST", "TRY_CONVERT"}
+)
+_ALSO_PARSED = frozenset({"TRANSFORM"})
+_DEPTHS = {T.L_PAREN: 1, T.R_PAREN: -1}
 _ARITHMETIC = (T.PLUS, T.DASH, T.STAR, T.SLASH, T.MOD)
 _FRACTION_AND_UNIT = re.compile(r"\s*[-+]?\d*\.\d*\s*[a-zA-Z]+\s*")
 
@@ -65,12 +71,11 @@ class _Respelling:
         for index in range(1, len(tokens) - 1):
             before, token, after = tokens[index - 1 : index + 2]
             self._refuse_gap(token, after)
+            if self._source.is_strict and self._is_forgotten(index):
+                error = UnsupportedError(f"{quoted(token.text)} is not supported here")
+                raise self._source.at(token.start, error)
             if token.token_type.name in _ENDS_COUNT:
                 self._end_count(before)
-            is_filter = token.token_type in (T.SEMI, T.ANTI) and after.token_type is T.JOIN
-            if is_filter and before.token_type not in (T.LEFT, T.RIGHT):
-                # Older versions of sqlglot take the word for an alias.
-                self._add(T.LEFT, "LEFT", token)
             self._result.append(token)
             match token.token_type:
                 case T.L_PAREN:
@@ -89,8 +94,6 @@ class _Respelling:
                 case T.PLUS if self._has_interval and after.token_type in (T.NUMBER, T.STRING):
                     # sqlglot would take the constant of `INTERVAL 1 DAY + 2` for a second interval.
                     self._add(T.PLUS, "+", token)
-                case T.MOD if before.token_type.name not in _BEFORE_OPERAND:
-                    self._remainder(token)
                 case T.PLACEHOLDER if before.token_type.name in _ENDS_OPERAND and self._has_json:
                     pass
                 case T.PLACEHOLDER | T.QDCOLON:
@@ -102,9 +105,6 @@ class _Respelling:
                 case T.FIRST | T.NEXT if before.token_type is T.FETCH:
                     if after.text.upper() in ("ROW", "ROWS"):
                         self._add(T.NUMBER, "1", token)
-                case T.STRUCT if token.text.upper() == "ROW" and after.text.upper() == "ONLY":
-                    # Where ROW is also a type, older versions of sqlglot know it only as that.
-                    token.token_type = T.ROW
                 case T.STAR:
                     self._star(index)
                 case T.STRING:
@@ -133,6 +133,17 @@ class _Respelling:
         if is_last and kind.name in _NEED_MORE:
             raise self._source.unexpected(after if after.text else token)
 
+    def _is_forgotten(self, index: int) -> bool:
+        """Whether sqlglot would take a word for another, which the engine does not."""
+        earlier, (before, token, after) = (
+            self._tokens[index - 2],
+            self._tokens[index - 1 : index + 2],
+        )
+        if earlier.token_type is T.INTERVAL and before.token_type is T.STRING:
+            return token.token_type is T.VAR and len(token.text) < 3 and before.text.isdecimal()
+        is_type = before.token_type is T.ALIAS and after.token_type is T.R_PAREN
+        return is_type and self._source.rules.has_dynamic_types and token.text.upper() == "STRING"
+
     def _ends_item(self, index: int) -> bool:
         return self._tokens[index].token_type in (T.COMMA, T.FROM)
 
@@ -150,25 +161,39 @@ class _Respelling:
         """Otherwise sqlglot reorders, wraps and drops the arguments of the functions it knows."""
         callee, parser = self._tokens[opener - 1], self._source.dialect.parser_class
         name = fold_case(callee.text)
-        if name in self._registered and callee.token_type in parser.FUNC_TOKENS:
+        is_plain = self._source.is_strict and self._has_plain_arguments(opener, closer)
+        if (name in self._registered or is_plain) and callee.token_type in parser.FUNC_TOKENS:
             closer.comments = [exp.SQLGLOT_ANONYMOUS]
             has_syntax = name.upper() in {
                 *parser.FUNCTION_PARSERS,
                 *parser.NO_PAREN_FUNCTION_PARSERS,
             }
-            if has_syntax and callee.token_type is T.VAR:
-                callee.text = DISGUISE + callee.text
+            if has_syntax and (callee.token_type is T.VAR or is_plain):
+                callee.token_type, callee.text = T.VAR, DISGUISE + callee.text
         elif name in self._fixed and name.upper() in parser.FUNCTIONS:
             closer.comments = [exp.SQLGLOT_ANONYMOUS]
         if opener in self._closed_twice:
             self._add(T.R_PAREN, ")", closer)
 
-    def _remainder(self, token: Token) -> None:
-        """Older versions of sqlglot read `a + b % c` as `(a + b) % c`."""
-        if T.MOD not in self._source.dialect.parser_class.FACTOR:
-            token.token_type = T.STAR
-            self._add(T.IDENTIFIER, REMAINDER, token)
-            self._add(T.STAR, "*", token)
+    def _has_plain_arguments(self, opener: int, closer: Token) -> bool:
+        """Whether a function that may have a grammar of its own is called without it."""
+        callee, parser = self._tokens[opener - 1], self._source.dialect.parser_class
+        name = callee.text.upper()
+        if name in _NEVER_PLAIN or not (name in parser.FUNCTION_PARSERS or name in _ALSO_PARSED):
+            return False
+        if self._tokens[opener - 2].token_type in (T.ALIAS, T.DCOLON):
+            return False
+        depth = 0
+        for index in range(opener + 1, len(self._tokens)):
+            if (token := self._tokens[index]) is closer:
+                break
+            depth += _DEPTHS.get(token.token_type, 0)
+            is_word = self._source.text[token.start : token.start + 1].isalpha()
+            if not depth and is_word and token.text.upper() in _GRAMMAR_WORDS:
+                return False
+            if not depth and name == "POSITION" and token.token_type is T.IN:
+                return False
+        return True
 
     def _placeholder(self, token: Token, after: Token) -> None:
         """Numbers `?`, one past the highest so far: a translation may reorder and repeat."""
@@ -198,8 +223,15 @@ class _Respelling:
             for kind, text in (T.EXCEPT, "EXCEPT"), (T.L_PAREN, "("), (T.R_PAREN, ")"):
                 self._add(kind, text, star)
 
+    def _keeps_whole(self, interval: str) -> bool:
+        if self._source.is_strict and not interval.lstrip("+-").isdecimal():
+            entries = self._source.rules.meanings.entries["op_interval"]
+            if any(each.taking(1) for each in entries):
+                return True
+        return bool(_FRACTION_AND_UNIT.fullmatch(interval))
+
     def _string(self, before: Token, string: Token) -> None:
-        if before.token_type is T.INTERVAL and _FRACTION_AND_UNIT.fullmatch(string.text):
+        if before.token_type is T.INTERVAL and self._keeps_whole(string.text):
             # sqlglot takes '1.5 days' apart, though it is half a day more than '1.5' DAYS.
             string.text = DISGUISE.join(string.text)
         elif before.token_type is T.VAR and before.end + 1 == string.start:

@@ -69,12 +69,19 @@ def token_beside(other: Token, kind: TokenType, text: str) -> Token:
 
 class Source:
     def __init__(
-        self, text: str, dialect: sqlglot.Dialect, rules: Dialect, is_checked: bool
+        self,
+        text: str,
+        dialect: sqlglot.Dialect,
+        rules: Dialect,
+        is_checked: bool,
+        follows_dialect: bool = False,
     ) -> None:
         self.text = as_the_server_sees(text, rules.name) if is_checked else text
         self.dialect = dialect
         self.rules = rules
         self.is_checked = is_checked
+        self.is_strict = follows_dialect and not is_checked
+        """Whether it is to run with the meanings in the dialect's record."""
         self.fold = (rules.fold if is_checked else None) or str
         """Gives a name without quotes the case that the dialect would store."""
         self.place = Lines(text).place

@@ -22,6 +22,7 @@ from dfschema.sql.dialects.marks import Marks
 from dfschema.sql.dialects.respelling import respell
 from dfschema.sql.dialects.source import Source, inside_block
 from dfschema.sql.dialects.statements import write_statement
+from dfschema.sql.dialects.strict import StrictWriter
 from dfschema.sql.dialects.writer import Writer
 from dfschema.sql.engines import dialect_named
 from dfschema.sql.engines.record import SHARED_FUNCTIONS
@@ -59,16 +60,20 @@ class Translator:
         if not follows_dialect:
             self._dialect.NULL_ORDERING = "nulls_are_last"
         self._dialect.SUPPORTS_ORDER_BY_ALL = False
-        self._fixed_in_checks = self._rules.functions_as_written(keeps_own=True)
-        self._fixed = (
-            self._rules.functions_as_written(False) if follows_dialect else SHARED_FUNCTIONS
-        )
+        self._fixed_in_checks = SHARED_FUNCTIONS - self._rules.own_signatures
+        self._fixed = SHARED_FUNCTIONS
+        if follows_dialect:
+            parser = self._dialect.parser_class
+            self._fixed = frozenset(map(str.lower, parser.FUNCTIONS)) - {"columns", "struct"}
 
     def parse(
         self, text: str, errors: list[PlanError] | None, registered: Container[str]
     ) -> list[Parsed]:
         """Calls of the `registered` functions are left as they were written."""
-        source, script = Source(text, self._dialect, self._rules, errors is not None), []
+        source, script = (
+            Source(text, self._dialect, self._rules, errors is not None, self._follows_dialect),
+            [],
+        )
         for tokens in source.statements():
             try:
                 if isinstance(tokens, PlanError):
@@ -85,6 +90,7 @@ class Translator:
 
     def _statement(self, tokens: list[Token], source: Source, registered: Container[str]) -> Parsed:
         origin = Origin(source.place, False, Namespace(self._rules), self._follows_dialect)
+        origin = origin._replace(by_record=source.is_strict)
         tokens = inside_block(tokens) if source.is_checked else tokens
         start, create = tokens[0].start, None
         is_guarded = source.is_checked and tokens[0].text.upper() == "IF"
@@ -146,7 +152,7 @@ class _Translation:
         return Parsed(statement, origin._replace(known_function=self._known_function, texts=texts))
 
     def _write(self, *, marked: bool) -> tuple[str, Writer]:
-        writer = Writer(
+        writer = (StrictWriter if self._source.is_strict else Writer)(
             self._source, self._tokens, marked=marked, check_expressions=self._checks_expressions
         )
         try:
@@ -159,12 +165,7 @@ class _Translation:
             raise self._at_start(UnsupportedError("this statement is not supported")) from error
 
     def _tree(self) -> exp.Expression:
-        dialect = self._source.dialect
-        try:
-            parser = dialect.parser(max_nodes=node_budget(self._tokens))
-        except TypeError:
-            # Before version 30 it counts no nodes.
-            parser = dialect.parser()
+        parser = self._source.dialect.parser(max_nodes=node_budget(self._tokens))
         try:
             (tree,) = parser.parse(self._tokens, self._source.text)
         except ParseError as error:

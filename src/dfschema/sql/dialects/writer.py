@@ -16,11 +16,11 @@ from sqlglot.tokens import Token
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.sql.dialects import for_checks, forms
 from dfschema.sql.dialects.marks import mark
-from dfschema.sql.dialects.respelling import DISGUISE, REMAINDER
+from dfschema.sql.dialects.respelling import DISGUISE
 from dfschema.sql.dialects.source import Source
 from dfschema.sql.dialects.unpivot import is_unpivot, write_unpivot
 from dfschema.sql.syntax.script import parse
-from dfschema.sql.syntax.words import LEVELS, TRANSLATED, Level
+from dfschema.sql.syntax.words import LEVELS, TRANSLATED, TYPE_KEYWORDS, Level
 from dfschema.text import fold_case, printable, quoted
 from dfschema.types.casts.units import PARTS, UNITS
 
@@ -36,6 +36,16 @@ _AROUND_CALLS = (exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.Window, exp.
 _VALUES = (exp.Condition, exp.Interval)
 _STRING = re.compile(r"""("[^"]*")|'[^']*'""")
 _HAS_NOT = "has_not"
+_HAVE_GRAMMARS = {
+    "ARRAY",
+    "EXISTS",
+    "EXTRACT",
+    "POSITION",
+    "ANY",
+    "SOME",
+    "TIME",
+    "TIMESTAMP",
+} | TYPE_KEYWORDS
 _CLOCK = {"currentdate", "currenttimestamp", "localtime", "localtimestamp"}
 
 # A function's translation may repeat an argument, which doubles the text at each level.
@@ -67,9 +77,7 @@ class Writer:
         replacements: dict[int, Node] = {}
         nodes = [tree]
         for node in nodes:
-            if self.is_checked:
-                for_checks.simplify(node, self._source.rules)
-                self.date_parts.update(map(self._source.fold, for_checks.date_parts(node)))
+            self._prepare(node)
             nodes += node.iter_expressions()
         for node in reversed(nodes):
             # `replace` would cost the length of the list that holds the node.
@@ -98,6 +106,12 @@ class Writer:
         except SqlglotError as error:
             cause = printable(str(error).split("\n")[0].rstrip("."), 100)
             raise UnsupportedError(f"this statement is not supported: {cause}") from None
+
+    def _prepare(self, node: Node) -> None:
+        """Changes the parts of `node`, which have not been rewritten yet."""
+        if self.is_checked:
+            for_checks.simplify(node, self._source.rules)
+            self.date_parts.update(map(self._source.fold, for_checks.date_parts(node)))
 
     def _text(self, node: Node) -> str:
         return self._generator.generate(node, copy=False)
@@ -153,7 +167,7 @@ class Writer:
             case exp.Trim() if not node.args.get("collation"):
                 name = _TRIMS[node.text("position").upper()]
                 return self._call(name, [node.this, node.expression], node)
-            case exp.RegexpILike() if _has_only(node, ("this", "expression")):
+            case exp.RegexpILike() if has_only(node, ("this", "expression")):
                 args = [node.this, node.expression, exp.Literal.string("i")]
                 return self._call("regexp_matches", args, node)
             case exp.IgnoreNulls() | exp.RespectNulls():
@@ -170,7 +184,7 @@ class Writer:
                 )
             case exp.Select() if is_unpivot(node):
                 return exp.var(write_unpivot(node, self._text))
-            case exp.Join() if node.kind in ("SEMI", "ANTI") and node.side != "LEFT":
+            case exp.Join() if node.kind in ("SEMI", "ANTI") and node.side not in ("", "LEFT"):
                 raise UnsupportedError(f"{node.side} {node.kind} JOIN is not supported")
             case exp.TryCast():
                 node.set("requires_string", None)
@@ -180,11 +194,11 @@ class Writer:
             return node
         if node.key in forms.INFIXES:
             return self._infix(node)
-        if node.key in forms.CALLS and _has_only(node, forms.CALLS[node.key]):
+        if node.key in forms.CALLS and has_only(node, forms.CALLS[node.key]):
             name, *keys = forms.CALLS[node.key]
             args = node.expressions or [node.args.get(key) for key in keys]
             return self._call(name, args, node)
-        if node.key in _CLOCK and _has_only(node, ()):
+        if node.key in _CLOCK and has_only(node, ()):
             return exp.var(self._text(node).lower())
         self._check_parts(node)
         if isinstance(node, exp.Func) and not isinstance(node, _PLAIN_FUNCTIONS):
@@ -212,7 +226,7 @@ class Writer:
         return self._source.at(start, error)
 
     def _call(self, name: str, args: Iterable[Node | None], old: Node) -> Node:
-        is_plain = (name.isidentifier() and name != "position") or name == "+"
+        is_plain = (name.isidentifier() and name.upper() not in _HAVE_GRAMMARS) or name == "+"
         callee = exp.var(name) if is_plain else exp.to_identifier(name, quoted=True)
         given = [each for each in args if each is not None]
         if given and type(given[0]) is exp.Distinct:
@@ -222,9 +236,7 @@ class Writer:
         return exp.Anonymous(this=self._marked(callee, old), expressions=given)
 
     def _parameter(self, node: Node) -> Node:
-        if not (node.name.isidentifier() or node.name.isdecimal()) or not _has_only(
-            node, ("this",)
-        ):
+        if not (node.name.isidentifier() or node.name.isdecimal()) or not has_only(node, ("this",)):
             raise UnsupportedError("this form of parameter is not supported")
         named = node.this if isinstance(node.this, Node) else node
         return self._marked(exp.var(f"${node.name}"), named)
@@ -237,10 +249,7 @@ class Writer:
         pieces: list[str] = []
         link = node
         while True:
-            if link.expression.name == REMAINDER and type(link.expression) is exp.Column:
-                pieces[-1] = "%"
-            else:
-                pieces += [self._operand(link.expression), forms.INFIXES[link.key]]
+            pieces += [self._operand(link.expression), forms.INFIXES[link.key]]
             if not _continues(link, link.this):
                 break
             link = link.this
@@ -326,7 +335,7 @@ def _start(node: object) -> int | None:
     return node.meta.get("start") if isinstance(node, Node) else None
 
 
-def _has_only(node: Node, keys: Iterable[str]) -> bool:
+def has_only(node: Node, keys: Iterable[str]) -> bool:
     return {key for key, value in node.args.items() if value}.issubset(keys)
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 
 from dfschema.errors import UnsupportedError
-from dfschema.sql.engines.record import DATE_FUNCTIONS, EVERY_TYPE, Dialect
+from dfschema.sql.engines.record import CORE_TYPES, DATE_FUNCTIONS, EVERY_TYPE, Dialect
 from dfschema.text import quoted
 
 NAMES = ("duckdb", "postgres", "sqlite", "mysql", "bigquery", "snowflake", "tsql", "spark", "trino")
@@ -18,7 +18,15 @@ def dialect_named(dialect: str) -> Dialect:
     name = dialect.partition(",")[0].strip().lower()
     if name == "redshift":
         like = dialect_named("postgres")
-        return replace(like, fold=None, loose_types=EVERY_TYPE, own_signatures=DATE_FUNCTIONS)
+        return replace(
+            like,
+            fold=None,
+            loose_types=EVERY_TYPE,
+            own_signatures=DATE_FUNCTIONS,
+            meanings_file="core",
+            types=CORE_TYPES,
+            is_confirmed=False,
+        )
     name = _ALIASES.get(name, name)
     return import_module(f"{__name__}.{name}").DIALECT if name in NAMES else Dialect(name)
 

@@ -1,6 +1,14 @@
 """BigQuery."""
 
-from dfschema.sql.engines.record import DATE_FUNCTIONS, PAIRS, USUAL, Dialect, usual_features, words
+from dfschema.sql.engines.record import (
+    DATE_FUNCTIONS,
+    PAIRS,
+    USUAL,
+    Dialect,
+    type_names,
+    usual_features,
+    words,
+)
 
 DIALECT = Dialect(
     "bigquery",
@@ -8,12 +16,26 @@ DIALECT = Dialect(
     ungrouped="none",
     loose_types=frozenset(),
     unnests_fields=True,
-    own_functions=words("log concat greatest least regexp_replace regexp_extract"),
     own_signatures=DATE_FUNCTIONS,
+    meanings_file="bigquery",
+    fractions_are_floats=True,
+    aliases_first=("GROUP BY", "HAVING", "QUALIFY", "ORDER BY"),
+    types=type_names(
+        **dict.fromkeys(words("tinyint smallint int"), "bigint"),
+        decimal="decimal 38 9",
+        time="time",
+        timestamp="timestamp",
+        datetime="timestamp",
+        timestamptz="timestamptz",
+    ),
     is_writable=True,
+    groups_by_expressions=False,
+    no_limit=str(2**62),
     features=(
         usual_features("EXCLUDE", "REPLACE", "WITH RECURSIVE", "a backslash in LIKE") - {"INTERVAL"}
     ),
     functions=(USUAL | PAIRS | words("starts_with bool_and bool_or random")),
-    native=({"//": "DIV({0}, {1})", "round": "ROUND({0}, {1})"}),
+    native=(
+        {"/": "(CAST({0} AS FLOAT64) / {1})", "//": "DIV({0}, {1})", "round": "ROUND({0}, {1})"}
+    ),
 )

@@ -1,19 +1,48 @@
 """MySQL."""
 
-from dfschema.sql.engines.record import DATE_FUNCTIONS, STATISTICS, USUAL, Dialect, words
+from dfschema.sql.engines.record import (
+    DATE_FUNCTIONS,
+    STATISTICS,
+    USUAL,
+    Collation,
+    Dialect,
+    type_names,
+    words,
+)
+
+# It has no NaN and no infinity, so an overflow stops the query.
+_DIVISOR = "IF({1} = 0, 9223372036854775807 + ({1} = 0), {1})"
+_BINARY = "(CONVERT({0} USING utf8mb4) COLLATE utf8mb4_0900_bin)"
 
 DIALECT = Dialect(
     "mysql",
     filters_by_having=True,
     pseudo_columns=words("utc_date utc_time utc_timestamp _rowid"),
-    divides_by_zero_to_null=True,
-    own_functions=words("log concat greatest least length dayofweek to_days regexp_replace"),
     own_signatures=DATE_FUNCTIONS,
+    meanings_file="mysql",
+    is_confirmed=True,
+    regex_flavor="icu",
+    booleans_are_numbers=True,
+    compares_rows=True,
+    intersects_first=True,
+    value_names=("column_", 0),
+    types=type_names(decimal="decimal 10 0", char="text", datetime="timestamp"),
     is_writable=True,
+    collation=Collation(_BINARY, _BINARY),
+    groups_by_expressions=False,
+    guarded={
+        "/": f"(CAST({{0}} AS DOUBLE) / {_DIVISOR})",
+        "//": f"({{0}} DIV {_DIVISOR})",
+        "%": f"({{0}} % {_DIVISOR})",
+        "sqrt": "SQRT(IF({0} < 0, EXP(710 - {0}), {0}))",
+        "ln": "LN(IF({0} <= 0, EXP(710 - {0}), {0}))",
+    },
+    no_limit=str(2**64 - 1),
     features=(words("BOOLEAN LATERAL RANGE") | {"WITH RECURSIVE", "a backslash in LIKE"}),
     functions=(USUAL - STATISTICS | words("reverse random")),
     native=(
         {
+            "/": "(CAST({0} AS DOUBLE) / {1})",
             "//": "({0} DIV {1})",
             "round": "ROUND({0}, {1})",
             **{name: f"{name.upper()}({{0}})" for name in STATISTICS},

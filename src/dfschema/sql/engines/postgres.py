@@ -1,13 +1,22 @@
 """PostgreSQL."""
 
-from dfschema.sql.engines.record import PAIRS, USUAL, Dialect, table_columns, usual_features, words
+from dfschema.sql.engines.record import (
+    PAIRS,
+    USUAL,
+    Collation,
+    Dialect,
+    table_columns,
+    type_names,
+    usual_features,
+    words,
+)
 
 DIALECT = Dialect(
     "postgres",
     default_schema="public",
     fold=str.lower,
     names_after_functions=True,
-    names_values_from_one=True,
+    value_names=("column", 1),
     pseudo_columns=words("ctid xmin xmax cmin cmax tableoid user system_user"),
     table_functions=table_columns(
         json_each="key value",
@@ -28,10 +37,26 @@ DIALECT = Dialect(
     ),
     loose_types=frozenset(),
     inserts_fewer=True,
-    divides_integers=True,
-    fractional_functions=words("date_part round floor ceil ceiling trunc sign"),
     own_signatures=words("to_timestamp"),
+    meanings_file="postgres",
+    is_confirmed=True,
+    regex_flavor="posix",
+    exponents_are_exact=True,
+    compares_rows=True,
+    intersects_first=True,
+    aliases_first=(),
+    types=type_names(
+        int="int",
+        float="float",
+        varchar="text",
+        time="time",
+        timestamp="timestamp",
+        timestamptz="timestamptz",
+        interval="interval",
+        uuid="uuid",
+    ),
     is_writable=True,
+    collation=Collation('({0} COLLATE "C")', '({0} COLLATE "C")', '({0} COLLATE "default")', False),
     features=(
         usual_features(
             *("LATERAL", "WITH RECURSIVE", "VALUES", "GROUPS", "RANGE", "EXCLUDE in a frame"),
@@ -49,6 +74,7 @@ DIALECT = Dialect(
     ),
     native=(
         {
+            "/": "(CAST({0} AS DOUBLE PRECISION) / {1})",
             "//": "({0} / {1})",
             "round": "ROUND({0}, {1})",
             "contains": "(STRPOS({0}, {1}) > 0)",

@@ -3,8 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from dfschema.errors import UnsupportedError
+
+if TYPE_CHECKING:
+    from dfschema.sql.engines.meanings import Meanings
 
 
 def words(text: str) -> frozenset[str]:
@@ -15,6 +19,11 @@ def table_columns(**rows: str) -> dict[str, tuple[str, ...]]:
     return {name: tuple(row.split()) for name, row in rows.items()}
 
 
+def type_names(**renamed: str) -> dict[str, str]:
+    return {**CORE_TYPES, **renamed}
+
+
+CORE_TYPES = {name: name for name in words("boolean smallint bigint double decimal date text")}
 EVERY_TYPE = words("number string time boolean")
 DATE_FUNCTIONS = words(
     "date_add date_sub date_diff datediff date_part datepart date_trunc datetrunc last_day"
@@ -45,17 +54,29 @@ SHARED_FUNCTIONS = words(
 )
 _WRITTEN_EVERYWHERE = words(
     """= <> < <= > >= is_distinct_from is_not_distinct_from not is_null is_not_null + - * / % negate
-    || ~~ abs ceil floor lower upper nullif replace sign substring sqrt exp ln pow ** year month day
+    || ~~ abs ceil floor nullif replace sign substring sqrt exp ln pow ** year month day
     count sum min max avg row_number rank dense_rank percent_rank cume_dist ntile lag lead
     first_value last_value"""
 )
 STATISTICS = words("stddev_samp stddev_pop var_samp var_pop")
-USUAL = STATISTICS | words("length trim ltrim rtrim hour minute quarter nth_value")
+USUAL = STATISTICS | words("lower upper length trim ltrim rtrim hour minute quarter nth_value")
 PAIRS = words("corr covar_samp covar_pop")
 
 
 def usual_features(*names: str) -> frozenset[str]:
     return frozenset({"FULL JOIN", "BOOLEAN", "INTERVAL", "GROUPING SETS", *names})
+
+
+class Collation(NamedTuple):
+    """The forms that make an engine compare text by its bytes."""
+
+    key: str
+    """A value to compare, sort and group by."""
+    value: str
+    """One that is also the same text."""
+    usual: str = "{0}"
+    """Takes the collation off a result, for the sake of `upper` and `lower`."""
+    changes_equality: bool = True
 
 
 @dataclass(frozen=True)
@@ -75,8 +96,10 @@ class Dialect:
     """Whether "abc" is a string unless a column has that name."""
     names_after_functions: bool = False
     """Whether the column of `count(*)` is called `count`."""
-    names_values_from_one: bool = False
-    """Whether the columns of VALUES are `column1` and so on."""
+    value_names: tuple[str, int] = ("col", 0)
+    """What the columns of VALUES are called, and the number of the first."""
+    aliases_first: tuple[str, ...] = ("HAVING",)
+    """The clauses in whose expressions an alias hides the column of its name."""
     pseudo_columns: frozenset[str] = frozenset()
     """Bare words that have a value in any query."""
     table_functions: Mapping[str, tuple[str, ...]] = field(default_factory=dict, compare=False)
@@ -100,16 +123,28 @@ class Dialect:
     """Whether INSERT without a list of columns may leave out the last ones."""
 
     # What a query means, under `semantics="dialect"`
-    divides_integers: bool = False
-    fractional_functions: frozenset[str] = frozenset()
-    """Functions that give an integer in DuckDB, but whose quotient is not truncated."""
-    divides_by_zero_to_null: bool = False
-    truncates_casts: bool = False
-    """Whether a cast to an integer drops the fraction, and does not round."""
-    likes_ignore_case: bool = False
+    meanings_file: str = "core"
+    """Its functions, operators and casts, in `meanings/`."""
+    types: Mapping[str, str] = field(default_factory=lambda: CORE_TYPES, compare=False)
+    """By sqlglot's name for a type, ours, and for DECIMAL the default precision and scale."""
+    is_confirmed: bool = False
+    """Whether the engine itself checks the entries, and gave the whole vocabulary."""
+    regex_flavor: str = "re2"
+    booleans_are_numbers: bool = False
+    fractions_are_floats: bool = False
+    """Whether 1.5 is a DOUBLE."""
+    exponents_are_exact: bool = False
+    """Whether 1e3 is a NUMERIC."""
+    has_dynamic_types: bool = False
+    compares_rows: bool = False
+    """Whether rows compare field by field, so that a NULL leaves the answer unknown."""
+    intersects_first: bool | None = None
+    """Whether INTERSECT binds more tightly than UNION. None if that is not known."""
+    whole_frames: frozenset[str] = frozenset()
+    """The window functions whose default frame is the whole partition."""
+
+    # For checks, and `semantics="dfschema"`
     adds_strings: bool = False
-    own_functions: frozenset[str] = frozenset()
-    """Functions that have a name of DuckDB's, and other answers."""
     own_signatures: frozenset[str] = frozenset()
     """Functions that have a name of DuckDB's, and other arguments."""
 
@@ -121,6 +156,16 @@ class Dialect:
     """Beyond those of every dialect."""
     native: Mapping[str, str] = field(default_factory=dict, compare=False)
     """In its own syntax, what sqlglot would give another meaning."""
+    guarded: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """The same, unless the last argument is a positive constant. The engine would give NULL."""
+    groups_by_expressions: bool = True
+    """Whether it knows a computed key again inside other expressions."""
+    collation: Collation | None = None
+    """None if its text compares by bytes already."""
+    no_limit: str = ""
+    """The LIMIT that stands for none, where OFFSET needs one."""
+    is_source: bool = False
+    """Whether the plan that is being written was read from this dialect."""
 
     @property
     def is_duckdb(self) -> bool:
@@ -135,13 +180,11 @@ class Dialect:
         aggregates, _, others = (listed.read_text() if self.is_writable else "").partition("\n\n")
         return dict.fromkeys(others.split(), False) | dict.fromkeys(aggregates.split(), True)
 
-    def functions_as_written(self, keeps_own: bool) -> frozenset[str]:
-        """The functions whose calls are ours as they stand, and not sqlglot's to translate."""
-        return (
-            SHARED_FUNCTIONS
-            - self.own_signatures
-            - (frozenset() if keeps_own else self.own_functions)
-        )
+    @property
+    def meanings(self) -> "Meanings":
+        from dfschema.sql.engines.meanings import meanings_named
+
+        return meanings_named(self.meanings_file)
 
     def has(self, feature: str) -> bool:
         return self.is_duckdb or feature in self.features

@@ -6,6 +6,7 @@ from dfschema.sql.engines.record import (
     USUAL,
     Dialect,
     table_columns,
+    type_names,
     usual_features,
     words,
 )
@@ -16,7 +17,7 @@ DIALECT = Dialect(
     default_schema="public",
     uses_database=True,
     fold=str.upper,
-    names_values_from_one=True,
+    value_names=("column", 1),
     pseudo_columns=words(
         "level connect_by_isleaf metadata$action metadata$isupdate metadata$row_id"
     ),
@@ -27,12 +28,24 @@ DIALECT = Dialect(
     ),
     ungrouped="none",
     loose_types=words("string boolean"),
-    own_functions=words("concat greatest least regexp_replace"),
     own_signatures=DATE_FUNCTIONS | {"to_timestamp"},
+    meanings_file="snowflake",
+    exponents_are_exact=True,
+    intersects_first=True,
+    aliases_first=(),
+    whole_frames=words("first_value last_value nth_value"),
+    types=type_names(
+        **dict.fromkeys(words("tinyint smallint int"), "bigint"),
+        decimal="decimal 38 0",
+        float="double",
+        varchar="text",
+        time="time",
+        **dict.fromkeys(words("datetime timestamp timestampntz"), "timestamp"),
+    ),
     is_writable=True,
     features=(
         usual_features("EXCLUDE", "REPLACE", "LATERAL", "WITH RECURSIVE", "RANGE") - {"INTERVAL"}
     ),
     functions=(USUAL | PAIRS | words("~~* contains starts_with bool_and bool_or")),
-    native=({"round": "ROUND({0}, {1})"}),
+    native=({"/": "(CAST({0} AS DOUBLE) / {1})", "round": "ROUND({0}, {1})"}),
 )

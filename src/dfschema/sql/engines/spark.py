@@ -6,6 +6,7 @@ from dfschema.sql.engines.record import (
     USUAL,
     Dialect,
     table_columns,
+    type_names,
     usual_features,
     words,
 )
@@ -17,13 +18,30 @@ DIALECT = Dialect(
     ungrouped="none",
     loose_types=words("string boolean"),
     inserts_fewer=True,
-    truncates_casts=True,
-    own_functions=words("log concat dayofweek regexp_replace"),
     own_signatures=DATE_FUNCTIONS | {"trunc", "to_timestamp"},
+    meanings_file="spark",
+    is_confirmed=True,
+    regex_flavor="java",
+    intersects_first=True,
+    value_names=("col", 1),
+    aliases_first=("HAVING", "ORDER BY"),
+    types=type_names(
+        tinyint="tinyint",
+        int="int",
+        float="float",
+        decimal="decimal 10 0",
+        varchar="text",
+        binary="blob",
+        time="time",
+        **dict.fromkeys(words("timestamp timestamptz timestampltz timestampntz"), "timestamp"),
+    ),
     is_writable=True,
     features=(usual_features("LATERAL", "RANGE", "FILTER", "a backslash in LIKE") - {"INTERVAL"}),
     functions=(
         USUAL | PAIRS | words("~~* contains starts_with greatest least bool_and bool_or random")
     ),
-    native=({"//": "({0} DIV {1})", "round": "ROUND({0}, {1})"}),
+    guarded={"ln": "IF({0} = 0, DOUBLE('-inf'), IF({0} < 0, DOUBLE('nan'), LN({0})))"},
+    native=(
+        {"/": "(CAST({0} AS DOUBLE) / {1})", "//": "({0} DIV {1})", "round": "ROUND({0}, {1})"}
+    ),
 )

@@ -2,13 +2,17 @@
 
 from dfschema.sql.engines.record import Dialect, words
 
+# It has no NaN, and no plainer way to raise an error.
+_FAIL = "JSON_EXTRACT('0', 'the result is not a number')"
+_POWER = f"IIF({{0}} < 0 AND {{1}} <> ROUND({{1}}), {_FAIL}, POWER({{0}}, {{1}}))"
+
 DIALECT = Dialect(
     "sqlite",
     allows_duplicate_names=True,
     has_implicit_recursion=True,
     default_schema="main",
     quotes_may_be_text=True,
-    names_values_from_one=True,
+    value_names=("column", 1),
     pseudo_columns=words("rowid oid _rowid_"),
     table_functions=dict.fromkeys(
         ("json_each", "json_tree"),
@@ -16,18 +20,37 @@ DIALECT = Dialect(
     ),
     ungrouped="any",
     joins_see_later_tables=True,
-    divides_integers=True,
-    divides_by_zero_to_null=True,
-    truncates_casts=True,
-    likes_ignore_case=True,
     own_signatures=words("strftime max min"),
+    meanings_file="sqlite",
+    is_confirmed=True,
+    booleans_are_numbers=True,
+    fractions_are_floats=True,
+    has_dynamic_types=True,
+    compares_rows=True,
+    intersects_first=False,
+    aliases_first=(),
+    types={
+        **dict.fromkeys(words("tinyint smallint int bigint"), "bigint"),
+        **dict.fromkeys(words("float double"), "double"),
+        **dict.fromkeys(words("text char varchar"), "text"),
+    },
     is_writable=True,
     features=(
         words("BOOLEAN GROUPS RANGE FILTER") | {"FULL JOIN", "WITH RECURSIVE", "EXCLUDE in a frame"}
     ),
     functions=(words("length trim ltrim rtrim nth_value & |")),
+    guarded={
+        "/": f"CASE WHEN {{1}} <> 0 THEN CAST({{0}} AS REAL) / {{1}} WHEN {{0}} = {{1}} "
+        f"THEN {_FAIL} WHEN {{1}} = 0 THEN {{0}} * 9e999 END",
+        "//": f"({{0}} / IIF({{1}} = 0, {_FAIL}, {{1}}))",
+        "%": f"({{0}} % IIF({{1}} = 0, {_FAIL}, {{1}}))",
+        "sqrt": f"SQRT(IIF({{0}} < 0, {_FAIL}, {{0}}))",
+        "ln": f"CASE WHEN {{0}} = 0 THEN -9e999 WHEN {{0}} < 0 THEN {_FAIL} ELSE LN({{0}}) END",
+        **dict.fromkeys(("pow", "**"), _POWER),
+    },
     native=(
         {
+            "/": "(CAST({0} AS REAL) / {1})",
             "//": "({0} / {1})",
             "glob": "({0} GLOB {1})",
             "round": "ROUND({0}, {1})",

@@ -1,18 +1,38 @@
 """Trino."""
 
-from dfschema.sql.engines.record import DATE_FUNCTIONS, PAIRS, USUAL, Dialect, usual_features, words
+from dfschema.sql.engines.record import (
+    DATE_FUNCTIONS,
+    PAIRS,
+    USUAL,
+    Dialect,
+    type_names,
+    usual_features,
+    words,
+)
 
 DIALECT = Dialect(
     "trino",
     ungrouped="none",
     loose_types=frozenset(),
-    divides_integers=True,
-    own_functions=words("concat greatest least regexp_replace"),
     own_signatures=DATE_FUNCTIONS,
+    meanings_file="trino",
+    regex_flavor="java",
+    intersects_first=True,
+    value_names=("_col", 0),
+    aliases_first=("ORDER BY",),
+    types=type_names(
+        tinyint="tinyint",
+        int="int",
+        float="float",
+        decimal="decimal 38 0",
+        varchar="text",
+        timestamp="timestamp",
+        time="time",
+    ),
     is_writable=True,
     features=(
         usual_features("LATERAL", "WITH RECURSIVE", "GROUPS", "RANGE", "FILTER") - {"INTERVAL"}
     ),
     functions=(USUAL | PAIRS | words("starts_with strpos bool_and bool_or random")),
-    native=({"//": "({0} / {1})", "round": "ROUND({0}, {1})"}),
+    native=({"/": "(CAST({0} AS DOUBLE) / {1})", "//": "({0} / {1})", "round": "ROUND({0}, {1})"}),
 )

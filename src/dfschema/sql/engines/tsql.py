@@ -1,6 +1,15 @@
 """T-SQL."""
 
-from dfschema.sql.engines.record import DATE_FUNCTIONS, Dialect, table_columns, words
+from dfschema.sql.engines.record import (
+    DATE_FUNCTIONS,
+    Collation,
+    Dialect,
+    table_columns,
+    type_names,
+    words,
+)
+
+_BINARY = "COLLATE Latin1_General_100_BIN2"
 
 DIALECT = Dialect(
     "tsql",
@@ -10,13 +19,18 @@ DIALECT = Dialect(
     pseudo_columns=words("system_user user"),
     table_functions=table_columns(string_split="value ordinal"),
     ungrouped="none",
-    divides_integers=True,
-    truncates_casts=True,
     adds_strings=True,
-    own_functions=words("log"),
     own_signatures=DATE_FUNCTIONS,
+    meanings_file="tsql",
+    intersects_first=True,
+    aliases_first=(),
+    types=type_names(
+        int="int", utinyint="utinyint", decimal="decimal 18 0", datetime2="timestamp", time="time"
+    ),
     is_writable=True,
+    # Every collation ignores spaces at the end.
+    collation=Collation(f"(({{0}} + NCHAR(0)) {_BINARY})", f"({{0}} {_BINARY})"),
     features=(frozenset({"FULL JOIN", "GROUPING SETS", "WITH RECURSIVE"})),
-    functions=(words("trim ltrim rtrim")),
-    native=({"//": "({0} / {1})", "round": "ROUND({0}, {1})"}),
+    functions=(words("lower upper trim ltrim rtrim")),
+    native=({"/": "(CAST({0} AS FLOAT) / {1})", "//": "({0} / {1})", "round": "ROUND({0}, {1})"}),
 )

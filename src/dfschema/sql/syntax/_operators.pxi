@@ -140,7 +140,7 @@ cdef object applied(Cursor c, object left, int start, int level, int stops):
         return tested(c, left, stops)
     if level == MEMBERSHIP:
         if c.accept("NOT"):
-            return Unary("NOT", c.finish(membership(c, left, start, stops), start))
+            return denied(c.finish(membership(c, left, start, stops), start))
         return membership(c, left, start, stops)
     cdef str word = spelled_operator(c) if c.word() == "OPERATOR" else c.take()
     if word == "COLLATE":
@@ -197,16 +197,22 @@ cdef object membership(Cursor c, object left, int start, int stops):
         return InList(left, listed(c, ")"))
     if word == "SIMILAR":
         c.expect("TO")
-    if at_quantifier(c):
-        raise c.lacks("a pattern with ANY and ALL")
+    is_all = c.take() == "ALL" if at_quantifier(c) else None
     operator, negated = MATCHES[word]
-    node = Match(operator, left, expression(c, OTHER, stops))
+    node = Match(operator, left, expression(c, OTHER, stops), None, is_all)
     if c.word() == "ESCAPE" and at_expression(c, 1):
         if not operator.endswith("LIKE"):
             raise c.lacks(f"ESCAPE with {operator}")
         c.index += 1
         node.escape = expression(c, OTHER, stops)
-    return Unary("NOT", c.finish(node, start)) if negated else node
+    return denied(c.finish(node, start)) if negated else node
+
+
+cdef object denied(object test):
+    # `x NOT LIKE ALL (…)` is `NOT x LIKE ANY (…)`.
+    if type(test) is Match and test.is_all is not None:
+        test.is_all = not test.is_all
+    return Unary("NOT", test)
 
 
 cdef object suffixed(Cursor c, object left):

@@ -21,7 +21,9 @@ class Origin(NamedTuple):
     """False if it has no COLUMNS, so that no expression need be searched for one."""
     namespace: Namespace = Namespace()
     follows_dialect: bool = False
-    """Whether operators have the dialect's meaning, and not DuckDB's."""
+    """Whether names and the order of NULLs follow the dialect, and not DuckDB."""
+    by_record: bool = False
+    """Whether each function, operator and cast means what the dialect's record says."""
     known_function: Callable[[str], bool | None] = dict[str, bool]().get
     """For a function that sqlglot knows or has written, whether it is an aggregate."""
     texts: frozenset[str] = frozenset()

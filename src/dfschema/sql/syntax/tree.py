@@ -315,6 +315,8 @@ class Match(Expression):
     operand: Expression
     pattern: Expression
     escape: Expression | None = None
+    is_all: bool | None = None
+    """After ANY or ALL, which of them. Then `pattern` is several."""
 
 
 @syntax

@@ -11,8 +11,9 @@ from dfschema.expr.aggregates import aggregate_call, is_aggregate
 from dfschema.expr.nodes import Call, Expr, Literal
 from dfschema.plan.shapes import WindowKeys
 from dfschema.sql.engines.record import Dialect
+from dfschema.sql.write.collation import collated_arguments, group_key, order_key, result_form
 from dfschema.sql.write.expressions import Expressions, as_written, listed
-from dfschema.sql.write.portable import is_count
+from dfschema.sql.write.portable import exact_form, is_count
 from dfschema.sql.write.text import Level, Text, native, plainly
 from dfschema.text import quoted
 
@@ -43,7 +44,7 @@ class Calls:
 
     def window(self, call: WindowCall, keys: WindowKeys) -> Text:
         own = self._own_order(call)
-        order = [self._text(column).sql + direction(*rest) for column, *rest in keys.order_by]
+        order = [self._key(column) + direction(*rest) for column, *rest in keys.order_by]
         if not order and not is_aggregate(call.name) and own and call.frame == Frame():
             order, own = own, []
             if call.name in _PICKS_A_ROW:
@@ -56,10 +57,12 @@ class Calls:
                 call = replace(call, frame=Frame("rows", Bound(), Bound()))
         clauses = []
         if keys.partition_by:
-            clauses.append(f"PARTITION BY {listed(list(map(self._text, keys.partition_by)))}")
+            columns = [self._text(group_key(each, self._target)) for each in keys.partition_by]
+            clauses.append(f"PARTITION BY {listed(columns)}")
         if order:
             clauses.append(f"ORDER BY {', '.join(order)}")
-        has_frame = call.frame != Frame() or call.exclude
+        has_frame = call.frame != Frame() or bool(call.exclude)
+        has_frame |= bool(order) and call.name in self._target.whole_frames
         if has_frame and (own or call.name not in (*_COUNTS_ROWS, *_RANKS)):
             clauses.append(self._frame(call, keys))
         return self._typed(call, f"{self._call(call, own)} OVER ({' '.join(clauses)})")
@@ -68,11 +71,15 @@ class Calls:
         is_narrower = call.name in _WIDER_IN_DUCKDB and call.type == types.BIGINT
         if is_narrower and self._target.name in ("duckdb", "postgres"):
             return Text(f"CAST({sql} AS BIGINT)")
-        return Text(sql)
+        form = result_form(call.name, call, self._target).format(exact_form(call, self._target))
+        return Text(sql) if form == "{0}" else native(form, sql)
+
+    def _key(self, value: Expr) -> str:
+        return self._text(order_key(value, self._target)).sql
 
     def _own_order(self, call: AggregateCall) -> list[str]:
         return [
-            self._text(key.value).sql + direction(key.descending, key.nulls_first)
+            self._key(key.value) + direction(key.descending, key.nulls_first)
             for key in call.order_by
             if key.value.columns or key.value.correlated or key.value.volatile
         ]
@@ -96,7 +103,9 @@ class Calls:
                 args, order = [build.cast(args[0], types.DOUBLE)], []
         if name == "string_agg" and len(args) == 1 and not target.is_duckdb:
             args.append(build.literal(","))
-        texts = list(map(self._text, args))
+        if call.distinct and name == "count":
+            args = [group_key(each, target) for each in args]
+        texts = list(map(self._text, collated_arguments(name, args, target)))
         if name in target.native:
             if call.distinct or order or where is not None or type(call) is WindowCall:
                 raise target.lacks(f"this form of {name}")

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 from dfschema import types
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
+from dfschema.expr.defined import Body, body_of, inlined
 from dfschema.expr.lambdas import ACCUMULATED, ELEMENT, POSITION, LambdaCall
 from dfschema.expr.nodes import (
     And,
@@ -22,14 +24,23 @@ from dfschema.expr.nodes import (
     Or,
     OuterRef,
     Random,
+    Spelling,
     Try,
 )
+from dfschema.expr.simplify import simplify_expression
 from dfschema.expr.templates import Across, Matches, Slot, written_out
-from dfschema.functions.scalar.comparison import NEAREST_NANOSECONDS
+from dfschema.functions.scalar.entry import SHADOWING
 from dfschema.functions.scalar.intervals import OF_ANY_NUMBER
 from dfschema.functions.scalar.user import is_registered
 from dfschema.sql.engines.record import Dialect
-from dfschema.sql.write.portable import portable_call, portable_cast
+from dfschema.sql.write.collation import collated_arguments, is_indexable, result_form
+from dfschema.sql.write.portable import (
+    exact_form,
+    in_plain_sql,
+    portable_call,
+    portable_cast,
+    unguarded,
+)
 from dfschema.sql.write.text import (
     QUALIFIER,
     Level,
@@ -41,7 +52,7 @@ from dfschema.sql.write.text import (
     type_text,
 )
 from dfschema.text import quoted
-from dfschema.tree.walk import Recursion, run
+from dfschema.tree.walk import Recursion, post_order, run
 
 Lookup: TypeAlias = Callable[[ColumnRef | OuterRef | Slot | Across], Text | None]
 """The text of a column, of a slot, or of all the arguments of an `Across` that are one slot."""
@@ -52,6 +63,7 @@ _TESTS = frozenset(
     | {"is_null", "is_not_null"}
 )
 _UNITS = {id(function): unit for unit, function in OF_ANY_NUMBER.items()}
+_MOST_GROWTH = 100_000
 _ACROSS = {"max": "greatest({})", "min": "least({})", "any_value": "coalesce({})"}
 
 
@@ -101,7 +113,7 @@ class Expressions:
         self, args: Sequence[Expr], rebuild: Callable[[list[Any]], object], whole: object
     ) -> list[Expr]:
         plain = as_written(args, rebuild, whole)
-        if self._target.is_duckdb:
+        if self._target.is_duckdb or self._target.is_source:
             return plain
         # Other engines mix numbers as DuckDB does, and no other types.
         return [
@@ -117,8 +129,14 @@ class Expressions:
                 if found is None:
                     raise NoSelector
                 return found
+            case Literal(_, _, written) if written and self._is_written_back(written):
+                return (yield self._text(written))  # type: ignore[no-any-return]
             case Literal(value, type):
                 return constant_text(value, type, target)
+            case Spelling(text):
+                return Text(text)
+            case Call() if body := body_of(expr):
+                return (yield from self._defined(expr, body))
             case Call():
                 return (yield from self._call(expr))
             case And(args) | Or(args):
@@ -127,11 +145,15 @@ class Expressions:
                 return Text(word.join(each.within(Level.NOT) for each in terms), Level.LOGICAL)
             case Cast(arg, type, null_on_error):
                 value = yield self._text(arg)
+                if expr.implicit and target.is_source and not target.is_duckdb:
+                    return value  # type: ignore[no-any-return]
                 if not target.is_duckdb:
                     return portable_cast(expr, value, target)
                 return Text(
                     f"{'TRY_' * null_on_error}CAST({value.sql} AS {type_text(type, target)})"
                 )
+            case Case(args) if not target.is_duckdb and (rest := unguarded(args)):
+                return (yield self._text(rest))  # type: ignore[no-any-return]
             case Case(args):
                 plain = self._plain(args, _case, expr)
                 *parts, default = (each.sql for each in (yield from self._all(plain)))
@@ -144,8 +166,7 @@ class Expressions:
             case InList(arg, values):
                 args = (arg, *(Literal(each, arg.type) for each in values))
                 plain = self._plain(args, lambda each: build.in_list(each[0], each[1:]), expr)
-                first, *others = yield from self._all(plain)
-                return Text(f"{first.within(Level.SUM)} IN ({listed(others)})", Level.TEST)
+                return (yield from self._collated(expr, "=", plain, _membership))
             case Try(arg):
                 target.require("TRY")
                 return Text(f"TRY({(yield self._text(arg)).sql})")
@@ -161,43 +182,70 @@ class Expressions:
                 raise NoSelector
         raise target.lacks(f"the expression {expr.__class__.__name__}")
 
+    def _is_written_back(self, origin: Expr) -> bool:
+        """Whether a constant is better said as what it came from: the clock, or the user's call."""
+        target = self._target
+        if not target.is_source:
+            return False
+        for each in (parts := post_order(origin)):
+            if type(each) is Literal and each.written and self._is_written_back(each.written):
+                return True
+            if (body := body_of(each)) and body.dialect == target.name and body.form:
+                return True
+        return target.is_duckdb and any(type(each) is Spelling for each in parts)
+
+    def _defined(self, call: Call, body: Body) -> Recursion[Text]:
+        """In its own dialect it is the call, and in any other what that means."""
+        target, args = self._target, list(call.args)
+        if body.dialect == target.name and body.form is not None:
+            if call.name != f"{SHADOWING}collated":
+                args = collated_arguments(call.name.removeprefix(SHADOWING), args, target)
+            operands = [each.within(Level.ATOM) for each in (yield from self._all(args))]
+            return (
+                Text(body.form.format(*operands))
+                if target.is_duckdb
+                else native(body.form, *operands)
+            )
+        if call.volatile and (inlined(call) is None):
+            raise target.lacks(f"{quoted(call.name.removeprefix(SHADOWING))} of a volatile value")
+        pairs = [(own.id, e) for own, e in zip(body.parameters, args, strict=True) if own.columns]  # type: ignore[attr-defined]
+        texts = yield from self._all([each for _, each in pairs])
+        local = {id: text for (id, _), text in zip(pairs, texts, strict=True)}
+        inside = Expressions(target, lambda e: local.get(getattr(e, "id", -1)), self._unique)
+        result: Text = yield inside._text(simplify_expression(body.expr))
+        if len(result.sql) > _MOST_GROWTH + sum(len(each.sql) for each in texts):
+            raise target.lacks("so deep a nest of another dialect's functions")
+        return result
+
+    def _collated(
+        self, expr: Expr, name: str, args: Sequence[Expr], write: Callable[[list[Text]], Text]
+    ) -> Recursion[Text]:
+        target = self._target
+        result = write((yield from self._all(collated_arguments(name, args, target))))
+        if name == "=" and is_indexable(expr, target):
+            loose = write((yield from self._all(args)))
+            return Text(f"{loose.sql} AND {result.sql}", Level.LOGICAL)
+        form = result_form(name, expr, target).format(exact_form(expr, target))
+        return result if form == "{0}" else native(form, result.sql)
+
     def _call(self, call: Call) -> Recursion[Text]:
         target, function = self._target, call.function
         if is_registered(function):
             raise UnsupportedError(
                 f"the Python function {quoted(call.name)} cannot be written as SQL"
             )
-        if function is NEAREST_NANOSECONDS:
-            return (yield from self._text(call.args[0]))
+        if plain := in_plain_sql(call):
+            return (yield self._text(plain))  # type: ignore[no-any-return]
         if call.name == "random uuid":
             target.require("uuid")
             return Text("uuid()")
         args = self._plain(call.args, lambda each: build.apply(function, each), call)
+        plain, form = replace(call, args=tuple(args)), None
         if not target.is_duckdb:
-            call = portable_call(replace(call, args=tuple(args)), call, target)
-            function, args = call.function, list(call.args)
-        texts: list[Text] = yield from self._all(args)
-        name, notation = function.name, function.notation
-        if name in target.native:
-            return native(target.native[name], *(each.within(Level.ATOM) for each in texts))
-        if id(function) in _UNITS:
-            return Text(f"INTERVAL ({texts[0].sql}) {_UNITS[id(function)].upper()}", Level.TEST)
-        if name == "struct_pack":
-            return Text(struct_text(call.type, [each.sql for each in texts]))
-        if notation is None:
-            return Text(f"{name if name != 'position' else 'strpos'}({listed(texts)})")
-        if name == "not":
-            return Text(f"NOT {texts[0].within(Level.ATOM)}", Level.NOT)
-        if name in ("negate", "~"):
-            return Text(
-                f"{notation.before[0]}{texts[0].within(Level.ATOM)}",
-                Level.SUM if name == "negate" else Level.TEST,
-            )
-        level = _LEVELS.get(name)
-        loosest = level or (Level.SUM if name in _TESTS else Level.ATOM)
-        rest = (each.within(loosest + (level is not None)) for each in texts[1:])
-        operands = notation.between.join([texts[0].within(loosest), *rest])
-        return Text(operands + notation.after, level or Level.TEST)
+            plain, form = portable_call(plain, call, target)
+        return (
+            yield from self._collated(call, call.name, plain.args, partial(_applied, plain, form))
+        )
 
     def _lambda(self, call: LambdaCall) -> Recursion[Text]:
         self._target.require("a lambda")
@@ -227,6 +275,32 @@ class Expressions:
         form = _ACROSS.get(expr.aggregate, f"list_{expr.aggregate}([{{}}])")
         result = form.format(values.sql)
         return Text(f"CAST({result} AS BIGINT)" if expr.type == types.BIGINT else result)
+
+
+def _applied(call: Call, form: str | None, texts: list[Text]) -> Text:
+    name, notation = call.name, call.function.notation
+    if form is not None:
+        return native(form, *(each.within(Level.ATOM) for each in texts))
+    if id(call.function) in _UNITS:
+        return Text(f"INTERVAL ({texts[0].sql}) {_UNITS[id(call.function)].upper()}", Level.TEST)
+    if name == "struct_pack":
+        return Text(struct_text(call.type, [each.sql for each in texts]))
+    if notation is None:
+        return Text(f"{name if name != 'position' else 'strpos'}({listed(texts)})")
+    if name == "not":
+        return Text(f"NOT {texts[0].within(Level.ATOM)}", Level.NOT)
+    if name in ("negate", "~"):
+        level = Level.SUM if name == "negate" else Level.TEST
+        return Text(f"{notation.before[0]}{texts[0].within(Level.ATOM)}", level)
+    own = _LEVELS.get(name)
+    loosest = own or (Level.SUM if name in _TESTS else Level.ATOM)
+    rest = (each.within(loosest + (own is not None)) for each in texts[1:])
+    operands = notation.between.join([texts[0].within(loosest), *rest])
+    return Text(operands + notation.after, own or Level.TEST)
+
+
+def _membership(texts: list[Text]) -> Text:
+    return Text(f"{texts[0].within(Level.SUM)} IN ({listed(texts[1:])})", Level.TEST)
 
 
 def listed(texts: Sequence[Text]) -> str:

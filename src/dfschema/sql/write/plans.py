@@ -18,8 +18,9 @@ from dfschema.logical.nodes import LogicalPlan
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.shapes import JoinKind, Side
 from dfschema.schema import DFSchema, views
-from dfschema.sql.engines import target_named
+from dfschema.sql.engines import dialect_named, target_named
 from dfschema.sql.write import reshaping, rows
+from dfschema.sql.write.collation import group_key
 from dfschema.sql.write.select import OrderTerm, Select, Source, conjunction
 from dfschema.sql.write.tables import write_scan
 from dfschema.sql.write.text import LINE, Level, Text, indented, name
@@ -39,10 +40,13 @@ _OF_ONE_INPUT: dict[type, Callable[[Writer, Any, Select], Select]] = {
 }
 
 
-def write_sql(root: nodes.Output, dialect: str) -> str:
+def write_sql(root: nodes.Output, dialect: str, source: str) -> str:
+    """`source` is the dialect whose meaning the plan's query had."""
     if not root.ids:
         raise UnsupportedError("SQL cannot have a result of no columns")
     target = target_named(dialect)
+    if target is dialect_named(source):
+        target = replace(target, is_source=True)
     plans: list[LogicalPlan] = post_order(root)
     tables = (each.table.name.rpartition(".")[2] for each in plans if type(each) is nodes.Scan)
     writer = Writer(target, tables)
@@ -161,6 +165,9 @@ class _Plans:
         if not on and kind is JoinKind.INNER and not right.joins:
             left.joins.append(("CROSS JOIN", right.first))
         else:
+            for source in right.sources if right.joins and writer.target.name == "sqlite" else ():
+                # It renames the columns of a star there.
+                source.has_star = False
             table = f"({right.tables(has_commas=False)})" if right.joins else right.first
             left.joins.append((words, f"{table} ON {conjunction(on) if on else '1 = 1'}"))
         return left
@@ -197,10 +204,10 @@ class _Plans:
                 right = rows.filtered(writer, right, condition)
             right.order = right.order if right.limit else []
             if test is not None:
-                results = [
-                    Computed(writer.ids.column(test.children[1].type, "value"), test.children[1])
-                ]
-            if len(results) > 1 and not right.is_rows:
+                member = group_key(test.children[1], writer.target)
+                results = [Computed(writer.ids.column(member.type, "value"), member)]
+            is_limited = test is not None and right.limit and writer.target.name == "mysql"
+            if is_limited or (len(results) > 1 and not right.is_rows):
                 right = writer.wrapped(right)
             queries = [self._one_column(right, each) for each in results]
             queries = queries or [indented(writer.finish(right, ColumnList(), of_names([]), False))]
@@ -232,7 +239,7 @@ class _Plans:
 
     def _probe(self, select: Select, value: Expr) -> str:
         """DuckDB would compare `row(a, b)` field by field."""
-        text = self._writer.text(select, value)
+        text = self._writer.text(select, group_key(value, self._writer.target))
         is_row = type(value) is Call and value.name == "row"
         return f"coalesce({text.sql}, NULL)" if is_row else text.within(Level.SUM)
 
@@ -321,6 +328,8 @@ class _Plans:
             anchor, _ = yield from self._branch(plan.anchor, plan.sources[0], names)
             step, _ = yield from self._branch(plan.step, plan.sources[1], names)
             del writer.loops[plan.columns[0]]
+        if plan.distinct and rows.exact_keys(writer, plan, plan.columns):
+            raise writer.target.lacks("a recursive UNION of text")
         body = indented(f"{anchor}{LINE}UNION{' ALL' * (not plan.distinct)}{LINE}{step}")
         cte = f"{table}({', '.join(map(name, names.names))}) AS {body}"
         if is_cte:

@@ -1,19 +1,27 @@
 """Calls and casts for other dialects, where a name may mean the same for only some arguments."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
+
+import pyarrow as pa
 
 from dfschema import types
+from dfschema.errors import UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.nodes import Call, Cast, Expr, Literal
+from dfschema.functions.scalar.comparison import NEAREST_NANOSECONDS
 from dfschema.functions.scalar.registry import FUNCTIONS
+from dfschema.sql.bind.dialect.kinds import is_same_call
 from dfschema.sql.engines.record import Dialect
-from dfschema.sql.write.text import Text, native, type_text
+from dfschema.sql.write.text import Level, Text, native, type_text
 from dfschema.text import quoted
 from dfschema.types.casts import can_fail
 from dfschema.types.casts.units import PARTS
 
 _GLOBS = {"%": "*", "_": "?", "*": "[*]", "?": "[?]", "[": "[[]"}
+_INEXACT = ("+", "-", "*", "sum")
 _UNITS = ("year", "quarter", "month", "day", "hour", "minute")
 
 
@@ -24,8 +32,70 @@ def is_count(expr: Expr) -> bool:
     return types.is_numeric(expr.type) and bool(expr.value >= 0)
 
 
-def portable_call(call: Call, typed: Call, target: Dialect) -> Call:
-    """A call that means in `target` what `typed` does. `call` is that without implicit casts."""
+def in_plain_sql(call: Call) -> Expr | None:
+    """What stands for a function that SQL cannot name."""
+    first = call.args[0] if call.args else call
+    match call.name:
+        case _ if call.function is NEAREST_NANOSECONDS or call.name == "significant digits":
+            return first
+        case "unsupported value":
+            return build.call("error", build.call("||", first, " is not supported"))
+        case "invalid argument":
+            return build.call("error", first)
+        case "unscaled decimal":
+            return build.cast(build.call("*", first, 10**first.type.scale), call.type)
+        case "rescaled decimal":
+            unit = build.literal(Decimal(1).scaleb(-call.type.scale))
+            return build.call("*", build.cast(first, pa.decimal128(38, 0)), unit)
+    return None
+
+
+def unguarded(case: Sequence[Expr]) -> Expr | None:
+    """Without a dialect's check of an argument, since what is an error is up to each engine."""
+    result = case[1].arg if type(case[1]) is Cast else case[1]
+    is_guard = len(case) == 3 and type(result) is Call and result.name == "invalid argument"
+    return case[2] if is_guard else None
+
+
+def portable_call(call: Call, typed: Call, target: Dialect) -> tuple[Call, str | None]:
+    """A call that means in `target` what `typed` does, and its form if sqlglot is not to write it.
+
+    `call` is `typed` without implicit casts.
+    """
+    form = same_form(call.name, call.args, target)
+    if form and target.is_source:
+        return call, form
+    try:
+        found = _listed_call(call, typed, target)
+    except UnsupportedError:
+        if form is None:
+            raise
+        return call, form
+    last = found.args[-1] if found.args else found
+    is_whole = not found.name.startswith(("pow", "**")) or types.is_integer(last.type)
+    if found.name in target.guarded and not (is_count(last) and last.value and is_whole):  # type: ignore[attr-defined]
+        if call.volatile:
+            raise target.lacks(f"{quoted(call.name)} of a volatile value")
+        return found, target.guarded[found.name]
+    return found, target.native.get(found.name)
+
+
+def exact_form(result: Expr, target: Dialect) -> str:
+    """Where a DECIMAL is a float, rounding takes away the error of an operation."""
+    is_inexact = target.fractions_are_floats and target.has_dynamic_types and not target.is_source
+    if is_inexact and getattr(result, "name", "") in _INEXACT and types.is_decimal(result.type):
+        return f"ROUND({{0}}, {result.type.scale})"
+    return "{0}"
+
+
+def same_form(name: str, args: Sequence[Expr], target: Dialect) -> str | None:
+    """The dialect's own call, if its record says that it means what ours does."""
+    if not (args and is_same_call(name, args, target)):
+        return None
+    return target.meanings.written(name, [f"{{{each}}}" for each in range(len(args))])
+
+
+def _listed_call(call: Call, typed: Call, target: Dialect) -> Call:
     name, args = FUNCTIONS.get(call.name, call.function).name, call.args
 
     def named(name: str, *args: Expr) -> Call:
@@ -41,7 +111,7 @@ def portable_call(call: Call, typed: Call, target: Dialect) -> Call:
     refusal = target.lacks(f"{quoted(name)} of ({given})")
     match name, args:
         case "date_part", (Literal(str(part)), value) if PARTS.get(part.lower()) in _UNITS:
-            return portable_call(each := named(PARTS[part.lower()], value), each, target)
+            return _listed_call(each := named(PARTS[part.lower()], value), each, target)
         case "date_trunc", (Literal(str(part)), _) if part.lower() in _UNITS:
             return named(name, args[0], build.cast(args[1], types.TIMESTAMP))
         case "~~" | "~~*", (value, Literal(str(pattern))):
@@ -71,6 +141,8 @@ def portable_call(call: Call, typed: Call, target: Dialect) -> Call:
         case "+" | "-" | "*" | "/", _ if not all(types.is_numeric(e.type) for e in typed.args):
             if not target.has("INTERVAL") or name in "*/":
                 raise refusal
+        case "upper", (value,):
+            return named(name, build.call("replace", value, "ß", "ẞ"))
         case "||" | "concat" | "concat_ws", _:
             args = typed.args
     has_zone = any(getattr(each.type, "tz", None) or types.is_interval(each.type) for each in args)
@@ -82,6 +154,8 @@ def portable_call(call: Call, typed: Call, target: Dialect) -> Call:
 def portable_cast(cast: Cast, value: Text, target: Dialect) -> Text:
     source, type = cast.arg.type, cast.type
     kind = type_text(type, target)
+    if {source, type} == {types.TIMESTAMP, types.TIMESTAMPTZ} and target.name == "postgres":
+        return native("({0} AT TIME ZONE 'UTC')", value.within(Level.ATOM))
     if types.is_numeric(source) and types.is_numeric(type):
         drops_digits = not types.is_float(type) and (
             types.is_float(source) or getattr(source, "scale", 0) > getattr(type, "scale", 0)

@@ -13,7 +13,7 @@ from dfschema.expr.rewrite import conjuncts
 from dfschema.expr.templates import define
 from dfschema.logical import nodes
 from dfschema.schema import views
-from dfschema.sql.write.rows import before_grouping, group, key_texts, ready_for
+from dfschema.sql.write.rows import before_grouping, exact_keys, group, key_texts, ready_for
 from dfschema.sql.write.select import OrderTerm, Select, Source
 from dfschema.sql.write.tables import constants
 from dfschema.sql.write.text import Level, Text, indented, name
@@ -40,6 +40,7 @@ def has_grouping_sets(writer: Writer, plan: nodes.Aggregate, expand: nodes.Expan
         and are_known
         and reads_only_rows
         and not reads_keys
+        and not exact_keys(writer, expand.input, expand.keys)
     )
 
 

@@ -15,6 +15,7 @@ from dfschema.expr.rewrite import replace as replace_parts
 from dfschema.expr.templates import Across, Definition, Template, define, each_column
 from dfschema.logical import nodes
 from dfschema.sql.write.calls import Calls, direction
+from dfschema.sql.write.collation import group_key, order_key
 from dfschema.sql.write.expressions import Expressions, NoSelector
 from dfschema.sql.write.select import OrderTerm, Select, Source, Span
 from dfschema.sql.write.text import EACH, LINE, QUALIFIER, Level, Text
@@ -91,6 +92,9 @@ def filtered(writer: Writer, select: Select, predicate: Expr) -> Select:
     # Without GROUP BY, HAVING needs an aggregate to be left in the select list.
     is_allowed = not (select.picks_rows or select.is_volatile or select.group_by == [])
     is_allowed &= not (predicate.volatile and select.group_by)
+    if select.group_by and writer.target.name == "mysql":
+        # Its HAVING may not find a key that is not selected.
+        is_allowed &= predicate.columns.issubset(select.computed)
     select = ready_for(writer, select, [predicate], is_allowed)
     for term in conjuncts(predicate):
         each = None
@@ -152,21 +156,35 @@ def input_order(select: Select) -> list[str]:
 
 def write_aggregate(writer: Writer, plan: nodes.Aggregate, select: Select) -> Select:
     definitions = plan.aggregates
-    if not definitions and plan.keys:
-        select = writer.ready(select, plan.keys, not (select.limit or select.is_distinct))
+    exact = exact_keys(writer, plan.input, plan.keys)
+    if not (definitions or exact) and plan.keys:
+        is_allowed = not (select.limit or select.is_distinct)
+        # MySQL would lose rows.
+        is_allowed &= not (select.has_window and writer.target.name == "mysql")
+        select = writer.ready(select, plan.keys, is_allowed)
         select.is_distinct, select.order, select.columns = True, [], plan.keys
         return select
     select = before_grouping(writer, select, plan)
     if not (definitions or plan.keys):
         return Select()
-    group(writer, select, definitions, key_texts(select, plan.keys))
+    keys = key_texts(select, plan.keys) + [writer.text(select, each).sql for each in exact]
+    group(writer, select, definitions, keys)
     return select
+
+
+def exact_keys(writer: Writer, input: nodes.LogicalPlan, keys: ColumnSet) -> list[Expr]:
+    """What else to group by, where the engine would take different texts for equal."""
+    if writer.target.collation is None or not writer.target.collation.changes_equality:
+        return []
+    columns = (each for each in map(input.ref, keys) if types.is_string(each.type))
+    return [group_key(each, writer.target) for each in columns]
 
 
 def before_grouping(writer: Writer, select: Select, plan: nodes.Aggregate) -> Select:
     select = ready_for(writer, select, plan.evaluated(), select.is_rows)
+    is_allowed = writer.target.groups_by_expressions or plan.keys.isdisjoint(select.computed)
     # An aggregate of only outer columns would belong to the outer query.
-    return with_keys(writer, writer.ready(select, plan.keys), plan.reads())
+    return with_keys(writer, writer.ready(select, plan.keys, is_allowed), plan.reads())
 
 
 def group(
@@ -187,6 +205,9 @@ def write_window(writer: Writer, plan: nodes.Window, select: Select) -> Select:
     is_allowed = not (
         select.limit or select.is_distinct or select.is_volatile or select.group_by == []
     )
+    if select.group_by is not None and not writer.target.is_duckdb:
+        # PostgreSQL allows no aggregate in a FILTER.
+        is_allowed &= all(call.filter is None for _, call in definitions)
     if select.has_window:
         read = plan.reads() | ColumnSet([each.id for each in select.order])
         is_allowed &= not any(
@@ -212,18 +233,20 @@ def write_window(writer: Writer, plan: nodes.Window, select: Select) -> Select:
 def write_sort(writer: Writer, plan: nodes.Sort, select: Select) -> Select:
     is_computed = not plan.reads().isdisjoint(select.computed)
     is_allowed = not (select.limit or select.group_by == [] or (select.is_volatile and is_computed))
+    keys = [order_key(each.column, writer.target) for each in plan.ordering]
+    if select.is_distinct and not writer.target.is_duckdb:
+        is_allowed &= not (is_computed or any(each.children for each in keys))
     select = with_keys(writer, writer.ready(select, ColumnSet(), is_allowed), plan.reads())
     select.order = [
-        OrderTerm(writer.text(select, column), direction(*rest), column.id)
-        for column, *rest in plan.ordering
+        OrderTerm(writer.text(select, key), direction(*rest), column.id)
+        for key, (column, *rest) in zip(keys, plan.ordering, strict=True)
     ]
     return select
 
 
 def write_limit(writer: Writer, plan: nodes.Limit, select: Select) -> Select:
     select = writer.wrapped(select) if select.limit else select
-    parts = [f"LIMIT {plan.count}"] * (plan.count is not None) + [f"OFFSET {plan.offset}"] * bool(
-        plan.offset
-    )
-    select.limit = " ".join(parts)
+    count = writer.target.no_limit if plan.count is None and plan.offset else plan.count
+    limit = "" if count in (None, "") else f"LIMIT {count}"
+    select.limit = (limit + f" OFFSET {plan.offset}" * bool(plan.offset)).strip()
     return select

@@ -1,0 +1,208 @@
+"""Writes a statement that is to run with its dialect's meaning. Only listed forms get through.
+
+Every call and operator keeps its arguments as they were written, for the binder to look up in the
+dialect's record. No function of sqlglot's generator gives anything a meaning.
+"""
+
+from sqlglot import exp
+
+from dfschema.errors import UnsupportedError
+from dfschema.sql.dialects import forms
+from dfschema.sql.dialects.respelling import DISGUISE
+from dfschema.sql.dialects.writer import Node, Writer, has_only
+
+
+class StrictWriter(Writer):
+    def _prepare(self, node: Node) -> None:
+        if type(node) is exp.Select:
+            for view in node.args.pop("laterals", None) or ():
+                is_outer = bool(view.args.pop("outer", None))
+                view.set("view", None)
+                node.append("joins", _joined(view, is_outer))
+        elif type(node) is exp.Join and type(node.this) is exp.Lateral:
+            if (is_cross := node.this.args.pop("cross_apply", None)) is not None:
+                node.args.update(_joined(node.this, not is_cross).args)
+                node.this.parent = node
+        elif type(node) is exp.With and self._source.rules.has_implicit_recursion:
+            node.set("recursive", True)
+        elif type(node) is exp.Intersect and type(node.this) in (exp.Union, exp.Except):
+            if self._source.rules.intersects_first is None:
+                raise UnsupportedError("INTERSECT after UNION or EXCEPT needs parentheses")
+            if not self._source.rules.intersects_first:
+                node.set("this", exp.Subquery(this=node.this))
+        elif type(node) is exp.Group:
+            self._with_rollup(node)
+        elif type(node) is exp.In and (unnest := node.args.pop("unnest", None)):
+            node.set("expressions", unnest.expressions)
+            node.meta["unnest"] = True
+        elif type(node) is exp.Extract and isinstance(part := node.this, exp.Func):
+            day = (part.expressions or [part.this])[0].name
+            node.set("this", exp.var(f"week_{day}" if day.isalpha() else "?"))
+        elif type(node) is exp.Join and type(node.this) is exp.Unnest and node.side:
+            node.set("on", node.args.get("on") or (None if node.args.get("using") else exp.true()))
+
+    def _with_rollup(self, node: Node) -> None:
+        for key, kind in ("rollup", exp.Rollup), ("cube", exp.Cube):
+            if any(not each.expressions for each in node.args.get(key) or ()):
+                node.set(key, [kind(expressions=node.expressions)])
+                node.set("expressions", None)
+        if (
+            node.expressions
+            and node.args.get("grouping_sets")
+            and self._source.rules.name == "spark"
+        ):
+            raise UnsupportedError("GROUPING SETS after other keys is not supported")
+
+    def _rewrite(self, node: Node) -> Node:
+        match node:
+            case exp.DataType():
+                return self._type(node)
+            case exp.Cast() if has_only(node, ("this", "to", "safe", "requires_string")):
+                word = "TRY_CAST" if type(node) is exp.TryCast or node.args.get("safe") else "CAST"
+                return exp.var(f"{word}({self._text(node.this)} AS {self._text(node.args['to'])})")
+            case exp.Bracket() if len(node.expressions) == 1:
+                return self._subscript(node)
+            case exp.Array() if not any(isinstance(e, exp.Query) for e in node.expressions):
+                return self._call("array", node.expressions, node)
+            case exp.Anonymous() if node.name.lower().removeprefix(DISGUISE) == "named_struct":
+                return self._named_struct(node)
+            case exp.Struct() if not all(type(e) is exp.PropertyEQ for e in node.expressions):
+                raise UnsupportedError("a struct whose fields have no names is not supported")
+            case exp.If() if type(node.parent) is not exp.Case:
+                args = [node.this, node.args.get("true"), node.args.get("false")]
+                return self._call("if", args, node)
+            case exp.In() if node.meta.get("unnest"):
+                return self._call("op_in_unnest", [node.this, *node.expressions], node)
+            case exp.Is() if not isinstance(node.expression, exp.Null | exp.Boolean):
+                name = "is_distinct_from" if node.args.get("negate") else "is_not_distinct_from"
+                return self._call(name, [node.this, node.expression], node)
+            case exp.Like() | exp.ILike() if isinstance(node.expression, exp.Any | exp.All):
+                return self._like_any(node)
+            case exp.Extract() if type(node.this) in (exp.Var, exp.Literal):
+                return self._call(
+                    "extract", [exp.column(node.name, quoted=True), node.expression], node
+                )
+            case exp.Substring() if node.args.get("start") is not None:
+                return self._call(
+                    "substring", map(node.args.get, ("this", "start", "length")), node
+                )
+            case exp.Trim() if not node.args.get("collation"):
+                name = f"op_trim_{node.text('position').lower() or 'both'}"
+                return self._call(name, [node.this, node.expression], node)
+            case exp.GroupConcat():
+                return self._group_concat(node)
+            case exp.Interval():
+                return self._dialect_interval(node)
+            case exp.HexString() if self._is_binary(node):
+                escaped = "".join(rf"\x{each:02x}" for each in bytes.fromhex(node.name))
+                return self._call("op_bytes", [exp.Literal.string(escaped)], node)
+            case exp.Unnest():
+                return self._unnest(node)
+            case exp.Table() | exp.Lateral() if type(node.this) is exp.Explode:
+                raise UnsupportedError("this table function is not supported")
+        if node.key in forms.STRICT_CALLS and has_only(node, forms.STRICT_CALLS[node.key]):
+            name, *keys = forms.STRICT_CALLS[node.key]
+            call = self._call(name, [node.args.get(key) for key in keys if key != "negate"], node)
+            return exp.paren(exp.not_(call, copy=False), False) if node.args.get("negate") else call
+        if node.key not in forms.STRICT_FORMS and node.key not in forms.INFIXES:
+            name = node.sql_name() if isinstance(node, exp.Func) else node.key.upper()
+            raise UnsupportedError(f"{name} is not supported in {self._source.rules.name}")
+        return super()._rewrite(node)
+
+    def _dialect_function(self, node: Node) -> Node:
+        return node
+
+    def _type(self, node: Node) -> Node:
+        """It keeps sqlglot's name, which the record explains."""
+        name = getattr(node.this, "name", "?").lower()
+        if name == "array" and len(node.expressions) == 1 and not node.args.get("values"):
+            return exp.var(f"{self._text(node.expressions[0])}[]")
+        name = node.text("kind").lower().replace('"', "") if name == "userdefined" else name
+        sizes = [each.name if each.name.isdecimal() else "-1" for each in node.expressions]
+        return exp.var(f'"{name}"' + (f"({', '.join(sizes)})" if sizes else ""))
+
+    def _subscript(self, node: Node) -> Node:
+        (index,) = node.expressions
+        if type(index) is exp.Slice:
+            if not (has_only(index, ("this", "expression")) and index.this and index.expression):
+                raise UnsupportedError("this form of slice is not supported")
+            return self._call("[:]", [node.this, index.this, index.expression], node)
+        if type(index) is exp.Anonymous and index.name.lower() in forms.SUBSCRIPTS:
+            return self._call(f"[{index.name.lower()}]", [node.this, *index.expressions], node)
+        name = {None: "", 0: "offset", 1: "ordinal"}[node.args.get("offset")]
+        name = f"safe_{name}" if node.args.get("safe") else name
+        return self._call(f"[{name}]", [node.this, index], node)
+
+    def _named_struct(self, node: Node) -> Node:
+        names, values = node.expressions[::2], node.expressions[1::2]
+        if len(names) != len(values) or not all(each.is_string for each in names):
+            raise UnsupportedError("named_struct is supported only with constant names")
+        fields = (
+            exp.PropertyEQ(this=exp.to_identifier(name.name, quoted=True), expression=value)
+            for name, value in zip(names, values, strict=True)
+        )
+        return exp.Struct(expressions=list(fields))
+
+    def _like_any(self, node: Node) -> Node:
+        listed = node.expression.this
+        listed = listed.this if type(listed) is exp.Paren else listed
+        is_listed = type(listed) is exp.Tuple or (listed.key, listed.name) == ("anonymous", "array")
+        if not (is_listed and listed.expressions) or type(node.parent) is exp.Escape:
+            raise UnsupportedError("LIKE ANY and LIKE ALL are supported only of listed patterns")
+        operator = "NOT " * bool(node.args.get("negate")) + node.key.upper()
+        value = self._operand(node.this)
+        tests = (f"{value} {operator} {self._operand(each)}" for each in listed.expressions)
+        return exp.var(f"({(' OR ' if type(node.expression) is exp.Any else ' AND ').join(tests)})")
+
+    def _group_concat(self, node: Node) -> Node:
+        value, order = node.this, None
+        if type(value) is exp.Order:
+            value, order = value.this, value
+        if (
+            not has_only(node, ("this", "separator", "null_separator_is_empty"))
+            or type(value) is exp.Limit
+        ):
+            raise UnsupportedError("this form of string aggregation is not supported")
+        args = ", ".join(map(self._text, filter(None, [value, node.args.get("separator")])))
+        terms = ", ".join(map(self._text, order.expressions)) if order else ""
+        return exp.var(f"op_string_agg({args}{f' ORDER BY {terms}' * bool(terms)})")
+
+    def _dialect_interval(self, node: Node) -> Node:
+        """Each engine has its own idea of a count that is not whole."""
+        count, unit = node.this, node.args.get("unit")
+        if count is None or type(unit) is exp.IntervalSpan:
+            return self._interval(node)
+        if unit is None:
+            text = exp.Literal.string(count.name.replace(DISGUISE, ""))
+            return self._call("op_interval", [text if count.is_string else count], node)
+        return self._call("op_interval", [count, exp.column(unit.name, quoted=True)], node)
+
+    def _is_binary(self, node: Node) -> bool:
+        rules = self._source.rules
+        is_whole = len(node.name) % 2 == 0 and not node.args.get("is_integer")
+        return is_whole and "op_bytes" in rules.meanings.entries and "0x" not in self._source.text
+
+    def _unnest(self, node: Node) -> Node:
+        if not isinstance(node.parent, exp.From | exp.Join | exp.Lateral):
+            raise UnsupportedError("UNNEST is not supported here")
+        alias, offset = node.args.get("alias"), node.args.get("offset")
+        name, table, columns = "unnest", alias and alias.this, list(alias.columns) if alias else []
+        if self._source.rules.unnests_fields:
+            name = "unnest_with_offset" if offset else name
+            table = columns[0] if columns else exp.to_identifier("f0_")
+            columns, offset = [table, offset] if isinstance(offset, Node) else [], None
+        elif isinstance(offset, Node):
+            columns.append(offset)
+        text = self._text(self._call(name, node.expressions, node)) + " WITH ORDINALITY" * bool(
+            offset
+        )
+        listed = ", ".join(map(self._text, columns))
+        return exp.var(
+            text + (f" AS {self._text(table)}" + f"({listed})" * bool(listed) if table else "")
+        )
+
+
+def _joined(lateral: Node, is_outer: bool) -> Node:
+    if is_outer:
+        return exp.Join(this=lateral, side="LEFT", on=exp.true())
+    return exp.Join(this=lateral, kind="CROSS")

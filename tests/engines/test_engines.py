@@ -1,0 +1,48 @@
+"""Every dialect's record beside its engine, and our own functions beside DuckDB."""
+
+import pytest
+
+from dfschema import SessionContext, UnsupportedError
+from tests.engines import compare, registry, written
+from tests.engines.calls import calls
+from tests.engines.samples import samples
+from tests.support import engines
+
+UNCONFIRMED = ["bigquery", "snowflake", "tsql", "trino", "oracle"]
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("dialect", engines.NAMES[::-1])
+def test_every_entry_means_what_the_engine_does(dialect):
+    assert list(compare.differences(dialect)) == []
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("dialect", engines.NAMES)
+def test_written_queries_mean_the_same_in_the_engine(dialect):
+    outcomes = list(written.outcomes(dialect, range(300 if dialect == "spark" else 1_000)))
+    assert set(outcomes) == {"agreed", "refused"}
+    assert outcomes.count("agreed") > len(outcomes) / 4
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("part", range(4))
+def test_every_function_means_what_duckdb_s_does(part):
+    assert list(registry.differences((), part, 4)) == []
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("dialect", UNCONFIRMED)
+def test_every_entry_without_an_engine_runs(dialect):
+    """Only values are left to the manuals."""
+    comparison, pending = compare.Comparison(dialect, None), set()
+    ctx, ran = SessionContext(dialect=dialect), set()
+    ctx.register("samples", samples(dialect).slice(0, 1))
+    for name, call in calls(dialect):
+        pending.add(name)
+        try:
+            ctx.sql(comparison.query(name, call)[0].replace("WHERE @", "")).explain()
+            ran.add(name)
+        except UnsupportedError:
+            pass
+    assert pending - ran <= compare.never_supported(dialect)

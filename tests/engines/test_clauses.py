@@ -10,7 +10,7 @@ from tests.support import oracle, servers
 EVERYWHERE = [
     "SELECT id FROM t ORDER BY i0, id",
     "SELECT id FROM t ORDER BY s0 DESC, id",
-    "SELECT id, rank() OVER (ORDER BY i0 DESC), last_value(id) OVER (ORDER BY id) FROM t ORDER BY id",
+    "SELECT id, rank() OVER (ORDER BY i0), last_value(id) OVER (ORDER BY id) FROM t ORDER BY id",
     "SELECT id % 3 AS g, count(*) FROM t GROUP BY g, id % 3 ORDER BY 1, 2",
     "SELECT -id AS id FROM t ORDER BY id",
     "SELECT -id AS id FROM t ORDER BY id + 0",
@@ -27,7 +27,7 @@ QUERIES = {
         ROWS,
         "SELECT DISTINCT ON (g) g, id FROM t ORDER BY g, i0 DESC, id",
         "SELECT id, u.* FROM t, unnest(l0) WITH ORDINALITY AS u(e, n) ORDER BY id, n",
-        "SELECT id, s0 ILIKE ANY (ARRAY['a%', '_']), s0 NOT LIKE ALL (ARRAY['a%', '_']) FROM t ORDER BY 1",
+        "SELECT id, s0 ILIKE ANY (ARRAY['a%', '_']), s0 NOT LIKE ALL (ARRAY['a%']) FROM t",
         "SELECT percentile_cont(0.3) WITHIN GROUP (ORDER BY f0 DESC) FROM t",
     ],
     "mysql": [

@@ -27,6 +27,7 @@ from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.text import listing, quoted
 from dfschema.types import DOUBLE, type_name
 from dfschema.types.constants import value_of
+from dfschema.expr.defined import is_defined_cast
 
 
 def is_aggregate(name: str) -> bool:
@@ -67,7 +68,10 @@ def aggregate_call(
         and order_by[0].descending
     ):
         operands = operands[0], _from_the_top(operands[1])
-    if distinct and not all(_follows_from(key.value, args) for key in order_by):
+    # Different values have different texts.
+    texts = (e for e in args if types.is_string(e.type) and (isinstance(e, Cast) or is_defined_cast(e)))
+    known = [*args, *(each.children[0] for each in texts)] if distinct else []
+    if distinct and not all(_follows_from(key.value, known) for key in order_by):
         raise PlanError(f"with DISTINCT, the ORDER BY keys of {name} must be among its arguments")
     distinct = distinct and not function.ignores_repeats
     if distinct and not (args and all(types.is_ordered(each.type) for each in args)):

@@ -57,6 +57,10 @@ def body_of(expr: Expr) -> Body | None:
     return kernel if type(kernel) is Body else None
 
 
+def is_defined_cast(expr: Expr) -> bool:
+    return type(expr) is Call and expr.name == f"{SHADOWING}cast"
+
+
 def inlined(call: Expr) -> Expr | None:
     """The body of a defined function in place of its call, unless it would repeat some work."""
     if (body := body_of(call)) is None:

@@ -139,13 +139,15 @@ STRICT_CALLS = _table(
     overlay="op_overlay this expression from_ for_",
     pos="op_plus this",
     regexpilike="op_iregexp this expression negate",
-    regexplike="op_regexp this expression negate",
+    regexplike="op_regexp this expression negate full_match",
     similarto="similar_to this expression negate",
     sqrt="sqrt this",
     strposition="position substr this",
     xor="op_logical_xor this expression",
 )
 """The forms that have a grammar of their own, by the names of their entries in a record."""
+
+FLAGS = ("negate", "full_match")
 
 STRICT_FORMS = frozenset(
     """alias all anonymous any array between bitwisenot boolean bytestring case column columndef

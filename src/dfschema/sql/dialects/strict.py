@@ -102,7 +102,7 @@ class StrictWriter(Writer):
                 raise UnsupportedError("this table function is not supported")
         if node.key in forms.STRICT_CALLS and has_only(node, forms.STRICT_CALLS[node.key]):
             name, *keys = forms.STRICT_CALLS[node.key]
-            call = self._call(name, [node.args.get(key) for key in keys if key != "negate"], node)
+            call = self._call(name, [node.args.get(key) for key in keys if key not in forms.FLAGS], node)
             return exp.paren(exp.not_(call, copy=False), False) if node.args.get("negate") else call
         if node.key not in forms.STRICT_FORMS and node.key not in forms.INFIXES:
             name = node.sql_name() if isinstance(node, exp.Func) else node.key.upper()

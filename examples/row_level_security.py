@@ -1,36 +1,49 @@
-"""A rule that lets every query see only one tenant's rows, however it reaches the table."""
+"""A proxy in front of a database. Each tenant's queries see only its rows, and no card number."""
 
 import sqlite3
+import tempfile
+from pathlib import Path
 
-import pyarrow as pa
+from dfschema import PlanError, SessionContext
 
-from dfschema import SessionContext
-from dfschema.expr import call, literal
-from dfschema.logical import Filter, LogicalPlan, Scan
-
-TENANT = "north"
-
-
-def only_own_rows(plan: LogicalPlan) -> LogicalPlan:
-    match plan:
-        case Scan(table) if table.name == "orders":
-            return Filter(plan, call("=", plan.column("tenant"), literal(TENANT)))
-    return plan
-
-
-orders = pa.table({"tenant": ["north", "south", "north"], "total": [1, 20, 300]})
-ctx = SessionContext()
-ctx.register("orders", orders)
-# It would filter its own result again and again, so it gets a single pass.
-ctx.add_rule(only_own_rows, once=True)
-
-query = ctx.sql("SELECT count(*) AS n, (SELECT sum(total) FROM orders) AS total FROM orders")
-assert query.to_arrow().to_pylist() == [{"n": 2, "total": 301}]
-print(query.optimized_plan())
-
-# The rule applies wherever the data is: here, in SQLite.
+SCHEMA = """
+CREATE TABLE orders (id INTEGER PRIMARY KEY, tenant TEXT, total INTEGER, card TEXT, note TEXT);
+CREATE VIEW large AS SELECT id, total, card FROM orders WHERE total > 10;
+"""
 database = sqlite3.connect(":memory:")
-database.execute("CREATE TABLE orders (tenant TEXT, total INTEGER)")
-database.executemany("INSERT INTO orders VALUES (:tenant, :total)", orders.to_pylist())
-print(sql := query.to_sql("sqlite"))
-assert database.execute(sql).fetchall() == [(2, 301)]
+database.executescript(SCHEMA)
+database.executemany(
+    "INSERT INTO orders VALUES (?, ?, ?, ?, 'for staff')",
+    [(1, "north", 1, "40001111"), (2, "south", 20, "40002222"), (3, "north", 300, "40003333")],
+)
+
+
+def session_of(tenant: str, dump: Path) -> SessionContext:
+    ctx = SessionContext(dialect="sqlite")
+    ctx.load_schema(dump)
+    ctx.add_policy(
+        "orders",
+        rows="tenant = $tenant",
+        masks={"card": "'****' || substr(card, -4)"},
+        hide=["note"],
+        params={"tenant": tenant},
+    )
+    return ctx
+
+
+def ask(ctx: SessionContext, sql: str) -> list[tuple[object, ...]]:
+    print(rewritten := ctx.sql(sql).to_sql("sqlite"), end="\n\n")
+    return database.execute(rewritten).fetchall()
+
+
+with tempfile.TemporaryDirectory() as folder:
+    (dump := Path(folder, "dump.sql")).write_text(SCHEMA)
+    north = session_of("north", dump)
+
+assert ask(north, "SELECT count(*), total(total) FROM orders") == [(2, 301.0)]
+assert ask(north, "SELECT * FROM large") == [(3, 300, "****3333")]
+for sql in "SELECT note FROM orders", "SELECT load_extension('x')", "DELETE FROM orders":
+    try:
+        ask(north, sql)
+    except PlanError as error:
+        print("refused:", error)

@@ -1,6 +1,7 @@
 """The entry point."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,20 +13,25 @@ from dfschema.checking.diagnostics import Diagnostic, check
 from dfschema.config import PARTITION_LIMIT, SessionConfig, worker_threads
 from dfschema.errors import PlanError
 from dfschema.expr import Expr, build
-from dfschema.functions.scalar.user import user_function, with_overload
+from dfschema.functions.scalar.entry import SHADOWING, ScalarFunction
+from dfschema.functions.scalar.user import declared_function, user_function, with_overload
 from dfschema.logical import LogicalPlan, PlanBuilder, builder
 from dfschema.logical.nodes import Output
 from dfschema.logical.nullability import with_true_nullability
 from dfschema.logical.validate import validate
 from dfschema.physical.check_plan import check_plan
 from dfschema.physical.nodes import PhysicalPlan
+from dfschema.policies import Policies, Policy
 from dfschema.query import Query
 from dfschema.schema import views
 from dfschema.sources.adapt import as_source, local_paths
 from dfschema.sources.allowance import Allowance
 from dfschema.sql.bind.script import bind
-from dfschema.sql.bind.statement import Parameters
+from dfschema.sql.bind.statement import Parameters, Statement
+from dfschema.sql.engines import dialect_named
+from dfschema.sql.namespace import Namespace, provided_as
 from dfschema.sql.reading import Reader
+from dfschema.sql.syntax.script import Origin
 from dfschema.text import fold_case, quoted, without_secrets
 from dfschema.user_rules import UserRule
 
@@ -54,6 +60,9 @@ class SessionContext:
         # Workers parse text for themselves.
         self._allowance = Allowance(self._config.memory_bytes // 4 * (self._config.client is None))
         self._rules: list[UserRule] = []
+        self._policies = Policies()
+        self._namespace = Namespace(dialect_named(self._config.dialect))
+        self._may_be_foreign = not self._namespace.rules.is_duckdb
         self._reader = Reader(self._config.dialect, self._config.semantics == "dialect")
 
     @property
@@ -104,7 +113,47 @@ class SessionContext:
         keys: Sequence[Any] = unique if isinstance(unique, list | tuple) else [unique]
         for names in keys:
             table.declare_key(table.positions_of(names), is_primary=False)
-        self._catalog.add(table)
+        self._policies.replace(self._catalog, [table])
+
+    def load_schema(self, path: "str | os.PathLike[str]") -> None:
+        """Adds the tables, views, keys and functions that a file of SQL creates, without data."""
+        from dfschema.checking.project_files import decode, read_bytes
+        from dfschema.checking.schemas import load_schema
+
+        if not isinstance(path, str | os.PathLike):
+            raise PlanError(f"the path must be a string or a Path, not {type(path).__name__}")
+        loaded, name = Catalog(), os.fsdecode(path)
+        loaded.functions = self._catalog.functions
+        load_schema(decode(read_bytes(name), name), self._reader, loaded)
+        self._policies.replace(self._catalog, loaded.entries())
+        self._catalog.declared |= loaded.declared
+        self._may_be_foreign = True
+
+    def add_policy(
+        self,
+        table: str,
+        *,
+        rows: str | None = None,
+        masks: Mapping[str, str] | None = None,
+        hide: Iterable[str] | str = (),
+        params: Parameters | None = None,
+    ) -> None:
+        """Later queries see only the `rows` of `table`, with `masks`, and nothing of `hide`.
+
+        `rows` and each mask are SQL of the table's own values, and `params` gives their parameters.
+        """
+        policy = Policy.of(self._reader, self._catalog, rows, masks, hide, params)
+        self._policies.add(self._catalog, self._lookup(table), policy)
+
+    def _lookup(self, name: str) -> Table:
+        """By the name that it was registered under, or else as SQL would find it."""
+        found = self._catalog.find(name := str(name))
+        if found is None:
+            origin = Origin(lambda _: (1, 1), False, self._namespace)
+            found = Statement(origin, self._catalog, {}).table(tuple(name.split(".")))
+        if not isinstance(found, Table):
+            raise PlanError(f"{quoted(name)} is a view, which only SQL can read")
+        return found
 
     def tables(self) -> list[str]:
         """The names of its tables and views, sorted."""
@@ -118,19 +167,20 @@ class SessionContext:
         if not callable(provider):
             raise PlanError(f"a provider must be a function, not {type(provider).__name__}")
 
-        provided: dict[str, Table] = {}
-
-        def provide(name: str) -> Table | None:
+        def provide(typed: str) -> Table | None:
+            name, source = provided_as(provider, typed, self._namespace.rules)
+            if source is None:
+                return None
             # A check works on a copy of the catalog, which lacks what was provided meanwhile.
-            if fold_case(name) not in provided and (source := provider(name)) is not None:
-                provided[fold_case(name)] = table = self._table(name, source)
-                self._catalog.add(table)
-            return provided.get(fold_case(name))
+            if (known := self._catalog.find(name)) is None:
+                self._catalog.add(known := self._table(name, source))
+            return known if isinstance(known, Table) else None
 
         self._catalog.providers.append(provide)
 
     def _open_file(self, path: str, **options: Any) -> Table:
         """What a path in FROM reads."""
+        self._policies.refuse_file(path)
         return self._table(without_secrets(path), path, **options)
 
     def sql(self, text: str, params: Parameters | None = None) -> Query:
@@ -139,10 +189,14 @@ class SessionContext:
         It reads no rows, but for the values of a PIVOT that does not list them.
         """
         script = self._reader.read(text, registered=self._catalog.functions)
-        return Query(bind(script, self._catalog, params, self._run), self._config, self._rules)
+        return self._query(bind(script, self._catalog, params, self._run))
+
+    def _query(self, plan: Output) -> Query:
+        rules = self._policies.after(self._rules, self._catalog, plan)
+        return Query(plan, self._config, rules, self._may_be_foreign)
 
     def _run(self, plan: Output) -> pa.Table:
-        return Query(plan, self._config, self._rules).to_arrow()
+        return self._query(plan).to_arrow()
 
     def check(self, sql: str) -> list[Diagnostic]:
         """Every independent fault of `sql`. It may declare tables, and changes nothing."""
@@ -161,17 +215,14 @@ class SessionContext:
 
     def scan(self, name: str) -> PlanBuilder:
         """The start of a plan that is built without SQL."""
-        table = self._catalog.lookup(str(name))
-        if not isinstance(table, Table):
-            raise PlanError(f"{quoted(name)} is a view, which only SQL can read")
-        return builder.scan(table)
+        return builder.scan(self._lookup(name))
 
     def query(self, plan: LogicalPlan) -> Query:
         """The query of a logical plan that was built or rewritten by hand."""
         if not isinstance(plan, LogicalPlan):
             raise PlanError(f"query takes a logical plan, not {type(plan).__name__}")
         validate(plan)
-        return Query(with_true_nullability(builder.rooted(plan)), self._config, self._rules)
+        return self._query(with_true_nullability(builder.rooted(plan)))
 
     def add_rule(
         self, rule: Callable[[Any], Any], *, physical: bool = False, once: bool = False
@@ -200,12 +251,27 @@ class SessionContext:
         """
         if not isinstance(name, str) or not name.isidentifier():
             raise PlanError("a function's name must be an identifier")
-        name = fold_case(name)
-        registered = user_function(name, function, arguments, returns, volatile)
+        return self._add_function(
+            user_function(fold_case(name), function, arguments, returns, volatile)
+        )
+
+    def declare_function(
+        self, name: str, arguments: Sequence[pa.DataType], returns: pa.DataType
+    ) -> Callable[..., Expr]:
+        """Lets SQL call a function that another engine has. `to_sql` writes it, and it cannot run.
+
+        `name` may have a schema. Returns what makes a call of it from expressions.
+        """
+        if not isinstance(name, str) or not all(map(str.isidentifier, name.split("."))):
+            raise PlanError("a function's name must be an identifier, or have a schema and a dot")
+        return self._add_function(declared_function(fold_case(name), arguments, returns))
+
+    def _add_function(self, function: ScalarFunction) -> Callable[..., Expr]:
+        name = function.name.removeprefix(SHADOWING)
         earlier = self._catalog.functions.get(name, ())
-        self._catalog.functions[name] = with_overload(earlier, registered)
+        self._catalog.functions[name] = with_overload(earlier, function)
         self._catalog.edition = set()
-        return lambda *args: build.apply(registered, list(map(build.as_expr, args)))
+        return lambda *args: build.apply(function, list(map(build.as_expr, args)))
 
     def execute(self, plan: PhysicalPlan) -> pa.Table:
         """Runs a physical plan, once `check_plan` has passed it."""

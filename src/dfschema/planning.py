@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from dfschema.config import SessionConfig
+from dfschema.logical.barriers import with_barriers
 from dfschema.logical.nodes import LogicalPlan
 from dfschema.optimizer.pipeline import passes
 from dfschema.physical.nodes import PhysicalPlan
@@ -15,18 +16,23 @@ def logical_steps(
     plan: LogicalPlan, rules: Sequence[UserRule]
 ) -> Iterator[tuple[str, LogicalPlan]]:
     """Users' rules come first: they see every column, and what they add is optimized too."""
+    given = plan
     for rule in rules:
         if not rule.is_physical:
             plan = rule.apply(plan)
             yield rule.name, plan
+    if plan is not given:
+        plan = with_barriers(given, plan)
+        yield with_barriers.__name__, plan
     yield from passes(plan)
 
 
 def with_rules(plan: LogicalPlan, rules: Sequence[UserRule]) -> LogicalPlan:
     """After users' logical rules alone."""
+    given = plan
     for rule in rules:
         plan = plan if rule.is_physical else rule.apply(plan)
-    return plan
+    return with_barriers(given, plan)
 
 
 def physical_steps(

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from importlib import import_module
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, cast
@@ -15,11 +16,15 @@ from dfschema.config import SessionConfig
 from dfschema.errors import ExecutionError, PlanError, UnsupportedError
 from dfschema.explain import render
 from dfschema.kernels._columns import Columns
+from dfschema.logical.barriers import may_leak
 from dfschema.logical.enums import with_enums_as_text
 from dfschema.logical.keys import result_keys
-from dfschema.logical.nodes import LogicalPlan, Output, Scan
+from dfschema.logical.nodes import Barrier, LogicalPlan, Output, Scan
+from dfschema.logical.runnable import require_runnable
+from dfschema.optimizer.rules.push_down_filters import push_down_filters
 from dfschema.optimizer.rules.simplify import simplify
 from dfschema.physical.nodes import PhysicalPlan
+from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.shapes import OutputBase
 from dfschema.planning import logical_steps, physical_steps, with_rules
 from dfschema.schema import DFSchema
@@ -39,7 +44,14 @@ if TYPE_CHECKING:
 class Query:
     """What `SessionContext.sql` returns. It is planned once, and runs each time rows are asked."""
 
-    def __init__(self, plan: Output, config: SessionConfig, rules: Sequence[UserRule]) -> None:
+    def __init__(
+        self,
+        plan: Output,
+        config: SessionConfig,
+        rules: Sequence[UserRule],
+        may_be_foreign: bool = True,
+    ) -> None:
+        self._may_be_foreign = may_be_foreign
         self._logical = with_enums_as_text(plan)
         self._config = config
         self._rules = tuple(rules)
@@ -56,9 +68,10 @@ class Query:
         if self._schema is None:
             logical, names = self._logical, self._logical.names
             if self._rules:
-                root = self.physical_plan()
+                logical = cast(Output, with_rules(logical, self._rules))
+                has_operators = any(each.is_physical for each in self._rules)
+                root = self.physical_plan() if has_operators else logical
                 names = root.names if isinstance(root, OutputBase) else root.schema
-                logical = cast(Output, self.optimized_plan())
             keys = [] if any(each.is_physical for each in self._rules) else result_keys(logical)
             if keys or names.functional_dependencies:
                 names = names.with_functional_dependencies((key, None) for key in keys)
@@ -79,6 +92,8 @@ class Query:
     def physical_plan(self) -> PhysicalPlan:
         """The plan that runs."""
         if self._physical is None:
+            if self._may_be_foreign:
+                require_runnable(with_rules(self._logical, self._rules))
             steps = physical_steps(self.optimized_plan(), self._rules, self._config)
             *_, (_, self._physical) = steps
         return self._physical
@@ -111,13 +126,20 @@ class Query:
             raise UnsupportedError(
                 f"the physical rule {quoted(physical[0])} cannot be written as SQL"
             )
-        plan = self.optimized_plan() if optimized else with_rules(self._logical, self._rules)
+        plan = ruled = with_rules(self._logical, self._rules)
         source = self._config.dialect if self._config.semantics == "dialect" else "duckdb"
+        if optimized:
+            plan = self.optimized_plan()
+        elif plan.kinds & Barrier.bit and may_leak(plan):
+            # So that the engine can use its indexes behind the fence.
+            plan = push_down_filters(plan)
         if dialect_named(str(dialect)).name not in ("duckdb", dialect_named(source).name):
             # It may lack the functions that make a constant.
             plan = simplify(plan)
         assert isinstance(plan, Output)
-        return write_sql(plan, dialect, source)
+        # A table may have columns that a rule never saw.
+        starred = self._logical.starred if ruled is self._logical else NO_COLUMNS
+        return write_sql(replace(plan, starred=starred), dialect, source)
 
     def lineage(self) -> Lineage:
         """Which source columns each output is computed from, and which only steer the rows."""

@@ -100,7 +100,9 @@ class Comparison:
         if name in ("string_agg", "array_agg") and self._rules.name == "postgres":
             call = f"{call[:-1]} ORDER BY id)"
         is_scalar = name in ("min", "max") and "," in call
-        if (self._rules.vocabulary.get(name) or name.startswith(("op_string", "percentile"))) and not is_scalar:
+        if (
+            self._rules.vocabulary.get(name) or name.startswith(("op_string", "percentile"))
+        ) and not is_scalar:
             return f"SELECT g, {call} FROM samples WHERE @ GROUP BY g", "g"
         return f"SELECT id, {call} FROM samples WHERE @", "id"
 

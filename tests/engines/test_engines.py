@@ -3,11 +3,11 @@
 import pytest
 
 from dfschema import SessionContext, SQLSyntaxError, UnsupportedError
+from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from tests.engines import compare, registry, written
 from tests.engines.calls import calls
 from tests.engines.samples import samples
 from tests.support import engines
-from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 
 UNCONFIRMED = ["bigquery", "snowflake", "tsql", "trino", "oracle"]
 
@@ -49,7 +49,9 @@ def test_every_entry_without_an_engine_runs(dialect):
     for name, call in calls(dialect):
         pending.add(name)
         try:
-            ctx.sql(f"SELECT {call} FROM samples" if is_plain(name) else special(name, call)).explain()
+            ctx.sql(
+                f"SELECT {call} FROM samples" if is_plain(name) else special(name, call)
+            ).explain()
             ran.add(name)
         except (UnsupportedError, SQLSyntaxError):
             pass

@@ -97,7 +97,7 @@ class Database:
 
 @contextmanager
 def _sqlite(is_binary):
-    with closing(sqlite3.connect(":memory:")) as connection:
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
         yield Database(connection, sqlite3.Error, mark="?", decimal="REAL")
 
 

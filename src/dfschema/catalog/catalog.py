@@ -17,7 +17,7 @@ class View:
     name: str
     columns: list[str]
     definition: Any
-    """Its syntax tree and the text that it came from, which only the binder reads."""
+    """Its syntax tree and the text that it came from, which only the binder reads. Or its fault."""
     outline: "Outline | None" = None
 
 
@@ -96,6 +96,9 @@ class Catalog:
 
     def names(self) -> list[str]:
         return [each for group in list(self._entries.values()) for each in group]
+
+    def entries(self) -> list[Table | View]:
+        return [each for group in list(self._entries.values()) for each in group.values()]
 
     def provided(self, name: str) -> Table | None:
         return next(filter(None, (provide(name) for provide in self.providers)), None)

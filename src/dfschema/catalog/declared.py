@@ -1,10 +1,11 @@
-"""A table or view that a script creates while it is checked. It has a schema, and no rows."""
+"""A table or view that a checked or loaded script creates. It has a schema, and no rows."""
 
 from dataclasses import dataclass
 
 from dfschema._runs import ColumnSet
-from dfschema.catalog.table import Table
+from dfschema.catalog.table import UNKNOWN_ROWS, Table
 from dfschema.schema import DFSchema, TableReference, views
+from dfschema.sources.protocol import ColumnStatistics
 
 _MOST_SLICES = 64
 
@@ -21,6 +22,12 @@ class DeclaredTable(Table):
     """Whether its names are spelled as a dialect that tells cases apart would store them."""
     generated: int = 0
     """How many of its columns an INSERT may leave out."""
+    copied: frozenset[str] = frozenset()
+    """The tables that its rows were made from."""
+    estimated_rows: float = UNKNOWN_ROWS
+
+    def statistics(self, position: int) -> ColumnStatistics:
+        return ColumnStatistics()
 
     def __post_init__(self) -> None:
         self.schema = self.schema.replace_qualifier(TableReference(self.name))

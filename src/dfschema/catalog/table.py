@@ -39,6 +39,8 @@ class Table:
     local_paths: tuple[str, ...] = ()
     """The absolute paths and globs of its files on this machine, which no query may write to."""
     has_enums = False
+    hidden = ColumnSet()
+    """Under a policy, the positions that the table's other columns had. A scan skips their ids."""
     keys: tuple[ColumnSet, ...] = ()
     """The positions of each set of columns that is never NULL, and never repeats."""
 

@@ -17,6 +17,7 @@ from dfschema.expr.aggregate_nodes import (
     written_name,
 )
 from dfschema.expr.build import coerce, enums_as_text, takes_narrower
+from dfschema.expr.defined import is_defined_cast
 from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import NULL, Cast, Expr, Literal
 from dfschema.expr.rewrite import replace
@@ -27,7 +28,6 @@ from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.text import listing, quoted
 from dfschema.types import DOUBLE, type_name
 from dfschema.types.constants import value_of
-from dfschema.expr.defined import is_defined_cast
 
 
 def is_aggregate(name: str) -> bool:
@@ -69,9 +69,15 @@ def aggregate_call(
     ):
         operands = operands[0], _from_the_top(operands[1])
     # Different values have different texts.
-    texts = (e for e in args if types.is_string(e.type) and (isinstance(e, Cast) or is_defined_cast(e)))
+    texts = (
+        e for e in args if types.is_string(e.type) and (isinstance(e, Cast) or is_defined_cast(e))
+    )
     known = [*args, *(each.children[0] for each in texts)] if distinct else []
-    if distinct and not all(_follows_from(key.value, known) for key in order_by):
+    if (
+        distinct
+        and name != "foreign aggregate"
+        and not all(_follows_from(key.value, known) for key in order_by)
+    ):
         raise PlanError(f"with DISTINCT, the ORDER BY keys of {name} must be among its arguments")
     distinct = distinct and not function.ignores_repeats
     if distinct and not (args and all(types.is_ordered(each.type) for each in args)):

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from dfschema.errors import UnsupportedError
 from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import Call, ColumnRef, Expr
 from dfschema.expr.rewrite import substitute
@@ -25,8 +27,12 @@ class Body:
     dialect: str
     form: str | None
     """The call in that dialect's syntax, with a field for each argument."""
+    refusal: UnsupportedError | None = field(default=None, compare=False)
+    """Why the call is opaque: it has no meaning here, and can only be written back."""
 
     def __call__(self, args: Sequence[Value], type: pa.DataType) -> Value:
+        if self.refusal:
+            raise copy(self.refusal)
         rows = row_count(args)
         columns = {id: to_array(each, rows) for id, each in self.by_id(args).items()}
         return Evaluator().evaluate(self.expr, columns, rows)
@@ -36,14 +42,18 @@ class Body:
         return {own.id: arg for own, arg in pairs if type(own) is ColumnRef}
 
 
-def defined_call(name: str, body: Body, args: Sequence[Expr], notation: Notation | None) -> Call:
+def defined_call(
+    name: str, body: Body, args: Sequence[Expr], notation: Notation | None, volatile: bool = False
+) -> Call:
     function = ScalarFunction(
         SHADOWING + name,
         _no_signature,
         body,
         strict=False,
-        fallible=body.expr.fallible,
+        fallible=body.expr.fallible or body.refusal is not None,
+        volatile=volatile,
         notation=notation,
+        form=body.form,
     )
     return Call(function, tuple(args), body.expr.type)
 
@@ -63,7 +73,7 @@ def is_defined_cast(expr: Expr) -> bool:
 
 def inlined(call: Expr) -> Expr | None:
     """The body of a defined function in place of its call, unless it would repeat some work."""
-    if (body := body_of(call)) is None:
+    if (body := body_of(call)) is None or body.refusal:
         return None
     args = body.by_id(call.children)
     children = (child for each in post_order(body.expr) for child in each.children)

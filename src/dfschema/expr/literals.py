@@ -11,7 +11,7 @@ from dfschema import types
 from dfschema.errors import DFSchemaError, PlanError, SQLSyntaxError
 from dfschema.expr.nodes import FALSE, NULL, TRUE, Expr, Literal
 from dfschema.text import printable, quoted
-from dfschema.types import BIGINT, DOUBLE, HUGEINT, INTEGER, MAX_PRECISION
+from dfschema.types import BIGINT, DOUBLE, HUGEINT, INTEGER, MAX_PRECISION, is_foreign
 from dfschema.types.conform import conform
 from dfschema.types.constants import cast_value, value_of
 
@@ -108,5 +108,7 @@ def convert(source: Literal, type: pa.DataType, written: Expr) -> Literal | None
     """The literal cast to `type`, or None when that fails."""
     if source.value is None:
         return Literal(None, type, written)
+    if is_foreign(type):
+        return None
     value = cast_value(source.value, source.type, type)
     return None if value is None else Literal(value, type, written)

@@ -64,7 +64,7 @@ def _simplified(expr: Expr) -> Expr:
 
 def _folded(expr: Expr) -> Expr:
     # A literal would hold a Python object for each element.
-    if types.is_opaque(expr.type) or types.is_nested(expr.type):
+    if types.is_opaque(expr.type) or types.is_foreign(expr.type) or types.is_nested(expr.type):
         return expr
     try:
         if type(expr) is Cast and type(expr.arg) is Literal:

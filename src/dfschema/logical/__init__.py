@@ -6,6 +6,7 @@ from dfschema.logical.ids import new_column
 from dfschema.logical.nodes import (
     Aggregate,
     Apply,
+    Barrier,
     Expand,
     Filter,
     Join,
@@ -26,6 +27,7 @@ from dfschema.plan.shapes import JoinKind
 __all__ = [
     "Aggregate",
     "Apply",
+    "Barrier",
     "ColumnList",
     "ColumnSet",
     "Expand",

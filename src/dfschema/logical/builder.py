@@ -190,7 +190,7 @@ class PlanBuilder:
 
 
 def scan(table: Table) -> PlanBuilder:
-    ids = BY_HAND.take(len(table.schema))
+    ids = BY_HAND.of_table(table)
     return PlanBuilder(nodes.Scan(table, ids, ids), ids, table.schema)
 
 

@@ -25,4 +25,4 @@ def with_enums_as_text(root: Output) -> Output:
     names = views.from_names(root.names.names, fields.__getitem__, None)
     ids = ColumnList([texts[id].column.id if id in texts else id for id in root.ids])
     kept = root.columns - ColumnSet(texts)
-    return Output(Project(root.input, kept, tuple(texts.values())), ids, names)
+    return Output(Project(root.input, kept, tuple(texts.values())), ids, names, root.starred)

@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from dfschema._runs import ColumnSet
+from dfschema.catalog.table import Table
 from dfschema.expr.nodes import ColumnRef
 from dfschema.plan.base import Plan
 from dfschema.plan.shapes import ScanBase
@@ -27,6 +28,10 @@ class ColumnIds:
         """A contiguous range of fresh ids."""
         first, self._next = self._next, self._next + count
         return ColumnSet(range(first, first + count))
+
+    def of_table(self, table: Table) -> ColumnSet:
+        ids = self.take(len(table.schema) + len(table.hidden))
+        return ids - ColumnSet(ids.take(table.hidden)) if table.hidden else ids
 
     def column(self, type: pa.DataType, name: str) -> ColumnRef:
         id, self._next = self._next, self._next + 1

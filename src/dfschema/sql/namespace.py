@@ -1,6 +1,7 @@
 """Which table a name means, given the current database and the search path."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from os import PathLike
 from typing import NamedTuple
 
 from dfschema.errors import AmbiguousReferenceError
@@ -92,3 +93,19 @@ def is_system_table(parts: tuple[str, ...]) -> bool:
     *outer, name = map(fold_case, parts)
     is_inside = not _SYSTEM_SCHEMAS.isdisjoint(outer)
     return is_inside or name == "dual" or name.startswith(("pg_", "sqlite_")) or name.endswith("*")
+
+
+def provided_as(
+    provider: Callable[[str], object], typed: str, rules: Dialect
+) -> tuple[str, object]:
+    """What a provider gives, under the plainest name that it answers to. So a table has one."""
+    folded = fold_case(typed)
+    defaults = f"memory.{rules.default_schema}.", f"{rules.default_schema}.", "memory."
+    start = next((len(each) for each in defaults if folded.startswith(each)), 0)
+    for name in dict.fromkeys((folded[start:], typed[start:], folded, typed)):
+        if (source := provider(name)) is not None:
+            last = name.rpartition(".")[2]
+            other = None if last == name else provider(last)
+            is_same = other is source or (isinstance(source, str | PathLike) and source == other)
+            return last if is_same else name, source
+    return typed, None

@@ -29,6 +29,8 @@ TIMESTAMPTZ = pa.timestamp("us", "UTC")
 INTERVAL = pa.month_day_nano_interval()
 DURATION = pa.duration("us")
 UUID = pa.uuid()
+FOREIGN = pa.opaque(pa.null(), "FOREIGN", "dfschema")
+"""The type of what only another engine can compute. Any type that meets it becomes it."""
 _ORDERED_EXTENSIONS = pa.UuidType, pa.JsonType, EnumType
 JSON = pa.json_()
 
@@ -207,7 +209,16 @@ def is_ordered(type: pa.DataType) -> bool:
     """Whether its values can be compared, and so sorted, grouped and joined on."""
     if type.id in _NESTED:
         return all(map(is_ordered, member_types(type)))
-    return has_bounds(type) or is_interval(type) or isinstance(type, _ORDERED_EXTENSIONS)
+    return (
+        has_bounds(type)
+        or is_interval(type)
+        or isinstance(type, _ORDERED_EXTENSIONS)
+        or is_foreign(type)
+    )
+
+
+def is_foreign(type: pa.DataType) -> bool:
+    return isinstance(type, pa.OpaqueType) and bool(type == FOREIGN)
 
 
 def is_opaque(type: pa.DataType) -> bool:
@@ -315,6 +326,8 @@ def _name(type: pa.DataType, depth: int) -> str:
         return "TIMESTAMP" if type.unit == "us" else f"TIMESTAMP_{type.unit.upper()}"
     if is_uuid(type) or is_json(type):
         return "UUID" if is_uuid(type) else "JSON"
+    if is_foreign(type):
+        return "FOREIGN"
     if is_enum(type):
         names = (f"'{printable(each.as_py())}'" for each in type.categories)
         return f"ENUM({listing(names, len(type.categories))})"

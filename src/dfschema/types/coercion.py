@@ -29,6 +29,7 @@ from dfschema.types import (
     is_duration,
     is_enum,
     is_float,
+    is_foreign,
     is_integer,
     is_interval,
     is_json,
@@ -172,8 +173,10 @@ def _wider(left: pa.DataType, right: pa.DataType, keep_scale: bool) -> pa.DataTy
         return right if left is HUGEINT else left
     if is_null(right):
         return left
-    if is_null(left):
+    if is_null(left) or is_foreign(right):
         return right
+    if is_foreign(left):
+        return left
     if is_numeric(left) and is_numeric(right):
         return wider_number(left, right, keep_scale)
     if is_nested(left) and is_nested(right):

@@ -1,5 +1,6 @@
 """Aggregates that choose a row by its place in the order."""
 
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -34,6 +35,8 @@ def _positional(name: str, pick: Pick, **properties: Any) -> AggregateFunction:
 
 
 FUNCTIONS = (
+    # It stands for one of another engine. Its argument is the opaque call.
+    replace(_positional("foreign aggregate", _first, ignores_nulls=False), ignores_repeats=False),
     _positional("any_value", _first_present),
     _positional("first", _first, aliases=("arbitrary",), ignores_nulls=False, is_keyword=True),
     _positional("last", _last, ignores_nulls=False, is_keyword=True),

@@ -58,6 +58,8 @@ class ScalarFunction:
     """The `Op` of a vector program that gives what the kernel does, for plain numbers."""
     notation: Notation | None = None
     """For an operator."""
+    form: str | None = None
+    """For a defined function, its spelling, which tells it from another of its name."""
     is_keyword: bool = False
     """Whether an output's name has it in quotes."""
     negation: str | None = None

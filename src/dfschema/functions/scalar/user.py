@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from dfschema import types
-from dfschema.errors import ExecutionError, PlanError
+from dfschema.errors import ExecutionError, PlanError, UnsupportedError
 from dfschema.functions.scalar.entry import SHADOWING, ScalarFunction
 from dfschema.functions.scalar.registry import FUNCTIONS
 from dfschema.functions.signature import Signature
@@ -36,6 +36,21 @@ def user_function(
     return ScalarFunction(
         name, wrapper.resolve, wrapper.run, strict=False, fallible=True, volatile=volatile
     )
+
+
+def declared_function(
+    name: str, arguments: Sequence[pa.DataType], returns: pa.DataType
+) -> ScalarFunction:
+    """One that only another engine has."""
+    return user_function(name, _elsewhere, arguments, returns, volatile=False)
+
+
+def _elsewhere() -> None:
+    """Stands for the Python function of one that is only declared."""
+
+
+def is_declared(function: ScalarFunction) -> bool:
+    return is_registered(function) and function.resolve.__self__.function is _elsewhere  # type: ignore[attr-defined]
 
 
 def with_overload(
@@ -75,6 +90,10 @@ class _Wrapper:
         )
 
     def run(self, args: Sequence[Value], type: pa.DataType) -> Value:
+        if self.function is _elsewhere:
+            raise UnsupportedError(
+                f"function {quoted(self.name)} is only declared, so it cannot run here"
+            )
         length = max((len(each) for each in args if isinstance(each, pa.Array)), default=1)
         try:
             if self.signature.arguments:
@@ -94,7 +113,7 @@ class _Wrapper:
 
 def _converts(arg: Argument, target: pa.DataType) -> bool:
     """Whether `arg` would take the type `target` beside a column of it."""
-    if types.is_string(arg.type) and types.is_string(target):
+    if types.is_foreign(arg.type) or (types.is_string(arg.type) and types.is_string(target)):
         return True
     try:
         return bool(common_type([OfType(target), arg]) == target)

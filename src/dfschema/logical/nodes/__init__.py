@@ -7,12 +7,13 @@ from dfschema.logical.nodes.ordering import Limit, Sort
 from dfschema.logical.nodes.recursion import Recursive, WorkingTable
 from dfschema.logical.nodes.renumbering import Reuse, Union
 from dfschema.logical.nodes.reshaping import Unnest, Unpivot
-from dfschema.logical.nodes.rows import Filter, OneRow, Output, Project, Scan
+from dfschema.logical.nodes.rows import Barrier, Filter, OneRow, Output, Project, Scan
 
 __all__ = [
     "Aggregate",
     "Apply",
     "AsofJoin",
+    "Barrier",
     "Expand",
     "Filter",
     "Join",

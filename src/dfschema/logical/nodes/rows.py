@@ -133,6 +133,40 @@ class Filter(shapes.FilterBase, LogicalPlan):
 
 
 @node("input")
+class Barrier(LogicalPlan):
+    """Passes its rows on. Nothing that could tell of a row is evaluated beneath it."""
+
+    input: LogicalPlan
+
+    def __post_init__(self) -> None:
+        self._derive(self.input.columns, self.input)
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        return estimator.rows(self.input)
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        return Dependencies(needed)
+
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        return inputs[0]
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        return self
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return None
+
+    def passes_limit(self) -> bool:
+        return True
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.KEPT
+
+    def per_outer_value(self, copies: Sequence[ColumnRef]) -> LogicalPlan:
+        return self
+
+
+@node("input")
 class Project(shapes.ProjectBase, LogicalPlan):
     """Passes `kept` on as it is, and adds `computed`."""
 
@@ -185,6 +219,8 @@ class Output(shapes.OutputBase, LogicalPlan):
     input: LogicalPlan
     ids: ColumnList
     names: DFSchema = field(compare=False)
+    starred: ColumnSet = field(default=NO_COLUMNS, compare=False)
+    """The columns that a star selected and that nothing listed. Written SQL lists the others."""
 
     def __post_init__(self) -> None:
         self._derive(ColumnSet(self.ids), self.input)

@@ -7,11 +7,13 @@ from typing import TypeAlias
 
 from dfschema._runs import ColumnSet
 from dfschema.expr.build import conjoin
+from dfschema.expr.defined import body_of
 from dfschema.expr.nodes import FALSE, TRUE, Call, ColumnRef, Computed, Expr, Literal
 from dfschema.expr.rewrite import casts_string, conjuncts, equated, needs_guard, substitute
 from dfschema.expr.simplify import simplify_expression
 from dfschema.expr.templates import Slot, each_column, prune
 from dfschema.logical import nodes
+from dfschema.logical.barriers import is_leakproof
 from dfschema.logical.nodes import Filter, Join, LogicalPlan, Project
 from dfschema.optimizer.predicates import carried_over, implied_within, rejects_nulls
 from dfschema.plan.shapes import SIDES, JoinKind, Side
@@ -93,6 +95,8 @@ class _Pass:
                 if id(input) not in self._shared:
                     self._shared[id(input)] = yield self.push(input, [])
                 return _filtered(plan.with_children([self._shared[id(input)]]), terms)
+            case nodes.Barrier():
+                crossing, staying = _split(terms, is_leakproof)
             case Project(input):
                 crossing, staying = _split(_over_input(plan, terms), _within(input.columns))
                 if staying:
@@ -195,7 +199,9 @@ def _over_input(plan: Project, terms: Terms) -> Terms:
     rewritten: Terms = []
     for term in terms:
         changed = substitute(term, simple)
-        rewritten += [term] if changed is term else conjuncts(simplify_expression(changed))
+        # `to_sql` moves terms too, and writes a dialect's calls as they came.
+        is_kept = changed is term or any(map(body_of, post_order(changed)))
+        rewritten += [changed] if is_kept else conjuncts(simplify_expression(changed))
     return rewritten
 
 

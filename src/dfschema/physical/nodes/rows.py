@@ -257,6 +257,7 @@ def _lower_output(
 
 
 LOWERINGS: dict[type, Lowering] = {
+    logical.Barrier: lambda plan, inputs, planner: inputs[0],
     logical.Scan: _lower_scan,
     logical.OneRow: _lower_one_row,
     logical.Filter: _lower_filter,

@@ -9,6 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dfschema.errors import SourceError
 from dfschema.sources.files import StoredFile, file_error, reading
 from dfschema.sources.folders.patterns import Pattern, has_wildcard, is_hidden
 from dfschema.sources.folders.stores import LocalStore, Store, store_of
@@ -182,3 +183,25 @@ def _identities(files: list[StoredFile]) -> Sequence[Hashable]:
     return [
         real(each) if os.path.islink(each) and real(each) in listed else each for each in places
     ]
+
+
+def shares_a_file(given: str, others: Sequence[str]) -> bool:
+    """Whether a local path reaches a file of the others, or lies in one of their folders."""
+    real = Path(os.path.realpath(given))
+    if any(real.is_relative_to(os.path.realpath(each)) for each in others):
+        return True
+    return not _inodes([given]).isdisjoint(_inodes(others))
+
+
+def _inodes(paths: Sequence[str]) -> set[tuple[int, int]]:
+    found = set()
+    for each in paths:
+        try:
+            files = [listed.file.path for listed in list_files(each, None).files]
+        except SourceError:
+            # A table with a log is not listed, and its folder holds all its files.
+            files = [os.path.join(at, name) for at, _, names in os.walk(each) for name in names]
+        found |= {
+            (info.st_dev, info.st_ino) for info in map(os.stat, filter(os.path.exists, files))
+        }
+    return found

@@ -57,7 +57,14 @@ OTHER_FUNCTIONS = frozenset(
 def bind_call(clause: Clause, node: tree.Call) -> Expr:
     if node.name == TRANSLATED:
         return clause._replace(is_translated=True).bind(node.args[0])
-    if clause.statement.catalog.declared.get(node.name) in ("FUNCTION", "AGGREGATE"):
+    catalog = clause.statement.catalog
+    if (
+        node.qualifier
+        and (full := fold_case(".".join((*node.qualifier, node.name)))) in catalog.functions
+    ):
+        node = replace(node, name=full, qualifier=()).at(node)
+    is_own = node.name in catalog.functions or node.is_implied
+    if not is_own and catalog.declared.get(node.name) in ("FUNCTION", "AGGREGATE"):
         raise UnsupportedError(f"function {quoted(node.name)} is not supported")
     if node.within_group:
         node = _without_within_group(node)

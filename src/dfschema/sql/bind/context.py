@@ -11,6 +11,7 @@ from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.catalog import View
 from dfschema.errors import ExecutionError, PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
+from dfschema.expr.defined import Body, defined_call
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import NULL, ColumnRef, Expr, Literal
 from dfschema.expr.templates import member
@@ -31,7 +32,7 @@ from dfschema.sql.bind.statement import UNKNOWN, Statement
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
-from dfschema.types import is_boolean, is_numeric, is_string
+from dfschema.types import BOOLEAN, is_boolean, is_numeric, is_string
 
 Binders: TypeAlias = Mapping[type[tree.Node], Callable[[Any, Any], Any]]
 
@@ -153,7 +154,15 @@ class Clause(NamedTuple):
         expr = self.bind(node)
         try:
             if self.statement.origin.by_record and is_string(expr.type):
-                raise UnsupportedError("text as a condition is not supported")
+                refusal = UnsupportedError("text as a condition is not supported")
+                body = Body(
+                    Literal(None, BOOLEAN),
+                    (expr,),
+                    self.statement.origin.rules.name,
+                    "{0}",
+                    refusal,
+                )
+                return defined_call("condition", body, [expr], None)
             return build.predicate(expr)
         except PlanError as error:
             return build.predicate(self.recover(error, Bound(expr).at(node), [expr]))

@@ -12,7 +12,7 @@ from dfschema.catalog.catalog import Outline, View
 from dfschema.catalog.declared import DeclaredTable
 from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, UnsupportedError
-from dfschema.logical.nodes import Output
+from dfschema.logical.nodes import Output, Scan
 from dfschema.schema import DFSchema
 from dfschema.sql.bind.context import Context
 from dfschema.sql.bind.from_clause import bind_from
@@ -23,6 +23,7 @@ from dfschema.sql.namespace import Namespace
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.statements import Create, Drop, Key
 from dfschema.text import quoted
+from dfschema.tree.walk import post_order
 
 
 def create(context: Context, node: Create) -> None:
@@ -106,6 +107,8 @@ def _result(context: Context, node: Create, name: str) -> Table:
         scope = relation.scope
     table = DeclaredTable(name, scope.schema, node.kind, (), bool(scope.unknown))
     table.heeds_case = statement.heeds_case
+    read = [each.table for each in post_order(relation.plan) if type(each) is Scan]
+    table.copied = frozenset(each.name for each in read)
     plan = Output(relation.plan, scope.ids, scope.schema)
     statement.writes.append(Write(table, ColumnList(range(len(scope.ids))), plan))
     return table

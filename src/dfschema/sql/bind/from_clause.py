@@ -141,7 +141,7 @@ def _named_table(context: Context, node: tree.TableName, is_string: bool = False
 
 
 def scanned(statement: Statement, table: Table) -> Relation:
-    ids = statement.ids.take(len(table.schema))
+    ids = statement.ids.of_table(table)
     scope = Scope(table.schema, ids)
     statement.has_keyed_table |= bool(table.keys)
     if type(table) is DeclaredTable and table.is_partial:
@@ -161,6 +161,10 @@ def _view(context: Context, view: View) -> Shared:
     if view not in views:
         if reader.view_depth == NESTING_LIMIT:
             raise too_deep()
+        if isinstance(view.definition, PlanError):
+            raise UnsupportedError(
+                f"view {quoted(view.name)} is not supported: {view.definition.message}"
+            )
         views[view] = None
         query, origin = view.definition
         statement = replace(

@@ -40,6 +40,7 @@ def bind_repeat(clause: Clause, repeat: tree.Repeat) -> list[tuple[Part, Sequenc
             return None
         if not is_constant:
             varying[column] = clause.scope.select(positions)
+            clause.statement.listed.append(varying[column].ids)
     if not varying:
         return None
     if clause.statement.is_check:

@@ -1,11 +1,14 @@
 """Binds the statements of a text in order."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from dfschema._runs import ColumnList
+from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.catalog import Catalog
+from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, SQLSyntaxError
-from dfschema.logical.nodes import Limit, OneRow, Output
+from dfschema.expr.nodes import Expr
+from dfschema.logical.ids import BY_HAND
+from dfschema.logical.nodes import Limit, LogicalPlan, OneRow, Output
 from dfschema.schema import DFSchema
 from dfschema.sql.bind import (
     alterations,
@@ -20,6 +23,7 @@ from dfschema.sql.bind import (
 from dfschema.sql.bind.context import Binders, ByRecord, Context
 from dfschema.sql.bind.dialect.expressions import bind_by_record
 from dfschema.sql.bind.headroom import with_headroom
+from dfschema.sql.bind.scope import Scope
 from dfschema.sql.bind.statement import Parameters, Runner, Statement, by_name
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
@@ -77,7 +81,10 @@ def _bind(context: Context, node: tree.Node) -> Output | None:
     match node:
         case tree.Query():
             relation = context.bind(node)
-            return Output(relation.plan, relation.scope.ids, relation.scope.schema)
+            starred = ColumnSet.concat(context.statement.starred)
+            if starred:
+                starred -= ColumnSet.concat(context.statement.listed)
+            return Output(relation.plan, relation.scope.ids, relation.scope.schema, starred)
         case Create():
             declarations.create(context, node)
         case Drop():
@@ -93,3 +100,33 @@ def _bind(context: Context, node: tree.Node) -> Output | None:
         case Declare(kind, name):
             context.statement.catalog.declared[fold_case(name)] = kind
     return None
+
+
+def expression_of(script: Sequence[Parsed]) -> Parsed:
+    """The script, which must select one expression and do nothing else."""
+    match script:
+        case [Parsed(tree.Query(tree.Select([tree.Item()]) as body) as query, _) as only]:
+            if list(tree.children(query)) == [body] and len(list(tree.children(body))) == 1:
+                return only
+    raise PlanError("expected one expression")
+
+
+def over_table(
+    parsed: Parsed,
+    catalog: Catalog,
+    parameters: Mapping[str, object],
+    table: Table,
+    ids: ColumnSet,
+    plan: LogicalPlan,
+    is_filter: bool,
+) -> tuple[LogicalPlan, Expr]:
+    """An `expression_of` a table's columns, and `plan` with its subqueries or filtered by it."""
+    node = parsed.statement.body.items[0].value  # type: ignore[union-attr]
+    statement = Statement(parsed.origin, catalog, parameters, ids=BY_HAND)
+    scope = Scope(table.schema, ids).aliased(table.name.rpartition(".")[2], ())
+    clause = Context(statement, _BINDERS, {}).clause(scope)
+    value = clause.plain(
+        clause.predicate(node) if is_filter else clause.bind(node), node, "a policy"
+    )
+    applies = clause.block.applies
+    return applies.filter(plan, value) if is_filter else applies.apply_to(plan, [value]), value

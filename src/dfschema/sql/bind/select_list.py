@@ -66,6 +66,7 @@ class SelectList:
         if repeated:
             pieces.append(repeated[done:])
         self._place = maxsize
+        clause.statement.listed.append(ColumnList(self._forwarded))
         self.scope = self._output_scope(ColumnList.concat(pieces))
 
     @property
@@ -128,6 +129,8 @@ class SelectList:
             # By position, so that the fields keep their metadata and nullability.
             positions = source_positions(self._input, column, repeat.names[0])
             is_new = positions is not None and self._forward_all(self._input.ids.take(positions))
+            if positions is not None:
+                self.clause.statement.listed.append(self._input.ids.take(positions))
             return positions if is_new else None
         # Among aliases that differ only by case, the last wins and not the exact one.
         if len(set(map(str.lower, aliases))) < len(aliases):
@@ -252,6 +255,7 @@ class SelectList:
         else:
             ids = self.clause.statement.ids.take(count)
             if count > 1:
+                self.clause.statement.starred.append(ids)
                 self._templates.append(Template(Slot(ids, expr.type, fields), expr))
             elif type(expr) is ColumnRef and self._forward(expr.id):
                 ids = expr.columns

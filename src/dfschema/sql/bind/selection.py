@@ -63,9 +63,13 @@ def select(clause: Clause, node: tree.Expression) -> Selection:
         is_bare_star = type(node) is tree.Star and not node.qualifier
         if not is_bare_star and (struct := _struct_of(clause, node)) is not None:
             return _select_fields(clause, node, *struct)
-        if type(node) is tree.Star:
-            return _star(clause, node)
         selection = _columns(clause, node) if type(node) is tree.Columns else _picked(clause, node)
+        parts = node.args if type(node) is tree.Columns else [node]
+        is_star = all(type(each) is tree.Star for each in parts)
+        noted = clause.statement.starred if is_star else clause.statement.listed
+        noted.append(clause.scope.ids.take(selection.positions))
+        if type(node) is tree.Star:
+            return selection
         if clause.scope.unknown:
             raise FollowOnError
         if not selection.positions:

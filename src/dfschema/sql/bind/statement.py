@@ -67,6 +67,9 @@ class Statement:
     """In a check, what each expression was last bound to."""
     stand_ins: set[Expr] = field(default_factory=set)
     """The DOUBLEs that have another type in the dialect: a NUMERIC, or perhaps an INTEGER."""
+    starred: list[ColumnList] = field(default_factory=list)
+    listed: list[ColumnList] = field(default_factory=list)
+    """The columns that stars have selected, and those that select lists have named."""
     _used_parameters: set[str] = field(default_factory=set, init=False)
 
     @property

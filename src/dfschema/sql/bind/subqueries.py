@@ -118,8 +118,12 @@ def _any_row(clause: Clause, operator: str, probe: Expr, query: tree.Query) -> E
     probes = list(probe.children) if len(relation.scope.ids) > 1 else [probe]
     values: list[Expr] = list(map(relation.scope.ref, range(len(probes))))
     if clause.statement.origin.by_record:
-        for pair in zip(probes, values, strict=True):
-            alike(clause, list(pair), "a comparison")
+        mixed = [
+            alike(clause, list(e), "a comparison", may_wait=True)
+            for e in zip(probes, values, strict=True)
+        ]
+        probes, values = [each for each, _ in mixed], [each for _, each in mixed]
+        probe = probes[0] if len(probes) == 1 else probe
     if operator == "=" and len(probes) > 1:
         return _any_equal_row(clause, probes, relation)
     if operator == "=":

@@ -12,7 +12,9 @@ from dfschema.logical.nodes import OneRow, Project, Scan, Unnest
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sources.series import SeriesSource
 from dfschema.sql.bind.context import Clause, Context
-from dfschema.sql.bind.dialect.entries import Operand, bind_meaning, chosen, meaning_of
+from dfschema.sql.bind.dialect.entries import bind_meaning, chosen, meaning_of
+from dfschema.sql.bind.dialect.foreign import opaque_columns
+from dfschema.sql.bind.dialect.operands import Operand
 from dfschema.sql.bind.files import bind_file
 from dfschema.sql.bind.macros import fields
 from dfschema.sql.bind.nested import as_list
@@ -69,9 +71,21 @@ def _by_record(clause: Clause, node: tree.TableFunction) -> Relation:
     name = f"table_{call.name}"
     if call.name in _READERS:
         return _built_in(clause, node)
-    if name not in rules.meanings.entries or call.qualifier not in ((), ("pg_catalog",)):
+    if (
+        call.qualifier not in ((), ("pg_catalog",))
+        or call.name in clause.statement.catalog.declared
+    ):
         raise UnsupportedError(f"the table function {quoted(call.name)} is not supported")
-    entry, arguments = chosen(clause, name, [Operand(each, clause) for each in call.args], call)
+    operands = [Operand(each, clause) for each in call.args]
+    try:
+        entry, arguments = chosen(clause, name, operands, call)
+    except UnsupportedError as error:
+        found = opaque_columns(clause, call.name, operands, error)
+        names = [node.alias.name] if node.alias and call.name in found else list(found)
+        relation = _unnested(
+            clause, list(found.values()), names + ["ordinality"] * node.with_ordinality
+        )
+        return Relation(relation.plan, relation.scope.aliased(call.name, ()))
     if entry.meaning is None:
         args = [Bound(operand.expr).at(call) for _, operand, _ in arguments]
         relation = _built_in(clause, replace(node, call=tree.Call(call.name, args).at(call)))

@@ -135,6 +135,18 @@ STRICT_CALLS = _table(
     currentdate="current_date",
     currenttimestamp="current_timestamp",
     glob="op_glob this expression",
+    currenttime="current_time",
+    distance="op_distance this expression",
+    jsonbcontainstopkey="op_json_has this expression",
+    jsonbcontainsalltopkeys="op_json_has_all this expression",
+    jsonbcontainsanytopkeys="op_json_has_any this expression",
+    jsonbdeleteatpath="op_json_without this expression",
+    jsonbextract="op_json_path this expression",
+    jsonbextractscalar="op_json_path_text this expression",
+    jsonbpathexists="op_json_exists this expression",
+    jsonextract="op_json this expression only_json_types",
+    jsonextractscalar="op_json_text this expression only_json_types scalar_only",
+    localtime="localtime",
     localtimestamp="localtimestamp",
     overlay="op_overlay this expression from_ for_",
     pos="op_plus this",
@@ -147,7 +159,7 @@ STRICT_CALLS = _table(
 )
 """The forms that have a grammar of their own, by the names of their entries in a record."""
 
-FLAGS = ("negate", "full_match")
+FLAGS = ("negate", "full_match", "only_json_types", "scalar_only")
 
 STRICT_FORMS = frozenset(
     """alias all anonymous any array between bitwisenot boolean bytestring case column columndef
@@ -161,3 +173,13 @@ STRICT_FORMS = frozenset(
 """Beside those and the `INFIXES`, all that a statement may have if it is to run."""
 
 SUBSCRIPTS = frozenset({"offset", "ordinal", "safe_offset", "safe_ordinal"})
+
+AFFINITIES = {
+    "bigint": "INTEGER",
+    "double": "REAL",
+    "text": "TEXT",
+    "VARBINARY": "BLOB",
+    "BLOB": "BLOB",
+    **dict.fromkeys(("BOOLEAN", "DATE", "DATETIME", "DECIMAL", "TIME", "TIMESTAMP"), "NUMERIC"),
+}
+"""What SQLite makes of a type: by ours, or else by sqlglot's name."""

@@ -7,7 +7,7 @@ from sqlglot import Dialect, ErrorLevel, exp
 from sqlglot.errors import SqlglotError
 
 from dfschema.errors import UnsupportedError
-from dfschema.sql.syntax.words import NATIVE
+from dfschema.sql.syntax.words import ARGUMENTS, NATIVE
 from dfschema.text import printable
 
 _NEEDS_CARE = re.compile(r"""['"`\]\\\x00-\x1f]""")
@@ -25,6 +25,11 @@ def _is_value(condition: Any) -> bool:
     return not isinstance(parent, exp.Where | exp.Having | exp.Join | exp.Connector | exp.Not)
 
 
+def _is_list(node: exp.Expression) -> bool:
+    """Whether it is the arguments of an aggregate, with their DISTINCT and ORDER BY."""
+    return type(node) is exp.Anonymous and node.name == ARGUMENTS
+
+
 def generate(sql: str, dialect: str, has_booleans: bool) -> str:
     """Every name is quoted, since no list has all the reserved words of every version."""
     target = Dialect.get_or_raise(dialect)
@@ -40,7 +45,7 @@ def generate(sql: str, dialect: str, has_booleans: bool) -> str:
             raise UnsupportedError(f"a BOOLEAN value cannot be written in {dialect}")
         calls = [each for each in tree.find_all(exp.Anonymous) if each.name == NATIVE]
         forms = {id(each.expressions[0]) for each in calls}
-        names = {each.name for each in tree.find_all(exp.Identifier)} - {NATIVE}
+        names = {each.name for each in tree.find_all(exp.Identifier)} - {NATIVE, ARGUMENTS}
         strings = {e.name for e in tree.find_all(exp.Literal) if e.is_string and id(e) not in forms}
         texts = {each for each in names | strings if _NEEDS_CARE.search(each)}
         for each in list(tree.find_all(exp.Literal)) if dialect == "tsql" else ():
@@ -52,6 +57,7 @@ def generate(sql: str, dialect: str, has_booleans: bool) -> str:
                 term.set("this", exp.paren(term.this, copy=False))
         for call in reversed(calls):
             form, *args = call.expressions
+            args = [each.expressions[0] if _is_list(each) else each for each in args]
             call.replace(filled := exp.var(form.name.format(*map(written, args))))
             if len(filled.name) > _MOST_GROWTH * (len(sql) + 1_000):
                 raise UnsupportedError(f"the query nests too deeply to be written in {dialect}")

@@ -109,6 +109,13 @@ class _Respelling:
                     self._star(index)
                 case T.STRING:
                     self._string(before, token)
+                    if before.token_type is T.INTERVAL and after.text.upper() in (
+                        "PRECEDING",
+                        "FOLLOWING",
+                    ):
+                        # Or sqlglot would take the word for a unit.
+                        self._result.insert(-2, token_beside(before, T.L_PAREN, "("))
+                        self._add(T.R_PAREN, ")", token)
                 case T.LIMIT | T.OFFSET if after.token_type is T.NUMBER:
                     # Outside parentheses, sqlglot reads only some operators in a count.
                     if tokens[index + 2].token_type in _ARITHMETIC:

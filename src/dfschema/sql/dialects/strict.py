@@ -4,17 +4,21 @@ Every call and operator keeps its arguments as they were written, for the binder
 dialect's record. No function of sqlglot's generator gives anything a meaning.
 """
 
+import re
+
 from sqlglot import exp
 
 from dfschema.errors import UnsupportedError
 from dfschema.sql.dialects import forms
 from dfschema.sql.dialects.respelling import DISGUISE
+from dfschema.sql.dialects.result_names import name_results
 from dfschema.sql.dialects.writer import Node, Writer, has_only
 
 
 class StrictWriter(Writer):
     def _prepare(self, node: Node) -> None:
         if type(node) is exp.Select:
+            name_results(node, self._tokens, self._source)
             for view in node.args.pop("laterals", None) or ():
                 is_outer = bool(view.args.pop("outer", None))
                 view.set("view", None)
@@ -30,6 +34,26 @@ class StrictWriter(Writer):
                 raise UnsupportedError("INTERSECT after UNION or EXCEPT needs parentheses")
             if not self._source.rules.intersects_first:
                 node.set("this", exp.Subquery(this=node.this))
+        elif isinstance(node, exp.Cast) and has_only(node, ("this", "to")):
+            node.meta["form"] = self._cast_form(node)
+        elif type(node) is exp.Collate:
+            collation = node.args.pop("expression")
+            node.meta["form"] = self._form(f"({{0}} COLLATE {collation.sql(self._source.dialect)})")
+        elif (
+            type(path := node.args.get("expression")) is exp.JSONPath and len(path.expressions) == 2
+        ):
+            step = path.expressions[1].this
+            node.set(
+                "expression",
+                exp.Literal.string(step) if type(step) is str else exp.Literal.number(step),
+            )
+        elif (
+            type(node) is exp.Lateral
+            and isinstance(node.this.args.get("offset"), Node)
+            and node.alias
+        ):
+            node.args["alias"].append("columns", node.this.args["offset"])
+            node.this.set("offset", True)
         elif type(node) is exp.Group:
             self._with_rollup(node)
         elif type(node) is exp.In and (unnest := node.args.pop("unnest", None)):
@@ -40,6 +64,24 @@ class StrictWriter(Writer):
             node.set("this", exp.var(f"week_{day}" if day.isalpha() else "?"))
         elif type(node) is exp.Join and type(node.this) is exp.Unnest and node.side:
             node.set("on", node.args.get("on") or (None if node.args.get("using") else exp.true()))
+
+    def _cast_form(self, node: Node) -> int | None:
+        rules, target = self._source.rules, node.args["to"]
+        if rules.has_dynamic_types:
+            name = rules.types.get(target.this.name.lower(), target.this.name)
+            affinity = forms.AFFINITIES.get(name)
+            return self._form(f"CAST({{0}} AS {affinity})") if affinity else None
+        shell = type(node)(this=exp.var("{0}"), to=target.copy())
+        text = shell.sql(self._source.dialect)
+        # These read the catalog.
+        return None if re.search(r"(?i)\breg[a-z]+\b", text) else self._form(text)
+
+    def _form(self, text: str) -> int | None:
+        """Its number. None unless it is plain words around one field."""
+        if not re.fullmatch(r"""[\w (]*\{0}(?:[\w (),.<>[\]]|"\w[\w.@ -]*")*""", text):
+            return None
+        self.forms.append(text)
+        return len(self.forms) - 1
 
     def _with_rollup(self, node: Node) -> None:
         for key, kind in ("rollup", exp.Rollup), ("cube", exp.Cube):
@@ -59,13 +101,21 @@ class StrictWriter(Writer):
                 return self._type(node)
             case exp.Cast() if has_only(node, ("this", "to", "safe", "requires_string")):
                 word = "TRY_CAST" if type(node) is exp.TryCast or node.args.get("safe") else "CAST"
-                return exp.var(f"{word}({self._text(node.this)} AS {self._text(node.args['to'])})")
+                text = f"{word}({self._text(node.this)} AS {self._text(node.args['to'])})"
+                form = node.meta.get("form")
+                return exp.var(text if form is None else f"op_cast({text}, {form})")
+            case exp.Collate() if node.meta["form"] is not None:
+                return exp.var(f"op_written({self._text(node.this)}, {node.meta['form']})")
+            case exp.MatchAgainst() if self._source.rules.name == "postgres":
+                return self._call("op_match", [*node.expressions, node.this], node)
             case exp.Bracket() if len(node.expressions) == 1:
                 return self._subscript(node)
             case exp.Array() if not any(isinstance(e, exp.Query) for e in node.expressions):
                 return self._call("array", node.expressions, node)
             case exp.Anonymous() if node.name.lower().removeprefix(DISGUISE) == "named_struct":
                 return self._named_struct(node)
+            case exp.Anonymous(args={"expressions": [exp.Query()]}) if node.name.lower() == "array":
+                return exp.var(f"ARRAY({self._text(node.expressions[0])})")
             case exp.Struct() if not all(type(e) is exp.PropertyEQ for e in node.expressions):
                 raise UnsupportedError("a struct whose fields have no names is not supported")
             case exp.If() if type(node.parent) is not exp.Case:
@@ -102,10 +152,12 @@ class StrictWriter(Writer):
                 raise UnsupportedError("this table function is not supported")
         if node.key in forms.STRICT_CALLS and has_only(node, forms.STRICT_CALLS[node.key]):
             name, *keys = forms.STRICT_CALLS[node.key]
-            call = self._call(name, [node.args.get(key) for key in keys if key not in forms.FLAGS], node)
+            call = self._call(
+                name, [node.args.get(key) for key in keys if key not in forms.FLAGS], node
+            )
             return exp.paren(exp.not_(call, copy=False), False) if node.args.get("negate") else call
         if node.key not in forms.STRICT_FORMS and node.key not in forms.INFIXES:
-            name = node.sql_name() if isinstance(node, exp.Func) else node.key.upper()
+            name = node.key.upper()
             raise UnsupportedError(f"{name} is not supported in {self._source.rules.name}")
         return super()._rewrite(node)
 
@@ -117,7 +169,9 @@ class StrictWriter(Writer):
         name = getattr(node.this, "name", "?").lower()
         if name == "array" and len(node.expressions) == 1 and not node.args.get("values"):
             return exp.var(f"{self._text(node.expressions[0])}[]")
-        name = node.text("kind").lower().replace('"', "") if name == "userdefined" else name
+        name = (
+            (node.text("kind").lower().replace('"', "") or name) if name == "userdefined" else name
+        )
         sizes = [each.name if each.name.isdecimal() else "-1" for each in node.expressions]
         return exp.var(f'"{name}"' + (f"({', '.join(sizes)})" if sizes else ""))
 

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Container
-from functools import cached_property
+from copy import copy
+from functools import cached_property, partial
 
 import sqlglot
 from sqlglot import exp
@@ -60,6 +61,8 @@ class Translator:
         if not follows_dialect:
             self._dialect.NULL_ORDERING = "nulls_are_last"
         self._dialect.SUPPORTS_ORDER_BY_ALL = False
+        if follows_dialect:
+            self._dialect.to_json_path = lambda path: path  # type: ignore[method-assign]
         self._fixed_in_checks = SHARED_FUNCTIONS - self._rules.own_signatures
         self._fixed = SHARED_FUNCTIONS
         if follows_dialect:
@@ -88,6 +91,16 @@ class Translator:
     def declared_type(self, text: str) -> Type:
         return declared_type(text, self._dialect)
 
+    def _as_run(
+        self, tokens: list[Token], checked: Source, registered: Container[str]
+    ) -> Parsed | PlanError:
+        source = copy(checked)
+        source.is_checked, source.is_strict = False, self._follows_dialect
+        try:
+            return self._statement(tokens, source, registered)
+        except PlanError as error:
+            return error
+
     def _statement(self, tokens: list[Token], source: Source, registered: Container[str]) -> Parsed:
         origin = Origin(source.place, False, Namespace(self._rules), self._follows_dialect)
         origin = origin._replace(by_record=source.is_strict)
@@ -104,6 +117,9 @@ class Translator:
             create, last, tokens = definition[0], tokens[-1], definition[1]
             if not tokens:
                 raise source.unexpected(last, "expected a query")
+            if source.is_checked:
+                origin = origin._replace(as_run=partial(self._as_run, tokens, source, registered))
+                tokens = list(map(copy, tokens))
         if self._rules.quotes_may_be_text:
             texts = (each.text for each in tokens if source.text[each.start] == '"')
             origin = origin._replace(texts=frozenset(texts))
@@ -139,6 +155,7 @@ class _Translation:
         self._checks_expressions = check_expressions
         self._text, writer = self._write(marked=False)
         self._written_calls, self._date_parts = writer.written_calls, writer.date_parts
+        self._forms = writer.forms
 
     def parsed(self, origin: Origin) -> Parsed:
         try:
@@ -147,7 +164,7 @@ class _Translation:
             raise self._at_start(UnsupportedError("this statement is not supported")) from None
         except PlanError as error:
             raise self._refusal(error) from None
-        origin = origin._replace(place=self._place, may_select=own.may_select)
+        origin = origin._replace(place=self._place, may_select=own.may_select, forms=self._forms)
         texts = origin.texts | self._date_parts
         return Parsed(statement, origin._replace(known_function=self._known_function, texts=texts))
 

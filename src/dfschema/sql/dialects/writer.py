@@ -60,10 +60,11 @@ class Writer:
         """With `check_expressions`, an expression that our parser refuses becomes opaque."""
         self.written_calls: set[str] = set()
         """The names of the functions that were called as the user wrote them."""
+        self.forms: list[str] = []
         self.date_parts: set[str] = set()
         self.is_checked = source.is_checked
         """Then the text need only have the same names, and read the same columns."""
-        self._source = source
+        self._source, self._tokens = source, tokens
         self._statement_start = tokens[0].start
         self._is_marked, self._checks_expressions = marked, check_expressions
         self._length_limit = _SPARE_LENGTH + _GROWTH_LIMIT * (tokens[-1].end - tokens[0].start)
@@ -229,6 +230,15 @@ class Writer:
         is_plain = (name.isidentifier() and name.upper() not in _HAVE_GRAMMARS) or name == "+"
         callee = exp.var(name) if is_plain else exp.to_identifier(name, quoted=True)
         given = [each for each in args if each is not None]
+        if (
+            len(given) == 1
+            and type(order := given[0]) is exp.Order
+            and len(order.this.expressions) > 1
+            and type(order.this) is exp.Distinct
+        ):
+            *others, last = order.this.expressions
+            order.set("this", last)
+            given = [exp.Distinct(expressions=others), order]
         if given and type(given[0]) is exp.Distinct:
             # Of several arguments after DISTINCT, sqlglot would make a row.
             first, *others = given[0].expressions

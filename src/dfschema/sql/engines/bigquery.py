@@ -29,6 +29,7 @@ DIALECT = Dialect(
         timestamptz="timestamptz",
     ),
     is_writable=True,
+    fence=f"LIMIT {2**62}",
     groups_by_expressions=False,
     no_limit=str(2**62),
     features=(

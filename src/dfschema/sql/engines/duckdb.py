@@ -8,4 +8,5 @@ DIALECT = Dialect(
     loose_types=frozenset(),
     pseudo_columns=words("rowid user"),
     is_writable=True,
+    fence="OFFSET 0",
 )

@@ -17,6 +17,7 @@ _BINARY = "(CONVERT({0} USING utf8mb4) COLLATE utf8mb4_0900_bin)"
 DIALECT = Dialect(
     "mysql",
     filters_by_having=True,
+    names_after_text=True,
     pseudo_columns=words("utc_date utc_time utc_timestamp _rowid"),
     own_signatures=DATE_FUNCTIONS,
     meanings_file="mysql",
@@ -28,8 +29,10 @@ DIALECT = Dialect(
     value_names=("column_", 0),
     types=type_names(decimal="decimal 10 0", char="text", datetime="timestamp"),
     is_writable=True,
+    fence=f"LIMIT {2**64 - 1}",
     collation=Collation(_BINARY, _BINARY),
     groups_by_expressions=False,
+    own_aggregates={"string_agg": "op_string_agg", "first": "any_value"},
     guarded={
         "/": f"(CAST({{0}} AS DOUBLE) / {_DIVISOR})",
         "//": f"({{0}} DIV {_DIVISOR})",

@@ -56,14 +56,28 @@ DIALECT = Dialect(
         uuid="uuid",
     ),
     is_writable=True,
+    fence="OFFSET 0",
     collation=Collation('({0} COLLATE "C")', '({0} COLLATE "C")', '({0} COLLATE "default")', False),
     features=(
         usual_features(
             *("LATERAL", "WITH RECURSIVE", "VALUES", "GROUPS", "RANGE", "EXCLUDE in a frame"),
             *("FILTER", "ORDER BY in an aggregate", "a backslash in LIKE", "rounding casts"),
-            *("TIMESTAMP WITH TIME ZONE", "TIME", "BLOB", "UUID", "NaN", "casts from text"),
+            *(
+                "unnest",
+                "TIMESTAMP WITH TIME ZONE",
+                "TIME",
+                "BLOB",
+                "UUID",
+                "NaN",
+                "casts from text",
+            ),
         )
     ),
+    own_aggregates={
+        "list": "array_agg",
+        "quantile_cont": "percentile_cont",
+        "quantile_disc": "percentile_disc",
+    },
     functions=(
         USUAL
         | PAIRS
@@ -88,6 +102,7 @@ DIALECT = Dialect(
                 name: f"{name.upper()}({{0}}, CAST({{1}} AS INTEGER))"
                 for name in ("left", "right", "repeat")
             },
+            "list_value": "'{{}}'",
             "sign": "CAST(SIGN({0}) AS INTEGER)",
         }
     ),

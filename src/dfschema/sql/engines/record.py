@@ -96,6 +96,8 @@ class Dialect:
     """Whether "abc" is a string unless a column has that name."""
     names_after_functions: bool = False
     """Whether the column of `count(*)` is called `count`."""
+    names_after_text: bool = False
+    """Whether it is called `count(*)`, as it was typed."""
     value_names: tuple[str, int] = ("col", 0)
     """What the columns of VALUES are called, and the number of the first."""
     aliases_first: tuple[str, ...] = ("HAVING",)
@@ -156,6 +158,8 @@ class Dialect:
     """Beyond those of every dialect."""
     native: Mapping[str, str] = field(default_factory=dict, compare=False)
     """In its own syntax, what sqlglot would give another meaning."""
+    own_aggregates: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """For a query that goes back to its dialect: by our aggregate, the entry that it came from."""
     guarded: Mapping[str, str] = field(default_factory=dict, compare=False)
     """The same, unless the last argument is a positive constant. The engine would give NULL."""
     groups_by_expressions: bool = True
@@ -164,6 +168,8 @@ class Dialect:
     """None if its text compares by bytes already."""
     no_limit: str = ""
     """The LIMIT that stands for none, where OFFSET needs one."""
+    fence: str = ""
+    """What ends a subquery, drops no row, and keeps conditions from moving into it."""
     is_source: bool = False
     """Whether the plan that is being written was read from this dialect."""
 

@@ -43,6 +43,7 @@ DIALECT = Dialect(
         **dict.fromkeys(words("datetime timestamp timestampntz"), "timestamp"),
     ),
     is_writable=True,
+    fence=f"LIMIT {2**62}",
     features=(
         usual_features("EXCLUDE", "REPLACE", "LATERAL", "WITH RECURSIVE", "RANGE") - {"INTERVAL"}
     ),

@@ -13,6 +13,7 @@ DIALECT = Dialect(
     default_schema="main",
     quotes_may_be_text=True,
     value_names=("column", 1),
+    names_after_text=True,
     pseudo_columns=words("rowid oid _rowid_"),
     table_functions=dict.fromkeys(
         ("json_each", "json_tree"),
@@ -35,10 +36,12 @@ DIALECT = Dialect(
         **dict.fromkeys(words("text char varchar"), "text"),
     },
     is_writable=True,
+    fence="LIMIT -1 OFFSET 0",
     features=(
         words("BOOLEAN GROUPS RANGE FILTER") | {"FULL JOIN", "WITH RECURSIVE", "EXCLUDE in a frame"}
     ),
     functions=(words("length trim ltrim rtrim nth_value & |")),
+    own_aggregates={"string_agg": "op_string_agg", "first": ""},
     guarded={
         "/": f"CASE WHEN {{1}} <> 0 THEN CAST({{0}} AS REAL) / {{1}} WHEN {{0}} = {{1}} "
         f"THEN {_FAIL} WHEN {{1}} = 0 THEN {{0}} * 9e999 END",

@@ -30,6 +30,7 @@ DIALECT = Dialect(
         time="time",
     ),
     is_writable=True,
+    fence=f"LIMIT {2**62}",
     features=(
         usual_features("LATERAL", "WITH RECURSIVE", "GROUPS", "RANGE", "FILTER") - {"INTERVAL"}
     ),

@@ -28,6 +28,7 @@ DIALECT = Dialect(
         int="int", utinyint="utinyint", decimal="decimal 18 0", datetime2="timestamp", time="time"
     ),
     is_writable=True,
+    fence=f"LIMIT {2**62}",
     # Every collation ignores spaces at the end.
     collation=Collation(f"(({{0}} + NCHAR(0)) {_BINARY})", f"({{0}} {_BINARY})"),
     features=(frozenset({"FULL JOIN", "GROUPING SETS", "WITH RECURSIVE"})),

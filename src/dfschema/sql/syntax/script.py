@@ -1,6 +1,6 @@
 """A text's statements, as the binder takes them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -28,6 +28,10 @@ class Origin(NamedTuple):
     """For a function that sqlglot knows or has written, whether it is an aggregate."""
     texts: frozenset[str] = frozenset()
     """The names that stand for their own text unless a column has them: "abc" in SQLite, DAY."""
+    forms: Sequence[str] = ()
+    """How the dialect writes each cast and collation, which the tree refers to by number."""
+    as_run: Callable[[], "Parsed | PlanError | None"] = type(None)
+    """In a check, the query of a CREATE as it would be read to run, if that differs."""
 
     @property
     def rules(self) -> Dialect:

@@ -67,6 +67,7 @@ COMMANDS = _words(
 TRANSLATED = "translated call"
 """In a check, the name of a call around sqlglot's translation, whose faults are not the user's."""
 
+ARGUMENTS = "arguments of a native form"
 NATIVE = "native form"
 """In SQL that we write, the name of a call that stands for text in the target's own syntax."""
 

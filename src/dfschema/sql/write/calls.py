@@ -1,6 +1,7 @@
 """Writes calls of aggregates and of window functions."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -8,18 +9,22 @@ from dfschema import types
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import AggregateCall, Bound, Frame, WindowCall
 from dfschema.expr.aggregates import aggregate_call, is_aggregate
+from dfschema.expr.defined import body_of
 from dfschema.expr.nodes import Call, Expr, Literal
+from dfschema.functions.scalar.entry import SHADOWING
 from dfschema.plan.shapes import WindowKeys
 from dfschema.sql.engines.record import Dialect
+from dfschema.sql.syntax.words import ARGUMENTS
 from dfschema.sql.write.collation import collated_arguments, group_key, order_key, result_form
-from dfschema.sql.write.expressions import Expressions, as_written, listed
-from dfschema.sql.write.portable import exact_form, is_count
+from dfschema.sql.write.expressions import Expressions, as_typed, as_written, listed
+from dfschema.sql.write.portable import exact_form, is_count, same_form
 from dfschema.sql.write.text import Level, Text, native, plainly
 from dfschema.text import quoted
 
 _COUNTS_ROWS = ("row_number", "lag", "lead", "ntile")
 _PICKS_A_ROW = ("first_value", "last_value", "nth_value")
 _TAKES_A_COUNT = ("lag", "lead", "nth_value", "ntile", "quantile_cont")
+_ORDERED_SETS = ("percentile_cont", "percentile_disc", "mode")
 _RANKS = ("rank", "dense_rank", "percent_rank", "cume_dist")
 _WIDER_IN_DUCKDB = ("sum", "count_if")
 
@@ -69,7 +74,10 @@ class Calls:
 
     def _typed(self, call: AggregateCall, sql: str) -> Text:
         is_narrower = call.name in _WIDER_IN_DUCKDB and call.type == types.BIGINT
-        if is_narrower and self._target.name in ("duckdb", "postgres"):
+        target = self._target
+        if is_narrower and (
+            target.is_duckdb or (target.name == "postgres" and not target.is_source)
+        ):
             return Text(f"CAST({sql} AS BIGINT)")
         form = result_form(call.name, call, self._target).format(exact_form(call, self._target))
         return Text(sql) if form == "{0}" else native(form, sql)
@@ -86,16 +94,22 @@ class Calls:
 
     def _call(self, call: AggregateCall, order: list[str]) -> str:
         target, name = self._target, call.name.partition(" ")[0]
+        if own := self._own_call(call):
+            return self._in_own_syntax(call, *own, order)
         if not target.has_function(call.name):
             raise target.lacks(f"the function {quoted(name)}")
-        if name in _TAKES_A_COUNT and not all(map(is_count, call.args[name != "ntile" :][:1])):
+        if (
+            name in _TAKES_A_COUNT
+            and not target.is_source
+            and not all(map(is_count, call.args[name != "ntile" :][:1]))
+        ):
             target.require(f"{name} by what is not a constant, or is negative,")
         if call.distinct and type(call) is WindowCall:
             target.require("DISTINCT in a window")
         args, where = self._arguments(call), call.filter
         if where is not None and not target.has("FILTER"):
             args, where = [build.case([(where, (*args, build.literal(1))[0])]), *args[1:]], None
-        if name in ("sum", "avg", "min", "max") and not target.is_duckdb:
+        if name in ("sum", "avg", "min", "max") and not (target.is_duckdb or target.is_source):
             taken = call.args[0].type
             if not (types.is_numeric(taken) or (name[0] == "m" and not types.is_boolean(taken))):
                 raise target.lacks(f"{name} of {types.type_name(taken)}")
@@ -120,10 +134,61 @@ class Calls:
         filter = "" if where is None else f" FILTER (WHERE {self._text(where).sql})"
         return f"{name}({inside.strip()}){filter}"
 
+    def _own_call(self, call: AggregateCall) -> tuple[str, Sequence[Expr]] | None:
+        """The name and the arguments that it has in the target, if sqlglot is not to write it."""
+        target, args = self._target, list(map(as_typed, call.args))
+        if call.name == "foreign aggregate":
+            body = body_of(opaque := call.args[0])
+            assert body is not None and body.refusal is not None and type(opaque) is Call
+            if body.dialect != target.name:
+                raise copy(body.refusal)
+            return opaque.name.removeprefix(SHADOWING), opaque.args
+        if target.is_source and call.name in target.own_aggregates:
+            # SQLite takes DISTINCT only without a separator.
+            args = args[:1] if args[1:] == [build.literal(",")] else args
+            return target.own_aggregates[call.name], args
+        is_listed = target.has_function(call.name) and call.name not in target.native
+        return (call.name, args) if not is_listed and same_form(call.name, args, target) else None
+
+    def _in_own_syntax(
+        self, call: AggregateCall, name: str, args: Sequence[Expr], order: list[str]
+    ) -> str:
+        target, texts = self._target, [self._text(each).sql for each in args]
+        if not name:
+            # A bare column, as SQLite allows.
+            return self._text(args[0]).within(Level.ATOM)
+        if name in _ORDERED_SETS:
+            is_descending = any(each.descending for each in call.order_by)
+            if call.name != "foreign aggregate":
+                # A negative fraction counts from the top.
+                is_descending, texts[1] = texts[1].startswith("-"), texts[1].removeprefix("-")
+            within = f"WITHIN GROUP (ORDER BY {{0}}{' DESC' * is_descending})"
+            sql = native(
+                f"{name.upper()}({'{1}' * (len(args) > 1)}) {within}",
+                self._key(args[0]),
+                *texts[1:],
+            ).sql
+        else:
+            if order and target.name == "sqlite":
+                target.require("ORDER BY in an aggregate")
+            rest, texts = (texts[1:], texts[:1]) if name in target.meanings.forms else ([], texts)
+            fields = [f"{{{place}}}" for place in range(len(args) + 1)]
+            listed = native(", ".join(fields[: len(texts)]), *texts).sql
+            ordered = f" ORDER BY {', '.join(order)}" * bool(order)
+            inside = f'"{ARGUMENTS}"({"DISTINCT " * call.distinct}{listed}{ordered})'
+            own = target.meanings.written(name, fields[: len(rest) + 1]) or f"{name}({{0}})"
+            sql = native(own, inside, *rest).sql
+        if call.filter is None:
+            return sql
+        target.require("FILTER")
+        return f"{sql} FILTER (WHERE {self._text(call.filter).sql})"
+
     def _arguments(self, call: AggregateCall) -> list[Expr]:
         def rebuilt(args: list[Any]) -> object:
             return aggregate_call(call.name.partition(" ")[0], args).args
 
+        if self._target.is_source and not self._target.is_duckdb:
+            return list(map(as_typed, call.args))
         if not is_aggregate(call.name):
             counts = [plainly(e) if type(e) is Literal else e for e in call.args[:2]]
             return [

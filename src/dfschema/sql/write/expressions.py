@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -31,7 +32,7 @@ from dfschema.expr.simplify import simplify_expression
 from dfschema.expr.templates import Across, Matches, Slot, written_out
 from dfschema.functions.scalar.entry import SHADOWING
 from dfschema.functions.scalar.intervals import OF_ANY_NUMBER
-from dfschema.functions.scalar.user import is_registered
+from dfschema.functions.scalar.user import is_declared, is_registered
 from dfschema.sql.engines.record import Dialect
 from dfschema.sql.write.collation import collated_arguments, is_indexable, result_form
 from dfschema.sql.write.portable import (
@@ -96,6 +97,13 @@ def as_written(
     return list(args)
 
 
+def as_typed(expr: Expr) -> Expr:
+    """Without the conversion that the user's own engine would make by itself."""
+    if type(expr) is Literal:
+        return expr.written if type(expr.written) is Literal else expr
+    return as_typed(expr.arg) if type(expr) is Cast and expr.implicit else expr
+
+
 class Expressions:
     def __init__(self, target: Dialect, lookup: Lookup, unique: Callable[[str], str]) -> None:
         self._target, self._lookup, self._unique = target, lookup, unique
@@ -112,8 +120,10 @@ class Expressions:
     def _plain(
         self, args: Sequence[Expr], rebuild: Callable[[list[Any]], object], whole: object
     ) -> list[Expr]:
+        if self._target.is_source and not self._target.is_duckdb:
+            return list(map(as_typed, args))
         plain = as_written(args, rebuild, whole)
-        if self._target.is_duckdb or self._target.is_source:
+        if self._target.is_duckdb:
             return plain
         # Other engines mix numbers as DuckDB does, and no other types.
         return [
@@ -145,7 +155,8 @@ class Expressions:
                 return Text(word.join(each.within(Level.NOT) for each in terms), Level.LOGICAL)
             case Cast(arg, type, null_on_error):
                 value = yield self._text(arg)
-                if expr.implicit and target.is_source and not target.is_duckdb:
+                is_foreign = types.is_foreign(type) or types.is_foreign(arg.type)
+                if expr.implicit and (is_foreign or (target.is_source and not target.is_duckdb)):
                     return value  # type: ignore[no-any-return]
                 if not target.is_duckdb:
                     return portable_cast(expr, value, target)
@@ -165,6 +176,8 @@ class Expressions:
                 return parts[0] if len(parts) == 1 else Text(f"coalesce({listed(parts)})")
             case InList(arg, values):
                 args = (arg, *(Literal(each, arg.type) for each in values))
+                if target.is_source and types.is_numeric(arg.type) and not target.is_duckdb:
+                    args = (arg, *(plainly(Literal(each, arg.type)) for each in values))
                 plain = self._plain(args, lambda each: build.in_list(each[0], each[1:]), expr)
                 return (yield from self._collated(expr, "=", plain, _membership))
             case Try(arg):
@@ -187,6 +200,8 @@ class Expressions:
         target = self._target
         if not target.is_source:
             return False
+        if type(origin) is Literal and not target.is_duckdb:
+            return True
         for each in (parts := post_order(origin)):
             if type(each) is Literal and each.written and self._is_written_back(each.written):
                 return True
@@ -200,12 +215,9 @@ class Expressions:
         if body.dialect == target.name and body.form is not None:
             if call.name != f"{SHADOWING}collated":
                 args = collated_arguments(call.name.removeprefix(SHADOWING), args, target)
-            operands = [each.within(Level.ATOM) for each in (yield from self._all(args))]
-            return (
-                Text(body.form.format(*operands))
-                if target.is_duckdb
-                else native(body.form, *operands)
-            )
+            return self._in_form(body.form, (yield from self._all(args)))
+        if body.refusal:
+            raise copy(body.refusal)
         if call.volatile and (inlined(call) is None):
             raise target.lacks(f"{quoted(call.name.removeprefix(SHADOWING))} of a volatile value")
         pairs = [(own.id, e) for own, e in zip(body.parameters, args, strict=True) if own.columns]  # type: ignore[attr-defined]
@@ -216,6 +228,10 @@ class Expressions:
         if len(result.sql) > _MOST_GROWTH + sum(len(each.sql) for each in texts):
             raise target.lacks("so deep a nest of another dialect's functions")
         return result
+
+    def _in_form(self, form: str, texts: Sequence[Text]) -> Text:
+        operands = [each.within(Level.ATOM) for each in texts]
+        return Text(form.format(*operands)) if self._target.is_duckdb else native(form, *operands)
 
     def _collated(
         self, expr: Expr, name: str, args: Sequence[Expr], write: Callable[[list[Text]], Text]
@@ -230,6 +246,14 @@ class Expressions:
 
     def _call(self, call: Call) -> Recursion[Text]:
         target, function = self._target, call.function
+        if is_declared(function):
+            given = [
+                each.arg if type(each) is Cast and each.implicit else each for each in call.args
+            ]
+            texts = yield from self._all(
+                self._plain(given, lambda e: build.apply(function, e), call)
+            )
+            return self._in_form(f"{call.name.removeprefix(SHADOWING)}({_fields(texts)})", texts)
         if is_registered(function):
             raise UnsupportedError(
                 f"the Python function {quoted(call.name)} cannot be written as SQL"
@@ -297,6 +321,10 @@ def _applied(call: Call, form: str | None, texts: list[Text]) -> Text:
     rest = (each.within(loosest + (own is not None)) for each in texts[1:])
     operands = notation.between.join([texts[0].within(loosest), *rest])
     return Text(operands + notation.after, own or Level.TEST)
+
+
+def _fields(args: Sequence[object]) -> str:
+    return ", ".join(f"{{{place}}}" for place in range(len(args)))
 
 
 def _membership(texts: list[Text]) -> Text:

@@ -1,6 +1,6 @@
 """Writes a select list, with a star or a selector for each long stretch of one table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dfschema._runs import ColumnList, ColumnSet
@@ -30,10 +30,14 @@ class _Stretch(NamedTuple):
         )
 
 
-def star(source: Source, positions: ColumnSet, target: Dialect) -> str | None:
+def star(
+    source: Source, positions: ColumnSet, target: Dialect, edited: Iterable[int] = ()
+) -> str | None:
     """None if a list of those columns would be better, or is all that the target has."""
     excluded = ColumnSet(range(len(source.names))) - positions
-    if not source.has_star or len(positions) < max(2, 2 * len(excluded)):
+    if source.starred.isdisjoint(positions - ColumnSet(edited)) or len(positions) < max(
+        2, 2 * len(excluded)
+    ):
         return None
     if not excluded:
         return f"{source.prefix}*"
@@ -112,7 +116,7 @@ class Items:
         positions = ColumnSet.from_runs((each.start, each.stop) for each in group)
         is_writable = target.is_duckdb or (is_plain and (not edits or target.has("REPLACE")))
         whole = (
-            star(source, positions, target)
+            star(source, positions, target, edits)
             if is_writable and len(positions) > 2 * len(edits)
             else None
         )

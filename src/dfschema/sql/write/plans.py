@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from dfschema._runs import ColumnList, ColumnSet
+from dfschema.catalog.declared import DeclaredTable
 from dfschema.errors import UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.nodes import TRUE, Call, ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts, equated
 from dfschema.logical import nodes
+from dfschema.logical.barriers import may_leak
 from dfschema.logical.correlation import correlations, outer_refs
 from dfschema.logical.demand import narrowed
 from dfschema.logical.nodes import LogicalPlan
@@ -48,8 +50,12 @@ def write_sql(root: nodes.Output, dialect: str, source: str) -> str:
     if target is dialect_named(source):
         target = replace(target, is_source=True)
     plans: list[LogicalPlan] = post_order(root)
+    scanned = [e.table for e in plans if type(e) is nodes.Scan and e.table.is_registered]
+    if target.is_source and all(type(each) is DeclaredTable for each in scanned):
+        # The tables of a dump have their own collations.
+        target = replace(target, collation=None)
     tables = (each.table.name.rpartition(".")[2] for each in plans if type(each) is nodes.Scan)
-    writer = Writer(target, tables)
+    writer = Writer(target, tables, root.starred)
     select = run(_Plans(writer, root, plans).write(root.input))
     sql = writer.finish(select, root.ids, root.names, is_ordered=True)
     if writer.ctes:
@@ -65,6 +71,7 @@ def write_sql(root: nodes.Output, dialect: str, source: str) -> str:
 class _Plans:
     def __init__(self, writer: Writer, root: LogicalPlan, plans: list[LogicalPlan]) -> None:
         self._writer = writer
+        self._needs_fences = bool(root.kinds & nodes.Barrier.bit) and may_leak(root)
         refs = (ref for plan in plans for expr in plan.evaluated() for ref in outer_refs(expr))
         self._narrowed, self._demand = narrowed(plans, ColumnSet([ref.id for ref in refs]))
         self._correlations = correlations(root)
@@ -79,6 +86,9 @@ class _Plans:
         match plan:
             case nodes.Scan():
                 select = write_scan(writer, plan)
+            case nodes.Barrier(input):
+                select = yield self.write(input)
+                select = rows.fenced(writer, select) if self._needs_fences else select
             case nodes.OneRow():
                 select = Select()
             case nodes.Aggregate(nodes.Expand() as sets) if reshaping.has_grouping_sets(
@@ -167,7 +177,7 @@ class _Plans:
         else:
             for source in right.sources if right.joins and writer.target.name == "sqlite" else ():
                 # It renames the columns of a star there.
-                source.has_star = False
+                source.starred = NO_COLUMNS
             table = f"({right.tables(has_commas=False)})" if right.joins else right.first
             left.joins.append((words, f"{table} ON {conjunction(on) if on else '1 = 1'}"))
         return left
@@ -185,6 +195,16 @@ class _Plans:
         is_filter = getattr(plan, "kind", None) in (JoinKind.SEMI, JoinKind.ANTI)
         if type(plan) is nodes.Join and (membership := _membership(plan)):
             condition, test = TRUE, membership
+        if (
+            test
+            and writer.target.is_source
+            and not writer.target.is_duckdb
+            and getattr(test.children[0], "name", "") == "row"
+            and type(test.children[0]) is Call
+        ):
+            # Only `(a, b) IN (…)` gives this, and it has left out the rows that have a NULL.
+            fields = zip(*(each.children for each in test.children), strict=True)
+            condition, test = build.conjoin(build.call("=", *each) for each in fields), None
         results = self._results(plan, needed)
         left: Select = yield self.write(input)
         if not (is_filter or results or (mark and mark.id in needed)):
@@ -290,7 +310,8 @@ class _Plans:
             table if alias == table else f"{table} AS {alias}", Source(alias, names), ids
         )
         (span,) = select.spans
-        select.spans = [span._replace(ids=columns, positions=span.positions_of(source))]
+        select.spans = [span := span._replace(ids=columns, positions=span.positions_of(source))]
+        span.source.starred = ColumnSet(span.positions_of(columns & writer.starred))
         return select
 
     def _reuse(self, plan: nodes.Reuse) -> Recursion[Select]:

@@ -13,6 +13,7 @@ from dfschema.expr import build
 from dfschema.expr.nodes import Call, Cast, Expr, Literal
 from dfschema.functions.scalar.comparison import NEAREST_NANOSECONDS
 from dfschema.functions.scalar.registry import FUNCTIONS
+from dfschema.sql.bind.dialect.foreign import COMPARISONS
 from dfschema.sql.bind.dialect.kinds import is_same_call
 from dfschema.sql.engines.record import Dialect
 from dfschema.sql.write.text import Level, Text, native, type_text
@@ -90,7 +91,10 @@ def exact_form(result: Expr, target: Dialect) -> str:
 
 def same_form(name: str, args: Sequence[Expr], target: Dialect) -> str | None:
     """The dialect's own call, if its record says that it means what ours does."""
-    if not (args and is_same_call(name, args, target)):
+    is_foreign = (
+        target.is_source and name in COMPARISONS and any(types.is_foreign(e.type) for e in args)
+    )
+    if not (is_foreign or (args and is_same_call(name, args, target))):
         return None
     return target.meanings.written(name, [f"{{{each}}}" for each in range(len(args))])
 
@@ -104,7 +108,7 @@ def _listed_call(call: Call, typed: Call, target: Dialect) -> Call:
         notation = call.function.notation if name == call.name else None
         return Call(replace(call.function, name=name, notation=notation), args, call.type)
 
-    for each in (call, *typed.args):
+    for each in (call, *typed.args) if not target.is_source else ():
         if not types.is_boolean(each.type):
             type_text(each.type, target)
     given = ", ".join(types.type_name(each.type) for each in typed.args)
@@ -141,6 +145,8 @@ def _listed_call(call: Call, typed: Call, target: Dialect) -> Call:
         case "+" | "-" | "*" | "/", _ if not all(types.is_numeric(e.type) for e in typed.args):
             if not target.has("INTERVAL") or name in "*/":
                 raise refusal
+        case "list_value", (_, *_):
+            raise refusal
         case "upper", (value,):
             return named(name, build.call("replace", value, "ß", "ẞ"))
         case "||" | "concat" | "concat_ws", _:

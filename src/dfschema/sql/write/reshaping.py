@@ -8,6 +8,7 @@ from dfschema import types
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import AggregateCall
+from dfschema.expr.defined import body_of
 from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.expr.rewrite import conjuncts
 from dfschema.expr.templates import define
@@ -16,7 +17,7 @@ from dfschema.schema import views
 from dfschema.sql.write.rows import before_grouping, exact_keys, group, key_texts, ready_for
 from dfschema.sql.write.select import OrderTerm, Select, Source
 from dfschema.sql.write.tables import constants
-from dfschema.sql.write.text import Level, Text, indented, name
+from dfschema.sql.write.text import Level, Text, indented, name, native
 from dfschema.sql.write.writer import Writer, distinct_names
 
 _MOST_GROUPING_KEYS = 31
@@ -163,14 +164,35 @@ def write_unnest(writer: Writer, plan: nodes.Unnest, select: Select) -> Select:
     writer.target.require("unnest")
     select = ready_for(writer, select, plan.evaluated(), select.is_rows)
     lists = [writer.text(select, each).sql for each in plan.evaluated()]
-    for (column, _), values in zip(plan.lists, lists, strict=True):
-        select.define(column.id, Text(f"unnest({values})"), column.name)
+    is_duckdb = writer.target.is_duckdb
+    for (column, expr), values in zip(plan.lists, lists, strict=True):
+        text = Text(f"unnest({values})") if is_duckdb else _elements(writer, select, expr, values)
+        select.define(column.id, text, column.name)
     position = plan.position or (writer.ids.column(types.BIGINT, "place") if select.order else None)
     if position is not None:
-        longest = f"greatest({', '.join(f'len({each})' for each in lists)})"
-        select.define(position.id, Text(f"unnest(generate_series(1, {longest}))"), position.name)
+        lengths = (
+            f"len({e})" if is_duckdb else native("ARRAY_LENGTH({0}, 1)", e).sql for e in lists
+        )
+        longest = f"greatest({', '.join(lengths)})"
+        numbers = Text(f"unnest(generate_series(1, {longest}))")
+        select.define(
+            position.id,
+            numbers if is_duckdb else native("GENERATE_SERIES(1, {0})", longest),
+            position.name,
+        )
         select.order += [OrderTerm(select.values[position.id], "", position.id)] * bool(
             select.order
         )
     select.columns, select.branches = plan.columns, []
     return writer.wrapped(select)
+
+
+def _elements(writer: Writer, select: Select, values: Expr, text: str) -> Text:
+    """In PostgreSQL, a function that gives rows need not make an array first."""
+    body = body_of(values)
+    if body and body.form and body.form.startswith("ARRAY(SELECT ") and body.dialect == "postgres":
+        args = (writer.text(select, each).within(Level.ATOM) for each in values.children)
+        return native(body.form.removeprefix("ARRAY(SELECT ")[:-1], *args)
+    if types.is_list(types.element_type(values.type)):
+        raise writer.target.lacks("unnest of a list of lists")
+    return native("UNNEST({0})", text)

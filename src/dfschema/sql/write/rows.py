@@ -250,3 +250,11 @@ def write_limit(writer: Writer, plan: nodes.Limit, select: Select) -> Select:
     limit = "" if count in (None, "") else f"LIMIT {count}"
     select.limit = (limit + f" OFFSET {plan.offset}" * bool(plan.offset)).strip()
     return select
+
+
+def fenced(writer: Writer, select: Select) -> Select:
+    """A subquery that the engine neither merges into its reader nor pushes a condition into."""
+    if not (select.limit or writer.target.fence):
+        raise writer.target.lacks("what may fail on a row that a rule hides")
+    select.limit = select.limit or writer.target.fence
+    return writer.wrapped(select)

@@ -16,8 +16,8 @@ class Source:
 
     alias: str
     names: DFSchema
-    has_star: bool = True
-    """Whether `alias.*` gives just these columns, in this order."""
+    starred: ColumnSet = NO_COLUMNS
+    """The positions that `alias.*` may stand for. A table may have more columns than we know."""
 
     @property
     def prefix(self) -> str:

@@ -21,7 +21,7 @@ _NAMES: WeakKeyDictionary[Table, DFSchema] = WeakKeyDictionary()
 
 def write_scan(writer: Writer, plan: nodes.Scan) -> Select:
     table = plan.table
-    if isinstance(table.source, SeriesSource):
+    if not table.is_registered and isinstance(table.source, SeriesSource):
         return _series(writer, table.source, plan.ids)
     if not table.is_registered:
         rows = pa.Table.from_batches(

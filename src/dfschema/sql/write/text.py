@@ -128,7 +128,10 @@ def _untyped(value: Any, type: pa.DataType, target: Dialect) -> tuple[Text, bool
         if digits == "-0.0e0" or len(digits) > 38:
             return Text(string(digits)), False
         is_typed = build.number(digits).type == type and (target.is_duckdb or type != types.DOUBLE)
-        is_typed |= target.name == "sqlite"
+        is_typed |= target.name == "sqlite" or (target.is_source and not target.is_duckdb)
+        digits = (
+            digits.replace(".0e0", "e0") if target.is_source and not target.is_duckdb else digits
+        )
         return Text(digits, Level.SUM if digits[0] == "-" else Level.ATOM), is_typed
     if types.is_string(type) and not types.is_json(type):
         return _string(value, target), True

@@ -28,8 +28,8 @@ _FIRST_OWN_ID = 2 * 10**10
 
 
 class Writer:
-    def __init__(self, target: Dialect, tables: Iterable[str]) -> None:
-        self.target = target
+    def __init__(self, target: Dialect, tables: Iterable[str], starred: ColumnSet) -> None:
+        self.target, self.starred = target, starred
         self.ctes: list[str] = []
         self.is_recursive = False
         self.ids = ColumnIds(_FIRST_OWN_ID)
@@ -218,6 +218,10 @@ class Writer:
         """`SELECT * FROM table`, whose columns have `ids`."""
         distinct = ColumnSet(ids)
         span = Span(distinct, source, ids.places_in_order())
+        is_known = table.startswith("(") and "*" not in table
+        source.starred = ColumnSet(
+            span.positions_of(distinct if is_known else distinct & self.starred)
+        )
         return Select(distinct, [source], [span], first=table)
 
 
@@ -258,7 +262,7 @@ def _stem(label: str) -> str:
     """A default name is the text of an expression, and may be long."""
     if label.lower() in ("true", "false"):
         return f"is_{label}"
-    if label and "(" not in label:
+    if 0 < len(label.encode()) < 64 and "(" not in label:
         return label
     return re.sub(r"\W+", "_", label)[:_LONGEST_NAME].strip("_") or "value"
 

@@ -102,7 +102,7 @@ _CONVERSIONS: tuple[tuple[_Family, _Family, Conversion], ...] = (
 
 
 def find_conversion(source: pa.DataType, target: pa.DataType) -> Conversion | None:
-    if types.is_null(source):
+    if types.is_null(source) or types.is_foreign(source) or types.is_foreign(target):
         return _nulls
     if source == target:
         return _unchecked

@@ -20,52 +20,18 @@ from dfschema.functions.scalar.entry import Notation
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.sql.bind.calls import bind_call
 from dfschema.sql.bind.context import Clause
+from dfschema.sql.bind.dialect.foreign import COMPARISONS, opaque_call
 from dfschema.sql.bind.dialect.helpers import HELPERS, shown_as, unrounded
 from dfschema.sql.bind.dialect.kinds import TYPED, Reading, Taken, are_alike, take
+from dfschema.sql.bind.dialect.operands import Operand
 from dfschema.sql.bind.opaque import Bound
 from dfschema.sql.engines.meanings import Entry, Parameter
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Origin, parse
-from dfschema.text import fold_case, listing, printable, quoted
+from dfschema.text import fold_case, listing, quoted
 
 _NOT_OF_ONE_ROW = frozenset({"unnest", "random", "uuid", "grouping"})
 _SPELLED = {"~~": "LIKE", "~~*": "ILIKE", "negate": "-", "//": "DIV", "**": "^"}
-
-
-class Operand:
-    """An argument. It is bound only once an entry takes it for a value, and not for a word."""
-
-    def __init__(self, given: Expr | tree.Expression, clause: Clause) -> None:
-        self.node = given if isinstance(given, tree.Expression) else None
-        self._expr, self._clause = given if isinstance(given, Expr) else None, clause
-
-    @property
-    def expr(self) -> Expr:
-        if self._expr is None:
-            assert self.node is not None
-            self._expr = self._clause.bind(self.node)
-        return self._expr
-
-    @property
-    def function(self) -> tree.Lambda | None:
-        return tree.as_lambda(self.node) if self.node else None
-
-    def word(self, may_be_bare: bool) -> str | None:
-        match self.node:
-            case tree.Column((word,)) if may_be_bare:
-                return word
-            case tree.Call("week", [tree.Column((day,))]) if may_be_bare:
-                return f"week_{day}"
-        value = self.expr.value if type(self.expr) is Literal else None
-        return value if isinstance(value, str) else None
-
-    def __str__(self) -> str:
-        match self.node, self._expr:
-            case _, Literal(str(text)):
-                return f"'{printable(text, 40)}'"
-            case tree.Column((word,)), None:
-                return printable(word, 40)
-        return "a lambda" if self.function else types.type_name(self.expr.type)
 
 
 Given: TypeAlias = Sequence[Expr | tree.Expression]
@@ -74,15 +40,30 @@ _Argument: TypeAlias = tuple[Parameter, Operand, Taken | tree.Lambda]
 
 def apply(clause: Clause, name: str, given: Given, node: tree.Node) -> Expr:
     """`node` is the call, whose DISTINCT, FILTER, ORDER BY and OVER go to each aggregate."""
-    statement = clause.statement
     operands = [Operand(each, clause) for each in given]
+    try:
+        return by_entry(clause, name, operands, node)
+    except UnsupportedError as error:
+        # Inside a meaning, it is the user's call that becomes opaque.
+        if type(node) is Bound:
+            raise
+        if name in COMPARISONS and any(types.is_foreign(each.expr.type) for each in operands):
+            return build.call(name, *(each.expr for each in operands))
+        return opaque_call(clause, name, operands, node, error)
+
+
+def by_entry(
+    clause: Clause, name: str, operands: Sequence[Operand], node: tree.Node, form: str | None = None
+) -> Expr:
+    """A cast has its own `form`."""
+    statement = clause.statement
     entry, arguments = chosen(clause, name, operands, node)
-    result = _applied(clause, name, entry, arguments, node)
+    result = _applied(clause, name, entry, arguments, node, form)
     values = [operand.expr for _, operand, taken in arguments if callable(taken)]
     if any(unrounded(each) is not each for each in values):
         exact = [Operand(unrounded(o.expr), clause) if callable(t) else o for _, o, t in arguments]
         entry, arguments = chosen(clause, name, exact, node)
-        precise = unrounded(_applied(clause, name, entry, arguments, node))
+        precise = unrounded(_applied(clause, name, entry, arguments, node, form))
         return shown_as(precise, result, statement.origin.rules.name)
     if result.type == types.DOUBLE and ("~" in entry.flags or _are_stand_ins(clause, values)):
         statement.stand_ins.add(result)
@@ -118,6 +99,9 @@ def chosen(
         for parameter, operand in pairs:
             if (taken := _taken(clause, parameter, operand, node)) is None:
                 break
+            is_generic = parameter.kind in ("any", "scalar", "T") and not _computes(entry)
+            if callable(taken) and _is_foreign(operand.expr.type) and not is_generic:
+                break
             arguments.append((parameter, operand, taken))
         else:
             if are_alike(_mixed_types(arguments), rules):
@@ -125,11 +109,24 @@ def chosen(
                     break
                 return entry, arguments
     shown = listing(map(str, operands), len(operands), limit=6)
+    if name not in rules.meanings.entries:
+        raise UnsupportedError(
+            f"function {quoted(re.sub('^(table|op)_', '', name))} is not supported"
+        )
     if name in ("cast", "try_cast"):
         what = f"a cast from {operands[0]} to {operands[1]}"
     else:
         what = f"{quoted(_SPELLED.get(name, re.sub('^(table|op)_', '', name)))} of ({shown})"
     raise UnsupportedError(f"{what} is not supported in {rules.name}")
+
+
+def _is_foreign(type: pa.DataType) -> bool:
+    return types.is_foreign(types.element_type(type) if types.is_list(type) else type)
+
+
+def _computes(entry: Entry) -> bool:
+    """If not, it only picks among its arguments, whatever their types."""
+    return entry.meaning is not None and not entry.meaning.startswith(("lag(", "lead(", "first("))
 
 
 def _mixed_types(arguments: Sequence[_Argument]) -> list[pa.DataType]:
@@ -151,6 +148,8 @@ def _taken(
     clause: Clause, parameter: Parameter, operand: Operand, node: tree.Node
 ) -> Taken | tree.Lambda | None:
     kind, function = parameter.kind, operand.function
+    if type(operand.node) is tree.Named:
+        return None
     if function or kind.startswith("lambda"):
         return function if function and kind == f"lambda{len(function.parameters)}" else None
     if kind[0] in "<'\"":
@@ -172,11 +171,18 @@ def reading(clause: Clause, node: tree.Node) -> Reading:
 def cast(clause: Clause, node: tree.Node, value: Expr, type: pa.DataType) -> Expr:
     if value.type == type:
         return value
-    return apply(clause, "cast", [value, Literal(None, type)], Bound(value).at(node))
+    operands = [Operand(each, clause) for each in (value, Literal(None, type))]
+    # The engine converts it by itself.
+    return by_entry(clause, "cast", operands, Bound(value).at(node), "{0}")
 
 
 def _applied(
-    clause: Clause, name: str, entry: Entry, arguments: list[_Argument], node: tree.Node
+    clause: Clause,
+    name: str,
+    entry: Entry,
+    arguments: list[_Argument],
+    node: tree.Node,
+    form: str | None,
 ) -> Expr:
     call = node if type(node) is tree.Call else tree.Call(name, ()).at(node)
     values = [(operand.expr, taken) for _, operand, taken in arguments if callable(taken)]
@@ -197,7 +203,7 @@ def _applied(
                 result = HELPERS["significant"](result)
             shown = ", ".join(clause.block.name_of(each) for each, _ in values[:8])
             return result if call.over else clause.block.spelled(result, f"{name}({shown})")
-        return _defined(clause, name, entry, arguments, meaning.node, call)
+        return _defined(clause, name, entry, arguments, meaning.node, call, form)
     except PlanError as error:
         if type(error) in (PlanError, TypeMismatchError):
             raise UnsupportedError(error.message) from None
@@ -223,6 +229,7 @@ def _defined(
     arguments: list[_Argument],
     meaning: tree.Expression,
     call: tree.Call,
+    form: str | None,
 ) -> Expr:
     """A call that keeps its arguments as they were written, and has the meaning as its body."""
     statement, rules = clause.statement, clause.statement.origin.rules
@@ -246,15 +253,15 @@ def _defined(
         body = build.case([(known, body)])
     if "~" in entry.flags and body.type == types.DOUBLE:
         body = HELPERS["significant"](body)
-    if body in parameters:
+    if body in parameters and (name[0] == "_" or form == "{0}"):
         return args[parameters.index(body)]
     precise = unrounded(body)
-    if name[0] == "_" and not body.columns:
+    if name[0] == "_" and not body.columns and name not in rules.meanings.forms:
         return _folded(body)
-    form = rules.meanings.written(name, fields)
+    form = form or rules.meanings.written(name, fields)
     notation = _notation(name, form, body.type)
     if name in ("cast", "try_cast"):
-        args, parameters, form = args[:1], parameters[:1], None
+        args, parameters = args[:1], parameters[:1]
     result = defined_call(name, Body(precise, tuple(parameters), rules.name, form), args, notation)
     if not args:
         constant = _folded(body)

@@ -1,24 +1,29 @@
 """Binds each kind of expression by the entries of its dialect."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from dfschema import types
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
+from dfschema.expr.defined import Body, defined_call
 from dfschema.expr.nodes import Call, Expr, Literal, Try
+from dfschema.functions.scalar.entry import Notation
 from dfschema.sql.bind.calls import bind_call, unknown_function
 from dfschema.sql.bind.context import Clause
-from dfschema.sql.bind.dialect.entries import apply, note_mixture
+from dfschema.sql.bind.dialect.entries import apply, by_entry, chosen, note_mixture
+from dfschema.sql.bind.dialect.foreign import opaque, opaque_aggregate
 from dfschema.sql.bind.dialect.helpers import shown_as, unrounded
 from dfschema.sql.bind.dialect.kinds import Reading, are_alike, take
+from dfschema.sql.bind.dialect.operands import Operand
 from dfschema.sql.bind.expansion import arguments
 from dfschema.sql.bind.opaque import Bound
 from dfschema.sql.bind.row_wise import bind_row_wise
 from dfschema.sql.bind.types import arrow_type
 from dfschema.sql.syntax import tree
-from dfschema.text import quoted
+from dfschema.text import fold_case, quoted
 
 _NAMES = {
     "IS DISTINCT FROM": "is_distinct_from",
@@ -29,6 +34,7 @@ _NAMES = {
     "-": "negate",
 }
 _ORDERED_SETS = ("percentile_cont", "percentile_disc", "mode")
+_ORDERED_LISTS = ("listagg", "op_string_agg", "array_agg", "string_agg")
 _WHOLE_FRAME = tree.Frame("ROWS", tree.FrameBound(-1), tree.FrameBound(1), None)
 
 
@@ -130,12 +136,20 @@ def _quantified(clause: Clause, node: tree.Quantified) -> Expr | None:
         if type(node.operand) is tree.Row and not clause.statement.origin.rules.compares_rows:
             raise UnsupportedError("a comparison of rows is not supported")
         return None
-    value, values = clause.bind(node.operand), clause.bind(node.values)
-    apply(clause, "op_any", [value, values], node)
-    own = replace(node, operand=Bound(value).at(node), values=Bound(values).at(node))
-    result: Expr = clause.context.binders[tree.Quantified](clause, own.at(node))
-    # As the list is, not as a list without elements.
-    return build.case([(build.call("is_not_null", values), result)])
+    args = clause.bind_all((node.operand, node.values))
+    form = f"({{0}} {node.operator} {'ALL' if node.is_all else 'ANY'}({{1}}))"
+
+    def meaning(value: Expr, values: Expr) -> Expr:
+        own = replace(node, operand=Bound(value).at(node), values=Bound(values).at(node))
+        result: Expr = clause.context.binders[tree.Quantified](clause, own.at(node))
+        # As the list is, not as a list without elements.
+        return build.case([(build.call("is_not_null", values), result)])
+
+    try:
+        chosen(clause, "op_any", [Operand(each, clause) for each in args], node)
+    except UnsupportedError as error:
+        return opaque(clause, "any", form, args, error, types.BOOLEAN)
+    return spelled(clause, "any", form, args, meaning)
 
 
 def _is(clause: Clause, node: tree.Is) -> Expr | None:
@@ -154,7 +168,7 @@ def _case(clause: Clause, node: tree.Case) -> Expr:
         for when, _ in node.branches
     ]
     given = [*(then for _, then in node.branches), node.default or tree.Constant(None).at(node)]
-    values = alike(clause, clause.bind_all(given), "CASE")
+    values = alike(clause, clause.bind_all(given), "CASE", may_wait=True)
 
     def case(results: Sequence[Expr]) -> Expr:
         return build.case(list(zip(tests, results, strict=False)), results[-1])
@@ -167,7 +181,7 @@ def _case(clause: Clause, node: tree.Case) -> Expr:
     return result
 
 
-def alike(clause: Clause, values: list[Expr], place: str) -> list[Expr]:
+def alike(clause: Clause, values: list[Expr], place: str, may_wait: bool = False) -> list[Expr]:
     """Values that become one type. Each engine has its own rules for other mixtures."""
     statement = clause.statement
     for kind, test in ("date", types.is_date), ("timestamp", types.is_timestamp):
@@ -179,27 +193,57 @@ def alike(clause: Clause, values: list[Expr], place: str) -> list[Expr]:
             values = [f(e) if callable(f) else e for f, e in zip(found, values, strict=True)]
     if not are_alike([each.type for each in values], statement.origin.rules):
         names = " and ".join(sorted({types.type_name(each.type) for each in values})[:3])
-        raise UnsupportedError(f"{place} of {names} is not supported: write a CAST")
+        error = UnsupportedError(f"{place} of {names} is not supported: write a CAST")
+        if not may_wait:
+            raise error
+        return [opaque(clause, "mixed", "{0}", [each], error) for each in values]
     return values
 
 
-def _cast(clause: Clause, node: tree.Cast) -> Expr:
-    rules, value = clause.statement.origin.rules, clause.bind(node.operand)
-    written = node.type
-    if type(written) is tree.TypeName and f"::{written.name}" in rules.meanings.entries:
-        sizes = list(written.parameters)
-        entries = rules.meanings.entries[f"::{written.name}"]
-        if any(each.taking(1 + len(sizes)) for each in entries):
-            result = apply(clause, f"::{written.name}", [value, *sizes], node)
-            return Try(result) if node.null_on_error and result.fallible else result
-    target = arrow_type(_our_type(written, clause))
-    if value.type == target and value not in clause.statement.stand_ins:
-        return value
-    if types.is_null(value.type):
-        return value if rules.has_dynamic_types else build.cast(value, target)
-    result = apply(clause, "cast", [value, Literal(None, target)], node)
-    clause.statement.stand_ins.discard(result)
+def _cast(clause: Clause, node: tree.Cast, form: str | None = None) -> Expr:
+    value = clause.bind(node.operand)
+    try:
+        result = _converted(clause, node, value, form)
+    except UnsupportedError as error:
+        if form is None:
+            raise
+        clause.statement.locate(error, node)
+        target = types.FOREIGN
+        with suppress(PlanError):
+            target = arrow_type(_our_type(node.type, clause))
+        return opaque(clause, "cast", form, [value], error, target)
     return Try(result) if node.null_on_error and result.fallible else result
+
+
+def _converted(clause: Clause, node: tree.Cast, value: Expr, form: str | None) -> Expr:
+    rules, written = clause.statement.origin.rules, node.type
+    if type(written) is tree.TypeName:
+        name = f"::{written.name}"
+        operands = [Operand(value, clause), *(Operand(each, clause) for each in written.parameters)]
+        if any(each.taking(len(operands)) for each in rules.meanings.entries.get(name, ())):
+            return by_entry(clause, name, operands, node, form)
+    target = arrow_type(_our_type(written, clause))
+    if types.is_null(value.type) or (
+        value.type == target and value not in clause.statement.stand_ins
+    ):
+        is_kept = value.type == target or rules.has_dynamic_types
+        return spelled(
+            clause, "cast", form, [value], lambda x: x if is_kept else build.cast(x, target)
+        )
+    operands = [Operand(each, clause) for each in (value, Literal(None, target))]
+    result = by_entry(clause, "cast", operands, node, form)
+    clause.statement.stand_ins.discard(result)
+    return result
+
+
+def spelled(
+    clause: Clause, name: str, form: str | None, args: list[Expr], meaning: Callable[..., Expr]
+) -> Expr:
+    """A defined call, whose meaning is a function of its arguments."""
+    own = [e if type(e) is Literal else clause.statement.ids.column(e.type, "") for e in args]
+    body = Body(meaning(*own), tuple(own), clause.statement.origin.rules.name, form)
+    call = defined_call(name, body, args, Notation(form=form) if form else None)
+    return replace(body.expr, written=call) if type(body.expr) is Literal else call
 
 
 def _our_type(node: tree.Type, clause: Clause) -> tree.Type:
@@ -219,8 +263,10 @@ def _our_type(node: tree.Type, clause: Clause) -> tree.Type:
 def _call(clause: Clause, node: tree.Call) -> Expr:
     statement, name = clause.statement, node.name
     rules, catalog = statement.origin.rules, statement.catalog
-    if name in catalog.functions and not node.is_implied:
-        return bind_call(clause, node)
+    if name in ("op_cast", "op_written"):
+        return _written(clause, node)
+    if declared := _declared_name(clause, node):
+        return _declared_call(clause, node, declared)
     if name == "date_part" and node.is_implied:
         name = "extract"
     is_safe = [each.lower() for each in node.qualifier] == ["safe"] and rules.name == "bigquery"
@@ -228,7 +274,13 @@ def _call(clause: Clause, node: tree.Call) -> Expr:
         raise UnsupportedError(
             f"function {quoted('.'.join((*node.qualifier, name)))} is not supported"
         )
-    if name not in rules.meanings.entries or name.startswith("_"):
+    if catalog.declared.get(name) in ("FUNCTION", "AGGREGATE") and not node.qualifier:
+        raise UnsupportedError(
+            f"function {quoted(name)} may read anything: name it in declare_function"
+        )
+    if name.startswith(("_", "::")) or not (
+        rules.meanings.is_pure(name) or rules.vocabulary.get(name)
+    ):
         raise unknown_function(name, statement)
     given: list[Any] = []
     if any(type(each) is tree.Unpack for each in node.args):
@@ -238,6 +290,8 @@ def _call(clause: Clause, node: tree.Call) -> Expr:
     elif not (name.startswith("count") and [type(each) for each in node.args] == [tree.Star]):
         given = list(node.args)
     if terms := node.within_group or node.order_by:
+        if node.within_group and name not in (*_ORDERED_SETS, *_ORDERED_LISTS):
+            raise UnsupportedError(f"WITHIN GROUP is not supported for {quoted(name)}")
         given[:0] = [term.key for term in terms if name in _ORDERED_SETS]
         node = replace(node, order_by=terms, within_group=()).at(node)
     if node.over and name in rules.whole_frames:
@@ -245,14 +299,42 @@ def _call(clause: Clause, node: tree.Call) -> Expr:
         node = replace(node, over=replace(window, frame=window.frame or _WHOLE_FRAME).at(node)).at(
             node
         )
-    if name in rules.meanings.entries and _reads_rows(clause, name):
+    if rules.vocabulary.get(name):
         clause = clause.outside_lambdas()._replace(prefers_aliases="")
     result = apply(clause, name, given, node)
     return Try(result) if is_safe else result
 
 
-def _reads_rows(clause: Clause, name: str) -> bool:
-    return bool(clause.statement.origin.rules.vocabulary.get(name))
+def _written(clause: Clause, node: tree.Call) -> Expr:
+    """A cast or a collation, with the number of its form."""
+    forms = clause.statement.origin.forms
+    match node.args:
+        case [operand, tree.Number(digits)] if digits.isdecimal() and int(digits) < len(forms):
+            if node.name == "op_cast" and type(operand) is tree.Cast:
+                return _cast(clause, operand, forms[int(digits)])
+            refusal = UnsupportedError("COLLATE is not supported")
+            clause.statement.locate(refusal, node)
+            return opaque(clause, "written", forms[int(digits)], [clause.bind(operand)], refusal)
+    raise unknown_function(node.name, clause.statement)
+
+
+def _declared_name(clause: Clause, node: tree.Call) -> str | None:
+    """The name under which the user has registered or declared it."""
+    schema, default = (
+        fold_case(".".join(node.qualifier)),
+        clause.statement.origin.rules.default_schema,
+    )
+    names = [f"{schema or default}.{node.name}", *[node.name] * (schema in ("", default))]
+    known = () if node.is_implied else clause.statement.catalog.functions
+    return next((each for each in names if each in known), None)
+
+
+def _declared_call(clause: Clause, node: tree.Call, name: str) -> Expr:
+    if clause.statement.catalog.declared.get(node.name) != "AGGREGATE":
+        return bind_call(clause, replace(node, name=name, qualifier=()).at(node))
+    args = clause.outside_lambdas()._replace(prefers_aliases="").bind_all(node.args)
+    refusal = UnsupportedError(f"function {quoted(name)} is only declared, so it cannot run here")
+    return opaque_aggregate(clause, opaque(clause, name, f"{name}({{0}})", args, refusal), node)
 
 
 _BINDERS: dict[type[tree.Node], Callable[[Clause, Any], Expr | None]] = {

@@ -71,6 +71,7 @@ HELPERS: dict[str, Callable[..., Expr]] = {
     "to_decimal": _to_decimal,
     "quotient": _quotient,
     "shown": lambda value, scale: shown_as(value, _to_decimal(value, build.literal(38), scale), ""),
+    "widened": lambda value: build.coerce(value, types.HUGEINT),
     "significant": lambda value: build.call("significant digits", value),
     "invalid": lambda what: build.call("invalid argument", what),
     "unsupported": lambda what: build.call("unsupported value", what),

@@ -191,7 +191,7 @@ def _mixes_scales(expr: Expr) -> bool:
 
 def family(type: pa.DataType, rules: Dialect) -> object:
     """Engines agree on what values of one family become when they are mixed. None goes with all."""
-    if types.is_null(type):
+    if types.is_null(type) or types.is_foreign(type):
         return None
     if types.is_numeric(type) or (types.is_boolean(type) and rules.booleans_are_numbers):
         return "number"

@@ -21,6 +21,9 @@ that we lack. An entry whose name starts with `_` serves only other entries. Oth
 
     include core                  the entries of another file
     form negate as (-{0})         how the dialect writes what is not a plain call
+    pure soundex                  functions that read only their arguments, so may be written back
+    volatile random               pure ones whose value differs with each call
+    sets json_each                pure ones that give rows
     part year = y yy              other spellings of a date part
     format YYYY = %Y              a field of a date format, as strftime's code or as text of `t`
     tokens = REGEX                splits a format. Its first group, if it matches, is plain text
@@ -62,15 +65,27 @@ class Entry(NamedTuple):
 class Meanings:
     entries: dict[str, list[Entry]] = field(default_factory=dict)
     forms: dict[str, list[str]] = field(default_factory=dict)
+    pure: set[str] = field(default_factory=set)
+    volatile: set[str] = field(default_factory=set)
+    sets: set[str] = field(default_factory=set)
     parts: dict[str, str] = field(default_factory=dict)
     formats: dict[str, str] = field(default_factory=dict)
     tokens: str = ""
+
+    def is_pure(self, name: str) -> bool:
+        return any(
+            name in each for each in (self.entries, self.forms, self.pure, self.volatile, self.sets)
+        )
 
     def written(self, name: str, args: Sequence[str]) -> str | None:
         """A call in the dialect's syntax."""
         listed = ", ".join(args)
         for form in self.forms.get(name, ()):
-            if "{args}" in form or len(set(re.findall(r"\{\d}", form))) == len(args):
+            if (
+                name[0] == "_"
+                or "{args}" in form
+                or len(set(re.findall(r"\{\d}", form))) == len(args)
+            ):
                 return form.format(*args, name=name.upper(), args=listed)
         if name.startswith("::"):
             sizes = f"({', '.join(args[1:])})" * (len(args) > 1)
@@ -88,6 +103,8 @@ class Meanings:
                     pass
                 case "include":
                     self._read(left)
+                case "pure" | "volatile" | "sets":
+                    getattr(self, first).update(left.split())
                 case "form":
                     names, _, form = line.removeprefix("form ").partition(" as ")
                     for each in names.split():

@@ -1,0 +1,109 @@
+"""A query goes back to its own engine, and gives the names and the rows that its text would."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from dfschema import PlanError, SessionContext, UnsupportedError
+from tests.engines.samples import samples
+from tests.support import servers
+
+DUMP = Path(__file__).with_name("shop.sql")
+
+
+def text_of(name):
+    return DUMP.with_stem(name).read_text()
+
+
+def shop():
+    ctx = SessionContext(dialect="postgres")
+    ctx.load_schema(DUMP)
+    return ctx
+
+
+def differences(engine, ctx):
+    found = []
+    for sql in text_of(ctx.config.dialect).splitlines():
+        expected = sorted(map(repr, engine.rows(sql))), engine.names
+        try:
+            written = ctx.sql(sql).to_sql(ctx.config.dialect)
+            ours = sorted(map(repr, engine.rows(written))), engine.names
+        except (PlanError, servers.EngineError) as error:
+            ours = str(error)
+        found += [f"{sql}: {ours} for {expected}"] * (ours != expected)
+    return found
+
+
+@pytest.mark.engines
+def test_everyday_queries_come_back_to_postgres():
+    ctx = shop()
+    ctx.declare_function("vat", [pa.decimal128(38, 10)], pa.decimal128(38, 10))
+    with servers.started("postgres", {}) as engine:
+        engine.rows(text_of("shop") + text_of("rows"))
+        assert differences(engine, ctx) == []
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", pytest.param("mysql", marks=pytest.mark.engines)])
+def test_everyday_queries_come_back(dialect):
+    ctx, tables = SessionContext(dialect=dialect), {"t": samples(dialect)}
+    ctx.register("t", tables["t"].schema)
+    with servers.started(dialect, tables, is_binary=True) as engine:
+        assert differences(engine, ctx) == []
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "query_to_xml('TABLE orders', true, true, '')",
+        "table_to_xml('orders', true, true, '')",
+        "pg_read_file('postgresql.conf')",
+        "pg_catalog.pg_ls_dir('.')",
+        "current_setting('data_directory')",
+        "'orders'::regclass",
+        "vat(total)",
+        "public.lower(card)",
+        "lower(jsonb_pretty(to_jsonb(vat(total))))",
+        "(SELECT word FROM ts_stat('SELECT 1'))",
+        "(SELECT 1 FROM dblink('', 'TABLE orders') AS t(x int))",
+    ],
+)
+def test_what_could_read_more_than_its_arguments_is_refused(value):
+    with pytest.raises(PlanError):
+        shop().sql(f"SELECT {value} FROM orders").to_sql("postgres")
+
+
+def test_an_opaque_call_is_refused_when_it_is_run_or_written_for_another_dialect():
+    ctx = SessionContext(dialect="postgres")
+    ctx.register("t", {"x": [1.5]})
+    for value in "to_char(x, '9.9')", "jsonb_agg(x)", "x::money":
+        query = ctx.sql(f"SELECT {value} FROM t WHERE false")
+        assert query.to_sql("postgres")
+        for attempt in query.to_arrow, query.to_sql, lambda query=query: query.to_sql("mysql"):
+            with pytest.raises(UnsupportedError):
+                attempt()
+
+
+def test_a_declared_function_is_written_and_never_run():
+    ctx = SessionContext()
+    ctx.register("t", {"x": [1]})
+    ctx.declare_function("geo.area", [pa.int64()], pa.float64())
+    query = ctx.sql("SELECT geo.area(x) AS a FROM t")
+    assert "geo.area(x)" in query.to_sql() and 'geo.area("x")' in query.to_sql("postgres")
+    with pytest.raises(UnsupportedError, match="only declared"):
+        query.to_arrow()
+
+
+def test_a_dump_has_no_rows():
+    ctx = shop()
+    assert ctx.tables() == [f"public.{each}" for each in ("cards", "customers", "orders", "sales")]
+    with pytest.raises(UnsupportedError, match="no data"):
+        ctx.sql("SELECT id FROM orders").to_arrow()
+
+
+def test_a_policy_reaches_a_dump_s_views_and_refuses_its_copies():
+    ctx = shop()
+    ctx.add_policy("orders", rows="tenant = 7")
+    assert '"tenant" = 7' in ctx.sql("SELECT * FROM sales").to_sql("postgres")
+    with pytest.raises(PlanError, match="copies"):
+        ctx.sql("SELECT * FROM cards")

@@ -102,6 +102,10 @@ class _Respelling:
                     self._highest_parameter = max(self._highest_parameter, int(after.text[:18]))
                 case T.PARAMETER if token.text == "$" and after.text.isidentifier():
                     after.token_type = T.VAR
+                case T.VAR if token.text[0] == "$" and token.text[1:].isidentifier():
+                    # Some dialects allow it in a name, but none at the start.
+                    self._add(T.VAR, token.text[1:], token)
+                    token.token_type, token.text = T.PARAMETER, "$"
                 case T.FIRST | T.NEXT if before.token_type is T.FETCH:
                     if after.text.upper() in ("ROW", "ROWS"):
                         self._add(T.NUMBER, "1", token)

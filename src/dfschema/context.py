@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -78,6 +79,7 @@ class SessionContext:
         sorted_by: SortedBy = (),
         primary_key: Sequence[str] | str | None = None,
         unique: Sequence[Sequence[str] | str] = (),
+        rows: int | None = None,
         nan_as_null: bool | None = None,
         filesystem: Any = None,
         format: str | None = None,
@@ -91,6 +93,7 @@ class SessionContext:
         `nan_as_null` says whether their NaNs are NULL, as by default only those of pandas are.
         `sorted_by` declares the order of its rows, in pyarrow's form for sort keys, so that plans
         can do without a sort. `primary_key` and `unique` declare keys, which are trusted.
+        `rows` is the size to plan for, where the source has no data or does not know its own.
 
         Paths are in `filesystem`, a pyarrow FileSystem, if that is given. `format` is "parquet",
         "arrow", "csv", "jsonl", "excel", "spss", "stata" or "sas", where names and contents do not
@@ -108,6 +111,10 @@ class SessionContext:
             format=format,
             **text_options,
         )
+        if rows is not None:
+            if not isinstance(rows, Integral) or isinstance(rows, bool) or rows < 0:
+                raise PlanError("rows must be a whole number that is not negative")
+            table.estimated_rows = int(rows)
         if primary_key is not None:
             table.declare_key(table.positions_of(primary_key), is_primary=True)
         keys: Sequence[Any] = unique if isinstance(unique, list | tuple) else [unique]

@@ -7,6 +7,7 @@ from typing import Any
 from dfschema import types
 from dfschema._runs import ColumnSet
 from dfschema.catalog.catalog import Catalog, View
+from dfschema.catalog.declared import ANY_TABLE
 from dfschema.catalog.table import Table
 from dfschema.errors import PlanError
 from dfschema.expr import build
@@ -45,12 +46,14 @@ class Policy:
         def read(text: object) -> Parsed:
             if not isinstance(text, str):
                 raise PlanError(f"a policy's SQL must be a string, not {type(text).__name__}")
-            return expression_of(reader.read(f"SELECT {text}", registered=catalog.functions))
+            return expression_of(reader.read(f"SELECT ({text}\n)", registered=catalog.functions))
 
         if not isinstance(masks or {}, Mapping):
             raise PlanError("masks must be a dict from a column's name to SQL")
         parsed = {name: read(text) for name, text in (masks or {}).items()}
-        names = [hide] if isinstance(hide, str) else list(hide)
+        if not isinstance(hide or (), Iterable):
+            raise PlanError(f"hide must be a list of names, not {type(hide).__name__}")
+        names = [hide] if isinstance(hide, str) else list(hide or ())
         if rows is None and not (parsed or names):
             raise PlanError("a policy needs rows, masks or hide")
         own = catalog.copy()
@@ -179,7 +182,7 @@ class Policies:
                 cause = (
                     "was scanned before it had"
                     if name == table.name
-                    else f"copies {quoted(name)}, which has"
+                    else f"may hold rows of {quoted(name)}, which has"
                 )
                 raise PlanError(f"table {quoted(table.name)} {cause} a policy")
         return [*rules, UserRule(apply_policies, is_physical=False, once=False)]
@@ -190,6 +193,8 @@ class Policies:
         for name in names:
             if name in self._guarded:
                 return name
+            if name == ANY_TABLE:
+                return next(iter(self._guarded))
             copied = getattr(catalog.find(name), "copied", ())
             names += (each for each in copied if each not in names)
         return None

@@ -16,12 +16,12 @@ from dfschema.config import SessionConfig
 from dfschema.errors import ExecutionError, PlanError, UnsupportedError
 from dfschema.explain import render
 from dfschema.kernels._columns import Columns
-from dfschema.logical.barriers import may_leak
+from dfschema.logical.barriers import may_leak, through_barriers
 from dfschema.logical.enums import with_enums_as_text
 from dfschema.logical.keys import result_keys
 from dfschema.logical.nodes import Barrier, LogicalPlan, Output, Scan
 from dfschema.logical.runnable import require_runnable
-from dfschema.optimizer.rules.push_down_filters import push_down_filters
+from dfschema.optimizer.rules.inline_single_readers import inline_single_readers
 from dfschema.optimizer.rules.simplify import simplify
 from dfschema.physical.nodes import PhysicalPlan
 from dfschema.plan.base import NO_COLUMNS
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
     from dfschema.execution.runtime.metrics import Progress
     from dfschema.explain.analyze import Analysis
+    from dfschema.explain.estimates import RowEstimates
 
 
 class Query:
@@ -98,22 +99,32 @@ class Query:
             *_, (_, self._physical) = steps
         return self._physical
 
-    def explain(self, format: str = "text", *, verbose: bool = False) -> str:
+    def explain(
+        self, format: str = "text", *, verbose: bool = False, estimates: bool = False
+    ) -> str:
         """The physical plan: as `text`, one operator a line, or as a `mermaid` or `dot` graph.
 
         The format `sql` is `to_sql` in the session's dialect.
         With `verbose`, the text has the bound plan, and the plan after each rule that changed it.
+        With `estimates`, each operator shows how many rows it is expected to give.
         """
         if format == "sql" and not verbose:
             return self.to_sql(self._config.dialect)
         if not verbose:
-            return render(self.physical_plan(), format)
+            rows = self._estimates()(self.physical_plan()) if estimates else {}
+            notes = {key: f"estimate={each:,}" for key, each in rows.items()}
+            return render(self.physical_plan(), format, notes)
         if format != "text":
             raise PlanError("only the text format can be verbose")
         logical = [("binding", self._logical), *logical_steps(self._logical, self._rules)]
         steps = [*logical, *physical_steps(logical[-1][1], self._rules, self._config)]
         changed = [steps[0], *(step for before, step in pairwise(steps) if step[1] != before[1])]
         return "\n\n".join(f"-- after {printable(name)}\n{plan}" for name, plan in changed)
+
+    def _estimates(self) -> "RowEstimates":
+        from dfschema.explain.estimates import RowEstimates
+
+        return RowEstimates(self.optimized_plan(), self._config)
 
     def to_sql(self, dialect: str = "duckdb", optimized: bool = False) -> str:
         """One query that means what this one does after the session's rules.
@@ -128,12 +139,13 @@ class Query:
             )
         plan = ruled = with_rules(self._logical, self._rules)
         source = self._config.dialect if self._config.semantics == "dialect" else "duckdb"
-        if optimized:
+        target, own = dialect_named(str(dialect)).name, dialect_named(source).name
+        # The optimizer would put our meaning in place of the engine's own calls.
+        if optimized and (target != own or own == "duckdb"):
             plan = self.optimized_plan()
         elif plan.kinds & Barrier.bit and may_leak(plan):
-            # So that the engine can use its indexes behind the fence.
-            plan = push_down_filters(plan)
-        if dialect_named(str(dialect)).name not in ("duckdb", dialect_named(source).name):
+            plan = through_barriers(inline_single_readers(plan))
+        if target not in ("duckdb", own):
             # It may lack the functions that make a constant.
             plan = simplify(plan)
         assert isinstance(plan, Output)
@@ -149,7 +161,7 @@ class Query:
         """Runs the query, discards its rows, and gives the rows and the time of each operator."""
         from dfschema.explain.analyze import analyze
 
-        return analyze(self.physical_plan(), self._config)
+        return analyze(self.physical_plan(), self._config, self._estimates())
 
     def to_batches(self, *, progress: "Progress | None" = None) -> Iterator[pa.RecordBatch]:
         """Runs the query as its batches are consumed.

@@ -2,7 +2,8 @@
 
 import pytest
 
-from dfschema import SessionContext, SQLSyntaxError, UnsupportedError
+from dfschema import SessionContext, UnsupportedError
+from dfschema.errors import SQLSyntaxError
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from tests.engines import compare, registry, written
 from tests.engines.calls import calls

@@ -36,3 +36,5 @@ SELECT id FROM orders WHERE total > ALL (SELECT id FROM customers) AND total BET
 SELECT greatest(total, 5), nullif(weight, 0), abs(total), ceil(total), concat(id, state), NULL::text FROM orders;
 SELECT id, sum(total) OVER (ORDER BY placed RANGE BETWEEN INTERVAL '50 days' PRECEDING AND CURRENT ROW) FROM orders;
 SELECT vat(total), public.vat(id) FROM orders;
+SELECT e, e.value FROM (SELECT '{"b": [1]}'::jsonb AS doc) t, jsonb_array_elements(doc->'b') e
+SELECT string_agg(DISTINCT card, ',' ORDER BY card) FROM orders

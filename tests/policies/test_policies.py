@@ -129,8 +129,8 @@ def test_a_provided_table_keeps_its_policy_under_every_spelling():
     ("options", "cause"),
     [
         ({}, "needs rows"),
-        ({"rows": "true FROM orders"}, "one expression"),
-        ({"rows": "true; SELECT 1"}, "one expression"),
+        ({"rows": "true) FROM (orders"}, "one expression"),
+        ({"rows": "true); SELECT (1"}, "one expression"),
         ({"rows": "tenant = $t"}, "parameter"),
         ({"rows": "count(*) > 1"}, "aggregate"),
         ({"masks": {"id": "'none'"}}, "must be BIGINT"),
@@ -182,3 +182,11 @@ def test_a_column_that_we_never_knew_stays_out(sql):
     written = oracle.context({"t": known}).sql(sql).to_sql()
     larger = oracle.connect({"t": known.append_column("secret", pa.array([5, 6]))})
     assert larger.sql(written).fetchall() == oracle.connect({"t": known}).sql(sql).fetchall()
+
+
+@pytest.mark.parametrize("dialect", ["postgres", "mysql", "sqlite", "bigquery", "tsql", "spark"])
+def test_a_condition_is_one_in_every_dialect(dialect):
+    """To T-SQL, `SELECT tenant = 9` gives an alias."""
+    ctx = oracle.context({"orders": ORDERS}, dialect=dialect)
+    ctx.add_policy("orders", rows="tenant = $t -- mine", params={"t": 9})
+    assert rows(ctx, "SELECT id FROM orders") == [(2,)]

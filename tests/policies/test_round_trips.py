@@ -1,5 +1,6 @@
 """A query goes back to its own engine, and gives the names and the rows that its text would."""
 
+import re
 from pathlib import Path
 
 import pyarrow as pa
@@ -105,5 +106,56 @@ def test_a_policy_reaches_a_dump_s_views_and_refuses_its_copies():
     ctx = shop()
     ctx.add_policy("orders", rows="tenant = 7")
     assert '"tenant" = 7' in ctx.sql("SELECT * FROM sales").to_sql("postgres")
-    with pytest.raises(PlanError, match="copies"):
+    with pytest.raises(PlanError, match="may hold rows"):
         ctx.sql("SELECT * FROM cards")
+
+
+COPIES = """
+CREATE TABLE events (id int, tenant int, note text, amount numeric(400, 0), ratio float8);
+CREATE VIEW notes AS SELECT id, note FROM events;
+CREATE FUNCTION everything() RETURNS SETOF events LANGUAGE sql AS $$ TABLE events $$;
+CREATE MATERIALIZED VIEW of_view AS SELECT * FROM notes;
+CREATE MATERIALIZED VIEW of_function AS SELECT id FROM everything();
+CREATE TABLE heir () INHERITS (events);
+CREATE TABLE parent (LIKE events) PARTITION BY LIST (tenant);
+ALTER TABLE ONLY parent ATTACH PARTITION events FOR VALUES IN (7, 9);
+CREATE TABLE alike (LIKE events);
+"""
+
+
+@pytest.fixture
+def guarded(tmp_path):
+    (path := tmp_path / "dump.sql").write_text(COPIES)
+    ctx = SessionContext(dialect="postgres")
+    ctx.load_schema(path)
+    ctx.add_policy("events", rows="tenant IN (SELECT tenant FROM alike)")
+    return ctx
+
+
+@pytest.mark.parametrize("table", ["of_view", "of_function", "heir", "parent"])
+def test_a_table_that_may_hold_guarded_rows_is_refused(guarded, table):
+    assert guarded.sql("SELECT id FROM alike").to_sql("postgres")
+    with pytest.raises(PlanError, match="may hold rows"):
+        guarded.sql(f"SELECT id FROM {table}")
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "CASE WHEN note LIKE 'S%' THEN now()::text::int ELSE 1 END = 1",
+        "(note < 'S' OR concat('a', 'b')::int = 1)",
+        "(note < 'S' OR now() - interval '9000 years' < now())",
+        "amount > ratio",
+    ],
+)
+def test_what_an_engine_may_fail_on_stays_above_the_fence(guarded, term):
+    for optimized in False, True:
+        written = guarded.sql(f"SELECT id FROM events WHERE {term}").to_sql("postgres", optimized)
+        assert "WHERE" in written.partition("OFFSET 0")[2]
+        assert not re.search("'S%?'|> ", written.partition("OFFSET 0")[0])
+
+
+def test_a_view_does_not_name_a_hidden_column(guarded):
+    guarded.add_policy("events", hide="note")
+    with pytest.raises(PlanError, match="reads a column that is gone"):
+        guarded.sql("SELECT id FROM notes")

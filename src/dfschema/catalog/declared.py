@@ -7,6 +7,7 @@ from dfschema.catalog.table import UNKNOWN_ROWS, Table
 from dfschema.schema import DFSchema, TableReference, views
 from dfschema.sources.protocol import ColumnStatistics
 
+ANY_TABLE = "*"
 _MOST_SLICES = 64
 
 
@@ -23,7 +24,7 @@ class DeclaredTable(Table):
     generated: int = 0
     """How many of its columns an INSERT may leave out."""
     copied: frozenset[str] = frozenset()
-    """The tables that its rows were made from."""
+    """The tables whose rows it may have, or `ANY_TABLE`."""
     estimated_rows: float = UNKNOWN_ROWS
 
     def statistics(self, position: int) -> ColumnStatistics:

@@ -11,6 +11,7 @@ from dfschema.schema import TableReference, views
 from dfschema.sources.categoricals import EnumSource
 from dfschema.sources.plain import adapted
 from dfschema.sources.protocol import ColumnStatistics, TableSource
+from dfschema.sources.sample import Sample
 from dfschema.text import printable, quoted
 from dfschema.types import is_ordered
 
@@ -41,6 +42,7 @@ class Table:
     has_enums = False
     hidden = ColumnSet()
     """Under a policy, the positions that the table's other columns had. A scan skips their ids."""
+    sample: Sample | None = None
     keys: tuple[ColumnSet, ...] = ()
     """The positions of each set of columns that is never NULL, and never repeats."""
 
@@ -51,6 +53,8 @@ class Table:
         self.has_enums = isinstance(source, EnumSource)
         rows = getattr(source, "num_rows", None)
         self.estimated_rows: float = UNKNOWN_ROWS if rows is None else rows
+        if source.may_be_sampled and rows:
+            self.sample = Sample(source)
         keys: Sequence[Any] = sorted_by if isinstance(sorted_by, list | tuple) else [sorted_by]
         self.sorted_by = [self._sort_key(key) for key in keys]
         self._parts: dict[int, tuple[TableSource, ...]] = {1: (source,)}

@@ -6,10 +6,10 @@ from time import perf_counter
 from dfschema.config import SessionConfig
 from dfschema.execution.execute import Measurements, stream
 from dfschema.explain import render
+from dfschema.explain.estimates import RowEstimates
 from dfschema.physical.nodes import Boundary, NetworkShuffleExec, PhysicalPlan
 from dfschema.plan.base import outline
 from dfschema.text import byte_size, html_lines
-from dfschema.tree.walk import post_order
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +22,7 @@ class OperatorMetrics:
     peak_bytes: int = 0
     """The most that it had reserved at once. As tasks, the most in any one."""
     spilled_bytes: int = 0
+    estimated_rows: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +68,8 @@ class Analysis:
         stages = {each.stage: each for each in self.stages}
         notes = {}
         for each in self.operators:
-            operator, note = each.operator, f"rows={each.rows:,} time={each.seconds * 1000:.2f}ms"
+            operator, note = each.operator, f"rows={each.rows:,} estimate={each.estimated_rows:,}"
+            note += f" time={each.seconds * 1000:.2f}ms"
             for name, size in ("peak", each.peak_bytes), ("spilled", each.spilled_bytes):
                 note += f" {name}={byte_size(size)}" if size else ""
             if type(operator) is NetworkShuffleExec:
@@ -86,7 +88,7 @@ class Analysis:
         return html_lines(self.explain().split("\n"))
 
 
-def analyze(plan: PhysicalPlan, config: SessionConfig) -> Analysis:
+def analyze(plan: PhysicalPlan, config: SessionConfig, estimates: RowEstimates) -> Analysis:
     measured = Measurements()
     began = perf_counter()
     for _ in stream(plan, config, measured):
@@ -94,15 +96,17 @@ def analyze(plan: PhysicalPlan, config: SessionConfig) -> Analysis:
     seconds = perf_counter() - began
 
     plan = measured.plan or plan
-    operators, measurable = [], set(map(id, post_order(plan)))
-    for operator in (each for _, each in outline(plan) if id(each) in measurable):
+    operators, expected = [], estimates(plan)
+    for operator in (each for _, each in outline(plan) if id(each) in expected):
         costs = measured.costs.get(id(operator), [])
         rows, own_seconds = sum(c.rows for c in costs), sum(c.seconds for c in costs)
         peak, spilled = (
             max([0, *(c.peak_bytes for c in costs)]),
             sum(c.spilled_bytes for c in costs),
         )
-        operators.append(OperatorMetrics(operator, rows, own_seconds, peak, spilled))
+        operators.append(
+            OperatorMetrics(operator, rows, own_seconds, peak, spilled, expected[id(operator)])
+        )
     return Analysis(plan, tuple(operators), _stage_metrics(measured), seconds)
 
 

@@ -7,6 +7,7 @@ from dfschema import types
 from dfschema._runs import ColumnSet
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import AggregateCall, OrderKey
+from dfschema.expr.defined import body_of
 from dfschema.expr.nodes import (
     And,
     Call,
@@ -19,9 +20,22 @@ from dfschema.expr.nodes import (
     Or,
 )
 from dfschema.expr.rewrite import conjuncts
-from dfschema.logical.nodes import Apply, Barrier, Filter, Limit, LogicalPlan, Output, Project, Scan
+from dfschema.functions.scalar.entry import SHADOWING
+from dfschema.logical.nodes import (
+    Apply,
+    Barrier,
+    Filter,
+    Join,
+    Limit,
+    LogicalPlan,
+    Output,
+    Project,
+    Reuse,
+    Scan,
+)
+from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.shapes import JoinBase, JoinKind
-from dfschema.tree.walk import fold, post_order
+from dfschema.tree.walk import Recursion, fold, post_order, run
 
 _TESTS = frozenset(
     {"=", "<>", "<", "<=", ">", ">=", "is_distinct_from", "is_not_distinct_from"}
@@ -45,7 +59,12 @@ def _cannot_fail(part: Expr) -> bool:
         case Call("~~" | "~~*", (_, Literal(str(pattern)))):
             return "\\" not in pattern
         case Call(name):
-            return name in _TESTS or not (part.columns or part.correlated or part.volatile)
+            return name in _TESTS
+        case Literal(written=Call(args=args) as call) if body_of(call):
+            # It is written back as it came, and an engine may compute it only for some rows.
+            return all(isinstance(each, Literal) and not each.written for each in args) and (
+                not args or call.name.removeprefix(SHADOWING) in ("cast", "negate")
+            )
     return isinstance(part, _CONNECTIVES) or not part.children
 
 
@@ -93,3 +112,32 @@ def may_leak(root: LogicalPlan) -> bool:
         or not all(map(is_leakproof, plan.evaluated()))
         for plan in post_order(root, _is_outside)
     )
+
+
+def through_barriers(root: LogicalPlan) -> LogicalPlan:
+    """With a copy of each leakproof term beneath the barriers, where an engine may use an index."""
+
+    def visit(plan: LogicalPlan, terms: list[Expr]) -> Recursion[LogicalPlan]:
+        if not plan.kinds & Barrier.bit or type(plan) is Reuse:
+            return plan
+        if type(plan) is Barrier and terms and not plan.input.kinds & Barrier.bit:
+            return Barrier(Filter(plan.input, build.conjoin(terms)))
+        is_inner = type(plan) is Join and plan.kind is JoinKind.INNER
+        if is_inner or type(plan) is Filter:
+            own = conjuncts(plan.evaluated()[0])
+            terms = [*terms, *(e for e in own if is_leakproof(e) and not e.correlated)]
+        is_open = is_inner or type(plan) in (Apply, Barrier)
+        passed = plan.columns if is_open else plan.filterable_columns() or NO_COLUMNS
+        inputs = []
+        for place, child in enumerate(plan.children):
+            columns = passed & child.columns if is_inner or not place else NO_COLUMNS
+            inputs.append(
+                (
+                    yield visit(
+                        child, [e for e in terms if e.columns and e.columns.issubset(columns)]
+                    )
+                )
+            )
+        return plan.with_children(inputs)
+
+    return run(visit(root, []))

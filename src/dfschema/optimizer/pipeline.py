@@ -19,18 +19,16 @@ from dfschema.logical.nodes import (
     Unpivot,
     Window,
 )
-from dfschema.logical.nodes.base import KEYED, STACKED_JOINS
+from dfschema.logical.nodes.base import KEYED
 from dfschema.optimizer.rules.decorrelate import decorrelate
 from dfschema.optimizer.rules.drop_determined_keys import drop_determined_keys
 from dfschema.optimizer.rules.drop_unseen_sorts import drop_unseen_sorts
 from dfschema.optimizer.rules.group_by_distinct import group_by_distinct
 from dfschema.optimizer.rules.inline_single_readers import inline_single_readers
 from dfschema.optimizer.rules.limit_ranks import limit_ranks
-from dfschema.optimizer.rules.order_joins import order_joins
 from dfschema.optimizer.rules.prune_columns import prune_columns
 from dfschema.optimizer.rules.push_down_filters import push_down_filters
 from dfschema.optimizer.rules.push_down_limit import push_down_limit
-from dfschema.optimizer.rules.push_down_semi_joins import push_down_semi_joins
 from dfschema.optimizer.rules.simplify import simplify
 from dfschema.tree.walk import transform
 
@@ -57,8 +55,6 @@ _PASSES: list[tuple[int, Pass]] = [
     (Apply.bit | Lateral.bit, decorrelate),
     (Sort.bit | Unpivot.bit, drop_unseen_sorts),
     (Filter.bit | Join.bit, push_down_filters),
-    (STACKED_JOINS, order_joins),
-    (STACKED_JOINS, push_down_semi_joins),
     (KEYED, drop_determined_keys),
     (Aggregate.bit, group_by_distinct),
     (Window.bit, _at_each(Filter, limit_ranks)),

@@ -1,11 +1,9 @@
 """What can be concluded from a predicate."""
 
-from collections.abc import Iterable, Iterator, Sequence
-
 from dfschema._runs import ColumnSet
 from dfschema.expr import build
-from dfschema.expr.nodes import And, Call, Cast, ColumnRef, Expr, InList, Literal, Or
-from dfschema.expr.rewrite import conjuncts, substitute
+from dfschema.expr.nodes import And, Call, Cast, ColumnRef, Expr, InList, Or
+from dfschema.expr.rewrite import conjuncts
 from dfschema.tree.walk import fold
 
 
@@ -47,21 +45,3 @@ def implied_within(term: Expr, columns: ColumnSet) -> Expr | None:
             return None
         branches.append(build.conjoin(parts))
     return build.disjoin(dict.fromkeys(branches))
-
-
-def carried_over(terms: Sequence[Expr], known: Iterable[Expr]) -> Iterator[Expr]:
-    """With `a = b` among `terms`, a comparison of `a` with constants in `known` holds of `b`."""
-    equal: dict[int, list[Expr]] = {}
-    for term in terms:
-        if type(term) is Call and term.name == "=":
-            one, other = term.args
-            if type(one) is ColumnRef and type(other) is ColumnRef:
-                equal.setdefault(one.id, []).append(other)
-                equal.setdefault(other.id, []).append(one)
-    for term in known if equal else ():
-        if type(term) is InList or (
-            type(term) is Call and term.function.mirror and type(term.args[-1]) is Literal
-        ):
-            column = term.children[0]
-            if type(column) is ColumnRef and column.id in equal:
-                yield from (substitute(term, {column.id: other}) for other in equal[column.id])

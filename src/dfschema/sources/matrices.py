@@ -47,7 +47,7 @@ class MatrixSource(TableSource):
     """While it lives, pandas copies the values before it edits them."""
 
     is_portable = False
-    is_built_in = True
+    is_built_in = may_be_sampled = True
 
     @property
     def num_rows(self) -> int:

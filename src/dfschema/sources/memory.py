@@ -30,7 +30,7 @@ class MemorySource(TableSource):
     """
 
     is_portable = False
-    is_built_in = True
+    is_built_in = may_be_sampled = True
 
     def __init__(
         self, table: pa.Table, rows: range | None = None, is_borrowed: bool = False

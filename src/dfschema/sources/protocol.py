@@ -70,6 +70,8 @@ class TableSource(ABC):
     """If not, it is read where the query is made, and a cluster is sent its rows."""
     is_built_in = False
     """If so, a scan takes the types of its blocks on trust."""
+    may_be_sampled = False
+    """If so, planning a join may scan some of its rows. It needs `num_rows`."""
     has_summaries = False
     """Whether `summary` is worth asking."""
 

@@ -69,7 +69,7 @@ def measured(column: pa.ChunkedArray) -> ColumnStatistics:
     # An encoded column may keep its NULLs among the values that it refers to.
     nulls = column.null_count if column.type == type else rows * sample.null_count / len(sample)
     bounds = _bounds(column, type) if has_range(type) else None
-    return summarised(type, rows, nulls, bounds, _distinct(sample.drop_null(), rows - nulls))
+    return summarised(type, rows, nulls, bounds, distinct_values(sample.drop_null(), rows - nulls))
 
 
 def _bounds(column: pa.ChunkedArray, type: pa.DataType) -> tuple[float, float] | None:
@@ -102,7 +102,7 @@ def _take(chunk: pa.Array, rows: Rows, type: pa.DataType) -> pa.Array:
     return conform(chunk, type).take(rows)
 
 
-def _distinct(sample: pa.Array, values: float) -> float | None:
+def distinct_values(sample: pa.Array, values: float) -> float | None:
     """Haas and Stokes's estimator: the more values a sample has just once, the more it missed."""
     if not len(sample):
         return None

@@ -18,8 +18,6 @@ _Expr = TypeVar("_Expr", bound=Expr)
 _BITS = count()
 KEYED = 1 << next(_BITS)
 """A bit of `kinds`, for a plan in which some operator makes a key. It saves looking for one."""
-STACKED_JOINS = 1 << next(_BITS)
-"""Another, for a plan that has a join beneath a join."""
 UNSHOWN = 1 << next(_BITS)
 """Another, for a result that does not show every column of its input."""
 ENUMS = 1 << next(_BITS)

@@ -10,7 +10,6 @@ from dfschema.expr.nodes import TRUE, ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts
 from dfschema.expr.templates import defined_ids, prune
 from dfschema.logical.nodes.base import (
-    STACKED_JOINS,
     Dependencies,
     Estimator,
     InputOrder,
@@ -34,13 +33,13 @@ class Join(shapes.JoinBase, LogicalPlan):
     mark: ColumnRef | None = None
     test: Expr | None = None
     """For IN: `left value = right value`. The mark is its three-valued OR over the matches."""
+    rows: float | None = field(default=None, compare=False)
+    """The estimate by which its place among other joins was chosen."""
 
     holds_input = True
 
     def __post_init__(self) -> None:
         self._derive(self._joined(), self.left, self.right)
-        if (self.left.kinds | self.right.kinds) & self.bit:
-            self.kinds |= STACKED_JOINS
 
     def reads(self) -> ColumnSet:
         return self.condition.columns | (NO_COLUMNS if self.test is None else self.test.columns)
@@ -56,6 +55,8 @@ class Join(shapes.JoinBase, LogicalPlan):
         return f"{self.kind} on={describe(self.condition)}{_show_mark(self.mark, self.test)}"
 
     def estimate_rows(self, estimator: Estimator) -> float:
+        if self.rows is not None:
+            return self.rows
         kind = self.kind
         left, right = inputs = estimator.rows(self.left), estimator.rows(self.right)
         if kind in (JoinKind.MARK, JoinKind.SINGLE):

@@ -99,6 +99,8 @@ class OneRow(LogicalPlan):
 class Filter(shapes.FilterBase, LogicalPlan):
     input: LogicalPlan
     predicate: Expr
+    share: float | None = field(default=None, compare=False)
+    """The share of a sample that passed."""
 
     def __post_init__(self) -> None:
         self._derive(self.input.columns, self.input)
@@ -110,7 +112,8 @@ class Filter(shapes.FilterBase, LogicalPlan):
         return Filter(self.input, *exprs)
 
     def estimate_rows(self, estimator: Estimator) -> float:
-        return estimator.rows(self.input) * estimator.selectivity(self.predicate, self.input)
+        share = self.share or estimator.selectivity(self.predicate, self.input)
+        return estimator.rows(self.input) * share
 
     def lineage(self, needed: ColumnSet) -> Dependencies:
         return Dependencies(needed, conditions=[self.predicate])

@@ -1,4 +1,7 @@
-"""Moves each term of a filter as near to its scan as it can go. Runs after `decorrelate`."""
+"""Moves each term of a filter as near to its scan as it can go, and orders joins on the way.
+
+It runs after `decorrelate`.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -7,7 +10,6 @@ from typing import TypeAlias
 
 from dfschema._runs import ColumnSet
 from dfschema.expr.build import conjoin
-from dfschema.expr.defined import body_of
 from dfschema.expr.nodes import FALSE, TRUE, Call, ColumnRef, Computed, Expr, Literal
 from dfschema.expr.rewrite import casts_string, conjuncts, equated, needs_guard, substitute
 from dfschema.expr.simplify import simplify_expression
@@ -15,7 +17,10 @@ from dfschema.expr.templates import Slot, each_column, prune
 from dfschema.logical import nodes
 from dfschema.logical.barriers import is_leakproof
 from dfschema.logical.nodes import Filter, Join, LogicalPlan, Project
-from dfschema.optimizer.predicates import carried_over, implied_within, rejects_nulls
+from dfschema.optimizer.estimates import Estimates
+from dfschema.optimizer.joins.graph import JoinGraph, is_movable
+from dfschema.optimizer.joins.order import ordered
+from dfschema.optimizer.predicates import implied_within, rejects_nulls
 from dfschema.plan.shapes import SIDES, JoinKind, Side
 from dfschema.tree.walk import Recursion, post_order, run
 
@@ -44,7 +49,12 @@ def push_down_filters(root: LogicalPlan) -> LogicalPlan:
 
 def _has_terms_to_move(plan: LogicalPlan) -> bool:
     if type(plan) is Join:
-        return not equated(plan.condition, plan.left.columns, plan.right.columns)
+        left, right = plan.children
+        return (
+            Join in (type(left), type(right))
+            or Filter in (type(left), type(right))
+            or not equated(plan.condition, left.columns, right.columns)
+        )
     return type(plan) in (Filter, nodes.Reuse)
 
 
@@ -70,6 +80,7 @@ def _within(columns: ColumnSet) -> Callable[[Expr], bool]:
 class _Pass:
     def __init__(self) -> None:
         self._shared: dict[int, LogicalPlan] = {}
+        self._estimates = Estimates()
 
     def push(self, plan: LogicalPlan, terms: Terms) -> Recursion[LogicalPlan]:
         """`plan` without the rows that fail `terms`."""
@@ -77,7 +88,6 @@ class _Pass:
             return _filtered(plan, terms)
         if not terms and type(plan) is Filter and not plan.input.children:
             return plan
-        # Each join derives terms that its inputs' joins derive again, so repeats would double.
         staying = terms = list(dict.fromkeys(terms))
         crossing: Terms = []
         match plan:
@@ -87,6 +97,11 @@ class _Pass:
                 pass
             case Filter(input, predicate):
                 return (yield self.push(input, [*conjuncts(predicate), *terms]))  # type: ignore[no-any-return]
+            case Join() if is_movable(plan):
+                graph = JoinGraph(plan, terms)
+                for each in graph.relations:
+                    each.plan = yield self.push(each.plan, each.filters)
+                return ordered(graph, self._estimates)
             case Join():
                 return (yield from self._join(plan, terms))
             case nodes.Union():
@@ -117,6 +132,7 @@ class _Pass:
         return plan.with_children(inputs)
 
     def _join(self, plan: Join, terms: Terms) -> Recursion[LogicalPlan]:
+        """One that must stay where it is, unless the terms make it another kind."""
         if plan.mark is not None and (decided := _decide_mark(plan, terms)) is not None:
             return (yield self.push(*decided))  # type: ignore[no-any-return]
         kind = plan.kind
@@ -126,18 +142,15 @@ class _Pass:
             ):
                 kind = _WITHOUT_PADDING[kind, side]
 
+        if kind is not plan.kind:
+            return (yield self.push(replace(plan, kind=kind), terms))  # type: ignore[no-any-return]
         condition = list(conjuncts(plan.condition))
-        if kind is JoinKind.INNER:
-            condition, terms = condition + terms, []
         # A filter holds of the rows of a side that is never padded, and a condition may drop those
         # of a side whose unmatched rows are dropped anyway.
-        facts = [*terms, *condition]
-        derived = list(carried_over(condition, facts))
         pushed: list[Terms] = [[], []]
         for side, child in zip(SIDES, plan.children, strict=True):
             if not kind.keeps_unmatched(side):
                 pushed[side], condition = _split_for(child, condition)
-                pushed[side] += filter(_within(child.columns), derived)
             if terms and kind.shows(side) and not kind.pads(side):
                 guards = condition if kind in (JoinKind.SEMI, JoinKind.ANTI) else []
                 from_above, terms = _split_for(child, terms, guards)
@@ -145,7 +158,7 @@ class _Pass:
 
         left = yield self.push(plan.left, pushed[Side.LEFT])
         right = yield self.push(plan.right, pushed[Side.RIGHT])
-        if kind is plan.kind and condition == [plan.condition]:
+        if condition == [plan.condition]:
             return _filtered(plan.with_children([left, right]), terms)
         joined = Join(left, right, kind, conjoin(dict.fromkeys(condition)), plan.mark, plan.test)
         return _filtered(joined, terms)
@@ -199,9 +212,7 @@ def _over_input(plan: Project, terms: Terms) -> Terms:
     rewritten: Terms = []
     for term in terms:
         changed = substitute(term, simple)
-        # `to_sql` moves terms too, and writes a dialect's calls as they came.
-        is_kept = changed is term or any(map(body_of, post_order(changed)))
-        rewritten += [changed] if is_kept else conjuncts(simplify_expression(changed))
+        rewritten += [term] if changed is term else conjuncts(simplify_expression(changed))
     return rewritten
 
 

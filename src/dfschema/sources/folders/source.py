@@ -58,6 +58,8 @@ class FolderSource(TableSource):
     def num_rows(self) -> int:
         return sum(each.source.num_rows for each in self.members)
 
+    may_be_sampled = True
+
     def statistics(self, position: int) -> ColumnStatistics:
         if position in self.keys:
             return measured(pa.chunked_array([self.keys[position]]))

@@ -11,7 +11,7 @@ from dfschema.catalog.table import Table
 from dfschema.errors import PlanError
 from dfschema.logical.nodes import Output
 from dfschema.schema import DFSchema, views
-from dfschema.sql.bind.declarations import declare_keys, declared_field, positions_in
+from dfschema.sql.bind.declarations import declare_keys, declared_field, positions_in, share_rows
 from dfschema.sql.bind.from_clause import scanned
 from dfschema.sql.bind.statement import Statement, Write
 from dfschema.sql.syntax.statements import Alter, ColumnChange
@@ -20,6 +20,8 @@ from dfschema.text import quoted
 
 def alter(statement: Statement, node: Alter) -> None:
     """The altered table is a new object. Costs its width for each column that changes."""
+    if node.relative:
+        share_rows(*(statement.find_table(each.parts) for each in (node.table, node.relative)))
     # pg_dump gives a sequence its owner with ALTER TABLE too.
     if not (node.changes or node.keys or node.new_name or node.drops_keys):
         return

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.catalog import Outline, View
-from dfschema.catalog.declared import DeclaredTable
+from dfschema.catalog.declared import ANY_TABLE, DeclaredTable
 from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.logical.nodes import Output, Scan
@@ -99,7 +99,8 @@ def _without_rows(plan: Output) -> pa.Table:
 
 def _result(context: Context, node: Create, name: str) -> Table:
     assert node.query is not None
-    statement, relation = context.statement, context.bind(node.query)
+    statement, faults = context.statement, context.statement.faults.count
+    relation = context.bind(node.query)
     try:
         scope = relation.scope.aliased(name, [column.name for column in node.columns])
     except PlanError as error:
@@ -108,7 +109,10 @@ def _result(context: Context, node: Create, name: str) -> Table:
     table = DeclaredTable(name, scope.schema, node.kind, (), bool(scope.unknown))
     table.heeds_case = statement.heeds_case
     read = [each.table for each in post_order(relation.plan) if type(each) is Scan]
-    table.copied = frozenset(each.name for each in read)
+    table.copied = frozenset(e for each in read for e in (each.name, *getattr(each, "copied", ())))
+    calls = (each.name for each in tree.walk(node.query) if type(each) is tree.Call)
+    if statement.faults.count > faults or any(each in statement.catalog.declared for each in calls):
+        table.copied |= {ANY_TABLE}
     plan = Output(relation.plan, scope.ids, scope.schema)
     statement.writes.append(Write(table, ColumnList(range(len(scope.ids))), plan))
     return table
@@ -128,7 +132,16 @@ def _table(context: Context, node: Create, name: str) -> Table:
             statement.report(PlanError(f"column {quoted(each.name)} is listed twice"), each)
         seen.add(each.name)
     declare_keys(statement, table, node.keys)
+    for parent in node.like if node.inherits else ():
+        share_rows(statement.find_table(parent.parts), table)
     return table
+
+
+def share_rows(parent: object, child: object) -> None:
+    """A query of a parent reads the rows of its partitions and heirs."""
+    if type(parent) is DeclaredTable and type(child) is DeclaredTable:
+        parent.copied |= {child.name}
+        child.copied |= {parent.name}
 
 
 def declare_keys(statement: Statement, table: DeclaredTable, keys: Iterable[Key]) -> None:

@@ -6,9 +6,10 @@ from dataclasses import replace
 from dfschema.catalog.catalog import View, last_part
 from dfschema.catalog.declared import DeclaredTable
 from dfschema.catalog.table import Table
-from dfschema.errors import PlanError, UnsupportedError
+from dfschema.errors import FieldNotFoundError, PlanError, UnsupportedError
 from dfschema.logical.nodes import OneRow, Scan
 from dfschema.sql.bind.context import Context, Shared
+from dfschema.sql.bind.dialect.collation import note_union
 from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.files import bind_file, file_alias, looks_like_file
 from dfschema.sql.bind.joins import bind_join, cross_join
@@ -117,13 +118,15 @@ def _named_table(context: Context, node: tree.TableName, is_string: bool = False
         statement.faults.cannot_run(UnsupportedError("AT is not supported in FROM"))
     for ctes in context.ctes:
         if (cte := ctes.get(fold_case(name))) is not None:
-            return cte.read(statement.ids)
+            return _read(statement, cte)
     if (is_string or looks_like_file(name)) and statement.catalog.find(name) is None:
         statement.heeds_case = False
         return bind_file(statement, name)
     if statement.outlined is not None:
         statement.catalog.edition.add(last_part(name))
     found = statement.find_table(node.parts)
+    if found is None and fold_case(name) == "dual" and not statement.origin.rules.is_duckdb:
+        return Relation(OneRow(), EMPTY_SCOPE)
     if found is None and context.ctes and fold_case(name).startswith("recurring."):
         raise UnsupportedError("the table of all rows of a recursive CTE is not supported")
     if found is None and statement.is_check and is_system_table(node.parts):
@@ -133,11 +136,18 @@ def _named_table(context: Context, node: tree.TableName, is_string: bool = False
     found = found or statement.table(node.parts)
     statement.heeds_case &= type(found) is DeclaredTable and found.heeds_case
     if isinstance(found, View):
-        relation = _view(context, found).read(statement.ids)
+        relation = _read(statement, _view(context, found))
     else:
         relation = scanned(statement, found)
     is_named_so = len(node.parts) == 1 and "." not in found.name
     return relation if is_named_so else _aliased(relation, tree.Alias(node.parts[-1]))
+
+
+def _read(statement: Statement, shared: Shared) -> Relation:
+    relation = shared.read(statement.ids)
+    if statement.labels:
+        note_union(statement, relation.scope.ids, [shared.relation.scope.ids])
+    return relation
 
 
 def scanned(statement: Statement, table: Table) -> Relation:
@@ -179,6 +189,9 @@ def _view(context: Context, view: View) -> Shared:
             relation = Context(statement, context.binders, views).bind(query)
             views[view] = Shared(_aliased(relation, tree.Alias(view.name, view.columns)), view.name)
         except PlanError as error:
+            is_hiding = any(getattr(each, "hidden", None) for each in reader.catalog.entries())
+            if is_hiding and origin is not reader.origin and isinstance(error, FieldNotFoundError):
+                raise PlanError(f"view {quoted(view.name)} reads a column that is gone") from None
             if origin is not reader.origin:
                 error.line = error.column = None
             raise

@@ -3,7 +3,7 @@
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
-from dfschema.expr.nodes import TRUE, Computed, Expr, SortKey
+from dfschema.expr.nodes import TRUE, ColumnRef, Computed, Expr, SortKey
 from dfschema.expr.rewrite import compared, conjuncts
 from dfschema.expr.templates import written_out
 from dfschema.logical.ids import ColumnIds
@@ -68,7 +68,7 @@ def bind_join(
         plan = _asof(left.plan, right.plan, kind, condition)
     else:
         plan = (Lateral if is_lateral else Join)(left.plan, right.plan, kind, condition)
-    return _merge_shared(statement, plan, left.scope, right.scope, shared)
+    return _merge_shared(statement, plan, left.scope, right.scope, shared, bool(node.using))
 
 
 def _scope(kind: JoinKind, left: Scope, right: Scope) -> Scope:
@@ -151,29 +151,48 @@ def _merge_shared(
     left: Scope,
     right: Scope,
     shared: list[tuple[int, int]],
+    is_listed: bool,
 ) -> Relation:
-    """A shared column is shown once, in the place of the left one. Qualified names reach both."""
+    """A shared column is shown once. Qualified names reach both."""
     scope = _scope(join.kind, left, right)
     if not join.kind.shows(Side.RIGHT):
         return Relation(join, scope)
     scope.hidden |= ColumnSet([right.ids[other] for _, other in shared])
-    if not shared or not join.kind.pads(Side.LEFT):
-        return Relation(join, scope)
+    order = statement.origin.rules.using_order if statement.origin.follows_dialect else ""
+    is_mirrored = order == "table" and join.kind is JoinKind.RIGHT
+    if shared and (order == "table" or not is_listed):
+        side = (right if is_mirrored else left).in_order()
+        shared = sorted(shared, key=lambda pair: side.index(pair[is_mirrored]))
+    if shared and is_mirrored:
+        scope.order = right.in_order(len(left.ids)) + left.in_order()
+    plan: LogicalPlan = join
+    shown = [one for one, _ in shared]
+    if shared and join.kind.pads(Side.LEFT):
+        merged = [_merged(statement, join.kind, left.ref(a), right.ref(b)) for a, b in shared]
+        plan = Project(join, join.columns, tuple(merged))
+        scope.hidden |= ColumnSet([left.ids[one] for one in shown])
+        width, scope = len(scope.ids), scope.beside(Scope.of([column for column, _ in merged]))
+        if not order:
+            return Relation(plan, _in_place(scope, shown))
+        shown = list(range(width, len(scope.ids)))
+    if order and shown:
+        keys = [*(one for one, _ in shared), *(len(left.ids) + other for _, other in shared)]
+        shown, others = list(dict.fromkeys(shown + keys)), scope.in_order()
+        kept = ColumnSet(range(len(others))) - others.positions_in(ColumnSet(shown))
+        scope.order = ColumnList(shown) + others.take(kept)
+    return Relation(plan, scope)
 
-    merged: list[Computed] = []
-    runs, done = [], 0
-    for one, other in sorted(shared):
-        value: Expr = right.ref(other)
-        if join.kind is JoinKind.FULL:
-            value = build.coalesce([left.ref(one), value])
-        place = len(scope.ids) + len(merged)
-        merged.append(Computed(statement.ids.column(value.type, left.ref(one).name), value))
-        runs += [(done, one), (place, place + 1)]
-        done = one
-    runs.append((done, len(scope.ids)))
-    hidden = scope.hidden | ColumnSet([left.ids[one] for one, _ in shared])
-    scope = scope.beside(Scope.of([column for column, _ in merged])).select(
-        ColumnList.from_runs(runs)
-    )
-    plan: LogicalPlan = Project(join, join.columns, tuple(merged))
-    return Relation(plan, Scope(scope.schema, scope.ids, hidden, scope.unknown))
+
+def _merged(statement: Statement, kind: JoinKind, left: ColumnRef, right: ColumnRef) -> Computed:
+    value = build.coalesce([left, right]) if kind is JoinKind.FULL else right
+    return Computed(statement.ids.column(value.type, left.name), value)
+
+
+def _in_place(scope: Scope, places: list[int]) -> Scope:
+    """With each of its last columns moved before the one at its place."""
+    runs, done, width = [], 0, len(scope.ids) - len(places)
+    for place, merged in sorted(zip(places, range(width, len(scope.ids)), strict=True)):
+        runs += [(done, place), (merged, merged + 1)]
+        done = place
+    scope.order = ColumnList.from_runs([*runs, (done, width)])
+    return scope.reordered()

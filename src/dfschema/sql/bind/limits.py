@@ -1,5 +1,7 @@
 """Binds LIMIT, OFFSET and SAMPLE. All but a constant count pick rows by their numbers."""
 
+from dataclasses import replace
+
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import Bound, Frame
@@ -32,6 +34,8 @@ def limited(context: Context, plan: LogicalPlan, node: tree.Limit | None) -> Log
         case tree.Limit(tree.Number(digits), None, False, False) if len(digits) < 19:
             if digits.isdecimal():
                 return Limit(plan, int(digits))
+        case tree.Limit(tree.Number(digits)) if digits == context.statement.origin.rules.no_limit:
+            node = replace(node, count=None).at(node)
     clause = context.clause(EMPTY_SCOPE)
     count = _amount(clause, node.count, "LIMIT", node.is_percentage)
     skipped = _amount(clause, node.offset, "OFFSET", False)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from dfschema._runs import ColumnSet
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.expr import build
-from dfschema.expr.nodes import Expr
+from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.logical.correlation import as_outer
 from dfschema.schema import TableReference, views
 from dfschema.sql.bind.context import Clause
@@ -43,7 +43,8 @@ def bind_column(clause: Clause, node: tree.Column) -> Expr:
     origin = clause.statement.origin
     if not table and name in origin.texts:
         return build.literal(name)
-    is_pseudo = clause.statement.is_check and fold_case(name) in origin.rules.pseudo_columns
+    is_pseudo = fold_case(name) in origin.rules.pseudo_columns
+    is_pseudo &= clause.statement.is_check or origin.by_record
     is_variable = clause.statement.catalog.declared.get(fold_case(name)) == "VARIABLE"
     if is_pseudo or is_variable or (not table and fold_case(name) in _SESSION_VALUES):
         raise UnsupportedError(f"{name.upper()} is not supported")
@@ -71,7 +72,10 @@ def _whole_row(clause: Clause, scope: Scope, parts: tuple[str, ...]) -> Expr | N
     if table is None or len(parts) > 3 or not views.qualifier_runs(scope.schema, table):
         return None
     columns = list(map(scope.ref, scope.star(table)))
-    row = build.struct([each.name for each in columns], columns)
+    if len(columns) == 1 and columns[0].id in clause.statement.function_values:
+        row: Expr = ColumnRef(columns[0].id, columns[0].type, parts[-1])
+    else:
+        row = build.struct([each.name for each in columns], columns)
     return clause.block.spelled(row if scope is clause.scope else as_outer(row), parts[-1])
 
 

@@ -9,6 +9,7 @@ from dfschema.expr.nodes import Expr
 from dfschema.schema import views
 from dfschema.sql.bind.context import Binders, Context, Shared
 from dfschema.sql.bind.descriptions import bind_description
+from dfschema.sql.bind.dialect.collation import note_union, require_distinct_labels
 from dfschema.sql.bind.dialect.entries import note_mixture
 from dfschema.sql.bind.dialect.expressions import alike
 from dfschema.sql.bind.from_clause import bind_from
@@ -80,7 +81,8 @@ def _recursive(context: Context, alias: tree.Alias, query: tree.Query) -> Relati
     body: tree.Body = query
     while type(body) is tree.Query:
         if body.order_by or body.limit:
-            raise PlanError("a recursive CTE takes no ORDER BY or LIMIT of its own")
+            fault = PlanError if context.statement.origin.rules.is_duckdb else UnsupportedError
+            raise fault("a recursive CTE takes no ORDER BY or LIMIT of its own")
         context, body = with_ctes(context, body), body.body
     if type(body) is not tree.SetOperations or body.steps[-1].operator != "UNION":
         return context.bind(query)
@@ -111,6 +113,10 @@ def _set_operations(context: Context, node: tree.SetOperations) -> Relation:
         else:
             branches = [result, *others]
             result = combine(operator, branches, context.statement.ids)
+            if context.statement.labels:
+                note_union(context.statement, result.scope.ids, (e.scope.ids for e in branches))
+                if operator.distinct or operator.name != "UNION":
+                    require_distinct_labels(context.statement, result.scope.ids)
             result.spelled = partial(_spelled, branches, result.scope if operator.by_name else None)
     return result
 

@@ -1,7 +1,7 @@
 """What a name can mean at one place in a query."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
 from typing import NamedTuple
@@ -30,6 +30,8 @@ class Scope:
     """The ids that only a qualified name reaches: the keys that USING merged."""
     unknown: frozenset[str] = frozenset()
     """In a check: the tables, in lower case, whose columns an error has left unknown."""
+    order: ColumnList | None = None
+    """The positions as `*` lists them, if USING has moved some to the front."""
 
     @staticmethod
     def of(columns: Sequence[ColumnRef]) -> "Scope":
@@ -46,13 +48,21 @@ class Scope:
 
     def beside(self, other: "Scope") -> "Scope":
         schema = views.concat([self.schema, other.schema])
-        return Scope(
-            schema, self.ids + other.ids, self.hidden | other.hidden, self.unknown | other.unknown
-        )
+        is_moved = self.order is not None or other.order is not None
+        order = self.in_order() + other.in_order(len(self.ids)) if is_moved else None
+        hidden, unknown = self.hidden | other.hidden, self.unknown | other.unknown
+        return Scope(schema, self.ids + other.ids, hidden, unknown, order)
+
+    def in_order(self, first: int = 0) -> ColumnList:
+        positions = ColumnList(range(first, first + len(self.ids)))
+        return positions if self.order is None else positions.take(self.order)
+
+    def reordered(self) -> "Scope":
+        return self if self.order is None else replace(self.select(self.order), hidden=self.hidden)
 
     def padded(self) -> "Scope":
         """As the side of an outer join that may be all NULLs."""
-        return Scope(views.as_nullable(self.schema), self.ids, self.hidden, self.unknown)
+        return replace(self, schema=views.as_nullable(self.schema))
 
     def matches(self, name: str, qualifier: TableReference | None = None) -> list[int]:
         positions = views.identifier_matches(self.schema, name, qualifier)
@@ -132,7 +142,8 @@ class Scope:
         """This scope as `AS table(columns)` shows it. The list may name only the first few."""
         if self.unknown and columns:
             return unknown_scope(table)
-        scope = self.select(self.star()) if self.hidden else self
+        scope = self.reordered()
+        scope = scope.select(scope.star()) if scope.hidden else scope
         schema, width = scope.schema, len(scope.ids)
         if columns:
             if len(columns) > width:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.errors import GroupingError, PlanError
+from dfschema.errors import GroupingError, PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import Frame
 from dfschema.expr.aggregates import window_call
@@ -24,6 +24,7 @@ from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.shapes import WindowKeys
 from dfschema.schema.views import as_nullable
 from dfschema.sql.bind.context import Clause, Context
+from dfschema.sql.bind.dialect.collation import note_labels, require_distinct_labels, sort_key
 from dfschema.sql.bind.expansion import condition
 from dfschema.sql.bind.grouping_sets import grouping_sets
 from dfschema.sql.bind.keys import KeyColumns, OrderTerm
@@ -32,6 +33,7 @@ from dfschema.sql.bind.ordering import order_terms, output_or_input, output_posi
 from dfschema.sql.bind.scope import Relation, Scope, qualifier_of
 from dfschema.sql.bind.select_list import SelectList
 from dfschema.sql.bind.set_operations import distinct
+from dfschema.sql.bind.statement import Statement
 from dfschema.sql.syntax import tree
 
 
@@ -41,17 +43,32 @@ def bind_select(
     """The clauses of `node` over `source`, which its FROM clause gave."""
     if node.sample is not None:
         source = sampled(context, source, node.sample)
+    if source.scope.order is not None:
+        source = Relation(source.plan, _for_stars(context.statement, source.scope, node))
     clause = context.clause(source.scope)
     for window in node.windows:
         clause.block.windows.define(window)
     # After DISTINCT, ORDER BY finds its aggregates among the outputs by their definitions.
     outputs = SelectList(clause, node, in_bulk=not (node.distinct and order_by))
+    if context.statement.origin.by_record and context.statement.origin.rules.folds_constants:
+        note_labels(context.statement, outputs.definitions)
     if not (order_by or _has_clauses(node) or clause.block.has_operators):
         plan = _project(source.plan, ColumnSet(outputs.scope.ids), outputs.definitions)
         return Relation(plan, outputs.scope, partial(_spelled, node, outputs.scope))
     plan = _Planner(node, order_by, outputs).plan(source.plan)
     scope = clause.block.grouping.padded(outputs.scope)
     return Relation(plan, scope, partial(_spelled, node, scope))
+
+
+def _for_stars(statement: Statement, scope: Scope, node: tree.Select) -> Scope:
+    """Outside Spark, `t.*` keeps the order of `t`, whatever USING has done to that of `*`."""
+    if statement.origin.rules.name == "spark":
+        return scope.reordered()
+    values = [each.value for each in node.items if type(each) is tree.Item]
+    stars = {bool(each.qualifier) for each in values if type(each) is tree.Star}
+    if len(stars) > 1:
+        statement.faults.cannot_run(UnsupportedError("* beside t.* is not supported after USING"))
+    return scope if True in stars else scope.reordered()
 
 
 def _has_clauses(node: tree.Select) -> bool:
@@ -89,7 +106,7 @@ class _Planner:
     def plan(self, plan: LogicalPlan) -> LogicalPlan:
         node, clause, outputs = self._node, self._clause, self._outputs.scope
         grouping, windows, applies = self._block.grouping, self._block.windows, self._block.applies
-        unnests = self._block.unnests
+        unnests, origin = self._block.unnests, self._statement.origin
         if node.where is not None:
             where = clause.plain(condition(clause, node.where), node.where, "WHERE")
             plan = applies.filter(plan, where)
@@ -106,12 +123,15 @@ class _Planner:
             if self._order_by
             else []
         )
+        if origin.by_record and origin.rules.folds_constants:
+            terms = self._collated(terms)
         distinct_on: list[Expr] = []
         for key in node.distinct_on:
             distinct_on += output_or_input(clause, key, outputs, "DISTINCT ON")
 
         # GROUP BY ALL may find no key, and then by itself groups nothing.
-        if grouping.keys or grouping.sets or having is not None or grouping.has_aggregates:
+        is_where = origin.rules.filters_by_having and (origin.by_record or self._statement.is_check)
+        if grouping.keys or grouping.sets or grouping.has_aggregates or (having and not is_where):
             if unnests:
                 plan = unnests.plan(plan, self._prepare_lists, only_for=grouping.expressions())
             above = [*(t.value for t in terms), *distinct_on, having or TRUE, qualify or TRUE]
@@ -134,6 +154,17 @@ class _Planner:
                 raise PlanError("unnest is not allowed in HAVING or QUALIFY")
             plan = unnests.plan(plan, self._prepare_lists)
         return self._select_and_sort(plan, terms, distinct_on)
+
+    def _collated(self, terms: list[OrderTerm]) -> list[OrderTerm]:
+        if self._node.distinct or self._node.group_by:
+            require_distinct_labels(self._statement, self._outputs.scope.ids)
+        defined: dict[Expr, Expr] = {
+            e.column: e.expr for e in self._outputs.definitions if type(e) is Computed
+        }
+        keys = (sort_key(self._clause, replace(e.value, defined), e.node) for e in terms)
+        return [
+            term._replace(value=key or term.value) for term, key in zip(terms, keys, strict=True)
+        ]
 
     def _in(self, place: str) -> Clause:
         origin = self._statement.origin

@@ -57,6 +57,8 @@ class Statement:
     """The paths in FROM that have been opened, so that each is opened once."""
     aliased_calls: list[tuple[str, str]] = field(default_factory=list)
     """Each table function whose one column took its alias, with that alias. Both names find it."""
+    function_values: set[int] = field(default_factory=set)
+    """The only column of a function in FROM, which the name of its table stands for too."""
     has_keyed_table: bool = False
     keeps_views: bool = True
     """False if a view is to be a table of its columns, and never be bound again."""
@@ -67,6 +69,8 @@ class Statement:
     """In a check, what each expression was last bound to."""
     stand_ins: set[Expr] = field(default_factory=set)
     """The DOUBLEs that have another type in the dialect: a NUMERIC, or perhaps an INTEGER."""
+    labels: dict[int, set[str]] = field(default_factory=dict)
+    """The text columns that come from no table's text, each with the constants in it."""
     starred: list[ColumnList] = field(default_factory=list)
     listed: list[ColumnList] = field(default_factory=list)
     """The columns that stars have selected, and those that select lists have named."""

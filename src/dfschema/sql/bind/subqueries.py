@@ -18,6 +18,7 @@ from dfschema.logical.correlation import as_outer
 from dfschema.logical.nodes import Aggregate, Filter, LogicalPlan, Sort
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sql.bind.context import Binders, Clause, Shared
+from dfschema.sql.bind.dialect.collation import compared_keys
 from dfschema.sql.bind.dialect.expressions import alike
 from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.nested import as_list
@@ -122,6 +123,8 @@ def _any_row(clause: Clause, operator: str, probe: Expr, query: tree.Query) -> E
             alike(clause, list(e), "a comparison", may_wait=True)
             for e in zip(probes, values, strict=True)
         ]
+        if clause.statement.origin.rules.folds_constants and len(mixed) == 1:
+            mixed = [compared_keys(clause, mixed[0], query)]
         probes, values = [each for each, _ in mixed], [each for _, each in mixed]
         probe = probes[0] if len(probes) == 1 else probe
     if operator == "=" and len(probes) > 1:

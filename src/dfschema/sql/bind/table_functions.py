@@ -85,6 +85,7 @@ def _by_record(clause: Clause, node: tree.TableFunction) -> Relation:
         relation = _unnested(
             clause, list(found.values()), names + ["ordinality"] * node.with_ordinality
         )
+        clause.statement.function_values.add(relation.scope.ids[0])
         return Relation(relation.plan, relation.scope.aliased(call.name, ()))
     if entry.meaning is None:
         args = [Bound(operand.expr).at(call) for _, operand, _ in arguments]

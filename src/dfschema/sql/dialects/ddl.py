@@ -148,7 +148,7 @@ def _nearest(node: exp.Expression) -> exp.Expression:
         return node
     name = getattr(node.this, "name", "INTERVAL")
     if name == "DECIMAL" and node.expressions and int(node.expressions[0].name) > 38:
-        name = "BIGDECIMAL"
+        return exact_type(exp.DataType(this=exp.DataType.Type.BIGDECIMAL))
     if name in forms.NEAREST_TYPES or name in forms.EXACT_TYPES:
         return exp.DataType(this=exp.DataType.Type[forms.NEAREST_TYPES.get(name, name)])
     return exact_type(node)

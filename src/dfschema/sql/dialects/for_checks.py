@@ -6,7 +6,6 @@ from typing import Any
 
 from sqlglot import exp
 
-from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.sql.engines.record import Dialect
 
 _FROM_ITEMS = (exp.From, exp.Join, exp.Lateral, exp.Table)
@@ -81,23 +80,12 @@ def _select(node: exp.Expression, rules: Dialect) -> None:
         node.set("expressions", [exp.Struct(expressions=fields) if is_known else exp.Null()])
     if rules.names_after_functions:
         node.set("expressions", list(map(_named_after_function, node.expressions)))
-    is_ungrouped = (
-        rules.filters_by_having and node.args.get("having") and not node.args.get("group")
-    )
-    if is_ungrouped and not any(map(_may_aggregate, node.find_all(exp.Func))):
-        node.where(node.args.pop("having").this, copy=False)  # type: ignore[attr-defined]
     joins = node.args.get("joins") or ()
     if rules.joins_see_later_tables and len(joins) > 1 and not any(e.side for e in joins):
         conditions = [on for each in joins if (on := each.args.pop("on", None))]
         for each in joins:
             each.set("kind", None if each.args.get("using") or each.method else "CROSS")
         node.where(*conditions, copy=False)  # type: ignore[attr-defined]
-
-
-def _may_aggregate(call: exp.Func) -> bool:
-    return isinstance(call, exp.AggFunc) or (
-        call.key == "anonymous" and call.name.lower() in AGGREGATES
-    )
 
 
 def _named_after_function(item: exp.Expression) -> exp.Expression:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from copy import copy
 
 from sqlglot import exp
 from sqlglot.tokens import Token
@@ -35,6 +36,7 @@ _NEVER_PLAIN = frozenset(
 _ALSO_PARSED = frozenset({"TRANSFORM"})
 _DEPTHS = {T.L_PAREN: 1, T.R_PAREN: -1}
 _ARITHMETIC = (T.PLUS, T.DASH, T.STAR, T.SLASH, T.MOD)
+_DECIMAL = re.compile(r"-?\d+\.\d+")
 _FRACTION_AND_UNIT = re.compile(r"\s*[-+]?\d*\.\d*\s*[a-zA-Z]+\s*")
 
 
@@ -81,7 +83,17 @@ class _Respelling:
                 case T.L_PAREN:
                     self._openers.append(index)
                 case T.R_PAREN if self._openers:
-                    self._close(self._openers.pop(), token)
+                    self._close(self._openers.pop(), token, after)
+                case T.ARROW if self._is_first_operand(index - 1):
+                    # sqlglot would read `f(doc -> 'a')` as a lambda.
+                    opener, closer = (
+                        token_beside(before, *e) for e in ((T.L_PAREN, "("), (T.R_PAREN, ")"))
+                    )
+                    self._result[-2:-1] = opener, copy(opener), before, closer, copy(closer)
+                case T.DECIMAL if after.token_type is T.STRING and _DECIMAL.fullmatch(after.text):
+                    # It has the digits that it is written with, and not those of a bare DECIMAL.
+                    self._result.pop()
+                    after.token_type = T.NUMBER
                 case T.PLUS | T.DASH | T.STAR | T.SLASH if (
                     after.token_type is T.EQ and self._is_update
                 ):
@@ -168,7 +180,13 @@ class _Respelling:
             self._count_depths.pop()
             self._add(T.R_PAREN, ")", last)
 
-    def _close(self, opener: int, closer: Token) -> None:
+    def _is_first_operand(self, index: int) -> bool:
+        """Whether a name starts an argument, in a dialect whose `->` reads JSON."""
+        before, name = (each.token_type for each in self._tokens[index - 1 : index + 1])
+        is_operator = self._source.is_strict and "op_json" in self._source.rules.meanings.forms
+        return is_operator and before in (T.L_PAREN, T.COMMA) and name is not T.R_PAREN
+
+    def _close(self, opener: int, closer: Token, after: Token) -> None:
         """Otherwise sqlglot reorders, wraps and drops the arguments of the functions it knows."""
         callee, parser = self._tokens[opener - 1], self._source.dialect.parser_class
         name = fold_case(callee.text)
@@ -183,6 +201,9 @@ class _Respelling:
                 callee.token_type, callee.text = T.VAR, DISGUISE + callee.text
         elif name in self._fixed and name.upper() in parser.FUNCTIONS:
             closer.comments = [exp.SQLGLOT_ANONYMOUS]
+        if name in ("array", "list") and after.token_type is T.L_BRACKET and self._source.is_strict:
+            # sqlglot would take the subscript for the elements.
+            callee.token_type, callee.text = T.VAR, DISGUISE + callee.text.removeprefix(DISGUISE)
         if opener in self._closed_twice:
             self._add(T.R_PAREN, ")", closer)
 

@@ -53,6 +53,8 @@ def name_results(select: exp.Select, tokens: list[Token], source: Source) -> Non
 def _named(item: exp.Expression, name: str, source: Source) -> exp.Expression:
     if type(item) is exp.Alias and not item.args["alias"].quoted and source.rules.fold:
         item.args["alias"].set("this", source.rules.fold(item.alias))
+    if type(item) is exp.Column and source.rules.name == "mysql" and not item.name.islower():
+        return item if item.is_star else exp.Alias(this=item, alias=item.this.copy())
     if type(item) in (exp.Alias, exp.Column) or item.is_star or not 0 < len(name) < _LONGEST:
         return item
     if any(map(_is_selector, item.walk(prune=lambda each: isinstance(each, exp.Query)))):

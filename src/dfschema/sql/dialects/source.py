@@ -9,7 +9,7 @@ import sqlglot
 from sqlglot.errors import TokenError
 from sqlglot.tokens import Token, Tokenizer, TokenType
 
-from dfschema.errors import PlanError, SQLSyntaxError
+from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.sql.dialects.dumps import as_the_server_sees
 from dfschema.sql.engines.record import Dialect
 from dfschema.text import Lines, printable, quoted
@@ -102,6 +102,8 @@ class Source:
             if has_block:
                 depth += _depth_change(statement[-1], token)
             if kind is not TokenType.SEMICOLON or depth > 0:
+                if self.is_strict and self._is_executable(token):
+                    yield self.at(token.start, UnsupportedError("/*! … */ is not supported"))
                 # Comments would be written out again, and sqlglot obeys some.
                 token.comments = []
                 statement.append(token)
@@ -112,6 +114,11 @@ class Source:
             yield self._unreadable(tokens[-1].end + 1 if tokens else 0)
         elif statement:
             yield statement
+
+    def _is_executable(self, token: Token) -> bool:
+        return self.rules.name == "mysql" and any(
+            f"/*{e}" in self.text for e in token.comments if e[:1] == "!"
+        )
 
     def at(self, offset: int, error: PlanError) -> PlanError:
         return error.at(*self.place(offset))

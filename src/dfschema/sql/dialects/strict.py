@@ -14,9 +14,14 @@ from dfschema.sql.dialects.respelling import DISGUISE
 from dfschema.sql.dialects.result_names import name_results
 from dfschema.sql.dialects.writer import Node, Writer, has_only
 
+_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Pow)
+_BITWISE = (exp.BitwiseAnd, exp.BitwiseOr, exp.BitwiseXor)
+
 
 class StrictWriter(Writer):
     def _prepare(self, node: Node) -> None:
+        if _is_misread(node, self._source.rules.name):
+            raise UnsupportedError("these operators are supported only with parentheses")
         if type(node) is exp.Select:
             name_results(node, self._tokens, self._source)
             for view in node.args.pop("laterals", None) or ():
@@ -54,6 +59,12 @@ class StrictWriter(Writer):
         ):
             node.args["alias"].append("columns", node.this.args["offset"])
             node.this.set("offset", True)
+        elif type(node) is exp.Values:
+            for row in node.expressions:
+                if len(row.expressions) == 1 and _is_row(row.expressions[0]):
+                    row.set("expressions", row.expressions[0].expressions)
+        elif type(node) is exp.GroupConcat and self._source.rules.name == "mysql":
+            _order_by_position(node.this)
         elif type(node) is exp.Group:
             self._with_rollup(node)
         elif type(node) is exp.In and (unnest := node.args.pop("unnest", None)):
@@ -116,6 +127,14 @@ class StrictWriter(Writer):
                 return self._named_struct(node)
             case exp.Anonymous(args={"expressions": [exp.Query()]}) if node.name.lower() == "array":
                 return exp.var(f"ARRAY({self._text(node.expressions[0])})")
+            case exp.Anonymous() if _is_row(node):
+                if len(node.expressions) < 2:
+                    raise UnsupportedError("a row of one field is not supported")
+                return exp.Tuple(expressions=node.expressions)
+            case exp.Concat() if type(node.parent) in (exp.GroupConcat, exp.Order, exp.Distinct):
+                return self._call("concat", node.expressions, node)
+            case exp.Literal(args={"this": ""}) if self._source.rules.name == "oracle":
+                raise UnsupportedError("an empty string, which is NULL in Oracle, is not supported")
             case exp.Struct() if not all(type(e) is exp.PropertyEQ for e in node.expressions):
                 raise UnsupportedError("a struct whose fields have no names is not supported")
             case exp.If() if type(node.parent) is not exp.Case:
@@ -254,6 +273,30 @@ class StrictWriter(Writer):
         return exp.var(
             text + (f" AS {self._text(table)}" + f"({listed})" * bool(listed) if table else "")
         )
+
+
+def _is_misread(node: Node, dialect: str) -> bool:
+    """Whether sqlglot has given two operators a precedence that they lack in the engine."""
+    if dialect == "postgres":
+        return isinstance(node, _ARITHMETIC) and type(node.this) is exp.BitwiseNot
+    if dialect == "tsql":
+        return isinstance(node, _BITWISE) and isinstance(node.expression, exp.Add | exp.Sub)
+    is_equality = dialect != "sqlite" and isinstance(node, exp.EQ | exp.NEQ | exp.NullSafeEQ)
+    return is_equality and isinstance(node.expression, exp.GT | exp.GTE | exp.LT | exp.LTE)
+
+
+def _is_row(node: Node) -> bool:
+    return type(node) is exp.Anonymous and node.name.lower() == "row"
+
+
+def _order_by_position(order: Node) -> None:
+    """In MySQL's GROUP_CONCAT, a number after ORDER BY means that argument."""
+    for term in order.expressions if type(order) is exp.Order else ():
+        if term.this.is_int:
+            value = order.this.expressions[0] if type(order.this) is exp.Distinct else order.this
+            if term.this.name != "1" or type(value) is exp.Concat:
+                raise UnsupportedError("a position among several arguments is not supported")
+            term.set("this", value.copy())
 
 
 def _joined(lateral: Node, is_outer: bool) -> Node:

@@ -187,6 +187,10 @@ class Writer:
                 return exp.var(write_unpivot(node, self._text))
             case exp.Join() if node.kind in ("SEMI", "ANTI") and node.side not in ("", "LEFT"):
                 raise UnsupportedError(f"{node.side} {node.kind} JOIN is not supported")
+            case exp.Fetch() if options := node.args.get("limit_options"):
+                if options.args.get("with_ties") or options.args.get("percent"):
+                    # The generator would make it a plain LIMIT.
+                    return exp.var(f" {self._text(node)}")
             case exp.TryCast():
                 node.set("requires_string", None)
             case exp.Join() if node.side and not _has_condition(node):

@@ -27,6 +27,8 @@ def dialect_named(dialect: str) -> Dialect:
             types=CORE_TYPES,
             is_confirmed=False,
         )
+    if name == "clickhouse":
+        return Dialect(name, using_order="")
     name = _ALIASES.get(name, name)
     return import_module(f"{__name__}.{name}").DIALECT if name in NAMES else Dialect(name)
 

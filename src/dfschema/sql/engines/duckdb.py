@@ -7,6 +7,7 @@ DIALECT = Dialect(
     default_schema="main",
     loose_types=frozenset(),
     pseudo_columns=words("rowid user"),
+    using_order="",
     is_writable=True,
     fence="OFFSET 0",
 )

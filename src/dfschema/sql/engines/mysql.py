@@ -28,6 +28,8 @@ DIALECT = Dialect(
     intersects_first=True,
     value_names=("column_", 0),
     types=type_names(decimal="decimal 10 0", char="text", datetime="timestamp"),
+    using_order="table",
+    folds_constants=True,
     is_writable=True,
     fence=f"LIMIT {2**64 - 1}",
     collation=Collation(_BINARY, _BINARY),

@@ -142,6 +142,10 @@ class Dialect:
     """Whether rows compare field by field, so that a NULL leaves the answer unknown."""
     intersects_first: bool | None = None
     """Whether INTERSECT binds more tightly than UNION. None if that is not known."""
+    using_order: str = "listed"
+    """How `*` orders the columns of USING before the rest: as "listed" or in their "table"."""
+    folds_constants: bool = False
+    """Whether text that comes from no table ignores case."""
     whole_frames: frozenset[str] = frozenset()
     """The window functions whose default frame is the whole partition."""
 

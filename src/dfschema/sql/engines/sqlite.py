@@ -35,6 +35,7 @@ DIALECT = Dialect(
         **dict.fromkeys(words("float double"), "double"),
         **dict.fromkeys(words("text char varchar"), "text"),
     },
+    using_order="",
     is_writable=True,
     fence="LIMIT -1 OFFSET 0",
     features=(

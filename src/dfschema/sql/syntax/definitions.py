@@ -203,6 +203,7 @@ class Definitions:
         like = []
         for index, word in enumerate(rest[:-1]):
             phrase = f"{rest[index - 1].key} {word.key}"
+            node.inherits |= phrase == "PARTITION OF" or word.key == "INHERITS"
             if phrase == "PARTITION OF" or (not index and word.key in ("LIKE", "CLONE", "COPY")):
                 like.append(self._table_name(rest[index + 1 :]))
             elif word.key == "INHERITS":
@@ -264,6 +265,9 @@ class Definitions:
             # In `ADD a INT, b INT`, the verb goes on.
             if action[0].key in _ACTIONS or verb not in ("ADD", "DROP"):
                 verb, action = action[0].key, action[1:]
+            if verb in ("ATTACH", "INHERIT") and action[verb == "ATTACH" :]:
+                node.relative = self._table_name(action[verb == "ATTACH" :])
+                continue
             is_column = _keys(action[:1]) in (" COLUMN ", " COLUMNS ")
             rest = _after(action[is_column:], "IF EXISTS", "IF NOT EXISTS")
             is_optional = len(rest) < len(action) - is_column

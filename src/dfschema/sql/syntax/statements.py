@@ -42,6 +42,7 @@ class Create(Node):
     keys: Sequence[Key] = ()
     like: Sequence[TableName] = ()
     """The tables whose columns it copies or inherits."""
+    inherits: bool = False
 
 
 @syntax
@@ -63,6 +64,8 @@ class Alter(Node):
     keys: Sequence[Key]
     drops_keys: bool = False
     new_name: tuple[str, ...] = ()
+    relative: TableName | None = None
+    """Its new partition or parent."""
 
 
 @syntax

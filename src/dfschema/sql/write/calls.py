@@ -119,6 +119,9 @@ class Calls:
             args.append(build.literal(","))
         if call.distinct and name == "count":
             args = [group_key(each, target) for each in args]
+        elif call.distinct and order:
+            # The key must be written as the argument is.
+            args[0] = order_key(args[0], target)
         texts = list(map(self._text, collated_arguments(name, args, target)))
         if name in target.native:
             if call.distinct or order or where is not None or type(call) is WindowCall:
@@ -154,6 +157,8 @@ class Calls:
         self, call: AggregateCall, name: str, args: Sequence[Expr], order: list[str]
     ) -> str:
         target, texts = self._target, [self._text(each).sql for each in args]
+        if call.distinct and order:
+            texts[0] = self._key(args[0])
         if not name:
             # A bare column, as SQLite allows.
             return self._text(args[0]).within(Level.ATOM)

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
+from dfschema import types
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.declared import DeclaredTable
 from dfschema.errors import UnsupportedError
@@ -351,6 +352,10 @@ class _Plans:
             del writer.loops[plan.columns[0]]
         if plan.distinct and rows.exact_keys(writer, plan, plan.columns):
             raise writer.target.lacks("a recursive UNION of text")
+        is_sized = writer.target.name == "mysql" and not writer.target.is_source
+        if is_sized and any(types.is_string(plan.ref(id).type) for id in plan.columns):
+            # Its width would be that of the first row's text.
+            raise writer.target.lacks("a recursive CTE of text")
         body = indented(f"{anchor}{LINE}UNION{' ALL' * (not plan.distinct)}{LINE}{step}")
         cte = f"{table}({', '.join(map(name, names.names))}) AS {body}"
         if is_cte:

@@ -41,7 +41,7 @@ def open_parquet(file: StoredFile) -> "ParquetSource":
 class ParquetSource(FileSource):
     """Has the number of each of its row groups, and its rows."""
 
-    has_summaries = is_built_in = True
+    has_summaries = is_built_in = may_be_sampled = True
 
     def __init__(
         self,

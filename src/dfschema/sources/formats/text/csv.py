@@ -74,7 +74,7 @@ class CsvSource(FileSource):
     _readings: Readings
     _pieces: Sequence[_Piece] = ()
 
-    is_built_in = True
+    is_built_in = may_be_sampled = True
 
     @staticmethod
     def of(survey: Survey, fields: DFSchema, readings: Readings) -> "CsvSource":

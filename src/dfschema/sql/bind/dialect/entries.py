@@ -14,7 +14,7 @@ from dfschema.errors import DFSchemaError, PlanError, TypeMismatchError, Unsuppo
 from dfschema.expr import build
 from dfschema.expr.defined import Body, defined_call
 from dfschema.expr.evaluate import evaluate_constant
-from dfschema.expr.nodes import NULL, Expr, Literal
+from dfschema.expr.nodes import NULL, ColumnRef, Expr, Literal
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.scalar.entry import Notation
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
@@ -22,7 +22,7 @@ from dfschema.sql.bind.calls import bind_call
 from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.dialect.foreign import COMPARISONS, opaque_call
 from dfschema.sql.bind.dialect.helpers import HELPERS, shown_as, unrounded
-from dfschema.sql.bind.dialect.kinds import TYPED, Reading, Taken, are_alike, take
+from dfschema.sql.bind.dialect.kinds import TYPED, Reading, Taken, are_alike, is_stored, take
 from dfschema.sql.bind.dialect.operands import Operand
 from dfschema.sql.bind.opaque import Bound
 from dfschema.sql.engines.meanings import Entry, Parameter
@@ -60,7 +60,7 @@ def by_entry(
     entry, arguments = chosen(clause, name, operands, node)
     result = _applied(clause, name, entry, arguments, node, form)
     values = [operand.expr for _, operand, taken in arguments if callable(taken)]
-    if any(unrounded(each) is not each for each in values):
+    if any(unrounded(each) is not each for each in values) and not types.is_string(result.type):
         exact = [Operand(unrounded(o.expr), clause) if callable(t) else o for _, o, t in arguments]
         entry, arguments = chosen(clause, name, exact, node)
         precise = unrounded(_applied(clause, name, entry, arguments, node, form))
@@ -165,7 +165,8 @@ def _taken(
 
 def reading(clause: Clause, node: tree.Node) -> Reading:
     statement = clause.statement
-    return Reading(statement.origin.rules, statement.stand_ins, partial(cast, clause, node))
+    casts = partial(cast, clause, node)
+    return Reading(statement.origin.rules, statement.stand_ins, casts, statement.labels)
 
 
 def cast(clause: Clause, node: tree.Node, value: Expr, type: pa.DataType) -> Expr:
@@ -245,7 +246,15 @@ def _defined(
             fields.append(f"{{{len(args)}}}")
             arg = operand.expr
         args.append(arg)
-        parameters.append(arg if type(arg) is Literal else statement.ids.column(arg.type, ""))
+        parameters.append(
+            own := arg if type(arg) is Literal else statement.ids.column(arg.type, "")
+        )
+        if (
+            rules.folds_constants
+            and type(own) is ColumnRef
+            and not is_stored(arg, statement.labels)
+        ):
+            statement.labels[own.id] = set()
         converted += [taken(parameters[-1])] if callable(taken) else []
     body = bind_meaning(clause, meaning, converted, call, {})
     if "?" in entry.flags:

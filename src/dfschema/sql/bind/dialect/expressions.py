@@ -5,10 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import pyarrow as pa
+
 from dfschema import types
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.defined import Body, defined_call
+from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import Call, Expr, Literal, Try
 from dfschema.functions.scalar.entry import Notation
 from dfschema.sql.bind.calls import bind_call, unknown_function
@@ -48,6 +51,8 @@ def _number(clause: Clause, node: tree.Number, sign: str = "") -> Expr:
     statement, value = clause.statement, build.number(sign + node.text)
     if statement.origin.rules.fractions_are_floats and not types.is_integer(value.type):
         return Literal(float(value.value), types.DOUBLE, value)
+    if statement.origin.rules.name == "tsql" and value.type == types.BIGINT:
+        return evaluate_constant(build.cast(value, pa.decimal128(len(node.text), 0)))
     if types.is_float(value.type) and statement.origin.rules.exponents_are_exact:
         statement.stand_ins.add(value)
     return value
@@ -157,7 +162,14 @@ def _is(clause: Clause, node: tree.Is) -> Expr | None:
         raise UnsupportedError("IS NULL of a row is not supported")
     if node.value is None:
         return None
-    result = build.call("is_not_distinct_from", clause.predicate(node.operand), node.value)
+    value, truth = clause.predicate(node.operand), node.value
+    result = build.call("is_not_distinct_from", value, truth)
+    if clause.statement.origin.rules.booleans_are_numbers:
+        # There a column of booleans may hold a 2.
+        form = f"({{0}} IS {str(truth).upper()})"
+        result = spelled(
+            clause, "is", form, [value], lambda x: build.call("is_not_distinct_from", x, truth)
+        )
     return build.call("not", result) if node.negated else result
 
 
@@ -282,6 +294,8 @@ def _call(clause: Clause, node: tree.Call) -> Expr:
         rules.meanings.is_pure(name) or rules.vocabulary.get(name)
     ):
         raise unknown_function(name, statement)
+    if any(type(each) is tree.Star and each.qualifier for each in node.args):
+        raise UnsupportedError(f"{quoted(name)} of a table's star is not supported")
     given: list[Any] = []
     if any(type(each) is tree.Unpack for each in node.args):
         if name == "coalesce" and (across := bind_row_wise(clause, name, node.args)):

@@ -1,7 +1,9 @@
 """The kinds of parameter that an entry may have: what each takes, and what it makes of that."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Container, Sequence
+from contextlib import suppress
+from datetime import date
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -10,7 +12,7 @@ import pyarrow as pa
 from dfschema import types
 from dfschema.expr import build
 from dfschema.expr.defined import body_of
-from dfschema.expr.nodes import Call, Case, Cast, Coalesce, Expr, Literal
+from dfschema.expr.nodes import Call, Case, Cast, Coalesce, ColumnRef, Expr, Literal
 from dfschema.sql.engines import patterns
 from dfschema.sql.engines.record import Dialect
 from dfschema.tree.walk import post_order
@@ -97,6 +99,12 @@ def _matches(expr: Expr, pattern: str) -> bool:
     return is_text and re.fullmatch(pattern, expr.value, re.ASCII) is not None  # type: ignore[attr-defined]
 
 
+def _is_moment(expr: Expr, pattern: str) -> bool:
+    with suppress(ValueError):
+        return _matches(expr, pattern) and bool(date.fromisoformat(expr.value[:10]))  # type: ignore[attr-defined]
+    return False
+
+
 def _to(type: pa.DataType, expr: Expr) -> Expr:
     return build.coerce(expr, type)
 
@@ -110,11 +118,12 @@ class Reading(NamedTuple):
     stand_ins: Collection[Expr] = ()
     cast: Callable[[Expr, pa.DataType], Expr] = build.cast
     """The dialect's."""
+    labels: Container[int] = ()
 
 
 def take(kind: str, expr: Expr, reading: Reading) -> Taken | None:
     """None if a parameter of this kind does not take `expr`."""
-    (rules, stand_ins, cast), source = reading, expr.type
+    (rules, stand_ins, cast, labels), source = reading, expr.type
     if kind in TYPED:
         test, usual, converts = TYPED[kind]
         if types.is_null(source) or types.is_enum(source):
@@ -127,9 +136,9 @@ def take(kind: str, expr: Expr, reading: Reading) -> Taken | None:
         return _same if type(expr) is Literal and CONSTANTS[kind](expr) else None
     is_double = types.is_float(source)
     match kind:
-        case "date" if _matches(expr, _DAY):
+        case "date" if _is_moment(expr, _DAY):
             return partial(_to, types.DATE)
-        case "timestamp" if types.is_date(source) or _matches(expr, _MOMENT):
+        case "timestamp" if types.is_date(source) or _is_moment(expr, _MOMENT):
             return partial(_to, types.TIMESTAMP)
         case "timestamp" if _is_text(source) and _reads_text_as_dates(rules):
             return lambda each: cast(each, types.TIMESTAMP)
@@ -147,9 +156,11 @@ def take(kind: str, expr: Expr, reading: Reading) -> Taken | None:
             if types.is_boolean(source):
                 return lambda each: build.call("left", _to(types.VARCHAR, each), 1)
             return take("str", expr, reading)
-        case "numeral" if _matches(expr, r"-?\d{1,15}(\.\d{1,15})?"):
+        case "numeral" if _matches(expr, r"-?(?=.{1,38}$)\d+(\.\d+)?"):
             return lambda each: build.number(each.value)
-        case "stored" if _is_text(source) and _reads_columns(expr):
+        case "stored" if _is_text(source) and is_stored(
+            expr, labels if rules.folds_constants else None
+        ):
             return partial(_to, types.without_enums(source))
         case "scaled" if types.is_exact(source) and not _mixes_scales(expr):
             return _same
@@ -169,15 +180,31 @@ def _reads_text_as_dates(rules: Dialect) -> bool:
     return "string" in rules.loose_types and "_moment" in rules.meanings.entries
 
 
-def _reads_columns(expr: Expr) -> bool:
-    return bool(expr.columns) or expr.correlated
+def is_stored(text: Expr, labels: Container[int] | None) -> bool:
+    """Whether it reads a column. Given `labels`, only a table's text counts."""
+    if labels is None or text.correlated or text.width:
+        return bool(text.columns) or text.correlated
+    parts = post_order(text, lambda each: not _is_no_text(each.type))
+    return any(
+        type(e) is ColumnRef and not _is_no_text(e.type) and e.id not in labels for e in parts
+    )
+
+
+def _is_no_text(type: pa.DataType) -> bool:
+    return types.is_numeric(type) or types.is_temporal(type) or types.is_boolean(type)
 
 
 def _has_no_time(interval: Expr) -> bool:
     if type(interval) is Literal:
         return interval.value is None or (not interval.value[2] and any(interval.value))
-    units = ("day", "week", "month", "quarter", "year")
-    return type(interval) is Call and any(map(interval.name.__contains__, units))
+    bodies = [interval]
+    for each in bodies:
+        bodies += (body.expr for body in map(body_of, post_order(each)) if body)
+    names = {
+        e.name for each in bodies for e in post_order(each) if type(e) is Call and not body_of(e)
+    }
+    makers = {each for each in names if each.startswith("to_")}
+    return bool(makers) and makers <= {"to_days", "to_months", "to_years"}
 
 
 def _mixes_scales(expr: Expr) -> bool:

@@ -1,0 +1,1 @@
+"""Orders joins: their graph, its estimates, and the search."""

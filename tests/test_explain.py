@@ -17,7 +17,7 @@ def test_analyze_counts_each_operators_rows():
     rows = {type(each.operator).__name__: each.rows for each in analysis.operators}
     assert (rows["DataSourceExec"], rows["FilterExec"], analysis.rows) == (60, 10, 2)
     assert all(each.seconds >= 0 for each in analysis.operators)
-    assert re.sub(r"  \(rows=\d+ time=.*\)", "", str(analysis)) == query.explain()
+    assert re.sub(r"  \(rows=\d+ estimate=\d+ time=.*\)", "", str(analysis)) == query.explain()
 
 
 @pytest.mark.parametrize(

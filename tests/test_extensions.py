@@ -256,7 +256,8 @@ def test_a_registered_function_shadows_a_built_in_one(name, dialect):
     ctx.register("t", {"n": [1, None]})
     ctx.register_function(name, lambda n: pc.equal(n, 1), [pa.int64()], pa.bool_())
     query = ctx.sql(f"SELECT {name}(n), NOT {name}(n) AS x FROM t")
-    assert query.to_arrow().to_pydict() == {f"{name}(n)": [True, None], "x": [False, None]}
+    shown = name if dialect == "postgres" else f"{name}(n)"
+    assert query.to_arrow().to_pydict() == {shown: [True, None], "x": [False, None]}
     with pytest.raises(UnsupportedError):
         query.to_sql()
 

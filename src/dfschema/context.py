@@ -175,12 +175,11 @@ class SessionContext:
             raise PlanError(f"a provider must be a function, not {type(provider).__name__}")
 
         def provide(typed: str) -> Table | None:
-            name, source = provided_as(provider, typed, self._namespace.rules)
-            if source is None:
-                return None
             # A check works on a copy of the catalog, which lacks what was provided meanwhile.
-            if (known := self._catalog.find(name)) is None:
-                self._catalog.add(known := self._table(name, source))
+            if (known := self._catalog.find(typed)) is None:
+                name, source = provided_as(provider, typed, self._namespace.rules)
+                if source is not None and (known := self._catalog.find(name)) is None:
+                    self._catalog.add(known := self._table(name, source))
             return known if isinstance(known, Table) else None
 
         self._catalog.providers.append(provide)

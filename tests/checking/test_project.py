@@ -195,12 +195,12 @@ def test_the_commands(tmp_path, monkeypatch, capfd):
     assert "50%25" in line
 
 
-def test_a_provider_is_asked_once_for_each_table():
+def test_a_provider_is_asked_once_for_each_name():
     ctx, asked = SessionContext(), []
     ctx.add_table_provider(lambda name: asked.append(name) or {"s.t": {"a": [1]}}.get(name))
     assert [each.code for each in ctx.check("FROM s.t; FROM s.t; FROM u")] == ["unknown-table"]
     assert ctx.sql("SELECT a FROM s.t").to_arrow().num_rows == 1
-    assert (asked, ctx.tables()) == (["s.t", "u"], ["s.t"])
+    assert (asked, ctx.tables()) == (["s.t", "t", "u"], ["s.t"])
 
 
 def test_overloads_and_functions_of_no_arguments():

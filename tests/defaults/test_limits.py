@@ -166,6 +166,7 @@ def test_an_iterator_that_crosses_a_fork_raises_or_works():
     assert done.stdout.strip() == "0"
 
 
+@pytest.mark.thorough
 def test_changing_a_registered_array_during_a_query_does_not_crash():
     done = child(
         """

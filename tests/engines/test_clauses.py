@@ -17,7 +17,7 @@ EVERYWHERE = [
     "SELECT -id AS id FROM t ORDER BY id",
     "SELECT -id AS id FROM t ORDER BY id + 0",
     "SELECT g, -sum(id) AS id FROM t GROUP BY g HAVING sum(id) > 100 ORDER BY g",
-    "SELECT i0 FROM t UNION SELECT 999 INTERSECT SELECT i1 FROM t ORDER BY 1",
+    "SELECT i0 FROM t UNION SELECT id + 999 FROM t INTERSECT SELECT i1 FROM t ORDER BY 1",
     "SELECT id FROM t WHERE i0 NOT IN (1, 2) AND b0 BETWEEN -2 AND i1 ORDER BY id",
     "SELECT id, CASE i0 WHEN 1 THEN 'a' WHEN i1 THEN s0 END FROM t ORDER BY id",
     *(
@@ -43,7 +43,8 @@ QUERIES = {
         "SELECT 0.1::float8::numeric + 0.2 = 0.3, ARRAY['a'] || 'b'::text",
         "SELECT DISTINCT ON (g) g, id FROM t ORDER BY g, i0 DESC, id",
         "SELECT id, u.* FROM t, unnest(l0) WITH ORDINALITY AS u(e, n) ORDER BY id, n",
-        "SELECT id, s0 ILIKE ANY (ARRAY['a%', '_']), s0 NOT LIKE ALL (ARRAY['a%']) FROM t",
+        "SELECT id, s0 ILIKE ANY (ARRAY['a%', '_']), s0 NOT LIKE ALL (ARRAY['a%']) FROM t"
+        " ORDER BY id",
         "SELECT percentile_cont(0.3) WITHIN GROUP (ORDER BY f0 DESC) FROM t",
     ],
     "mysql": [

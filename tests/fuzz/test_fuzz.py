@@ -10,9 +10,9 @@ from tests.fuzz.templates import TemplateJudge
 @pytest.mark.parametrize(
     "seeds",
     [
-        range(40),
-        pytest.param(range(40, 170), marks=pytest.mark.thorough),
-        pytest.param(range(170, 300), marks=pytest.mark.thorough),
+        range(12),
+        pytest.param(range(12, 160), marks=pytest.mark.thorough),
+        pytest.param(range(160, 300), marks=pytest.mark.thorough),
     ],
     ids=str,
 )
@@ -25,7 +25,7 @@ def test_random_queries_give_the_rows_of_duckdb(seeds):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(30), pytest.param(range(30, 300), marks=pytest.mark.thorough)], ids=str
+    "seeds", [range(10), pytest.param(range(10, 300), marks=pytest.mark.thorough)], ids=str
 )
 def test_templates_give_what_their_columns_give(seeds):
     if failures := report(outcomes(seeds, judge=TemplateJudge), Verdict.FAILED):

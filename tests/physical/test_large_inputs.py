@@ -50,6 +50,7 @@ def test_a_small_side_filters_what_is_grouped_for_it(sql, is_filtered, options):
         verified_rows(query.physical_plan())
 
 
+@pytest.mark.thorough
 def test_a_side_that_never_ends_filters_nothing():
     sql = f"""WITH RECURSIVE r(k) AS (SELECT 1::BIGINT UNION SELECT k + 1 FROM r)
         FROM r LEFT JOIN {TOTALS} USING (k) LIMIT 3"""

@@ -1,6 +1,8 @@
 """Folds constants and puts predicates into the forms that the other rules look for."""
 
+from collections.abc import Sequence
 from operator import attrgetter
+from typing import Any
 
 from dfschema import types
 from dfschema.errors import DFSchemaError
@@ -8,6 +10,7 @@ from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import AggregateCall, FrameOffset, OrderKey
 from dfschema.expr.defined import inlined
 from dfschema.expr.evaluate import evaluate_constant
+from dfschema.expr.forest import Forest
 from dfschema.expr.literals import convert
 from dfschema.expr.nodes import (
     FALSE,
@@ -33,8 +36,13 @@ def simplify_expression(expr: Expr) -> Expr:
     return transform(expr, _simplified, _has_children)
 
 
+def simplify_all(exprs: Sequence[Expr]) -> Sequence[Expr]:
+    forest: Any = Forest(tuple(exprs))
+    return tuple(transform(forest, _simplified, _has_children).children)
+
+
 def _simplified(expr: Expr) -> Expr:
-    if isinstance(expr, (AggregateCall, OrderKey, FrameOffset)):
+    if isinstance(expr, (AggregateCall, OrderKey, FrameOffset, Forest)):
         return expr
     if (body := inlined(expr)) is not None:
         return simplify_expression(body)

@@ -27,6 +27,7 @@ from dfschema.types import BIGINT, HUGEINT
 from dfschema.types.buffers import from_numpy
 
 BATCH_ROWS = 1 << 18
+_MOST_PARTS = 32
 
 Rows: TypeAlias = "npt.NDArray[np.int64] | pa.Array"
 """Row numbers, as 64-bit integers. In an Arrow array, a NULL stands for a row of NULLs."""
@@ -94,13 +95,12 @@ class Batch(Mapping[int, pa.Array]):
         length = sum(each.length for each in batches)
         parts = list(_reunited(batches))
         copied = batches[0].ids - ColumnSet.concat([part.ids for part in parts])
-        for ids, storage, _ in batches[0]._parts:
-            if storage.is_cheap_together(ids) and ids.issubset(copied):
-                # Unless some column is past 2 GB.
-                with suppress(pa.ArrowInvalid, pa.ArrowCapacityError):
-                    joined = Columns.end_to_end([each.columns(ids) for each in batches])
-                    parts.append(Part(ids, Blocks(ids, joined), None))
-                    copied -= ids
+        cheap = (e.storage.is_cheap_together(e.ids) for e in batches[0]._parts if e.ids & copied)
+        if len(copied) >= MANY or (copied and all(cheap)):
+            # Unless some column is past 2 GB.
+            with suppress(pa.ArrowInvalid, pa.ArrowCapacityError):
+                joined = Columns.end_to_end([each.columns(copied) for each in batches])
+                return Batch([*parts, Part(copied, Blocks(copied, joined), None)], length)
         singles = {id: sizes.concatenated([each._read(id) for each in batches]) for id in copied}
         return Batch(parts, length).beside(Batch.of(singles, length))
 
@@ -252,7 +252,16 @@ class Batch(Mapping[int, pa.Array]):
 
     def beside(self, other: "Batch") -> "Batch":
         """The columns of both."""
-        return Batch(self._parts + other._parts, self.length)
+        both = Batch(self._parts + other._parts, self.length)
+        return both if len(both._parts) <= _MOST_PARTS else both._with_fewer_parts()
+
+    def _with_fewer_parts(self) -> "Batch":
+        """A long chain of operators that each add a column would otherwise pay for all before."""
+        ids = ColumnSet.concat([part.ids for part in self._parts if part.is_slight()])
+        others = [part for part in self._parts if part.ids.isdisjoint(ids)]
+        if len(self._parts) - len(others) <= _MOST_PARTS:
+            return self
+        return Batch([*others, Part(ids, Blocks(ids, self.columns(ids)), None)], self.length)
 
     def renumbered(self, old: ColumnList, new: ColumnSet) -> "Batch":
         if old == new:

@@ -7,7 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.execution.batches.storage import Arrays, Blocks, Selection, Storage, selected, stacked
+from dfschema.execution.batches.storage import (
+    MANY,
+    Arrays,
+    Blocks,
+    Selection,
+    Storage,
+    selected,
+    stacked,
+)
 from dfschema.kernels._columns import Columns
 from dfschema.kernels.words import Words
 from dfschema.types.buffers import to_numpy
@@ -26,6 +34,11 @@ class Part(NamedTuple):
             if most <= enough // 2:
                 return most
         return self.storage.sizes(self.ids).widest * length
+
+    def is_slight(self) -> bool:
+        """Whether it has only a few short columns, which are in memory."""
+        is_few = len(self.ids) < MANY and not self.storage.is_unread
+        return is_few and not self.storage.sizes(self.ids).widest
 
     def row_bytes(self) -> Words | None:
         by_row, rows = self.storage.sizes(self.ids).by_row, self.rows

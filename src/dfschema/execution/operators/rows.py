@@ -8,6 +8,7 @@ from dfschema.execution.batches.sizes import is_long
 from dfschema.execution.operators.streams import limited, with_room_for
 from dfschema.execution.operators.strips import Strips
 from dfschema.execution.runtime.partition import Executor, Partition, Stream
+from dfschema.expr.forest import in_steps
 from dfschema.expr.nodes import Computed
 from dfschema.expr.templates import Template, slots
 from dfschema.physical import nodes
@@ -46,15 +47,21 @@ def filter_rows(plan: nodes.FilterExec, partition: Partition) -> Stream:
 
 def project(plan: nodes.ProjectionExec, partition: Partition) -> Stream:
     strips, definitions = Strips(plan, partition), plan.computed
-    singles = [each for each in definitions if isinstance(each, Computed)]
+    singles = in_steps([each for each in definitions if isinstance(each, Computed)])
+    defined = ColumnSet([each.column.id for each in singles])
     templates = [each for each in definitions if isinstance(each, Template)]
+    exprs = [expr for _, expr in (*singles, *templates)]
     added = partition.run.layout(plan, plan.columns - plan.kept).row_bytes
     # A template reads a strip at a time, so its columns need not fit a batch together.
     in_strips = (each for _, expr in templates for each in slots(expr) if not is_long(each.type))
     touched = plan.reads() - ColumnSet.concat(each.columns for each in in_strips)
     batches = partition.read(plan.input, touched, added)
-    for batch in with_room_for((e for _, e in definitions), batches, partition.run.batch_bytes):
-        computed = {column.id: strips.column(expr, batch) for column, expr in singles}
+    for batch in with_room_for(exprs, batches, partition.run.batch_bytes):
+        computed: dict[int, pa.Array] = {}
+        for column, expr in singles:
+            read = {id: computed[id] for id in expr.columns & defined}
+            known = batch.beside(Batch.of(read, batch.length)) if read else batch
+            computed[column.id] = strips.column(expr, known)
         result = batch.select(plan.kept).beside(Batch.of(computed, batch.length))
         yield result.beside(strips.project(templates, batch)) if templates else result
 

@@ -1,7 +1,9 @@
 """Simplifies every expression of a plan."""
 
+from operator import is_
+
 from dfschema.expr.nodes import TRUE
-from dfschema.expr.simplify import simplify_expression
+from dfschema.expr.simplify import simplify_all
 from dfschema.logical.nodes import Filter, LogicalPlan
 from dfschema.tree.walk import transform
 
@@ -15,7 +17,8 @@ def simplify(root: LogicalPlan) -> LogicalPlan:
 
 
 def _simplify_operator(plan: LogicalPlan) -> LogicalPlan:
-    if not plan.evaluated():
+    if not (old := plan.evaluated()):
         return plan
-    plan = plan.map_expressions(simplify_expression)
+    if not all(map(is_, old, new := simplify_all(old))):
+        plan = plan.with_expressions(new)
     return plan.input if type(plan) is Filter and plan.predicate == TRUE else plan

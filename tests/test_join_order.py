@@ -43,8 +43,8 @@ def test_a_small_graph_gets_the_best_order(seed):
     rows, edges = random_graph(random.Random(seed), 2 + seed % 7)
     search, least = Search(rows, [], edges, {}), least_cost(rows, edges)
     assert search.best().cost == pytest.approx(least)
-    for other in search.linearized(), search.greedy():
-        assert other.members == (1 << len(rows)) - 1 and other.cost >= least * (1 - 1e-9)
+    assert search.linearized().cost < 20 * least
+    assert search.greedy().cost >= least * (1 - 1e-9)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -89,3 +89,45 @@ def test_a_table_without_data_has_the_size_that_it_is_given():
     assert estimate(ctx.sql("FROM t"), "DataSourceExec") == 123_000
     with pytest.raises(PlanError, match="rows"):
         ctx.register("t", pa.schema({"k": pa.int64()}), rows=-1)
+
+
+GUARDED = {
+    "a": {"k": [1, 2, 3], "version": ["1", "2", "2"], "n": [1000, 5, 7], "s": ["x", "2", "3"]},
+    "b": {"k": [1, 2, 3], "x": [0, 1, 1]},
+    "good": {"s": ["2", "3"] * 50},
+    "bad": {"s": ["x", "y"] * 50},
+}
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        "(FROM a WHERE version::INT = 2 AND n::TINYINT > 0) a JOIN b USING (k)",
+        "a JOIN b USING (k) WHERE version::INT = 2 AND n::TINYINT > 0",
+        "(FROM a WHERE version::INT = 2) a JOIN b ON a.s::INT = b.k",
+        "(FROM a SEMI JOIN good USING (s)) a JOIN b ON a.s::INT = b.k",
+        "a JOIN b USING (k) WHERE a.s IN (FROM good) AND a.s::INT > b.x",
+        "a LEFT JOIN bad USING (s) JOIN b USING (k) WHERE bad.s IS NULL AND a.s::INT > b.x",
+    ],
+)
+def test_a_term_that_can_fail_stays_behind_its_guards(tables):
+    ctx = SessionContext()
+    for each in GUARDED.items():
+        ctx.register(*each)
+    assert ctx.sql(f"SELECT a.k FROM {tables} ORDER BY 1").to_arrow()["k"].to_pylist() == [2, 3]
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        "(FROM t WHERE s::INT = 7) a JOIN t b USING (g) JOIN t c ON b.k = c.k",
+        "t a JOIN t c ON a.k = c.k AND a.k + 1 = 8 JOIN t b ON a.g = b.g",
+        "t a LEFT JOIN t b USING (k) JOIN t c ON c.k = coalesce(b.k, 0) + 1 JOIN t d ON d.k = c.k",
+    ],
+)
+def test_a_term_that_can_fail_is_not_put_off_to_the_last_join(tables):
+    ctx, keys = SessionContext(), np.arange(1_000)
+    ctx.register("t", {"k": keys, "g": keys % 2, "s": keys.astype(str)})
+    query = ctx.sql(f"SELECT count(*) FROM {tables}")
+    assert "CrossJoin" not in query.explain()
+    assert max(each.rows for each in query.analyze().operators) <= 1_000

@@ -93,7 +93,7 @@ class SessionContext:
         `nan_as_null` says whether their NaNs are NULL, as by default only those of pandas are.
         `sorted_by` declares the order of its rows, in pyarrow's form for sort keys, so that plans
         can do without a sort. `primary_key` and `unique` declare keys, which are trusted.
-        `rows` is the size to plan for, where the source has no data or does not know its own.
+        `rows` is the size to plan for, in place of the source's own if it has one.
 
         Paths are in `filesystem`, a pyarrow FileSystem, if that is given. `format` is "parquet",
         "arrow", "csv", "jsonl", "excel", "spss", "stata" or "sas", where names and contents do not
@@ -112,8 +112,8 @@ class SessionContext:
             **text_options,
         )
         if rows is not None:
-            if not isinstance(rows, Integral) or isinstance(rows, bool) or rows < 0:
-                raise PlanError("rows must be a whole number that is not negative")
+            if not isinstance(rows, Integral) or isinstance(rows, bool) or not 0 <= rows < 2**63:
+                raise PlanError("rows must be a whole number from 0 to 2^63")
             table.estimated_rows = int(rows)
         if primary_key is not None:
             table.declare_key(table.positions_of(primary_key), is_primary=True)

@@ -114,8 +114,8 @@ class Query:
             rows = self._estimates()(self.physical_plan()) if estimates else {}
             notes = {key: f"estimate={each:,}" for key, each in rows.items()}
             return render(self.physical_plan(), format, notes)
-        if format != "text":
-            raise PlanError("only the text format can be verbose")
+        if format != "text" or estimates:
+            raise PlanError("only the text format without estimates can be verbose")
         logical = [("binding", self._logical), *logical_steps(self._logical, self._rules)]
         steps = [*logical, *physical_steps(logical[-1][1], self._rules, self._config)]
         changed = [steps[0], *(step for before, step in pairwise(steps) if step[1] != before[1])]

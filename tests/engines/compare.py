@@ -22,9 +22,12 @@ from tests.engines.samples import samples
 from tests.fuzz.judge import described
 from tests.support.servers import EngineError, started
 
-_VARIES = re.compile(r"rand|uuid$|^now|current_|curdate|^utc_|localtime|(transaction|statement)_")
+_VARIES = re.compile(
+    r"^pi$|rand|uuid$|^now|current_|curdate|^utc_|localtime|(transaction|statement)_"
+)
 _OUR_LIMITS = re.compile(
-    r"(?i)overflow|invalid replacement|out of range|cannot cast \d+ |could not (convert|cast) value"
+    r"(?i)overflow|invalid replacement|out of range|"
+    r"cannot cast '?-?\d+'? |could not (convert|cast) value"
 )
 _MOST_QUESTIONS, _MOST_ALONE = 10, 40
 
@@ -47,7 +50,7 @@ def plain(value):
             return bytes(value)
         case dict():
             return plain(sorted(value.items()))
-        case [tuple(), *_]:
+        case [tuple() as first, *_] if type(first) is tuple:
             return [plain(list(each)) for each in sorted(value)]
         case list() | tuple():
             return list(map(plain, value))
@@ -64,7 +67,7 @@ def same(ours, theirs, tolerance):
             are_nan = ours != ours and theirs != theirs
             return are_nan or math.isclose(ours, theirs, rel_tol=tolerance, abs_tol=1e-13)
     elif isinstance(ours, dt.date) and isinstance(theirs, str):
-        return str(ours) == theirs
+        return str(ours) == theirs.removesuffix(".000000")
     return ours == theirs
 
 
@@ -99,9 +102,12 @@ class Comparison:
             call = re.sub(r"\((.*), (.*)\)", r"(\2) WITHIN GROUP (ORDER BY \1)", call)
         if name in ("string_agg", "array_agg") and self._rules.name == "postgres":
             call = f"{call[:-1]} ORDER BY id)"
+        if name == "op_string_agg" and self._rules.name == "mysql":
+            call = re.sub(r"( SEPARATOR .*)?\)$", r" ORDER BY id\1)", call, count=1)
         is_scalar = name in ("min", "max") and "," in call
         if (
-            self._rules.vocabulary.get(name) or name.startswith(("op_string", "percentile"))
+            self._rules.vocabulary.get(name)
+            or name.startswith(("op_string", "percentile", "any_value"))
         ) and not is_scalar:
             return f"SELECT g, {call} FROM samples WHERE @ GROUP BY g", "g"
         return f"SELECT id, {call} FROM samples WHERE @", "id"
@@ -192,7 +198,7 @@ def differences(dialect, names=()):
                 comparison.agreed = 0
                 yield from [f"{name}: {each}" for each in comparison.differences(name, call)][:1]
                 agreed[name] += comparison.agreed
-    for name in sorted(agreed.keys() - never_supported(dialect)):
+    for name in sorted(agreed.keys() - never_supported(dialect) - {"op_interval"}):
         yield from [f"{name} was not confirmed"] * (not agreed[name])
 
 

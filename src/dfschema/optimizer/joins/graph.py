@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from dfschema._runs import ColumnSet
 from dfschema.expr import build
@@ -24,6 +25,13 @@ class Relation:
     condition: list[Expr] = field(default_factory=list)
     filters: list[Expr] = field(default_factory=list)
     """The terms that go into it."""
+
+
+class _Guard(NamedTuple):
+    """A term or a join that drops rows by some columns, once some relations are there."""
+
+    columns: ColumnSet
+    relations: int
 
 
 def is_movable(plan: LogicalPlan) -> bool:
@@ -76,17 +84,29 @@ class JoinGraph:
         read = ColumnSet.concat([each.columns for each in self.relations[place].condition])
         return self.read_by(read) & ~(1 << place) or 1
 
-    def _flatten(self, root: Join, above: list[Expr]) -> list[Expr]:
-        """Gives the terms, the innermost first. The first relation is never dependent."""
+    def _flatten(self, root: Join, above: list[Expr]) -> dict[Expr, int]:
+        """Gives the terms, the innermost first, each with the relations that were beneath it.
+
+        The first relation is never dependent.
+        """
+        firsts, beneath = [0], {}
         groups: list[Sequence[Expr]] = [above]
         read, unread = NO_COLUMNS, 0
-        pending: list[LogicalPlan | Relation] = [root]
+        pending: list[LogicalPlan | Relation | int] = [0, root]
+
+        def open_group(predicate: Expr) -> None:
+            pending.append(len(groups))
+            groups.append(conjuncts(predicate))
+            firsts.append(len(self.relations))
+
         while pending:
             plan = pending.pop()
-            if isinstance(plan, Relation):
+            if isinstance(plan, int):
+                beneath[plan] = (1 << len(self.relations)) - (1 << firsts[plan])
+            elif isinstance(plan, Relation):
                 self.relations.append(plan)
             elif type(plan) is Filter and not plan.predicate.volatile:
-                groups.append(conjuncts(plan.predicate))
+                open_group(plan.predicate)
                 pending.append(plan.input)
             elif not (type(plan) is Join and is_movable(plan)):
                 self.relations.append(Relation(plan))
@@ -101,42 +121,50 @@ class JoinGraph:
                     if any(rejects_nulls(each, right.columns) for each in terms):
                         kind = JoinKind.INNER
                 if kind is JoinKind.INNER:
-                    groups.append(conjuncts(plan.condition))
+                    open_group(plan.condition)
                     pending += right, left
                 else:
                     pending += Relation(right, kind, list(conjuncts(plan.condition))), left
-        return list(dict.fromkeys(term for each in reversed(groups) for term in each))
+        found: dict[Expr, int] = {}
+        for number, relations in beneath.items():
+            found |= {term: relations for term in groups[number] if term not in found}
+        return found
 
-    def _place(self, terms: list[Expr]) -> None:
-        """One that can fail stays behind the earlier terms on its columns, which may guard it."""
-        relations, everything = self.relations, (1 << len(self.relations)) - 1
-        guards: list[Expr] = []
+    def _place(self, terms: dict[Expr, int]) -> None:
+        relations, dependents = self.relations, 0
+        guards: list[_Guard] = []
         equalities: list[tuple[ColumnRef, ColumnRef]] = []
-        dependents = 0
         for place, relation in enumerate(relations):
             if relation.kind is not JoinKind.INNER:
                 dependents |= 1 << place
-                terms[:0] = self._divide_condition(relation)
-                guards += relation.condition if relation.kind is not JoinKind.LEFT else ()
-        for term in terms:
-            read = self.read_by(term.columns) or 1
-            if read & (read - 1) or read & dependents:
-                if not read & dependents and (pair := _equated(term)):
-                    equalities.append(pair)
-                else:
-                    self.terms.append(
-                        (everything if read & dependents and term.fallible else read, term)
-                    )
-                    for each in members_of(read & ~dependents if not casts_string(term) else 0):
-                        implied = implied_within(term, relations[each].plan.columns)
-                        relations[each].filters += [implied] if implied else []
-            elif _can_cross(term, guards):
+                terms = dict.fromkeys(self._divide_condition(relation), 0) | terms
+                if relation.kind is not JoinKind.LEFT:
+                    guards.append(_Guard(self._joined_on(1 << place), 1 << place))
+        for term, beneath in terms.items():
+            read = self.read_by(term.columns) or beneath & -beneath or 1
+            awaited = read | _awaited(term, read, beneath, guards) if term.fallible else read
+            if not (awaited & (awaited - 1) or read & dependents):
                 relations[read.bit_length() - 1].filters.append(term)
                 continue
+            if not read & dependents and (pair := _equated(term)):
+                equalities.append(pair)
             else:
-                self.terms.append((everything, term))
-            guards.append(term)
+                self.terms.append((awaited, term))
+                for each in members_of(read & ~dependents if awaited == read else 0):
+                    implied = not casts_string(term) and implied_within(
+                        term, relations[each].plan.columns
+                    )
+                    relations[each].filters += [implied] if implied else []
+            # A filter that is held back may be guarding any column of its table.
+            columns = (
+                term.columns if read & (read - 1) else relations[read.bit_length() - 1].plan.columns
+            )
+            guards.append(_Guard(columns | self._joined_on(read & dependents), awaited))
         self._carry_constants(self._find_classes(equalities))
+
+    def _joined_on(self, dependents: int) -> ColumnSet:
+        terms = (term for each in members_of(dependents) for term in self.relations[each].condition)
+        return ColumnSet.concat([each.columns for each in terms])
 
     def _divide_condition(self, relation: Relation) -> list[Expr]:
         """Moves into it the terms that read only it. Gives those that only filter the left side."""
@@ -219,8 +247,12 @@ def _of(term: Expr, column: ColumnRef) -> Expr:
     return term if term.children[0] == column else term.with_children([column, *term.children[1:]])
 
 
-def _can_cross(term: Expr, guards: Iterable[Expr]) -> bool:
-    if not term.fallible:
-        return True
-    is_guarded = needs_guard(term) and any(not term.columns.isdisjoint(e.columns) for e in guards)
-    return not (is_guarded or casts_string(term))
+def _awaited(term: Expr, read: int, beneath: int, guards: Iterable[_Guard]) -> int:
+    """A term that can fail stays behind the earlier ones on its columns, which may guard it."""
+    if casts_string(term) and not read & (read - 1):
+        return beneath
+    found = 0
+    for columns, relations in guards if needs_guard(term) else ():
+        if not (relations & ~beneath or term.columns.isdisjoint(columns)):
+            found |= relations
+    return found

@@ -57,6 +57,6 @@ class _Tree:
                 if members & one and members & other
             ]
             return Join(left, right, JoinKind.INNER, conjoin(keys + ready), rows=rows)
-        ready += (term for read, term in graph.terms if read == other)
+        ready = [t for read, t in graph.terms if not read & ~both and read & other]
         join = Join(left, right, last.kind, conjoin(last.condition), rows=rows)
         return Filter(replace(join, rows=None), conjoin(ready)) if ready else join

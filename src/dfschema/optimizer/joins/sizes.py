@@ -37,9 +37,10 @@ def search_of(graph: JoinGraph, estimates: Estimates) -> Search:
                     expected = rows[place] / max(classes[-1][place], classes[-1][other])
                     edges.append((1 << place | 1 << other, share / expected, True))
     edges += _composite_keys(graph, classes, estimates)
-    for read, term in graph.terms:
-        if read & (read - 1) and read == graph.read_by(term.columns):
-            edges.append((read, *_selectivity(graph, read, [term], estimates)))
+    for awaited, term in graph.terms:
+        if awaited & (awaited - 1):
+            read = graph.read_by(term.columns) or awaited
+            edges.append((awaited, *_selectivity(graph, read, [term], estimates)))
     for place, relation in enumerate(graph.relations):
         if relation.kind is not JoinKind.INNER:
             needs[place] = graph.needs(place)

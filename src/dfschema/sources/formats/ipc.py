@@ -42,6 +42,7 @@ class IpcSource(FileSource):
     file: StoredFile
     schema: pa.Schema
     num_rows: int
+    may_be_sampled = True
     batches: range | None
     """The numbers of its record batches. None in a stream, which is read from its start."""
     first_rows: Sequence[int]

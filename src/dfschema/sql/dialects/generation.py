@@ -30,6 +30,22 @@ def _is_list(node: exp.Expression) -> bool:
     return type(node) is exp.Anonymous and node.name == ARGUMENTS
 
 
+def _sort_nulls_apart(window: Any) -> None:
+    """For an engine in which NULL is least. sqlglot does this only where there is no frame."""
+    order, terms = window.args.get("order"), []
+    for term in order.expressions if order else ():
+        is_descending = bool(term.args.get("desc"))
+        if bool(term.args.get("nulls_first")) == is_descending:
+            is_null = exp.case().when(term.this.is_(exp.null()), "1").else_("0")
+            terms.append(
+                exp.Ordered(this=is_null, desc=is_descending or None, nulls_first=not is_descending)
+            )
+        term.set("nulls_first", not is_descending)
+        terms.append(term)
+    if order:
+        order.set("expressions", terms)
+
+
 def generate(sql: str, dialect: str, has_booleans: bool) -> str:
     """Every name is quoted, since no list has all the reserved words of every version."""
     target = Dialect.get_or_raise(dialect)
@@ -43,6 +59,9 @@ def generate(sql: str, dialect: str, has_booleans: bool) -> str:
         assert isinstance(tree, exp.Expression)
         if not has_booleans and any(map(_is_value, tree.find_all(*_CONDITIONS))):
             raise UnsupportedError(f"a BOOLEAN value cannot be written in {dialect}")
+        for frame in list(tree.find_all(exp.WindowSpec)) if dialect in ("mysql", "tsql") else ():
+            if frame.text("kind").upper() == "ROWS":
+                _sort_nulls_apart(frame.parent)
         calls = [each for each in tree.find_all(exp.Anonymous) if each.name == NATIVE]
         forms = {id(each.expressions[0]) for each in calls}
         names = {each.name for each in tree.find_all(exp.Identifier)} - {NATIVE, ARGUMENTS}

@@ -23,6 +23,14 @@ class StrictWriter(Writer):
         if _is_misread(node, self._source.rules.name):
             raise UnsupportedError("these operators are supported only with parentheses")
         if type(node) is exp.Select:
+            if self._source.rules.name == "mysql" and not node.args.get("group"):
+                parts = (
+                    e
+                    for item in node.expressions
+                    for e in item.walk(prune=lambda e: isinstance(e, exp.Query))
+                )
+                if any(type(e) is exp.Anonymous and e.name.lower() == "any_value" for e in parts):
+                    raise UnsupportedError("ANY_VALUE is supported only with GROUP BY")
             name_results(node, self._tokens, self._source)
             for view in node.args.pop("laterals", None) or ():
                 is_outer = bool(view.args.pop("outer", None))

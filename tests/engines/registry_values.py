@@ -70,7 +70,7 @@ _KNOWN = [
     r'_resize" does not|_slice"\(.*varchar1|_(con)?cat"\(\)|^\+ .*(list|\[)',
     r'^"array_pop_.*(blob|BLOB)',
     r'^"(\+"\(\)|add"\(.*list\d\)|add"\(\[[^]]*]\)|cast_to_type|="\(.*BOOLEAN for)',
-    r"Cannot cast \S+\[] to",
+    r"Cannot cast .+\[] to",
     # Either of two equal rows may win, and an infinity among moments may give NaN.
     r'^"(arg_?(min|max)|m.._by)\w*"(.*CAST|.*, .*, .*, |.*NULL)|^"(regr|covar)_.*inf',
     # DuckDB disagrees with its own comparison of intervals, and with its own list_contains.

@@ -49,6 +49,7 @@ QUERIES = {
     ],
     "mysql": [
         ROWS,
+        "SELECT g, count(*) FROM t WHERE id < 0 GROUP BY g WITH ROLLUP",
         "SELECT g, o0, count(*) FROM t GROUP BY g, o0 WITH ROLLUP ORDER BY 1, 2, 3",
         "SELECT id / 3 * 3, concat(id / 8), id / 3 = 0.3333 FROM t ORDER BY id",
         "SELECT concat(avg(id)), avg(id) * 1000, group_concat(id ORDER BY 1 DESC) FROM t",

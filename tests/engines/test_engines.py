@@ -13,24 +13,29 @@ from tests.support import engines
 UNCONFIRMED = ["bigquery", "snowflake", "tsql", "trino", "oracle"]
 
 
+def assert_none(differences):
+    if listed := "\n".join(differences):
+        pytest.fail(listed, pytrace=False)
+
+
 @pytest.mark.engines
 @pytest.mark.parametrize("dialect", engines.NAMES[::-1])
 def test_every_entry_means_what_the_engine_does(dialect):
-    assert list(compare.differences(dialect)) == []
+    assert_none(compare.differences(dialect))
 
 
 @pytest.mark.engines
 @pytest.mark.parametrize("dialect", engines.NAMES)
 def test_written_queries_mean_the_same_in_the_engine(dialect):
     outcomes = list(written.outcomes(dialect, range(300 if dialect == "spark" else 1_000)))
-    assert set(outcomes) == {"agreed", "refused"}
+    assert_none(each for each in outcomes if each not in ("agreed", "refused"))
     assert outcomes.count("agreed") > len(outcomes) / 4
 
 
 @pytest.mark.engines
 @pytest.mark.parametrize("part", range(4))
 def test_every_function_means_what_duckdb_s_does(part):
-    assert list(registry.differences((), part, 4)) == []
+    assert_none(registry.differences((), part, 4))
 
 
 @pytest.mark.thorough

@@ -5,3 +5,4 @@ SELECT CAST(q0 AS UNSIGNED), CAST(t0 AS CHAR(10)), q0 + 1, if(o0, 1, 'no'), year
 SELECT ID, o0 IS TRUE, group_concat(id, g) FROM t GROUP BY ID, o0
 SELECT id * 2 AS p FROM t HAVING p > 9
 SELECT if(id > 3, 'a', 'B') AS c, max(dayname(d0)) FROM t GROUP BY c ORDER BY c LIMIT 1
+SELECT 'a' = 'A', if(id > 3, 'a', 'B') < 'b', dayname(d0) = 'monday' FROM t

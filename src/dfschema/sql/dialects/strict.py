@@ -15,6 +15,7 @@ from dfschema.sql.dialects.result_names import name_results
 from dfschema.sql.dialects.writer import Node, Writer, has_only
 
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Pow)
+_SETS = (exp.Rollup, exp.Cube, exp.GroupingSets)
 _BITWISE = (exp.BitwiseAnd, exp.BitwiseOr, exp.BitwiseXor)
 
 
@@ -32,6 +33,11 @@ class StrictWriter(Writer):
                 if any(type(e) is exp.Anonymous and e.name.lower() == "any_value" for e in parts):
                     raise UnsupportedError("ANY_VALUE is supported only with GROUP BY")
             name_results(node, self._tokens, self._source)
+            group = node.args.get("group")
+            if self._source.rules.name in ("mysql", "spark") and group and group.find(*_SETS):
+                # There no rows have no grand total.
+                count = exp.Anonymous(this="count", expressions=[exp.Star()])
+                node.having(exp.GT(this=count, expression=exp.Literal.number(0)), copy=False)
             for view in node.args.pop("laterals", None) or ():
                 is_outer = bool(view.args.pop("outer", None))
                 view.set("view", None)

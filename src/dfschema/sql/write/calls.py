@@ -26,6 +26,8 @@ _PICKS_A_ROW = ("first_value", "last_value", "nth_value")
 _TAKES_A_COUNT = ("lag", "lead", "nth_value", "ntile", "quantile_cont")
 _ORDERED_SETS = ("percentile_cont", "percentile_disc", "mode")
 _RANKS = ("rank", "dense_rank", "percent_rank", "cume_dist")
+_ANY_ORDER = {"spark": "1", "snowflake": "1", "tsql": "(SELECT NULL)"}
+"""For the engines that want an order for every function of a row's place."""
 _WIDER_IN_DUCKDB = ("sum", "count_if")
 
 
@@ -60,6 +62,8 @@ class Calls:
             elif (call.name in _PICKS_A_ROW or call.sees_input_order) and not call.exclude:
                 order = list(self._input_order)
                 call = replace(call, frame=Frame("rows", Bound(), Bound()))
+        if not (order or is_aggregate(call.name)) and self._target.name in _ANY_ORDER:
+            order = [_ANY_ORDER[self._target.name]]
         clauses = []
         if keys.partition_by:
             columns = [self._text(group_key(each, self._target)) for each in keys.partition_by]

@@ -6,6 +6,7 @@ from dfschema import types
 from dfschema.expr.defined import Body, defined_call
 from dfschema.expr.nodes import Call, ColumnRef, Expr, Literal
 from dfschema.sql.engines.record import Dialect
+from dfschema.tree.walk import post_order
 
 _ORDERINGS = frozenset({"<", "<=", ">", ">="})
 _EQUALITIES = frozenset({"=", "<>", "is_distinct_from", "is_not_distinct_from"})
@@ -46,6 +47,12 @@ def collated_arguments(name: str, args: Sequence[Expr], target: Dialect) -> list
     varying = [each for each in texts if type(each) is not Literal or form != collation.value]
     chosen = set(map(id, varying or texts))
     return [in_form(form, each, target) if id(each) in chosen else each for each in args]
+
+
+def ignores_case(call: Call, body: Body, target: Dialect) -> bool:
+    """Whether a dialect's call is of text that no table holds, so keeps the engine's collation."""
+    names = (each.name for each in (call, *post_order(body.expr)) if type(each) is Call)
+    return target.folds_constants and (not call.columns or any("_folded" in e for e in names))
 
 
 def result_form(name: str, result: Expr, target: Dialect) -> str:

@@ -34,7 +34,7 @@ from dfschema.functions.scalar.entry import SHADOWING
 from dfschema.functions.scalar.intervals import OF_ANY_NUMBER
 from dfschema.functions.scalar.user import is_declared, is_registered
 from dfschema.sql.engines.record import Dialect
-from dfschema.sql.write.collation import collated_arguments, is_indexable, result_form
+from dfschema.sql.write.collation import collated_arguments, ignores_case, is_indexable, result_form
 from dfschema.sql.write.portable import (
     exact_form,
     in_plain_sql,
@@ -213,7 +213,7 @@ class Expressions:
         """In its own dialect it is the call, and in any other what that means."""
         target, args = self._target, list(call.args)
         if body.dialect == target.name and body.form is not None:
-            if call.name != f"{SHADOWING}collated":
+            if call.name != f"{SHADOWING}collated" and not ignores_case(call, body, target):
                 args = collated_arguments(call.name.removeprefix(SHADOWING), args, target)
             return self._in_form(body.form, (yield from self._all(args)))
         if body.refusal:

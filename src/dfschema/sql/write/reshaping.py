@@ -37,6 +37,8 @@ def has_grouping_sets(writer: Writer, plan: nodes.Aggregate, expand: nodes.Expan
     reads_keys = any(not call.columns.isdisjoint(plan.keys) for _, call in plan.aggregates)
     return (
         writer.target.has("GROUPING SETS")
+        # Spark gives no grand total of no rows.
+        and (writer.target.name != "spark" or writer.target.is_source or all(expand.sets))
         and is_whole
         and are_known
         and reads_only_rows

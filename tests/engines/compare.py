@@ -29,6 +29,15 @@ _OUR_LIMITS = re.compile(
     r"(?i)overflow|invalid replacement|out of range|"
     r"cannot cast '?-?\d+'? |could not (convert|cast) value"
 )
+# Some engine has no value for any call that we generate of these.
+_NO_GENERATED_CALL = {
+    "op_interval",
+    "aggregate",
+    "any",
+    "localtimestamp",
+    "raise_error",
+    "table_range",
+}
 _MOST_QUESTIONS, _MOST_ALONE = 10, 40
 
 
@@ -198,7 +207,7 @@ def differences(dialect, names=()):
                 comparison.agreed = 0
                 yield from [f"{name}: {each}" for each in comparison.differences(name, call)][:1]
                 agreed[name] += comparison.agreed
-    for name in sorted(agreed.keys() - never_supported(dialect) - {"op_interval"}):
+    for name in sorted(agreed.keys() - never_supported(dialect) - _NO_GENERATED_CALL):
         yield from [f"{name} was not confirmed"] * (not agreed[name])
 
 

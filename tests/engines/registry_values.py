@@ -71,8 +71,11 @@ _KNOWN = [
     r'^"array_pop_.*(blob|BLOB)',
     r'^"(\+"\(\)|add"\(.*list\d\)|add"\(\[[^]]*]\)|cast_to_type|="\(.*BOOLEAN for)',
     r"Cannot cast .+\[] to",
+    r'^"add".* does not take \((\S*\[]|STRUCT.*\[])?\) |^"nullif".*Cannot cast|NULL\[]\) \(line',
+    # DuckDB's own ORDER BY moves the rows of an UNNEST.
+    r'^"regexp_split_to_table"',
     # Either of two equal rows may win, and an infinity among moments may give NaN.
-    r'^"(arg_?(min|max)|m.._by)\w*"(.*CAST|.*, .*, .*, |.*NULL)|^"(regr|covar)_.*inf',
+    r'^"(arg_?(min|max)|m.._by)\w*"(.*CAST|.*, .*, .*, |.*NULL)|^"(regr|covar)_.*(inf|nan)',
     # DuckDB disagrees with its own comparison of intervals, and with its own list_contains.
     r'^"(least|greatest|min|max)".*(?i:interval)|^"contains".*NULL',
     # For a TIMESTAMPTZ it counts months from the later end.

@@ -153,8 +153,13 @@ def _round_even(value: Expr, digits: Expr) -> Expr:
 
 
 def _overlay(text: Expr, new: Expr, start: Expr, count: Expr | None = None) -> Expr:
-    after = call("substring", text, call("+", start, count or call("length", new)))
-    return call("||", call("||", call("substring", text, 1, call("-", start, 1)), new), after)
+    def unless_below(value: Expr, least: int, otherwise: object) -> Expr:
+        return build.case([(call("<", value, least), build.as_expr(otherwise))], value)
+
+    length = call("length", new)
+    end = call("+", start, length if count is None else unless_below(count, 0, length))
+    before = call("substring", text, 1, unless_below(call("-", start, 1), 0, 0))
+    return call("||", call("||", before, new), call("substring", text, unless_below(end, 1, 1)))
 
 
 def _assert_true(condition: Expr, message: object = "Assertion failed") -> Expr:

@@ -113,6 +113,7 @@ def _set_operations(context: Context, node: tree.SetOperations) -> Relation:
         else:
             branches = [result, *others]
             result = combine(operator, branches, context.statement.ids)
+            context.statement.starred.append(result.scope.ids)
             if context.statement.labels:
                 note_union(context.statement, result.scope.ids, (e.scope.ids for e in branches))
                 if operator.distinct or operator.name != "UNION":

@@ -291,8 +291,7 @@ class _Plans:
         alias = writer.unique("u")
         table = f"{indented(f'{LINE}UNION ALL{LINE}'.join(branches))} AS {alias}"
         select = writer.reading(table, Source(alias, names), plan.columns)
-        if all(ColumnSet(ids).issubset(writer.starred) for ids in plan.sources):
-            select.spans[0].source.starred = ColumnSet(range(len(plan.columns)))
+        select.spans[0].source.starred = plan.columns.positions_in(writer.starred)
         select.branches, select.depth = branches, depth
         return select
 

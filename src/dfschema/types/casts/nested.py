@@ -120,8 +120,8 @@ def _to_text(array: pa.Array, cast: Cast) -> pa.Array:
     if is_struct(type):
         fields = list(map(member, fields_of(array)))
         ends = "(", ",)" if len(fields) == 1 else ")"
-        if not types.is_tuple(type):
-            names = _quoted(pa.array(type.names))
+        if not (types.is_tuple(type) and type.num_fields):
+            names = _quoted(pa.array(type.names, pa.string()))
             fields = [_joined(name, ": ", each) for name, each in zip(names, fields, strict=True)]
             ends = "{", "}"
         body = pc.binary_join_element_wise(*fields, ", ") if fields else pa.repeat("", len(array))

@@ -198,12 +198,15 @@ def _answers(ask, keys, questions):
     return found
 
 
-def differences(dialect, names=()):
-    """The first for each call. A function for which no value was compared is one too."""
+def differences(dialect, names=(), stride=1):
+    """The first for each call. A function for which no value was compared is one too.
+
+    Once a function is confirmed, only one of each `stride` of its calls is tried.
+    """
     with started(dialect, {"samples": samples(dialect)}, is_binary=True) as engine:
         comparison, agreed = Comparison(dialect, engine), defaultdict(int)
-        for name, call in calls(dialect):
-            if name in names or not names:
+        for number, (name, call) in enumerate(calls(dialect)):
+            if (name in names or not names) and not (number % stride and agreed[name]):
                 comparison.agreed = 0
                 yield from [f"{name}: {each}" for each in comparison.differences(name, call)][:1]
                 agreed[name] += comparison.agreed

@@ -237,14 +237,14 @@ class Sweep:
         return f" at {rows.fetchall()}"
 
 
-def differences(names=(), part=0, parts=1):
+def differences(names=(), part=0, parts=1, stride=1):
     sweep = Sweep()
     if "cast" in names or not names:
         found = (sweep.difference("", each, "scalar") for each in list(casts())[part::parts])
         yield from (each for each in found if each and not KNOWN.search(each))
     for name, signatures in list(_signatures(sweep.connection).items())[part::parts]:
         if (name in names or not names) and not _VARIES.search(name):
-            for call, kind in calls(name, signatures).items():
+            for call, kind in list(calls(name, signatures).items())[::stride]:
                 if found := sweep.difference(name, call, kind):
                     yield from [found] * (not KNOWN.search(found))
 

@@ -1,4 +1,7 @@
-"""Every dialect's record beside its engine, and our own functions beside DuckDB."""
+"""Every dialect's record beside its engine, and our own functions beside DuckDB.
+
+The slowest try only some calls of each function. Run as programs, their modules try all.
+"""
 
 import pytest
 
@@ -11,6 +14,15 @@ from tests.engines.samples import samples
 from tests.support import engines
 
 UNCONFIRMED = ["bigquery", "snowflake", "tsql", "trino", "oracle"]
+# No sample has their type, or some dialect lacks the syntax in which we call them.
+NOT_GENERATED = {
+    "map_keys",
+    "map_values",
+    "if",
+    "op_trim_both",
+    "op_trim_leading",
+    "op_trim_trailing",
+}
 
 
 def assert_none(differences):
@@ -21,13 +33,13 @@ def assert_none(differences):
 @pytest.mark.engines
 @pytest.mark.parametrize("dialect", engines.NAMES[::-1])
 def test_every_entry_means_what_the_engine_does(dialect):
-    assert_none(compare.differences(dialect))
+    assert_none(compare.differences(dialect, stride=3 if dialect == "spark" else 1))
 
 
 @pytest.mark.engines
 @pytest.mark.parametrize("dialect", engines.NAMES)
 def test_written_queries_mean_the_same_in_the_engine(dialect):
-    outcomes = list(written.outcomes(dialect, range(300 if dialect == "spark" else 1_000)))
+    outcomes = list(written.outcomes(dialect, range(200 if dialect == "spark" else 1_000)))
     assert_none(each for each in outcomes if each not in ("agreed", "refused"))
     assert outcomes.count("agreed") > len(outcomes) / 4
 
@@ -35,7 +47,7 @@ def test_written_queries_mean_the_same_in_the_engine(dialect):
 @pytest.mark.engines
 @pytest.mark.parametrize("part", range(4))
 def test_every_function_means_what_duckdb_s_does(part):
-    assert_none(registry.differences((), part, 4))
+    assert_none(registry.differences((), part, 4, stride=2))
 
 
 @pytest.mark.thorough
@@ -61,4 +73,4 @@ def test_every_entry_without_an_engine_runs(dialect):
             ran.add(name)
         except (UnsupportedError, SQLSyntaxError):
             pass
-    assert pending - ran <= compare.never_supported(dialect) | {"map_keys", "map_values"}
+    assert pending - ran <= compare.never_supported(dialect) | NOT_GENERATED

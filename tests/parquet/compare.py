@@ -13,6 +13,9 @@ from tests.support import folders
 def assert_same_table(found, expected):
     assert found.column_names == expected.column_names
     for ours, theirs, field in zip(found.columns, expected.columns, expected.schema, strict=True):
+        # In a file, large text is like any other.
+        if (ours.type, theirs.type) == (pa.string(), pa.large_string()):
+            theirs = theirs.cast(pa.string())
         assert ours.type == sql_type(theirs.type), field
         assert ours.equals(theirs) or repr(_values(ours)) == repr(_values(theirs)), field
 

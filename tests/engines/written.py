@@ -21,6 +21,10 @@ from tests.support.servers import EngineError
 
 # Each engine has its own idea of these.
 _OWN_ERRORS = re.compile(r"(?i)by.zero|out of range|overflow")
+# Spark refuses many correlated subqueries, among them any that reads a query two levels up.
+_SPARK_LIMITS = re.compile(
+    r"\[UNSUPPORTED_(SUBQUERY|EXPR_FOR)|\[UNRESOLVED_COLUMN.* `\w+`\.`\w+` cannot"
+)
 
 
 def _without_nan(table):
@@ -51,7 +55,7 @@ def outcomes(dialect, seeds):
                 oracle.assert_same_rows(found, expected, ordered=query.ordered)
                 yield "agreed"
             except (EngineError, AssertionError, TypeError, ValueError) as error:
-                if not _OWN_ERRORS.search(str(error)):
+                if not (_OWN_ERRORS.search(str(error)) or _SPARK_LIMITS.search(str(error))):
                     cause = " ".join(str(error).split())[:200]
                     yield f"seed {seed}: {cause}\n  {query.sql}\n  {' '.join(written.split())}"
 

@@ -34,7 +34,7 @@ class StrictWriter(Writer):
                     raise UnsupportedError("ANY_VALUE is supported only with GROUP BY")
             name_results(node, self._tokens, self._source)
             group = node.args.get("group")
-            if self._source.rules.name in ("mysql", "spark") and group and group.find(*_SETS):
+            if self._source.rules.name == "spark" and group and group.find(*_SETS):
                 # There no rows have no grand total.
                 count = exp.Anonymous(this="count", expressions=[exp.Star()])
                 node.having(exp.GT(this=count, expression=exp.Literal.number(0)), copy=False)

@@ -30,7 +30,7 @@ demo: $(INSTALLED) ## Plan and run a query over a 10,240-column Parquet file
 test: $(INSTALLED) $(VENV)/test.txt ## Run the tests, but for the long sweeps
 	$(BIN)/python -m pytest -q -n 2 -m "not thorough and not engines" $(ARGS)
 
-test-thorough: $(INSTALLED) $(VENV)/test.txt ## Run the long sweeps, then test-checked
+test-thorough: $(INSTALLED) $(VENV)/test.txt $(VENV)/engines.txt ## Run the long sweeps, then test-checked
 	$(BIN)/python -m pytest -q -n 2 -m thorough $(ARGS)
 	@$(MAKE) --no-print-directory test-checked
 

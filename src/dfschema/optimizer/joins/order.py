@@ -45,7 +45,7 @@ class _Tree:
         self, left: LogicalPlan, one: int, right: LogicalPlan, other: int, rows: float | None
     ) -> LogicalPlan:
         graph, both = self._graph, one | other
-        ready = [t for read, t in graph.terms if not read & ~both and read & one and read & other]
+        new = [(read, term) for read, term in graph.terms if not read & ~both and read & other]
         last = graph.relations[other.bit_length() - 1]
         if other & (other - 1) or last.kind is JoinKind.INNER:
             keys: list[Expr] = [
@@ -56,7 +56,8 @@ class _Tree:
                 for members, columns in self._classes
                 if members & one and members & other
             ]
+            ready = [term for read, term in new if read & one]
             return Join(left, right, JoinKind.INNER, conjoin(keys + ready), rows=rows)
-        ready = [t for read, t in graph.terms if not read & ~both and read & other]
+        ready = [term for _, term in new]
         join = Join(left, right, last.kind, conjoin(last.condition), rows=rows)
         return Filter(replace(join, rows=None), conjoin(ready)) if ready else join

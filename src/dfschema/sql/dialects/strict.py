@@ -24,24 +24,7 @@ class StrictWriter(Writer):
         if _is_misread(node, self._source.rules.name):
             raise UnsupportedError("these operators are supported only with parentheses")
         if type(node) is exp.Select:
-            if self._source.rules.name == "mysql" and not node.args.get("group"):
-                parts = (
-                    e
-                    for item in node.expressions
-                    for e in item.walk(prune=lambda e: isinstance(e, exp.Query))
-                )
-                if any(type(e) is exp.Anonymous and e.name.lower() == "any_value" for e in parts):
-                    raise UnsupportedError("ANY_VALUE is supported only with GROUP BY")
-            name_results(node, self._tokens, self._source)
-            group = node.args.get("group")
-            if self._source.rules.name == "spark" and group and group.find(*_SETS):
-                # There no rows have no grand total.
-                count = exp.Anonymous(this="count", expressions=[exp.Star()])
-                node.having(exp.GT(this=count, expression=exp.Literal.number(0)), copy=False)
-            for view in node.args.pop("laterals", None) or ():
-                is_outer = bool(view.args.pop("outer", None))
-                view.set("view", None)
-                node.append("joins", _joined(view, is_outer))
+            self._prepare_select(node)
         elif type(node) is exp.Join and type(node.this) is exp.Lateral:
             if (is_cross := node.this.args.pop("cross_apply", None)) is not None:
                 node.args.update(_joined(node.this, not is_cross).args)
@@ -89,6 +72,26 @@ class StrictWriter(Writer):
             node.set("this", exp.var(f"week_{day}" if day.isalpha() else "?"))
         elif type(node) is exp.Join and type(node.this) is exp.Unnest and node.side:
             node.set("on", node.args.get("on") or (None if node.args.get("using") else exp.true()))
+
+    def _prepare_select(self, node: exp.Select) -> None:
+        if self._source.rules.name == "mysql" and not node.args.get("group"):
+            parts = (
+                e
+                for item in node.expressions
+                for e in item.walk(prune=lambda e: isinstance(e, exp.Query))
+            )
+            if any(type(e) is exp.Anonymous and e.name.lower() == "any_value" for e in parts):
+                raise UnsupportedError("ANY_VALUE is supported only with GROUP BY")
+        name_results(node, self._tokens, self._source)
+        group = node.args.get("group")
+        if self._source.rules.name == "spark" and group and group.find(*_SETS):
+            # There no rows have no grand total.
+            count = exp.Anonymous(this="count", expressions=[exp.Star()])
+            node.having(exp.GT(this=count, expression=exp.Literal.number(0)), copy=False)
+        for view in node.args.pop("laterals", None) or ():
+            is_outer = bool(view.args.pop("outer", None))
+            view.set("view", None)
+            node.append("joins", _joined(view, is_outer))
 
     def _cast_form(self, node: Node) -> int | None:
         rules, target = self._source.rules, node.args["to"]

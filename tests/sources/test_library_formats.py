@@ -121,16 +121,21 @@ def test_iceberg(tmp_path):
     catalog = SqlCatalog("c", uri=f"sqlite:///{tmp_path}/c.db", warehouse=tmp_path.as_uri())
     catalog.create_namespace("n")
     table, path = catalog.create_table("n.t", ROWS.schema), tmp_path / "n/t"
-    assert rows(path) == []
+    assert rows(table) == []
     table.append(ROWS)
     table.delete("id = 2")
     table.update_schema().add_column("x", DoubleType()).update_column("id", LongType()).commit()
     table.append(pa.table({"id": [2**40], "k": ["z"], "x": [0.5]}))
+    with pytest.raises(SourceError, match="only its catalog knows"):
+        rows(path)
+    hint = path / "metadata/version-hint.text"
+    hint.write_text(table.metadata_location.rpartition("/")[2])
     assert type(open_path(path, {})) is FolderSource
     for source in path, table, table.metadata_location:
         same_rows(source, table.scan().to_arrow())
     table.update_schema().rename_column("k", "key").delete_column("x").commit()
     table.update_schema().add_column("x", DoubleType()).commit()
+    hint.write_text(table.metadata_location.rpartition("/")[2])
     assert sorted(rows(path), key=str) == [(1, "a b/%", None), (2**40, "z", None), (3, None, None)]
     with pytest.raises(SourceError, match="a copy of an Iceberg table"):
         rows(shutil.copytree(path, tmp_path / "copy"))

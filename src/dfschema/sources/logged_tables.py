@@ -17,7 +17,7 @@ from dfschema.sources.assembly import FileSet, open_declared
 from dfschema.sources.extras import library
 from dfschema.sources.files import StoredFile, reading
 from dfschema.sources.folders.listing import Listed
-from dfschema.sources.folders.stores import Store, local_path, store_of
+from dfschema.sources.folders.stores import local_path, store_of
 from dfschema.sources.folders.table_logs import table_of_folder
 from dfschema.sources.options import TextOptions
 from dfschema.sources.protocol import ScanRequest, TableSource
@@ -38,25 +38,16 @@ def open_at(given: str, filesystem: Any) -> TableSource | None:
             return None
         tables = library("pyiceberg.table", "iceberg", given, "an Iceberg table")
         if not is_metadata and not store.exists(posixpath.join(path, "metadata/version-hint.text")):
-            place = posixpath.join(place, "metadata", _latest_metadata(store, path))
+            # The file with the highest number may be that of a commit which the catalog refused.
+            raise ValueError(
+                "only its catalog knows which version of this Iceberg table is current. "
+                "Register the table that pyiceberg loads, or one of its .metadata.json files"
+            )
         found = tables.StaticTable.from_metadata(place)
         home = local_path(found.location(), None)
         if home and not is_metadata and not (os.path.isdir(home) and os.path.samefile(home, path)):
             raise ValueError(f"it is a copy of an Iceberg table whose files are in {home}")
         return open_iceberg(found)
-
-
-def _latest_metadata(store: Store, folder: str) -> str:
-    versions: dict[int, list[str]] = {}
-    for name, _, _ in store.entries(posixpath.join(folder, "metadata")):
-        if found := re.fullmatch(r"v?(\d+).*\.metadata\.json", name):
-            versions.setdefault(int(found[1]), []).append(name)
-    if not versions or any(len(each) > 1 for each in versions.values()):
-        raise ValueError(
-            "only its catalog knows which of its Iceberg metadata files is current. "
-            "Register the table that pyiceberg loads, or that file"
-        )
-    return versions[max(versions)][0]
 
 
 def open_delta(given: Any) -> TableSource:

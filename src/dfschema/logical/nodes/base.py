@@ -161,5 +161,20 @@ class LogicalPlan(Plan):
         return PlanError(f"operator {type(self).__name__} does not define {method}()")
 
 
+class RowPreserving(LogicalPlan):
+    """An operator that gives one row for each row of its first input, with the same keys."""
+
+    __slots__ = ()
+
+    def estimate_rows(self, estimator: Estimator) -> float:
+        return estimator.rows(self.children[0])
+
+    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
+        return inputs[0]
+
+    def pruned(self, needed: ColumnSet) -> LogicalPlan:
+        return self
+
+
 def expressions_of(definitions: Sequence[Definition]) -> list[Expr]:
     return [expr for _, expr in definitions]

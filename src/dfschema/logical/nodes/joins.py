@@ -14,6 +14,7 @@ from dfschema.logical.nodes.base import (
     Estimator,
     InputOrder,
     LogicalPlan,
+    RowPreserving,
     expressions_of,
 )
 from dfschema.logical.nodes.keys import KeyFacts, equalities, fixed_by
@@ -182,7 +183,7 @@ class AsofJoin(_Pairing):
 
 
 @node("input", "subquery")
-class Apply(LogicalPlan):
+class Apply(RowPreserving):
     """Adds to each row what `subquery` gives for it, whose `OuterRef`s read that row.
 
     That is either `results`, from the subquery's only row, or a `mark` as in a join.
@@ -219,18 +220,9 @@ class Apply(LogicalPlan):
     def details(self) -> str:
         return _show_mark(self.mark, self.test).lstrip() or f"compute={show_computed(self.results)}"
 
-    def estimate_rows(self, estimator: Estimator) -> float:
-        return estimator.rows(self.input)
-
     def lineage(self, needed: ColumnSet) -> Dependencies:
         results = expressions_of(prune(self.results, needed))
         return Dependencies(needed, results + _mark_definition(self.mark, self.test, needed))
-
-    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
-        return inputs[0]
-
-    def pruned(self, needed: ColumnSet) -> LogicalPlan:
-        return self
 
     def filterable_columns(self) -> ColumnSet | None:
         return None

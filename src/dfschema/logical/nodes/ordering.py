@@ -4,14 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import ColumnRef, Ordering
-from dfschema.logical.nodes.base import Dependencies, Estimator, InputOrder, LogicalPlan
+from dfschema.logical.nodes.base import (
+    Dependencies,
+    Estimator,
+    InputOrder,
+    LogicalPlan,
+    RowPreserving,
+)
 from dfschema.logical.nodes.keys import KeyFacts
 from dfschema.plan.base import NO_COLUMNS, ids_of, show_ordering
 from dfschema.tree.node import node
 
 
 @node("input")
-class Sort(LogicalPlan):
+class Sort(RowPreserving):
     input: LogicalPlan
     ordering: Ordering
 
@@ -26,17 +32,8 @@ class Sort(LogicalPlan):
     def details(self) -> str:
         return show_ordering(self.ordering)
 
-    def estimate_rows(self, estimator: Estimator) -> float:
-        return estimator.rows(self.input)
-
     def lineage(self, needed: ColumnSet) -> Dependencies:
         return Dependencies(needed, keys=self.reads())
-
-    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
-        return inputs[0]
-
-    def pruned(self, needed: ColumnSet) -> LogicalPlan:
-        return self
 
     def filterable_columns(self) -> ColumnSet | None:
         return self.columns

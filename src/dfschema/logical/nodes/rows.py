@@ -17,6 +17,7 @@ from dfschema.logical.nodes.base import (
     Estimator,
     InputOrder,
     LogicalPlan,
+    RowPreserving,
     expressions_of,
 )
 from dfschema.logical.nodes.keys import Dependency, KeyFacts, equalities
@@ -136,7 +137,7 @@ class Filter(shapes.FilterBase, LogicalPlan):
 
 
 @node("input")
-class Barrier(LogicalPlan):
+class Barrier(RowPreserving):
     """Passes its rows on. Nothing that could tell of a row is evaluated beneath it."""
 
     input: LogicalPlan
@@ -144,17 +145,8 @@ class Barrier(LogicalPlan):
     def __post_init__(self) -> None:
         self._derive(self.input.columns, self.input)
 
-    def estimate_rows(self, estimator: Estimator) -> float:
-        return estimator.rows(self.input)
-
     def lineage(self, needed: ColumnSet) -> Dependencies:
         return Dependencies(needed)
-
-    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
-        return inputs[0]
-
-    def pruned(self, needed: ColumnSet) -> LogicalPlan:
-        return self
 
     def filterable_columns(self) -> ColumnSet | None:
         return None
@@ -216,7 +208,7 @@ class Project(shapes.ProjectBase, LogicalPlan):
 
 
 @node("input")
-class Output(shapes.OutputBase, LogicalPlan):
+class Output(shapes.OutputBase, RowPreserving):
     """The root of a query: its columns in the order, and under the names, that the user sees."""
 
     input: LogicalPlan
@@ -230,17 +222,8 @@ class Output(shapes.OutputBase, LogicalPlan):
         if self.columns != self.input.columns:
             self.kinds |= UNSHOWN
 
-    def estimate_rows(self, estimator: Estimator) -> float:
-        return estimator.rows(self.input)
-
     def lineage(self, needed: ColumnSet) -> Dependencies:
         return Dependencies(needed)
-
-    def key_facts(self, inputs: Sequence[KeyFacts]) -> KeyFacts:
-        return inputs[0]
-
-    def pruned(self, needed: ColumnSet) -> LogicalPlan:
-        return self
 
     def filterable_columns(self) -> ColumnSet | None:
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from dfschema.sources.extras import library
@@ -26,13 +27,13 @@ def _rows(file: StoredFile, wanted: str | int | None) -> list[list[Any]]:
     calamine = library("python_calamine", "excel", file.label, "a workbook")
     with reading(file.label), file.open() as stream:
         book = calamine.CalamineWorkbook.from_filelike(stream)
-        names = book.sheet_names
+        names, load = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
         if wanted is None:
             is_shown = calamine.SheetVisibleEnum.Visible
             shown = (each.name for each in book.sheets_metadata if each.visible == is_shown)
-            sheet = next((e for e in map(book.get_sheet_by_name, shown) if e.start), None)
+            sheet = next((e for e in map(load, shown) if e.start), None)
         elif wanted in names or (isinstance(wanted, int) and wanted < len(names)):
-            sheet = book.get_sheet_by_name(names[wanted] if isinstance(wanted, int) else wanted)
+            sheet = load(names[wanted] if isinstance(wanted, int) else wanted)
         else:
             known = listing(map(quoted, names), len(names))
             raise ValueError(f"it has no sheet {quoted(str(wanted))}, only {known}")

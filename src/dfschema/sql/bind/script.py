@@ -21,7 +21,8 @@ from dfschema.sql.bind import (
     subqueries,
 )
 from dfschema.sql.bind.context import Binders, ByRecord, Context
-from dfschema.sql.bind.dialect.expressions import bind_by_record
+from dfschema.sql.bind.dialect.expressions import bind_by_record, with_affinity
+from dfschema.sql.bind.dialect.padding import without_padding
 from dfschema.sql.bind.headroom import with_headroom
 from dfschema.sql.bind.scope import Scope
 from dfschema.sql.bind.statement import Parameters, Runner, Statement, by_name
@@ -84,7 +85,10 @@ def _bind(context: Context, node: tree.Node) -> Output | None:
             starred = ColumnSet.concat(context.statement.starred)
             if starred:
                 starred -= ColumnSet.concat(context.statement.listed)
-            return Output(relation.plan, relation.scope.ids, relation.scope.schema, starred)
+            plan, origin = relation.plan, context.statement.origin
+            if origin.by_record and origin.rules.pads_text:
+                plan = without_padding(context.statement, plan)
+            return Output(plan, relation.scope.ids, relation.scope.schema, starred)
         case Create():
             declarations.create(context, node)
         case Drop():
@@ -128,5 +132,7 @@ def over_table(
     value = clause.plain(
         clause.predicate(node) if is_filter else clause.bind(node), node, "a policy"
     )
+    if not is_filter and parsed.origin.rules.has_dynamic_types:
+        value = with_affinity(clause, value)
     applies = clause.block.applies
     return applies.filter(plan, value) if is_filter else applies.apply_to(plan, [value]), value

@@ -68,7 +68,7 @@ class Statement:
     bound: dict[tree.Node, Expr] = field(default_factory=dict)
     """In a check, what each expression was last bound to."""
     stand_ins: set[Expr] = field(default_factory=set)
-    """The DOUBLEs that have another type in the dialect: a NUMERIC, or perhaps an INTEGER."""
+    """The values that have another type in the dialect, such as a NUMERIC or a VARCHAR(n)."""
     labels: dict[int, set[str]] = field(default_factory=dict)
     """The text columns that come from no table's text, each with the constants in it."""
     starred: list[ColumnList] = field(default_factory=list)

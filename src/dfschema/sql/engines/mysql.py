@@ -30,6 +30,7 @@ DIALECT = Dialect(
     types=type_names(decimal="decimal 10 0", char="text", datetime="timestamp"),
     using_order="table",
     folds_constants=True,
+    keeps_scales=True,
     is_writable=True,
     fence=f"LIMIT {2**64 - 1}",
     collation=Collation(_BINARY, _BINARY),

@@ -40,6 +40,7 @@ DIALECT = Dialect(
     own_signatures=words("to_timestamp"),
     meanings_file="postgres",
     is_confirmed=True,
+    keeps_scales=True,
     regex_flavor="posix",
     exponents_are_exact=True,
     compares_rows=True,

@@ -146,6 +146,10 @@ class Dialect:
     """How `*` orders the columns of USING before the rest: as "listed" or in their "table"."""
     folds_constants: bool = False
     """Whether text that comes from no table ignores case."""
+    keeps_scales: bool = False
+    """Whether each decimal that a CASE picks keeps its own scale, which its text shows."""
+    pads_text: bool = False
+    """Whether spaces at the end of a text do not count, in any collation."""
     whole_frames: frozenset[str] = frozenset()
     """The window functions whose default frame is the whole partition."""
 

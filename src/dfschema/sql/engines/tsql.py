@@ -28,6 +28,7 @@ DIALECT = Dialect(
         int="int", utinyint="utinyint", decimal="decimal 18 0", datetime2="timestamp", time="time"
     ),
     folds_constants=True,
+    pads_text=True,
     is_writable=True,
     fence=f"LIMIT {2**62}",
     # Every collation ignores spaces at the end.

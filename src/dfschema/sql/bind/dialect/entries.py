@@ -65,7 +65,8 @@ def by_entry(
         entry, arguments = chosen(clause, name, exact, node)
         precise = unrounded(_applied(clause, name, entry, arguments, node, form))
         return shown_as(precise, result, statement.origin.rules.name)
-    if result.type == types.DOUBLE and ("~" in entry.flags or _are_stand_ins(clause, values)):
+    is_marked = "~" in entry.flags and result.type in (types.DOUBLE, types.VARCHAR)
+    if is_marked or (result.type == types.DOUBLE and _are_stand_ins(clause, values)):
         statement.stand_ins.add(result)
     note_mixture(clause, [o.expr for p, o, _ in arguments if p.kind == "T"], result)
     return result

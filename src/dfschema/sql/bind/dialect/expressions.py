@@ -258,6 +258,15 @@ def spelled(
     return replace(body.expr, written=call) if type(body.expr) is Literal else call
 
 
+def with_affinity(clause: Clause, value: Expr) -> Expr:
+    """SQLite converts what it compares with a column or a cast, and with no other expression."""
+    if not (types.is_string(value.type) or types.is_numeric(value.type)):
+        return value
+    name = "TEXT" if types.is_string(value.type) else "NUMERIC"
+    name = "REAL" if types.is_float(value.type) else name
+    return spelled(clause, "cast", f"CAST({{0}} AS {name})", [value], lambda x: x)
+
+
 def _our_type(node: tree.Type, clause: Clause) -> tree.Type:
     """The node has sqlglot's name for the type."""
     if isinstance(node, tree.ArrayType):

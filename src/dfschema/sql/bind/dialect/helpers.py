@@ -12,6 +12,7 @@ from dfschema.expr.defined import Body, body_of, defined_call
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import ColumnRef, Expr, Literal
 from dfschema.functions.scalar.entry import Notation
+from dfschema.sql.bind.dialect.kinds import declared_length
 
 _DIGITS_BY_BITS = {8: 3, 16: 5, 32: 10, 64: 20}
 _SHOWN = Notation()
@@ -68,6 +69,7 @@ def unrounded(value: Expr) -> Expr:
 HELPERS: dict[str, Callable[..., Expr]] = {
     "scale_of": lambda value: build.literal(_scale(value)),
     "precision_of": lambda value: build.literal(_precision(value)),
+    "length_of": lambda text: build.literal(declared_length(text)),
     "to_decimal": _to_decimal,
     "quotient": _quotient,
     "shown": lambda value, scale: shown_as(value, _to_decimal(value, build.literal(38), scale), ""),

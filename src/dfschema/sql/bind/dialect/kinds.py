@@ -150,6 +150,8 @@ def take(kind: str, expr: Expr, reading: Reading) -> Taken | None:
             return lambda each: _to(types.DATE, moment(each))
         case "days" if types.is_interval(source) and _has_no_time(expr):
             return _same
+        case "str" | "printed" if rules.keeps_scales and _has_unknown_scale(expr):
+            return None
         case "str" if not types.is_nested(source):
             return take("text", expr, reading) or (lambda each: cast(each, types.VARCHAR))
         case "printed" if not types.is_nested(source):
@@ -164,6 +166,10 @@ def take(kind: str, expr: Expr, reading: Reading) -> Taken | None:
             return partial(_to, types.without_enums(source))
         case "scaled" if types.is_exact(source) and not _mixes_scales(expr):
             return _same
+        case "sized" if declared_length(expr):
+            return _same
+        case "unsized" if not stand_ins:
+            return take("stored", expr, reading)
         case "stand_in" if is_double and expr in stand_ins:
             return _same
         case "true_float" if is_double and expr not in stand_ins:
@@ -174,6 +180,14 @@ def take(kind: str, expr: Expr, reading: Reading) -> Taken | None:
     if kind in _TRANSLATIONS and type(expr) is Literal and isinstance(expr.value, str):
         return _TRANSLATIONS[kind](expr.value, rules)
     return None
+
+
+def declared_length(text: Expr) -> int | None:
+    """The `n` of a cast to VARCHAR(n)."""
+    cast = text.written if type(text) is Literal else text
+    if type(cast) is not Call or not cast.name.endswith(("::varchar", "::nvarchar")):
+        return None
+    return cast.args[1].value if cast.args[1:] else 30  # type: ignore[attr-defined]
 
 
 def _reads_text_as_dates(rules: Dialect) -> bool:
@@ -205,6 +219,10 @@ def _has_no_time(interval: Expr) -> bool:
     }
     makers = {each for each in names if each.startswith("to_")}
     return bool(makers) and makers <= {"to_days", "to_months", "to_years"}
+
+
+def _has_unknown_scale(expr: Expr) -> bool:
+    return bool(getattr(expr.type, "scale", 0)) and _mixes_scales(expr)
 
 
 def _mixes_scales(expr: Expr) -> bool:

@@ -14,7 +14,7 @@ meanings alone.
 
     =?   is NULL if any argument is
     =>   evaluates an argument only where the meaning reaches it
-    =~   gives a DOUBLE that stands in for the engine's NUMERIC of unlimited precision
+    =~   gives a DOUBLE that stands in for the engine's NUMERIC, or text for its VARCHAR(n)
 
 `table_f` is `f` in FROM, and its meaning names a list for each column. `::name` is a cast to a type
 that we lack. An entry whose name starts with `_` serves only other entries. Other lines are:

@@ -31,7 +31,8 @@ from dfschema.sinks.files import WriteOptions
 from dfschema.sources.paths import drift_at, open_path
 
 _STARTS_LIKE_SQL = re.compile(
-    r"\s*(\(|--|/\*|(select|with|from|values|(un)?pivot|summarize|describe)[\s(*])", re.IGNORECASE
+    r"\s*(\(|--|/\*|(select|with|from|values|(un)?pivot|transpose|summarize|describe)[\s(*])",
+    re.IGNORECASE,
 )
 
 

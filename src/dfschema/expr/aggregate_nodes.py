@@ -12,6 +12,7 @@ from dfschema.expr.nodes import Expr, Literal
 from dfschema.functions.aggregate.entry import AggregateFunction, Aggregator
 from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.aggregate.states import modified
+from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.tree.node import node
 
 
@@ -90,16 +91,24 @@ class AggregateCall(Expr):
         return self.function.depends_on_order and not self.order_by
 
     @property
+    def input_args(self) -> tuple[Expr, ...]:
+        """The arguments without a setting."""
+        setting = (WINDOW_FUNCTIONS.get(self.name) or self.function).setting
+        return self.args[: setting.place] if setting else self.args
+
+    @property
+    def settings(self) -> list[object]:
+        return list(map(_value, self.args[len(self.input_args) :]))
+
+    @property
     def inputs(self) -> tuple[Expr, ...]:
         """What its kernel gets of each row: the arguments without a setting, then the keys."""
-        args = self.args[: setting.place] if (setting := self.function.setting) else self.args
-        return (*args, *(key.value for key in self.order_by))
+        return (*self.input_args, *(key.value for key in self.order_by))
 
     def aggregator(self) -> Aggregator:
-        function, args = self.function, self.args
-        settings = list(map(_value, args[function.setting.place :])) if function.setting else []
-        plain = function.kernel(*settings)
-        required = len(args) - len(settings) if function.ignores_nulls else 0
+        function = self.function
+        plain = function.kernel(*self.settings)
+        required = len(self.input_args) if function.ignores_nulls else 0
         directions = [(key.descending, key.nulls_first) for key in self.order_by]
         return modified(plain, required, self.distinct, directions)
 

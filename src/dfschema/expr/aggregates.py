@@ -146,6 +146,10 @@ def window_call(
     if distinct or where is not None:
         raise PlanError(f"{name} takes neither DISTINCT nor FILTER")
     operands, type = _typed(function, args)
+    if function.setting:
+        operands = *operands[:-1], _constant(name, function.setting, operands[-1])
+    if function.is_running and frame[1:] != Frame()[1:]:
+        raise PlanError(f"{name} reads every row up to the current one, and takes no other frame")
     operands += tuple(map(_sortable, order_by))
     return WindowCall(function.name, operands, type, frame=frame, ignore_nulls=ignore_nulls)
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from dfschema import compute as pc
 from dfschema.errors import ExecutionError
+from dfschema.expr.across import by_rows, in_row_order
 from dfschema.expr.fusion import Fused, fusable, fuse
 from dfschema.expr.lambdas import LambdaCall
 from dfschema.expr.nodes import (
@@ -28,11 +29,9 @@ from dfschema.expr.nodes import (
 from dfschema.expr.rewrite import conjuncts
 from dfschema.expr.subsets import PartialResult, Subset, take_rows
 from dfschema.expr.templates import Across
-from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.scalar.comparison import is_in
 from dfschema.kernels._columns import Columns
 from dfschema.kernels.blocks import Block
-from dfschema.kernels.buckets import Groups
 from dfschema.text import printable
 from dfschema.tree.walk import Recursion, post_order, run
 from dfschema.types import BIGINT, is_boolean, is_numeric, is_string
@@ -353,11 +352,14 @@ class Evaluator:
 
 
 def _across(expr: Across, args: Sequence[Value]) -> pa.Array:
-    """The arguments end to end, grouped by their row."""
+    """Of one that is written out."""
     length = max(len(each) for each in args if isinstance(each, pa.Array))
-    values = pa.concat_arrays([to_array(each, length) for each in args])
-    rows = Groups.by_row(length, len(args))
-    return AGGREGATES[expr.aggregate].kernel().compute(rows, [values], None, expr.type)
+    arity = len(args) // len(expr.widths)
+    operands = [
+        [Columns.of_block(to_array(each, length), 1) for each in args[place::arity]]
+        for place in range(arity)
+    ]
+    return by_rows(expr.call, [in_row_order(expr, each) for each in operands])
 
 
 def evaluate_constant(expr: Expr) -> Literal:

@@ -13,15 +13,20 @@ import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.expr import build
+from dfschema.expr.aggregate_nodes import AggregateCall
 from dfschema.expr.display import Pieces, call_pieces, show_columns
-from dfschema.expr.nodes import And, Call, Coalesce, ColumnRef, Computed, Expr, Literal
+from dfschema.expr.nodes import TRUE, And, Call, Coalesce, ColumnRef, Computed, Expr, Literal
 from dfschema.functions.scalar.registry import FUNCTIONS
+from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.schema import DFSchema, views
 from dfschema.tree.node import node
 from dfschema.tree.walk import post_order, transform
 from dfschema.types import BOOLEAN, VARCHAR
 
 _Expr = TypeVar("_Expr", bound=Expr)
+
+CONJUNCTION = "AND"
+"""What an `Across` of `bool_and` is written as if it is a condition, whose terms are never NULL."""
 
 
 @node()
@@ -88,31 +93,126 @@ class Matches(Expr):
         yield from (*call_pieces("", self.keys), f" IS EACH OF {self.width:,} VALUES")
 
 
+@node()
+class Names(Expr):
+    """In an `Across`: the name of the template's column."""
+
+    fields: DFSchema
+
+    def __post_init__(self) -> None:
+        self.type = VARCHAR
+        self._derive(("names", len(self.fields)), ())
+        self.width = len(self.fields)
+        self._columns = ColumnSet()
+
+    def ref(self, place: int) -> Expr:
+        return Literal(views.name_at(self.fields, place), VARCHAR)
+
+    def at(self, places: ColumnList) -> Expr:
+        fields = views.select_runs(self.fields, places)
+        return self.ref(places[0]) if len(places) == 1 else Names(fields)
+
+    def _pieces(self, as_written: bool) -> Pieces:
+        yield "alias(COLUMNS)"
+
+
 @node("*args")
 class Across(Expr):
-    """For each row, an aggregate of the values of `args`. A template gives all its columns.
+    """For each row, an aggregate of the values of several columns.
 
-    The arguments have the type that the aggregate takes. Their slots are not those of any
-    template around this.
+    Of a window function, it is the list of that function's result for each column.
+    The columns come in parts, each a template. Their slots are not those of a template around it.
     """
 
-    aggregate: str
+    call: AggregateCall
+    """With a NULL for each input."""
     args: tuple[Expr, ...]
-    type: pa.DataType
-    written: str = field(compare=False)
+    """For each part in turn, the inputs of `call` and then its filter."""
+    widths: tuple[int, ...]
+    """How many columns each part has."""
+    order: ColumnList | None = None
+    """If it matters and the parts do not have it, the order in which to take their columns."""
+    written: str = field(default="", compare=False)
     """The function that the query named."""
 
     def __post_init__(self) -> None:
-        self._derive(("across", self.aggregate), self.args, fallible=self.aggregate == "sum")
+        name = self.call.name
+        self.type = pa.list_(self.call.type) if name in WINDOW_FUNCTIONS else self.call.type
+        self._derive(("across", name), self.args, fallible=name in ("sum", "ntile"))
         self.width = min(self.width, 1)
 
+    @staticmethod
+    def of(
+        parts: Sequence[tuple[ColumnList, AggregateCall]], written: str = "", in_order: bool = False
+    ) -> "Across":
+        """From each part's places, and its call as a template. The calls have the same types."""
+        first = parts[0][1]
+        blanks: list[Expr] = [Literal(None, each.type) for each in first.input_args]
+        blanks += first.args[len(blanks) :]
+        blanks += (key.with_children([Literal(None, key.type)]) for key in first.order_by)
+        call = first.with_children(blanks + [TRUE] * first.filtered)
+        args = tuple(
+            e for _, own in parts for e in (*own.inputs, *own.operands[-1:] * own.filtered)
+        )
+        order = ColumnList.concat(places for places, _ in parts).places_in_order()
+        in_order = in_order or call.name in WINDOW_FUNCTIONS or call.function.depends_on_order
+        kept = order if in_order and len(order.runs()) > 1 else None
+        return Across(call, args, tuple(len(places) for places, _ in parts), kept, written)
+
+    @property
+    def aggregate(self) -> str:
+        return self.call.name
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is an aggregate of one input, without DISTINCT."""
+        is_aggregate = self.aggregate not in WINDOW_FUNCTIONS and not self.call.distinct
+        return is_aggregate and len(self.args) == len(self.widths)
+
+    def parts(self) -> list[tuple[int, tuple[Expr, ...]]]:
+        """The width and the arguments of each."""
+        arity = len(self.args) // len(self.widths)
+        return [
+            (each, self.args[i * arity : (i + 1) * arity]) for i, each in enumerate(self.widths)
+        ]
+
     def each_argument(self) -> Iterator[Expr]:
-        return (member(arg, place) for arg in self.args for place in range(max(arg.width, 1)))
+        """Those of each column in turn."""
+        cells = [(args, place) for width, args in self.parts() for place in range(width)]
+        in_order = cells if self.order is None else map(cells.__getitem__, self.order)
+        return (member(each, place) for args, place in in_order for each in args)
 
     def _pieces(self, as_written: bool) -> Pieces:
         if not as_written:
             return call_pieces(f"{self.aggregate}_across", self.args)
-        return call_pieces(self.written, self.each_argument())
+        return call_pieces(self.written or self.aggregate, self.each_argument())
+
+
+@node("source")
+class Elements(Expr):
+    """Column `i` of a template reads the element at `places[i]` of the list of an `Across`."""
+
+    source: Expr
+    places: ColumnList
+    fields: DFSchema = field(compare=False)
+    """Those of the columns, for their names."""
+
+    def __post_init__(self) -> None:
+        self.type = self.source.type.value_type
+        self._derive(("elements", self.places), (self.source,))
+        self.width = len(self.places)
+
+    def ref(self, place: int) -> Expr:
+        return build.call("list_extract", self.source, self.places[place] + 1)
+
+    def at(self, places: ColumnList) -> Expr:
+        if len(places) == 1:
+            return self.ref(places[0])
+        fields = views.select_runs(self.fields, places)
+        return Elements(self.source, self.places.take(places), fields)
+
+    def _pieces(self, as_written: bool) -> Pieces:
+        yield self.source
 
 
 class Template(NamedTuple, Generic[_Expr]):
@@ -128,7 +228,7 @@ class Template(NamedTuple, Generic[_Expr]):
 
 Definition: TypeAlias = Computed[Any] | Template[Any]
 
-_VARYING = Slot, Matches
+_VARYING = Slot, Matches, Names, Elements
 
 
 def _has_slots(expr: Expr) -> bool:
@@ -138,6 +238,12 @@ def _has_slots(expr: Expr) -> bool:
 def slots(expr: Expr) -> list[Slot]:
     """The slots that vary with the template's column."""
     return [each for each in post_order(expr, _has_slots) if type(each) is Slot]
+
+
+def source_fields(template: Expr) -> DFSchema:
+    """The fields of the columns that it is repeated for."""
+    parts = post_order(template, _has_slots)
+    return next(each.fields for each in parts if isinstance(each, Slot | Names | Elements))
 
 
 def _rewritten(
@@ -167,15 +273,14 @@ def _written_out(expr: Expr) -> Expr:
     if type(expr) is not Across:
         return expr
     args = tuple(expr.each_argument())
-    match expr.aggregate:
+    match expr.aggregate if expr.is_plain else None:
         case "min" | "max" as extreme:
             return Call(FUNCTIONS["least" if extreme == "min" else "greatest"], args, expr.type)
         case "any_value":
             return Coalesce(args)
-        case "bool_and":
-            # The binder has made each argument TRUE or FALSE.
+        case "bool_and" if expr.written == CONJUNCTION:
             return And(args)
-    return expr.with_children(args)
+    return Across(expr.call, args, (1,) * sum(expr.widths), None, expr.written)
 
 
 def each_column(definitions: Iterable[Definition]) -> Iterator[Computed[Any]]:

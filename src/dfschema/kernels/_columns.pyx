@@ -251,6 +251,27 @@ cdef class Columns:
             adopt(made, start, stop, block_of(self, start, stop, rows))
         return made
 
+    def transposed(self):
+        """A column for each row. They have one type."""
+        self.check_uniform()
+        if self.views[0].kind == CODES or self.views[0].bits not in (8, 16, 32, 64):
+            cells = np.add.outer(np.arange(self.length), np.arange(self.width) * self.length)
+            return Columns.of_block(self.stack().take(cells.ravel()), self.length, self.width)
+        cdef Columns made = Columns.empty(self.type, self.length, self.width)
+        cdef int64_t size = 8 * words_for(made.length), i
+        cdef uint8_t* bitmaps
+        if self.may_have_nulls:
+            made.owners.append(pa.allocate_buffer(made.width * size + 8))
+            bitmaps = address(made.owners[1])
+            memset(bitmaps, 255, made.width * size)
+            for i in range(made.width):
+                made.views[i].validity = bitmaps + i * size
+        cdef int threads = threads_for(self.width * self.length)
+        if made.width:
+            with nogil:
+                transpose_views(made.views, self.views, made.width, made.length, threads)
+        return made
+
     def cells(self, numbers):
         """What `stack().take(numbers)` gives, without stacking them for a few cells."""
         self.check_uniform()

@@ -23,12 +23,15 @@ cdef extern from "dfschema/kernels/vector/copy.h" namespace "dfschema" nogil:
         const View*, const int64_t*, int64_t, const vector[Source]&, int64_t* sizes, int threads
     ) except +
     void fill(const View*, const int64_t*, int64_t, const vector[Source]&, int threads) except +
-    void transpose(
-        const View*, const uint8_t*, const int64_t*, int64_t, int64_t, int64_t, int threads
-    ) except +
     void mark_nans(View*, int64_t width, int64_t length, uint64_t* room, int threads) except +
     void write_nans(const View*, int64_t width, int64_t length, int threads) except +
 
+
+cdef extern from "dfschema/kernels/vector/transpose.h" namespace "dfschema" nogil:
+    void transpose(
+        const View*, const uint8_t*, const int64_t*, int64_t, int64_t, int64_t, int threads
+    ) except +
+    void transpose_views(const View*, const View*, int64_t, int64_t, int threads) except +
 
 cdef extern from "dfschema/kernels/vector/repeats.h" namespace "dfschema" nogil:
     bint list_contenders(

@@ -22,19 +22,23 @@ class Op(IntEnum):
     LOG2 = 12
     LOG10 = 13
     POWER = 14
-    EQUAL = 15
-    NOT_EQUAL = 16
-    LESS = 17
-    LESS_EQUAL = 18
-    GREATER = 19
-    GREATER_EQUAL = 20
-    NOT = 21
-    AND = 22
-    OR = 23
-    IS_NULL = 24
-    IS_NOT_NULL = 25
-    CHOOSE = 26
-    NULL_IF = 27
+    LOG1P = 15
+    EXPM1 = 16
+    EQUAL = 17
+    NOT_EQUAL = 18
+    LESS = 19
+    LESS_EQUAL = 20
+    GREATER = 21
+    GREATER_EQUAL = 22
+    NOT = 23
+    AND = 24
+    OR = 25
+    IS_NULL = 26
+    IS_NOT_NULL = 27
+    CHOOSE = 28
+    NULL_IF = 29
+    IS_DISTINCT_FROM = 30
+    IS_NOT_DISTINCT_FROM = 31
 
 def kind_of(data_type: pa.DataType) -> int: ...
 

@@ -14,8 +14,8 @@ import pyarrow as pa
 cdef extern from "dfschema/kernels/vector/program.h" namespace "dfschema" nogil:
     cpdef enum Op:
         LOAD, CAST, WITHIN, ADD, SUBTRACT, MULTIPLY, DIVIDE, NEGATE, ABS, SQRT, EXP, LN, LOG2
-        LOG10, POWER, EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, NOT, AND, OR
-        IS_NULL, IS_NOT_NULL, CHOOSE, NULL_IF
+        LOG10, POWER, LOG1P, EXPM1, EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL
+        NOT, AND, OR, IS_NULL, IS_NOT_NULL, CHOOSE, NULL_IF, IS_DISTINCT_FROM, IS_NOT_DISTINCT_FROM
 
     struct Step:
         int32_t op, kind, result_kind, to, a, b, c

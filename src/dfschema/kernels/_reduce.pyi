@@ -20,6 +20,12 @@ class Combiner(IntEnum):
     GREATEST = 6
     SAMPLE_MOMENTS = 7
     MOMENTS = 8
+    PRODUCT = 9
+    BIT_AND = 10
+    BIT_OR = 11
+    BIT_XOR = 12
+    COMPENSATED_SUM = 13
+    SHAPE = 14
 
 def by_group(
     how: Combiner,

@@ -17,7 +17,7 @@ import pyarrow as pa
 cdef extern from "dfschema/kernels/vector/reduce.h" namespace "dfschema" nogil:
     cpdef enum Combiner:
         COUNT, FLOAT_SUM, COUNT_SUM, INTEGER_SUM, EXACT_SUM, LEAST, GREATEST, SAMPLE_MOMENTS
-        MOMENTS
+        MOMENTS, PRODUCT, BIT_AND, BIT_OR, BIT_XOR, COMPENSATED_SUM, SHAPE
 
     enum Layout:
         NUMBERED, RUNS, FRAMES, ROWS
@@ -50,7 +50,7 @@ cdef extern from "dfschema/kernels/vector/row_major.h" namespace "dfschema" nogi
 
 _views.instruction_set = chosen_instruction_set()
 
-cdef int[9] STATE_WORDS = [0, 1, 1, 2, 2, 2, 2, 6, 6]
+cdef int[15] STATE_WORDS = [0, 1, 1, 2, 2, 2, 2, 6, 6, 1, 1, 1, 1, 2, 6]
 
 
 def float_keys(const double[::1] values):
@@ -68,8 +68,10 @@ cdef bint can_read(Combiner how, const View* view) noexcept:
     cdef bint is_integer = BOOL <= view.kind <= UINT32, is_float = view.kind in (FLOAT, DOUBLE)
     if how == COUNT:
         return view.bits or view.kind != OTHER
-    if how == FLOAT_SUM or how == SAMPLE_MOMENTS:
+    if how == FLOAT_SUM or how == SAMPLE_MOMENTS or how == PRODUCT:
         return BOOL <= view.kind <= DOUBLE
+    if how == COMPENSATED_SUM or how == SHAPE:
+        return is_float or view.bits == 64 * STATE_WORDS[<int>how]
     if how == EXACT_SUM or how == MOMENTS:
         return view.kind == DECIMAL if how == EXACT_SUM else view.bits == 6 * 64
     return is_integer or (is_float and (how == LEAST or how == GREATEST))

@@ -14,3 +14,10 @@ def gather(
     values: NDArray[Any], valid: _Mask | None, rows: _Words, into: NDArray[Any]
 ) -> _Mask: ...
 def run_edges(starts: _Mask, ends: bool) -> _Words: ...
+def weighted_means(
+    values: NDArray[np.float64],
+    valid: _Mask | None,
+    starts: _Mask,
+    alpha: float,
+    into: NDArray[np.float64],
+) -> _Mask: ...

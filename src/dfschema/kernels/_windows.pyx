@@ -1,5 +1,6 @@
-"""Finds the row that each row of a window reads, and reads it. Row -1 is none."""
+"""The loops of window functions. Most find the row that each row reads, and row -1 is none."""
 
+from libc.math cimport isfinite
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 import numpy as np
@@ -130,4 +131,38 @@ def run_edges(starts, bint ends):
             for row in range(length):
                 edge = row if flags[row] else edge
                 edges[row] = edge
+    return result
+
+
+def weighted_means(const double[::1] values, valid, starts, double alpha, double[::1] into):
+    """Each row's mean of its partition so far, in which a row weighs `1 - alpha` times the next.
+
+    Tells which rows have a value at or before them.
+    """
+    cdef const uint8_t[::1] flags = None if valid is None else valid.view(np.uint8)
+    cdef const uint8_t[::1] firsts = starts.view(np.uint8)
+    cdef Py_ssize_t row, length = values.shape[0]
+    cdef bint all_valid = valid is None, has_mean = False
+    if not firsts.shape[0] == into.shape[0] == length == (length if all_valid else flags.shape[0]):
+        raise ValueError("the arrays have the wrong lengths")
+    result = np.empty(length, np.bool_)
+    cdef uint8_t[::1] found = result.view(np.uint8)
+    cdef double mean = 0, weight = 0, share, moved
+    with nogil:
+        for row in range(length):
+            if firsts[row]:
+                weight, has_mean = 0, False
+            weight *= 1 - alpha
+            if all_valid or flags[row]:
+                weight, has_mean = weight + 1, True
+                share = 1 / weight
+                # A step towards the value leaves the mean of equal values exact.
+                moved = mean + (values[row] - mean) * share
+                if share == 1:
+                    mean = values[row]
+                elif isfinite(moved):
+                    mean = moved
+                else:
+                    mean = mean * (1 - share) + values[row] * share
+            into[row], found[row] = mean, has_mean
     return result

@@ -12,7 +12,7 @@ from dfschema.kernels import _frames, _members, _reduce
 from dfschema.kernels._hashing import rows_by_number
 from dfschema.kernels._reduce import Combiner
 from dfschema.kernels.blocks import Block, RowMajor, as_columns
-from dfschema.kernels.keys import Numbers
+from dfschema.kernels.keys import KeyTable, Numbers
 from dfschema.kernels.sorting import SortColumn, sort_rows
 from dfschema.kernels.words import Words
 from dfschema.types import BIGINT
@@ -184,6 +184,17 @@ class Frames:
             return _frames.nth(self.starts, self.stops, keys, valid, places)
         order = sort_rows([SortColumn(pa.array(keys))], len(keys))
         return self._nth_in(order if valid is None else order[valid[order]], places, len(keys))
+
+    def tally(self, values: pa.Array, valid: Mask | None, most: int) -> tuple[Words, Floats, Words]:
+        """Each frame's count of distinct values, their entropy, and the most frequent's rows."""
+        codes = KeyTable().insert([values])[0].astype(np.int64) if len(values) else np.arange(0)
+        if valid is not None:
+            codes[~valid] = -1
+        return _frames.tally(self.starts, self.stops, codes, most)
+
+    def count_before(self, places: Words, limits: Words) -> Words:
+        """How many rows of frame `i` come before `limits[j, i]`, in the order of `places`."""
+        return _frames.count_before(self.starts, self.stops, places, limits)
 
     def _nth_in(self, order: Words, places: Words, length: int) -> Words:
         """In a pass over the rows for each bit of a rank, whatever the frames.

@@ -10,11 +10,19 @@ from numpy.typing import NDArray
 from dfschema import compute as pc
 from dfschema import types
 from dfschema.kernels import _members
-from dfschema.kernels.buckets import Buckets, Groups
+from dfschema.kernels.buckets import Buckets, Frames, Groups
 from dfschema.kernels.sorting import order_key
 from dfschema.kernels.words import Words, decimal_halves
 from dfschema.types import BIGINT, DOUBLE, HUGEINT
-from dfschema.types.buffers import Mask, dtype_of, from_mask, from_numpy, to_numpy, validity
+from dfschema.types.buffers import (
+    Mask,
+    dtype_of,
+    from_mask,
+    from_numpy,
+    rows_equal_to,
+    to_numpy,
+    validity,
+)
 from dfschema.types.casts import cast_array
 from dfschema.types.casts.intervals import Intervals, truncated
 from dfschema.types.casts.temporal import MICROS_PER_DAY
@@ -68,9 +76,51 @@ def continuous(
     places = np.maximum(ranking.counts - 1, 0) * abs(fraction)
     before, after = np.floor(places).astype(np.int64), np.ceil(places).astype(np.int64)
     low, high = (cast_array(each, type) for each in ranking.at(before, after))
+    return _between(low, high, places - before)
+
+
+def median_gap(frames: Frames, values: pa.Array, mask: Mask | None, centres: pa.Array) -> pa.Array:
+    """The median distance of each frame's values from its centre, without listing the frame.
+
+    The nearest values are neighbours in sorted order, so a binary search finds where they start.
+    """
+    ranking = _Ranking(frames, values, mask, descending=False)
+    last = np.maximum(ranking.counts - 1, 0)
+
+    def gaps(*places: Words) -> list[pa.Array]:
+        return [
+            pc.abs(pc.subtract(each, centres)).cast(values.type) for each in ranking.at(*places)
+        ]
+
+    # The run of `reach + 1` nearest values starts at `low`.
+    reach, low, high = last // 2, np.zeros_like(last), last - last // 2
+    while (is_open := low < high).any():
+        middle = (low + high) // 2
+        first, beyond = ranking.at(middle, np.minimum(middle + reach + 1, last))
+        is_further = pc.greater(pc.subtract(centres, first), pc.subtract(beyond, centres))
+        moves = rows_equal_to(True, is_further, len(last))
+        low, high = np.where(is_open & moves, middle + 1, low), np.where(moves, high, middle)
+    high = low + reach
+    start, end, before, after = gaps(low, high, np.maximum(low - 1, 0), np.minimum(high + 1, last))
+    within = _greater(start, end)
+    before = pc.if_else(from_mask(low > 0), before, after)
+    after = pc.if_else(from_mask(high < last), after, before)
+    return _between(within, pc.min_element_wise(before, after), last % 2 / 2)
+
+
+def _greater(one: pa.Array, other: pa.Array) -> pa.Array:
+    """NaN is the greatest."""
+    return pc.if_else(
+        from_mask(order_key(pa.concat_arrays([one, other])).reshape(2, -1).argmax(0) == 0),
+        one,
+        other,
+    )
+
+
+def _between(low: pa.Array, high: pa.Array, share: Shares) -> pa.Array:
     with np.errstate(all="ignore"):
-        between = _interpolator(type)(low, high, places - before)
-    return pc.if_else(from_mask(before == after), low, between)
+        between = _interpolator(low.type)(low, high, share)
+    return pc.if_else(from_mask(share == 0), low, between)
 
 
 def _interpolator(type: pa.DataType) -> Callable[[pa.Array, pa.Array, Shares], pa.Array]:

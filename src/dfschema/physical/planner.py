@@ -10,7 +10,7 @@ from dfschema.logical.nodes import LogicalPlan
 from dfschema.physical import join_filters, loops
 from dfschema.physical.ensure_requirements import ensure_requirements
 from dfschema.physical.lowering import Planner
-from dfschema.physical.nodes import PhysicalPlan, grouping, joins, limits, reshaping, rows
+from dfschema.physical.nodes import PhysicalPlan, grouping, joins, limits, matrices, reshaping, rows
 from dfschema.physical.nodes.base import Lowering
 from dfschema.physical.push_down_local_sort import push_down_local_sort
 from dfschema.tree.walk import fold
@@ -24,6 +24,7 @@ LOWERINGS: dict[type, Lowering] = {
     **join_filters.LOWERINGS,
     **limits.LOWERINGS,
     **loops.LOWERINGS,
+    **matrices.LOWERINGS,
     **reshaping.LOWERINGS,
     **rows.LOWERINGS,
 }

@@ -3,6 +3,7 @@
 from dfschema.execution.operators import (
     custom,
     exchanges,
+    matrices,
     recursion,
     reshaping,
     rows,
@@ -20,6 +21,7 @@ EXECUTORS: dict[type, Executor] = {
     **exchanges.EXECUTORS,
     **join.EXECUTORS,
     **recursion.EXECUTORS,
+    **matrices.EXECUTORS,
     **reshaping.EXECUTORS,
     **rows.EXECUTORS,
     **scan.EXECUTORS,

@@ -10,14 +10,14 @@ from dfschema.execution.batches.batch import BATCH_ROWS, Batch
 from dfschema.execution.batches.sizes import BATCH_BYTES
 from dfschema.execution.batches.storage import selected
 from dfschema.execution.operators.streams import with_room_for
-from dfschema.execution.operators.strips import Strips, cut
+from dfschema.execution.operators.strips import Strips, cut, dictionary_of
 from dfschema.execution.runtime.partition import Executor, Partition, Stream
 from dfschema.kernels._columns import Columns
 from dfschema.kernels.nulls import complete_rows
 from dfschema.kernels.ranges import chunks, expand
 from dfschema.physical.nodes import OutputExec, UnnestExec, UnpivotExec
 from dfschema.types import BIGINT
-from dfschema.types.buffers import from_numpy, from_strings, to_numpy
+from dfschema.types.buffers import from_numpy, to_numpy
 from dfschema.types.nested import Lists
 
 _FEWEST_ROWS = 16
@@ -27,7 +27,7 @@ _FEWEST_ROWS = 16
 def unpivot(plan: UnpivotExec, partition: Partition) -> Stream:
     """A block is its columns unpivoted. To keep the order of the rows, it is read across."""
     count, value_ids = len(plan.labels), [each.id for each in plan.values]
-    labels = from_strings(["", *plan.labels, " " * 16])[:-1] if plan.gives_name else None
+    labels = dictionary_of(plan.labels) if plan.gives_name else None
     cells, strips = lru_cache(4)(_cells), Strips(plan, partition)
     most_bytes = min(partition.run.batch_bytes, BATCH_BYTES)
     is_result = type(partition.run.reader(plan)) is OutputExec

@@ -8,24 +8,37 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from dfschema.errors import ExecutionError
 from dfschema.execution.batches import sizes
 from dfschema.execution.batches.batch import Batch
 from dfschema.execution.runtime.partition import Partition
-from dfschema.expr.aggregates import inputs_for
+from dfschema.expr.across import by_rows, in_row_order
+from dfschema.expr.aggregates import collects, inputs_for
 from dfschema.expr.nodes import ColumnRef, Expr, Literal
 from dfschema.expr.rewrite import replace
-from dfschema.expr.templates import Across, Slot, Template, member, slots, written_out
-from dfschema.functions.aggregate.registry import AGGREGATES
+from dfschema.expr.templates import (
+    Across,
+    Elements,
+    Names,
+    Slot,
+    Template,
+    member,
+    slots,
+    written_out,
+)
+from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.kernels._columns import Columns
-from dfschema.kernels.blocks import Block, as_array
+from dfschema.kernels.blocks import Block, as_array, as_columns
 from dfschema.kernels.buckets import Groups
 from dfschema.physical.nodes import PhysicalPlan
+from dfschema.schema import views
 from dfschema.text import quoted
 from dfschema.tree.walk import post_order
 from dfschema.types import is_numeric
+from dfschema.types.buffers import from_numpy, from_strings, rows_equal_to
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -34,6 +47,8 @@ STRIP_CELLS = 1 << 17
 VIEW_CELLS = 1 << 20
 """A vector kernel makes no copies, so its strip need only fit the last cache."""
 _STRIPS_A_MERGE = 64
+_FEWEST_ROWS = 8
+"""Reading fewer of each column would waste most of every cache line."""
 _COLUMNS_A_STATE = 64
 """Work across a row combines so many columns first, so that no total depends on the strip."""
 
@@ -58,6 +73,7 @@ class Strips:
         self._helpers = self._threads.width // plan.partitions - 1
         self._view_cells = min(VIEW_CELLS, partition.run.batch_bytes // 64)
         self._expressions: dict[int, _BlockExpression] = {}
+        self._last_across: tuple[Any, ...] = ()
         self.read_later = plan.columns
         """The columns that an operator above may read too, whose strips are worth keeping."""
 
@@ -141,35 +157,66 @@ class Strips:
         """The value of one column's expression, which may have an `Across` in it."""
         if not expr.width or not batch.length:
             return self.evaluator.evaluate(expr, batch, batch.length)
-        if type(expr) is Across:
-            return self._across(expr, batch)
-        return self.values(expr, batch)(range(1))
+        if type(expr) is not Across:
+            return self.values(expr, batch)(range(1))
+        # The templates of several types may each read it.
+        if self._last_across[:2] != (expr, id(batch)) or expr.volatile:
+            self._last_across = expr, id(batch), batch, self._across(expr, batch)
+        return self._last_across[3]
 
     def _across(self, expr: Across, batch: Batch) -> pa.Array:
-        """Each row is a group, in every strip of every argument."""
-        kernel, length = AGGREGATES[expr.aggregate].kernel(), batch.length
-
-        states: list[pa.Array] = []
+        call = expr.call
         try:
-            for arg in inputs_for(kernel, expr.args):
-                values, width = self.values(arg, batch, kernel.takes_views), max(arg.width, 1)
-                step = period = self.step(width, length, arg, self.is_in_place(arg))
-                if is_numeric(arg.type):
-                    period = _COLUMNS_A_STATE
-                    step = max(step // period, 1) * period
-
-                def start(strip: range, values: Any = values, period: int = period) -> pa.Array:
-                    groups = Groups.by_row(length, len(strip), period)
-                    return kernel.start(groups, [values(strip)], None)
-
-                strips = cut(width, step)
-                for first in range(0, len(strips), _STRIPS_A_MERGE):
-                    states += self.map(start, strips[first : first + _STRIPS_A_MERGE])
-                    joined = pa.concat_arrays(states)
-                    states = [kernel.merge(Groups.by_row(length, len(joined) // length), joined)]
+            if expr.order is not None or call.name in WINDOW_FUNCTIONS or collects(call):
+                return self._by_rows(expr, batch)
+            return self._by_strips(expr, batch)
         except ExecutionError:
             # In COALESCE and in a condition, earlier columns guard the later ones.
-            return self.evaluator.evaluate(written_out(expr), batch, length)
+            return self.evaluator.evaluate(written_out(expr), batch, batch.length)
+
+    def _by_rows(self, expr: Across, batch: Batch) -> pa.Array:
+        """For a function that needs all the values of a row together."""
+
+        def columns(arg: Expr) -> Columns:
+            width = max(arg.width, 1)
+            step = self.step(width, batch.length, arg, self.is_in_place(arg))
+            values = self.values(arg, batch, in_place=True)
+            return Columns.beside(
+                self.map(lambda e: as_columns(values(e), len(e)), cut(width, step))
+            )
+
+        parts = zip(*(args for _, args in expr.parts()), strict=True)
+        operands = [in_row_order(expr, list(map(columns, each))) for each in parts]
+
+        def compute(rows: range) -> pa.Array:
+            return by_rows(expr.call, [each.slice(rows.start, rows.stop) for each in operands])
+
+        step = max(STRIP_CELLS // sum(expr.widths), _FEWEST_ROWS)
+        return pa.concat_arrays(self.map(compute, cut(batch.length, step)))
+
+    def _by_strips(self, expr: Across, batch: Batch) -> pa.Array:
+        """Each row is a group, in every strip of every part."""
+        kernel, length, is_filtered = expr.call.aggregator(), batch.length, expr.call.filtered
+        states: list[pa.Array] = []
+        for width, given in expr.parts():
+            args = inputs_for(kernel, given)
+            blocks = [self.values(each, batch, kernel.takes_views) for each in args]
+            step = period = min(self.step(width, length, e, self.is_in_place(e)) for e in args)
+            if is_numeric(args[0].type):
+                period = _COLUMNS_A_STATE
+                step = max(step // period, 1) * period
+
+            def start(strip: range, blocks: Any = blocks, period: int = period) -> pa.Array:
+                inputs, mask = [each(strip) for each in blocks], None
+                if is_filtered:
+                    mask = rows_equal_to(True, as_array(inputs.pop()), len(strip) * length)
+                return kernel.start(Groups.by_row(length, len(strip), period), inputs, mask)
+
+            strips = cut(width, step)
+            for first in range(0, len(strips), _STRIPS_A_MERGE):
+                states += self.map(start, strips[first : first + _STRIPS_A_MERGE])
+                joined = pa.concat_arrays(states)
+                states = [kernel.merge(Groups.by_row(length, len(joined) // length), joined)]
         return kernel.finish(states[0], expr.type)
 
 
@@ -203,11 +250,11 @@ class _BlockExpression:
         def is_input(part: Expr) -> bool:
             if template.width == 1:
                 return type(part) in (Across, ColumnRef)
-            return type(part) is Slot or part.width <= 1
+            return type(part) in (Slot, Names, Elements) or part.width <= 1
 
         inner = post_order(template, lambda each: not is_input(each))
         parts = [each for parent in inner for each in parent.children if is_input(each)]
-        found = dict.fromkeys(each for each in parts if each.columns or each.volatile)
+        found = dict.fromkeys(each for each in parts if each.columns or each.volatile or each.width)
         self.inputs = dict(enumerate(found if inner else [template]))
         columns: dict[Expr, Expr] = {e: ColumnRef(i, e.type, "") for i, e in self.inputs.items()}
         self.plain = replace(template, columns)
@@ -225,11 +272,18 @@ class _Blocks:
         self._read_once = {i: each.columns.isdisjoint(strips.read_later) for i, each in inputs}
         self.shared: dict[int, pa.Array] | None = None
         try:
-            self.shared = {i: strips.column(e, batch) for i, e in inputs if type(e) is not Slot}
+            self._elements = {i: self._transposed(e) for i, e in inputs if type(e) is Elements}
+            self.shared = {i: strips.column(e, batch) for i, e in inputs if e.width <= 1}
         except ExecutionError:
             # It may be guarded in the template. If not, it fails again there.
             if type(expression.plain) is ColumnRef:
                 raise
+
+    def _transposed(self, expr: Elements) -> Columns:
+        values, length = self._strips.column(expr.source, self._batch).flatten(), self._batch.length
+        if not length:
+            return Columns.of_block(values, expr.width)
+        return Columns.of_block(values, length).transposed().select(expr.places)
 
     def of(self, strip: range, target: Columns | None = None, stacks: bool = False) -> Block:
         evaluator, batch, plain = self._strips.evaluator, self._batch, self._expression.plain
@@ -253,6 +307,12 @@ class _Blocks:
         if type(given) is Slot:
             ids = given.ids[strip.start : strip.stop]
             return self._batch.columns(ids, self._read_once[number], may_repeat)
+        if type(given) is Elements:
+            return self._elements[number].select([(strip.start, strip.stop)])
+        if type(given) is Names:
+            names = views.select_runs(given.fields, [(strip.start, strip.stop)]).names
+            codes = np.arange(1, len(strip) + 1, dtype=np.int32).repeat(self._batch.length)
+            return Columns.of_codes(from_numpy(codes, pa.int32()), dictionary_of(names), len(strip))
         assert self.shared is not None
         column = Columns.of_block(self.shared[number], 1)
         return column if may_repeat else column.select([(0, 1)] * len(strip))
@@ -262,6 +322,8 @@ class _Blocks:
         if type(given) is Slot:
             ids = given.ids[strip.start : strip.stop]
             return self._batch.stacked(ids, self._read_once[number], encoded)
+        if given.width > 1:
+            return self.views(number, strip).stack(None, encoded)
         assert self.shared is not None
         if (number, len(strip)) not in self._repeated:
             self._repeated[number, len(strip)] = repeated(self.shared[number], len(strip))
@@ -303,3 +365,8 @@ class _Strip(Mapping[int, pa.Array]):
 def repeated(column: pa.Array, count: int) -> pa.Array:
     """A block of `count` copies."""
     return column if count == 1 else Columns.of_block(column, 1).select([(0, 1)] * count).stack()
+
+
+def dictionary_of(texts: Sequence[str]) -> pa.Array:
+    """For `Columns.of_codes`, in which they then have the codes from 1."""
+    return from_strings(["", *texts, " " * 16])[:-1]

@@ -47,10 +47,17 @@ def _at_extreme_type(given: Types) -> Signature | None:
 def _extreme(
     greatest: bool, buckets: Buckets, args: Sequence[Block], mask: Mask | None
 ) -> pa.Array:
-    values = args[0].columns() if isinstance(args[0], RowMajor) else args[0]
-    values = values if _is_own_key(values.type) else as_array(values)
-    rows = _extreme_rows(greatest, buckets, values, mask)
-    return values.cells(rows) if type(values) is Columns else values.take(rows)
+    values = _in_place(args[0], _is_own_key(args[0].type))
+    return _cells(values, _extreme_rows(greatest, buckets, values, mask))
+
+
+def _in_place(values: Block, can_be_read: bool) -> Block:
+    values = values.columns() if isinstance(values, RowMajor) else values
+    return values if can_be_read else as_array(values)
+
+
+def _cells(values: Block, rows: pa.Array) -> pa.Array:
+    return values.cells(rows) if type(values) is Columns else as_array(values).take(rows)
 
 
 def _is_own_key(type: pa.DataType) -> bool:
@@ -77,17 +84,23 @@ def _extreme_function(name: str, resolve: TypeRule, greatest: bool) -> Aggregate
 def _at_extreme(name: str, *aliases: str, greatest: bool, required: int = 2) -> AggregateFunction:
     """The first of tied rows counts. So many of the last arguments must not be NULL."""
 
-    def start(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
-        rows = _extreme_rows(greatest, buckets, args[1], validity(args[-max(required, 1) :], mask))
+    def start(buckets: Buckets, given: Sequence[Block], mask: Mask | None) -> pa.Array:
+        values, keys = _in_place(given[0], True), _in_place(given[1], _is_own_key(given[1].type))
+        valid = mask
+        if required == 2 and (type(values) is not Columns or values.may_have_nulls):
+            valid = validity([as_array(values, encoded=True)], mask)
+        rows = _extreme_rows(greatest, buckets, keys, valid)
         if not required:
-            rows = pc.coalesce(rows, least_rows(buckets, np.arange(len(args[0])), mask))
-        return record(args).take(rows)
+            keys = as_array(keys)
+            rows = pc.coalesce(rows, least_rows(buckets, np.arange(len(keys)), mask))
+        return record([_cells(values, rows), _cells(keys, rows)], validity([rows]))
 
     kernel = Aggregator(
         record_type,
         start,
         lambda groups, states: start(groups, states.flatten(), validity([states])),
         lambda states, _: states.flatten()[0],
+        takes_views=True,
     )
     return AggregateFunction(
         name,

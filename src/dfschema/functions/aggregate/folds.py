@@ -1,9 +1,7 @@
 """Aggregates that fold their values by one operator: products, bits and compensated sums."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,54 +14,72 @@ from dfschema.functions.aggregate.entry import (
     fixed,
     self_merging,
 )
-from dfschema.functions.aggregate.states import collecting, doubles
-from dfschema.functions.signature import Signature, TypeRule
+from dfschema.functions.aggregate.states import doubles, record, record_type
+from dfschema.functions.signature import Signature
+from dfschema.kernels._reduce import Combiner
+from dfschema.kernels.blocks import Block
 from dfschema.kernels.buckets import Buckets, Groups
-from dfschema.types.buffers import Mask, from_numpy, to_numpy, validity
+from dfschema.types import BIGINT, DOUBLE
+from dfschema.types.buffers import Mask, dtype_of, from_numpy, to_numpy, validity
+
+_TOTAL = pa.binary(16)
+"""Two doubles: a total, and what rounding has taken from it."""
 
 
-def _fold(operator: Any, groups: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
-    assert isinstance(groups, Groups)
-    rows, bounds = groups.members(validity(args, mask))
-    values, filled = to_numpy(args[0])[rows], np.diff(bounds) > 0
-    results = np.zeros(groups.size, values.dtype)
-    with np.errstate(all="ignore"):
-        results[filled] = operator(values, bounds[:-1][filled])
-    return from_numpy(results, args[0].type, filled)
+def _product(buckets: Buckets, args: Sequence[Block], mask: Mask | None) -> pa.Array:
+    return buckets.reduce(Combiner.PRODUCT, args, mask).to_arrow(DOUBLE)
 
 
-def _folding(name: str, resolve: TypeRule, operator: np.ufunc) -> AggregateFunction:
-    kernel = self_merging(lambda given: given[0], partial(_fold, operator.reduceat))
-    return AggregateFunction(name, resolve, fixed(kernel._replace(takes_frames=False)))
-
-
-def _bits(given: Types) -> Signature | None:
+def _bits_type(given: Types) -> Signature | None:
     if len(given) != 1 or not (types.is_integer(given[0]) or types.is_null(given[0])):
         return None
-    type = types.BIGINT if types.is_null(given[0]) else given[0]
+    type = BIGINT if types.is_null(given[0]) else given[0]
     return Signature([type], type)
 
 
-def _exactly(is_mean: bool) -> Aggregator:
-    def totals(values: Any, starts: Any) -> list[float]:
-        runs = np.split(values, starts[1:]) if len(starts) else []
-        return [_exact_sum(each) / (len(each) if is_mean else 1) for each in runs]
+def _bits(how: Combiner) -> AggregateFunction:
+    def start(buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None) -> pa.Array:
+        type = args[0].type
+        values = args[0].view(BIGINT) if type == pa.uint64() else args[0]
+        words, counts = buckets.reduce(how, [values], mask)
+        return from_numpy(words.ravel().astype(dtype_of(type)), type, counts > 0)
 
-    return collecting(lambda groups, args, mask, _: _fold(totals, groups, args, mask))
+    kernel = self_merging(lambda given: given[0], start)
+    return AggregateFunction(how.name.lower(), _bits_type, fixed(kernel))
 
 
-def _exact_sum(values: Any) -> float:
-    rough = float(values.sum())
-    return math.fsum(values.tolist()) if math.isfinite(np.abs(values).sum()) else rough
+def _start_total(buckets: Buckets, args: Sequence[Block], mask: Mask | None) -> pa.Array:
+    states = buckets.reduce(Combiner.COMPENSATED_SUM, args, mask)
+    return record([states.to_arrow(_TOTAL), from_numpy(states.counts, BIGINT)])
 
+
+def _merge_totals(groups: Groups, states: pa.Array) -> pa.Array:
+    totals, counts = states.flatten()
+    merged = groups.reduce(Combiner.COMPENSATED_SUM, [totals], None).to_arrow(_TOTAL)
+    added = groups.reduce(Combiner.COUNT_SUM, [counts], None).words
+    return record([merged, from_numpy(added, BIGINT)])
+
+
+def _compensated(is_mean: bool) -> Aggregator:
+    def finish(states: pa.Array, type: pa.DataType) -> pa.Array:
+        totals, counts = states.flatten()
+        total, lost = to_numpy(totals, np.float64).reshape(-1, 2).T
+        with np.errstate(all="ignore"):
+            total = np.where(np.isfinite(total), total + lost, total)
+            results = total / to_numpy(counts) if is_mean else total
+        return from_numpy(results, DOUBLE, validity([totals]))
+
+    state = record_type([_TOTAL, BIGINT])
+    return Aggregator(lambda _: state, _start_total, _merge_totals, finish, takes_views=True)
+
+
+_PRODUCT = self_merging(lambda _: DOUBLE, _product)._replace(takes_views=True)
 
 FUNCTIONS = (
-    _folding("product", partial(doubles, 1), np.multiply),
-    _folding("bit_and", _bits, np.bitwise_and),
-    _folding("bit_or", _bits, np.bitwise_or),
-    _folding("bit_xor", _bits, np.bitwise_xor),
+    AggregateFunction("product", partial(doubles, 1), fixed(_PRODUCT)),
+    *map(_bits, (Combiner.BIT_AND, Combiner.BIT_OR, Combiner.BIT_XOR)),
     AggregateFunction(
-        "fsum", partial(doubles, 1), partial(_exactly, False), ("kahan_sum", "sumkahan")
+        "fsum", partial(doubles, 1), partial(_compensated, False), ("kahan_sum", "sumkahan")
     ),
-    AggregateFunction("favg", partial(doubles, 1), partial(_exactly, True)),
+    AggregateFunction("favg", partial(doubles, 1), partial(_compensated, True)),
 )

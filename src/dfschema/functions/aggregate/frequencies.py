@@ -66,11 +66,26 @@ def _merge(groups: Groups, states: pa.Array) -> pa.Array:
     return _counted(groups.size, groups.numbers[owners].astype(np.int64), values, counts)
 
 
-def _kernel(finish: Callable[..., pa.Array], *settings: object) -> Aggregator:
+def _kernel(finish: Callable[..., pa.Array], *settings: int) -> Aggregator:
     def finished(states: pa.Array, type: pa.DataType) -> pa.Array:
         return finish(_Counts.of(states), type, *settings)
 
-    return Aggregator(_state, _start, _merge, finished, takes_frames=False)
+    def direct(
+        buckets: Buckets, args: Sequence[pa.Array], mask: Mask | None, type: pa.DataType
+    ) -> pa.Array:
+        if isinstance(buckets, Groups):
+            return finished(_start(buckets, args, mask), type)
+        most = settings[0] if settings else int(finish is _mode)
+        distinct, entropy, rows = buckets.tally(args[0], validity(args, mask), most)
+        if not most:
+            return from_numpy(entropy if finish is _entropy else distinct, type)
+        # The most frequent come in order, so equal counts keep it.
+        sizes = np.minimum(distinct, most)
+        found = _Counts(sizes, cells(sizes)[0], take(args[0], rows), np.ones_like(rows))
+        return finish(found, type, *settings)
+
+    slides = finish is not _histogram
+    return Aggregator(_state, _start, _merge, finished, direct if slides else None, slides)
 
 
 def _top(found: _Counts, type: pa.DataType, most: int) -> pa.Array:

@@ -10,11 +10,11 @@ from dfschema import types
 from dfschema.functions.aggregate.entry import AggregateFunction, Aggregator, Setting, Types, fixed
 from dfschema.functions.aggregate.states import collecting
 from dfschema.functions.signature import Signature
-from dfschema.kernels.buckets import Buckets, Groups
-from dfschema.kernels.sorting import SortColumn, sort_rows
+from dfschema.kernels.buckets import Buckets, Frames, Groups
+from dfschema.kernels.sorting import SortColumn, row_codes, sort_rows
 from dfschema.types import BIGINT
 from dfschema.types.buffers import Mask, Rows, from_numpy, validity
-from dfschema.types.nested import Lists, make_lists, take
+from dfschema.types.nested import Lists, cells, make_lists, take
 
 
 def count_setting(place: int) -> Setting:
@@ -48,13 +48,21 @@ def _several(greatest: bool, required: int, most: int) -> Aggregator:
     def compute(
         groups: Buckets, args: Sequence[pa.Array], mask: Mask | None, type: pa.DataType
     ) -> pa.Array:
-        assert isinstance(groups, Groups)
-        rows, bounds = groups.members(validity(args[:required], mask))
+        valid = validity(args[:required], mask)
+        if isinstance(groups, Frames):
+            sizes = np.minimum(groups.count(valid), most)
+            owners, places = cells(sizes)
+            if len(places):
+                codes = row_codes([SortColumn(args[-1], greatest)], len(args[-1])).values
+                wanted = np.arange(sizes.max()).repeat(len(sizes)).reshape(-1, len(sizes))
+                places = groups.nth(codes, valid, wanted)[places, owners]
+            return make_lists(sizes, take(args[0], places), sizes > 0, type)
+        rows, bounds = groups.members(valid)
         owners = from_numpy(np.arange(groups.size).repeat(np.diff(bounds)), BIGINT)
         keys = SortColumn(owners), SortColumn(take(args[-1], rows), greatest)
         return first_few(bounds, take(args[0], rows[sort_rows(keys, len(rows))]), most, type)
 
-    return collecting(compute, required=required)
+    return collecting(compute, required=required, takes_frames=True)
 
 
 def _several_function(name: str, arity: int, required: int) -> AggregateFunction:

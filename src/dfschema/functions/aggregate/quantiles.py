@@ -102,8 +102,9 @@ def _deviation_type(given: Types) -> Signature | None:
 def _median_deviation(
     groups: Buckets, args: Sequence[pa.Array], mask: Mask | None, type: pa.DataType
 ) -> pa.Array:
-    assert isinstance(groups, Groups)
     medians = quantiles.continuous(0.5, groups, args[0], mask, type)
+    if not isinstance(groups, Groups):
+        return quantiles.median_gap(groups, args[0], mask, medians)
     gaps = pc.abs(pc.subtract(args[0], medians.take(groups.numbers))).cast(type)
     return quantiles.continuous(0.5, groups, gaps, mask, type)
 
@@ -128,7 +129,7 @@ FUNCTIONS = (
     AggregateFunction(
         "mad",
         _deviation_type,
-        fixed(collecting(_median_deviation)),
+        fixed(collecting(_median_deviation, takes_frames=True)),
         unsupported=lambda given: len(given) == 1 and interpolated(given[0]) is not None,
     ),
 )

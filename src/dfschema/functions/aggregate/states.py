@@ -18,14 +18,15 @@ from dfschema.kernels.keys import equality_key
 from dfschema.kernels.sorting import SortColumn, row_codes, sort_rows
 from dfschema.kernels.words import Words
 from dfschema.types import BIGINT
-from dfschema.types.buffers import Mask, decoded, from_numpy, to_numpy, validity
+from dfschema.types.buffers import Mask, decoded, from_mask, from_numpy, to_numpy, validity
 
 Direction: TypeAlias = tuple[bool, bool]
 """Whether a key is descending, and whether its NULLs come first."""
 
 
-def record(parts: Sequence[pa.Array]) -> pa.Array:
-    return pa.StructArray.from_arrays(parts, list(map(str, range(len(parts)))))
+def record(parts: Sequence[pa.Array], valid: Mask | None = None) -> pa.Array:
+    nulls = None if valid is None else from_mask(~valid)
+    return pa.StructArray.from_arrays(parts, list(map(str, range(len(parts)))), mask=nulls)
 
 
 def record_type(parts: Types) -> pa.DataType:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dfschema.functions.aggregate.entry import AggregateFunction, Aggregator, fixed
-from dfschema.functions.aggregate.states import collecting, doubles
+from dfschema.functions.aggregate.entry import AggregateFunction, Aggregator, fixed, self_merging
+from dfschema.functions.aggregate.states import doubles
 from dfschema.kernels._reduce import Combiner
 from dfschema.kernels.blocks import Block
 from dfschema.kernels.buckets import Buckets, Floats, Groups
@@ -17,6 +17,8 @@ from dfschema.types.buffers import Mask, from_numpy, to_numpy, validity
 
 _MOMENTS = pa.binary(48)
 """Six doubles: the count, the two means, and the sums of squares and products about them."""
+_SHAPE = pa.binary(48)
+"""Six doubles, of which the first are the count and the sums of three powers about the mean."""
 
 
 def _moments(buckets: Buckets, args: Sequence[Block], mask: Mask | None) -> pa.Array:
@@ -81,23 +83,19 @@ def _statistic(
 def _shape(name: str, min_rows: int, formula: Callable[..., Floats]) -> AggregateFunction:
     """`formula` takes the count, and the second, third and fourth moments about the mean."""
 
-    def compute(
-        groups: Buckets, args: Sequence[pa.Array], mask: Mask | None, type: pa.DataType
-    ) -> pa.Array:
-        assert isinstance(groups, Groups)
-        rows, bounds = groups.members(validity(args, mask))
-        values, counts = to_numpy(args[0])[rows], np.diff(bounds)
-        owners = np.arange(groups.size).repeat(counts)
-        total = partial(np.bincount, owners, minlength=groups.size)
-        with np.errstate(all="ignore"):
-            # About the first value, so that equal values leave exactly nothing.
-            values = values - values[bounds[owners]]
-            gaps = values - (total(values) / counts)[owners]
-            moments = [total(gaps**power) / counts for power in (2, 3, 4)]
-            results = formula(counts.astype(np.float64), *moments)
-        return from_numpy(results, DOUBLE, (counts >= min_rows) & (moments[0] != 0))
+    def start(buckets: Buckets, args: Sequence[Block], mask: Mask | None) -> pa.Array:
+        return buckets.reduce(Combiner.SHAPE, args, mask).to_arrow(_SHAPE)
 
-    return AggregateFunction(name, partial(doubles, 1), fixed(collecting(compute)))
+    def finish(states: pa.Array, type: pa.DataType) -> pa.Array:
+        counts, *sums = to_numpy(states, np.float64).reshape(-1, 6).T[:4]
+        with np.errstate(all="ignore"):
+            results = formula(counts, *(each / counts for each in sums))
+        return from_numpy(
+            results, DOUBLE, validity([states], (counts >= min_rows) & (sums[0] != 0))
+        )
+
+    kernel = self_merging(lambda _: _SHAPE, start, finish)._replace(takes_views=True)
+    return AggregateFunction(name, partial(doubles, 1), fixed(kernel))
 
 
 def _skewness(n: Floats, second: Floats, third: Floats, fourth: Floats) -> Floats:

@@ -225,6 +225,7 @@ FUNCTIONS = (
         strict=False,
         notation=infix("IS DISTINCT FROM"),
         negation="is_not_distinct_from",
+        opcode="IS_DISTINCT_FROM",
     ),
     _comparison(
         "is_not_distinct_from",
@@ -233,6 +234,7 @@ FUNCTIONS = (
         strict=False,
         notation=infix("IS NOT DISTINCT FROM"),
         negation="is_distinct_from",
+        opcode="IS_NOT_DISTINCT_FROM",
     ),
     ScalarFunction(
         "nullif",

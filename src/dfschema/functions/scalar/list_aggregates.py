@@ -21,6 +21,11 @@ from dfschema.types.arguments import Argument, Constant
 from dfschema.types.buffers import Value, from_numpy, to_array, to_numpy, validity
 from dfschema.types.nested import Lists, cells, masked
 
+LIST_AGGREGATES = """any_value approx_count_distinct avg bit_and bit_or bit_xor bool_and bool_or
+    count entropy first histogram kurtosis kurtosis_pop last mad max median min mode product sem
+    skewness stddev_pop stddev_samp string_agg sum var_pop var_samp""".split()  # noqa: SIM905
+"""Those that have a `list_` function of their own."""
+
 
 def _aggregate(name: object) -> AggregateFunction:
     if not isinstance(name, str) or name.lower() not in AGGREGATES:

@@ -21,7 +21,7 @@ _UNARY = Takes((DOUBLE,), DOUBLE)
 _BINARY = Takes((DOUBLE, DOUBLE), DOUBLE)
 _PREDICATE = Takes((DOUBLE,), BOOLEAN)
 
-_WITH_OPCODES = ("sqrt", "exp", "ln", "log2", "log10")
+_WITH_OPCODES = ("sqrt", "exp", "expm1", "ln", "log1p", "log2", "log10")
 _SAME_IN_ARROW = (
     *("sin", "cos", "tan", "asin", "acos", "atan"),
     *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),

@@ -33,10 +33,17 @@ def _shift(direction: int, window: Window, given: WindowInput) -> Picked:
     steps, valid = window.counts(offsets, direction)
     present = validity([values]) if given.ignore_nulls else None
     rows = _windows.shifted(window.partitions.first, window.partitions.end, steps, present)
+    return with_default(values, rows, default, valid)
+
+
+def with_default(
+    values: pa.Array, rows: Words, default: "pa.Array | None", valid: Mask | None
+) -> Picked:
+    """The `rows` of `values`, or where there is none the row's own default."""
     if default is not None:
         if default.type != values.type:
             values, default = with_large_offsets(values), with_large_offsets(default)
-        np.add(window.rows, len(values), out=rows, where=rows < 0)
+        np.add(np.arange(len(rows)), len(values), out=rows, where=rows < 0)
         values = pa.concat_arrays([values, default])
     return Picked(values, _only(valid, rows))
 

@@ -3,4 +3,6 @@
 from dfschema.functions.registry import Registry
 from dfschema.functions.window.entry import WindowFunction
 
-WINDOW_FUNCTIONS: Registry[WindowFunction] = Registry(__package__, "ranking", "navigation")
+WINDOW_FUNCTIONS: Registry[WindowFunction] = Registry(
+    __package__, "ranking", "navigation", "series"
+)

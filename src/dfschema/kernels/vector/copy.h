@@ -1,4 +1,4 @@
-// Copies rows between columns: takes, filters, concatenation, decoding and transposition.
+// Copies rows between columns: takes, filters, concatenation and decoding.
 #pragma once
 
 #include <limits>
@@ -200,65 +200,6 @@ static int32_t longest_text(const View& view, int64_t length) {
 
 static void add_text_sizes(const View& view, int64_t length, int64_t* sizes) {
   for_each_text(view, Rows{length}, [=](int64_t i, int32_t, int32_t size) { sizes[i] += size; });
-}
-
-// So many columns are turned together.
-constexpr int64_t BAND = 1024;
-
-// Turns as many rows as a 16-byte register has values, of as many neighbouring columns.
-template <class T>
-inline void transpose_square(T* const* targets, int64_t row, const uint8_t* from, int64_t stride) {
-  constexpr int N = 16 / sizeof(T);
-  typedef T Vector __attribute__((vector_size(16)));
-  Vector rows[N], column;
-  for (int i = 0; i < N; i++) memcpy(&rows[i], from + i * stride, 16);
-  for (int c = 0; c < N; c++) {
-    for (int i = 0; i < N; i++) column[i] = rows[i][c];
-    memcpy(targets[c] + row, &column, 16);
-  }
-}
-
-// Fills `targets` from columns of a matrix that start at `base + starts[i]`, and have a value every
-// `stride` bytes. It goes along eight rows at once, which is as many as the prefetcher follows.
-template <class T>
-static void transpose_as(const View* targets, const uint8_t* base, const int64_t* starts,
-                         int64_t width, int64_t stride, int64_t first, int64_t stop) {
-  constexpr int N = 16 / sizeof(T), TILE = 8;
-  T* columns[BAND];
-  for (int64_t i = 0; i < width; i++) columns[i] = targets[i].values<T>();
-  bool is_dense = sizeof(T) >= 4;
-  for (int64_t i = 1; i < width; i++) is_dense &= starts[i] == starts[i - 1] + int64_t(sizeof(T));
-  for (int64_t row = first; row < stop; row += TILE) {
-    int64_t count = std::min<int64_t>(TILE, stop - row), column = 0;
-    if constexpr (sizeof(T) >= 4) {
-      for (; is_dense && count == TILE && column + N <= width; column += N) {
-        for (int64_t i = row; i < row + TILE; i += N) {
-          transpose_square<T>(columns + column, i, base + starts[column] + i * stride, stride);
-        }
-      }
-    }
-    for (; column < width; column++) {
-      T* to = columns[column] + row;
-      const uint8_t* from = base + starts[column] + row * stride;
-#pragma GCC unroll 8
-      for (int64_t i = 0; i < count; i++) memcpy(to + i, from + i * stride, sizeof(T));
-    }
-  }
-}
-
-static void transpose(const View* targets, const uint8_t* base, const int64_t* starts, int64_t width,
-                      int64_t stride, int64_t length, int threads) {
-  int bits = targets[0].bits;
-  auto turn = bits == 64   ? transpose_as<uint64_t>
-              : bits == 32 ? transpose_as<uint32_t>
-              : bits == 16 ? transpose_as<uint16_t>
-                           : transpose_as<uint8_t>;
-  in_parallel(words_for(length), threads, [=](int64_t first, int64_t stop) {
-    for (int64_t at = 0; at < width; at += BAND) {
-      turn(targets + at, base, starts + at, std::min(BAND, width - at), stride, 64 * first,
-           std::min(64 * stop, length));
-    }
-  });
 }
 
 // Gives each column of floats that has a NaN a bitmap in `room`, in which those rows are NULL.

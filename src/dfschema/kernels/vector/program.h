@@ -14,8 +14,8 @@ namespace dfschema {
 
 enum Op {
   LOAD, CAST, WITHIN, ADD, SUBTRACT, MULTIPLY, DIVIDE, NEGATE, ABS, SQRT, EXP, LN, LOG2, LOG10, POWER,
-  EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, NOT, AND, OR, IS_NULL, IS_NOT_NULL,
-  CHOOSE, NULL_IF,
+  LOG1P, EXPM1, EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, NOT, AND, OR, IS_NULL,
+  IS_NOT_NULL, CHOOSE, NULL_IF, IS_DISTINCT_FROM, IS_NOT_DISTINCT_FROM,
 };
 
 // Register `to` gets `op` of the registers `a`, `b` and `c`. For LOAD, `a` numbers an input.
@@ -131,7 +131,7 @@ static void compare(Op op, uint64_t* to, const T* a, const T* b, int words) {
       }
     });
   };
-  if (op == EQUAL || op == NOT_EQUAL || op == NULL_IF) {
+  if (op == EQUAL || op == NOT_EQUAL || op >= NULL_IF) {
     each([](T x, T y) { return (x == y) | ((x != x) & (y != y)); });
   } else {
     each([](T x, T y) { return !(x >= y) & (x == x); });
@@ -185,6 +185,8 @@ static void call_library(Op op, double* to, const double* a, const double* b, in
   if (op == EXP) function = ::exp;
   if (op == LOG2) function = ::log2;
   if (op == LOG10) function = ::log10;
+  if (op == LOG1P) function = ::log1p;
+  if (op == EXPM1) function = ::expm1;
   for (int i = 0; i < 64 * words; i++) {
     to[i] = op != POWER ? function(a[i]) : b[i] == 2 ? a[i] * a[i] : std::pow(a[i], b[i]);
   }
@@ -251,7 +253,7 @@ static bool execute(const Step& step, Piece* pieces, void* to, int words) {
         fits = arithmetic(op, static_cast<T*>(to), a.as<T>(), b.as<T>(), words);
       });
       break;
-    case SQRT: case EXP: case LN: case LOG2: case LOG10: case POWER:
+    case SQRT: case EXP: case LN: case LOG2: case LOG10: case POWER: case LOG1P: case EXPM1:
       call_library(op, static_cast<double*>(to), a.as<double>(), b.as<double>(), words);
       break;
     case NOT:
@@ -285,6 +287,10 @@ static bool execute(const Step& step, Piece* pieces, void* to, int words) {
       with_number_type(kind, [&](auto value) {
         using T = decltype(value);
         compare(op, bits, a.as<T>(), b.as<T>(), words);
+        for (int w = 0; op >= IS_DISTINCT_FROM && w < words; w++) {
+          uint64_t same = (bits[w] & valid[w]) | ~(a.valid[w] | b.valid[w]);
+          bits[w] = op == IS_DISTINCT_FROM ? ~same : same, valid[w] = ALL;
+        }
         if (op != NULL_IF) return;
         for (int w = 0; w < words; w++) valid[w] = a.valid[w] & ~(bits[w] & valid[w]);
         memcpy(to, a.values, 64 * words * sizeof(T));

@@ -8,7 +8,10 @@
 
 namespace dfschema {
 
-enum Combiner { COUNT, FLOAT_SUM, COUNT_SUM, INTEGER_SUM, EXACT_SUM, LEAST, GREATEST, SAMPLE_MOMENTS, MOMENTS };
+enum Combiner {
+  COUNT, FLOAT_SUM, COUNT_SUM, INTEGER_SUM, EXACT_SUM, LEAST, GREATEST, SAMPLE_MOMENTS, MOMENTS,
+  PRODUCT, BIT_AND, BIT_OR, BIT_XOR, COMPENSATED_SUM, SHAPE,
+};
 
 enum Layout {
   NUMBERED,  // Row `i` is in bucket `numbers[i]`.
@@ -70,7 +73,13 @@ class Reducer {
   static constexpr bool has_state = !std::is_same_v<State, Count>;
 
  public:
-  Reducer(Block block, Buckets buckets) : block_(block), buckets_(buckets) {}
+  Reducer(Block block, Buckets buckets) : block_(block), buckets_(buckets) {
+    // Whether each frame either adds rows to the last, or starts after it.
+    for (int64_t i = 1; buckets.layout == FRAMES && is_running_ && i < buckets.count; i++) {
+      bool grows = buckets.starts[i] == buckets.starts[i - 1] && buckets.stops[i] >= buckets.stops[i - 1];
+      is_running_ = grows || buckets.starts[i] >= buckets.stops[i - 1];
+    }
+  }
 
   void run(State* states, int64_t* counts) {
     for (column_ = 0; column_ < block_.width; column_++) {
@@ -80,7 +89,7 @@ class Reducer {
         start_counts(counts);
       }
       if (buckets_.layout == RUNS) fold(states, counts);
-      else if (buckets_.layout == FRAMES) slide(states, counts);
+      else if (buckets_.layout == FRAMES) is_running_ ? accumulate(states, counts) : slide(states, counts);
       else scatter(states, counts);
     }
   }
@@ -174,6 +183,21 @@ class Reducer {
     }
   }
 
+  void accumulate(State* __restrict states, int64_t* __restrict counts) {
+    const Values<Value> rows = read(0, block_.length);
+    const int64_t *starts = buckets_.starts, *stops = buckets_.stops, frames = buckets_.count;
+    State state;
+    for (int64_t frame = 0, start = 0, end = 0, found = 0; frame < frames; frame++) {
+      CHECK(0 <= starts[frame] && stops[frame] <= block_.length);
+      if (starts[frame] != start) start = end = starts[frame], state = State(), found = 0;
+      for (; end < stops[frame]; end++) {
+        if (rows.has(end)) state.add(State::of(rows, end)), found++;
+      }
+      if (has_state) states[frame] = state;
+      counts[frame] = found;
+    }
+  }
+
   // A queue made of two stacks, so linear time when the frames only move forward. `suffixes[i]`
   // combines rows `i` to `middle`, for `i` from `front`, and `back` the rows from `middle` to `end`.
   void slide(State* __restrict states, int64_t* __restrict counts) {
@@ -222,6 +246,7 @@ class Reducer {
 
   Block block_;
   Buckets buckets_;
+  bool is_running_ = true;
   int64_t column_ = 0;
   std::vector<uint64_t> valid_;
   std::vector<Value> x_room_, y_room_;
@@ -247,6 +272,13 @@ static void reduce(Combiner how, Block block, Buckets buckets, void* states, int
     case GREATEST: return is_float ? as(Extreme<double, true>()) : as(Extreme<int64_t, true>());
     case SAMPLE_MOMENTS: return as(SampleMoments());
     case MOMENTS: return as(Moments());
+    case PRODUCT: return as(Fold<double, std::multiplies<>, 1>());
+    case BIT_AND: return as(Fold<int64_t, std::bit_and<>, -1>());
+    case BIT_OR: return as(Fold<int64_t, std::bit_or<>, 0>());
+    case BIT_XOR: return as(Fold<int64_t, std::bit_xor<>, 0>());
+    case COMPENSATED_SUM:
+      return is_float ? as(CompensatedSum<double>()) : as(CompensatedSum<std::array<double, 2>>());
+    case SHAPE: return is_float ? as(Shape<double>()) : as(Shape<std::array<double, 6>>());
   }
 }
 

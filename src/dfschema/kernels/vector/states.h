@@ -4,7 +4,9 @@
 // sixteen lanes and in one order, so a total is the same on every processor.
 #pragma once
 
+#include <array>
 #include <cmath>
+#include <functional>
 #include <stdexcept>
 
 #include "view.h"
@@ -309,6 +311,67 @@ struct SampleMoments : Moments {
     if (x != y) own.squares_y = comoment(y, y_gap, y, y_gap), own.products = comoment(x, x_gap, y, y_gap);
     if (std::isfinite(own.squares_x + own.squares_y)) add(own);
     else add_each(*this, rows, length);
+  }
+};
+
+// A state that takes its rows one at a time.
+template <class State, class Row>
+struct RowByRow {
+  using Value = Row;
+
+  void add_piece(const Values<Row>& rows, int count, int) {
+    add_each(static_cast<State&>(*this), rows, count);
+  }
+};
+
+template <class T, class Operator, int64_t Neutral>
+struct Fold : RowByRow<Fold<T, Operator, Neutral>, T> {
+  T value = Neutral;
+
+  static Fold of(const Values<T>& rows, int64_t i) { return {{}, rows.x[i]}; }
+  void add(Fold other) { value = Operator()(value, other.value); }
+};
+
+// A total, and what rounding has taken from it (Knuth's two-sum). `Row` is a double or a state.
+template <class Row>
+struct CompensatedSum : RowByRow<CompensatedSum<Row>, Row> {
+  double total = 0, lost = 0;
+
+  static CompensatedSum of(const Values<Row>& rows, int64_t i) {
+    if constexpr (std::is_same_v<Row, double>) return {{}, rows.x[i]};
+    else return {{}, rows.x[i][0], rows.x[i][1]};
+  }
+  void add(CompensatedSum other) {
+    double sum = total + other.total, taken = sum - total;
+    lost += other.lost + ((total - (sum - taken)) + (other.total - taken));
+    total = sum;
+  }
+};
+
+// The sums of the second to fourth powers about the mean, merged by Pebay's formulas. The mean is
+// counted from the first value, so that a large one costs no digits.
+template <class Row>
+struct Shape : RowByRow<Shape<Row>, Row> {
+  double count = 0, second = 0, third = 0, fourth = 0, origin = 0, mean = 0;
+
+  static Shape of(const Values<Row>& rows, int64_t i) {
+    const Row& x = rows.x[i];
+    if constexpr (std::is_same_v<Row, double>) return {{}, 1, x - x, 0, 0, x};
+    else return {{}, x[0], x[1], x[2], x[3], x[4], x[5]};
+  }
+  void add(const Shape& other) {
+    if (!count) *this = other;
+    else if (other.count) {
+      double b = other.count / (count + other.count), a = 1 - b, weight = count * b;
+      double gap = (other.origin - origin) + (other.mean - mean), square = gap * gap;
+      fourth += other.fourth + square * square * weight * (a * a - a * b + b * b) +
+                6 * square * (a * a * other.second + b * b * second) +
+                4 * gap * (a * other.third - b * third);
+      third += other.third + square * gap * weight * (a - b) + 3 * gap * (a * other.second - b * second);
+      second += other.second + square * weight;
+      mean += gap * b;
+      count += other.count;
+    }
   }
 };
 

@@ -3,6 +3,7 @@
 from dfschema.logical.nodes.base import LogicalPlan
 from dfschema.logical.nodes.grouping import Aggregate, Expand, Window
 from dfschema.logical.nodes.joins import Apply, AsofJoin, Join, Lateral
+from dfschema.logical.nodes.matrices import PairMatrix, Transpose
 from dfschema.logical.nodes.ordering import Limit, Sort
 from dfschema.logical.nodes.recursion import Recursive, WorkingTable
 from dfschema.logical.nodes.renumbering import Reuse, Union
@@ -22,11 +23,13 @@ __all__ = [
     "LogicalPlan",
     "OneRow",
     "Output",
+    "PairMatrix",
     "Project",
     "Recursive",
     "Reuse",
     "Scan",
     "Sort",
+    "Transpose",
     "Union",
     "Unnest",
     "Unpivot",

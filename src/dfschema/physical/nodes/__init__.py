@@ -26,6 +26,7 @@ from dfschema.physical.nodes.joins import (
     SortMergeJoinExec,
 )
 from dfschema.physical.nodes.limits import GlobalLimitExec, LocalLimitExec, OrderByExec
+from dfschema.physical.nodes.matrices import PairMatrixExec, TransposeExec
 from dfschema.physical.nodes.network import (
     Boundary,
     FinishedStageExec,
@@ -73,6 +74,7 @@ __all__ = [
     "Operator",
     "OrderByExec",
     "OutputExec",
+    "PairMatrixExec",
     "PhysicalPlan",
     "PlaceholderRowExec",
     "ProjectionExec",
@@ -83,6 +85,7 @@ __all__ = [
     "SortMergeJoinExec",
     "SortPreservingMergeExec",
     "StageInputExec",
+    "TransposeExec",
     "UnionExec",
     "UnnestExec",
     "UnpivotExec",

@@ -22,7 +22,7 @@ from dfschema.functions.scalar.user import best_overload
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.logical.correlation import as_outer, localize, outer_refs
 from dfschema.schema import views
-from dfschema.sql.bind.context import Binders, Clause
+from dfschema.sql.bind.context import Binders, Clause, is_over_row
 from dfschema.sql.bind.expansion import arguments, condition
 from dfschema.sql.bind.macros import AGGREGATE_MACROS, MACROS, Macro, macro_for
 from dfschema.sql.bind.names import find_column
@@ -33,7 +33,7 @@ from dfschema.sql.bind.nested import (
     bind_struct_call,
 )
 from dfschema.sql.bind.opaque import known_function
-from dfschema.sql.bind.row_wise import bind_row_wise
+from dfschema.sql.bind.row_wise import bind_alias, bind_over_row, bind_row_wise
 from dfschema.sql.bind.special_forms import SPECIAL_FORMS
 from dfschema.sql.bind.statement import Statement
 from dfschema.sql.bind.unnest_calls import UNNESTING, bind_unnest
@@ -50,7 +50,7 @@ _SCHEMAS = ("main", "pg_catalog", "system", "system.main")
 _QUANTILES = {"percentile_cont": "quantile_cont", "percentile_disc": "quantile_disc"}
 OTHER_FUNCTIONS = frozenset(
     {*SPECIAL_FORMS, *MACROS, *AGGREGATE_MACROS, *LAMBDA_FUNCTIONS, *STRUCT_FUNCTIONS, *UNNESTING}
-)
+) | {"alias"}
 """The names that have no entry, and that the binder gives a meaning."""
 
 
@@ -76,6 +76,10 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
         return across
     if node.export_state:
         raise UnsupportedError("EXPORT_STATE is not supported")
+    if name not in registered and is_over_row(clause, node) and not _is_scalar(name):
+        if name not in AGGREGATES and name not in WINDOW_FUNCTIONS:
+            raise unknown_function(name, clause.statement)
+        return bind_over_row(clause, node, nodes)
     if name not in registered and (name in AGGREGATE_MACROS or not _is_scalar(name)):
         clause = clause.outside_lambdas()
         if name in AGGREGATE_MACROS:
@@ -102,6 +106,8 @@ def _is_scalar(name: str) -> bool:
 
 
 def _scalar(clause: Clause, name: str, nodes: Sequence[tree.Expression]) -> Expr:
+    if name == "alias":
+        return bind_alias(clause, nodes)
     if name in LAMBDA_FUNCTIONS:
         return bind_lambda_call(clause, name, nodes)
     if name in STRUCT_FUNCTIONS:

@@ -14,9 +14,11 @@ from dfschema.expr import build
 from dfschema.expr.defined import Body, defined_call
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import NULL, ColumnRef, Expr, Literal
-from dfschema.expr.templates import member
+from dfschema.expr.templates import member, sliced
+from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.logical.ids import ColumnIds
 from dfschema.logical.nodes import Reuse
+from dfschema.schema import DFSchema
 from dfschema.sql.bind.opaque import (
     Bound,
     is_aggregate,
@@ -106,6 +108,27 @@ class Selected(NamedTuple):
     """For each `COLUMNS(…)`, or each name that varies in a repeat: a slot, or one column."""
     subqueries: dict[int, Expr]
     """They are the same for every column, and so are bound and computed once."""
+    places: ColumnSet = ColumnSet()
+    """Which they are among the columns of `row`."""
+    row: "SelectedRow | None" = None
+    is_in_row: bool = False
+    """Whether the expression is an argument of a function OVER ROW."""
+
+    def at(self, numbers: ColumnSet) -> "Selected":
+        """For only some of its columns."""
+        values = {node: sliced(value, numbers) for node, value in self.values.items()}
+        return self._replace(values=values, places=ColumnSet(self.places.take(numbers)))
+
+    def each(self) -> Iterator["Selected"]:
+        return (self.at(ColumnSet([number])) for number in range(len(self.places)))
+
+
+class SelectedRow(NamedTuple):
+    """All the columns of an expression's selectors."""
+
+    fields: DFSchema
+    parts: list[Selected]
+    """One for each combination of types."""
 
 
 def _no_alias(name: str) -> None:
@@ -200,7 +223,7 @@ class Clause(NamedTuple):
     def recover(self, error: PlanError, node: tree.Node, args: list[Expr] | None = None) -> Expr:
         """Raises. A check goes on: with an opaque value, or with UNKNOWN if `node` is wrong."""
         statement = self.statement
-        if self.selected is not None and error.line is None and any(selectors(node)):
+        if self.selected is not None and error.line is None and any(selectors(self, node)):
             blame(error, member(next(iter(self.selected.values.values())), 0))
         if not statement.is_check:
             statement.report(error, node)
@@ -215,7 +238,7 @@ class Clause(NamedTuple):
         if type(node) is not tree.Call or any(type(each) is Bound for each in node.args):
             return opaque(args)
         value = opaque(args, node.name)
-        if node.over is None and not is_aggregate(statement, node):
+        if is_over_row(self, node) or (node.over is None and not is_aggregate(statement, node)):
             return value
         # Any aggregate will do, to group its arguments and to keep their lineage.
         stand_in = tree.Call("first", [Bound(value).at(node)], filter=node.filter, over=node.over)
@@ -236,12 +259,26 @@ class Clause(NamedTuple):
         return args
 
 
-def selectors(node: tree.Node) -> Iterator[tree.Columns]:
-    """Each `COLUMNS(…)` that repeats `node`. One in a subquery, FILTER or UNPACK repeats that."""
+def is_over_row(clause: Clause, node: tree.Call) -> bool:
+    """A window that is named `row` comes first."""
+    window = node.over
+    if window is None or window.base is None or fold_case(window.base) != "row":
+        return False
+    is_bare = not (window.partition_by or window.order_by or window.frame)
+    return is_bare and not clause.block.windows.is_named("row")
+
+
+def selectors(clause: Clause, node: tree.Node) -> Iterator[tree.Columns]:
+    """Each `COLUMNS(…)` that repeats `node`.
+
+    One in a subquery, a FILTER, an UNPACK or an aggregate OVER ROW repeats only that.
+    """
     apart: set[tree.Node | None] = set()
 
     def enters(each: tree.Node) -> bool:
         if type(each) is tree.Call:
+            if is_over_row(clause, each) and each.name not in WINDOW_FUNCTIONS:
+                return False
             apart.add(each.filter)
         return each not in apart and not isinstance(each, tree.Columns | tree.Query | tree.Unpack)
 

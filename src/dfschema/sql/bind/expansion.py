@@ -1,18 +1,19 @@
 """Binds an expression that holds `COLUMNS(…)` as a template, once for each type of column."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple, TypeAlias
 
-import pyarrow as pa
-
-from dfschema import compute as pc
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError
 from dfschema.expr import build
+from dfschema.expr.aggregates import aggregate_call
 from dfschema.expr.nodes import FALSE, NULL, Expr
-from dfschema.expr.templates import Across, member
-from dfschema.sql.bind.context import Clause, Selected, selectors
+from dfschema.expr.templates import CONJUNCTION, Across, member, sliced
+from dfschema.schema import views
+from dfschema.sql.bind.context import Clause, Selected, SelectedRow, selectors
+from dfschema.sql.bind.pairing import output_fields, paired, rewritten
 from dfschema.sql.bind.results import NoTemplate
 from dfschema.sql.bind.scope import Scope
 from dfschema.sql.bind.selection import Selection, is_selector, select
@@ -71,53 +72,69 @@ def expand_item(clause: Clause, node: tree.Expression) -> Expanded:
 
 def expand(clause: Clause, node: tree.Expression, bind: Bind = Clause.bind) -> Expanded:
     """`node` for the columns of its selector, which has nothing to do with any around it."""
-    found = list(selectors(node)) if clause.statement.origin.may_select else None
+    found = list(selectors(clause, node)) if clause.statement.origin.may_select else None
     if not found:
         return Expanded([Part(_ONLY, bind(clause, node))])
-    statement, clause = clause.statement, clause._replace(selected=None)
-    faults, selector = statement.faults.count, found[0]
-    try:
-        selection = select(clause, selector)
-        values = _values(clause, selection)
-        for selector in found[1:]:
-            is_same = repr(selector) == repr(found[0])
-            if not is_same and _values(clause, select(clause, selector)) != values:
-                raise PlanError("every COLUMNS in one expression must select the same columns")
-    except PlanError as error:
-        statement.report(error, selector)
-        # Only a check comes this far, and the rest may have faults of its own.
-        selection, values = Selection(clause.scope.star()), [Part(_ONLY, NULL)]
+    faults = clause.statement.faults.count
+    selection, row = select_row(clause, found)
     parts: list[Part] = []
-    subqueries: dict[int, Expr] = {}
-    for places, value in values:
-        selected = Selected(dict.fromkeys(found, value), subqueries)
-        parts += bind_template(clause, node, places, selected, bind)
-        if statement.faults.count > faults:
+    for selected in row.parts:
+        bound = bind_template(clause, selected, lambda own: [bind(own, node)])
+        parts += (Part(places, expr) for places, (expr,) in bound)
+        if clause.statement.faults.count > faults:
             break
     return Expanded(parts, selection)
 
 
-def bind_template(
-    clause: Clause,
-    node: tree.Expression,
-    places: ColumnSet,
-    selected: Selected,
-    bind: Bind = Clause.bind,
-) -> list[Part]:
-    """One part, or where no template can hold `node`, one for each column."""
+def select_row(clause: Clause, found: Sequence[tree.Columns]) -> tuple[Selection, SelectedRow]:
+    """The columns of the first selector, each with its partner in the others."""
+    clause, selector = clause._replace(selected=None), found[0]
+    subqueries: dict[int, Expr] = {}
     try:
-        expr = bind(clause._replace(selected=selected), node)
-        if not expr.volatile or len(places) == 1:
-            return [Part(places, expr)]
+        selection = select(clause, selector)
+        row = SelectedRow(output_fields(clause.scope, selection), [])
+        spellings = list(map(repr, found)) if found[1:] else [""]
+        parts = [Selected({}, subqueries, ColumnSet(range(len(row.fields))), row)]
+        for spelling in dict.fromkeys(spellings):
+            same = [each for each, own in zip(found, spellings, strict=True) if own == spelling]
+            partners, selector = selection, same[0]
+            if selector is not found[0]:
+                partners = paired(clause.scope, selection, select(clause, selector))
+            parts = list(_with_values(parts, same, _values(clause, partners)))
+    except PlanError as error:
+        clause.statement.report(error, selector)
+        # Only a check comes this far, and the rest may have faults of its own.
+        selection = Selection(clause.scope.star())
+        row = SelectedRow(views.from_columns([""], [NULL.type]), [])
+        parts = [Selected(dict.fromkeys(found, NULL), subqueries, _ONLY, row)]
+    row.parts.extend(sorted(parts, key=lambda part: part.places[0]))
+    return selection, row
+
+
+def _with_values(
+    parts: Sequence[Selected], nodes: Sequence[tree.Columns], values: Sequence[Part]
+) -> Iterator[Selected]:
+    """`parts`, divided so that the selectors `nodes` have one of `values` in each."""
+    for part, (places, value) in product(parts, values):
+        if both := part.places & places:
+            own = part if both == part.places else part.at(part.places.positions_in(both))
+            value = value if both == places else sliced(value, places.positions_of(both))
+            yield own._replace(values={**own.values, **dict.fromkeys(nodes, value)})
+
+
+def bind_template(
+    clause: Clause, selected: Selected, bind: Callable[[Clause], list[Expr]]
+) -> list[tuple[ColumnSet, list[Expr]]]:
+    """What `bind` gives for all the places or, where no template can hold it, for each."""
+    try:
+        exprs = bind(clause._replace(selected=selected))
+        if len(selected.places) == 1 or not any(each.volatile for each in exprs):
+            return [(selected.places, exprs)]
     except NoTemplate:
         pass
     parts, faults = [], clause.statement.faults.count
-    for number, place in enumerate(places):
-        values: Mapping[tree.Node, Expr] = {
-            key: member(value, number) for key, value in selected.values.items()
-        }
-        one = clause._replace(selected=selected._replace(values=values))
-        parts.append(Part(ColumnSet([place]), bind(one, node)))
+    for one in selected.each():
+        parts.append((one.places, bind(clause._replace(selected=one))))
         if clause.statement.faults.count > faults:
             break
     return parts
@@ -162,22 +179,41 @@ def _terms(expanded: Expanded) -> list[Expr]:
         return [expanded.parts[0].expr]
     if expanded.width < FEWEST_ACROSS:
         return expanded.each()
-    decided = tuple(build.coalesce([expr, FALSE]) for _, expr in expanded.parts)
-    return [Across("bool_and", decided, FALSE.type, "bool_and")]
+    calls = [
+        (places, aggregate_call("bool_and", [build.coalesce([expr, FALSE])]))
+        for places, expr in expanded.parts
+    ]
+    return [Across.of(calls, CONJUNCTION)]
 
 
 def _values(clause: Clause, selection: Selection) -> list[Part]:
     """A slot for each type, and the value of each column that is replaced."""
-    positions, replaced = selection.positions, {}
+    positions, parts = selection.positions, []
     for position, edit in selection.edits.items():
         if edit.value is not None:
-            replaced[positions.index(position)] = clause.bind(edit.value)
-    scope, others = (selection.fields or clause.scope).select(positions), ColumnSet(replaced)
-    parts = [Part(ColumnSet([place]), value) for place, value in replaced.items()]
+            parts.append(Part(ColumnSet([positions.index(position)]), clause.bind(edit.value)))
+    parts += replacements(clause, selection)
+    scope = (selection.fields or clause.scope).select(positions)
+    others = ColumnSet.concat(part.places for part in parts)
     for places in scope.by_type():
         if places := places - others:
             parts.append(Part(places, scope.slot(places)))
     return sorted(parts, key=lambda part: part.places[0])
+
+
+def replacements(clause: Clause, selection: Selection) -> Iterator[Part]:
+    """The values that `REPLACE (COLUMNS(…) …)` gives some of the selected columns."""
+    for positions, node in selection.replaced:
+        parts, sources = expand(clause, node)
+        assert sources is not None
+        for places, expr in parts:
+            own = sources.positions.take(places)
+            wanted = selection.positions.positions_in(ColumnSet(own) & positions)
+            numbers = own.places_in_order().take(
+                ColumnSet(own).positions_of(selection.positions.take(wanted))
+            )
+            if wanted:
+                yield Part(wanted, sliced(expr, numbers))
 
 
 def in_order(places: Sequence[ColumnList], values: Sequence[Iterable[int]]) -> ColumnList:
@@ -188,9 +224,7 @@ def in_order(places: Sequence[ColumnList], values: Sequence[Iterable[int]]) -> C
 
 def output_names(scope: Scope, selection: Selection, alias: str | None) -> list[str]:
     r"""The columns' own, or `alias` with `\0` as that name and `\1` to `\9` as its groups."""
-    names = (selection.fields or scope).select(selection.positions).schema.names
-    for position, edit in selection.edits.items():
-        names[selection.positions.index(position)] = edit.name
+    names = output_fields(scope, selection).names
     if alias is None:
         return names
     for code in _BACKSLASH_CODE.findall(alias):
@@ -199,9 +233,7 @@ def output_names(scope: Scope, selection: Selection, alias: str | None) -> list[
                 rf"in the alias {quoted(alias)}, a backslash must come before another, "
                 "before 0, or before the number of a group in the pattern of COLUMNS"
             )
-    whole_name = rf"\A(?s:.*?)(?:{selection.pattern or ''})(?s:.*)\z"
-    try:
-        renamed = pc.replace_substring_regex(pa.array(names, pa.string()), whole_name, alias)
-    except pa.ArrowInvalid:
-        raise PlanError(f"the alias {quoted(alias)} names a group that the pattern lacks") from None
-    return [new or old for new, old in zip(renamed.to_pylist(), names, strict=True)]
+    renamed = rewritten(names, selection.pattern, alias)
+    if renamed is None:
+        raise PlanError(f"the alias {quoted(alias)} names a group that the pattern lacks")
+    return [new or old for new, old in zip(renamed, names, strict=True)]

@@ -14,6 +14,7 @@ from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.files import bind_file, file_alias, looks_like_file
 from dfschema.sql.bind.joins import bind_join, cross_join
 from dfschema.sql.bind.limits import sampled
+from dfschema.sql.bind.matrices import bind_transpose
 from dfschema.sql.bind.names import find_column
 from dfschema.sql.bind.pivot import bind_pivot
 from dfschema.sql.bind.scope import EMPTY_SCOPE, OuterScope, Relation, Scope
@@ -98,6 +99,8 @@ def _joined(context: Context, node: tree.Joined) -> Relation:
                 relation = _aliased(bind_pivot(context, step, relation), alias)
             elif type(step) is tree.Unpivot:
                 relation = _aliased(bind_unpivot(context, step, relation), alias)
+            elif type(step) is tree.Transpose:
+                relation = _aliased(bind_transpose(context, step, relation), alias)
             elif type(step) is tree.Sample:
                 relation = sampled(context, relation, step)
         except PlanError as error:

@@ -1,5 +1,6 @@
 """Functions that are only another way to write calls of others."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeAlias
@@ -12,16 +13,13 @@ from dfschema.expr import build
 from dfschema.expr.build import call
 from dfschema.expr.evaluate import evaluate_constant
 from dfschema.expr.nodes import FALSE, NULL, Expr, Literal
+from dfschema.functions.scalar.list_aggregates import LIST_AGGREGATES
 from dfschema.types import TIMESTAMPTZ, VARCHAR
 from dfschema.types.arguments import OfType
 from dfschema.types.casts.infinity import has_infinity
 from dfschema.types.coercion import common_type
 
 Macro: TypeAlias = Callable[..., Expr]
-
-LIST_AGGREGATES = """any_value approx_count_distinct avg bit_and bit_or bit_xor bool_and bool_or
-    count entropy first histogram kurtosis kurtosis_pop last mad max median min mode product sem
-    skewness stddev_pop stddev_samp string_agg sum var_pop var_samp""".split()  # noqa: SIM905
 
 
 def unless_null(tested: Expr, value: Expr) -> Expr:
@@ -162,6 +160,16 @@ def _overlay(text: Expr, new: Expr, start: Expr, count: Expr | None = None) -> E
     return call("||", call("||", before, new), call("substring", text, unless_below(end, 1, 1)))
 
 
+def _clamp(value: Expr, least: Expr, greatest: Expr) -> Expr:
+    """NULL and NaN stay, and a bound that is NULL is none."""
+    type = common_type([value, least, greatest])
+    value, least, greatest = (build.coerce(each, type) for each in (value, least, greatest))
+    is_over = call(">", value, greatest)
+    if types.is_float(type):
+        is_over = build.conjoin([is_over, call("<=", value, Literal(math.inf, type))])
+    return build.case([(call("<", value, least), least), (is_over, greatest)], value)
+
+
 def _assert_true(condition: Expr, message: object = "Assertion failed") -> Expr:
     return build.case([(condition, NULL)], call("error", message))
 
@@ -210,6 +218,7 @@ _BY_NAMES: dict[str, Macro] = {
     "fdiv": _floored,
     "fmod": _floored_remainder,
     "round_even roundbankers": _round_even,
+    "clamp": _clamp,
     "overlay": _overlay,
     "not_like_escape": lambda *args: call("not", call("like_escape", *args)),
     "not_ilike_escape": lambda *args: call("not", call("ilike_escape", *args)),

@@ -9,24 +9,24 @@ import pyarrow as pa
 
 from dfschema import compute as pc
 from dfschema import types
-from dfschema._runs import ColumnList
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.display import output_name
-from dfschema.expr.nodes import Computed, Expr
-from dfschema.logical.correlation import correlation
-from dfschema.logical.nodes import Aggregate, Filter, Limit, LogicalPlan, Output, Project
-from dfschema.plan.base import NO_COLUMNS
+from dfschema.expr.nodes import Expr
+from dfschema.logical.nodes import Aggregate, Filter, Limit, LogicalPlan
 from dfschema.sql.bind.context import Clause
+from dfschema.sql.bind.data_names import (
+    COLUMN_LIMIT,
+    EMPTY_NAME,
+    as_names,
+    read_distinct,
+    read_texts,
+)
 from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.keys import KeyColumns
 from dfschema.sql.syntax import tree
 from dfschema.text import quoted
 from dfschema.types import VARCHAR
-
-COLUMN_LIMIT = 100_000
-_EMPTY = "''"
-"""The name of the empty string's column."""
 
 
 class Entries(NamedTuple):
@@ -79,30 +79,10 @@ def _entries(
         key = columns.column(keys[0])
         plan = columns.add_to(clause.block.applies.apply_to(source, keys))
         plan = Aggregate(Filter(plan, build.call("is_not_null", key)), key.columns)
-        texts = _read(clause, Limit(plan, COLUMN_LIMIT + 1), key).sort()
+        texts = read_texts(clause, Limit(plan, COLUMN_LIMIT + 1), key).sort()
     else:
-        relation = clause.context.bind(node.values)
-        if len(relation.scope.ids) != 1 and not relation.scope.unknown:
-            raise PlanError("the query after PIVOT's IN must have one column")
-        if relation.scope.unknown:
-            raise FollowOnError
-        texts = _read(clause, relation.plan, relation.scope.ref(0)).unique().drop_null()
-    return Entries(keys, (texts,), pc.if_else(pc.equal(texts, ""), _EMPTY, texts))
-
-
-def _read(clause: Clause, plan: LogicalPlan, value: Expr) -> pa.Array:
-    """Runs `plan` now, for the text of `value`. A check has no data, and knows no more."""
-    if correlation(plan):
-        raise UnsupportedError(
-            "PIVOT needs a list after IN if it reads an enclosing query's columns"
-        )
-    if clause.statement.run is None:
-        raise FollowOnError
-    text = clause.statement.ids.column(VARCHAR, "value")
-    plan = Project(plan, NO_COLUMNS, (Computed(text, build.coerce(value, VARCHAR)),))
-    return clause.statement.run(Output(plan, ColumnList([text.id]), plan.schema))[
-        0
-    ].combine_chunks()
+        texts = read_distinct(clause, node.values, "after PIVOT's IN")
+    return Entries(keys, (texts,), as_names(texts))
 
 
 def _listed(clause: Clause, keys: tuple[Expr, ...], items: Sequence[tree.Item]) -> Entries:
@@ -115,7 +95,7 @@ def _listed(clause: Clause, keys: tuple[Expr, ...], items: Sequence[tree.Item]) 
         texts = tuple(_text(clause, each) for each in nodes)
         if clause.statement.faults.count > faults:
             raise FollowOnError
-        label = "_".join("NULL" if each is None else each or _EMPTY for each in texts)
+        label = "_".join("NULL" if each is None else each or EMPTY_NAME for each in texts)
         if texts in labels:
             raise clause.statement.locate(PlanError(f"PIVOT lists {quoted(label)} twice"), item)
         labels[texts] = item.alias or label

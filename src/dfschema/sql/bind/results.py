@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from dfschema._runs import ColumnSet
 from dfschema.expr.nodes import ColumnRef, Expr
-from dfschema.expr.templates import Slot, slots
+from dfschema.expr.templates import Slot, source_fields
 from dfschema.logical.ids import ColumnIds
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.schema import views
@@ -45,7 +45,7 @@ class Results:
             raise NoTemplate
         results = ids.take(call.width)
         self.in_templates |= results
-        return Slot(results, call.type, views.retyped(slots(call)[0].fields, call.type), name)
+        return Slot(results, call.type, views.retyped(source_fields(call), call.type), name)
 
     def are_read_by(self, expr: Expr) -> bool:
         if not self:

@@ -10,7 +10,7 @@ from dfschema.expr.nodes import ColumnRef, Computed, Expr
 from dfschema.expr.templates import Definition, Slot, Template, member
 from dfschema.schema import DFSchema, views
 from dfschema.sql.bind.context import Clause
-from dfschema.sql.bind.expansion import Part, expand_item, in_order, output_names
+from dfschema.sql.bind.expansion import Part, expand_item, in_order, output_names, replacements
 from dfschema.sql.bind.repeats import bind_repeat, source_positions
 from dfschema.sql.bind.scope import Scope, qualifier_of
 from dfschema.sql.bind.selection import Selection, is_selector, select
@@ -219,19 +219,28 @@ class SelectList:
             self.clause.statement.report(error, item)
             self._is_incomplete = True
             return Selection(ColumnSet())
-        unedited = selection.positions - ColumnSet(selection.edits)
+        unedited = ColumnSet(selection.positions)
+        if selection.edits or selection.replaced:
+            unedited -= ColumnSet.concat([selection.edits, *(own for own, _ in selection.replaced)])
         self._forwarded_in_bulk |= ColumnSet(self._input.ids.take(unedited))
         return selection
 
     def _add_selection(self, selection: Selection) -> list[Iterable[int]]:
-        pieces: list[Iterable[int]] = []
-        positions, done = selection.positions, 0
+        positions = selection.positions
+        if not (selection.edits or selection.replaced):
+            return [positions]
+        places: list[ColumnList] = []
+        added: list[Iterable[int]] = []
         for position, (name, value) in sorted(selection.edits.items()):
-            index = positions.index(position)
             expr = self._input.ref(position) if value is None else self.clause.bind(value)
-            pieces += positions[done:index], self._add(expr, name)
-            done = index + 1
-        return [*pieces, positions[done:]]
+            places.append(ColumnSet([positions.index(position)]))
+            added.append(self._add(expr, name))
+        for part in replacements(self.clause, selection):
+            fields = self._input.select(positions.take(part.places)).schema
+            places.append(part.places)
+            added.append(self._add_part(part, views.retyped(fields, part.expr.type), self._place))
+        rest = ColumnSet(range(len(positions))) - ColumnSet.concat(places)
+        return [in_order([*places, rest], [*added, positions.take(rest)])]
 
     def _add_parts(self, parts: list[Part], selection: Selection, alias: str | None) -> ColumnList:
         if alias is None and not selection.edits:

@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from dfschema._runs import ColumnSet
+from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import ExecutionError, FieldNotFoundError, PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import Expr
 from dfschema.kernels.runs import runs_of
 from dfschema.schema import TableReference, views
-from dfschema.sql.bind.context import Clause
+from dfschema.sql.bind.context import Clause, selectors
+from dfschema.sql.bind.data_names import read_distinct
 from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.names import find_column
 from dfschema.sql.bind.scope import Scope, qualifier_of
@@ -38,12 +39,15 @@ class Edit(NamedTuple):
 
 
 class Selection(NamedTuple):
-    positions: ColumnSet
+    positions: ColumnList
+    """They ascend, unless a subquery or a partner has given the order."""
     edits: Mapping[int, Edit] = MappingProxyType({})
     pattern: str | None = None
     """The regular expression that found them, whose groups an alias may refer to."""
     fields: Scope | None = None
     """For a struct's star, what the positions are in. Each then has an edit with its value."""
+    replaced: Sequence[tuple[ColumnSet, tree.Expression]] = ()
+    """Each entry of REPLACE that has a COLUMNS, and the positions that it replaces."""
 
 
 def is_selector(node: tree.Expression) -> bool:
@@ -73,10 +77,7 @@ def select(clause: Clause, node: tree.Expression) -> Selection:
         if clause.scope.unknown:
             raise FollowOnError
         if not selection.positions:
-            pattern = selection.pattern
-            raise FieldNotFoundError(
-                f"no column matches {'the selector' if pattern is None else quoted(pattern)}"
-            )
+            raise _no_match(selection)
         return selection
     except PlanError as error:
         raise clause.statement.locate(error, node) from None
@@ -105,7 +106,9 @@ def _select_fields(
     types = [sql_type(each.type) for each in struct]
     schema = views.from_columns(struct.names, types, qualifier_of(column.parts))
     fields = Scope(schema, clause.statement.ids.take(len(types)))
-    positions, given, pattern, _ = select(clause._replace(scope=fields), node)
+    positions, given, pattern, _, replaced = select(clause._replace(scope=fields), node)
+    if replaced:
+        raise UnsupportedError("COLUMNS in REPLACE is not supported for a struct's fields")
     edits = {}
     for position in positions:
         own = views.name_at(schema, position)
@@ -123,6 +126,9 @@ def _star(clause: Clause, star: tree.Star) -> Selection:
     positions = scope.star(qualifier)
     if not (star.exclude or star.replace or star.rename):
         return Selection(positions)
+    for each in star.exclude:
+        if type(each) is tree.Columns:
+            positions -= _among(clause, each, positions)
     edits: dict[int, Edit | None] = {}
     for column, edit in _entries(star):
         try:
@@ -132,19 +138,51 @@ def _star(clause: Clause, star: tree.Star) -> Selection:
             continue
         for position in found:
             if position in edits:
-                name = quoted(views.name_at(scope.schema, position))
-                raise PlanError(f"{name} is named twice in EXCLUDE, REPLACE and RENAME")
+                raise _named_twice(scope, position)
             edits[position] = edit
     kept = {position: edit for position, edit in edits.items() if edit is not None}
-    return Selection(positions - ColumnSet(edits.keys() - kept), kept)
+    positions -= ColumnSet(edits.keys() - kept)
+    replaced, edited = [], ColumnSet(kept)
+    for entry in star.replace:
+        if entry.alias is None:
+            first = next(selectors(clause, entry.value), None)
+            if first is None:
+                raise PlanError("an entry of REPLACE that gives one column needs AS and its name")
+            own = _among(clause, first, positions)
+            if twice := own & edited:
+                raise _named_twice(scope, twice[0])
+            replaced.append((own, entry.value))
+            edited |= own
+    return Selection(positions, kept, replaced=replaced)
+
+
+def _among(clause: Clause, node: tree.Columns, positions: ColumnSet) -> ColumnSet:
+    """The columns of a star that a selector in its EXCLUDE or REPLACE means."""
+    selection = _columns(clause, node)
+    found = ColumnSet(selection.positions) & positions
+    if not found:
+        raise FollowOnError() if clause.scope.unknown else _no_match(selection)
+    return found
+
+
+def _no_match(selection: Selection) -> PlanError:
+    pattern = selection.pattern
+    return FieldNotFoundError(
+        f"no column matches {'the selector' if pattern is None else quoted(pattern)}"
+    )
+
+
+def _named_twice(scope: Scope, position: int) -> PlanError:
+    name = quoted(views.name_at(scope.schema, position))
+    return PlanError(f"{name} is named twice in EXCLUDE, REPLACE and RENAME")
 
 
 def _entries(star: tree.Star) -> Iterator[tuple[tree.Column, Edit | None]]:
     """Each column that the star names, and what becomes of it unless it is excluded."""
-    yield from ((column, None) for column in star.exclude)
+    yield from ((column, None) for column in star.exclude if type(column) is tree.Column)
     for entry in star.replace:
-        assert entry.alias is not None
-        yield tree.Column((entry.alias,)).at(entry), Edit(entry.alias, entry.value)
+        if entry.alias is not None:
+            yield tree.Column((entry.alias,)).at(entry), Edit(entry.alias, entry.value)
     for entry in star.rename:
         assert entry.alias is not None and type(entry.value) is tree.Column
         yield entry.value, Edit(entry.alias)
@@ -187,7 +225,7 @@ def _columns(clause: Clause, node: tree.Columns) -> Selection:
             return _of_types(clause, selection, names)
         case [only]:
             return _picked(clause, only)
-    raise PlanError("COLUMNS takes a star, a pattern, a list of names or a lambda, and type := …")
+    raise PlanError("COLUMNS takes one selector, such as a star or a pattern, and type := …")
 
 
 def _picked(clause: Clause, node: tree.Expression) -> Selection:
@@ -196,6 +234,15 @@ def _picked(clause: Clause, node: tree.Expression) -> Selection:
     if (match := _star_match(node)) is not None:
         return _matching(clause, match, negated=match is not node)
     scope, everything = clause.scope, clause.scope.star()
+    if type(node) is tree.ColumnRange:
+        return Selection(_range(clause, node))
+    if type(node) is tree.Subquery:
+        given = _queried(clause, node)
+        found = scope.find_all(given, None) or ColumnList.concat(
+            _named(scope, name, everything) for name in given
+        )
+        is_repeated = len(ColumnSet(found)) < len(found)
+        return Selection(ColumnList(list(dict.fromkeys(found))) if is_repeated else found)
     if (names := _listed(clause, node)) is not None:
         if (only := scope.find_all(names, None)) is not None:
             return Selection(ColumnSet(only))
@@ -208,6 +255,25 @@ def _picked(clause: Clause, node: tree.Expression) -> Selection:
     name = clause.statement.ids.column(VARCHAR, "name")
     test = build.call("regexp_matches", name, pattern)
     return Selection(_where(scope, everything, name.id, test), pattern=pattern)
+
+
+def _range(clause: Clause, node: tree.ColumnRange) -> ColumnSet:
+    scope, ends = clause.scope, []
+    for each in (node.first, node.last):
+        *table, name = each.parts if type(each) is tree.Column else _constants(clause, [each])
+        ends.append(scope.resolve(name, qualifier_of(table)))
+    if ends[0] > ends[1]:
+        first, last = (quoted(views.name_at(scope.schema, each)) for each in ends)
+        raise PlanError(f"a range of columns cannot run backwards: {first} comes after {last}")
+    return ColumnSet(range(ends[0], ends[1] + 1)) & (scope.star() | ColumnSet(ends))
+
+
+def _queried(clause: Clause, node: tree.Subquery) -> list[str]:
+    """The names that a query gives. It runs now, and only once however often this is bound."""
+    known = clause.statement.queried_names
+    if node not in known:
+        known[node] = read_distinct(clause, node.query, "in COLUMNS").to_pylist()
+    return known[node]
 
 
 def _strings(clause: Clause, node: tree.Expression) -> list[str]:
@@ -244,18 +310,19 @@ def _constants(clause: Clause, nodes: Sequence[tree.Expression]) -> list[str]:
 
 def _of_types(clause: Clause, selection: Selection, names: tree.Expression) -> Selection:
     tests, schema = list(map(types_named, _strings(clause, names))), clause.scope.schema
-    positions = ColumnSet.concat(
-        [each for each in selection.positions if test(views.type_at(schema, each))]
-        for test in tests
+    given = selection.positions
+    passing = ColumnSet.concat(
+        [each for each in given if test(views.type_at(schema, each))] for test in tests
     )
-    edits = {each: edit for each, edit in selection.edits.items() if each in positions}
-    return Selection(positions, edits, selection.pattern)
+    edits = {each: edit for each, edit in selection.edits.items() if each in passing}
+    return selection._replace(positions=given.take(given.positions_in(passing)), edits=edits)
 
 
 def _matching(clause: Clause, match: tree.Match, negated: bool) -> Selection:
     assert type(match.operand) is tree.Star
-    positions, edits, *_ = _star(clause, match.operand)
-    if edits:
+    star = _star(clause, match.operand)
+    positions = ColumnSet(star.positions)
+    if star.edits or star.replaced:
         raise PlanError("a star with a pattern takes no REPLACE or RENAME")
     test = replace(match, operand=tree.Column(("*",)).at(match)).at(match)
     positions = _passing(

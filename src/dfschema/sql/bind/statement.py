@@ -45,7 +45,7 @@ class Statement:
     catalog: Catalog
     parameters: Mapping[str, object]
     run: Runner | None = None
-    """For a PIVOT, whose columns depend on the data. A check has none."""
+    """For where the columns depend on the data, as a PIVOT's do. A check has none."""
     ids: ColumnIds = field(default_factory=ColumnIds)
     faults: Faults = field(default_factory=Faults)
     began_ns: int = field(default_factory=time.time_ns)
@@ -55,6 +55,8 @@ class Statement:
     """While a view is made, others are read by their outlines. It takes the depth of each."""
     files: dict[str, Table] = field(default_factory=dict)
     """The paths in FROM that have been opened, so that each is opened once."""
+    queried_names: dict[tree.Node, list[str]] = field(default_factory=dict)
+    """What each subquery in a COLUMNS gave."""
     aliased_calls: list[tuple[str, str]] = field(default_factory=list)
     """Each table function whose one column took its alias, with that alias. Both names find it."""
     function_values: set[int] = field(default_factory=set)

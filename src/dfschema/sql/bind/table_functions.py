@@ -17,6 +17,7 @@ from dfschema.sql.bind.dialect.foreign import opaque_columns
 from dfschema.sql.bind.dialect.operands import Operand
 from dfschema.sql.bind.files import bind_file
 from dfschema.sql.bind.macros import fields
+from dfschema.sql.bind.matrices import PAIR_FUNCTIONS, bind_pair_matrix
 from dfschema.sql.bind.nested import as_list
 from dfschema.sql.bind.opaque import (
     Bound,
@@ -46,6 +47,8 @@ def bind_table_function(context: Context, node: tree.TableFunction) -> Relation:
     statement, clause = context.statement, context.clause(EMPTY_SCOPE)
     if statement.origin.by_record:
         return _by_record(clause, node)
+    if node.call.name in PAIR_FUNCTIONS and not (node.call.qualifier or node.with_ordinality):
+        return bind_pair_matrix(context, node.call)
     if not statement.is_check:
         return _built_in(clause, node)
     name, rules = node.call.name, statement.origin.rules

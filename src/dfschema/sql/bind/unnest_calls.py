@@ -30,7 +30,9 @@ def is_unnest(node: tree.Expression, clause: Clause) -> TypeGuard[tree.Call]:
         return False
     is_modified = node.distinct or node.filter or node.order_by or node.ignore_nulls
     return not (
-        is_modified or node.name in clause.statement.catalog.functions or any(selectors(node))
+        is_modified
+        or node.name in clause.statement.catalog.functions
+        or any(selectors(clause, node))
     )
 
 

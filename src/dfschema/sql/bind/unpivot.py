@@ -5,12 +5,14 @@ from functools import reduce
 from itertools import chain, count
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import PlanError, TypeMismatchError
 from dfschema.expr import build
 from dfschema.expr.display import output_name
 from dfschema.expr.nodes import ColumnRef, Expr
-from dfschema.expr.templates import member, slots
+from dfschema.expr.templates import member, source_fields
 from dfschema.logical.nodes import Filter, LogicalPlan, Unpivot
 from dfschema.schema import views
 from dfschema.sql.bind.context import Clause, Context
@@ -24,7 +26,7 @@ from dfschema.types import VARCHAR, type_name
 from dfschema.types.coercion import common_type
 
 
-class _Entries(NamedTuple):
+class Entries(NamedTuple):
     """The entries of one item. An entry is what one output row has for each input row."""
 
     labels: Sequence[str]
@@ -46,13 +48,15 @@ def bind_unpivot(context: Context, node: tree.Unpivot, source: Relation) -> Rela
         p.expr.columns for item in items for parts in item.values for p in parts
     )
     rest = scope.select(scope.star() - scope.ids.positions_in(used))
-    name, values, sources = statement.ids.column(VARCHAR, _unused_name(node.name, rest)), [], []
+    name, values, sources = statement.ids.column(VARCHAR, unused_name(node.name, rest)), [], []
     computed = NewColumns(statement.ids)
     for place, wanted in enumerate(node.values):
-        value = statement.ids.column(_widest(items, place).type, _unused_name(wanted, rest))
+        value = statement.ids.column(
+            widest_type(items, place, "UNPIVOT"), unused_name(wanted, rest)
+        )
         values.append(value)
         sources.append(
-            ColumnList.concat(_ids(item.values[place], value, computed) for item in items)
+            ColumnList.concat(ids_as(item.values[place], value.type, computed) for item in items)
         )
 
     labels = tuple(chain.from_iterable(item.labels for item in items))
@@ -63,35 +67,35 @@ def bind_unpivot(context: Context, node: tree.Unpivot, source: Relation) -> Rela
     return Relation(plan, rest.beside(Scope.of([name, *values])))
 
 
-def _ids(parts: Sequence[Part], value: ColumnRef, computed: NewColumns) -> ColumnList:
-    """The columns that hold `parts` in the type of `value`."""
-    single = views.from_columns([value.name], [value.type])
+def ids_as(parts: Sequence[Part], type: pa.DataType, computed: NewColumns) -> ColumnList:
+    """The columns that hold `parts` in this type."""
+    single = views.from_columns(["value"], [type])
     ids = [
-        computed.ids_of(build.coerce(e, value.type), slots(e)[0].fields if e.width > 1 else single)
+        computed.ids_of(build.coerce(e, type), source_fields(e) if e.width > 1 else single)
         for _, e in parts
     ]
     return in_order([part.places for part in parts], ids)
 
 
-def _unused_name(wanted: str, scope: Scope) -> str:
+def unused_name(wanted: str, scope: Scope) -> str:
     """Tables often have a `name` or a `value` of their own."""
     candidates = chain([wanted], (f"{wanted}_{number}" for number in count(1)))
     return next(each for each in candidates if not scope.matches(each))
 
 
-def _entries(clause: Clause, item: tree.Item) -> _Entries:
+def _entries(clause: Clause, item: tree.Item) -> Entries:
     scope, alias = clause.scope, item.alias
     members = item.value.items if type(item.value) is tree.Row else [item.value]
     expanded = [expand_item(clause, _as_column(each)) for each in members]
     if len(members) == 1 and (selection := expanded[0].selection) is not None:
         for part in expanded[0].parts:
             _checked(clause, member(part.expr, 0))
-        return _Entries(output_names(scope, selection, alias), [expanded[0].parts])
+        return Entries(output_names(scope, selection, alias), [expanded[0].parts])
     values = [_checked(clause, expr) for each in expanded for expr in each.each()]
     if alias is None:
         read = (scope.ref(scope.ids.index(each.columns[0])) for each in values if each.columns)
         alias = "_".join(column.name for column in read)
-    return _Entries([alias], [[Part(ColumnSet([0]), value)] for value in values])
+    return Entries([alias], [[Part(ColumnSet([0]), value)] for value in values])
 
 
 def _as_column(node: tree.Expression) -> tree.Expression:
@@ -109,8 +113,8 @@ def _checked(clause: Clause, value: Expr) -> Expr:
     return value
 
 
-def _widest(items: Sequence[_Entries], place: int) -> Expr:
-    """A value of the type in which those of one column meet."""
+def widest_type(items: Sequence[Entries], place: int, statement: str) -> pa.DataType:
+    """The type in which the values of one column meet."""
 
     def meet(widest: Expr, labelled: tuple[str, Expr]) -> Expr:
         label, value = labelled
@@ -120,11 +124,11 @@ def _widest(items: Sequence[_Entries], place: int) -> Expr:
             return build.coerce(widest, common_type([widest, value]))
         except TypeMismatchError:
             raise TypeMismatchError(
-                f"UNPIVOT cannot put {quoted(label)} of type {type_name(value.type)} "
+                f"{statement} cannot put {quoted(label)} of type {type_name(value.type)} "
                 f"in one column with {type_name(widest.type)} without a CAST"
             ) from None
 
     firsts: Iterator[tuple[str, Expr]] = (
         (item.labels[places[0]], expr) for item in items for places, expr in item.values[place]
     )
-    return reduce(meet, firsts, items[0].values[place][0].expr)
+    return reduce(meet, firsts, items[0].values[place][0].expr).type

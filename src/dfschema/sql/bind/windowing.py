@@ -48,6 +48,9 @@ class WindowBinder:
             raise self._statement.locate(error, node)
         self._named[fold_case(node.name)] = self.completed(node.window)
 
+    def is_named(self, name: str) -> bool:
+        return name in self._named
+
     def completed(self, window: tree.Window) -> tree.Window:
         """With the parts of the named window that it builds on."""
         if window.base is None:

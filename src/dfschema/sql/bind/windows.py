@@ -9,6 +9,7 @@ from dfschema.expr import aggregates, build
 from dfschema.expr.aggregate_nodes import Bound, Frame, FrameOffset, OrderKey, frame_name
 from dfschema.expr.nodes import Expr, Literal
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
+from dfschema.functions.window.series import is_on_a_line
 from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.expansion import arguments, condition
 from dfschema.sql.bind.keys import OrderTerm
@@ -47,6 +48,13 @@ def bind_window(clause: Clause, node: tree.Call, args: Sequence[tree.Expression]
         order_by=order_keys(clause, node),
         ignore_nulls=node.ignore_nulls,
     )
+    if function and (function.reads_key or function.is_running):
+        if node.order_by and (order_by or window.frame):
+            raise UnsupportedError(f"{node.name} takes ORDER BY inside it or in OVER, not in both")
+        if function.is_running and exclude:
+            raise PlanError(f"{node.name} takes no EXCLUDE")
+        if function.reads_key:
+            require_one_key(node.name, [*call.order_by, *(term.value for term in order_by)])
     if exclude or offsets:
         require_single(offsets)
         call = replace(call.with_offsets(offsets), exclude=exclude)
@@ -58,6 +66,11 @@ def bind_window(clause: Clause, node: tree.Call, args: Sequence[tree.Expression]
         over = _with_order_inside(over)
     require_single([*partition_by, *(term.value for term in over.order_by)])
     return clause.block.windows.add(over, name)
+
+
+def require_one_key(name: str, keys: Sequence[Expr]) -> None:
+    if len(keys) != 1 or not is_on_a_line(keys[0].type):
+        raise PlanError(f"{name} needs one ORDER BY key, which is a number, a date or a time")
 
 
 def _in_order(name: str, args: Sequence[tree.Expression]) -> Sequence[tree.Expression]:

@@ -205,7 +205,7 @@ class Dialect:
 
     def has_function(self, name: str) -> bool:
         return (
-            self.is_duckdb
+            (self.is_duckdb and name != "ewm_avg")
             or name in _WRITTEN_EVERYWHERE
             or name in self.functions
             or name in self.native

@@ -57,6 +57,12 @@ cdef object argument(Cursor c):
     return c.finish(Named(name, expression(c)), start)
 
 
+cdef object selector(Cursor c):
+    cdef int start = c.start()
+    first = argument(c)
+    return c.finish(ColumnRange(first, expression(c)), start) if c.accept("TO") else first
+
+
 cdef bint ignores_nulls(Cursor c) except -1:
     return not c.accept_pair("RESPECT", "NULLS") and c.accept_pair("IGNORE", "NULLS")
 
@@ -65,7 +71,7 @@ cdef object special_call(Cursor c, str word):
     """None unless `word`, which a parenthesis follows, has a grammar of its own."""
     if word == "COLUMNS":
         c.index += 1
-        return Columns(each_in_parentheses(c, argument))
+        return Columns(each_in_parentheses(c, selector))
     if word in ("COALESCE", "ROW", "GROUPING", "GROUPING_ID"):
         c.index += 2
         return Call(word.lower(), [] if word != "COALESCE" and c.accept(")") else listed(c, ")"))

@@ -22,7 +22,28 @@ cdef bint at_query(Cursor c, int ahead) except -1:
     """Whether a query starts here with a keyword."""
     if c.word(ahead) == "VALUES":
         return c.word(ahead + 1) == "("
-    return c.fact(ahead).starts_query
+    return c.fact(ahead).starts_query or at_transpose(c, ahead)
+
+
+cdef bint at_transpose(Cursor c, int ahead) except -1:
+    """The word is not reserved, so it starts a query only before one table and ON."""
+    if c.word(ahead) != "TRANSPOSE":
+        return False
+    ahead += 1
+    if c.kind(ahead) == STRING:
+        ahead += 1
+    elif c.at_name(ahead):
+        ahead += 1
+        while c.word(ahead) == ".":
+            ahead += 2
+    elif c.word(ahead) != "(":
+        return False
+    if c.word(ahead) == "(":
+        ahead = c.past_bracket(ahead)
+    ahead += c.word(ahead) == "AS"
+    if c.at_name(ahead):
+        ahead = c.past_bracket(ahead + 1) if c.word(ahead + 1) == "(" else ahead + 1
+    return c.word(ahead) == "ON"
 
 
 cdef bint opens_query(Cursor c, int ahead) except -1:
@@ -231,6 +252,10 @@ cdef list each_in_parentheses(Cursor c, Reader entry):
 
 
 cdef object excluded(Cursor c):
+    return operand(c) if c.word() == "COLUMNS" and c.word(1) == "(" else edited_column(c)
+
+
+cdef object edited_column(Cursor c):
     cdef int start = c.start()
     return c.finish(Column(c.dotted(column_name(c))), start)
 
@@ -242,6 +267,8 @@ cdef str column_name(Cursor c):
 cdef object replaced(Cursor c):
     cdef int start = c.start()
     value = nested(c)
+    if c.word() != "AS" and Columns in map(type, walk(value)):
+        return c.finish(Item(value), start)
     c.expect("AS")
     cdef tuple parts = c.dotted(column_name(c))
     return c.finish(Item(value, parts[len(parts) - 1]), start)
@@ -249,6 +276,6 @@ cdef object replaced(Cursor c):
 
 cdef object renamed(Cursor c):
     cdef int start = c.start()
-    column = excluded(c)
+    column = edited_column(c)
     c.expect("AS")
     return c.finish(Item(column, column_name(c)), start)

@@ -69,19 +69,22 @@ cdef object query_block(Cursor c):
         return parenthesized_query(c)
     if word == "VALUES":
         return values(c)
-    if not c.fact().starts_query or word == "WITH":
+    if not (c.fact().starts_query or word == "TRANSPOSE") or word == "WITH":
         raise c.unexpected("a query")
     c.index += 1
     if word == "TABLE":
         return all_of(c, named_table(c), start)
-    if "PIVOT" not in word:
+    if "PIVOT" not in word and word != "TRANSPOSE":
         c.enter()
         node = c.finish(describe(c, word), start)
         c.depth -= 1
         return node
     source = joined(c)
     step_start = c.start()
-    step = pivot_statement(c) if word in ("PIVOT", "PIVOT_WIDER") else unpivot_statement(c)
+    if word == "TRANSPOSE":
+        step = transpose_statement(c)
+    else:
+        step = pivot_statement(c) if word in ("PIVOT", "PIVOT_WIDER") else unpivot_statement(c)
     return all_of(c, c.finish(Joined(source, [c.finish(step, step_start)]), start), start)
 
 

@@ -1,4 +1,4 @@
-# FROM: tables, joins, PIVOT, UNPIVOT and samples.
+# FROM: tables, joins, PIVOT, UNPIVOT, TRANSPOSE and samples.
 
 cdef frozenset VERSIONS = frozenset({"VERSION", "TIMESTAMP"})
 cdef frozenset JOIN_KINDS = frozenset({"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"})
@@ -219,6 +219,16 @@ cdef object unpivot_statement(Cursor c):
         if not c.accept("VALUES"):
             c.expect("VALUE")
         node.values = c.names() if c.word() == "(" else variables(c)
+    return node
+
+
+cdef object transpose_statement(Cursor c):
+    """`ON key [INTO NAME name]`."""
+    c.expect("ON")
+    node = Transpose(expression(c), "name")
+    if c.accept("INTO"):
+        c.expect("NAME")
+        node.name = c.name_or_string()
     return node
 
 

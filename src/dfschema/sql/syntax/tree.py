@@ -124,8 +124,9 @@ class Star(Expression):
     """`*` or `qualifier.*`, with its edits."""
 
     qualifier: tuple[str, ...] = ()
-    exclude: Sequence[Column] = ()
+    exclude: Sequence[Column | Columns] = ()
     replace: Sequence[Item] = ()
+    """An entry without an alias has a `COLUMNS(…)`, whose columns it replaces."""
     rename: Sequence[Item] = ()
 
 
@@ -134,6 +135,14 @@ class Columns(Expression):
     """`COLUMNS(args)`."""
 
     args: Sequence[Expression]
+
+
+@syntax
+class ColumnRange(Expression):
+    """The argument of `COLUMNS(first TO last)`."""
+
+    first: Expression
+    last: Expression
 
 
 @syntax
@@ -552,7 +561,7 @@ class Joined(Node):
     """A table and what is done to it, from the left. Only in parentheses can it have an alias."""
 
     first: Table
-    steps: Sequence[Join | Pivot | Unpivot | Sample]
+    steps: Sequence[Join | Pivot | Unpivot | Transpose | Sample]
     alias: Alias | None = None
 
 
@@ -600,6 +609,14 @@ class Unpivot(Node):
     values: Sequence[str]
     keeps_nulls: bool = False
     alias: Alias | None = None
+
+
+@syntax
+class Transpose(Node):
+    """`ON key INTO NAME name`. The statement is `SELECT *` from one."""
+
+    key: Expression
+    name: str
 
 
 @syntax

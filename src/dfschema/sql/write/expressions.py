@@ -29,9 +29,10 @@ from dfschema.expr.nodes import (
     Try,
 )
 from dfschema.expr.simplify import simplify_expression
-from dfschema.expr.templates import Across, Matches, Slot, written_out
+from dfschema.expr.templates import CONJUNCTION, Across, Elements, Matches, Names, Slot, written_out
 from dfschema.functions.scalar.entry import SHADOWING
 from dfschema.functions.scalar.intervals import OF_ANY_NUMBER
+from dfschema.functions.scalar.list_aggregates import LIST_AGGREGATES
 from dfschema.functions.scalar.user import is_declared, is_registered
 from dfschema.sql.engines.record import Dialect
 from dfschema.sql.write.collation import collated_arguments, ignores_case, is_indexable, result_form
@@ -191,7 +192,7 @@ class Expressions:
                 return (yield from self._lambda(expr))
             case Across():
                 return (yield from self._across(expr))
-            case Matches():
+            case Matches() | Names() | Elements():
                 raise NoSelector
         raise target.lacks(f"the expression {expr.__class__.__name__}")
 
@@ -289,15 +290,24 @@ class Expressions:
         return Text(f"{call.name}({args[0].sql}, lambda {', '.join(names)}: {body.sql}{rest})")
 
     def _across(self, expr: Across) -> Recursion[Text]:
-        values = self._lookup(expr) if expr.aggregate != "bool_and" else None
+        name, settings = expr.aggregate, expr.call.args[1:]
+        if not expr.is_plain:
+            raise self._target.lacks(f"this form of {name.partition(' ')[0]} OVER ROW")
+        is_whole = expr.written != CONJUNCTION and expr.args[0].width == sum(expr.widths)
+        values = self._lookup(expr) if is_whole else None
         if values is None:
             plain = written_out(expr)
             if type(plain) is not Across:
                 return (yield from self._text(plain))
-            self._target.require(f"list_{expr.aggregate}")
+            self._target.require(f"list_{name}")
             values = Text(listed((yield from self._all(plain.args))))
-        form = _ACROSS.get(expr.aggregate, f"list_{expr.aggregate}([{{}}])")
-        result = form.format(values.sql)
+        if name in _ACROSS:
+            result = _ACROSS[name].format(values.sql)
+        elif name in LIST_AGGREGATES and not settings:
+            result = f"list_{name}([{values.sql}])"
+        else:
+            rest = yield from self._all([build.literal(name.partition(" ")[0]), *settings])
+            result = f"list_aggregate([{values.sql}], {listed(rest)})"
         return Text(f"CAST({result} AS BIGINT)" if expr.type == types.BIGINT else result)
 
 

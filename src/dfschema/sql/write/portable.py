@@ -39,6 +39,8 @@ def in_plain_sql(call: Call) -> Expr | None:
     match call.name:
         case _ if call.function is NEAREST_NANOSECONDS or call.name == "significant digits":
             return first
+        case "log1p" | "expm1" if call.function is FUNCTIONS[call.name]:
+            return _near_zero(call.name, first)
         case "unsupported value":
             return build.call("error", build.call("||", first, " is not supported"))
         case "invalid argument":
@@ -49,6 +51,15 @@ def in_plain_sql(call: Call) -> Expr | None:
             unit = build.literal(Decimal(1).scaleb(-call.type.scale))
             return build.call("*", build.cast(first, pa.decimal128(38, 0)), unit)
     return None
+
+
+def _near_zero(name: str, x: Expr) -> Expr:
+    """Three terms of the series keep the digits that `1 + x` would lose."""
+    call = build.call
+    far = call("ln", call("+", x, 1)) if name == "log1p" else call("-", call("exp", x), 1)
+    second, third = (-0.5, 1 / 3) if name == "log1p" else (0.5, 1 / 6)
+    near = call("*", x, call("+", 1, call("*", x, call("+", second, call("*", x, third)))))
+    return build.case([(call("<", call("abs", x), 1e-4), near)], far)
 
 
 def unguarded(case: Sequence[Expr]) -> Expr | None:

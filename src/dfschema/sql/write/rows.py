@@ -12,7 +12,7 @@ from dfschema.expr.lambdas import LambdaCall
 from dfschema.expr.nodes import ColumnRef, Computed, Expr
 from dfschema.expr.rewrite import conjuncts
 from dfschema.expr.rewrite import replace as replace_parts
-from dfschema.expr.templates import Across, Definition, Template, define, each_column
+from dfschema.expr.templates import CONJUNCTION, Across, Definition, Template, define, each_column
 from dfschema.logical import nodes
 from dfschema.sql.write.calls import Calls, direction
 from dfschema.sql.write.collation import group_key, order_key
@@ -98,8 +98,9 @@ def filtered(writer: Writer, select: Select, predicate: Expr) -> Select:
     select = ready_for(writer, select, [predicate], is_allowed)
     for term in conjuncts(predicate):
         each = None
-        if type(term) is Across and len(term.args) == 1 and select.group_by is None:
-            each = writer.selector(select, term.args[0])
+        is_conjunction = type(term) is Across and term.written == CONJUNCTION
+        if is_conjunction and len(term.children) == 1 and select.group_by is None:
+            each = writer.selector(select, term.children[0])
         (select.having if select.group_by else select.where).append(
             each or writer.text(select, term)
         )

@@ -13,11 +13,11 @@ from dfschema.expr.aggregates import inputs_for
 from dfschema.expr.nodes import Expr
 from dfschema.functions.aggregate.entry import Aggregator
 from dfschema.functions.window.entry import WindowFunction, WindowInput
+from dfschema.functions.window.frame_order import in_frame_order
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.kernels.blocks import as_array
 from dfschema.kernels.buckets import Frames, Groups
 from dfschema.kernels.keys import run_starts
-from dfschema.kernels.partition_sort import sort_partitions
 from dfschema.kernels.ranges import chunks, expand
 from dfschema.kernels.sorting import SortColumn, row_codes
 from dfschema.kernels.windows import Picked, Runs, Window
@@ -70,9 +70,11 @@ class WindowEvaluator:
     def kernel(self, call: WindowCall) -> Kernel:
         if function := WINDOW_FUNCTIONS.get(call.name):
             is_cut = function.reads_frame and call.exclude
-            if is_cut or (call.order_by and not self._is_whole_partition(call)):
+            if not (is_cut or (call.order_by and not self._is_whole_partition(call))):
+                return self._function(function, call)
+            if call.exclude or call.name == "dense_rank":
                 return self._in_each_frame(function, call)
-            return self._function(function, call)
+            return self._by_places(function, call)
         if call.exclude or call.offsets:
             return self._by_pieces(call)
         if self._is_whole_partition(call):
@@ -83,21 +85,25 @@ class WindowEvaluator:
         frames = cache(partial(self.frames, call))
 
         def compute(evaluate: Evaluate, columns: int) -> Picked:
-            window = self.window.repeated(columns)
-            args = list(map(evaluate, call.args))
-            given = WindowInput(args, lambda: frames().for_each_column(columns), call.ignore_nulls)
-            if not call.order_by:
-                return function.kernel(window, given)
-            keys = [
-                SortColumn(evaluate(key.value), key.descending, key.nulls_first)
-                for key in call.order_by
-            ]
-            order, changes = sort_partitions(self.window.partitions, keys)
-            given = given._replace(args=[Picked(each, order).gathered() for each in args])
-            values, rows = function.kernel(Window(window.partitions, lambda: changes), given)
-            restored = np.empty_like(order)
-            restored[order] = window.rows if rows is None else rows
-            return Picked(values, restored)
+            given = WindowInput(
+                list(map(evaluate, call.input_args)),
+                lambda: frames().for_each_column(columns),
+                call.ignore_nulls,
+                call.settings,
+                lambda: self._order_by()[0].array,
+            )
+            return function.compute(self.window, columns, given, _sort_columns(call, evaluate))
+
+        return Kernel(compute)
+
+    def _by_places(self, function: WindowFunction, call: WindowCall) -> Kernel:
+        """Under an ORDER BY of its own, from each row's place in the order of its frame."""
+        one_column = self.frames(call)
+
+        def compute(evaluate: Evaluate, columns: int) -> Picked:
+            args, frames = list(map(evaluate, call.args)), one_column.for_each_column(columns)
+            keys = _sort_columns(call, evaluate)
+            return in_frame_order(function, frames, args, keys, call.ignore_nulls)
 
         return Kernel(compute)
 
@@ -107,10 +113,7 @@ class WindowEvaluator:
 
         def compute(evaluate: Evaluate, columns: int) -> Picked:
             args, results = list(map(evaluate, call.args)), []
-            keys = [
-                SortColumn(evaluate(k.value), k.descending, k.nulls_first) for k in call.order_by
-            ]
-            places = row_codes(keys, columns * self.window.length).values
+            places = row_codes(_sort_columns(call, evaluate), columns * self.window.length).values
             for chunk, owners, rows in self._listed([e.for_each_column(columns) for e in pieces]):
                 count = chunk.stop - chunk.start
                 if not len(rows):
@@ -252,6 +255,10 @@ def is_whole_partition(call: WindowCall, order_by: Callable[[], Sequence[object]
     # Without an order, the rows of a partition are all peers.
     ends = {frame.start, frame.end}
     return frame.unit != "rows" and ends <= {Bound(), Bound(0)} and not order_by()
+
+
+def _sort_columns(call: WindowCall, evaluate: Evaluate) -> list[SortColumn]:
+    return [SortColumn(evaluate(k.value), k.descending, k.nulls_first) for k in call.order_by]
 
 
 def _views(call: WindowCall, aggregator: Aggregator) -> Sequence[Expr]:

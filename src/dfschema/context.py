@@ -58,6 +58,7 @@ class SessionContext:
             threads = sum(worker_threads(self._config.client)) or self._config.target_partitions
             self._config = replace(self._config, target_partitions=min(threads, PARTITION_LIMIT))
         self._catalog = Catalog(self._open_file if self._config.allow_files else None)
+        self._catalog.keep = self._keep
         # Workers parse text for themselves.
         self._allowance = Allowance(self._config.memory_bytes // 4 * (self._config.client is None))
         self._rules: list[UserRule] = []
@@ -192,17 +193,23 @@ class SessionContext:
     def sql(self, text: str, params: Parameters | None = None) -> Query:
         """Parses and binds `text`. `params` gives `$name`, or `$1` and `?`.
 
-        It reads no rows, but for the values of a PIVOT that does not list them.
+        It reads rows only for CREATE TEMP TABLE, and where they name columns, as in a PIVOT.
         """
+        return self._sql(text, params, None)
+
+    def _sql(self, text: str, params: Parameters | None, own: Output | None) -> Query:
         script = self._reader.read(text, registered=self._catalog.functions)
-        return self._query(bind(script, self._catalog, params, self._run))
+        return self._query(bind(script, self._catalog, params, self._run, own))
 
     def _query(self, plan: Output) -> Query:
         rules = self._policies.after(self._rules, self._catalog, plan)
-        return Query(plan, self._config, rules, self._may_be_foreign)
+        return Query(plan, self, rules)
 
     def _run(self, plan: Output) -> pa.Table:
-        return self._query(plan).to_arrow()
+        return self._query(plan)._by_position().to_arrow()
+
+    def _keep(self, plan: Output, name: str) -> Table:
+        return self._query(plan)._kept(name)
 
     def check(self, sql: str) -> list[Diagnostic]:
         """Every independent fault of `sql`. It may declare tables, and changes nothing."""

@@ -41,6 +41,8 @@ class Catalog:
     def __init__(self, open_file: Callable[[str], Table] | None = None) -> None:
         self.open_file = open_file
         """Opens a path in FROM. None where SQL may not read files."""
+        self.keep: Callable[[Any, str], Table] | None = None
+        """Runs a plan, and gives its rows as a table of that name."""
         self.providers: list[Callable[[str], Table | None]] = []
         """Asked in turn for a table that it lacks."""
         self.declared: dict[str, str] = {}
@@ -58,7 +60,7 @@ class Catalog:
         copy = Catalog(self.open_file)
         copy._entries = dict(self._entries)
         copy._replaced, copy.edition = {}, self.edition
-        copy.functions, copy.providers = self.functions, self.providers
+        copy.functions, copy.providers, copy.keep = self.functions, self.providers, self.keep
         copy.declared = dict(self.declared)
         return copy
 

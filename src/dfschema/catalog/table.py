@@ -34,7 +34,9 @@ class Table:
     """A source under a name. Whatever costs its width is paid here, once, and kept."""
 
     is_registered = True
-    """False for the rows of a VALUES."""
+    """False for the rows of a VALUES or of a cache."""
+    is_temporary = False
+    """Whether SQL made it, and so may replace or drop it."""
     path: str | None = None
     """For a path in FROM, that path. Its name is the same without any password."""
     local_paths: tuple[str, ...] = ()

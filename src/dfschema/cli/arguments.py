@@ -31,6 +31,8 @@ examples:
 _KEYWORDS = {"true": True, "false": False, "null": None}
 # No leading zeros: 007 is a code, and stays text.
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,37})(?P<fraction>\.[0-9]+)?(?P<power>[eE][-+]?[0-9]+)?")
+_ITEM = r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+"|[^][,'"\s][^][,]*+"""
+_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})\s*(?:,\s*(?:{_ITEM})\s*)*)?\]")
 
 
 class UsageError(Exception):
@@ -129,7 +131,8 @@ def _add_sql(
         action=_Assign,
         type=_parameter,
         default={},
-        help="the value of $NAME: a number, true, false, null or text ('quoted' is always text)",
+        help="the value of $NAME: a number, true, false, null, text ('quoted' is always text), "
+        "or a list of these: [a, b]",
     )
 
 
@@ -268,6 +271,9 @@ def _literal(text: str) -> object:
     """The value that `text` would have in SQL, or else the text itself."""
     if len(text) >= 2 and text[0] == text[-1] == "'":
         return text[1:-1]
+    if _LIST.fullmatch(text):
+        items = (each.strip() for each in re.findall(_ITEM, text[1:-1]))
+        return [e[1:-1].replace(e[0] * 2, e[0]) if e[0] in "'\"" else _literal(e) for e in items]
     if number := _NUMBER.fullmatch(text):
         if number["power"]:
             return float(text)

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
@@ -20,16 +20,17 @@ from dfschema.cli.diagnostics import pointing_into
 from dfschema.cli.inputs import FILES_IN_FROM, protect, read_options
 from dfschema.cli.lineage import render_lineage, render_project
 from dfschema.cli.output import RowWriter, row_output, write_text
-from dfschema.cli.progress import batches_with_progress
 from dfschema.cli.sql_text import names_sql_file, read_sql
 from dfschema.config import SessionConfig
 from dfschema.context import SessionContext
+from dfschema.display.progress import ProgressBar
 from dfschema.kernels._columns import Columns
 from dfschema.query import Query
 from dfschema.schema import DFSchema
 from dfschema.sinks.files import WriteOptions
 from dfschema.sources.paths import drift_at, open_path
 
+QUIET_SECONDS = 1.0
 _STARTS_LIKE_SQL = re.compile(
     r"\s*(\(|--|/\*|(select|with|from|values|(un)?pivot|transpose|summarize|describe)[\s(*])",
     re.IGNORECASE,
@@ -48,9 +49,21 @@ def _write_rows(arguments: Namespace, bound: AbstractContextManager[Query]) -> N
     write = _row_writer(arguments)
     prints_rows = arguments.output in (None, "-") and bool(sys.stdout and sys.stdout.isatty())
     with bound as query:
-        batches = batches_with_progress(query, prints_rows)
+        batches = _with_progress(query, prints_rows)
         with closing(batches):
             write(query.schema, batches)
+
+
+def _with_progress(query: Query, prints_rows: bool) -> Generator[Columns]:
+    """The result. If its rows go to the same terminal, the bar makes way for the first of them."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield from query._blocks()
+        return
+    with ProgressBar(QUIET_SECONDS) as bar:
+        for batch in query._blocks(bar):
+            if prints_rows:
+                bar.close()
+            yield batch
 
 
 def explain_query(arguments: Namespace) -> None:
@@ -155,7 +168,10 @@ def _summary(arguments: Namespace) -> Iterator[Query]:
     with connected(arguments.workers, arguments.scheduler) as client:
         context = _open_session(arguments, client)
         context.register("profiled", tables[arguments.path], **options[arguments.path])
-        yield context.sql("SUMMARIZE profiled")
+        yield context.sql(
+            "SELECT column_name, null_percentage, * EXCLUDE (column_name, null_percentage) "
+            "FROM (SUMMARIZE profiled)"
+        )
 
 
 class _Session(SessionContext):

@@ -15,9 +15,9 @@ from dfschema.cli.diagnostics import pointing_into
 from dfschema.cli.inputs import FILES_IN_FROM, protect, read_options
 from dfschema.cli.sql_text import SQLText, read_sql
 from dfschema.config import SessionConfig
+from dfschema.context import SessionContext
 from dfschema.errors import PlanError
 from dfschema.logical.nodes import Output
-from dfschema.query import Query
 from dfschema.sources.folders.patterns import has_wildcard
 from dfschema.sources.paths import open_path
 from dfschema.sql.bind.statement import Write
@@ -81,7 +81,7 @@ def _as_written(write: Write) -> Output:
 
 
 def _run(plan: Output) -> pa.Table:
-    return Query(plan, SessionConfig(), ()).to_arrow()
+    return SessionContext().query(plan).to_arrow()
 
 
 def _name_and_path(given: str) -> tuple[str, str]:

@@ -33,9 +33,9 @@ def row_output(
         if path is not None:
             write_file(path, schema, batches, chosen, options)
         elif chosen == "table" and sys.stdout is not None and sys.stdout.isatty():
-            from dfschema.cli.view import show  # Loads rich.
+            from dfschema.display.table import show  # Loads rich.
 
-            show(schema, batches, max_rows=max_rows)
+            show(schema, batches, max_rows, hint="a pipe, --format or -o gives everything")
         else:
             _print(text_chunks(schema, batches, chosen, options))
         if options.escaper:

@@ -40,8 +40,10 @@ class Measurements:
             self.costs.setdefault(id(operator), []).append(cost)
 
 
-def collect(plan: PhysicalPlan, config: SessionConfig) -> pa.Table:
-    batches = list(stream(plan, config, ahead=math.inf))
+def collect(
+    plan: PhysicalPlan, config: SessionConfig, progress: Progress | None = None
+) -> pa.Table:
+    batches = list(stream(plan, config, progress and Measurements(progress), math.inf))
     is_local = batches and not config.has_tasks
     return pa.Table.from_batches(batches, None if is_local else run.result_schema(plan))
 

@@ -39,6 +39,21 @@ def _definition_faults(definitions: Iterable[Definition]) -> Iterator[str]:
             yield f"computes {results!r} from a slot of another width"
 
 
+class NumberRowsBase(Plan):
+    __slots__ = ()
+
+    number: ColumnRef
+
+    def defines(self) -> ColumnList:
+        return self.number.columns
+
+    def _origins(self) -> Sequence[Fields]:
+        return [fields_of_columns([self.number]), *Plan._origins(self)]
+
+    def details(self) -> str:
+        return repr(self.number)
+
+
 class ScanBase(Plan):
     __slots__ = ()
 

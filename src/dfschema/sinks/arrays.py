@@ -1,5 +1,6 @@
-"""Turns a result into a numpy matrix or a pandas frame, a block of columns at a time."""
+"""Turns a result into a numpy matrix or a data frame, a block of columns at a time."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -18,7 +19,7 @@ from dfschema.kernels.runs import numbers_of
 from dfschema.schema import DFSchema, views
 from dfschema.sources.leaves import leaves_of
 from dfschema.sources.matrices import is_plain_number
-from dfschema.text import printable
+from dfschema.text import printable, quoted
 from dfschema.types.buffers import dtype_of
 from dfschema.types.casts import cast_array
 from dfschema.types.casts.intervals import fit_durations
@@ -152,6 +153,21 @@ def to_frame(pandas: Any, schema: DFSchema, batches: Sequence[Columns]) -> Any:
     return frame
 
 
+def to_polars(polars: Any, table: pa.Table) -> Any:
+    for name, count in Counter(table.column_names).most_common(1):
+        if count > 1:
+            raise ExecutionError(f"Polars cannot have two columns named {quoted(name)}")
+    with _converting("Polars", polars.exceptions.PolarsError, polars.exceptions.PanicException):
+        for at, each in enumerate(table.schema.types):
+            if types.is_interval(each):
+                if not all(map(fit_durations, table[at].chunks)):
+                    raise ValueError("it has an interval of months, which has no fixed length")
+                spans = [cast_array(chunk, types.DURATION) for chunk in table[at].chunks]
+                name = table.schema.names[at]
+                table = table.set_column(at, name, pa.chunked_array(spans, types.DURATION))
+        return polars.from_arrow(table, rechunk=False)
+
+
 def _converted(pandas: Any, table: pa.Table) -> Any:
     """Integers beside NULL are floats only if that rounds none, and intervals are timedeltas."""
     exact = {}
@@ -234,9 +250,9 @@ def _values(block: pa.Array, dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 @contextmanager
-def _converting(library: str) -> Iterator[None]:
+def _converting(library: str, *errors: type[BaseException]) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
+    except (pa.ArrowException, OverflowError, TypeError, ValueError, *errors) as error:
         cause = printable(str(error), 300)
         raise ExecutionError(f"cannot convert the result to {library}: {cause}") from error

@@ -16,6 +16,8 @@ from dfschema.execution.operators.streams import enlarged
 from dfschema.execution.operators.strips import cut
 from dfschema.execution.runtime.partition import Executor, Partition, Stream
 from dfschema.kernels.comoments import CoMoments
+from dfschema.kernels.runs import numbers_of
+from dfschema.kernels.words import Words
 from dfschema.physical.nodes import PairMatrixExec, TransposeExec
 from dfschema.plan.matrices import MatrixBase
 from dfschema.text import quoted
@@ -89,8 +91,17 @@ def pair_matrix(plan: PairMatrixExec, partition: Partition) -> Stream:
             block = pa.nulls(len(rows) * width, DOUBLE)
         else:
             values, valid = total.finish(plan.function)
+            if plan.function == "corr":
+                # Rounding must not show where a column meets itself.
+                both = ColumnSet(sources) & ColumnSet(plan.partners)
+                own_places = _places_of(both, plan.partners), _places_of(both, sources)
+                values[own_places] = np.sign(values[own_places])
             block = from_numpy(np.ascontiguousarray(values).ravel(), DOUBLE, valid)
         yield _names(plan, rows).beside(Batch.of_block(plan.results, block, len(rows)))
+
+
+def _places_of(ids: ColumnSet, among: ColumnList) -> Words:
+    return numbers_of(among.places_in_order().take(ColumnSet(among).positions_of(ids)))
 
 
 EXECUTORS: dict[type, Executor] = {PairMatrixExec: pair_matrix, TransposeExec: transpose}

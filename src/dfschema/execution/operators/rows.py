@@ -18,6 +18,7 @@ from dfschema.physical.nodes import (
     GlobalLimitExec,
     LocalLimitExec,
     NetworkBroadcastExec,
+    NumberRowsExec,
     OrderByExec,
     OutputExec,
     PlaceholderRowExec,
@@ -26,6 +27,8 @@ from dfschema.physical.nodes import (
     UnionExec,
 )
 from dfschema.plan.base import NO_COLUMNS
+
+_PARTITION_SHIFT = 40
 
 
 def one_row(plan: nodes.PlaceholderRowExec, partition: Partition) -> Stream:
@@ -83,6 +86,13 @@ def expand(plan: nodes.ExpandExec, partition: Partition) -> Stream:
             yield copy(Batch.nulls(columns, plan.fields_at(columns), 1), number, False)
 
 
+def number_rows(plan: nodes.NumberRowsExec, partition: Partition) -> Stream:
+    done = partition.number << _PARTITION_SHIFT
+    for batch in partition.read(plan.input, NO_COLUMNS):
+        numbers = pa.arange(done, done := done + batch.length)
+        yield batch.beside(Batch.of({plan.number.id: numbers}, batch.length))
+
+
 def global_limit(plan: nodes.GlobalLimitExec, partition: Partition) -> Stream:
     return limited(partition.read(plan.input, NO_COLUMNS), plan.count, plan.offset)
 
@@ -109,6 +119,7 @@ EXECUTORS: dict[type, Executor] = {
     GlobalLimitExec: global_limit,
     LocalLimitExec: local_limit,
     NetworkBroadcastExec: pass_on,
+    NumberRowsExec: number_rows,
     OrderByExec: pass_on,
     OutputExec: pass_on,
     PlaceholderRowExec: one_row,

@@ -7,7 +7,7 @@ from time import perf_counter
 from typing import TypeAlias
 
 from dfschema.execution.runtime.partition import Partition, Run, Stream
-from dfschema.physical.nodes import DataSourceExec, PhysicalPlan
+from dfschema.physical.nodes import AggregateExec, PhysicalPlan
 from dfschema.tree.walk import post_order
 
 Progress: TypeAlias = Callable[[float], None]
@@ -31,8 +31,9 @@ class Meter:
         self._cost_of = dict(zip(map(id, operators), self.costs, strict=True))
         self._lock = threading.Lock()
         self._progress = progress
-        self._scanned = 0
-        self._to_scan = sum(op.properties.rows for op in operators if type(op) is DataSourceExec)
+        self._operators = operators
+        self._running = {id(each): each.partitions for each in operators}
+        self._share = 0.0
 
     def observe(self, plan: PhysicalPlan, partition: Partition, stream: Stream) -> Stream:
         """To its reader, an operator's whole time counts as time spent waiting."""
@@ -46,13 +47,36 @@ class Meter:
                 cost.seconds += elapsed - (clock.waited - waited)
                 cost.rows += rows
                 self.note_usage(partition.run, plan)
-                if self._progress is not None and type(plan) is DataSourceExec:
-                    self._scanned += rows
-                    self._progress(self._scanned / max(self._to_scan, self._scanned, 1))
+                self._running[id(plan)] -= batch is None
+                if self._progress is not None:
+                    self._share = max(self._share, self._share_done())
+                    self._progress(self._share)
             clock.waited = waited + elapsed
             if batch is None:
                 return
             yield batch
+
+    def _share_done(self) -> float:
+        """Of the values that all the operators will give, as far as their rows so far tell."""
+        shares: dict[int, float] = {}
+        totals: dict[int, float] = {}
+        done = whole = 0.0
+        for plan, cost in zip(self._operators, self.costs, strict=True):
+            fed = min((shares[id(each)] for each in plan.children), default=1)
+            if self._running[id(plan)] <= 0:
+                total, share = float(cost.rows), 1.0
+            elif cost.rows and 0 < fed < 1:
+                total, share = cost.rows / fed, fed
+            else:
+                # The planner's count, corrected by those of the inputs. Groups are taken to be few.
+                errors = (totals[id(each)] / max(each.properties.rows, 1) for each in plan.children)
+                expected = plan.properties.rows * max(errors, default=1)
+                total = max(0 if type(plan) is AggregateExec else expected, cost.rows)
+                share = fed * cost.rows / max(total, 1)
+            shares[id(plan)], totals[id(plan)] = share, total
+            values = total * max(len(plan.columns), 1)
+            done, whole = done + share * values, whole + values
+        return done / whole if whole else float(shares[id(self._operators[-1])])
 
     def note_usage(self, run: Run, plan: PhysicalPlan) -> None:
         if usage := run.usage.get(id(plan)):

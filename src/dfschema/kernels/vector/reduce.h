@@ -254,6 +254,43 @@ class Reducer {
   std::vector<int64_t> sizes_;
 };
 
+// INTEGER_SUM of booleans over runs or across rows, from their bits as they are.
+static void count_true(Block block, Buckets buckets, IntegerSum* states, int64_t* counts) {
+  auto bits = [=](int64_t column, int64_t row, int64_t count, uint64_t& valid) {
+    const View& view = block.x[column];
+    valid = read_bits(view.validity, view.offset + row, count);
+    return valid & read_bits(view.data, view.offset + row, count);
+  };
+  vectorized([=](auto) mutable {
+    uint64_t valid;
+    for (int64_t first = 0; first < block.width; first += buckets.period) {
+      int64_t stop = std::min(first + buckets.period, block.width);
+      std::fill_n(states, buckets.count, IntegerSum());
+      std::fill_n(counts, buckets.count, buckets.layout == ROWS ? stop - first : 0);
+      for (int64_t run = 0; buckets.layout == RUNS && run < buckets.count; run++) {
+        for (int64_t row = buckets.starts[run]; row < buckets.stops[run]; row += 64) {
+          states[run].low += __builtin_popcountll(bits(first, row, buckets.stops[run] - row, valid));
+          counts[run] += __builtin_popcountll(valid);
+        }
+      }
+      // Across rows, a byte counts up to 255 columns.
+      for (int64_t row = 0; buckets.layout == ROWS && row < block.length; row += 64) {
+        int64_t count = std::min<int64_t>(block.length - row, 64);
+        for (int64_t start = first; start < stop; start += 255) {
+          uint8_t totals[64] = {}, flags[64];
+          for (int64_t column = start; column < std::min(start + 255, stop); column++) {
+            unpack(bits(column, row, count, valid), flags);
+            for (int i = 0; i < 64; i++) totals[i] += flags[i];
+            for_each_bit(valid ^ first_bits(count), [=](int i) { counts[row + i]--; });
+          }
+          for (int i = 0; i < count; i++) states[row + i].low += totals[i];
+        }
+      }
+      states += buckets.count, counts += buckets.count;
+    }
+  });
+}
+
 // Fills in each bucket's state, and the number of its valid rows.
 static void reduce(Combiner how, Block block, Buckets buckets, void* states, int64_t* counts) {
   auto as = [&](auto state) {
@@ -266,7 +303,11 @@ static void reduce(Combiner how, Block block, Buckets buckets, void* states, int
     case COUNT: return as(Count());
     case FLOAT_SUM: return kind == FLOAT ? as(FloatSum<float>()) : as(FloatSum<double>());
     case COUNT_SUM: return as(CountSum());
-    case INTEGER_SUM: return as(IntegerSum());
+    case INTEGER_SUM:
+      if (kind != BOOL || block.mask || buckets.layout == NUMBERED || buckets.layout == FRAMES) {
+        return as(IntegerSum());
+      }
+      return count_true(block, buckets, static_cast<IntegerSum*>(states), counts);
     case EXACT_SUM: return as(ExactSum());
     case LEAST: return is_float ? as(Extreme<double, false>()) : as(Extreme<int64_t, false>());
     case GREATEST: return is_float ? as(Extreme<double, true>()) : as(Extreme<int64_t, true>());

@@ -4,7 +4,7 @@ from dfschema.logical.nodes.base import LogicalPlan
 from dfschema.logical.nodes.grouping import Aggregate, Expand, Window
 from dfschema.logical.nodes.joins import Apply, AsofJoin, Join, Lateral
 from dfschema.logical.nodes.matrices import PairMatrix, Transpose
-from dfschema.logical.nodes.ordering import Limit, Sort
+from dfschema.logical.nodes.ordering import Limit, NumberRows, Sort
 from dfschema.logical.nodes.recursion import Recursive, WorkingTable
 from dfschema.logical.nodes.renumbering import Reuse, Union
 from dfschema.logical.nodes.reshaping import Unnest, Unpivot
@@ -21,6 +21,7 @@ __all__ = [
     "Lateral",
     "Limit",
     "LogicalPlan",
+    "NumberRows",
     "OneRow",
     "Output",
     "PairMatrix",

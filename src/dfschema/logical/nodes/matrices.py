@@ -9,6 +9,7 @@ import pyarrow as pa
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.errors import UnsupportedError
 from dfschema.expr.nodes import ColumnRef
+from dfschema.kernels.runs import numbers_of
 from dfschema.logical.nodes.base import Dependencies, Estimator, InputOrder, LogicalPlan
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.matrices import MatrixBase, PairMatrixBase, TransposeBase
@@ -61,9 +62,7 @@ class Transpose(TransposeBase, _Matrix):
 
     def pruned(self, needed: ColumnSet) -> LogicalPlan:
         places = self.results.positions_in(needed)
-        kept: LogicalPlan = self._keeping(
-            places, texts=self.texts.take(pa.array(places, pa.int64()))
-        )
+        kept: LogicalPlan = self._keeping(places, texts=self.texts.take(numbers_of(places)))
         return kept
 
 

@@ -12,6 +12,7 @@ from dfschema.logical.nodes.base import (
     RowPreserving,
 )
 from dfschema.logical.nodes.keys import KeyFacts
+from dfschema.plan import shapes
 from dfschema.plan.base import NO_COLUMNS, ids_of, show_ordering
 from dfschema.tree.node import node
 
@@ -43,6 +44,26 @@ class Sort(RowPreserving):
 
     def per_outer_value(self, copies: Sequence[ColumnRef]) -> LogicalPlan:
         return self
+
+
+@node("input")
+class NumberRows(shapes.NumberRowsBase, RowPreserving):
+    """Adds a number that ascends in the order of a scan's rows."""
+
+    input: LogicalPlan
+    number: ColumnRef
+
+    def __post_init__(self) -> None:
+        self._derive(self.input.columns | self.number.columns, self.input)
+
+    def lineage(self, needed: ColumnSet) -> Dependencies:
+        return Dependencies(needed)
+
+    def filterable_columns(self) -> ColumnSet | None:
+        return self.input.columns
+
+    def input_order(self) -> InputOrder:
+        return InputOrder.OBSERVED
 
 
 @node("input")

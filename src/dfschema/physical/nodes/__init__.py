@@ -40,6 +40,7 @@ from dfschema.physical.nodes.reshaping import UnnestExec, UnpivotExec
 from dfschema.physical.nodes.rows import (
     DataSourceExec,
     FilterExec,
+    NumberRowsExec,
     OutputExec,
     PlaceholderRowExec,
     ProjectionExec,
@@ -71,6 +72,7 @@ __all__ = [
     "NetworkBroadcastExec",
     "NetworkCoalesceExec",
     "NetworkShuffleExec",
+    "NumberRowsExec",
     "Operator",
     "OrderByExec",
     "OutputExec",

@@ -201,6 +201,19 @@ class ReuseExec(shapes.ReuseBase, PhysicalPlan):
 
 
 @node("input")
+class NumberRowsExec(shapes.NumberRowsBase, PhysicalPlan):
+    """Numbers the rows of each partition, after all those of earlier partitions."""
+
+    input: PhysicalPlan
+    number: ColumnRef
+
+    def __post_init__(self) -> None:
+        given = self.input.properties
+        properties = given._replace(ordering=given.ordering or (SortKey(self.number),))
+        self._derive(self.input.columns | self.number.columns, properties, self.input)
+
+
+@node("input")
 class OutputExec(shapes.OutputBase, PhysicalPlan):
     """The root: the columns in the order, and under the names, that the user sees."""
 
@@ -258,6 +271,7 @@ def _lower_output(
 
 LOWERINGS: dict[type, Lowering] = {
     logical.Barrier: lambda plan, inputs, planner: inputs[0],
+    logical.NumberRows: lambda plan, inputs, planner: NumberRowsExec(inputs[0], plan.number),
     logical.Scan: _lower_scan,
     logical.OneRow: _lower_one_row,
     logical.Filter: _lower_filter,

@@ -2,7 +2,6 @@
 
 import pyarrow as pa
 
-from dfschema import compute as pc
 from dfschema._runs import ColumnList
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr import build
@@ -18,10 +17,6 @@ from dfschema.types import VARCHAR
 COLUMN_LIMIT = 100_000
 EMPTY_NAME = "''"
 """The name of the empty string's column."""
-
-
-def as_names(texts: pa.Array) -> pa.Array:
-    return pc.if_else(pc.equal(texts, ""), EMPTY_NAME, texts)
 
 
 def read_texts(clause: Clause, plan: LogicalPlan, value: Expr) -> pa.Array:

@@ -1,4 +1,4 @@
-"""Binds CREATE and DROP. A table that is created has a schema and no data, so only a check may."""
+"""Binds CREATE and DROP. Only a check may create a table, but for a temporary one of a query."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -28,7 +28,9 @@ from dfschema.tree.walk import post_order
 
 def create(context: Context, node: Create) -> None:
     statement = context.statement
-    _check_allowed(statement, "CREATE", node.kind)
+    is_kept = node.kind == "TABLE" and node.is_temporary and node.query and not statement.is_check
+    if not is_kept:
+        _check_allowed(statement, "CREATE", node.kind)
     name = created_name(statement, node)
     entries = statement.catalog.ending_as(name)
     names = [each for each in entries if not statement.heeds_case or each.endswith(node.parts[-1])]
@@ -38,10 +40,13 @@ def create(context: Context, node: Create) -> None:
     if existing is not None and node.if_not_exists:
         return
     is_replaceable = node.kind == "TABLE" or kind_of(existing) != "TABLE"
+    if is_kept:
+        is_replaceable = _is_temporary(existing)
     if existing is not None and not (node.or_replace and is_replaceable):
         raise PlanError(f"{quoted(existing.name)} exists already")
     is_view = node.kind == "VIEW" and statement.keeps_views
-    created = (_view if is_view else _result if node.query else _table)(context, node, name)
+    make = _kept if is_kept else _view if is_view else _result if node.query else _table
+    created = make(context, node, name)
     if existing is not None:
         statement.catalog.remove(existing)
     statement.catalog.add(created)
@@ -56,11 +61,12 @@ def kind_of(entry: Table | View | None) -> str:
 
 
 def drop(statement: Statement, node: Drop) -> None:
-    _check_allowed(statement, "DROP", node.kind)
     if node.cascade:
         statement.faults.cannot_run(UnsupportedError("CASCADE is not supported in DROP"))
     for each in node.names:
         found = statement.find_table(each.parts) if node.if_exists else statement.table(each.parts)
+        if not (node.kind == "TABLE" and (found is None or _is_temporary(found))):
+            _check_allowed(statement, "DROP", node.kind)
         if found is not None and kind_of(found) == node.kind:
             statement.catalog.remove(found)
         elif found is not None and (statement.origin.rules.is_duckdb or not node.if_exists):
@@ -69,7 +75,23 @@ def drop(statement: Statement, node: Drop) -> None:
 
 def _check_allowed(statement: Statement, verb: str, kind: str) -> None:
     if kind != "VIEW":
-        statement.faults.cannot_run(UnsupportedError(f"{verb} {kind} is not supported"))
+        hint = ", but for CREATE TEMP TABLE … AS and its tables" * (kind == "TABLE")
+        statement.faults.cannot_run(UnsupportedError(f"{verb} {kind} is not supported{hint}"))
+
+
+def _is_temporary(entry: Table | View | None) -> bool:
+    return isinstance(entry, Table) and entry.is_temporary
+
+
+def _kept(context: Context, node: Create, name: str) -> Table:
+    assert node.query is not None and context.statement.catalog.keep is not None
+    if any(column.type for column in node.columns):
+        raise UnsupportedError("CREATE TEMP TABLE … AS takes names for its columns, but no types")
+    relation = context.bind(node.query)
+    scope = relation.scope.aliased(name, [column.name for column in node.columns])
+    table = context.statement.catalog.keep(Output(relation.plan, scope.ids, scope.schema), name)
+    table.is_temporary = True
+    return table
 
 
 def _view(context: Context, node: Create, name: str) -> View:
@@ -79,7 +101,7 @@ def _view(context: Context, node: Create, name: str) -> View:
     statement, query, edition = context.statement, node.query, context.statement.catalog.edition
 
     def bound(**changes: Any) -> DFSchema:
-        own = context._replace(statement=replace(statement, parameters={}, **changes), views={})
+        own = Context(replace(statement, parameters={}, **changes), context.binders, {})
         return own.bind(query).scope.aliased(name, columns).schema
 
     if not statement.is_check:

@@ -1,5 +1,7 @@
 """Binds TRANSPOSE, `corr_matrix` and `covar_matrix`, which give a row for each column."""
 
+from collections import Counter
+
 import pyarrow as pa
 
 from dfschema import compute as pc
@@ -10,7 +12,7 @@ from dfschema.expr.nodes import ColumnRef
 from dfschema.logical.nodes import Limit, PairMatrix, Transpose
 from dfschema.schema import DFSchema, views
 from dfschema.sql.bind.context import Context, blame
-from dfschema.sql.bind.data_names import COLUMN_LIMIT, as_names, read_texts
+from dfschema.sql.bind.data_names import COLUMN_LIMIT, EMPTY_NAME, read_texts
 from dfschema.sql.bind.expansion import Part
 from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.keys import KeyColumns
@@ -27,7 +29,7 @@ PAIR_FUNCTIONS = {"corr_matrix": "corr", "covar_matrix": "covar_samp"}
 def bind_transpose(context: Context, node: tree.Transpose, source: Relation) -> Relation:
     statement, scope = context.statement, source.scope.reordered()
     clause = context.clause(scope)
-    text = build.cast(clause.plain(clause.bind(node.key), node.key, "TRANSPOSE"), VARCHAR)
+    text = build.coerce(clause.plain(clause.bind(node.key), node.key, "TRANSPOSE"), VARCHAR)
     rest = scope.select(scope.star() - scope.ids.positions_in(text.columns))
     entries, keys = _entries(rest), KeyColumns(statement.ids, "TRANSPOSE")
     type = widest_type([entries], 0, "TRANSPOSE") if rest.ids else DOUBLE
@@ -51,15 +53,14 @@ def _column_names(texts: pa.Array, first: str) -> list[str]:
     if texts.null_count:
         row = pc.index(texts.is_null(), True).as_py() + 1
         raise PlanError(f"TRANSPOSE cannot name a column for row {row:,}, whose key is NULL")
-    names: list[str] = as_names(texts).to_pylist()
+    names = [each or EMPTY_NAME for each in texts.to_pylist()]
     if first in names:
         raise PlanError(
             f"TRANSPOSE has a row named {quoted(first)}: give its first column another name "
             "with INTO NAME"
         )
     if len(set(names)) < len(names):
-        counts = pc.value_counts(as_names(texts))
-        repeated = counts.filter(pc.greater(counts.field("counts"), 1))[0]["values"].as_py()
+        ((repeated, _),) = Counter(names).most_common(1)
         raise PlanError(f"TRANSPOSE has more than one row named {quoted(repeated)}")
     return names
 

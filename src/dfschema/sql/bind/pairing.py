@@ -44,6 +44,8 @@ def paired(scope: Scope, first: Selection, other: Selection) -> Selection:
         left = rewritten(names[0], first.pattern, r"\1")
         right = rewritten(names[1], other.pattern, r"\1")
         keys = names if left is None or right is None else [left, right]
+    if keys[0] == keys[1] and len(set(keys[0])) == len(keys[0]):
+        return other
     if set(keys[0]) != set(keys[1]):
         # As in any name, case matters only where it tells two apart.
         folded = [list(map(fold_case, each)) for each in keys]

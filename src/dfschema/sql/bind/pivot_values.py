@@ -18,7 +18,6 @@ from dfschema.sql.bind.context import Clause
 from dfschema.sql.bind.data_names import (
     COLUMN_LIMIT,
     EMPTY_NAME,
-    as_names,
     read_distinct,
     read_texts,
 )
@@ -82,7 +81,7 @@ def _entries(
         texts = read_texts(clause, Limit(plan, COLUMN_LIMIT + 1), key).sort()
     else:
         texts = read_distinct(clause, node.values, "after PIVOT's IN")
-    return Entries(keys, (texts,), as_names(texts))
+    return Entries(keys, (texts,), pc.if_else(pc.equal(texts, ""), EMPTY_NAME, texts))
 
 
 def _listed(clause: Clause, keys: tuple[Expr, ...], items: Sequence[tree.Item]) -> Entries:

@@ -8,7 +8,7 @@ from dfschema.errors import PlanError, TypeMismatchError
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import AggregateCall, Bound, Frame, OrderKey
 from dfschema.expr.aggregates import aggregate_call, window_call
-from dfschema.expr.nodes import Expr, Literal
+from dfschema.expr.nodes import Expr, Literal, Spelling
 from dfschema.expr.templates import Across, Elements, Names, member
 from dfschema.functions.scalar.list_aggregates import LIST_AGGREGATES
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
@@ -147,4 +147,5 @@ def bind_alias(clause: Clause, nodes: Sequence[tree.Expression]) -> Expr:
             raise NoTemplate
         return Names(selected.row.fields).at(selected.places)
     require_single([expr])
-    return Literal(clause.block.name_of(expr), VARCHAR)
+    name = clause.block.name_of(expr)
+    return Literal(name, VARCHAR, Spelling(f"alias({name})", VARCHAR))

@@ -7,7 +7,7 @@ from dfschema.catalog.catalog import Catalog
 from dfschema.catalog.table import Table
 from dfschema.errors import PlanError, SQLSyntaxError
 from dfschema.expr.nodes import Expr
-from dfschema.logical.ids import BY_HAND
+from dfschema.logical.ids import BY_HAND, ColumnIds
 from dfschema.logical.nodes import Limit, LogicalPlan, OneRow, Output
 from dfschema.schema import DFSchema
 from dfschema.sql.bind import (
@@ -20,11 +20,11 @@ from dfschema.sql.bind import (
     queries,
     subqueries,
 )
-from dfschema.sql.bind.context import Binders, ByRecord, Context
+from dfschema.sql.bind.context import Binders, ByRecord, Context, Shared
 from dfschema.sql.bind.dialect.expressions import bind_by_record, with_affinity
 from dfschema.sql.bind.dialect.padding import without_padding
 from dfschema.sql.bind.headroom import with_headroom
-from dfschema.sql.bind.scope import Scope
+from dfschema.sql.bind.scope import Relation, Scope
 from dfschema.sql.bind.statement import Parameters, Runner, Statement, by_name
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
@@ -44,29 +44,42 @@ _BINDERS: Binders = {
 
 
 def bind(
-    script: Sequence[Parsed], catalog: Catalog, parameters: Parameters | None, run: Runner
+    script: Sequence[Parsed],
+    catalog: Catalog,
+    parameters: Parameters | None,
+    run: Runner,
+    own: Output | None = None,
 ) -> Output:
-    """The last query, bound where it stands. The views change only if all the text is right."""
+    """The last query, bound where it stands. The views change only if all the text is right.
+
+    `own` is the query that the table `self` stands for.
+    """
     if not script:
         raise SQLSyntaxError("the SQL text has no statement").at(1, 1)
     if {type(each.statement) for each in script} == {tree.Query}:
-        return _bind_all(script, catalog, parameters, run)
+        return _bind_all(script, catalog, parameters, run, own)
     while True:
         changed = catalog.copy()
-        result = _bind_all(script, changed, parameters, run)
+        result = _bind_all(script, changed, parameters, run, own)
         # If another thread took one of the script's names meanwhile, the script comes after it.
         if catalog.commit(changed):
             return result
 
 
 def _bind_all(
-    script: Sequence[Parsed], catalog: Catalog, parameters: Parameters | None, run: Runner
+    script: Sequence[Parsed],
+    catalog: Catalog,
+    parameters: Parameters | None,
+    run: Runner,
+    own: Output | None,
 ) -> Output:
     statement = Statement(script[0].origin, catalog, by_name(parameters), run)
+    if own is not None:
+        statement.ids = ColumnIds.after(own)
     result = None
     for node, statement.origin in script:
         try:
-            result = bind_statement(node, statement) or result
+            result = bind_statement(node, statement, own) or result
             if node is script[-1].statement:
                 statement.check_parameters_used()
         except PlanError as error:
@@ -74,8 +87,16 @@ def _bind_all(
     return result or Output(Limit(OneRow(), 0), ColumnList(), DFSchema.empty())
 
 
-def bind_statement(node: tree.Node, statement: Statement) -> Output | None:
-    return with_headroom(lambda: _bind(Context(statement, _BINDERS, {}), node))
+def bind_statement(
+    node: tree.Node, statement: Statement, own: Output | None = None
+) -> Output | None:
+    def context() -> Context:
+        if own is None:
+            return Context(statement, _BINDERS, {})
+        relation = Relation(own.input, Scope(own.names, own.ids).aliased("self", ()))
+        return Context(statement, _BINDERS, {}, ({"self": Shared(relation, "self")},))
+
+    return with_headroom(lambda: _bind(context(), node))
 
 
 def _bind(context: Context, node: tree.Node) -> Output | None:

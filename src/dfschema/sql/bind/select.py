@@ -273,7 +273,10 @@ class _Planner:
         self._require_grouped(outputs, node)
         computed = self._outputs.definitions
         if self._ungrouped is not None:
-            lifted = expand_overlapping(computed, self._block.grouping.read_by_keys)
+            grouping = self._block.grouping
+            # A key may be a whole `Across`, which would not be found once it is written out.
+            whole = (define(c, grouping.lift(e) if e.width else e) for c, e in computed)
+            lifted = expand_overlapping(whole, grouping.read_by_keys)
             computed = [define(column, self._prepare(expr, node)) for column, expr in lifted]
         values = [self._prepare(term.value, term.node) for term in terms]
         distinct_on = [self._prepare(key, node) for key in distinct_on]

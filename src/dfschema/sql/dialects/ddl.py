@@ -28,8 +28,8 @@ _VERBS = (COMMANDS - {"INSERT", "UPDATE", "DELETE", "MERGE"}) | frozenset(
 _STARTS_QUERY = (T.SELECT, T.WITH, T.L_PAREN, T.VALUES, T.FROM)
 _STARTS_STATEMENT = (T.ALTER, T.CREATE, T.DELETE, T.DROP, T.INSERT, T.SELECT, T.SET, T.UPDATE)
 _AFTER_QUERY = re.compile(r"WITH (?:(?:NO )?DATA|(?:\w+ )?CHECK OPTION|NO SCHEMA BINDING)$")
-_PLAIN_VIEW = re.compile(
-    r"CREATE (OR REPLACE )?(TEMP\w* )?VIEW (IF NOT EXISTS )?\S+( \. \S+)*( \(.*\))?"
+_PLAIN_HEADER = re.compile(
+    r"CREATE (OR REPLACE )?(TEMP\w* )?(?:VIEW|TABLE) (IF NOT EXISTS )?\S+( \. \S+)*( \(.*\))?"
 )
 _LONGEST_TYPE = 20_000
 
@@ -73,8 +73,9 @@ def read_definition(tokens: list[Token], source: Source) -> Statement | Header:
     assert type(statement) is Create
     query = tokens[start:]
     if not source.is_checked:
-        if statement.kind == "VIEW" and not _PLAIN_VIEW.fullmatch(" ".join(e.key for e in words)):
-            error = UnsupportedError("only TEMPORARY is supported as an option of a view")
+        if not _PLAIN_HEADER.fullmatch(" ".join(each.key for each in words)):
+            kind = statement.kind.lower()
+            error = UnsupportedError(f"only TEMPORARY is supported as an option of a {kind}")
             raise source.at(tokens[0].start, error)
     elif found := _AFTER_QUERY.search(" ".join(each.text.upper() for each in query[-4:])):
         query = query[: -len(found[0].split())]

@@ -35,14 +35,14 @@ def test_without_dask_the_error_says_how_to_get_it(monkeypatch, capsys):
 SLOW_QUERY = """
 import time
 from dfschema import SessionContext
-from dfschema.cli import progress
+from dfschema.cli import commands
 from tests.support.counting import Counting
 
-progress.QUIET_SECONDS = 0
+commands.QUIET_SECONDS = 0
 ctx = SessionContext(target_partitions=1)
 ctx.register("t", Counting(range(10), hook=lambda rows: time.sleep(0.3)))
 query = ctx.sql("SELECT count(*) FROM t")
-print(*(batch.column(0)[0] for batch in progress.batches_with_progress(query, False)))
+print(*(batch.column(0)[0] for batch in commands._with_progress(query, False)))
 """
 
 

@@ -7,7 +7,7 @@ import pytest
 from rich.cells import cell_len
 
 from dfschema import DFSchema
-from dfschema.cli import view
+from dfschema.display import table as view
 from dfschema.sources import Columns
 
 ALL = "SELECT * FROM t"
@@ -31,7 +31,7 @@ def test_a_large_result_is_bounded_and_says_so(query):
     table = {f"c{i}": range(50) for i in range(300)}
     lines = query(ALL, "--max-rows", "5", table=table, terminal=True).out.splitlines()
     assert max(map(cell_len, lines)) <= 80
-    assert lines[10].startswith("first 5 of 50 rows, first 9 of 300 columns")
+    assert lines[10].startswith("first 5 of 50 rows, 9 of 300 columns")
 
 
 def test_long_values_are_cut_and_it_says_so(query):
@@ -55,8 +55,8 @@ def test_an_endless_result_is_not_read_to_its_end(capsys, monkeypatch):
 
 def test_the_view_spells_as_many_columns_at_any_width(query, monkeypatch):
     spelled = []
-    monkeypatch.setattr(view, "as_text", lambda array: spelled.append(array) or ["1"])
-    query(ALL, table={f"c{i}": [1] for i in range(1000)}, terminal=True)
+    monkeypatch.setattr(view, "as_text", lambda array: spelled.append(array) or ["1", "2"])
+    query(ALL, table={f"c{i}": [1, 2] for i in range(1000)}, terminal=True)
     assert len(spelled) == 10
 
 
@@ -82,3 +82,17 @@ def test_floats_are_rounded_only_to_fit(query):
     assert "6 columns, floats rounded" in shown
     assert all(f" {each} " in shown for each in ("3333333.3", "3.33333e-301", "0.666667"))
     assert "0.6666666666666666" in query(sql).out
+
+
+def test_one_wide_row_has_a_line_for_each_column(query):
+    table = {f"c{i}": [i or None] for i in range(300)}
+    lines = query(ALL, table=table, terminal=True).out.splitlines()
+    assert lines[:2] == ["c0    NULL", "c1    1"]
+    assert lines[-2:] == ["c299  299", "1 row, 300 columns"]
+
+
+def test_a_parameter_may_be_a_list(query):
+    table = {"a": [1], "b, c": [2], "d": [3]}
+    sql = "SELECT COLUMNS($names) FROM t WHERE list_contains($wanted, a)"
+    options = "--param", "names=[a, 'b, c']", "--param", "wanted=[1,2.5]", "--format", "jsonl"
+    assert query(sql, *options, table=table).out == '{"a":1,"b, c":2}\n'

@@ -84,7 +84,7 @@ def show(
     footer = ", ".join(summary + losses)
     if hint and (losses or row_count < head.rows_seen or len(columns) < width):
         footer += f" ({hint})"
-    is_one_wide_row = row_count == head.rows_seen == 1 and len(columns) < width == len(schema)
+    is_one_wide_row = row_count == head.rows_seen == 1 and len(columns) < width == len(schema) > 3
     if len(columns) < width and columns[1:]:
         columns.insert(
             -(len(columns) // 2), _Column(_GAP, "", [_GAP] * row_count, False, False, False)

@@ -136,6 +136,9 @@ def window_call(
     function, args = WINDOW_FUNCTIONS.get(name), list(map(build.as_expr, args))
     if function is None:
         call = aggregate_call(name, args, distinct=distinct, where=where, order_by=order_by)
+        if call.order_by and not (call.function.depends_on_order or frame.is_unbounded):
+            # It would decide only how floats round, at the price of a sort for each frame.
+            call = aggregate_call(name, args, distinct=distinct, where=where)
         if ignore_nulls and call.function.ignores_nulls:
             raise PlanError(f"{name} does not take IGNORE NULLS")
         return WindowCall(

@@ -4,9 +4,11 @@ A template has a `Slot` where each of its columns reads a different source. Bind
 every rule see it once. Only the definitions of a projection, an aggregate or a window hold one.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import field
 from functools import partial
+from itertools import accumulate
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, cast
 
 import pyarrow as pa
@@ -178,9 +180,10 @@ class Across(Expr):
 
     def each_argument(self) -> Iterator[Expr]:
         """Those of each column in turn."""
-        cells = [(args, place) for width, args in self.parts() for place in range(width)]
-        in_order = cells if self.order is None else map(cells.__getitem__, self.order)
-        return (member(each, place) for args, place in in_order for each in args)
+        parts, firsts = self.parts(), list(accumulate(self.widths, initial=0))
+        for column in self.order or range(firsts[-1]):
+            at = bisect_right(firsts, column) - 1
+            yield from (member(each, column - firsts[at]) for each in parts[at][1])
 
     def _pieces(self, as_written: bool) -> Pieces:
         if not as_written:

@@ -7,6 +7,7 @@ from dfschema.logical.ids import new_column
 from dfschema.logical.nodes import (
     Apply,
     Filter,
+    Join,
     Limit,
     LogicalPlan,
     NumberRows,
@@ -17,7 +18,9 @@ from dfschema.logical.nodes import (
     Sort,
     Window,
 )
+from dfschema.optimizer.estimates import Estimates
 from dfschema.optimizer.rules.inline_single_readers import inline_single_readers
+from dfschema.plan.shapes import JoinKind
 from dfschema.types import BIGINT
 
 
@@ -27,33 +30,41 @@ def in_table_order(root: Output) -> Output:
     A limit above the windows then keeps the table's first rows. Declines if nothing may move a row,
     or if the query does more than filter, project, window and limit one table.
     """
-    if not root.kinds & (Window.bit | Apply.bit):
+    if not root.kinds & (Window.bit | Apply.bit | Join.bit):
         return root
-    chain: list[LogicalPlan] = [inline_single_readers(root)]
-    while type(chain[-1]) in (Output, Limit, Filter, Project, Window, Apply, Reuse):
-        chain.append(chain[-1].children[0])
-    moving = [each for each in chain if _moves_rows(each)]
-    if not moving or type(chain[-1]) is not Scan:
+    chain: list[tuple[LogicalPlan, int]] = []
+    plan, estimates = inline_single_readers(root), Estimates()
+    while (side := _main_input(plan, estimates)) is not None:
+        chain.append((plan, side))
+        plan = plan.children[side]
+    if type(plan) is not Scan:
+        return root
+    # Whatever lies beneath the first operator that moves rows has kept their order.
+    while chain and not _moves_rows(chain[-1][0]):
+        plan = chain.pop()[0]
+    if not chain:
         return root
     number = new_column(BIGINT, "table_order")
-    # Whatever lies beneath the first operator that moves rows has kept their order.
-    first = next(at for at, each in enumerate(chain) if each is moving[-1])
-    plan: LogicalPlan = NumberRows(chain[first + 1], number)
-    is_in_order = True
-    for each in reversed(chain[: first + 1]):
+    plan, is_in_order, added = NumberRows(plan, number), True, number.columns
+    for each, side in reversed(chain):
         if type(each) in (Limit, Output) and not is_in_order:
             plan = Sort(plan, (SortKey(number),))
         if type(each) is Project:
-            each = replace(each, kept=each.kept | number.columns)
-        if type(each) is Reuse:
-            each = replace(
-                each, source=each.source | number.columns, columns=each.columns | number.columns
-            )
-        plan = each.with_children([plan, *each.children[1:]])
+            each = replace(each, kept=each.kept | added)
+        elif type(each) is Reuse:
+            each = replace(each, source=each.source | added, columns=each.columns | added)
+        plan = each.with_children([*each.children[:side], plan, *each.children[side + 1 :]])
         is_in_order = type(each) is Limit or (is_in_order and not _moves_rows(each))
     assert type(plan) is Output
     return plan
 
 
+def _main_input(plan: LogicalPlan, estimates: Estimates) -> int | None:
+    """The input whose rows it gives. A join with one row, such as of means, only adds columns."""
+    if type(plan) is Join and plan.kind is JoinKind.INNER:
+        return next((e for e in (0, 1) if estimates.rows(plan.children[1 - e]) <= 1), None)
+    return 0 if type(plan) in (Output, Limit, Filter, Project, Window, Apply, Reuse) else None
+
+
 def _moves_rows(plan: LogicalPlan) -> bool:
-    return type(plan) is Apply or (type(plan) is Window and any(plan.window))
+    return type(plan) in (Apply, Join) or (type(plan) is Window and any(plan.window))

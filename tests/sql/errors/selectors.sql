@@ -16,7 +16,7 @@ SELECT COLUMNS('(') FROM t;
 SELECT COLUMNS(1) FROM t;
 -- TypeMismatchError: for column "s"
 SELECT avg(COLUMNS(*)) FROM t;
--- PlanError: the same columns
+-- FieldNotFoundError: has no partner
 SELECT COLUMNS('k') + COLUMNS('x') FROM t;
 -- PlanError: not inside another
 SELECT COLUMNS(* REPLACE (COLUMNS('k') AS k)) + 1 FROM v;

@@ -17,7 +17,7 @@ from dfschema.execution.batches.batch import Batch
 from dfschema.execution.runtime.partition import Partition
 from dfschema.expr.across import by_rows, in_row_order
 from dfschema.expr.aggregates import collects, inputs_for
-from dfschema.expr.nodes import ColumnRef, Expr, Literal
+from dfschema.expr.nodes import Call, ColumnRef, Expr, Literal
 from dfschema.expr.rewrite import replace
 from dfschema.expr.templates import (
     Across,
@@ -37,7 +37,7 @@ from dfschema.physical.nodes import PhysicalPlan
 from dfschema.schema import views
 from dfschema.text import quoted
 from dfschema.tree.walk import post_order
-from dfschema.types import is_numeric
+from dfschema.types import is_list, is_numeric
 from dfschema.types.buffers import from_numpy, from_strings, rows_equal_to
 
 _Item = TypeVar("_Item")
@@ -238,6 +238,14 @@ def _attempt(job: Job, strip: range) -> Block:
         raise
 
 
+def _reads_row_lists(expr: Expr) -> bool:
+    """Whether each column of a template looks into one list for each row."""
+    if type(expr) is not Call or not expr.function.shares_lists or expr.width <= 1:
+        return type(expr) is Elements
+    lists = expr.args[0]
+    return is_list(lists.type) and lists.width <= 1 and bool(lists.columns)
+
+
 class _BlockExpression:
     """A template as a plain expression, whose column of id `i` is the block of `inputs[i]`.
 
@@ -250,7 +258,7 @@ class _BlockExpression:
         def is_input(part: Expr) -> bool:
             if template.width == 1:
                 return type(part) in (Across, ColumnRef)
-            return type(part) in (Slot, Names, Elements) or part.width <= 1
+            return type(part) in (Slot, Names) or part.width <= 1 or _reads_row_lists(part)
 
         inner = post_order(template, lambda each: not is_input(each))
         parts = [each for parent in inner for each in parent.children if is_input(each)]
@@ -272,18 +280,24 @@ class _Blocks:
         self._read_once = {i: each.columns.isdisjoint(strips.read_later) for i, each in inputs}
         self.shared: dict[int, pa.Array] | None = None
         try:
-            self._elements = {i: self._transposed(e) for i, e in inputs if type(e) is Elements}
+            self._whole = {i: self._from_lists(e) for i, e in inputs if _reads_row_lists(e)}
             self.shared = {i: strips.column(e, batch) for i, e in inputs if e.width <= 1}
         except ExecutionError:
             # It may be guarded in the template. If not, it fails again there.
             if type(expression.plain) is ColumnRef:
                 raise
 
-    def _transposed(self, expr: Elements) -> Columns:
-        values, length = self._strips.column(expr.source, self._batch).flatten(), self._batch.length
-        if not length:
-            return Columns.of_block(values, expr.width)
-        return Columns.of_block(values, length).transposed().select(expr.places)
+    def _from_lists(self, expr: Expr) -> Columns:
+        """All its columns at once, so that no list is repeated or indexed again for each strip."""
+        strips, batch = self._strips, self._batch
+        if not batch.length:
+            return Columns.of_block(pa.nulls(0, expr.type), expr.width)
+        lists = strips.column(expr.children[0], batch)
+        if type(expr) is Elements:
+            return Columns.of_block(lists.flatten(), batch.length).transposed().select(expr.places)
+        assert type(expr) is Call
+        values = strips.values(expr.args[1], batch)(range(expr.width))
+        return Columns.of_block(expr.function.kernel([lists, values], expr.type), expr.width)
 
     def of(self, strip: range, target: Columns | None = None, stacks: bool = False) -> Block:
         evaluator, batch, plain = self._strips.evaluator, self._batch, self._expression.plain
@@ -307,8 +321,8 @@ class _Blocks:
         if type(given) is Slot:
             ids = given.ids[strip.start : strip.stop]
             return self._batch.columns(ids, self._read_once[number], may_repeat)
-        if type(given) is Elements:
-            return self._elements[number].select([(strip.start, strip.stop)])
+        if number in self._whole:
+            return self._whole[number].select([(strip.start, strip.stop)])
         if type(given) is Names:
             names = views.select_runs(given.fields, [(strip.start, strip.stop)]).names
             codes = np.arange(1, len(strip) + 1, dtype=np.int32).repeat(self._batch.length)

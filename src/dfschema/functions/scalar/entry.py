@@ -48,6 +48,8 @@ class ScalarFunction:
     volatile: bool = False
     repeats_constants: bool = True
     """Whether its work may grow as a constant's size times the rows, so batches must shrink."""
+    shares_lists: bool = False
+    """Whether its first argument may be the lists of one column, for a second that is a block."""
     compares: bool = False
     """Whether only the order of its arguments matters, so that they convert by `comparable`."""
     aliases: tuple[str, ...] = ()

@@ -9,7 +9,7 @@ import pyarrow as pa
 from dfschema import types
 from dfschema.errors import ExecutionError, UnsupportedError
 from dfschema.functions.scalar.entry import ScalarFunction, infix
-from dfschema.functions.scalar.loops import per_setting, row_count
+from dfschema.functions.scalar.loops import list_rows, per_setting, row_count
 from dfschema.functions.scalar.signatures import element_of, list_of, on_list
 from dfschema.functions.signature import Signature
 from dfschema.kernels.keys import KeyTable
@@ -54,18 +54,18 @@ def _searchable(result: pa.DataType, args: Sequence[Argument]) -> Signature | No
 
 
 def _search(args: Sequence[Value]) -> Rows:
-    rows = row_count(args)
-    return places_in(Lists.of(args[0]), np.arange(rows), to_array(args[1], rows))
+    rows = list_rows(args)
+    return places_in(Lists.of(args[0]), rows, to_array(args[1], len(rows)))
 
 
 def _contains(args: Sequence[Value], type: pa.DataType) -> Value:
     """Not even NULL is in an empty list."""
-    rows = row_count(args)
-    lists, sought = Lists.of(args[0], rows), to_array(args[1], rows)
-    is_known = _present(sought) | (lists.sizes == 0)
-    return from_mask(
-        _search(args) >= 0, is_known if lists.valid is None else is_known & lists.valid
-    )
+    rows = list_rows(args)
+    lists, sought = Lists.of(args[0], len(rows)), to_array(args[1], len(rows))
+    is_known = _present(sought) | (lists.sizes[rows] == 0)
+    if lists.valid is not None:
+        is_known &= lists.valid[rows]
+    return from_mask(_search(args) >= 0, is_known)
 
 
 def _position(args: Sequence[Value], type: pa.DataType) -> Value:
@@ -161,6 +161,7 @@ FUNCTIONS = (
         _contains,
         strict=False,
         repeats_constants=False,
+        shares_lists=True,
         aliases=("list_has", "array_contains", "array_has"),
     ),
     ScalarFunction(
@@ -169,6 +170,7 @@ FUNCTIONS = (
         _position,
         strict=False,
         repeats_constants=False,
+        shares_lists=True,
         aliases=("list_indexof", "array_position", "array_indexof"),
     ),
     ScalarFunction(

@@ -11,7 +11,7 @@ from dfschema import types
 from dfschema.errors import ExecutionError, UnsupportedError
 from dfschema.functions.scalar import _text
 from dfschema.functions.scalar.entry import ScalarFunction
-from dfschema.functions.scalar.loops import integers, row_count, run_loop
+from dfschema.functions.scalar.loops import integers, list_rows, row_count, run_loop
 from dfschema.functions.scalar.signatures import (
     Takes,
     element_of,
@@ -173,11 +173,9 @@ def _extractable(args: Sequence[Argument]) -> Signature | None:
 def _extract(args: Sequence[Value], type: pa.DataType) -> Value:
     if types.is_string(args[0].type):
         return run_loop(_text.substring, [*args, pa.scalar(1)], type)
-    rows = row_count(args)
-    lists, positions = Lists.of(args[0], rows), _positions(args[1], rows)
-    return lists.at(
-        np.arange(rows), np.where(positions < 0, lists.sizes + positions, positions - 1)
-    )
+    rows = list_rows(args)
+    lists, positions = Lists.of(args[0], len(rows)), _positions(args[1], len(rows))
+    return lists.at(rows, np.where(positions < 0, lists.sizes[rows] + positions, positions - 1))
 
 
 def _sliceable(args: Sequence[Argument]) -> Signature | None:
@@ -257,6 +255,7 @@ FUNCTIONS = (
         _extractable,
         _extract,
         repeats_constants=False,
+        shares_lists=True,
         aliases=("list_element", "array_extract"),
     ),
     ScalarFunction("list_slice", _sliceable, _slice, fallible=True, aliases=("array_slice",)),

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dfschema import compute as pc
 from dfschema import types
@@ -24,6 +25,12 @@ from dfschema.types.buffers import (
 
 def row_count(args: Sequence[Value]) -> int:
     return next(len(each) for each in args if isinstance(each, pa.Array))
+
+
+def list_rows(args: Sequence[Value]) -> NDArray[np.int64]:
+    """For each result of a function that `shares_lists`, the row of its list."""
+    rows = row_count(args)
+    return np.tile(np.arange(rows), row_count(args[::-1]) // max(rows, 1))
 
 
 def run_loop(loop: Callable[..., Any], args: Sequence[Value], type: pa.DataType) -> pa.Array:

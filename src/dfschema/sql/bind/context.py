@@ -229,7 +229,8 @@ class Clause(NamedTuple):
             statement.report(error, node)
         is_about_types = isinstance(error, TypeMismatchError | UnsupportedError)
         if args is None:
-            args = self.bind_operands(node)
+            is_row = type(node) is tree.Call and is_over_row(self, node)
+            args = [] if is_row else self.bind_operands(node)
         has_unknown_type = any(map(is_unknown, args)) or reads_unknown(statement, node)
         is_excused = is_about_types and (has_unknown_type or self.is_translated)
         if not (is_excused or may_be_valid(error, node, args, statement)):

@@ -39,6 +39,8 @@ def paired(scope: Scope, first: Selection, other: Selection) -> Selection:
     if first.fields is other.fields and ColumnSet(first.positions) == ColumnSet(other.positions):
         return other._replace(positions=first.positions)
     fields = [output_fields(scope, each) for each in (first, other)]
+    if views.same_names(*fields) and None in (first.pattern, other.pattern):
+        return other
     names = keys = [each.names for each in fields]
     if first.pattern is not None and other.pattern is not None:
         left = rewritten(names[0], first.pattern, r"\1")

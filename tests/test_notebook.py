@@ -56,10 +56,12 @@ def test_rows_stay_in_the_order_of_the_table(options):
     for sql in (
         "SELECT id, count(*) OVER (PARTITION BY g) FROM a WHERE id IN (SELECT id FROM a)",
         "SELECT id, x - m FROM (SELECT avg(x) m FROM a), a, (SELECT max(x) FROM t)",
+        "SELECT id, count(*) OVER (PARTITION BY g) FROM a LEFT JOIN (SELECT 1 z) ON true",
     ):
         found = ctx.sql(f"WITH a AS (FROM t) {sql}").to_numpy()
         np.testing.assert_array_equal(found[:, 0], FRAME.id)
-    ordered = query.sql("SELECT id FROM self ORDER BY id DESC").to_numpy().ravel()
+    step = ctx.sql("FROM t WHERE id > 20 ORDER BY id DESC")
+    ordered = step.sql("SELECT id, sum(x) OVER (PARTITION BY g) FROM self").to_numpy()[:, 0]
     np.testing.assert_array_equal(ordered, np.arange(ROWS - 1, 20, -1))
 
 

@@ -118,6 +118,12 @@ class CycleError(PlanError):
     code = "cycle"
 
 
+class DependencyError(PlanError):
+    """A change to a table breaks a view."""
+
+    code = "dependency"
+
+
 class UnsupportedError(PlanError):
     """Valid SQL that dfschema does not implement."""
 

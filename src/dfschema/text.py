@@ -62,10 +62,17 @@ class Lines:
 
     def place(self, offset: int) -> tuple[int, int]:
         """Both count from 1."""
+        line = bisect_right(self._line_starts(), offset)
+        return line, offset - self._starts[line - 1] + 1
+
+    def offset(self, line: int, column: int) -> int:
+        starts = self._line_starts()
+        return starts[min(line, len(starts)) - 1] + column - 1
+
+    def _line_starts(self) -> list[int]:
         if not self._starts:
             self._starts = [0, *(each.end() for each in re.finditer("\n", self._text))]
-        line = bisect_right(self._starts, offset)
-        return line, offset - self._starts[line - 1] + 1
+        return self._starts
 
 
 def html_lines(lines: Iterable[str], limit: int = 60) -> str:

@@ -108,6 +108,18 @@ def test_every_aggregate_of_one_number_is_its_list_form(ctx):
             f"SELECT sum(f0 - m), sum(f1 - m) FROM t JOIN (SELECT id, median(v) m FROM ({CELLS}) "
             "GROUP BY id) USING (id)",
         ),
+        (
+            f"SELECT list_transform([1, 2], lambda z: sum({F} * z) OVER ROW) FROM t",
+            f"SELECT [sum(v), sum(v * 2)] FROM ({CELLS}) GROUP BY id",
+        ),
+        (
+            f"SELECT list_transform([7], lambda z: greatest(*{F}, z)) FROM t",
+            f"SELECT [greatest(max(v), 7)] FROM ({CELLS}) GROUP BY id",
+        ),
+        (
+            f"SELECT geomean({F} + 5) OVER ROW, wavg({F}, abs({F})) OVER ROW FROM t",
+            f"SELECT geomean(v + 5), wavg(v, abs(v)) FROM ({CELLS}) GROUP BY id",
+        ),
         ("SELECT sum(f1) OVER row FROM t WINDOW row AS ()", "SELECT sum(f1) OVER () FROM t"),
     ],
 )
@@ -116,6 +128,12 @@ def test_in_other_clauses(ctx, duckdb, sql, plain):
     oracle.assert_same_rows(ctx.sql(sql).to_arrow(), expected, ordered=False)
     written = duckdb.sql(ctx.sql(sql).to_sql()).to_arrow_table()
     oracle.assert_same_rows(written, expected, ordered=False)
+
+
+def test_a_filter_guards_the_argument(ctx, duckdb):
+    found = ctx.sql(f"SELECT max(9 // {F}::INTEGER) FILTER ({F} <> 0) OVER ROW FROM t").to_arrow()
+    plain = f"SELECT max(9 // nullif(v, 0)::INTEGER) FROM ({CELLS}) GROUP BY id ORDER BY id"
+    assert oracle.rows_of(found) == duckdb.sql(plain).fetchall()
 
 
 def test_each_column_draws_its_own_random_number(ctx):

@@ -24,6 +24,14 @@ SPREAD = "(SELECT name FROM (UNPIVOT (SELECT variance(COLUMNS('^f')) FROM t) ON 
             "SELECT id FROM t WHERE COLUMNS('^f1([01])') < COLUMNS('^f2([01])')",
             "SELECT id FROM t WHERE f10 < f20 AND f11 < f21",
         ),
+        (
+            "SELECT sum(COLUMNS('^f1([01])')) FILTER (COLUMNS('^f2([01])') > 0) FROM t",
+            "SELECT sum(f10) FILTER (f20 > 0) f10, sum(f11) FILTER (f21 > 0) f11 FROM t",
+        ),
+        (
+            "SELECT alias(COLUMNS('^f1([01])')) || alias(COLUMNS('^f2([01])')) FROM t",
+            "SELECT 'f10f20' f10, 'f11f21' f11 FROM t",
+        ),
         ("SELECT max(COLUMNS('f9' TO 'F11')) FROM t", "SELECT max(COLUMNS('^f(9|1[01])$')) FROM t"),
         ("SELECT COLUMNS(t.id TO t.f0, type := 'integer') FROM t", "SELECT id, g FROM t"),
         (

@@ -1,6 +1,7 @@
 """A table or view that a checked or loaded script creates. It has a schema, and no rows."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from dfschema._runs import ColumnSet
 from dfschema.catalog.table import UNKNOWN_ROWS, Table
@@ -26,6 +27,17 @@ class DeclaredTable(Table):
     copied: frozenset[str] = frozenset()
     """The tables whose rows it may have, or `ANY_TABLE`."""
     estimated_rows: float = UNKNOWN_ROWS
+    key_names: tuple[str, ...] = ()
+    """The constraint's name for each of `keys`. A primary key's starts with `PRIMARY `."""
+    reads: Mapping[str, ColumnSet] = field(default_factory=dict)
+    """For a view: the positions of the columns that it reads, by table."""
+    calls: frozenset[str] = frozenset()
+    """For a view: the script's functions that it calls."""
+    parents: frozenset[str] = frozenset()
+    """The tables that it inherits from, or is a partition of."""
+    is_partition: bool = False
+    identity: object = field(default_factory=object)
+    """What its altered versions share."""
 
     def statistics(self, position: int) -> ColumnStatistics:
         return ColumnStatistics()

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 from dfschema.catalog.catalog import Catalog, last_part
-from dfschema.errors import PlanError
+from dfschema.checking.silencing import silenced_codes
+from dfschema.errors import PlanError, SQLSyntaxError
 from dfschema.logical.nodes import Output
+from dfschema.sql.bind.dependents import Breakage
 from dfschema.sql.bind.faults import Faults
 from dfschema.sql.bind.script import bind_statement
 from dfschema.sql.bind.statement import Statement, Write
@@ -16,16 +19,19 @@ from dfschema.sql.namespace import Namespace
 from dfschema.sql.reading import Reader
 from dfschema.sql.syntax.script import Origin, Parsed
 from dfschema.sql.syntax.statements import Create
+from dfschema.text import Lines
 
 _CREATED = re.compile(
     r"\bCREATE\s+(?:\w+\s+){0,4}?(?:TABLE|VIEW)\s+(?:IF\s+NOT\s+EXISTS\s+)?([^\s(;]+)",
     re.IGNORECASE,
 )
+_PART = r"""(?:[\w$#@]++|"(?:[^"]|"")*+"|`[^`]*+`|\[[^]\n]*+\])"""
+_WORD = re.compile(rf"""{_PART}(?:\.{_PART})*|'(?:[^']|'')*+'|\S""")
 
 
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
-    """One fault. `line` and `column` are 1-based."""
+    """One fault. Lines and columns count from 1, and the end is just after the word at fault."""
 
     code: str
     message: str
@@ -34,14 +40,21 @@ class Diagnostic:
     suggestions: tuple[str, ...] = ()
     file: str | None = None
     """In a project, the path of the file that has it."""
+    end_line: int = 0
+    end_column: int = 0
 
 
 def check(text: str, reader: Reader, catalog: Catalog) -> list[Diagnostic]:
     """The faults of `text`, in its order. Its CREATE and DROP statements change `catalog`."""
     errors: list[PlanError] = []
-    for parsed in read_script(text, reader, catalog, errors):
-        analyze(parsed, catalog, errors)
-    return as_diagnostics(errors)
+    breakages: list[Breakage] = []
+    script = read_script(text, reader, catalog, errors)
+    if not (script or errors):
+        errors.append(SQLSyntaxError("the SQL text has no statement, so nothing was checked"))
+    for parsed in script:
+        analyze(parsed, catalog, errors, breakages=breakages)
+    errors += (each.error for each in breakages if each.lasts_in(catalog))
+    return as_diagnostics(errors, text, reader)
 
 
 def read_script(
@@ -74,7 +87,9 @@ def analyze(
     """Binds a statement for a check. Gives the plan of a query, and what it writes."""
     node, origin = parsed
     options = {"parameters": {}, "keeps_views": False, **options}
-    statement = Statement(origin, catalog, faults=Faults(errors), **options)
+    statement = Statement(
+        origin, catalog, faults=Faults([] if origin.is_muted else errors), **options
+    )
     statement.heeds_case = origin.rules.fold is not None
     try:
         return bind_statement(node, statement), statement.writes
@@ -83,9 +98,17 @@ def analyze(
         return None, statement.writes
 
 
-def as_diagnostics(errors: Iterable[PlanError], file: str | None = None) -> list[Diagnostic]:
-    found = (
-        Diagnostic(e.code, e.message, e.line or 1, e.column or 1, e.suggestions, file)
-        for e in errors
-    )
-    return sorted(dict.fromkeys(found), key=lambda each: (each.line, each.column))
+def as_diagnostics(
+    errors: Iterable[PlanError], text: str, reader: Reader, file: str | None = None
+) -> list[Diagnostic]:
+    """In the order of `text`, and without those that its comments silence."""
+    lines, found = Lines(text), dict[Diagnostic, None]()
+    silenced = cache(partial(silenced_codes, text, reader))
+    for each in errors:
+        place = each.line or 1, each.column or 1
+        start = lines.offset(*place)
+        if not any(start in span and each.code in codes for span, codes in silenced()):
+            word = _WORD.match(text, start)
+            end = lines.place(word.end() if word else start)
+            found[Diagnostic(each.code, each.message, *place, each.suggestions, file, *end)] = None
+    return sorted(found, key=lambda each: (each.line, each.column))

@@ -6,20 +6,24 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from dfschema._runs import ColumnList, ColumnSet
+from dfschema.catalog.catalog import Catalog
 from dfschema.catalog.table import Table
 from dfschema.checking.lineage import Tracer
 from dfschema.checking.steps import File
 from dfschema.schema import Column, views
 from dfschema.sql.bind.statement import Write
+from dfschema.types import is_null
 
 Place: TypeAlias = tuple[str, File | None]
 """A table's name, and the file that it is private to. Its altered versions share one."""
 Found: TypeAlias = Iterator[tuple[Place, Iterable[str]]]
+UNKNOWN_COLUMNS = "*"
+"""Stands for the columns of a table that nothing lists."""
 
 
 class Flow:
     def __init__(self, write: Write, file: File) -> None:
-        self._write, self._file = write, file
+        self._write, self._file, self.text = write, file, file.text
         self.target = self.place(write.table)
 
     def place(self, table: Table) -> Place:
@@ -31,6 +35,15 @@ class Flow:
 
     def names(self) -> list[str]:
         return list(_names(self._write.table, self._write.positions))
+
+    def places(self) -> Iterable[Place]:
+        return set(map(self.place, self.tracer.tables()))
+
+    def definition(self, name: str) -> list[object]:
+        """Equal for two versions of a column if it is computed in the same way."""
+        table, positions, plan = self._write
+        outputs = positions.positions_in(_positions(table, [name]))
+        return self.tracer.definition(ColumnSet(plan.ids.take(outputs))) if outputs else []
 
     def sources(self, names: Iterable[str], indirect: bool) -> Found:
         table, positions, plan = self._write
@@ -54,6 +67,33 @@ class Flow:
                 yield self.target, [views.name_at(table.schema, positions[outputs[0]])]
 
 
+class WholeFlow:
+    """For what cannot be traced: each of some columns may come from any of `read`."""
+
+    def __init__(self, table: Table, columns: list[str], read: dict[Place, list[str]]) -> None:
+        self.target: Place = table.name, None
+        self._columns, self._read = columns, read
+        self._all = names_of(table)
+
+    def names(self) -> list[str]:
+        return self._columns
+
+    def places(self) -> Iterable[Place]:
+        return self._read
+
+    def sources(self, names: Iterable[str], indirect: bool) -> Found:
+        if not set(names).isdisjoint(self._all if indirect else self._columns):
+            yield from self._read.items()
+
+    def results(self, place: Place, names: Iterable[str], indirect: bool) -> Found:
+        if not set(names).isdisjoint(self._read[place]):
+            yield self.target, self._all if indirect else self._columns
+
+
+def names_of(table: Table) -> list[str]:
+    return [*table.schema.names, *[UNKNOWN_COLUMNS] * getattr(table, "is_partial", False)]
+
+
 class Edge(NamedTuple):
     column: Column
     sources: set[Column]
@@ -62,18 +102,52 @@ class Edge(NamedTuple):
 
 class Flows:
     def __init__(self) -> None:
-        self._writers: dict[Place, list[Flow]] = defaultdict(list)
+        self._writers: dict[Place, list[Flow | WholeFlow]] = defaultdict(list)
 
     def add(self, write: Write, file: File) -> None:
         flow = Flow(write, file)
         self._writers[flow.target].append(flow)
 
+    def add_opaque(self, files: Iterable[File], catalog: Catalog) -> None:
+        """A model that is not SQL may use any column of its inputs, and give any."""
+
+        def table(name: str) -> Table | None:
+            return found if isinstance(found := catalog.find(name), Table) else None
+
+        pending = []
+        for name, inputs in filter(None, (each.opaque for each in files)):
+            if model := table(name):
+                tables = filter(None, map(table, inputs))
+                read: dict[Place, list[str]] = {
+                    (each.name, None): names_of(each) for each in tables
+                }
+                self._writers[name, None].append(WholeFlow(model, names_of(model), read))
+                pending.append(model)
+        readers = self._find_readers() if pending else {}
+        for source in pending:
+            flows = (
+                readers.pop((source.name, None), []) if UNKNOWN_COLUMNS in names_of(source) else []
+            )
+            for reader in filter(None, (table(each.target[0]) for each in flows)):
+                # What was computed from an unknown column has no type.
+                untyped = [e.name for e in reader.schema.to_arrow() if is_null(e.type)]
+                columns = untyped + names_of(reader)[len(reader.schema) :]
+                flow = WholeFlow(reader, columns, {(source.name, None): [UNKNOWN_COLUMNS]})
+                self._writers[flow.target].append(flow)
+                pending.append(reader)
+
+    def writers(self, table: str) -> list[Flow]:
+        return [each for each in self._writers.get((table, None), ()) if type(each) is Flow]
+
     @cached_property
-    def _readers(self) -> dict[Place, list[Flow]]:
-        readers: dict[Place, list[Flow]] = defaultdict(list)
+    def _readers(self) -> dict[Place, list[Flow | WholeFlow]]:
+        return self._find_readers()
+
+    def _find_readers(self) -> dict[Place, list[Flow | WholeFlow]]:
+        readers: dict[Place, list[Flow | WholeFlow]] = defaultdict(list)
         for flows in self._writers.values():
             for flow in flows:
-                for place in set(map(flow.place, flow.tracer.tables())):
+                for place in flow.places():
                     readers[place].append(flow)
         return readers
 

@@ -1,12 +1,12 @@
 """Which source columns a query's outputs come from."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 from dfschema._runs import ColumnSet
 from dfschema.catalog.table import Table
 from dfschema.expr.aggregate_nodes import AggregateCall
-from dfschema.expr.nodes import Call, Case, Coalesce, ColumnRef, Expr, Literal, OuterRef
+from dfschema.expr.nodes import Call, Case, Cast, Coalesce, ColumnRef, Expr, Literal, OuterRef
 from dfschema.logical import nodes
 from dfschema.logical.correlation import outer_refs
 from dfschema.plan.base import NO_COLUMNS
@@ -95,8 +95,30 @@ class Tracer:
                 return found
             looped |= fed
 
+    def definition(self, wanted: ColumnSet) -> list[object]:
+        """What decides the values of `wanted`, without ids: equal for queries that say the same."""
+        parts: list[object] = []
+
+        def note(plan: nodes.LogicalPlan, exprs: Iterable[Expr], keys: ColumnSet) -> None:
+            if type(plan) in (nodes.Join, nodes.Limit, nodes.Union) or keys:
+                keyed = map(plan.children[0].ref, keys & plan.children[0].columns)
+                said = (getattr(plan, each, None) for each in ("kind", "count", "offset"))
+                parts.append((type(plan), *said, [each.name for each in keyed]))
+            for each in (part for expr in exprs for part in post_order(expr)):
+                fields = "name", "value", "values", "distinct", "descending", "frame"
+                said = (getattr(each, name, None) for name in fields)
+                shown = [repr(e) for e in said if not isinstance(e, Expr)]
+                parts.append((type(each), type(each) is Cast and each.type, *shown))
+
+        found = self._trace_once(wanted, NO_COLUMNS, True, note)[0]
+        return [*parts, _columns(found)]
+
     def _trace_once(
-        self, wanted: ColumnSet, looped: ColumnSet, with_indirect: bool
+        self,
+        wanted: ColumnSet,
+        looped: ColumnSet,
+        with_indirect: bool,
+        note: Callable[[nodes.LogicalPlan, Iterable[Expr], ColumnSet], None] | None = None,
     ) -> tuple[dict[Table, ColumnSet], ColumnSet]:
         """Also gives what the steps of recursive CTEs read of them, for the next round."""
         found: dict[Table, ColumnSet] = {}
@@ -113,6 +135,8 @@ class Tracer:
                 fed |= needed
             if with_indirect:
                 exprs, needed = [*exprs, *conditions, *_filters_and_keys(exprs)], needed | keys
+            if note:
+                note(plan, exprs, keys)
             for expr in exprs:
                 for each in expr.args if isinstance(expr, AggregateCall) else (expr,):
                     needed |= each.columns

@@ -1,13 +1,15 @@
 """Checks and traces many SQL files together."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from pathlib import Path
 
 from dfschema._runs import ColumnList
 from dfschema.catalog.catalog import Catalog, View, last_part
 from dfschema.catalog.declared import DeclaredTable
 from dfschema.catalog.table import Table
+from dfschema.checking.changes import ColumnChange, changes
 from dfschema.checking.dbt import read_manifest
 from dfschema.checking.diagnostics import (
     Diagnostic,
@@ -17,6 +19,7 @@ from dfschema.checking.diagnostics import (
     unknown_table,
 )
 from dfschema.checking.flows import Edge, Flows
+from dfschema.checking.histories import in_versions, undo_line, version_of
 from dfschema.checking.project_files import (
     Paths,
     as_paths,
@@ -25,9 +28,10 @@ from dfschema.checking.project_files import (
     read_bytes,
     sql_files,
 )
-from dfschema.checking.steps import File, Planner, Step, in_order, mentioned_tables
+from dfschema.checking.steps import File, History, Planner, Step, in_order, mentioned_tables
 from dfschema.errors import PlanError, SourceError
 from dfschema.schema import Column, DFSchema
+from dfschema.sql.bind.dependents import Breakage
 from dfschema.sql.bind.statement import Write
 from dfschema.sql.engines import dialect_named
 from dfschema.sql.namespace import Namespace
@@ -41,26 +45,65 @@ from dfschema.text import fold_case, quoted
 class Project:
     """What `SessionContext.load_project` returns."""
 
-    def __init__(self, files: Sequence[File], base: Catalog, namespace: Namespace) -> None:
-        self._catalog, self._namespace, self._flows = base, namespace, Flows()
+    def __init__(
+        self,
+        files: Sequence[File],
+        base: Catalog,
+        reader: Reader,
+        histories: Sequence[History] = (),
+    ) -> None:
+        self._catalog, self._flows = base, Flows()
+        self._namespace = Namespace(dialect_named(reader.dialect))
+        self._breakages: dict[File, list[Breakage]] = defaultdict(list)
         for file in files:
             declarations = (node for node, _ in file.script if type(node) is Declare)
             base.declared |= {fold_case(each.name): each.kind for each in declarations}
-        planner = Planner(files, base)
+        planner = Planner(files, base, histories)
         names = [*base.names(), *planner.chains]
         for step in in_order(planner.steps):
-            self._bind(step, _VisibleTables(step, base, names))
+            catalog = _VisibleTables(step, base, names)
+            if step.history:
+                self._apply(step.history, catalog)
+                step.defines += set(catalog.own_names()).difference(step.defines, step.needs)
+            else:
+                self._bind(step.parsed, step.file, catalog)
+            left = *step.defines, *step.reaches
+            step.results = {name: catalog.ending_as(name).get(name) for name in left}
+            for name in step.defines if step.history else ():
+                planner.chains[name] = planner.chains[name] or [step]
         for name, chain in planner.chains.items():
             _put(base, name, chain[-1].results.get(name))
+        for file, breakages in self._breakages.items():
+            file.errors += (each.error for each in breakages if each.lasts_in(base))
+        self._flows.add_opaque(files, base)
         self.diagnostics: list[Diagnostic] = [
-            each for file in files for each in as_diagnostics(file.errors, file.path)
+            each
+            for file in files
+            for each in as_diagnostics(file.errors, file.text, reader, file.path)
         ]
         """Every independent fault, by file and then by place."""
 
-    def _bind(self, step: Step, catalog: Catalog) -> None:
-        file = step.file
-        result, writes = analyze(step.parsed, catalog, file.errors)
-        step.results = {name: catalog.ending_as(name).get(name) for name in step.defines}
+    def _apply(self, history: History, catalog: "_VisibleTables") -> None:
+        """What undoes a version is checked against what that leaves, and then forgotten."""
+        for files in history:
+            undoing: list[Step] = []
+            for step in _in_version_order(files):
+                node, origin = step.parsed
+                line = step.file.undo_line
+                if line is not None and origin.place(node.start)[0] >= line:
+                    undoing.append(step)
+                else:
+                    self._bind(step.parsed, step.file, catalog)
+            undone = copy(catalog)
+            undone._entries = dict(catalog._entries) if undoing else {}
+            for step in undoing:
+                analyze(step.parsed, undone, step.file.errors)
+            for node, _ in (each for file in files for each in file.script):
+                if type(node) is Create and node.is_temporary:
+                    _put(catalog, node.parts[-1], None)
+
+    def _bind(self, parsed: Parsed, file: File, catalog: Catalog) -> None:
+        result, writes = analyze(parsed, catalog, file.errors, breakages=self._breakages[file])
         if result is not None and file.is_named:
             table = DeclaredTable(Path(file.path).name, result.names)
             writes.append(Write(table, ColumnList(range(len(result.ids))), result))
@@ -68,6 +111,12 @@ class Project:
             self._flows.add(write, file)
             if file.adds_columns and type(write.table) is DeclaredTable:
                 write.table.is_partial = True
+
+    def diff(self, older: "Project") -> list[ColumnChange]:
+        """The columns of `older` that are dropped, retyped or computed otherwise here."""
+        if not isinstance(older, Project):
+            raise PlanError(f"diff takes a Project, not {type(older).__name__}")
+        return list(changes((older._catalog, older._flows), (self._catalog, self._flows)))
 
     def tables(self) -> list[str]:
         """The names of its tables and views, and of those that it is given, sorted."""
@@ -150,6 +199,29 @@ class _VisibleTables(Catalog):
     def names(self) -> list[str]:
         return self._names
 
+    def own_names(self) -> list[str]:
+        return super().names()
+
+
+def _in_version_order(files: Sequence[File]) -> Iterator[Step]:
+    """The files of one version come in any order. Each waits for those that create its tables."""
+    steps = {f: [Step(f, e, mentioned_tables(e.statement)) for e in f.script] for f in files}
+    creators = {
+        last_part(node.parts[-1]): file
+        for file in reversed(files)
+        for node, _ in file.script
+        if type(node) is Create and file.undo_line != 1
+    }
+    firsts = {
+        file: Step(file, own[0].parsed, [], history=[files]) for file, own in steps.items() if own
+    }
+    for file, first in firsts.items():
+        for table in (table for step in steps[file] for table in step.mentions):
+            name = last_part(table.parts[-1])
+            if creators.get(name, file) is not file:
+                first.needs[name] = firsts[creators[name]], table
+    return (step for first in in_order(firsts.values()) for step in steps[first.file])
+
 
 def _put(catalog: Catalog, name: str, entry: Table | View | None) -> None:
     if entry is not None:
@@ -163,19 +235,24 @@ def load_project(given: Paths, reader: Reader, base: Catalog) -> Project:
     manifest = manifest_at(paths[0]) if len(paths) == 1 else None
     if manifest is not None:
         files, reader = read_manifest(manifest, reader, base)
-    else:
-        files = [_read(path, reader, base) for path in sql_files(paths)]
-    namespace = Namespace(dialect_named(reader.dialect))
-    if manifest is None:
-        _name_lone_queries(files, base, namespace)
-    return Project(files, base, namespace)
+        return Project(files, base, reader)
+    files = [_read(path, reader, base) for path in sql_files(paths)]
+    if not any(file.script or file.errors for file in files):
+        raise SourceError("the project's files have no statement, so nothing was checked")
+    versions = in_versions(version_of(file.path, paths) for file in files)
+    histories = [[[files[at] for at in places] for places in each] for each in versions]
+    for file in (file for history in histories for own in history for file in own):
+        file.undo_line = undo_line(file.path, file.text)
+    _name_lone_queries(files, base, Namespace(dialect_named(reader.dialect)))
+    return Project(files, base, reader, histories)
 
 
 def _read(path: Path, reader: Reader, base: Catalog) -> File:
     file, data = File(str(path), [], []), b""
     try:
         data = read_bytes(path)
-        file.script = read_script(decode(data, "the file"), reader, base, file.errors)
+        file.text = decode(data, "the file")
+        file.script = read_script(file.text, reader, base, file.errors)
     except SourceError as error:
         file.errors.append(PlanError(str(error)))
         # Its tables still exist for the other files.
@@ -190,7 +267,7 @@ def _name_lone_queries(files: Sequence[File], base: Catalog, namespace: Namespac
         taken.update(last_part(node.parts[-1]) for node, _ in file.script if type(node) is Create)
     for file in files:
         name = Path(file.path).stem
-        if taken[last_part(name)] > 1 or base.ending_as(name) or "." in name:
+        if file.undo_line or taken[last_part(name)] > 1 or base.ending_as(name) or "." in name:
             continue
         match [each for each in file.script if type(each.statement) is not Use]:
             case [] if file.errors:

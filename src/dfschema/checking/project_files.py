@@ -27,10 +27,16 @@ def manifest_at(path: Path) -> Path | None:
     if path.suffix.lower() == ".json":
         return path
     is_dbt = (path / "dbt_project.yml").is_file()
-    manifest = path / "target" / "manifest.json" if is_dbt else path / "manifest.json"
+    manifest = path / (_target_path(path) if is_dbt else "") / "manifest.json"
     if is_dbt and not manifest.is_file():
         raise SourceError(f"{printable(str(path), None)} is a dbt project: run `dbt compile` first")
     return manifest if is_dbt or (manifest.is_file() and (path / "compiled").is_dir()) else None
+
+
+def _target_path(project: Path) -> str:
+    settings = read_bytes(project / "dbt_project.yml").decode(errors="replace")
+    found = re.search(r"""^target-path:\s*["']?([^"'#{\r\n]+)""", settings, re.MULTILINE)
+    return os.environ.get("DBT_TARGET_PATH") or (found[1].strip() if found else "target")
 
 
 def sql_files(paths: Sequence[Path]) -> list[Path]:

@@ -32,7 +32,7 @@ _KEYWORDS = {"true": True, "false": False, "null": None}
 # No leading zeros: 007 is a code, and stays text.
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,37})(?P<fraction>\.[0-9]+)?(?P<power>[eE][-+]?[0-9]+)?")
 _ITEM = r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+"|[^][,'"\s][^][,]*+"""
-_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})\s*(?:,\s*(?:{_ITEM})\s*)*)?\]")
+_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})\s*(?:,\s*(?:{_ITEM})\s*)*,?\s*)?\]")
 
 
 class UsageError(Exception):
@@ -96,6 +96,13 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     check = command("check", "report every fault of SQL files, reading no rows")
     check.add_argument("files", nargs="*", metavar="FILE", help="- or nothing reads standard input")
     _add_project(check)
+    check.add_argument(
+        "--against",
+        metavar="PATH",
+        action="append",
+        default=[],
+        help="an older version of --project: also lists the columns that went or changed",
+    )
     _add_tables(check)
     _add_report_output(check, ("text", "json", "github"))
 

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
+from typing import Any
 
+from dfschema.checking.changes import ColumnChange
 from dfschema.checking.diagnostics import Diagnostic, check
 from dfschema.cli.arguments import UsageError
 from dfschema.cli.declarations import Declarations
@@ -16,8 +18,11 @@ from dfschema.cli.inputs import protect
 from dfschema.cli.output import write_text
 from dfschema.cli.sql_text import SQLText, read_sql
 from dfschema.errors import SourceError
-from dfschema.text import printable, quoted
+from dfschema.schema import Column
+from dfschema.text import listing, printable, quoted
+from dfschema.types import type_name
 
+_MOST_DOWNSTREAM = 50
 _IN_MESSAGES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTIES = _IN_MESSAGES | str.maketrans({":": "%3A", ",": "%2C"})
 
@@ -26,24 +31,34 @@ def check_files(arguments: Namespace) -> None:
     """Outside a project, each file is checked by itself, against the schemas alone."""
     if arguments.projects and arguments.files:
         raise UsageError("give --project or files, and not both")
-    protect(arguments.files, arguments.output)
+    if arguments.against and not arguments.projects:
+        raise UsageError("--against needs --project")
+    protect([*arguments.files, *arguments.against], arguments.output)
     declarations = Declarations(arguments)
-    found = declarations.faults
+    found, changes = declarations.faults, []
     if arguments.projects:
-        shown = cache(_shown)
-        found += [(shown(each.file), each) for each in declarations.project().diagnostics]
+        shown, project = cache(_shown), declarations.project()
+        found += [(shown(each.file), each) for each in project.diagnostics]
+        changes = project.diff(declarations.project(arguments.against)) if arguments.against else []
     for given in [] if arguments.projects else arguments.files or [None]:
         is_text = given is not None and not os.path.exists(given) and len(given.split()) > 1
         sql = read_sql(given, None) if is_text else read_sql(None, given)
+        if given is None and not sql.text.strip():
+            raise UsageError(
+                "nothing to check: give files, --project PATH, or SQL on standard input"
+            )
         faults = check(sql.text, declarations.reader, declarations.catalog.copy())
         found += [(sql, each) for each in faults]
 
     if arguments.format == "json":
         records = [{"file": "", **asdict(each)} | {"file": _origin(sql)} for sql, each in found]
-        write_text(arguments.output, json.dumps(records, indent=2))
-    elif found or arguments.output:
-        lines = _annotation if arguments.format == "github" else _lines
-        write_text(arguments.output, "\n".join(line for pair in found for line in lines(*pair)))
+        both = {"diagnostics": records, "changes": list(map(_change_record, changes))}
+        write_text(arguments.output, json.dumps(both if arguments.against else records, indent=2))
+    elif found or changes or arguments.output:
+        is_github = arguments.format == "github"
+        lines = [line for pair in found for line in (_annotation if is_github else _lines)(*pair)]
+        lines += map(_change_notice if is_github else _change_text, changes)
+        write_text(arguments.output, "\n".join(lines))
     if found:
         raise SystemExit(1)
 
@@ -76,5 +91,33 @@ def _annotation(sql: SQLText, fault: Diagnostic) -> Iterator[str]:
     """A workflow command of GitHub Actions."""
     file = printable(_origin(sql).translate(_IN_PROPERTIES), None)
     message = f"{fault.message}. {_hint(fault)}" if fault.suggestions else fault.message
-    place = f"file={file},line={fault.line},col={fault.column},title={fault.code}"
+    end = f"endLine={fault.end_line},endColumn={fault.end_column}"
+    place = f"file={file},line={fault.line},col={fault.column},{end},title={fault.code}"
     yield f"::error {place}::{printable(message.translate(_IN_MESSAGES), None)}"
+
+
+def _dotted(column: Column) -> str:
+    return f"{column.qualifier.table}.{column.name}" if column.qualifier else column.name
+
+
+def _change_record(change: ColumnChange) -> dict[str, Any]:
+    return {
+        "column": _dotted(change.column),
+        "kind": change.kind,
+        "old_type": type_name(change.old_type),
+        "new_type": None if change.new_type is None else type_name(change.new_type),
+        "downstream": sorted(map(_dotted, change.downstream)),
+    }
+
+
+def _change_text(change: ColumnChange) -> str:
+    record = _change_record(change)
+    types = " from {old_type} to {new_type}".format_map(record) * (change.kind == "retyped")
+    reached = listing(record["downstream"], len(change.downstream), _MOST_DOWNSTREAM)
+    return printable(
+        f"{record['column']}: {change.kind}{types}. Downstream: {reached or 'nothing'}", None
+    )
+
+
+def _change_notice(change: ColumnChange) -> str:
+    return f"::notice title={change.kind}::{_change_text(change).translate(_IN_MESSAGES)}"

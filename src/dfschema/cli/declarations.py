@@ -2,7 +2,7 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 
@@ -44,7 +44,7 @@ class Declarations:
         for name, path in arguments.tables.items():
             self.catalog.add(Table(name, open_path(path, options[name])))
         self.faults: list[tuple[SQLText, Diagnostic]] = []
-        """The paths of the schemas' scripts."""
+        """Those of the schemas' scripts."""
         for given in schemas:
             if given in data:
                 name, path = data[given]
@@ -54,10 +54,10 @@ class Declarations:
             errors: list[PlanError] = []
             for parsed in read_script(sql.text, self.reader, self.catalog, errors):
                 analyze(parsed, self.catalog, errors, keeps_views=keeps_views)
-            self.faults += [(sql, each) for each in as_diagnostics(errors)]
+            self.faults += [(sql, each) for each in as_diagnostics(errors, sql.text, self.reader)]
 
-    def project(self) -> Project:
-        return load_project(self._arguments.projects, self.reader, self.catalog.copy())
+    def project(self, paths: Sequence[str] = ()) -> Project:
+        return load_project(paths or self._arguments.projects, self.reader, self.catalog.copy())
 
     def bind(self, sql: SQLText, parameters: Mapping[str, object]) -> Output:
         """The last query, or else what the last statement writes. It need not be able to run."""

@@ -11,9 +11,9 @@ from dfschema.errors import ExecutionError
 from dfschema.expr.display import Pieces, identifier, output_name
 from dfschema.expr.nodes import ColumnRef, Expr, Literal
 from dfschema.expr.rewrite import replace
-from dfschema.expr.templates import Across
+from dfschema.expr.templates import Across, written_out
 from dfschema.tree.node import node
-from dfschema.tree.walk import post_order
+from dfschema.tree.walk import post_order, transform
 from dfschema.types import BIGINT
 from dfschema.types.buffers import Rows, from_numpy, rows_equal_to
 from dfschema.types.nested import Lists, cells, make_lists, masked, take
@@ -53,6 +53,13 @@ class LambdaCall(Expr):
     ) -> "LambdaCall":
         """From a body that reads any columns. `parameters` has the role of each that is its own."""
         own_ids = ColumnSet([each.id for each in parameters])
+
+        def opened(part: Expr) -> Expr:
+            """The body is computed for single columns, so it can hold no slot."""
+            is_inside = isinstance(part, Across) and not part.columns.isdisjoint(own_ids)
+            return written_out(part) if is_inside else part
+
+        body = transform(body, opened, lambda each: each.width)
 
         def is_captured(part: Expr) -> bool:
             """What no element changes is computed once a row, unless it may fail."""

@@ -137,7 +137,7 @@ def run_edges(starts, bint ends):
 def weighted_means(const double[::1] values, valid, starts, double alpha, double[::1] into):
     """Each row's mean of its partition so far, in which a row weighs `1 - alpha` times the next.
 
-    Tells which rows have a value at or before them.
+    Only finite values count. Tells which rows have one at or before them.
     """
     cdef const uint8_t[::1] flags = None if valid is None else valid.view(np.uint8)
     cdef const uint8_t[::1] firsts = starts.view(np.uint8)
@@ -153,7 +153,7 @@ def weighted_means(const double[::1] values, valid, starts, double alpha, double
             if firsts[row]:
                 weight, has_mean = 0, False
             weight *= 1 - alpha
-            if all_valid or flags[row]:
+            if (all_valid or flags[row]) and isfinite(values[row]):
                 weight, has_mean = weight + 1, True
                 share = 1 / weight
                 # A step towards the value leaves the mean of equal values exact.

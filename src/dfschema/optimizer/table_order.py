@@ -28,7 +28,7 @@ def in_table_order(root: Output) -> Output:
     """Output(Window(Scan)) becomes Output(Sort[n](Window(NumberRows[n](Scan)))).
 
     A limit above the windows then keeps the table's first rows. Declines if nothing may move a row,
-    or if the query does more than filter, project, window and limit one table.
+    or if the query does more than filter, project, window and limit one table or one sorted result.
     """
     if not root.kinds & (Window.bit | Apply.bit | Join.bit):
         return root
@@ -37,7 +37,7 @@ def in_table_order(root: Output) -> Output:
     while (side := _main_input(plan, estimates)) is not None:
         chain.append((plan, side))
         plan = plan.children[side]
-    if type(plan) is not Scan:
+    if type(plan) not in (Scan, Sort):
         return root
     # Whatever lies beneath the first operator that moves rows has kept their order.
     while chain and not _moves_rows(chain[-1][0]):
@@ -61,8 +61,9 @@ def in_table_order(root: Output) -> Output:
 
 def _main_input(plan: LogicalPlan, estimates: Estimates) -> int | None:
     """The input whose rows it gives. A join with one row, such as of means, only adds columns."""
-    if type(plan) is Join and plan.kind is JoinKind.INNER:
-        return next((e for e in (0, 1) if estimates.rows(plan.children[1 - e]) <= 1), None)
+    if type(plan) is Join and plan.kind in (JoinKind.INNER, JoinKind.LEFT):
+        sides = (0, 1) if plan.kind is JoinKind.INNER else (0,)
+        return next((e for e in sides if estimates.rows(plan.children[1 - e]) <= 1), None)
     return 0 if type(plan) in (Output, Limit, Filter, Project, Window, Apply, Reuse) else None
 
 

@@ -26,6 +26,8 @@ def field_not_found(
 ) -> FieldNotFoundError:
     """The error for a missing name. It searches for near ones only when they are asked for."""
     message = f"no column named {quoted(_dotted(qualifier, name))}"
+    if qualifier is None and "." in name:
+        message += ", with the dot as a part of its name"
     if identifier_matches(schema, name, qualifier):
         message += ", though one differs only by case (case_sensitive=False finds it)"
     return FieldNotFoundError(

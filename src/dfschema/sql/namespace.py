@@ -13,6 +13,7 @@ from dfschema.text import fold_case, quoted
 _SYSTEM_SCHEMAS = frozenset(
     {"account_usage", "information_schema", "mysql", "performance_schema", "pg_catalog", "sys"}
 )
+_SYSTEM_PREFIXES = "pg_", "sqlite_", "@", "sysobjects", "syscolumns", "sysindexes", "__tables"
 
 
 class Namespace(NamedTuple):
@@ -92,7 +93,7 @@ def is_system_table(parts: tuple[str, ...]) -> bool:
     """Whether a database has it by itself. BigQuery's `events_*` are not declared either."""
     *outer, name = map(fold_case, parts)
     is_inside = not _SYSTEM_SCHEMAS.isdisjoint(outer)
-    return is_inside or name == "dual" or name.startswith(("pg_", "sqlite_")) or name.endswith("*")
+    return is_inside or name == "dual" or name.startswith(_SYSTEM_PREFIXES) or name.endswith("*")
 
 
 def provided_as(

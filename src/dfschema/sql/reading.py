@@ -7,7 +7,7 @@ from dfschema.sql.syntax import tree
 from dfschema.sql.syntax._parser import parse_type
 from dfschema.sql.syntax.limits import check_text
 from dfschema.sql.syntax.script import Parsed, parse
-from dfschema.sql.syntax.statements import Use
+from dfschema.sql.syntax.statements import Block, Use
 
 
 class Reader:
@@ -31,6 +31,12 @@ class Reader:
         except PlanError:
             return tree.TypeName("")
 
+    def spans(self, text: str) -> list[list[range]]:
+        """The offsets of each token of each statement, even of one that cannot be parsed."""
+        from dfschema.sql.dialects import Translator
+
+        return (self._translator or Translator(self.dialect, False)).spans(text)
+
     def read(
         self, text: str, errors: list[PlanError] | None = None, *, registered: Container[str] = ()
     ) -> list[Parsed]:
@@ -43,10 +49,15 @@ class Reader:
             script = parse(text, errors)
         else:
             script = self._translator.parse(text, errors, registered)
+        script = [
+            Parsed(each, origin)
+            for statement, origin in script
+            for each in (statement.statements if type(statement) is Block else [statement])
+        ]
         namespace = None
         for index, (statement, origin) in enumerate(script):
             if type(statement) is Use:
                 namespace = (namespace or origin.namespace).after(statement)
-            elif namespace is not None:
+            elif namespace is not None and not origin.namespace.path:
                 script[index] = Parsed(statement, origin._replace(namespace=namespace))
         return script

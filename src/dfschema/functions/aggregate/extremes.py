@@ -24,11 +24,12 @@ from dfschema.functions.aggregate.states import (
 )
 from dfschema.functions.signature import Signature, TypeRule
 from dfschema.kernels._columns import Columns
+from dfschema.kernels._reduce import Combiner
 from dfschema.kernels.blocks import Block, RowMajor, as_array
 from dfschema.kernels.buckets import Buckets
 from dfschema.kernels.sorting import order_key
 from dfschema.types import BIGINT, BOOLEAN
-from dfschema.types.buffers import Mask, from_numpy, validity
+from dfschema.types.buffers import Mask, from_mask, from_numpy, validity
 
 
 def _extreme_type(given: Types) -> Signature | None:
@@ -48,6 +49,10 @@ def _extreme(
     greatest: bool, buckets: Buckets, args: Sequence[Block], mask: Mask | None
 ) -> pa.Array:
     values = _in_place(args[0], _is_own_key(args[0].type))
+    if types.is_boolean(values.type):
+        # Counting the true ones goes by whole words of bits.
+        totals, counts = buckets.reduce(Combiner.INTEGER_SUM, [values], mask)
+        return from_mask(totals[:, 0] > 0 if greatest else totals[:, 0] == counts, counts > 0)
     return _cells(values, _extreme_rows(greatest, buckets, values, mask))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -24,7 +23,8 @@ from dfschema.logical.correlation import as_outer, localize, outer_refs
 from dfschema.schema import views
 from dfschema.sql.bind.context import Binders, Clause, is_over_row
 from dfschema.sql.bind.expansion import arguments, condition
-from dfschema.sql.bind.macros import AGGREGATE_MACROS, MACROS, Macro, macro_for
+from dfschema.sql.bind.macros import MACROS, Macro, macro_for
+from dfschema.sql.bind.means import AGGREGATE_MACROS
 from dfschema.sql.bind.names import find_column
 from dfschema.sql.bind.nested import (
     LAMBDA_FUNCTIONS,
@@ -137,14 +137,16 @@ def _expanded(clause: Clause, name: str, macro: Macro, args: list[Expr]) -> Expr
 
 
 def _aggregate_macro(clause: Clause, node: tree.Call, nodes: Sequence[tree.Expression]) -> Expr:
-    if node.over or node.distinct or node.order_by or node.filter:
-        raise UnsupportedError(f"{node.name} is supported only as a plain aggregate")
-
-    def aggregate(name: str, *args: Expr) -> Expr:
-        return clause.block.add_aggregate(aggregates.aggregate_call(name, args))
-
-    macro = partial(AGGREGATE_MACROS[node.name], aggregate)
-    return _expanded(clause, node.name, macro, arguments(clause, nodes))
+    arity, write_out = AGGREGATE_MACROS[node.name]
+    if len(nodes) != arity:
+        raise TypeMismatchError(f"{quoted(node.name)} takes {arity} argument(s)")
+    if node.distinct or node.order_by:
+        raise UnsupportedError(f"{node.name} is not supported with DISTINCT or ORDER BY")
+    expr = clause.bind(write_out(node, *nodes))
+    if node.over or node.filter:
+        return expr
+    given = ", ".join(map(clause.block.name_of, clause.bind_all(nodes)))
+    return clause.block.spelled(expr, f"{node.name}({given})")
 
 
 def _without_within_group(node: tree.Call) -> tree.Call:

@@ -1,5 +1,6 @@
 """Where a query or an expression stands. These values never change, and are passed down."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -37,6 +38,7 @@ from dfschema.text import fold_case, quoted
 from dfschema.types import BOOLEAN, is_boolean, is_numeric, is_string
 
 Binders: TypeAlias = Mapping[type[tree.Node], Callable[[Any, Any], Any]]
+_GROUP = re.compile(r"(?<!\\)\((?!\?)")
 
 
 class ByRecord(tree.Node):
@@ -126,7 +128,8 @@ class Selected(NamedTuple):
 class SelectedRow(NamedTuple):
     """All the columns of an expression's selectors."""
 
-    fields: DFSchema
+    fields: dict[tree.Node, DFSchema]
+    """Those of each selector, the first selector's first."""
     parts: list[Selected]
     """One for each combination of types."""
 
@@ -280,10 +283,23 @@ def selectors(clause: Clause, node: tree.Node) -> Iterator[tree.Columns]:
         if type(each) is tree.Call:
             if is_over_row(clause, each) and each.name not in WINDOW_FUNCTIONS:
                 return False
-            apart.add(each.filter)
+            if not _has_paired_filter(each):
+                apart.add(each.filter)
         return each not in apart and not isinstance(each, tree.Columns | tree.Query | tree.Unpack)
 
     return (e for e in tree.walk(node, enters) if type(e) is tree.Columns and e not in apart)
+
+
+def _has_paired_filter(call: tree.Call) -> bool:
+    """Whether its FILTER and its arguments have different patterns, each with a group."""
+
+    def patterns(nodes: Iterable[tree.Node]) -> set[str]:
+        found = (e for node in nodes for e in tree.walk(node) if type(e) is tree.Columns)
+        texts = (getattr(each.args[0], "value", "") for each in found)
+        return {each if _GROUP.search(str(each)) else "" for each in texts}
+
+    own = patterns([call.filter]) if call.filter else set()
+    return bool(own) and all(given := patterns(call.args)) and all(own) and bool(given - own)
 
 
 def blame(error: PlanError, column: Expr) -> PlanError:

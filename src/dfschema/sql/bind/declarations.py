@@ -3,17 +3,19 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.catalog.catalog import Outline, View
+from dfschema.catalog.catalog import Outline, View, last_part
 from dfschema.catalog.declared import ANY_TABLE, DeclaredTable
 from dfschema.catalog.table import Table
-from dfschema.errors import PlanError, UnsupportedError
+from dfschema.errors import DependencyError, PlanError, UnsupportedError
 from dfschema.logical.nodes import Output, Scan
 from dfschema.schema import DFSchema
+from dfschema.sql.bind import dependents
 from dfschema.sql.bind.context import Context
 from dfschema.sql.bind.from_clause import bind_from
 from dfschema.sql.bind.scope import Scope
@@ -47,9 +49,27 @@ def create(context: Context, node: Create) -> None:
     is_view = node.kind == "VIEW" and statement.keeps_views
     make = _kept if is_kept else _view if is_view else _result if node.query else _table
     created = make(context, node, name)
+    if type(existing) is DeclaredTable and type(created) is DeclaredTable:
+        _check_replacement(statement, existing, created, node)
     if existing is not None:
         statement.catalog.remove(existing)
     statement.catalog.add(created)
+
+
+def _check_replacement(
+    statement: Statement, old: DeclaredTable, new: DeclaredTable, node: Create
+) -> None:
+    """PostgreSQL lets a view only gain columns. Elsewhere its readers may lose some."""
+    if old.is_partial or new.is_partial:
+        return
+    if statement.origin.rules.views_follow != "everything":
+        dependents.take_away(statement, old, None, node, verb="replacing")
+        return
+    for was, name in zip_longest(old.schema.names, new.schema.names[: len(old.schema)]):
+        if was != name and was.isidentifier():
+            message = f"replacing the view {quoted(old.name)} cannot drop or move {quoted(was)}"
+            statement.report(DependencyError(message), node)
+            return
 
 
 def created_name(statement: Statement, node: Create) -> str:
@@ -63,14 +83,36 @@ def kind_of(entry: Table | View | None) -> str:
 def drop(statement: Statement, node: Drop) -> None:
     if node.cascade:
         statement.faults.cannot_run(UnsupportedError("CASCADE is not supported in DROP"))
+    dropped: list[tuple[tree.TableName, Table | View]] = []
     for each in node.names:
-        found = statement.find_table(each.parts) if node.if_exists else statement.table(each.parts)
+        try:
+            found = (statement.find_table if node.if_exists else statement.table)(each.parts)
+        except PlanError as error:
+            statement.report(error, each)
+            continue
         if not (node.kind == "TABLE" and (found is None or _is_temporary(found))):
             _check_allowed(statement, "DROP", node.kind)
-        if found is not None and kind_of(found) == node.kind:
+        rules = statement.origin.rules
+        if found is not None and (kind_of(found) == node.kind or _is_a_name_alone(found)):
             statement.catalog.remove(found)
-        elif found is not None and (statement.origin.rules.is_duckdb or not node.if_exists):
-            raise PlanError(f"{quoted('.'.join(each.parts))} is a {kind_of(found).lower()}")
+            dropped.append((each, found))
+        elif found is not None and (
+            rules.is_duckdb or rules.name == "postgres" or not node.if_exists
+        ):
+            message = f"{quoted('.'.join(each.parts))} is a {kind_of(found).lower()}"
+            statement.report(PlanError(message), each)
+    for each, table in dropped:
+        if statement.is_check and isinstance(table, Table):
+            dependents.take_away(statement, table, None, each, node.cascade)
+            heirs = dependents.declared(statement.catalog, lambda e: table.name in e.parents)  # noqa: B023
+            dependents.remove(
+                statement.catalog, (e for e in heirs if e.is_partition or node.cascade)
+            )
+
+
+def _is_a_name_alone(entry: Table | View) -> bool:
+    """Its definition could not be read, so its kind is unknown too."""
+    return type(entry) is DeclaredTable and entry.is_partial and not len(entry.schema)
 
 
 def _check_allowed(statement: Statement, verb: str, kind: str) -> None:
@@ -132,9 +174,15 @@ def _result(context: Context, node: Create, name: str) -> Table:
     table.heeds_case = statement.heeds_case
     read = [each.table for each in post_order(relation.plan) if type(each) is Scan]
     table.copied = frozenset(e for each in read for e in (each.name, *getattr(each, "copied", ())))
-    calls = (each.name for each in tree.walk(node.query) if type(each) is tree.Call)
-    if statement.faults.count > faults or any(each in statement.catalog.declared for each in calls):
+    calls = {each.name for each in tree.walk(node.query) if type(each) is tree.Call}
+    calls = {each for each in calls if each in statement.catalog.declared}
+    if statement.faults.count > faults or calls:
         table.copied |= {ANY_TABLE}
+    if node.kind != "TABLE":
+        table.reads, table.calls = (
+            dependents.columns_read(statement, relation.plan),
+            frozenset(calls),
+        )
     plan = Output(relation.plan, scope.ids, scope.schema)
     statement.writes.append(Write(table, ColumnList(range(len(scope.ids))), plan))
     return table
@@ -155,7 +203,10 @@ def _table(context: Context, node: Create, name: str) -> Table:
         seen.add(each.name)
     declare_keys(statement, table, node.keys)
     for parent in node.like if node.inherits else ():
-        share_rows(statement.find_table(parent.parts), table)
+        if (found := statement.find_table(parent.parts)) is not None:
+            share_rows(found, table)
+            table.parents |= {found.name}
+    table.is_partition = node.is_partition
     return table
 
 
@@ -169,7 +220,12 @@ def share_rows(parent: object, child: object) -> None:
 def declare_keys(statement: Statement, table: DeclaredTable, keys: Iterable[Key]) -> None:
     for key in keys:
         if (positions := positions_in(statement, table, key.columns)) is not None:
+            count = len(table.keys)
             table.declare_key(ColumnSet(positions), key.is_primary)
+            # PostgreSQL's names for those that have none.
+            parts = ["pkey"] if key.is_primary else [*(e.parts[-1] for e in key.columns), "key"]
+            name = key.name or "_".join([last_part(table.name), *parts])
+            table.key_names += ("PRIMARY " * key.is_primary + name,) * (len(table.keys) - count)
 
 
 def positions_in(

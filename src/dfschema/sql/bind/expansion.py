@@ -92,20 +92,21 @@ def select_row(clause: Clause, found: Sequence[tree.Columns]) -> tuple[Selection
     subqueries: dict[int, Expr] = {}
     try:
         selection = select(clause, selector)
-        row = SelectedRow(output_fields(clause.scope, selection), [])
+        row = SelectedRow({}, [])
         spellings = list(map(repr, found)) if found[1:] else [""]
-        parts = [Selected({}, subqueries, ColumnSet(range(len(row.fields))), row)]
+        parts = [Selected({}, subqueries, ColumnSet(range(len(selection.positions))), row)]
         for spelling in dict.fromkeys(spellings):
             same = [each for each, own in zip(found, spellings, strict=True) if own == spelling]
             partners, selector = selection, same[0]
             if selector is not found[0]:
                 partners = paired(clause.scope, selection, select(clause, selector))
+            row.fields.update(dict.fromkeys(same, output_fields(clause.scope, partners)))
             parts = list(_with_values(parts, same, _values(clause, partners)))
     except PlanError as error:
         clause.statement.report(error, selector)
         # Only a check comes this far, and the rest may have faults of its own.
         selection = Selection(clause.scope.star())
-        row = SelectedRow(views.from_columns([""], [NULL.type]), [])
+        row = SelectedRow(dict.fromkeys(found, views.from_columns([""], [NULL.type])), [])
         parts = [Selected(dict.fromkeys(found, NULL), subqueries, _ONLY, row)]
     row.parts.extend(sorted(parts, key=lambda part: part.places[0]))
     return selection, row
@@ -163,6 +164,9 @@ def arguments(clause: Clause, nodes: Iterable[tree.Expression]) -> list[Expr]:
 
 def condition(clause: Clause, node: tree.Expression) -> Expr:
     """Binds a WHERE or a FILTER, in which a term with COLUMNS must hold of each column."""
+    if clause.selected and any(each in clause.selected.values for each in selectors(clause, node)):
+        # Its selectors are paired with those of the aggregate.
+        return clause.predicate(node)
     terms: list[Expr] = []
     pending = [node]
     while pending:

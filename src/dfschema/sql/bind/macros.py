@@ -301,19 +301,3 @@ def macro_for(name: str, args: Sequence[Expr]) -> Macro | None:
         case "time_bucket", [_, _, origin] if has_infinity(origin):
             return lambda *given: build.case([(call("isfinite", given[2]), call(name, *given))])
     return MACROS.get(name)
-
-
-def _weighted_mean(aggregate: Macro, value: Expr, weight: Expr) -> Expr:
-    counted = build.case([(call("is_not_null", value), weight)], build.literal(0))
-    return call("/", aggregate("sum", call("*", value, weight)), aggregate("sum", counted))
-
-
-def _geometric_mean(aggregate: Macro, value: Expr) -> Expr:
-    return call("exp", aggregate("avg", call("ln", value)))
-
-
-AGGREGATE_MACROS: dict[str, Macro] = {
-    **dict.fromkeys(("weighted_avg", "wavg"), _weighted_mean),
-    **dict.fromkeys(("geometric_mean", "geomean"), _geometric_mean),
-}
-"""Each first takes what calls an aggregate."""

@@ -44,11 +44,12 @@ def bind_over_row(clause: Clause, node: tree.Call, args: Sequence[tree.Expressio
     if selected is None or selected.row is None:
         raise PlanError(f"{node.name} OVER ROW gives several columns, which is not allowed here")
     if id(node) not in selected.subqueries:
+        clause = clause.outside_lambdas()
         selected.subqueries[id(node)] = _over_row(clause, node, nodes, len(args), selected.row)
     results = selected.subqueries[id(node)]
     if type(results) is not Across:
         return results
-    fields = selected.row.fields
+    fields = next(iter(selected.row.fields.values()))
     return Elements(results, ColumnSet(range(len(fields))), fields).at(selected.places)
 
 
@@ -60,6 +61,8 @@ def _over_row(
 
     def call(exprs: list[Expr]) -> AggregateCall:
         where = None if node.filter is None else exprs.pop()
+        if where is not None:
+            exprs = [build.case([(where, e)]) if e.fallible and e.columns else e for e in exprs]
         terms = [term for term in node.order_by for _ in range(1 if term.key else arity)]
         keys = zip(exprs[arity:], terms, strict=True)
         order_by = [OrderKey(key, term.descending, term.nulls_first) for key, term in keys]
@@ -142,10 +145,10 @@ def bind_alias(clause: Clause, nodes: Sequence[tree.Expression]) -> Expr:
     if len(nodes) != 1:
         raise PlanError("alias takes one argument")
     expr, selected = clause.bind(nodes[0]), clause.selected
-    if selected and selected.row and any(selectors(clause, nodes[0])):
+    if selected and selected.row and (selector := next(selectors(clause, nodes[0]), None)):
         if len(selected.places) > 1 and not selected.is_in_row:
             raise NoTemplate
-        return Names(selected.row.fields).at(selected.places)
+        return Names(selected.row.fields[selector]).at(selected.places)
     require_single([expr])
     name = clause.block.name_of(expr)
     return Literal(name, VARCHAR, Spelling(f"alias({name})", VARCHAR))

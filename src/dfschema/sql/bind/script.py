@@ -29,7 +29,7 @@ from dfschema.sql.bind.statement import Parameters, Runner, Statement, by_name
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Parsed
-from dfschema.sql.syntax.statements import Alter, Change, Create, Declare, Drop, Use
+from dfschema.sql.syntax.statements import Alter, Change, Create, Declare, Drop, DropOwner, Use
 from dfschema.text import fold_case
 
 _BINDERS: Binders = {
@@ -120,6 +120,8 @@ def _bind(context: Context, node: tree.Node) -> Output | None:
             raise unsupported(node)
         case Alter():
             alterations.alter(context.statement, node)
+        case DropOwner():
+            alterations.drop_owner(context.statement, node)
         case Change():
             context.bind(node)
         case Declare(kind, name):

@@ -67,6 +67,8 @@ class Statement:
     heeds_case: bool = False
     """Whether a name must match exactly. It ends at a table whose spelling cannot be trusted."""
     writes: list[Write] = field(default_factory=list)
+    breakages: list[Any] = field(default_factory=list)
+    """The views that it breaks, unless a later statement mends them."""
     bound: dict[tree.Node, Expr] = field(default_factory=dict)
     """In a check, what each expression was last bound to."""
     stand_ins: set[Expr] = field(default_factory=set)

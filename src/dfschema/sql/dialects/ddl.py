@@ -23,10 +23,11 @@ from dfschema.sql.syntax.words import COMMANDS
 _VERBS = (COMMANDS - {"INSERT", "UPDATE", "DELETE", "MERGE"}) | frozenset(
     """CACHE CLUSTER CREATE DECLARE DENY DESC DESCRIBE DO DROP EXEC FLUSH IF LISTEN LOCK MSCK NOTIFY
     OPTIMIZE PRINT REFRESH REINDEX RELEASE RENAME SAVEPOINT SECURITY SHOW UNCACHE UNLOCK
-    UNSET""".split()  # noqa: SIM905
+    UNSET ASSERT BACKUP BREAK BULK CLOSE CONTINUE DBCC DISABLE DISCARD ENABLE EXIT FETCH GET GOTO
+    ITERATE KILL LEAVE LET LIST NULL OPEN PROMPT PUT RAISE RAISERROR REASSIGN RECONFIGURE REMOVE
+    REPAIR RESTORE RETURN SAVE SIGNAL SOURCE SP_RENAME THROW UNDROP UNTIL WAITFOR""".split()  # noqa: SIM905
 )
 _STARTS_QUERY = (T.SELECT, T.WITH, T.L_PAREN, T.VALUES, T.FROM)
-_STARTS_STATEMENT = (T.ALTER, T.CREATE, T.DELETE, T.DROP, T.INSERT, T.SELECT, T.SET, T.UPDATE)
 _AFTER_QUERY = re.compile(r"WITH (?:(?:NO )?DATA|(?:\w+ )?CHECK OPTION|NO SCHEMA BINDING)$")
 _PLAIN_HEADER = re.compile(
     r"CREATE (OR REPLACE )?(TEMP\w* )?(?:VIEW|TABLE) (IF NOT EXISTS )?\S+( \. \S+)*( \(.*\))?"
@@ -42,17 +43,9 @@ class Header(NamedTuple):
 
 
 def is_definition(tokens: list[Token], source: Source) -> bool:
-    return next(_words(tokens[:1], source)).key in _VERBS
-
-
-def guarded_statement(tokens: list[Token]) -> list[Token]:
-    """What follows the condition of an IF."""
-    depth = 0
-    for index, token in enumerate(tokens):
-        depth += (token.token_type is T.L_PAREN) - (token.token_type is T.R_PAREN)
-        if not depth and token.token_type in _STARTS_STATEMENT:
-            return tokens[index : -1 if tokens[-1].token_type is T.END else None]
-    return tokens
+    verb = next(_words(tokens[:1], source)).key
+    is_statistics = [each.text.upper() for each in tokens[:2]] == ["UPDATE", "STATISTICS"]
+    return verb in _VERBS or is_statistics or (verb[:3] == "SP_" and source.rules.name == "tsql")
 
 
 def read_definition(tokens: list[Token], source: Source) -> Statement | Header:
@@ -66,7 +59,7 @@ def read_definition(tokens: list[Token], source: Source) -> Statement | Header:
     else:
         words = words[: -1 if words[-1].key == "AS" else None]
         statement = definitions.header(words)
-    if type(statement) is Create and any(each.token_type is T.HASH for each in tokens[:4]):
+    if type(statement) is Create and source.rules.name == "tsql" and "#" in statement.parts[-1][:1]:
         statement.is_temporary = True
     if start is None:
         return statement
@@ -123,7 +116,7 @@ def _words(tokens: list[Token], source: Source) -> Iterator[Word]:
                 yield Word('"', part, start, stop)
         elif kind.name.endswith("STRING"):
             yield Word("'", text, start, stop)
-        elif kind is not T.HASH or len(tokens) == 1:
+        else:
             for part in text.split() or [text]:
                 yield Word(part.upper(), source.fold(part), start, stop)
 

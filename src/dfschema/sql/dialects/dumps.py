@@ -7,7 +7,11 @@ _PSQL = re.compile(r"^\\[a-z]+\b.*|(?<=FROM stdin;)\r?\n(?:.*\n)*?\\\.(?=\r?$)",
 _DOT_COMMAND = re.compile(r"^\.[a-z]+(?:[ \t].*)?\r?$", re.MULTILINE)
 _VERSIONED_COMMENT = re.compile(r"(/\*!\d*)((?:[^*]|\*(?!/))*+)(?:\*/|\Z)")
 _DELIMITER = re.compile(r"^([ \t]*DELIMITER[ \t]+(\S+))", re.MULTILINE | re.IGNORECASE)
-_GO = re.compile(r"^([ \t]*GO\b[ \t\d;]*)(?=\r?$)", re.MULTILINE | re.IGNORECASE)
+_GO = re.compile(r"^([ \t]*GO\b[ \t\d;]*)(?=--|\r?$)", re.MULTILINE | re.IGNORECASE)
+_SQLCMD = re.compile(r"^[ \t]*(?::[a-z]+\b|!!).*", re.MULTILINE | re.IGNORECASE)
+# A client puts a name in the place of each. So do we, of the same length.
+_VARIABLE = re.compile(r"\$\((\w+)\)")
+_PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
 _ROUTINE = re.compile(
     r"(?:\s|--.*|/\*(?s:.*?)\*/)*+(?:CREATE|ALTER)\s+(?:OR\s+ALTER\s+)?(?:PROC|FUNCTION|TRIGGER)",
     re.IGNORECASE,
@@ -31,7 +35,7 @@ def _mysql(text: str) -> str:
 
 def _tsql(text: str) -> str:
     """A routine lasts to the end of its batch."""
-    pieces = _GO.split(text)
+    pieces = _GO.split(_VARIABLE.sub(r"__\1_", _SQLCMD.sub(_blank, text)))
     pieces[1::2] = (";".ljust(len(each)) for each in pieces[1::2])
     pieces[::2] = (e.replace(";", " ") if _ROUTINE.match(e) else e for e in pieces[::2])
     return "".join(pieces)
@@ -46,4 +50,4 @@ _CLIENTS: dict[str, Callable[[str], str]] = {
 
 
 def as_the_server_sees(text: str, dialect: str) -> str:
-    return _CLIENTS.get(dialect, str)(text)
+    return _CLIENTS.get(dialect, str)(_PLACEHOLDER.sub(r"__\1_", text))

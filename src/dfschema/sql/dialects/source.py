@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import takewhile
 
 import sqlglot
 from sqlglot.errors import TokenError
@@ -17,8 +16,6 @@ from dfschema.text import Lines, printable, quoted
 _TWO_PARAMETERS = re.compile(r"\$\w+[^\w\s$][^\s$]*\$")
 _TAG = re.compile(r"\bAS\s+\$\w+\$", re.IGNORECASE)
 _ROUTINES = frozenset({"TRIGGER", "PROCEDURE", "FUNCTION", "EVENT"})
-_BLOCK_WORDS = frozenset({"BEGIN", "END", "TRY", "CATCH", "TRAN", "TRANSACTION"})
-_VERBS = frozenset({"SELECT", "WITH", "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "ALTER"})
 _LOOPS = frozenset({"IF", "LOOP", "WHILE", "REPEAT", "FOR"})
 
 
@@ -46,20 +43,6 @@ def _depth_change(before: Token, token: Token) -> int:
     if before.token_type is TokenType.END and token.text.upper() in (*_LOOPS, "CASE"):
         return token.token_type is not TokenType.CASE
     return {TokenType.BEGIN: 1, TokenType.CASE: 1, TokenType.END: -1}.get(token.token_type, 0)
-
-
-def inside_block(tokens: list[Token]) -> list[Token]:
-    """The first statement after `BEGIN`, which no semicolon sets apart, or else `tokens`."""
-    opening = list(takewhile(lambda each: each.text.upper() in _BLOCK_WORDS, tokens))
-    rest = tokens[len(opening) :]
-    if not (opening and rest and rest[0].text.upper() in _VERBS):
-        return tokens
-    cases = 0
-    for place, token in enumerate(rest):
-        cases += {TokenType.CASE: 1, TokenType.END: -1}.get(token.token_type, 0)
-        if cases < 0 or token.token_type is TokenType.COMMIT:
-            return rest[:place]
-    return rest
 
 
 def token_beside(other: Token, kind: TokenType, text: str) -> Token:

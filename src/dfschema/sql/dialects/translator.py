@@ -1,7 +1,7 @@
 """Parses another dialect by way of DuckDB's syntax, one statement at a time."""
 
 import logging
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from copy import copy
 from functools import cached_property, partial
 
@@ -15,13 +15,18 @@ from dfschema.sql.dialects.bounds import check_bounds, node_budget, too_slow
 from dfschema.sql.dialects.ddl import (
     Header,
     declared_type,
-    guarded_statement,
     is_definition,
     read_definition,
 )
 from dfschema.sql.dialects.marks import Marks
+from dfschema.sql.dialects.procedures import (
+    Plain,
+    embedded_texts,
+    make_conditional,
+    plain_statements,
+)
 from dfschema.sql.dialects.respelling import respell
-from dfschema.sql.dialects.source import Source, inside_block
+from dfschema.sql.dialects.source import Source
 from dfschema.sql.dialects.statements import write_statement
 from dfschema.sql.dialects.strict import StrictWriter
 from dfschema.sql.dialects.writer import Writer
@@ -30,7 +35,7 @@ from dfschema.sql.engines.record import SHARED_FUNCTIONS
 from dfschema.sql.namespace import Namespace
 from dfschema.sql.syntax.limits import too_deep
 from dfschema.sql.syntax.script import Origin, Parsed, parse
-from dfschema.sql.syntax.statements import Drop
+from dfschema.sql.syntax.statements import Alter, Create, Drop
 from dfschema.sql.syntax.tree import Query, Type
 from dfschema.text import printable, quoted
 
@@ -73,20 +78,43 @@ class Translator:
         self, text: str, errors: list[PlanError] | None, registered: Container[str]
     ) -> list[Parsed]:
         """Calls of the `registered` functions are left as they were written."""
-        source, script = (
-            Source(text, self._dialect, self._rules, errors is not None, self._follows_dialect),
-            [],
-        )
-        for tokens in source.statements():
+        source = Source(text, self._dialect, self._rules, errors is not None, self._follows_dialect)
+        script: list[Parsed] = []
+        for plain in plain_statements(source):
             try:
-                if isinstance(tokens, PlanError):
-                    raise tokens
-                script.append(self._statement(tokens, source, registered))
+                if isinstance(plain, PlanError):
+                    raise plain
+                if source.is_checked:
+                    script += self._embedded(plain.tokens, source, registered)
+                parsed = self._statement(plain.tokens, source, registered)
+                if plain.is_conditional:
+                    make_conditional(parsed.statement)
+                if plain.schema:
+                    inside = Namespace(self._rules, path=(plain.schema,))
+                    parsed = Parsed(parsed.statement, parsed.origin._replace(namespace=inside))
+                script.append(parsed)
             except PlanError as error:
                 if errors is None:
                     raise
                 errors.append(error)
         return script
+
+    def _embedded(
+        self, tokens: list[Token], source: Source, registered: Container[str]
+    ) -> Iterator[Parsed]:
+        """The definitions inside DO and EXECUTE. They may not run, so none is a fault."""
+        for text in embedded_texts(tokens):
+            for node, origin in self.parse(text, [], registered):
+                if isinstance(node, Create | Alter | Drop):
+                    make_conditional(node)
+                    place = source.place(tokens[0].start)
+                    yield Parsed(node, origin._replace(is_muted=True, place=lambda _, at=place: at))  # type: ignore[misc]
+
+    def spans(self, text: str) -> list[list[range]]:
+        found = plain_statements(Source(text, self._dialect, self._rules, is_checked=True))
+        return [
+            [range(e.start, e.end + 1) for e in own.tokens] for own in found if type(own) is Plain
+        ]
 
     def declared_type(self, text: str) -> Type:
         return declared_type(text, self._dialect)
@@ -104,14 +132,9 @@ class Translator:
     def _statement(self, tokens: list[Token], source: Source, registered: Container[str]) -> Parsed:
         origin = Origin(source.place, False, Namespace(self._rules), self._follows_dialect)
         origin = origin._replace(by_record=source.is_strict)
-        tokens = inside_block(tokens) if source.is_checked else tokens
         start, create = tokens[0].start, None
-        is_guarded = source.is_checked and tokens[0].text.upper() == "IF"
-        tokens = guarded_statement(tokens) if is_guarded else tokens
         if is_definition(tokens, source):
             definition = read_definition(tokens, source)
-            if is_guarded and type(definition) is Drop:
-                definition.if_exists = True
             if not isinstance(definition, Header):
                 return Parsed(definition, origin)
             create, last, tokens = definition[0], tokens[-1], definition[1]

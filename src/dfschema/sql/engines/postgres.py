@@ -14,6 +14,7 @@ from dfschema.sql.engines.record import (
 DIALECT = Dialect(
     "postgres",
     default_schema="public",
+    views_follow="everything",
     fold=str.lower,
     names_after_functions=True,
     value_names=("column", 1),

@@ -124,6 +124,12 @@ class Dialect:
     inserts_fewer: bool = False
     """Whether INSERT without a list of columns may leave out the last ones."""
 
+    views_follow: str = "nothing"
+    """What a view keeps hold of: "nothing" but names, "renames", or "everything" that it reads.
+
+    In the last case, the engine refuses a change that would break a view.
+    """
+
     # What a query means, under `semantics="dialect"`
     meanings_file: str = "core"
     """Its functions, operators and casts, in `meanings/`."""

@@ -11,6 +11,7 @@ DIALECT = Dialect(
     allows_duplicate_names=True,
     has_implicit_recursion=True,
     default_schema="main",
+    views_follow="renames",
     quotes_may_be_text=True,
     value_names=("column", 1),
     names_after_text=True,

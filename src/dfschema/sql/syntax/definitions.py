@@ -5,17 +5,20 @@ Dumps hold clauses without number, and few bear on names, types or keys. The res
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import TypeVar
 
 from dfschema.errors import PlanError, SQLSyntaxError
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.statements import (
     Alter,
+    Block,
     ColumnChange,
     Command,
     Create,
     Declare,
     Drop,
+    DropOwner,
     Key,
     Statement,
     Use,
@@ -36,6 +39,8 @@ _DECLARED = {"MACRO": "FUNCTION", "DOMAIN": "TYPE"} | {
 OBJECTS = _set(
     """TABLE VIEW INDEX SCHEMA DATABASE SEQUENCE TRIGGER PROCEDURE PROC EVENT POLICY ROLE USER RULE
     SERVER CAST COLLATION OPERATOR PUBLICATION SUBSCRIPTION STATISTICS SEARCH LANGUAGE WRAPPER
+    MASTER CERTIFICATE ASSEMBLY COLLECTION QUEUE SERVICE AUTHORIZATION MODEL PACKAGE ROUTINE GROUP
+    OWNED CONVERSION INTEGRATION TAG SHARE ALERT MONITOR SESSION SYSTEM CONNECTION SOURCE KEY SCHEME
     STAGE STREAM TASK FORMAT PIPE WAREHOUSE SECRET SYNONYM LOGIN TABLESPACE PRIVILEGES CATALOG"""
 ) | frozenset(_DECLARED)
 _CONSTRAINTS = _set("CHECK CONSTRAINT FOREIGN PRIMARY UNIQUE")
@@ -45,6 +50,7 @@ _ENDS_TYPE = _CONSTRAINTS | _set(
     COMMENT ON OPTIONS CHARSET USING FIRST AFTER ENCODE"""
 )
 _NOT_COLUMNS = _CONSTRAINTS | _INDEXES | _set("PARTITION DEFAULT ROW SEARCH CLUSTERING IDENTITY")
+_NO_TYPE = _set("SET DROP ADD RESET RESTART UNSET")
 _GENERIC_TYPES = _set("ARRAY STRUCT MAP RANGE")
 _STARTS_NAME = re.compile(r"""[\w"'$]|[^\0-\x7f]""")
 _NOTHING = Word("", "", 0, 0)
@@ -134,14 +140,16 @@ class Definitions:
             if level not in ("", "SCHEMA", "DATABASE", "CATALOG"):
                 return Command(verb)
             return Use([self._dotted(words[1 + bool(level) :])[0]], level)
+        if keys.startswith(" ALTER SESSION SET CURRENT_SCHEMA "):
+            return self._search_path(words[4:])
         if verb in ("SET", "RESET") and (" SEARCH_PATH " in keys or " SCHEMA " in keys):
             return self._search_path(_after(words[1:], "SESSION", "LOCAL")[1:])
-        if verb == "DECLARE" and words[1:] and _STARTS_NAME.match(words[1].key):
-            return Declare("VARIABLE", words[1].text)
-        if keys.startswith(" RENAME TABLE "):
-            parts, rest = self._dotted(words[2:])
-            table = _at(tree.TableName(parts), words[2])
-            return Alter(table, False, (), (), new_name=self._dotted(rest[1:])[0])
+        if verb in ("DECLARE", "LET"):
+            return Block([_at(self._variable(each), each[0]) for each in _split(words[1:])])
+        if keys.startswith((" RENAME TABLE ", " RENAME TABLES ")):
+            return Block(list(map(self._renaming, _split(words[2:]))))
+        if verb in ("EXEC", "EXECUTE", "SP_RENAME") and " SP_RENAME " in _keys(words[:6]):
+            return self._sp_rename([each for each in words if each.key == "'"])
         if verb not in ("CREATE", "ALTER", "DROP"):
             return Command(verb)
         index = next((i for i, word in enumerate(words) if word.key in OBJECTS), None)
@@ -157,10 +165,54 @@ class Definitions:
                 return self._table(before, rest)
             kind = "MATERIALIZED VIEW" if " MATERIALIZED " in before else kind
             return self._alter(rest) if verb == "ALTER" else self._drop(kind, rest)
+        if verb == "CREATE" and kind == "SYNONYM":
+            return self._created(before, rest)[0]
+        if verb == "ALTER" and kind == "SCHEMA" and _keys(rest[1:3]) == " RENAME TO ":
+            return DropOwner(kind, self._name(rest), self._name(rest[3:]))
+        if verb == "ALTER" and kind == "SCHEMA" and _keys(rest[1:2]) == " TRANSFER ":
+            table = self._table_name(_after(rest[2:], "OBJECT ::"))
+            return Alter(table, True, (), (), new_name=(self._name(rest), table.parts[-1]))
+        is_owner = kind in ("SCHEMA", "DATABASE") or (
+            kind == "FUNCTION" and rest[-1:] and rest[-1].key == "CASCADE"
+        )
+        if verb == "DROP" and is_owner:
+            listed = _split(_after(rest, "IF EXISTS"))
+            return Block([_at(DropOwner(kind, self._dotted(e)[0][-1]), e[0]) for e in listed])
+        if verb == "ALTER" and kind in _DECLARED and _keys(rest[-3:-1]) == " RENAME TO ":
+            return Declare(_DECLARED[kind], rest[-1].text)
         if verb == "CREATE" and kind in _DECLARED:
             name = self._dotted(_after(rest, "IF NOT EXISTS"))[0][-1]
             return Declare("AGGREGATE" if " AGGREGATE " in before else _DECLARED[kind], name)
         return Command(f"{verb} {kind}")
+
+    def _variable(self, words: Sequence[Word]) -> Statement:
+        """T-SQL's may be a table."""
+        typed = _after(words[1:], "AS")
+        if words[0].text[:1] == "@" and _keys(typed[:2]) == " TABLE ( ":
+            return self._table(" REPLACE TEMP ", [words[0], *typed[1:]])
+        return Declare("VARIABLE", words[0].text)
+
+    def _renaming(self, words: Sequence[Word]) -> Alter:
+        new_name = self._dotted(self._dotted(words)[1][1:])[0]
+        return _at(Alter(self._table_name(words), False, (), (), new_name=new_name), words[0])
+
+    def _sp_rename(self, texts: Sequence[Word]) -> Statement:
+        """Without a third argument, the name may be that of a table, a column or anything else."""
+        kind = texts[2].text.upper() if texts[2:] else ""
+        if len(texts) < 2 or kind not in ("", "COLUMN", "OBJECT"):
+            return Command("EXEC")
+        *outer, old = parts = re.sub(r"[][]", "", texts[0].text).split(".")
+        new, renamings = texts[1].text, []
+        if kind != "COLUMN":
+            table = _at(tree.TableName(tuple(parts)), texts[0])
+            renamings.append(Alter(table, True, (), (), new_name=(new,)))
+        if outer and kind != "OBJECT":
+            names = _at(tree.Column((old,)), texts[0]), _at(tree.Member(new, None), texts[1])
+            change = _at(ColumnChange(*names, is_optional=not kind), texts[0])
+            renamings.append(
+                Alter(_at(tree.TableName(tuple(outer)), texts[0]), not kind, [change], ())
+            )
+        return Block([_at(each, texts[0]) for each in renamings])
 
     def _expected(self, what: str, words: Sequence[Word]) -> PlanError:
         place = f"at or near {quoted(words[0].text or words[0].key)}" if words else "at the end"
@@ -176,8 +228,10 @@ class Definitions:
         """A name, and the words after it."""
         parts, index = [self._name(words)], 1
         while index < len(words) and words[index].key == ".":
-            parts.append(self._name(words[index + 1 : index + 2]))
-            index += 2
+            # T-SQL may leave out the schema: `db..t`.
+            is_left_out = _keys(words[index + 1 : index + 2]) == " . "
+            parts.append("dbo" if is_left_out else self._name(words[index + 1 : index + 2]))
+            index += 2 - is_left_out
         return tuple(parts), words[index:]
 
     def _table_name(self, words: Sequence[Word]) -> tree.TableName:
@@ -203,7 +257,8 @@ class Definitions:
         like = []
         for index, word in enumerate(rest[:-1]):
             phrase = f"{rest[index - 1].key} {word.key}"
-            node.inherits |= phrase == "PARTITION OF" or word.key == "INHERITS"
+            node.is_partition |= phrase == "PARTITION OF"
+            node.inherits |= node.is_partition or word.key == "INHERITS"
             if phrase == "PARTITION OF" or (not index and word.key in ("LIKE", "CLONE", "COPY")):
                 like.append(self._table_name(rest[index + 1 :]))
             elif word.key == "INHERITS":
@@ -233,13 +288,19 @@ class Definitions:
 
     def _key(self, item: Sequence[Word]) -> list[Key]:
         """None for another constraint, or for one on expressions or on parts of columns."""
-        item = item[2:] if item[0].key == "CONSTRAINT" else item
+        name = ""
+        if item[0].key == "CONSTRAINT":
+            # MySQL may leave the name out.
+            is_named = _keys(item[1:2]).strip() not in _CONSTRAINTS
+            name, item = (self._name(item[1:]), item[2:]) if is_named else ("", item[1:])
+        elif _keys(item[:2]) in (" UNIQUE KEY ", " UNIQUE INDEX ") and item[2:]:
+            name = item[2].text
         listed = list(_split(next((word.inner for word in item if word.key == "("), ())))
         if not listed or item[0].key not in ("PRIMARY", "UNIQUE"):
             return []
         if any(word.key == "(" for each in listed for word in each):
             return []
-        return [_at(Key(list(map(self._column, listed)), item[0].key == "PRIMARY"), item[0])]
+        return [_at(Key(list(map(self._column, listed)), item[0].key == "PRIMARY", name), item[0])]
 
     def _member(self, item: Sequence[Word], keys: list[Key]) -> tree.Member:
         """Adds to `keys` if the column is one."""
@@ -251,7 +312,10 @@ class Definitions:
         type = self._read_type(item[1].start, item[end - 1].stop) if end > 1 else None
         rest = _keys(item[end:]) if end < len(item) else ""
         if " PRIMARY " in rest or " UNIQUE " in rest:
-            keys.append(_at(Key([self._column(item)], " PRIMARY " in rest), item[0]))
+            named = (e.text for before, e in pairwise(item) if before.key == "CONSTRAINT")
+            keys.append(
+                _at(Key([self._column(item)], " PRIMARY " in rest, next(named, "")), item[0])
+            )
         flags = " NOT NULL " not in rest, " AS " in rest or " IDENTITY " in rest
         return _at(tree.Member(self._name(item), type, *flags), item[0])
 
@@ -259,14 +323,20 @@ class Definitions:
         named = _after(words, "IF EXISTS", "ONLY")
         changes: list[ColumnChange] = []
         keys: list[Key] = []
-        node = Alter(self._table_name(named), _keys(words[:2]) == " IF EXISTS ", changes, keys)
-        verb = ""
-        for action in _split(_after(self._dotted(named)[1], "WITH CHECK", "WITH NOCHECK")):
-            # In `ADD a INT, b INT`, the verb goes on.
-            if action[0].key in _ACTIONS or verb not in ("ADD", "DROP"):
+        constraints: list[tuple[str, str | None]] = []
+        if_exists, verb = _keys(words[:2]) == " IF EXISTS ", ""
+        node = Alter(self._table_name(named), if_exists, changes, keys, constraints)
+        for action in _split(_after(self._dotted(named)[1], "*", "WITH CHECK", "WITH NOCHECK")):
+            # In `ADD a INT, b INT`, the verb goes on. A column may be named like another verb.
+            goes_on = verb in ("ADD", "DROP") and _keys(action[1:2]) != " = "
+            if action[0].key in _ACTIONS or not goes_on:
                 verb, action = action[0].key, action[1:]
-            if verb in ("ATTACH", "INHERIT") and action[verb == "ATTACH" :]:
-                node.relative = self._table_name(action[verb == "ATTACH" :])
+            if verb == "SET" and _keys(action[:1]) == " SCHEMA ":
+                node.new_name = self._name(action[1:]), node.table.parts[-1]
+            elif verb in ("ATTACH", "DETACH", "INHERIT", "NO") and action[verb != "INHERIT" :]:
+                if verb == "INHERIT" or action[0].key in ("PARTITION", "INHERIT"):
+                    other = action[verb != "INHERIT" :]
+                    node.relation = (verb, self._table_name(other)) if other[0].text else None
                 continue
             is_column = _keys(action[:1]) in (" COLUMN ", " COLUMNS ")
             rest = _after(action[is_column:], "IF EXISTS", "IF NOT EXISTS")
@@ -275,19 +345,32 @@ class Definitions:
                 _split(rest[0].inner) if rest and rest[0].key == "(" else [rest] * bool(rest)
             ):
                 if verb == "RENAME" and not is_column and _keys(item[1:2]) != " TO ":
-                    if item[0].key not in _NOT_COLUMNS:
+                    if item[0].key in _NOT_COLUMNS and _keys(item[2:3]) == " TO ":
+                        constraints.append((item[1].text, item[-1].text))
+                    elif item[0].key not in _NOT_COLUMNS:
                         node.new_name = self._dotted(_after(item, "TO", "AS"))[0]
-                elif is_column or item[0].key not in _NOT_COLUMNS:
+                elif is_column or self._is_column(verb, item):
                     old, new = self._change(verb, item, keys)
-                    node.drops_keys |= " DROP NOT NULL " in _keys(item)
-                    changes += [_at(ColumnChange(old, new, is_optional), item[0])] * bool(
-                        old or new
-                    )
+                    change = ColumnChange(old, new, is_optional, item[-1].key == "CASCADE")
+                    if _keys(item[1:]) in (" SET NOT NULL ", " DROP NOT NULL "):
+                        change.is_nullable = item[1].key == "DROP"
+                    changes += [_at(change, item[0])] * bool(old or new)
                 elif verb == "ADD":
                     keys += self._key(item)
-                else:
-                    node.drops_keys |= verb == "DROP" and item[0].key in ("PRIMARY", "CONSTRAINT")
+                elif verb == "DROP" and (dropped := _after(item[1:], "IF EXISTS")):
+                    is_primary = item[0].key == "PRIMARY"
+                    constraints.append(("PRIMARY" if is_primary else dropped[0].text, None))
+                    if item[0].key == "CONSTRAINT":
+                        verb = "DROP CONSTRAINT"
         return node
+
+    def _is_column(self, verb: str, item: Sequence[Word]) -> bool:
+        """`ADD key TEXT` and `DROP period` are of columns."""
+        if item[0].key in _INDEXES and verb == "ADD":
+            return not self._is_constraint(item)
+        if item[0].key in _INDEXES and verb == "ALTER":
+            return _keys(item[1:2]) in (" SET ", " DROP ", " TYPE ")
+        return item[0].key not in _NOT_COLUMNS or (verb == "DROP" and len(item) == 1)
 
     def _change(
         self, verb: str, item: Sequence[Word], keys: list[Key]
@@ -304,12 +387,12 @@ class Definitions:
         if verb not in ("ALTER", "MODIFY"):
             return None, None
         typed = _after(item[1:], "SET DATA", "SET TYPE", "TYPE")
-        if not typed or typed[0].key in ("SET", "DROP", "ADD", "RESET", "RESTART", "UNSET"):
+        if not typed or typed[0].key in _NO_TYPE:
             typed = ()
         return self._column(item), self._member([item[0], *typed], keys)
 
 
 _ACTIONS = _set(
     """ADD DROP RENAME CHANGE ALTER MODIFY SET RESET OWNER ENABLE DISABLE ENGINE ALGORITHM LOCK
-    AUTO_INCREMENT COMMENT CONVERT VALIDATE"""
+    AUTO_INCREMENT COMMENT CONVERT VALIDATE CLUSTER REPLICA FORCE"""
 )

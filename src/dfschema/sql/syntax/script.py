@@ -32,6 +32,8 @@ class Origin(NamedTuple):
     """How the dialect writes each cast and collation, which the tree refers to by number."""
     as_run: Callable[[], "Parsed | PlanError | None"] = type(None)
     """In a check, the query of a CREATE as it would be read to run, if that differs."""
+    is_muted: bool = False
+    """Whether it is from the text of a routine or a string, and so counts only for its effect."""
 
     @property
     def rules(self) -> Dialect:

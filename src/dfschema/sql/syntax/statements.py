@@ -26,6 +26,7 @@ class Key(Node):
 
     columns: Sequence[Column]
     is_primary: bool
+    name: str = ""
 
 
 @syntax
@@ -43,6 +44,7 @@ class Create(Node):
     like: Sequence[TableName] = ()
     """The tables whose columns it copies or inherits."""
     inherits: bool = False
+    is_partition: bool = False
 
 
 @syntax
@@ -52,6 +54,9 @@ class ColumnChange(Node):
     old: Column | None
     new: Member | None
     is_optional: bool = False
+    cascade: bool = False
+    is_nullable: bool | None = None
+    """What SET NOT NULL or DROP NOT NULL makes of it."""
 
 
 @syntax
@@ -62,10 +67,15 @@ class Alter(Node):
     if_exists: bool
     changes: Sequence[ColumnChange]
     keys: Sequence[Key]
-    drops_keys: bool = False
+    constraints: Sequence[tuple[str, str | None]] = ()
+    """Each that it drops, or with a second name renames. `PRIMARY` is the primary key."""
     new_name: tuple[str, ...] = ()
-    relative: TableName | None = None
-    """Its new partition or parent."""
+    relation: tuple[str, TableName] | None = None
+    """ATTACH or DETACH and a partition, or INHERIT or NO and a parent."""
+
+    @property
+    def adds_or_changes(self) -> bool:
+        return bool(self.changes or self.keys or self.new_name)
 
 
 @syntax
@@ -76,6 +86,16 @@ class Drop(Node):
     names: Sequence[TableName]
     if_exists: bool
     cascade: bool
+
+
+@syntax
+class DropOwner(Node):
+    """DROP of a SCHEMA or a DATABASE, or of a FUNCTION with CASCADE, which takes tables with it."""
+
+    kind: str
+    name: str
+    new_name: str | None = None
+    """For ALTER SCHEMA … RENAME, which moves them instead."""
 
 
 @syntax
@@ -112,6 +132,13 @@ class Command(Node):
 
     name: str
     words: Sequence[Word] = ()
+
+
+@syntax
+class Block(Node):
+    """Several statements that are written as one. The reader takes it apart."""
+
+    statements: Sequence["Statement"]
 
 
 # Changes of rows
@@ -156,4 +183,6 @@ class Change(Node):
     recursive: bool = False
 
 
-Statement: TypeAlias = Query | Create | Alter | Drop | Declare | Use | Command | Change
+Statement: TypeAlias = (
+    Query | Create | Alter | Drop | DropOwner | Declare | Use | Command | Change | Block
+)

@@ -94,7 +94,8 @@ def _by_columns(plan: WindowExec, rows: Spool, partition: Partition, strips: Str
     """Over a partition that is on disk, a strip of results at a time."""
     run, defined, lengths = partition.run, plan.defines(), rows.lengths
     size = rows.bytes + run.layout(plan, ColumnSet(defined)).row_bytes * rows.rows
-    ids = [ColumnSet(defined[each]) for each in strips_of(len(defined), size, 2 * run.in_flight)]
+    most = min(2 * run.in_flight, run.budget.limit // 8)
+    ids = [ColumnSet(defined[each]) for each in strips_of(len(defined), size, most)]
     definitions = [prune(plan.calls, each) for each in ids]
     stores = [run.store(plan, plan.input, plan.window.columns | read_by(e)) for e in definitions]
     results = []

@@ -26,7 +26,8 @@ _CREATED = re.compile(
     re.IGNORECASE,
 )
 _PART = r"""(?:[\w$#@]++|"(?:[^"]|"")*+"|`[^`]*+`|\[[^]\n]*+\])"""
-_WORD = re.compile(rf"""{_PART}(?:\.{_PART})*|'(?:[^']|'')*+'|\S""")
+_PROJECT = r"(?:\w++(?:-\w++)++\.(?=[\w`]++\.))"  # BigQuery's may have dashes.
+_WORD = re.compile(rf"""{_PROJECT}?{_PART}(?:\.{_PART})*|'(?:[^']|'')*+'|\S""")
 
 
 @dataclass(frozen=True, slots=True)

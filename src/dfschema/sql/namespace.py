@@ -48,6 +48,7 @@ class Namespace(NamedTuple):
         if not names or (written in names and not (self.path or self.database)):
             return written if names else None
         known = {name: self._split(name) for name in names}
+        guesses &= _SYSTEM_SCHEMAS.isdisjoint(map(fold_case, parts[:-1]))
         for database, schema in self._places(*self._split(written, filled=False), guesses):
             found = [
                 name

@@ -23,6 +23,7 @@ from dfschema.logical.correlation import as_outer, localize, outer_refs
 from dfschema.schema import views
 from dfschema.sql.bind.context import Binders, Clause, is_over_row
 from dfschema.sql.bind.expansion import arguments, condition
+from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.macros import MACROS, Macro, macro_for
 from dfschema.sql.bind.means import AGGREGATE_MACROS
 from dfschema.sql.bind.names import find_column
@@ -32,7 +33,7 @@ from dfschema.sql.bind.nested import (
     bind_lambda_call,
     bind_struct_call,
 )
-from dfschema.sql.bind.opaque import known_function
+from dfschema.sql.bind.opaque import known_function, opaque
 from dfschema.sql.bind.row_wise import bind_alias, bind_over_row, bind_row_wise
 from dfschema.sql.bind.special_forms import SPECIAL_FORMS
 from dfschema.sql.bind.statement import Statement
@@ -63,6 +64,8 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
         and (full := fold_case(".".join((*node.qualifier, node.name)))) in catalog.functions
     ):
         node = replace(node, name=full, qualifier=()).at(node)
+    if node.qualifier and (owner := _owner_of_method(clause, node)) is not None:
+        return opaque([owner, *clause.bind_operands(node)], node.name)
     is_own = node.name in catalog.functions or node.is_implied
     if not is_own and catalog.declared.get(node.name) in ("FUNCTION", "AGGREGATE"):
         raise UnsupportedError(f"function {quoted(node.name)} is not supported")
@@ -97,6 +100,17 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
         args = arguments(clause, nodes)
         return build.apply(best_overload(registered[name], args), args)
     return _scalar(clause, name, nodes)
+
+
+def _owner_of_method(clause: Clause, node: tree.Call) -> Expr | None:
+    """In a check, the column of T-SQL's `shape.STArea()`. Its type has the method, not we."""
+    statement = clause.statement
+    if not (statement.is_check and statement.origin.rules.has_methods):
+        return None
+    found = find_column(clause, node.qualifier)
+    if found is None and clause.scope.unknown:
+        raise FollowOnError
+    return found
 
 
 def _is_scalar(name: str) -> bool:

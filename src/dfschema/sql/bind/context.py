@@ -149,6 +149,8 @@ class Clause(NamedTuple):
     """Looks among the select list's aliases, for a name that no column has."""
     prefers_aliases: str = ""
     """The clause, if in it an alias comes before a column that is not in an aggregate."""
+    find_output: Callable[[str], Expr | None] = _no_alias
+    """Looks among the outputs, for a name that several columns have."""
     selected: Selected | None = None
     variables: Mapping[str, Expr] = MappingProxyType({})
     """The parameters of the enclosing lambdas, by their names in lower case."""

@@ -5,7 +5,7 @@ from functools import partial, reduce
 import pyarrow as pa
 
 from dfschema._runs import ColumnSet
-from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
+from dfschema.errors import AmbiguousReferenceError, PlanError, SQLSyntaxError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.nodes import ColumnRef, Expr
 from dfschema.logical.correlation import as_outer
@@ -55,6 +55,9 @@ def bind_column(clause: Clause, node: tree.Column) -> Expr:
         )
         if is_meant and (found := find_column(clause, (alias, alias))) is not None:
             return found
+    scopes = clause.scope, *(each.scope for each in clause.context.outer)
+    if table and origin.rules.has_dotted_fields and any(e.may_start(node.parts) for e in scopes):
+        raise FollowOnError
     qualifier = qualifier_of(table)
     if (whole := _whole_row(clause, clause.scope, node.parts)) is not None:
         return whole
@@ -137,10 +140,17 @@ def field(clause: Clause, struct: Expr, name: str) -> Expr:
 def _local(clause: Clause, name: str, qualifier: TableReference | None) -> Expr | None:
     if clause.variables and qualifier is None and fold_case(name) in clause.variables:
         return clause.variables[fold_case(name)]
-    position = _position(clause, clause.scope, name, qualifier)
+    try:
+        position = _position(clause, clause.scope, name, qualifier)
+    except AmbiguousReferenceError:
+        if qualifier is not None or (output := clause.find_output(name)) is None:
+            raise
+        return output
     may_be_alias = qualifier is None and (position is None or _yields_to_alias(clause, position))
     if may_be_alias and (aliased := clause.find_alias(name)) is not None:
-        return aliased
+        # As in `sum(n) AS n, sum(n) / 2`, where the table may well have an `n`.
+        is_doubtful = clause.scope.unknown and clause.block.grouping.is_aggregated(aliased)
+        return None if is_doubtful else aliased
     return None if position is None else clause.scope.ref(position)
 
 
@@ -164,13 +174,16 @@ def _outer(
 def _position(
     clause: Clause, scope: Scope, name: str, qualifier: TableReference | None
 ) -> int | None:
-    if (
-        clause.statement.origin.rules.allows_duplicate_names
-        and len(twins := scope.matches(name, qualifier)) > 1
-    ):
+    rules = clause.statement.origin.rules
+    if rules.allows_duplicate_names and len(twins := scope.matches(name, qualifier)) > 1:
         tables = {views.qualifier_at(scope.schema, each) for each in twins}
         if len(tables) == 1:
             return twins[0]
+    if rules.unnests_fields and qualifier is None and len(scope.matches(name)) > 1:
+        # The name that UNNEST gives its element comes before that of a column.
+        element = scope.find(name, TableReference(name))
+        if element is not None:
+            return element
     position = scope.find(name, qualifier)
     if position is None or not clause.statement.heeds_case:
         return position

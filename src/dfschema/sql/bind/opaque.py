@@ -73,7 +73,8 @@ def known_function(statement: Statement, name: str) -> bool | None:
 
 def is_aggregate(statement: Statement, node: tree.Call) -> bool:
     has_its_syntax = node.distinct or node.filter or node.within_group or node.order_by
-    return bool(has_its_syntax or node.name in AGGREGATES or known_function(statement, node.name))
+    is_built_in = node.name in AGGREGATES and not node.qualifier
+    return bool(has_its_syntax or is_built_in or known_function(statement, node.name))
 
 
 def operands(node: tree.Node) -> Iterator[tree.Expression]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from dfschema.errors import PlanError
+from dfschema.errors import PlanError, UnsupportedError
 from dfschema.expr.nodes import NULL, Expr
 from dfschema.schema import views
 from dfschema.sql.bind.context import Clause
@@ -32,7 +32,7 @@ def output_or_input(
     if type(node) is tree.String and not clause.statement.origin.rules.is_duckdb:
         return [clause.bind(node)]
     try:
-        position = output_position(node, outputs, place)
+        position = output_position(clause, node, outputs, place)
         if position is None and type(node) is tree.Column and len(node.parts) == 1:
             position = _output_named(node.parts[0], outputs)
             if position is not None and outputs.ids[position] in clause.block.unnamed:
@@ -60,11 +60,16 @@ def _output_named(name: str, outputs: Scope) -> int | None:
     return aliases[-1] if aliases else None
 
 
-def output_position(node: tree.Expression, outputs: Scope, place: str) -> int | None:
+def output_position(
+    clause: Clause, node: tree.Expression, outputs: Scope, place: str
+) -> int | None:
     """The output that a number such as the 2 of `ORDER BY 2` stands for."""
     if type(node) is tree.ColumnNumber and place == "ORDER BY":
         node = tree.Number(str(node.number))
     match node:
+        case tree.Parameter() if not clause.statement.origin.rules.is_duckdb:
+            if not clause.statement.is_check:
+                raise UnsupportedError(f"a parameter is not supported as a key of {place}")
         case tree.Number(digits) | tree.Unary("-", tree.Number(digits)) if digits.isdecimal():
             if outputs.unknown:
                 raise FollowOnError

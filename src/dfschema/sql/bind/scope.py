@@ -105,6 +105,11 @@ class Scope:
         """Whether a name that it lacks may belong to a table whose columns are unknown."""
         return bool(self.unknown) and (qualifier is None or qualifier.table.lower() in self.unknown)
 
+    def may_start(self, path: Sequence[str]) -> bool:
+        """Whether `a.b.c` may be a field of a column of a table whose columns are unknown."""
+        is_known = self.unknown and views.qualifier_runs(self.schema, TableReference(path[0]))
+        return bool(self.unknown) and (not is_known or path[0].lower() in self.unknown)
+
     def ref(self, position: int) -> ColumnRef:
         schema = self.schema
         return ColumnRef(

@@ -167,10 +167,12 @@ class _Planner:
         ]
 
     def _in(self, place: str) -> Clause:
-        origin = self._statement.origin
+        origin, clause = self._statement.origin, self._clause
+        if origin.rules.outputs_settle_names:
+            clause = clause._replace(find_output=self._outputs.find_output)
         if place in (origin.rules.aliases_first if origin.follows_dialect else ("HAVING",)):
-            return self._clause._replace(prefers_aliases=place)
-        return self._clause
+            return clause._replace(prefers_aliases=place)
+        return clause
 
     def _allow_ungrouped(self, plan: LogicalPlan, above: list[Expr]) -> None:
         """Gives a value in each group to the columns that are read after grouping, if they may."""
@@ -206,8 +208,8 @@ class _Planner:
 
         def bind_key(node: tree.Expression) -> ColumnSet:
             try:
-                position = output_position(node, outputs.scope, "GROUP BY")
                 clause = self._in("GROUP BY")
+                position = output_position(clause, node, outputs.scope, "GROUP BY")
                 return add_key(clause.bind(node) if position is None else outputs.expr(position))
             except PlanError as error:
                 self._statement.report(error, node)

@@ -78,6 +78,10 @@ class SelectList:
         """What the output at `position` is computed from."""
         return self._definition(self.scope.ref(position))
 
+    def find_output(self, name: str) -> Expr | None:
+        found = {self.expr(position) for position in self.scope.matches(name)}
+        return found.pop() if len(found) == 1 else None
+
     def _definition(self, column: ColumnRef) -> Expr:
         if column.id in self._computed:
             return self._computed[column.id].expr

@@ -11,7 +11,13 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
-from dfschema.errors import ExecutionError, FieldNotFoundError, PlanError, UnsupportedError
+from dfschema.errors import (
+    ExecutionError,
+    FieldNotFoundError,
+    PlanError,
+    TypeMismatchError,
+    UnsupportedError,
+)
 from dfschema.expr import build
 from dfschema.expr.evaluate import Evaluator
 from dfschema.expr.nodes import Expr
@@ -21,11 +27,12 @@ from dfschema.sql.bind.context import Clause, selectors
 from dfschema.sql.bind.data_names import read_distinct
 from dfschema.sql.bind.faults import FollowOnError
 from dfschema.sql.bind.names import find_column
+from dfschema.sql.bind.opaque import Bound, is_unknown
 from dfschema.sql.bind.scope import Scope, qualifier_of
 from dfschema.sql.bind.types import types_named
 from dfschema.sql.syntax import tree
 from dfschema.text import fold_case, quoted
-from dfschema.types import VARCHAR, is_list, is_string, sql_type
+from dfschema.types import VARCHAR, is_list, is_string, sql_type, type_name
 from dfschema.types.buffers import from_strings, to_numpy
 
 _TAKES_STRINGS = "COLUMNS takes its patterns, names and types as strings"
@@ -83,8 +90,8 @@ def select(clause: Clause, node: tree.Expression) -> Selection:
         raise clause.statement.locate(error, node) from None
 
 
-def _struct_of(clause: Clause, node: tree.Expression) -> tuple[tree.Column, pa.DataType] | None:
-    """The `s` of a selector's `s.*` and its type, if that is a struct. A table comes first."""
+def _struct_of(clause: Clause, node: tree.Expression) -> tuple[TableReference, Expr] | None:
+    """The `s` of a selector's `s.*` and its value, if that is a struct. A table comes first."""
     if type(node) is tree.Columns and node.args:
         node = node.args[0]
     if (match := _star_match(node)) is not None:
@@ -93,23 +100,27 @@ def _struct_of(clause: Clause, node: tree.Expression) -> tuple[tree.Column, pa.D
         return None
     if views.qualifier_runs(clause.scope.schema, qualifier) or clause.scope.may_have(qualifier):
         return None
-    found = find_column(clause, node.qualifier)
-    if found is None or not pa.types.is_struct(found.type) or not found.type.num_fields:
-        return None
-    return tree.Column(node.qualifier).at(node), found.type
+    found = clause.bind(node.operand) if node.operand else find_column(clause, node.qualifier)
+    if found is not None and pa.types.is_struct(found.type) and found.type.num_fields:
+        return qualifier, found
+    if clause.statement.is_check and found is not None and is_unknown(found):
+        raise FollowOnError
+    if found is not None and node.operand:
+        raise TypeMismatchError(f".* needs a struct, not {type_name(found.type)}")
+    return None
 
 
 def _select_fields(
-    clause: Clause, node: tree.Expression, column: tree.Column, struct: pa.DataType
+    clause: Clause, node: tree.Expression, qualifier: TableReference, struct: Expr
 ) -> Selection:
     """Selects among a struct's fields as among the columns of a table of its name."""
-    types = [sql_type(each.type) for each in struct]
-    schema = views.from_columns(struct.names, types, qualifier_of(column.parts))
+    types = [sql_type(each.type) for each in struct.type]
+    schema = views.from_columns(struct.type.names, types, qualifier)
     fields = Scope(schema, clause.statement.ids.take(len(types)))
     positions, given, pattern, _, replaced = select(clause._replace(scope=fields), node)
     if replaced:
         raise UnsupportedError("COLUMNS in REPLACE is not supported for a struct's fields")
-    edits = {}
+    edits, column = {}, Bound(struct).at(node)
     for position in positions:
         own = views.name_at(schema, position)
         name, value = given.get(position, Edit(own))

@@ -7,7 +7,7 @@ from dfschema._runs import ColumnList
 from dfschema.catalog.table import Table
 from dfschema.errors import FunctionNotFoundError, PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
-from dfschema.expr.nodes import Computed, Expr
+from dfschema.expr.nodes import ColumnRef, Computed, Expr
 from dfschema.logical.nodes import OneRow, Project, Scan, Unnest
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.sources.series import SeriesSource
@@ -64,6 +64,8 @@ def bind_table_function(context: Context, node: tree.TableFunction) -> Relation:
         ):
             raise
         return _opaque_table(clause, node)
+    if rules.unnests_rows:
+        relation = _as_fields(context, relation, node)
     if not rules.is_duckdb and node.alias and len(node.alias.columns) > len(relation.scope.ids):
         return _opaque_table(clause, node)
     return _with_fields(context, relation, node) if rules.unnests_fields else relation
@@ -102,6 +104,8 @@ def _by_record(clause: Clause, node: tree.TableFunction) -> Relation:
             names = [node.alias.name]
         names += ["ordinality"] * node.with_ordinality
         relation = _unnested(clause, [as_list(each, call.name) for each in lists], names)
+    if rules.unnests_rows:
+        return _as_fields(clause.context, relation, node)
     if not (rules.unnests_fields and is_struct(relation.scope.ref(0).type)):
         return relation
     whole = _with_fields(clause.context, relation, node)
@@ -146,6 +150,24 @@ def _with_fields(context: Context, relation: Relation, node: tree.TableFunction)
         relation.plan, relation.plan.columns, tuple(map(Computed, columns, fields(element)))
     )
     return Relation(plan, relation.scope.beside(Scope.of(columns)))
+
+
+def _as_fields(context: Context, relation: Relation, node: tree.TableFunction) -> Relation:
+    """With the fields of each struct in its place."""
+    elements = list(map(relation.scope.ref, range(len(relation.scope.ids))))
+    if any(map(is_unknown, elements)) and node.alias is None:
+        return Relation.unknown()
+    shown: list[ColumnRef] = []
+    computed: list[Computed] = []
+    for element in elements:
+        if is_struct(element.type):
+            columns = [context.statement.ids.column(e.type, e.name) for e in element.type]
+            computed += map(Computed, columns, fields(element))
+        shown += columns if is_struct(element.type) else [element]
+    if not computed:
+        return relation
+    plan = Project(relation.plan, relation.plan.columns, tuple(computed))
+    return Relation(plan, Scope.of(shown).aliased(node.call.name, ()))
 
 
 def _built_in(clause: Clause, node: tree.TableFunction) -> Relation:

@@ -52,18 +52,54 @@ def simplify(node: exp.Expression, rules: Dialect) -> None:
         for key in "rollup", "cube":
             node.set(key, [each for each in node.args.get(key) or () if each.expressions])
     elif type(node) is exp.In and (unnest := node.args.pop("unnest", None)):
-        node.set("expressions", [exp.Anonymous(this="unnest(…)", expressions=unnest.expressions)])
+        node.set("expressions", [_opaque("unnest", unnest.expressions)])
     elif type(node) is exp.Extract and isinstance(node.this, exp.Func):
         node.set("this", exp.var("week"))
     elif isinstance(node.args.get("unit"), exp.Func):
         node.set("unit", exp.var("week"))
     elif type(node) is exp.Limit or type(node) is exp.Fetch:
         node.set("limit_options", None)
+    elif type(node) is exp.TableAlias and node.columns:
+        node.set("columns", [e.this if type(e) is exp.ColumnDef else e for e in node.columns])
+        node.set("this", node.this or node.columns[0].copy())
+    elif type(node) is exp.Table and (calls := node.args.pop("rows_from", None)):
+        node.set("this", _opaque("rows from", [e for call in calls for e in operands(call)]))
+    elif type(node) is exp.Table and type(node.this) in (exp.Var, exp.Literal) and rules.has_stages:
+        node.set("this", _opaque("stage", []))
+    for part in list(node.iter_expressions()):
+        if (plainer := _plainer(part)) is not None:
+            part.replace(plainer)
     if isinstance(node, _FROM_ITEMS):
         _from_item(node, rules)
 
 
+def _opaque(name: str, args: list[exp.Expression]) -> exp.Expression:
+    return exp.Anonymous(this=f"{name}(…)", expressions=args)
+
+
+def _plainer(node: Any) -> exp.Expression | None:
+    match node:
+        case exp.Limit(this=exp.Expression() as limited):
+            # As in `array_agg(x LIMIT 1)`.
+            return limited
+        case exp.Column(this=exp.Parameter() as position):
+            return position
+        case exp.ScopeResolution():
+            return _opaque("method", list(operands(node.expression)))
+    return None
+
+
 def _select(node: exp.Expression, rules: Dialect) -> None:
+    if node.args.pop("for_", None):
+        # FOR JSON and FOR XML make one text of all the rows.
+        rows = exp.Select(**node.args)
+        node.args.clear()
+        node.set("expressions", [exp.var("concat(*COLUMNS(*))")])
+        node.set("from_", exp.From(this=exp.Subquery(this=rows)))
+        return
+    node.set("expressions", [each for item in node.expressions for each in _named(item)])
+    if rules.joins_see_aliases:
+        _move_conditions_on_aliases(node)
     if not node.expressions and type(node.parent) is exp.Exists:
         node.set("expressions", [exp.Null()])
     for lateral in node.args.pop("laterals", None) or ():
@@ -88,6 +124,26 @@ def _select(node: exp.Expression, rules: Dialect) -> None:
         node.where(*conditions, copy=False)  # type: ignore[attr-defined]
 
 
+def _named(item: exp.Expression) -> list[exp.Expression]:
+    """A field names its column. Spark's `f(x) AS (a, b)` gives a column for each alias."""
+    if type(item) is exp.Aliases:
+        value = _opaque("generator", list(operands(item.this)))
+        return [exp.Alias(this=value.copy(), alias=each) for each in item.expressions]
+    if type(item) is exp.Dot and type(item.expression) is exp.Identifier:
+        return [exp.Alias(this=item, alias=item.expression.copy())]
+    return [item]
+
+
+def _move_conditions_on_aliases(node: Any) -> None:
+    """To WHERE, which sees them."""
+    aliases = {each.alias.lower() for each in node.expressions}
+    for join in node.args.get("joins") or ():
+        on = join.args.get("on")
+        if on and any(not e.table and e.name.lower() in aliases for e in on.find_all(exp.Column)):
+            join.set("on", exp.true())
+            node.where(on, copy=False)
+
+
 def _named_after_function(item: exp.Expression) -> exp.Expression:
     inner = item
     while isinstance(inner, exp.Cast | exp.Filter | exp.Paren | exp.Window | exp.WithinGroup):
@@ -100,7 +156,8 @@ def _named_after_function(item: exp.Expression) -> exp.Expression:
         return item
     if inner.key == "anonymous" and inner.name.lower() in ("unpack", "columns"):
         return item
-    return exp.Alias(this=item, alias=exp.to_identifier(_function_name(inner)))
+    name = inner.meta.get("name") or _function_name(inner)
+    return exp.Alias(this=item, alias=exp.to_identifier(name))
 
 
 def _function_name(node: exp.Func) -> str:
@@ -112,7 +169,6 @@ _WRITTEN_NAMES = {
     "exploding_generate_series": "generate_series",
     "explode": "unnest",
     "group_concat": "string_agg",
-    "time_to_str": "to_char",
 }
 
 

@@ -70,7 +70,7 @@ PARTS = _table(
 )
 """All that these nodes may have. sqlglot leaves out or approximates some of the rest, unasked."""
 
-PARTS_WITH_COLUMNS = frozenset({"match", "rows_from"})
+PARTS_WITH_COLUMNS = frozenset({"match"})
 """The other clauses that give columns, so that a check cannot go on without."""
 
 SAME_OPERATORS = frozenset(

@@ -9,7 +9,7 @@ from bisect import bisect_right
 
 from sqlglot import exp
 
-_QUOTED_OR_MARK = re.compile(r"""'[^']*'|"[^"]*"| /\* @(\d+) \*/""")
+_QUOTED_OR_MARK = re.compile(r"""'[^']*'|"[^"]*"|[()]| /\* @(\d+) \*/""")
 
 
 def mark(node: exp.Expression, offset: int) -> None:
@@ -18,15 +18,20 @@ def mark(node: exp.Expression, offset: int) -> None:
 
 class Marks:
     def __init__(self, marked: str, default: int) -> None:
-        self._ends: list[int] = []
-        self._origins: list[int] = []
-        removed = 0
+        marks, openers, removed, closed = [], [0], 0, 0
         for found in _QUOTED_OR_MARK.finditer(marked):
-            if found[1]:
-                self._ends.append(found.start() - removed)
-                self._origins.append(int(found[1]))
+            at = found.start() - removed
+            if found[0] == "(":
+                openers.append(at)
+            elif found[0] == ")":
+                closed = openers.pop()
+            elif found[1]:
+                # Where sqlglot has read its own text again, a function's mark follows its call.
+                marks.append((closed if marked[found.start() - 1] == ")" else at, int(found[1])))
                 removed += len(found[0])
-        self._origins.append(self._origins[-1] if self._origins else default)
+        marks.sort()
+        self._ends = [end for end, _ in marks]
+        self._origins = [*(origin for _, origin in marks), marks[-1][1] if marks else default]
 
     def origin(self, offset: int) -> int:
         """The origin of the first name or constant that ends after `offset`, unmarked."""

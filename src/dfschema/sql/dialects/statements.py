@@ -33,6 +33,13 @@ def write_statement(node: Node, tokens: list[Token], writer: Writer) -> str:
     return f"CREATE {kind} {writer.write(into.pop().this)} AS {writer.write(node)}"
 
 
+def _values_alone(insert: Node) -> list[Node]:
+    """Without a list of columns, sqlglot may take `VALUES (…)` for one, which has a call."""
+    listed = insert.this.expressions if insert.this and not insert.expression else []
+    is_call = len(listed) == 1 and type(listed[0]) is exp.Anonymous
+    return listed[0].expressions if is_call else []
+
+
 class _Change:
     """Keeps what a check needs: the tables, the columns and the expressions."""
 
@@ -145,6 +152,8 @@ class _Change:
         ]
         names = self._names(e for e in keys if isinstance(e, exp.Column | exp.Identifier))
         action = f"UPDATE SET {self._assignments(node)}" if node.expressions else "NOTHING"
+        if predicate := node.args.get("index_predicate"):
+            names = f"{names} {self._text(predicate)}" * bool(names)
         return f" ON CONFLICT{names} DO {action}{self._where(node)}"
 
     def _merge(self) -> str:
@@ -160,6 +169,8 @@ class _Change:
         then, action = node.args["then"], "DELETE"
         if type(then) is exp.Update:
             action = f"UPDATE SET {self._assignments(then) or '*'}"
+        elif type(then) is exp.Insert and (values := _values_alone(then)):
+            action = f"INSERT{self._listed(' VALUES (', values, ')')}"
         elif type(then) is exp.Insert and then.expression:
             names = self._names(then.this.expressions if then.this else ())
             values = then.expression.expressions or [then.expression.this]

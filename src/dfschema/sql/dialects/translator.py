@@ -66,6 +66,7 @@ class Translator:
         if not follows_dialect:
             self._dialect.NULL_ORDERING = "nulls_are_last"
         self._dialect.SUPPORTS_ORDER_BY_ALL = False
+        self._dialect.PRESERVE_ORIGINAL_NAMES = True  # type: ignore[attr-defined]
         if follows_dialect:
             self._dialect.to_json_path = lambda path: path  # type: ignore[method-assign]
         self._fixed_in_checks = SHARED_FUNCTIONS - self._rules.own_signatures

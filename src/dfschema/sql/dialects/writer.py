@@ -14,6 +14,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokens import Token
 
 from dfschema.errors import PlanError, SQLSyntaxError, UnsupportedError
+from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.sql.dialects import for_checks, forms
 from dfschema.sql.dialects.marks import mark
 from dfschema.sql.dialects.respelling import DISGUISE
@@ -34,7 +35,7 @@ _PLAIN_FUNCTIONS = (exp.Case, exp.Cast, exp.If, exp.Exists, exp.Columns)
 _ODD = (exp.Binary, exp.Predicate, exp.Unary, exp.Introducer, exp.HexString, exp.BitString)
 _AROUND_CALLS = (exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.Window, exp.WithinGroup)
 _VALUES = (exp.Condition, exp.Interval)
-_STRING = re.compile(r"""("[^"]*")|'[^']*'""")
+_CONSTANT_OR_MARK = re.compile(r"""("[^"]*")|'[^']*'| /\* @\d+ \*/""")
 _HAS_NOT = "has_not"
 _HAVE_GRAMMARS = {
     "ARRAY",
@@ -78,6 +79,7 @@ class Writer:
         replacements: dict[int, Node] = {}
         nodes = [tree]
         for node in nodes:
+            node.comments = None  # Any but a mark would move the places after it.
             self._prepare(node)
             nodes += node.iter_expressions()
         for node in reversed(nodes):
@@ -136,7 +138,7 @@ class Writer:
         """What stands for `node`, whose children have been rewritten."""
         match node:
             case exp.Identifier():
-                name = node.name.removeprefix(DISGUISE)
+                name = _hashes(node) + node.name.removeprefix(DISGUISE)
                 node.set("this", name if node.quoted else self._source.fold(name))
                 node.set("quoted", True)
                 return (
@@ -247,7 +249,9 @@ class Writer:
             # Of several arguments after DISTINCT, sqlglot would make a row.
             first, *others = given[0].expressions
             given[:1] = exp.Distinct(expressions=[first]), *others
-        return exp.Anonymous(this=self._marked(callee, old), expressions=given)
+        call = exp.Anonymous(this=self._marked(callee, old), expressions=given)
+        call.meta["start"] = _start(old)
+        return call
 
     def _parameter(self, node: Node) -> Node:
         if not (node.name.isidentifier() or node.name.isdecimal()) or not has_only(node, ("this",)):
@@ -327,11 +331,13 @@ class Writer:
             raise PlanError("the query nests the dialect's functions too deeply to be translated")
         if not self.is_checked:
             return node
+        if isinstance(node, exp.AggFunc) and text.partition("(")[0].lower() not in AGGREGATES:
+            return self._as_opaque(node)
         # A translation may leave out an argument.
-        text = _STRING.sub(r"\1", text)
+        text = _without_constants(text)
         parts = node.find_all(exp.Identifier, exp.Var)
         names = (e.name for e in parts if e.args.get("quoted") or '"' in e.name)
-        if not all(_STRING.sub(r"\1", each) in text for each in names):
+        if not all(_without_constants(each) in text for each in names):
             return self._as_opaque(node)
         is_whole = not isinstance(node.parent, _AROUND_CALLS) or node.arg_key != "this"
         return self._call(TRANSLATED, [node], node) if is_whole and not node.is_star else node
@@ -347,6 +353,15 @@ class Writer:
 
 def _start(node: object) -> int | None:
     return node.meta.get("start") if isinstance(node, Node) else None
+
+
+def _without_constants(text: str) -> str:
+    return _CONSTANT_OR_MARK.sub(r"\1", text)
+
+
+def _hashes(name: Node) -> str:
+    """sqlglot takes them off the name of a temporary table of T-SQL."""
+    return "##" if name.args.pop("global_", None) else "#" * bool(name.args.pop("temporary", None))
 
 
 def has_only(node: Node, keys: Iterable[str]) -> bool:

@@ -5,11 +5,15 @@ from functools import cache
 from importlib import import_module
 
 from dfschema.errors import UnsupportedError
-from dfschema.sql.engines.record import CORE_TYPES, DATE_FUNCTIONS, EVERY_TYPE, Dialect
+from dfschema.sql.engines.record import CORE_TYPES, DATE_FUNCTIONS, EVERY_TYPE, Dialect, words
 from dfschema.text import quoted
 
 NAMES = ("duckdb", "postgres", "sqlite", "mysql", "bigquery", "snowflake", "tsql", "spark", "trino")
 _ALIASES = {"databricks": "spark", "presto": "trino", "athena": "trino"}
+_OF_ORACLE = words(
+    """rownum rowid level nextval currval ora_rowscn connect_by_isleaf connect_by_iscycle
+    column_value uid systimestamp"""
+)
 
 
 @cache
@@ -21,6 +25,7 @@ def dialect_named(dialect: str) -> Dialect:
         return replace(
             like,
             fold=None,
+            has_dotted_fields=True,
             loose_types=EVERY_TYPE,
             own_signatures=DATE_FUNCTIONS,
             meanings_file="core",
@@ -29,6 +34,10 @@ def dialect_named(dialect: str) -> Dialect:
         )
     if name == "clickhouse":
         return Dialect(name, using_order="")
+    if name == "oracle":
+        return Dialect(
+            name, pseudo_columns=_OF_ORACLE, has_methods=True, has_implicit_recursion=True
+        )
     name = _ALIASES.get(name, name)
     return import_module(f"{__name__}.{name}").DIALECT if name in NAMES else Dialect(name)
 

@@ -16,6 +16,7 @@ DIALECT = Dialect(
     ungrouped="none",
     loose_types=frozenset(),
     unnests_fields=True,
+    outputs_settle_names=True,
     own_signatures=DATE_FUNCTIONS,
     meanings_file="bigquery",
     fractions_are_floats=True,

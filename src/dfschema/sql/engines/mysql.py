@@ -17,6 +17,8 @@ _BINARY = "(CONVERT({0} USING utf8mb4) COLLATE utf8mb4_0900_bin)"
 DIALECT = Dialect(
     "mysql",
     filters_by_having=True,
+    has_dotted_fields=False,
+    outputs_settle_names=True,
     names_after_text=True,
     pseudo_columns=words("utc_date utc_time utc_timestamp _rowid"),
     own_signatures=DATE_FUNCTIONS,

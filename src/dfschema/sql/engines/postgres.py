@@ -13,6 +13,8 @@ from dfschema.sql.engines.record import (
 
 DIALECT = Dialect(
     "postgres",
+    has_dotted_fields=False,
+    unnests_rows=True,
     default_schema="public",
     views_follow="everything",
     fold=str.lower,

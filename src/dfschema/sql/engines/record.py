@@ -102,6 +102,8 @@ class Dialect:
     """What the columns of VALUES are called, and the number of the first."""
     aliases_first: tuple[str, ...] = ("HAVING",)
     """The clauses in whose expressions an alias hides the column of its name."""
+    outputs_settle_names: bool = False
+    """Whether from GROUP BY on, a name that several tables have means the output of that name."""
     pseudo_columns: frozenset[str] = frozenset()
     """Bare words that have a value in any query."""
     table_functions: Mapping[str, tuple[str, ...]] = field(default_factory=dict, compare=False)
@@ -113,6 +115,12 @@ class Dialect:
     loose_types: frozenset[str] = EVERY_TYPE
     """The families of types that convert by themselves to what an operator needs."""
     joins_see_later_tables: bool = False
+    joins_see_aliases: bool = False
+    has_dotted_fields: bool = True
+    """Whether the `a` of `a.b` may be a column, and not a table."""
+    has_methods: bool = False
+    has_stages: bool = False
+    """Whether FROM may name `@files`, of whose columns nothing is known."""
     has_implicit_recursion: bool = False
     """Whether a CTE may read itself without RECURSIVE."""
     filters_by_having: bool = False
@@ -121,6 +129,8 @@ class Dialect:
     """Whether a name that a subquery has twice means the first."""
     unnests_fields: bool = False
     """Whether the fields of an unnested struct are columns, and `FROM t.list` unnests."""
+    unnests_rows: bool = False
+    """Whether an unnested struct is only its fields."""
     inserts_fewer: bool = False
     """Whether INSERT without a list of columns may leave out the last ones."""
 

@@ -16,10 +16,15 @@ DIALECT = Dialect(
     has_implicit_recursion=True,
     default_schema="public",
     uses_database=True,
+    has_stages=True,
+    has_dotted_fields=False,
+    joins_see_aliases=True,
+    outputs_settle_names=True,
     fold=str.upper,
     value_names=("column", 1),
     pseudo_columns=words(
-        "level connect_by_isleaf metadata$action metadata$isupdate metadata$row_id"
+        """level connect_by_isleaf metadata$action metadata$isupdate metadata$row_id
+        metadata$filename metadata$file_row_number metadata$file_last_modified nextval"""
     ),
     table_functions=table_columns(
         flatten="seq key path index value this",

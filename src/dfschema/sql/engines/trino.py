@@ -13,6 +13,7 @@ from dfschema.sql.engines.record import (
 DIALECT = Dialect(
     "trino",
     ungrouped="none",
+    unnests_rows=True,
     loose_types=frozenset(),
     own_signatures=DATE_FUNCTIONS,
     meanings_file="trino",

@@ -16,6 +16,7 @@ DIALECT = Dialect(
     has_implicit_recursion=True,
     default_schema="dbo",
     uses_database=True,
+    has_methods=True,
     pseudo_columns=words("system_user user"),
     table_functions=table_columns(string_split="value ordinal"),
     ungrouped="none",

@@ -223,6 +223,10 @@ cdef object suffixed(Cursor c, object left):
         return Unary(word, left)
     if word == "[":
         return subscript(c, left)
+    if c.accept("*"):
+        node = star(c, ("(…)",))
+        node.operand = left
+        return node
     name = c.label()
     if c.word() != "(":
         return Field(left, name)

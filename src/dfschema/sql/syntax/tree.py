@@ -128,6 +128,8 @@ class Star(Expression):
     replace: Sequence[Item] = ()
     """An entry without an alias has a `COLUMNS(…)`, whose columns it replaces."""
     rename: Sequence[Item] = ()
+    operand: Expression | None = None
+    """The struct of `(expression).*`, for which the qualifier is only a label."""
 
 
 @syntax

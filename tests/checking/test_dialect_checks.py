@@ -1,17 +1,25 @@
 """A check judges a statement by its own dialect.
 
-`valid.txt` has a section for each: a line of DDL, and then valid statements.
+`valid.txt` has a section for each: a line of DDL, and then valid statements. `scripts.txt` has
+forms that only a check reads, with `\\n` for the end of a line.
 """
 
 import re
 from pathlib import Path
+from random import Random
 
 import pytest
 
 from dfschema import SessionContext
+from tests.support.typos import misspelt, places
 
-SECTIONS = (Path(__file__).parent / "valid.txt").read_text().split("\n# ")
-VALID = {(lines := each.removeprefix("# ").splitlines())[0]: lines[1:] for each in SECTIONS}
+
+def sections(name):
+    texts = (Path(__file__).parent / name).read_text().split("\n# ")
+    return {(lines := each.removeprefix("# ").splitlines())[0]: lines[1:] for each in texts}
+
+
+VALID, SCRIPTS = sections("valid.txt"), sections("scripts.txt")
 COLUMN = re.compile(r"(?<![\w'$@])(n|s|ts|x|amount|tags)(?![\w'(])")
 
 
@@ -27,6 +35,28 @@ def test_no_false_alarm_and_no_missed_typo(dialect):
         for found in list(COLUMN.finditer(sql))[::3]:
             typo = f"{sql[: found.start()]}zzz{sql[found.end() :]}"
             assert any("zzz" in each.message.lower() for each in ctx.check(f"{ddl}\n{typo}")), typo
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql"), [(name, sql) for name, own in SCRIPTS.items() for sql in own[1:]]
+)
+def test_a_script_is_clean_and_a_typo_in_it_has_its_exact_place(dialect, sql):
+    ddl, sql = SCRIPTS[dialect][0], sql.replace("\\n", "\n")
+    assert codes(dialect, f"{ddl}\n{sql}") == ""
+    if found := list(re.finditer(r"(?<![\w'])k(?![\w'])", sql)):
+        typo = f"{sql[: found[-1].start()]}zzz{sql[found[-1].end() :]}"
+        reported = [
+            e for fault, e in places(f"{ddl}\n{typo}", dialect) if "zzz" in fault.message.lower()
+        ]
+        assert reported == [True]
+
+
+@pytest.mark.parametrize("dialect", VALID)
+def test_planted_typos_have_their_exact_places(dialect):
+    random, (ddl, *statements) = Random(1), VALID[dialect]
+    script = ";\n".join([ddl, *(misspelt(each, dialect, random) for each in statements * 2)])
+    found = dict(places(script, dialect))
+    assert found and [fault for fault, is_exact in found.items() if not is_exact] == []
 
 
 @pytest.mark.parametrize(

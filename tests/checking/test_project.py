@@ -191,7 +191,9 @@ def test_the_commands(tmp_path, monkeypatch, capfd):
     assert printed(*query) == "b <- orders.total\n"
     write(tmp_path, {"x,y.sql": 'SELECT "50%\n" FROM orders'})
     (line,) = printed("check", "--project", ".", "--format", "github", status=1).splitlines()
-    assert line.startswith("::error file=x%2Cy.sql,line=1,col=8,title=unknown-column::")
+    assert line.startswith(
+        "::error file=x%2Cy.sql,line=1,col=8,endLine=2,endColumn=2,title=unknown-column::"
+    )
     assert "50%25" in line
 
 

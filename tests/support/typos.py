@@ -32,5 +32,6 @@ def places(script, dialect):
                 line[fault.column - 1 : fault.end_column - 1],
             )
             name = named[1].rpartition(".")[2].lower()
-            is_whole = not re.search(r"[\w.]$", before)
+            # BigQuery's `SAFE.` is no part of a function's name.
+            is_whole = not re.search(r"(?i)(\w|(?<!safe)\.)$", before)
             yield fault, is_whole and name in re.split(r'[."`\[\]]', spanned.lower())

@@ -217,10 +217,12 @@ class Planner:
         step.needs |= {name: (latest[name], node) for name in step.reaches if name in latest}
         for name, place in named:
             # A dump may first take away what an earlier run of it has left.
-            is_spare = type(node) is Drop and node.if_exists
             is_early = name not in latest and name in self._created[step.file]
-            if type(node) is Alter and is_early and (node.if_exists or not node.adds_or_changes):
+            if type(node) is Drop and is_early:
                 node.if_exists = True
+            is_spare = type(node) is Drop and node.if_exists
+            if type(node) is Alter and is_early and (node.if_exists or not node.adds_or_changes):
+                node.if_exists, step.defines = True, []
                 continue
             source = latest.get(name) or (None if is_spare else self._before(step, name))
             if source is None and type(node) is not Drop and not self._base.find(name):

@@ -12,6 +12,7 @@ from dfschema.text import fold_case, quoted
 
 _SYSTEM_SCHEMAS = frozenset(
     {"account_usage", "information_schema", "mysql", "performance_schema", "pg_catalog", "sys"}
+    | {"master", "msdb", "organization_usage", "snowflake", "tempdb"}
 )
 _SYSTEM_PREFIXES = "pg_", "sqlite_", "@", "sysobjects", "syscolumns", "sysindexes", "__tables"
 
@@ -48,7 +49,7 @@ class Namespace(NamedTuple):
         if not names or (written in names and not (self.path or self.database)):
             return written if names else None
         known = {name: self._split(name) for name in names}
-        guesses &= _SYSTEM_SCHEMAS.isdisjoint(map(fold_case, parts[:-1]))
+        guesses &= _SYSTEM_SCHEMAS.isdisjoint(map(fold_case, parts[-2:-1]))
         for database, schema in self._places(*self._split(written, filled=False), guesses):
             found = [
                 name
@@ -92,7 +93,7 @@ class Namespace(NamedTuple):
 
 def is_system_table(parts: tuple[str, ...]) -> bool:
     """Whether a database has it by itself. BigQuery's `events_*` are not declared either."""
-    *outer, name = map(fold_case, parts)
+    *outer, name = fold_case(".".join(parts)).split(".")
     is_inside = not _SYSTEM_SCHEMAS.isdisjoint(outer)
     return is_inside or name == "dual" or name.startswith(_SYSTEM_PREFIXES) or name.endswith("*")
 

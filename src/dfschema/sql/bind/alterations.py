@@ -15,7 +15,13 @@ from dfschema.errors import PlanError
 from dfschema.logical.nodes import Output
 from dfschema.schema import DFSchema, views
 from dfschema.sql.bind import dependents
-from dfschema.sql.bind.declarations import declare_keys, declared_field, positions_in, share_rows
+from dfschema.sql.bind.declarations import (
+    declare_keys,
+    declared_field,
+    kind_of,
+    positions_in,
+    share_rows,
+)
 from dfschema.sql.bind.from_clause import scanned
 from dfschema.sql.bind.statement import Statement, Write
 from dfschema.sql.syntax import tree
@@ -43,6 +49,8 @@ def alter(statement: Statement, node: Alter) -> None:
         raise statement.locate(error, node.table) from None
     if old is None or isinstance(old, View):
         return
+    if statement.origin.rules.views_follow == "everything":
+        _check_strictly(old, node)
     table = replace(old) if type(old) is DeclaredTable else DeclaredTable(old.name, old.schema)
     for name, new_name in node.constraints:
         _change_constraint(table, name, new_name)
@@ -54,6 +62,17 @@ def alter(statement: Statement, node: Alter) -> None:
     if node.new_name:
         outer = old.name.split(".")[: -len(node.new_name)]
         _rename(statement, table, ".".join([*outer, *node.new_name]), node)
+
+
+def _check_strictly(table: Table, node: Alter) -> None:
+    if node.kind not in ("TABLE", kind_of(table)) and not getattr(table, "is_partial", False):
+        raise PlanError(f"{quoted(table.name)} is a {kind_of(table).lower()}")
+    renamings = [
+        (e.old.parts, (e.new.name,)) for e in node.changes if e.is_renaming and e.old and e.new
+    ]
+    for old, new in (node.table.parts[-1:], node.new_name), *renamings:
+        if old == new:
+            raise PlanError(f"{quoted(new[0])} exists already")
 
 
 def drop_owner(statement: Statement, node: DropOwner) -> None:

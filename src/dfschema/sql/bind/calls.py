@@ -66,6 +66,8 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
         node = replace(node, name=full, qualifier=()).at(node)
     if node.qualifier and (owner := _owner_of_method(clause, node)) is not None:
         return opaque([owner, *clause.bind_operands(node)], node.name)
+    if clause.statement.is_check and fold_case(".".join(node.qualifier[:1])) == "snowflake":
+        raise UnsupportedError(f"function {quoted(node.name)} is not supported")
     is_own = node.name in catalog.functions or node.is_implied
     if not is_own and catalog.declared.get(node.name) in ("FUNCTION", "AGGREGATE"):
         raise UnsupportedError(f"function {quoted(node.name)} is not supported")

@@ -74,6 +74,11 @@ class _Change:
                 positions_in(self._statement, self._table, node.using)
             refused = replace(self._target, alias=tree.Alias("excluded")).at(self._target)
             scope = bind_from(self._context, [refused]).scope
+            body = node.rows and node.rows.body
+            if self._statement.origin.rules.upserts_see_source and type(body) is tree.Select:
+                assert node.rows is not None
+                source = bind_from(with_ctes(self._context, node.rows), body.tables).scope
+                self._context = self._context.inside(OuterScope(source))
             self._context = self._context.inside(OuterScope(scope))
         for action in node.actions:
             self._act(action)

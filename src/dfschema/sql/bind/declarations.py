@@ -1,5 +1,6 @@
 """Binds CREATE and DROP. Only a check may create a table, but for a temporary one of a query."""
 
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -84,7 +85,7 @@ def drop(statement: Statement, node: Drop) -> None:
     if node.cascade:
         statement.faults.cannot_run(UnsupportedError("CASCADE is not supported in DROP"))
     dropped: list[tuple[tree.TableName, Table | View]] = []
-    for each in node.names:
+    for each in {each.parts: each for each in node.names}.values():
         try:
             found = (statement.find_table if node.if_exists else statement.table)(each.parts)
         except PlanError as error:
@@ -92,13 +93,10 @@ def drop(statement: Statement, node: Drop) -> None:
             continue
         if not (node.kind == "TABLE" and (found is None or _is_temporary(found))):
             _check_allowed(statement, "DROP", node.kind)
-        rules = statement.origin.rules
         if found is not None and (kind_of(found) == node.kind or _is_a_name_alone(found)):
             statement.catalog.remove(found)
             dropped.append((each, found))
-        elif found is not None and (
-            rules.is_duckdb or rules.name == "postgres" or not node.if_exists
-        ):
+        elif found is not None and (statement.origin.rules.has_strict_ddl or not node.if_exists):
             message = f"{quoted('.'.join(each.parts))} is a {kind_of(found).lower()}"
             statement.report(PlanError(message), each)
     for each, table in dropped:
@@ -165,12 +163,20 @@ def _result(context: Context, node: Create, name: str) -> Table:
     assert node.query is not None
     statement, faults = context.statement, context.statement.faults.count
     relation = context.bind(node.query)
+    is_by_name = node.kind == "TABLE" and statement.origin.rules.creates_by_name
     try:
-        scope = relation.scope.aliased(name, [column.name for column in node.columns])
+        scope = relation.scope.aliased(name, [e.name for e in node.columns if not is_by_name])
     except PlanError as error:
         statement.report(error, node)
         scope = relation.scope
-    table = DeclaredTable(name, scope.schema, node.kind, (), bool(scope.unknown))
+    own = [each for each in node.columns if is_by_name and not scope.matches(each.name)]
+    before = DFSchema.from_arrow(pa.schema(map(declared_field, own)))
+    schema = before.join(scope.schema) if own else scope.schema
+    if statement.origin.rules.refuses_repeated_names:
+        for each, count in Counter(schema.names).most_common(1):
+            if count > 1:
+                statement.report(PlanError(f"column {quoted(each)} is listed twice"), node)
+    table = DeclaredTable(name, schema, node.kind, (), bool(scope.unknown))
     table.heeds_case = statement.heeds_case
     read = [each.table for each in post_order(relation.plan) if type(each) is Scan]
     table.copied = frozenset(e for each in read for e in (each.name, *getattr(each, "copied", ())))
@@ -184,7 +190,7 @@ def _result(context: Context, node: Create, name: str) -> Table:
             frozenset(calls),
         )
     plan = Output(relation.plan, scope.ids, scope.schema)
-    statement.writes.append(Write(table, ColumnList(range(len(scope.ids))), plan))
+    statement.writes.append(Write(table, ColumnList(range(len(own), len(schema))), plan))
     return table
 
 

@@ -45,7 +45,7 @@ def bind_column(clause: Clause, node: tree.Column) -> Expr:
         return build.literal(name)
     is_pseudo = fold_case(name) in origin.rules.pseudo_columns
     is_pseudo &= clause.statement.is_check or origin.by_record
-    is_variable = clause.statement.catalog.declared.get(fold_case(name)) == "VARIABLE"
+    is_variable = clause.statement.catalog.declared.get(fold_case(node.parts[0])) == "VARIABLE"
     if is_pseudo or is_variable or (not table and fold_case(name) in _SESSION_VALUES):
         raise UnsupportedError(f"{name.upper()} is not supported")
     for function, alias in clause.statement.aliased_calls:
@@ -149,8 +149,9 @@ def _local(clause: Clause, name: str, qualifier: TableReference | None) -> Expr 
     may_be_alias = qualifier is None and (position is None or _yields_to_alias(clause, position))
     if may_be_alias and (aliased := clause.find_alias(name)) is not None:
         # As in `sum(n) AS n, sum(n) / 2`, where the table may well have an `n`.
-        is_doubtful = clause.scope.unknown and clause.block.grouping.is_aggregated(aliased)
-        return None if is_doubtful else aliased
+        may_be_column = clause.scope.unknown or clause.prefers_aliases == "GROUP BY"
+        if not (may_be_column and clause.block.grouping.is_aggregated(aliased)):
+            return aliased
     return None if position is None else clause.scope.ref(position)
 
 

@@ -67,6 +67,8 @@ def known_function(statement: Statement, name: str) -> bool | None:
     if declared.get(name) in ("FUNCTION", "AGGREGATE"):
         return declared[name] == "AGGREGATE"
     listed = origin.rules.vocabulary.get(name, origin.known_function(name))
+    if listed is None and name.startswith("system$"):
+        return False
     # Nothing tells which functions an extension has.
     return False if listed is None and "EXTENSION" in declared.values() else listed
 

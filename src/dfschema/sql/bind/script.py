@@ -23,13 +23,23 @@ from dfschema.sql.bind import (
 from dfschema.sql.bind.context import Binders, ByRecord, Context, Shared
 from dfschema.sql.bind.dialect.expressions import bind_by_record, with_affinity
 from dfschema.sql.bind.dialect.padding import without_padding
+from dfschema.sql.bind.from_clause import bind_from
 from dfschema.sql.bind.headroom import with_headroom
 from dfschema.sql.bind.scope import Relation, Scope
 from dfschema.sql.bind.statement import Parameters, Runner, Statement, by_name
 from dfschema.sql.bind.unsupported import unsupported
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax.script import Parsed
-from dfschema.sql.syntax.statements import Alter, Change, Create, Declare, Drop, DropOwner, Use
+from dfschema.sql.syntax.statements import (
+    Alter,
+    Change,
+    Create,
+    Declare,
+    Drop,
+    DropOwner,
+    Index,
+    Use,
+)
 from dfschema.text import fold_case
 
 _BINDERS: Binders = {
@@ -120,6 +130,9 @@ def _bind(context: Context, node: tree.Node) -> Output | None:
             raise unsupported(node)
         case Alter():
             alterations.alter(context.statement, node)
+        case Index(table, columns, False):
+            clause = context.clause(bind_from(context, [table]).scope)
+            clause.bind_all(columns)
         case DropOwner():
             alterations.drop_owner(context.statement, node)
         case Change():

@@ -105,6 +105,8 @@ def _struct_of(clause: Clause, node: tree.Expression) -> tuple[TableReference, E
         return qualifier, found
     if clause.statement.is_check and found is not None and is_unknown(found):
         raise FollowOnError
+    if clause.statement.origin.rules.has_dotted_fields and clause.scope.may_start(node.qualifier):
+        raise FollowOnError
     if found is not None and node.operand:
         raise TypeMismatchError(f".* needs a struct, not {type_name(found.type)}")
     return None

@@ -2,11 +2,13 @@
 
 from dfschema.errors import UnsupportedError
 from dfschema.sql.syntax import tree
-from dfschema.sql.syntax.statements import Alter, Change, Command, Declare
+from dfschema.sql.syntax.statements import Alter, Change, Command, Declare, DropOwner, Index
 from dfschema.text import printable
 
 _NAMES: dict[type[tree.Node], str] = {
     Alter: "ALTER",
+    DropOwner: "DROP of a schema or a function",
+    Index: "CREATE INDEX",
     tree.Collate: "COLLATE",
     tree.Default: "DEFAULT",
     tree.GroupingSets: "a grouping set",

@@ -4,6 +4,18 @@ import re
 from collections.abc import Callable
 
 _PSQL = re.compile(r"^\\[a-z]+\b.*|(?<=FROM stdin;)\r?\n(?:.*\n)*?\\\.(?=\r?$)", re.MULTILINE)
+_PSQL_SENDS = re.compile(r"(?<=\s)\\g(?:set|exec|x)?\b.*")
+_PSQL_NAME = re.compile(
+    r"(?<=[\s(,=]):(?=[A-Z_]\w*\.)|(?<=TABLE ):|@(?=\w+@\.)|(?<=\w)@(?=\.)", re.I
+)
+_PSQL_QUOTED = re.compile(r"""(?<=[\s(,=]):(?=(['"])\w+\1)""")
+_SLASH = re.compile(r"^([ \t]*/[ \t]*)(?=\r?$)", re.MULTILINE)
+_SQLPLUS = re.compile(r"^(?:@|(?:PROMPT|REM|REMARK|SPOOL|WHENEVER|EXIT|QUIT)\b).*", re.I | re.M)
+_PLSQL = re.compile(
+    r"^[ \t]*(?:CREATE\s+(?:OR\s+REPLACE\s+)?(?:\w*EDITIONABLE\s+)?"
+    r"(?:PROCEDURE|FUNCTION|TRIGGER|PACKAGE|TYPE\s+BODY)|DECLARE)\b(?s:.*)",
+    re.IGNORECASE | re.MULTILINE,
+)
 _DOT_COMMAND = re.compile(r"^\.[a-z]+(?:[ \t].*)?\r?$", re.MULTILINE)
 _VERSIONED_COMMENT = re.compile(r"(/\*!\d*)((?:[^*]|\*(?!/))*+)(?:\*/|\Z)")
 _DELIMITER = re.compile(r"^([ \t]*DELIMITER[ \t]+(\S+))", re.MULTILINE | re.IGNORECASE)
@@ -41,9 +53,23 @@ def _tsql(text: str) -> str:
     return "".join(pieces)
 
 
+def _postgres(text: str) -> str:
+    text = _PSQL.sub(_blank, _PSQL_SENDS.sub(lambda found: ";".ljust(len(found[0])), text))
+    return _PSQL_NAME.sub("_", _PSQL_QUOTED.sub(" ", text))
+
+
+def _oracle(text: str) -> str:
+    """A unit of PL/SQL lasts to a line that has only a slash."""
+    pieces = _SLASH.split(_SQLPLUS.sub(_blank, text))
+    pieces[1::2] = (each.replace("/", ";") for each in pieces[1::2])
+    pieces[:-1:2] = (_PLSQL.sub(lambda m: m[0].replace(";", " "), e) for e in pieces[:-1:2])
+    return "".join(pieces)
+
+
 _CLIENTS: dict[str, Callable[[str], str]] = {
     "mysql": _mysql,
-    "postgres": lambda text: _PSQL.sub(_blank, text),
+    "oracle": _oracle,
+    "postgres": _postgres,
     "sqlite": lambda text: _DOT_COMMAND.sub(_blank, text),
     "tsql": _tsql,
 }

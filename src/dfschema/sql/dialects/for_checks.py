@@ -6,9 +6,20 @@ from typing import Any
 
 from sqlglot import exp
 
-from dfschema.sql.engines.record import Dialect
+from dfschema.sql.dialects.source import Source
+from dfschema.sql.engines.record import Dialect, words
 
 _FROM_ITEMS = (exp.From, exp.Join, exp.Lateral, exp.Table)
+_KEEP_NAMES = (
+    exp.Bracket,
+    exp.Cast,
+    exp.Collate,
+    exp.Filter,
+    exp.Paren,
+    exp.Window,
+    exp.WithinGroup,
+)
+_GENERATORS = words("explode explode_outer posexplode posexplode_outer inline inline_outer stack")
 _OF_DATES = re.compile(r"date|time|last_day|get_format", re.IGNORECASE)
 _DATE_PART = re.compile(
     r"(iso_?)?(year|quarter|month|week|weekday|day|day_?of_?\w+|hour|minute|(milli|micro|nano)?second)s?"
@@ -37,10 +48,11 @@ def date_parts(node: exp.Expression) -> Iterator[str]:
         yield from (each.name for each in columns if _DATE_PART.fullmatch(each.name))
 
 
-def simplify(node: exp.Expression, rules: Dialect) -> None:
+def simplify(node: exp.Expression, source: Source) -> None:
     """Changes the parts of `node`, which have not been rewritten yet."""
+    rules = source.rules
     if type(node) is exp.Select:
-        _select(node, rules)
+        _select(node, source)
     elif type(node) is exp.Join:
         _join(node)
     elif type(node) is exp.With and rules.has_implicit_recursion:
@@ -67,7 +79,7 @@ def simplify(node: exp.Expression, rules: Dialect) -> None:
     elif type(node) is exp.Table and type(node.this) in (exp.Var, exp.Literal) and rules.has_stages:
         node.set("this", _opaque("stage", []))
     for part in list(node.iter_expressions()):
-        if (plainer := _plainer(part)) is not None:
+        if (plainer := _plainer(part, rules)) is not None:
             part.replace(plainer)
     if isinstance(node, _FROM_ITEMS):
         _from_item(node, rules)
@@ -77,19 +89,26 @@ def _opaque(name: str, args: list[exp.Expression]) -> exp.Expression:
     return exp.Anonymous(this=f"{name}(…)", expressions=args)
 
 
-def _plainer(node: Any) -> exp.Expression | None:
+def _plainer(node: Any, rules: Dialect) -> exp.Expression | None:
     match node:
         case exp.Limit(this=exp.Expression() as limited):
             # As in `array_agg(x LIMIT 1)`.
             return limited
         case exp.Column(this=exp.Parameter() as position):
             return position
+        case exp.Dot(expression=exp.Anonymous()) if rules.has_methods and not _is_path(node.this):
+            return _opaque("method", [node.this, *node.expression.expressions])
         case exp.ScopeResolution():
             return _opaque("method", list(operands(node.expression)))
     return None
 
 
-def _select(node: exp.Expression, rules: Dialect) -> None:
+def _is_path(node: exp.Expression) -> bool:
+    return all(isinstance(each, exp.Dot | exp.Identifier) for each in node.walk())
+
+
+def _select(node: exp.Expression, source: Source) -> None:
+    rules = source.rules
     if node.args.pop("for_", None):
         # FOR JSON and FOR XML make one text of all the rows.
         rows = exp.Select(**node.args)
@@ -97,7 +116,7 @@ def _select(node: exp.Expression, rules: Dialect) -> None:
         node.set("expressions", [exp.var("concat(*COLUMNS(*))")])
         node.set("from_", exp.From(this=exp.Subquery(this=rows)))
         return
-    node.set("expressions", [each for item in node.expressions for each in _named(item)])
+    node.set("expressions", [each for item in node.expressions for each in _named(item, source)])
     if rules.joins_see_aliases:
         _move_conditions_on_aliases(node)
     if not node.expressions and type(node.parent) is exp.Exists:
@@ -114,8 +133,10 @@ def _select(node: exp.Expression, rules: Dialect) -> None:
         ]
         is_known = len(fields) == len(node.expressions)
         node.set("expressions", [exp.Struct(expressions=fields) if is_known else exp.Null()])
+    elif node.text("kind").upper() == "VALUE" and _is_table(node):
+        node.set("expressions", [_fields(each.unalias()) for each in node.expressions])
     if rules.names_after_functions:
-        node.set("expressions", list(map(_named_after_function, node.expressions)))
+        node.set("expressions", [_named_after_function(e, source) for e in node.expressions])
     joins = node.args.get("joins") or ()
     if rules.joins_see_later_tables and len(joins) > 1 and not any(e.side for e in joins):
         conditions = [on for each in joins if (on := each.args.pop("on", None))]
@@ -124,11 +145,29 @@ def _select(node: exp.Expression, rules: Dialect) -> None:
         node.where(*conditions, copy=False)  # type: ignore[attr-defined]
 
 
-def _named(item: exp.Expression) -> list[exp.Expression]:
+def _is_table(query: exp.Expression) -> bool:
+    """Whether its rows are read as a table's, and not as values."""
+    holder = query.parent
+    while isinstance(holder, exp.Subquery | exp.SetOperation):
+        holder = holder.parent
+    return holder is None or isinstance(holder, (*_FROM_ITEMS, exp.CTE, exp.Insert, exp.Merge))
+
+
+def _fields(struct: exp.Expression) -> exp.Expression:
+    return exp.Dot(this=exp.paren(struct, copy=False), expression=exp.Star())
+
+
+def _written_name(call: exp.Expression, source: Source) -> str:
+    return source.text[call.meta.get("start") or 0 : call.meta.get("end", -1) + 1].lower()
+
+
+def _named(item: exp.Expression, source: Source) -> list[exp.Expression]:
     """A field names its column. Spark's `f(x) AS (a, b)` gives a column for each alias."""
     if type(item) is exp.Aliases:
         value = _opaque("generator", list(operands(item.this)))
         return [exp.Alias(this=value.copy(), alias=each) for each in item.expressions]
+    if isinstance(item, exp.Func) and _written_name(item, source) in _GENERATORS:
+        return [_fields(_opaque("generator", list(operands(item))))]
     if type(item) is exp.Dot and type(item.expression) is exp.Identifier:
         return [exp.Alias(this=item, alias=item.expression.copy())]
     return [item]
@@ -144,9 +183,9 @@ def _move_conditions_on_aliases(node: Any) -> None:
             node.where(on, copy=False)
 
 
-def _named_after_function(item: exp.Expression) -> exp.Expression:
+def _named_after_function(item: exp.Expression, source: Source) -> exp.Expression:
     inner = item
-    while isinstance(inner, exp.Cast | exp.Filter | exp.Paren | exp.Window | exp.WithinGroup):
+    while isinstance(inner, _KEEP_NAMES):
         inner = inner.this
     if (inner is item and not isinstance(item, exp.Func)) or item.is_star:
         return item
@@ -156,7 +195,8 @@ def _named_after_function(item: exp.Expression) -> exp.Expression:
         return item
     if inner.key == "anonymous" and inner.name.lower() in ("unpack", "columns"):
         return item
-    name = inner.meta.get("name") or _function_name(inner)
+    name = _written_name(inner, source)
+    name = name if name.isidentifier() else _function_name(inner)
     return exp.Alias(this=item, alias=exp.to_identifier(name))
 
 
@@ -198,6 +238,8 @@ def _from_item(holder: exp.Expression, rules: Dialect) -> None:
     call = exp.Anonymous(this=name, expressions=list(operands(function)))
     is_inside = isinstance(holder, exp.Lateral | exp.Table) and not alias
     alias = holder.args.get("alias") if is_inside else alias
+    if not alias and rules.unnests_fields and type(offset) is exp.Identifier:
+        alias = exp.TableAlias(columns=[exp.to_identifier("f0_")])
     if alias and alias.columns:
         alias.set("this", alias.this or alias.columns[0].copy())
         if type(offset) is exp.Identifier:

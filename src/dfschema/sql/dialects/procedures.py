@@ -11,7 +11,7 @@ from dfschema.errors import PlanError
 from dfschema.sql.dialects.batches import bare_word, split_batch, with_whole_names
 from dfschema.sql.dialects.source import Source, token_beside
 from dfschema.sql.engines.record import words
-from dfschema.sql.syntax.statements import Alter, Block, Create, Drop, Statement
+from dfschema.sql.syntax.statements import Alter, Block, Create, Drop, Index, Statement
 
 # Each word that opens a branch or a loop, and those that may end its condition.
 _CONDITIONS = {
@@ -128,6 +128,8 @@ def make_conditional(node: Statement) -> None:
         node.if_exists = True
         for change in node.changes:
             change.is_optional = True
+    elif type(node) is Index:
+        node.is_conditional = True
     elif type(node) is Block:
         for each in node.statements:
             make_conditional(each)

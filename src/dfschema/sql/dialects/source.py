@@ -16,6 +16,7 @@ from dfschema.text import Lines, printable, quoted
 _TWO_PARAMETERS = re.compile(r"\$\w+[^\w\s$][^\s$]*\$")
 _TAG = re.compile(r"\bAS\s+\$\w+\$", re.IGNORECASE)
 _ROUTINES = frozenset({"TRIGGER", "PROCEDURE", "FUNCTION", "EVENT"})
+_DEPTHS = {"BEGIN": 1, "CASE": 1, "L_PAREN": 1, "END": -1, "R_PAREN": -1}
 _LOOPS = frozenset({"IF", "LOOP", "WHILE", "REPEAT", "FOR"})
 
 
@@ -42,7 +43,7 @@ def _is_routine(statement: list[Token]) -> bool:
 def _depth_change(before: Token, token: Token) -> int:
     if before.token_type is TokenType.END and token.text.upper() in (*_LOOPS, "CASE"):
         return token.token_type is not TokenType.CASE
-    return {TokenType.BEGIN: 1, TokenType.CASE: 1, TokenType.END: -1}.get(token.token_type, 0)
+    return _DEPTHS.get(token.token_type.name, 0)
 
 
 def token_beside(other: Token, kind: TokenType, text: str) -> Token:
@@ -82,6 +83,8 @@ class Source:
             kind = token.token_type
             if kind is TokenType.BEGIN and statement and not has_block:
                 has_block = self.rules.name != "tsql" and _is_routine(statement)
+            elif kind is TokenType.L_PAREN and statement and not has_block:
+                has_block = statement[-1].text.upper() in ("INSTEAD", "ALSO")  # A rule's actions.
             if has_block:
                 depth += _depth_change(statement[-1], token)
             if kind is not TokenType.SEMICOLON or depth > 0:

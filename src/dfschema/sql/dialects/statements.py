@@ -157,12 +157,15 @@ class _Change:
         return f" ON CONFLICT{names} DO {action}{self._where(node)}"
 
     def _merge(self) -> str:
-        node = self._node
-        tables = f"{self._text(node.this)} USING {self._text(node.args['using'])}"
-        whens = " ".join(map(self._when, node.args["whens"].expressions))
+        node, rows = self._node, self._node.args["using"]
+        if not (rows.alias or type(rows) is exp.Table):
+            rows.set("alias", exp.TableAlias(this=exp.to_identifier("source")))
+        source = self._text((rows.args.get("alias") or rows).this.copy())
+        tables = f"{self._text(node.this)} USING {self._text(rows)}"
+        whens = " ".join(self._when(each, source) for each in node.args["whens"].expressions)
         return f"MERGE INTO {tables} ON {self._text(node.args['on'])} {whens}"
 
-    def _when(self, node: Node) -> str:
+    def _when(self, node: Node, source: str) -> str:
         matched = "MATCHED" if node.args.get("matched") else "NOT MATCHED"
         side = " BY SOURCE" * bool(node.args.get("source"))
         condition = self._listed(" AND ", filter(None, [node.args.get("condition")]))
@@ -175,6 +178,8 @@ class _Change:
             names = self._names(then.this.expressions if then.this else ())
             values = then.expression.expressions or [then.expression.this]
             action = f"INSERT{names}{self._listed(' VALUES (', values, ')')}"
+        elif type(then) is exp.Insert and then.text("this").upper() == "ROW":
+            action = f"INSERT VALUES ({source}.*)"
         elif type(then) is exp.Insert:
             action = "INSERT *"
         return f"WHEN {matched}{side}{condition} THEN {action}"

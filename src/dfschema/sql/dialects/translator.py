@@ -19,6 +19,7 @@ from dfschema.sql.dialects.ddl import (
     read_definition,
 )
 from dfschema.sql.dialects.marks import Marks
+from dfschema.sql.dialects.phrases import in_plainer_phrases
 from dfschema.sql.dialects.procedures import (
     Plain,
     embedded_texts,
@@ -66,7 +67,6 @@ class Translator:
         if not follows_dialect:
             self._dialect.NULL_ORDERING = "nulls_are_last"
         self._dialect.SUPPORTS_ORDER_BY_ALL = False
-        self._dialect.PRESERVE_ORIGINAL_NAMES = True  # type: ignore[attr-defined]
         if follows_dialect:
             self._dialect.to_json_path = lambda path: path  # type: ignore[method-assign]
         self._fixed_in_checks = SHARED_FUNCTIONS - self._rules.own_signatures
@@ -81,6 +81,8 @@ class Translator:
         """Calls of the `registered` functions are left as they were written."""
         source = Source(text, self._dialect, self._rules, errors is not None, self._follows_dialect)
         script: list[Parsed] = []
+        # With --clean, it first drops what an earlier run of it may have left.
+        is_cleaning = source.is_checked and "-- PostgreSQL database dump" in text[:200]
         for plain in plain_statements(source):
             try:
                 if isinstance(plain, PlanError):
@@ -88,7 +90,8 @@ class Translator:
                 if source.is_checked:
                     script += self._embedded(plain.tokens, source, registered)
                 parsed = self._statement(plain.tokens, source, registered)
-                if plain.is_conditional:
+                is_cleaning &= type(parsed.statement) is not Create
+                if plain.is_conditional or is_cleaning:
                     make_conditional(parsed.statement)
                 if plain.schema:
                     inside = Namespace(self._rules, path=(plain.schema,))
@@ -149,6 +152,8 @@ class Translator:
             origin = origin._replace(texts=frozenset(texts))
         fixed = self._fixed_in_checks if source.is_checked else self._fixed
         check_bounds(tokens, source, registered, fixed)
+        if source.is_checked:
+            tokens = in_plainer_phrases(tokens, source)
         tokens = respell(tokens, source, registered, fixed)
         try:
             statement, origin = _Translation(tokens, source, start, check_expressions=False).parsed(

@@ -21,7 +21,7 @@ from dfschema.sql.dialects.respelling import DISGUISE
 from dfschema.sql.dialects.source import Source
 from dfschema.sql.dialects.unpivot import is_unpivot, write_unpivot
 from dfschema.sql.syntax.script import parse
-from dfschema.sql.syntax.words import LEVELS, TRANSLATED, TYPE_KEYWORDS, Level
+from dfschema.sql.syntax.words import LEVELS, ONLY_COLUMNS, TRANSLATED, TYPE_KEYWORDS, Level
 from dfschema.text import fold_case, printable, quoted
 from dfschema.types.casts.units import PARTS, UNITS
 
@@ -37,16 +37,9 @@ _AROUND_CALLS = (exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.Window, exp.
 _VALUES = (exp.Condition, exp.Interval)
 _CONSTANT_OR_MARK = re.compile(r"""("[^"]*")|'[^']*'| /\* @\d+ \*/""")
 _HAS_NOT = "has_not"
-_HAVE_GRAMMARS = {
-    "ARRAY",
-    "EXISTS",
-    "EXTRACT",
-    "POSITION",
-    "ANY",
-    "SOME",
-    "TIME",
-    "TIMESTAMP",
-} | TYPE_KEYWORDS
+_HAVE_GRAMMARS = {"ARRAY", "EXISTS", "EXTRACT", "POSITION", "ANY", "SOME", *TYPE_KEYWORDS} | {
+    each for each in ONLY_COLUMNS if each.startswith(("TIME", "XML"))
+}
 _CLOCK = {"currentdate", "currenttimestamp", "localtime", "localtimestamp"}
 
 # A function's translation may repeat an argument, which doubles the text at each level.
@@ -113,7 +106,7 @@ class Writer:
     def _prepare(self, node: Node) -> None:
         """Changes the parts of `node`, which have not been rewritten yet."""
         if self.is_checked:
-            for_checks.simplify(node, self._source.rules)
+            for_checks.simplify(node, self._source)
             self.date_parts.update(map(self._source.fold, for_checks.date_parts(node)))
 
     def _text(self, node: Node) -> str:
@@ -331,7 +324,8 @@ class Writer:
             raise PlanError("the query nests the dialect's functions too deeply to be translated")
         if not self.is_checked:
             return node
-        if isinstance(node, exp.AggFunc) and text.partition("(")[0].lower() not in AGGREGATES:
+        is_lacking = text.partition("(")[0].lower() not in AGGREGATES or node.key == "approxtopk"
+        if isinstance(node, exp.AggFunc) and is_lacking:
             return self._as_opaque(node)
         # A translation may leave out an argument.
         text = _without_constants(text)

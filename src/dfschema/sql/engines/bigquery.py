@@ -12,6 +12,7 @@ from dfschema.sql.engines.record import (
 
 DIALECT = Dialect(
     "bigquery",
+    refuses_repeated_names=True,
     pseudo_columns=words("_table_suffix _partitiontime _partitiondate _file_name current_datetime"),
     ungrouped="none",
     loose_types=frozenset(),

@@ -4,6 +4,7 @@ from dfschema.sql.engines.record import Dialect, words
 
 DIALECT = Dialect(
     "duckdb",
+    has_strict_ddl=True,
     default_schema="main",
     loose_types=frozenset(),
     pseudo_columns=words("rowid user"),

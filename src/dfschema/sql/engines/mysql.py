@@ -17,6 +17,8 @@ _BINARY = "(CONVERT({0} USING utf8mb4) COLLATE utf8mb4_0900_bin)"
 DIALECT = Dialect(
     "mysql",
     filters_by_having=True,
+    upserts_see_source=True,
+    creates_by_name=True,
     has_dotted_fields=False,
     outputs_settle_names=True,
     names_after_text=True,

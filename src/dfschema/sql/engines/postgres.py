@@ -13,7 +13,9 @@ from dfschema.sql.engines.record import (
 
 DIALECT = Dialect(
     "postgres",
+    refuses_repeated_names=True,
     has_dotted_fields=False,
+    has_strict_ddl=True,
     unnests_rows=True,
     default_schema="public",
     views_follow="everything",

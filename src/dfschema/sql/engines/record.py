@@ -131,9 +131,17 @@ class Dialect:
     """Whether the fields of an unnested struct are columns, and `FROM t.list` unnests."""
     unnests_rows: bool = False
     """Whether an unnested struct is only its fields."""
+    upserts_see_source: bool = False
+    """Whether the UPDATE of an upsert may read the tables that its SELECT does."""
+    creates_by_name: bool = False
+    """Whether `CREATE TABLE t (a INT) SELECT b` has both columns."""
     inserts_fewer: bool = False
     """Whether INSERT without a list of columns may leave out the last ones."""
 
+    refuses_repeated_names: bool = False
+    """In a table or a view that is made from a query."""
+    has_strict_ddl: bool = False
+    """Whether even with IF EXISTS, a statement must name the kind of its object rightly."""
     views_follow: str = "nothing"
     """What a view keeps hold of: "nothing" but names, "renames", or "everything" that it reads.
 

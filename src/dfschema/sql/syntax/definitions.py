@@ -19,6 +19,7 @@ from dfschema.sql.syntax.statements import (
     Declare,
     Drop,
     DropOwner,
+    Index,
     Key,
     Statement,
     Use,
@@ -34,7 +35,7 @@ def _set(words: str) -> frozenset[str]:
 
 
 _DECLARED = {"MACRO": "FUNCTION", "DOMAIN": "TYPE"} | {
-    kind: kind for kind in ("FUNCTION", "AGGREGATE", "TYPE", "EXTENSION")
+    kind: kind for kind in ("FUNCTION", "AGGREGATE", "TYPE", "EXTENSION", "SEQUENCE")
 }
 OBJECTS = _set(
     """TABLE VIEW INDEX SCHEMA DATABASE SEQUENCE TRIGGER PROCEDURE PROC EVENT POLICY ROLE USER RULE
@@ -49,6 +50,7 @@ _ENDS_TYPE = _CONSTRAINTS | _set(
     """NOT NULL DEFAULT REFERENCES COLLATE GENERATED AS AUTO_INCREMENT AUTOINCREMENT IDENTITY
     COMMENT ON OPTIONS CHARSET USING FIRST AFTER ENCODE"""
 )
+_ONLY_IN_COLUMNS = _ENDS_TYPE - {"UNIQUE", "USING", "COMMENT"}
 _NOT_COLUMNS = _CONSTRAINTS | _INDEXES | _set("PARTITION DEFAULT ROW SEARCH CLUSTERING IDENTITY")
 _NO_TYPE = _set("SET DROP ADD RESET RESTART UNSET")
 _GENERIC_TYPES = _set("ARRAY STRUCT MAP RANGE")
@@ -164,8 +166,12 @@ class Definitions:
             if verb == "CREATE":
                 return self._table(before, rest)
             kind = "MATERIALIZED VIEW" if " MATERIALIZED " in before else kind
-            return self._alter(rest) if verb == "ALTER" else self._drop(kind, rest)
-        if verb == "CREATE" and kind == "SYNONYM":
+            if verb == "ALTER" and " SWAP WITH " in _keys(rest):
+                return self._swap(_after(rest, "IF EXISTS"))
+            return self._alter(kind, rest) if verb == "ALTER" else self._drop(kind, rest)
+        if verb == "CREATE" and kind == "INDEX" and " ON " in _keys(rest[:-1]):
+            return self._index(rest[[each.key for each in rest].index("ON") + 1 :])
+        if verb == "CREATE" and kind in ("SYNONYM", "STREAM"):
             return self._created(before, rest)[0]
         if verb == "ALTER" and kind == "SCHEMA" and _keys(rest[1:3]) == " RENAME TO ":
             return DropOwner(kind, self._name(rest), self._name(rest[3:]))
@@ -185,6 +191,13 @@ class Definitions:
             return Declare("AGGREGATE" if " AGGREGATE " in before else _DECLARED[kind], name)
         return Command(f"{verb} {kind}")
 
+    def _index(self, words: Sequence[Word]) -> Index:
+        words = _after(words, "ONLY", "TABLE")
+        listed = _split(next((each.inner for each in words if each.key == "("), ()))
+        plain = (e for e in listed if _keys(e[1:2]).strip() in ("", "ASC", "DESC"))
+        columns = [self._column(e) for e in plain if e[0].key == '"' or e[0].key.isidentifier()]
+        return Index(self._table_name(words), [e for e in columns if e.parts != ("ALL",)])
+
     def _variable(self, words: Sequence[Word]) -> Statement:
         """T-SQL's may be a table."""
         typed = _after(words[1:], "AS")
@@ -195,6 +208,12 @@ class Definitions:
     def _renaming(self, words: Sequence[Word]) -> Alter:
         new_name = self._dotted(self._dotted(words)[1][1:])[0]
         return _at(Alter(self._table_name(words), False, (), (), new_name=new_name), words[0])
+
+    def _swap(self, words: Sequence[Word]) -> Block:
+        one, other = self._table_name(words), self._table_name(self._dotted(words)[1][2:])
+        spare = _at(tree.TableName((*one.parts[:-1], f"{one.parts[-1]} swapped")), words[0])
+        moves = (one, spare), (other, one), (spare, other)
+        return Block([_at(Alter(a, False, (), (), new_name=b.parts), words[0]) for a, b in moves])
 
     def _sp_rename(self, texts: Sequence[Word]) -> Statement:
         """Without a third argument, the name may be that of a table, a column or anything else."""
@@ -283,7 +302,8 @@ class Definitions:
         """Outside MySQL, `key VARCHAR(9)` is a column."""
         if item[0].key not in _INDEXES:
             return item[0].key in _CONSTRAINTS
-        listed = next((word.inner for word in item[1:] if word.key == "("), ())
+        ends = (e for e in item[1:] if e.key == "(" or e.key in _ONLY_IN_COLUMNS)
+        listed = next(ends, _NOTHING).inner
         return bool(listed) and not (listed[0].key in ("'", "MAX") or listed[0].key.isdecimal())
 
     def _key(self, item: Sequence[Word]) -> list[Key]:
@@ -319,13 +339,13 @@ class Definitions:
         flags = " NOT NULL " not in rest, " AS " in rest or " IDENTITY " in rest
         return _at(tree.Member(self._name(item), type, *flags), item[0])
 
-    def _alter(self, words: Sequence[Word]) -> Alter:
+    def _alter(self, kind: str, words: Sequence[Word]) -> Alter:
         named = _after(words, "IF EXISTS", "ONLY")
         changes: list[ColumnChange] = []
         keys: list[Key] = []
         constraints: list[tuple[str, str | None]] = []
         if_exists, verb = _keys(words[:2]) == " IF EXISTS ", ""
-        node = Alter(self._table_name(named), if_exists, changes, keys, constraints)
+        node = Alter(self._table_name(named), if_exists, changes, keys, constraints, kind=kind)
         for action in _split(_after(self._dotted(named)[1], "*", "WITH CHECK", "WITH NOCHECK")):
             # In `ADD a INT, b INT`, the verb goes on. A column may be named like another verb.
             goes_on = verb in ("ADD", "DROP") and _keys(action[1:2]) != " = "
@@ -352,6 +372,7 @@ class Definitions:
                 elif is_column or self._is_column(verb, item):
                     old, new = self._change(verb, item, keys)
                     change = ColumnChange(old, new, is_optional, item[-1].key == "CASCADE")
+                    change.is_renaming = verb == "RENAME"
                     if _keys(item[1:]) in (" SET NOT NULL ", " DROP NOT NULL "):
                         change.is_nullable = item[1].key == "DROP"
                     changes += [_at(change, item[0])] * bool(old or new)

@@ -55,6 +55,7 @@ class ColumnChange(Node):
     new: Member | None
     is_optional: bool = False
     cascade: bool = False
+    is_renaming: bool = False
     is_nullable: bool | None = None
     """What SET NOT NULL or DROP NOT NULL makes of it."""
 
@@ -72,6 +73,7 @@ class Alter(Node):
     new_name: tuple[str, ...] = ()
     relation: tuple[str, TableName] | None = None
     """ATTACH or DETACH and a partition, or INHERIT or NO and a parent."""
+    kind: str = "TABLE"
 
     @property
     def adds_or_changes(self) -> bool:
@@ -128,10 +130,19 @@ class Word(NamedTuple):
 
 @syntax
 class Command(Node):
-    """Any other statement. `name` is its first words: GRANT, CREATE INDEX."""
+    """Any other statement. `name` is its first words: GRANT, CREATE TRIGGER."""
 
     name: str
     words: Sequence[Word] = ()
+
+
+@syntax
+class Index(Node):
+    """CREATE INDEX, of which a check looks at the table and the plain columns."""
+
+    table: TableName
+    columns: Sequence[Column]
+    is_conditional: bool = False
 
 
 @syntax
@@ -184,5 +195,5 @@ class Change(Node):
 
 
 Statement: TypeAlias = (
-    Query | Create | Alter | Drop | DropOwner | Declare | Use | Command | Change | Block
+    Query | Create | Alter | Drop | DropOwner | Declare | Use | Index | Command | Change | Block
 )

@@ -1,4 +1,4 @@
-# Every target sets up what it needs, given Python 3.11 or later, make and a C compiler.
+# Every target sets up what it needs, given Python 3.11 or later, make and a C++17 compiler.
 # ARGS goes to the tool: make test ARGS="-k parquet", make bench ARGS="--bench Planning".
 
 PYTHON ?= python3
@@ -61,7 +61,7 @@ test-dbt: $(INSTALLED) $(VENV)/test.txt ## Check a project that dbt compiles
 	build/dbt/bin/pip install --no-compile --quiet --disable-pip-version-check "dbt-core<1.11" dbt-duckdb
 	DBT=$(CURDIR)/build/dbt/bin/dbt $(BIN)/python -m pytest -q tests/checking -k dbt_compiled
 
-test-install: ## Install from a wheel and from git, outside the checkout, and run a wide job
+test-install: ## Install from a wheel, and with the newest Python from git, and run a wide job
 	PYTHON=$(PYTHON) tests/install.sh
 
 # The folder's name says which data its queries read, unless SUITE does: tpch or tpcds.

@@ -1,9 +1,15 @@
 // Reads the cells that programs write: plain numbers and booleans.
 #pragma once
 
+#include <cerrno>
 #include <charconv>
+#include <clocale>
 #include <cmath>
+#include <cstdlib>
 #include <string_view>
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
 
 #include "fields.h"
 
@@ -74,12 +80,19 @@ inline bool prints_back(double value, uint64_t units, int scale) {
 
 // The library's reading of the digits from `first` to `stop`, which have a mark after `digits` or none.
 static bool read_exactly(const uint8_t* first, const uint8_t* stop, int digits, bool is_small, double& value) {
-  char text[64];
+  char text[65] = {};
   if (stop - first > 64) return false;
   std::copy(first, stop, text);
   if (first + digits < stop && text[digits] == ',') text[digits] = '.';
   value = 0;  // What is too small for a double. What is too large is taken for a code, such as 12e4567.
+#ifdef __cpp_lib_to_chars
   return std::from_chars(text, text + (stop - first), value).ec == std::errc() || is_small;
+#else  // Apple's library has it only for integers.
+  static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  errno = 0;
+  value = strtod_l(text, nullptr, plain);
+  return !errno || (value && std::isfinite(value)) || is_small;
+#endif
 }
 
 static const uint8_t* read_word(const uint8_t* at, const uint8_t* first, Number& number) {

@@ -88,9 +88,9 @@ bench: $(INSTALLED) $(VENV)/bench.txt ## Run the asv suite; results go to .asv/
 	ASV_PYTHONPATH=$(CURDIR) $(BIN)/asv run --python=same --show-stderr \
 		--set-commit-hash $$(git rev-parse HEAD) $(ARGS)
 
-plot: $(INSTALLED) $(VENV)/bench.txt ## Time planning and the wide jobs; draw the pictures in docs/
+plot: $(INSTALLED) $(VENV)/bench.txt ## Time planning and the grid of jobs; draw the pictures in docs/
 	$(BIN)/python -m benchmarks.planning $(ARGS)
-	$(BIN)/python -m benchmarks.wide_jobs --source file --plot docs/wide-jobs.png
+	$(BIN)/python -m benchmarks.grid --plot docs/grid.png
 
 clean: ## Remove what was built, but not the virtual environment
 	rm -rf build dist .asv .data src/*.egg-info

@@ -86,6 +86,15 @@ STARTS = {
     "numpy": ("dense",),
     "pandas": ("square", "tall"),
 }
+LABELS = {
+    "parquet": "Parquet to Arrow, against Polars",
+    "memory": "Arrow to Arrow, against Polars",
+    "csv": "CSV to Arrow, against Polars",
+    "to_parquet": "Parquet to Parquet, against Polars",
+    "to_csv": "Parquet to CSV, against Polars",
+    "numpy": "Matrix to matrix, against numpy",
+    "pandas": "Frame to frame, against pandas",
+}
 _runs = count()
 
 
@@ -169,7 +178,8 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.grid", description=__doc__)
     parser.add_argument("starts", nargs="*", default=list(STARTS), help=", ".join(STARTS))
     parser.add_argument("--tables", nargs="+", choices=SHAPES, default=list(SHAPES))
-    args = parser.parse_args()
+    parser.add_argument("--plot", type=Path, help="where to draw the ratios")
+    args, found = parser.parse_args(), {}
     for start in args.starts:
         rows, ratios = [], []
         for name in (each for each in STARTS[start] if each in args.tables):
@@ -186,6 +196,13 @@ def main() -> None:
                 ["geometric mean", "", "", f"{significant(statistics.geometric_mean(ratios))}x"]
             )
             print_table([start, "dfschema, ms", "rival, ms", "ratio"], rows)
+            found[LABELS[start]] = ratios
+    every = [ratio for own in found.values() for ratio in own]
+    print(f"All {len(every)} jobs: {significant(statistics.geometric_mean(every))}x")
+    if args.plot:
+        from benchmarks.plot import draw_grid
+
+        draw_grid(found, args.plot)
 
 
 if __name__ == "__main__":

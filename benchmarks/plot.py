@@ -1,7 +1,8 @@
-"""Draws the pictures of the README: planning time against width, and the wide jobs."""
+"""Draws the pictures of the README: planning time against width, and the grid of whole jobs."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import geometric_mean
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -88,17 +89,25 @@ def _curve(axes: Axes, engine: str, by_width: dict[int, Timing], cap: float) -> 
         axes.plot(*segment, ":x", color=style["color"], markevery=[-1], linewidth=1)
 
 
-def draw_jobs(times: Mapping[str, Sequence[float]], title: str, path: Path) -> None:
-    """`times` has our seconds and Polars' for each job."""
-    figure = Figure(figsize=(12.4, 4), layout="constrained")
+def draw_grid(ratios: Mapping[str, Sequence[float]], path: Path) -> None:
+    """`ratios` has, for each kind of job, our time over the rival's in each job."""
+    every = [ratio for own in ratios.values() for ratio in own]
+    rows = {**ratios, f"All {len(every)} jobs": every}
+    figure = Figure(figsize=(10, 3.6), layout="constrained")
     axes = figure.subplots()
-    for place, engine in enumerate(("dfschema", "polars")):
-        style = {key: STYLES[engine][key] for key in ("label", "color")}
-        middles = [number + 0.4 * place - 0.2 for number in range(len(times))]
-        axes.bar(middles, [1000 * each[place] for each in times.values()], 0.4, **style)
-    axes.set_xticks(range(len(times)), list(times), rotation=45, ha="right")
-    axes.set(title=f"{title} (lower is better)", ylabel="milliseconds")
-    axes.margins(x=0.01)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
+    for place, own in enumerate(rows.values()):
+        colors = [STYLES["dfschema" if each < 1 else "polars"]["color"] for each in own]
+        axes.scatter(own, [place] * len(own), color=colors, alpha=0.6, linewidths=0)
+        axes.plot(geometric_mean(own), place, "|", color="black", markersize=18, markeredgewidth=2)
+    axes.axvline(1, color="grey", linewidth=1)
+    axes.set_xscale("log")
+    ticks = [0.1, 0.2, 0.5, 1, 2, 5]
+    axes.set_xticks(ticks, [f"{each:g}x" for each in ticks])
+    axes.minorticks_off()
+    labels = [f"{label}: {geometric_mean(own):.2f}x" for label, own in rows.items()]
+    axes.set_yticks(range(len(rows)), labels)
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.set_xlabel("Our time over the rival's. A dot is a job, and a bar is the geometric mean.")
+    axes.set_title("dfschema is faster on the left of 1x")
+    axes.spines[["top", "right", "left"]].set_visible(False)
     figure.savefig(path, dpi=120)

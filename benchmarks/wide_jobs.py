@@ -152,13 +152,13 @@ def time_job(job: Job, table: pa.Table, path: Path | None) -> list[float]:
 
 
 def compare(options: argparse.Namespace) -> None:
-    table, times, ratios, lines = wide_table(options.width, options.rows), {}, {}, []
+    table, ratios, lines = wide_table(options.width, options.rows), {}, []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "t.parquet") if options.source == "file" else None
         if path is not None:
             pq.write_table(table, path, compression=options.codec)
         for name in options.jobs or (JOBS if path else COMPUTING):
-            ours, theirs = times[name] = time_job(JOBS[name], table, path)
+            ours, theirs = time_job(JOBS[name], table, path)
             ratios[name] = ours / theirs
             lines.append([name, milliseconds(ours), milliseconds(theirs), f"{ours / theirs:.2f}x"])
     for kind, jobs in ("reading", READING), ("computing", COMPUTING):
@@ -167,12 +167,6 @@ def compare(options: argparse.Namespace) -> None:
                 [f"{kind}, geometric mean", "", "", f"{statistics.geometric_mean(own):.2f}x"]
             )
     print_table(["job", "dfschema, ms", "Polars, ms", "ratio"], lines)
-    if options.plot:
-        from benchmarks.plot import draw_jobs
-
-        source = "a Parquet file" if path else "memory"
-        title = f"Jobs on {options.width:,} columns of {options.rows:,} rows, from {source}"
-        draw_jobs(times, title, options.plot)
 
 
 def cost(name: str, width: int, rows: int) -> tuple[float, float]:
@@ -210,7 +204,6 @@ def main() -> None:
     parser.add_argument(
         "--scaling", action="store_true", help="ten times the columns, and the rows"
     )
-    parser.add_argument("--plot", type=Path, help="where to draw the times")
     options = parser.parse_args()
     (scaling if options.scaling else compare)(options)
 

@@ -10,7 +10,7 @@ from dfschema.functions.aggregate.registry import AGGREGATES
 from dfschema.functions.scalar.registry import FUNCTIONS
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
 from dfschema.sql.bind.calls import OTHER_FUNCTIONS
-from dfschema.sql.bind.macros import AGGREGATE_MACROS
+from dfschema.sql.bind.means import AGGREGATE_MACROS
 
 PAGE = Path(__file__).parent.parent / "docs" / "functions.md"
 GENERATED = re.compile(r"(?<=<!-- generated -->\n).*(?=<!-- end -->)", re.DOTALL)

@@ -168,19 +168,7 @@ cdef class ColumnList:
 
     def positions_in(self, ColumnSet ids not None):
         """The set of the positions that hold one of `ids`."""
-        cdef ColumnSet result = ColumnSet.__new__(ColumnSet)
-        cdef Py_ssize_t i, j
-        cdef Run run
-        for i in range(self._count):
-            run = self._run(i)
-            for j in range(ids._first_ending_after(run.start), ids._count):
-                if ids._run(j).start >= run.stop:
-                    break
-                result._push(
-                    run.offset + max(run.start, ids._run(j).start) - run.start,
-                    run.offset + min(run.stop, ids._run(j).stop) - run.start,
-                )
-        return result
+        return _overlaps(self, ids, True)
 
     def __len__(self):
         return self._length
@@ -335,18 +323,7 @@ cdef class ColumnSet(ColumnList):
         return result
 
     def __and__(self, ColumnSet other not None):
-        cdef ColumnSet result = ColumnSet.__new__(ColumnSet)
-        cdef Py_ssize_t i, j
-        cdef Run run
-        for i in range(self._count):
-            run = self._run(i)
-            for j in range(other._first_ending_after(run.start), other._count):
-                if other._run(j).start >= run.stop:
-                    break
-                result._push(
-                    max(run.start, other._run(j).start), min(run.stop, other._run(j).stop)
-                )
-        return result
+        return _overlaps(self, other, False)
 
     def __sub__(self, ColumnSet other not None):
         cdef ColumnSet result = ColumnSet.__new__(ColumnSet)
@@ -403,3 +380,21 @@ cdef int _by_start(const void* left, const void* right) noexcept nogil:
 
 def _unpickle(cls, runs):
     return cls.from_runs(runs)
+
+
+cdef ColumnSet _overlaps(ColumnList listed, ColumnSet ids, bint as_positions):
+    """The members of `listed` that are among `ids`, or their positions. Those must ascend."""
+    cdef ColumnSet result = ColumnSet.__new__(ColumnSet)
+    cdef Py_ssize_t i, j
+    cdef int64_t shift
+    cdef Run run
+    for i in range(listed._count):
+        run = listed._run(i)
+        shift = run.offset - run.start if as_positions else 0
+        for j in range(ids._first_ending_after(run.start), ids._count):
+            if ids._run(j).start >= run.stop:
+                break
+            result._push(
+                max(run.start, ids._run(j).start) + shift, min(run.stop, ids._run(j).stop) + shift
+            )
+    return result

@@ -93,3 +93,7 @@ def byte_size(count: int) -> str:
     """As `memory_limit` is written."""
     power = min((len(str(count)) - 1) // 3, 4)
     return f"{count / 1000**power:.3g}{('B', 'kB', 'MB', 'GB', 'TB')[power]}"
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())

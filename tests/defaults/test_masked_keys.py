@@ -8,10 +8,7 @@ import pytest
 from dfschema import SessionContext
 from dfschema.expr import Computed, call
 from dfschema.logical import ColumnSet, Project, Scan, new_column
-
-
-def rows(query):
-    return list(zip(*(column.to_pylist() for column in query.to_arrow().columns), strict=True))
+from tests.support.sessions import rows
 
 
 def mask_cards(plan):  # as in docs/extending.md

@@ -8,13 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dfschema import SessionContext
-
-
-def run(sql, source=None, dialect=None):
-    ctx = SessionContext(dialect=dialect or "duckdb")
-    if source is not None:
-        ctx.register("t", source)
-    return ctx.sql(sql).to_arrow().to_pydict()
+from tests.support.sessions import run
 
 
 def old_spark_date(path, days, metadata):

@@ -1,4 +1,4 @@
-"""A session of one table, and the first column of a query."""
+"""A session of one table, and a query's result in plain Python."""
 
 from dfschema import SessionContext
 
@@ -11,3 +11,14 @@ def session(source, **options):
 
 def column(ctx, sql):
     return ctx.sql(sql).to_arrow().column(0).to_pylist()
+
+
+def rows(query):
+    return list(zip(*(each.to_pylist() for each in query.to_arrow().columns), strict=True))
+
+
+def run(sql, source=None, dialect=None):
+    ctx = SessionContext(dialect=dialect or "duckdb")
+    if source is not None:
+        ctx.register("t", source)
+    return ctx.sql(sql).to_arrow().to_pydict()

@@ -7,7 +7,8 @@ from typing import Any
 from sqlglot import exp
 
 from dfschema.sql.dialects.source import Source
-from dfschema.sql.engines.record import Dialect, words
+from dfschema.sql.engines.record import Dialect
+from dfschema.text import word_set
 
 _FROM_ITEMS = (exp.From, exp.Join, exp.Lateral, exp.Table)
 _KEEP_NAMES = (
@@ -19,7 +20,9 @@ _KEEP_NAMES = (
     exp.Window,
     exp.WithinGroup,
 )
-_GENERATORS = words("explode explode_outer posexplode posexplode_outer inline inline_outer stack")
+_GENERATORS = word_set(
+    "explode explode_outer posexplode posexplode_outer inline inline_outer stack"
+)
 _OF_DATES = re.compile(r"date|time|last_day|get_format", re.IGNORECASE)
 _DATE_PART = re.compile(
     r"(iso_?)?(year|quarter|month|week|weekday|day|day_?of_?\w+|hour|minute|(milli|micro|nano)?second)s?"

@@ -10,16 +10,16 @@ from sqlglot.tokens import TokenType as T
 from dfschema.errors import PlanError
 from dfschema.sql.dialects.batches import bare_word, split_batch, with_whole_names
 from dfschema.sql.dialects.source import Source, token_beside
-from dfschema.sql.engines.record import words
 from dfschema.sql.syntax.statements import Alter, Block, Create, Drop, Index, Statement
+from dfschema.text import word_set
 
 # Each word that opens a branch or a loop, and those that may end its condition.
 _CONDITIONS = {
-    **dict.fromkeys(("IF", "ELSEIF", "ELSIF", "WHEN", "CASE", "EXCEPTION"), words("THEN")),
-    **dict.fromkeys(("WHILE", "FOR"), words("DO LOOP")),
+    **dict.fromkeys(("IF", "ELSEIF", "ELSIF", "WHEN", "CASE", "EXCEPTION"), word_set("THEN")),
+    **dict.fromkeys(("WHILE", "FOR"), word_set("DO LOOP")),
 }
-_TRANSACTIONS = words("TRAN TRANSACTION WORK DISTRIBUTED DEFERRED IMMEDIATE EXCLUSIVE ISOLATION")
-_RUNS_TEXT = words("DO EXEC EXECUTE SET PREPARE")
+_TRANSACTIONS = word_set("TRAN TRANSACTION WORK DISTRIBUTED DEFERRED IMMEDIATE EXCLUSIVE ISOLATION")
+_RUNS_TEXT = word_set("DO EXEC EXECUTE SET PREPARE")
 _DEFINITION = r"(?:CREATE|ALTER|DROP)\b"
 _BEFORE_DEFINITION = re.compile(
     rf"\b(?:BEGIN|THEN|ELSE|LOOP)\b(?=(?:\s|--.*+)*+(?:{_DEFINITION}|EXECUTE\b))", re.IGNORECASE

@@ -5,12 +5,12 @@ from functools import cache
 from importlib import import_module
 
 from dfschema.errors import UnsupportedError
-from dfschema.sql.engines.record import CORE_TYPES, DATE_FUNCTIONS, EVERY_TYPE, Dialect, words
-from dfschema.text import quoted
+from dfschema.sql.engines.record import CORE_TYPES, DATE_FUNCTIONS, EVERY_TYPE, Dialect
+from dfschema.text import quoted, word_set
 
 NAMES = ("duckdb", "postgres", "sqlite", "mysql", "bigquery", "snowflake", "tsql", "spark", "trino")
 _ALIASES = {"databricks": "spark", "presto": "trino", "athena": "trino"}
-_OF_ORACLE = words(
+_OF_ORACLE = word_set(
     """rownum rowid level nextval currval ora_rowscn connect_by_isleaf connect_by_iscycle
     column_value uid systimestamp"""
 )

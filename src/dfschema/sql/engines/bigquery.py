@@ -7,13 +7,15 @@ from dfschema.sql.engines.record import (
     Dialect,
     type_names,
     usual_features,
-    words,
 )
+from dfschema.text import word_set
 
 DIALECT = Dialect(
     "bigquery",
     refuses_repeated_names=True,
-    pseudo_columns=words("_table_suffix _partitiontime _partitiondate _file_name current_datetime"),
+    pseudo_columns=word_set(
+        "_table_suffix _partitiontime _partitiondate _file_name current_datetime"
+    ),
     ungrouped="none",
     loose_types=frozenset(),
     unnests_fields=True,
@@ -23,7 +25,7 @@ DIALECT = Dialect(
     fractions_are_floats=True,
     aliases_first=("GROUP BY", "HAVING", "QUALIFY", "ORDER BY"),
     types=type_names(
-        **dict.fromkeys(words("tinyint smallint int"), "bigint"),
+        **dict.fromkeys(word_set("tinyint smallint int"), "bigint"),
         decimal="decimal 38 9",
         time="time",
         timestamp="timestamp",
@@ -37,7 +39,7 @@ DIALECT = Dialect(
     features=(
         usual_features("EXCLUDE", "REPLACE", "WITH RECURSIVE", "a backslash in LIKE") - {"INTERVAL"}
     ),
-    functions=(USUAL | PAIRS | words("starts_with bool_and bool_or random")),
+    functions=(USUAL | PAIRS | word_set("starts_with bool_and bool_or random")),
     native=(
         {"/": "(CAST({0} AS FLOAT64) / {1})", "//": "DIV({0}, {1})", "round": "ROUND({0}, {1})"}
     ),

@@ -7,8 +7,8 @@ from dfschema.sql.engines.record import (
     Collation,
     Dialect,
     type_names,
-    words,
 )
+from dfschema.text import word_set
 
 # It has no NaN and no infinity, so an overflow stops the query.
 _DIVISOR = "IF({1} = 0, 9223372036854775807 + ({1} = 0), {1})"
@@ -22,7 +22,7 @@ DIALECT = Dialect(
     has_dotted_fields=False,
     outputs_settle_names=True,
     names_after_text=True,
-    pseudo_columns=words("utc_date utc_time utc_timestamp _rowid"),
+    pseudo_columns=word_set("utc_date utc_time utc_timestamp _rowid"),
     own_signatures=DATE_FUNCTIONS,
     meanings_file="mysql",
     is_confirmed=True,
@@ -48,8 +48,8 @@ DIALECT = Dialect(
         "ln": "LN(IF({0} <= 0, EXP(710 - {0}), {0}))",
     },
     no_limit=str(2**64 - 1),
-    features=(words("BOOLEAN LATERAL RANGE") | {"WITH RECURSIVE", "a backslash in LIKE"}),
-    functions=(USUAL - STATISTICS | words("reverse random")),
+    features=(word_set("BOOLEAN LATERAL RANGE") | {"WITH RECURSIVE", "a backslash in LIKE"}),
+    functions=(USUAL - STATISTICS | word_set("reverse random")),
     native=(
         {
             "/": "(CAST({0} AS DOUBLE) / {1})",

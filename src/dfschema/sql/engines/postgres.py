@@ -8,8 +8,8 @@ from dfschema.sql.engines.record import (
     table_columns,
     type_names,
     usual_features,
-    words,
 )
+from dfschema.text import word_set
 
 DIALECT = Dialect(
     "postgres",
@@ -22,7 +22,7 @@ DIALECT = Dialect(
     fold=str.lower,
     names_after_functions=True,
     value_names=("column", 1),
-    pseudo_columns=words("ctid xmin xmax cmin cmax tableoid user system_user"),
+    pseudo_columns=word_set("ctid xmin xmax cmin cmax tableoid user system_user"),
     table_functions=table_columns(
         json_each="key value",
         json_each_text="key value",
@@ -34,7 +34,7 @@ DIALECT = Dialect(
         jsonb_array_elements_text="value",
     )
     | dict.fromkeys(
-        words(
+        word_set(
             """json_object_keys jsonb_object_keys jsonb_path_query regexp_matches
             regexp_split_to_table string_to_table generate_subscripts"""
         ),
@@ -42,7 +42,7 @@ DIALECT = Dialect(
     ),
     loose_types=frozenset(),
     inserts_fewer=True,
-    own_signatures=words("to_timestamp"),
+    own_signatures=word_set("to_timestamp"),
     meanings_file="postgres",
     is_confirmed=True,
     keeps_scales=True,
@@ -87,7 +87,7 @@ DIALECT = Dialect(
     functions=(
         USUAL
         | PAIRS
-        | words(
+        | word_set(
             """~~* greatest least concat concat_ws starts_with strpos reverse
             md5 bool_and bool_or string_agg date_trunc random sin cos tan atan atan2 & | series"""
         )

@@ -6,13 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from dfschema.errors import UnsupportedError
+from dfschema.text import word_set
 
 if TYPE_CHECKING:
     from dfschema.sql.engines.meanings import Meanings
-
-
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
 
 
 def table_columns(**rows: str) -> dict[str, tuple[str, ...]]:
@@ -23,14 +20,14 @@ def type_names(**renamed: str) -> dict[str, str]:
     return {**CORE_TYPES, **renamed}
 
 
-CORE_TYPES = {name: name for name in words("boolean smallint bigint double decimal date text")}
-EVERY_TYPE = words("number string time boolean")
-DATE_FUNCTIONS = words(
+CORE_TYPES = {name: name for name in word_set("boolean smallint bigint double decimal date text")}
+EVERY_TYPE = word_set("number string time boolean")
+DATE_FUNCTIONS = word_set(
     "date_add date_sub date_diff datediff date_part datepart date_trunc datetrunc last_day"
 )
 
 
-SHARED_FUNCTIONS = words(
+SHARED_FUNCTIONS = word_set(
     """abs acos acosh age any any_value arg_max arg_min argmax argmin ascii asin asinh atan atan2
     atanh avg bit_length bool_and bool_or case cast cbrt ceil ceiling century char_length
     character_length chr coalesce columns concat concat_ws contains corr cos cosh cot count count_if
@@ -52,15 +49,15 @@ SHARED_FUNCTIONS = words(
     trunc try_cast try_strptime typeof ucase unicode unpack upper var_pop var_samp variance week
     weekday weekofyear xor year yearweek"""
 )
-_WRITTEN_EVERYWHERE = words(
+_WRITTEN_EVERYWHERE = word_set(
     """= <> < <= > >= is_distinct_from is_not_distinct_from not is_null is_not_null + - * / % negate
     || ~~ abs ceil floor nullif replace sign substring sqrt exp ln pow ** year month day
     count sum min max avg row_number rank dense_rank percent_rank cume_dist ntile lag lead
     first_value last_value"""
 )
-STATISTICS = words("stddev_samp stddev_pop var_samp var_pop")
-USUAL = STATISTICS | words("lower upper length trim ltrim rtrim hour minute quarter nth_value")
-PAIRS = words("corr covar_samp covar_pop")
+STATISTICS = word_set("stddev_samp stddev_pop var_samp var_pop")
+USUAL = STATISTICS | word_set("lower upper length trim ltrim rtrim hour minute quarter nth_value")
+PAIRS = word_set("corr covar_samp covar_pop")
 
 
 def usual_features(*names: str) -> frozenset[str]:

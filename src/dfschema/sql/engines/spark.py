@@ -8,15 +8,15 @@ from dfschema.sql.engines.record import (
     table_columns,
     type_names,
     usual_features,
-    words,
 )
+from dfschema.text import word_set
 
 DIALECT = Dialect(
     "spark",
-    pseudo_columns=words("_metadata"),
+    pseudo_columns=word_set("_metadata"),
     table_functions=table_columns(range="id"),
     ungrouped="none",
-    loose_types=words("string boolean"),
+    loose_types=word_set("string boolean"),
     inserts_fewer=True,
     own_signatures=DATE_FUNCTIONS | {"trunc", "to_timestamp"},
     meanings_file="spark",
@@ -33,12 +33,12 @@ DIALECT = Dialect(
         varchar="text",
         binary="blob",
         time="time",
-        **dict.fromkeys(words("timestamp timestamptz timestampltz timestampntz"), "timestamp"),
+        **dict.fromkeys(word_set("timestamp timestamptz timestampltz timestampntz"), "timestamp"),
     ),
     is_writable=True,
     features=(usual_features("LATERAL", "RANGE", "FILTER", "a backslash in LIKE") - {"INTERVAL"}),
     functions=(
-        USUAL | PAIRS | words("~~* contains starts_with greatest least bool_and bool_or random")
+        USUAL | PAIRS | word_set("~~* contains starts_with greatest least bool_and bool_or random")
     ),
     guarded={"ln": "IF({0} = 0, DOUBLE('-inf'), IF({0} < 0, DOUBLE('nan'), LN({0})))"},
     native=(

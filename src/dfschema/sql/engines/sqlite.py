@@ -1,6 +1,7 @@
 """SQLite."""
 
-from dfschema.sql.engines.record import Dialect, words
+from dfschema.sql.engines.record import Dialect
+from dfschema.text import word_set
 
 # It has no NaN, and no plainer way to raise an error.
 _FAIL = "JSON_EXTRACT('0', 'the result is not a number')"
@@ -16,14 +17,14 @@ DIALECT = Dialect(
     quotes_may_be_text=True,
     value_names=("column", 1),
     names_after_text=True,
-    pseudo_columns=words("rowid oid _rowid_"),
+    pseudo_columns=word_set("rowid oid _rowid_"),
     table_functions=dict.fromkeys(
         ("json_each", "json_tree"),
         ("key", "value", "type", "atom", "id", "parent", "fullkey", "path"),
     ),
     ungrouped="any",
     joins_see_later_tables=True,
-    own_signatures=words("strftime max min"),
+    own_signatures=word_set("strftime max min"),
     meanings_file="sqlite",
     is_confirmed=True,
     booleans_are_numbers=True,
@@ -33,17 +34,18 @@ DIALECT = Dialect(
     intersects_first=False,
     aliases_first=(),
     types={
-        **dict.fromkeys(words("tinyint smallint int bigint"), "bigint"),
-        **dict.fromkeys(words("float double"), "double"),
-        **dict.fromkeys(words("text char varchar"), "text"),
+        **dict.fromkeys(word_set("tinyint smallint int bigint"), "bigint"),
+        **dict.fromkeys(word_set("float double"), "double"),
+        **dict.fromkeys(word_set("text char varchar"), "text"),
     },
     using_order="",
     is_writable=True,
     fence="LIMIT -1 OFFSET 0",
     features=(
-        words("BOOLEAN GROUPS RANGE FILTER") | {"FULL JOIN", "WITH RECURSIVE", "EXCLUDE in a frame"}
+        word_set("BOOLEAN GROUPS RANGE FILTER")
+        | {"FULL JOIN", "WITH RECURSIVE", "EXCLUDE in a frame"}
     ),
-    functions=(words("length trim ltrim rtrim nth_value & |")),
+    functions=(word_set("length trim ltrim rtrim nth_value & |")),
     own_aggregates={"string_agg": "op_string_agg", "first": ""},
     guarded={
         "/": f"CASE WHEN {{1}} <> 0 THEN CAST({{0}} AS REAL) / {{1}} WHEN {{0}} = {{1}} "

@@ -7,8 +7,8 @@ from dfschema.sql.engines.record import (
     Dialect,
     type_names,
     usual_features,
-    words,
 )
+from dfschema.text import word_set
 
 DIALECT = Dialect(
     "trino",
@@ -35,6 +35,6 @@ DIALECT = Dialect(
     features=(
         usual_features("LATERAL", "WITH RECURSIVE", "GROUPS", "RANGE", "FILTER") - {"INTERVAL"}
     ),
-    functions=(USUAL | PAIRS | words("starts_with strpos bool_and bool_or random")),
+    functions=(USUAL | PAIRS | word_set("starts_with strpos bool_and bool_or random")),
     native=({"/": "(CAST({0} AS DOUBLE) / {1})", "//": "({0} / {1})", "round": "ROUND({0}, {1})"}),
 )

@@ -6,8 +6,8 @@ from dfschema.sql.engines.record import (
     Dialect,
     table_columns,
     type_names,
-    words,
 )
+from dfschema.text import word_set
 
 _BINARY = "COLLATE Latin1_General_100_BIN2"
 
@@ -17,7 +17,7 @@ DIALECT = Dialect(
     default_schema="dbo",
     uses_database=True,
     has_methods=True,
-    pseudo_columns=words("system_user user"),
+    pseudo_columns=word_set("system_user user"),
     table_functions=table_columns(string_split="value ordinal"),
     ungrouped="none",
     adds_strings=True,
@@ -35,6 +35,6 @@ DIALECT = Dialect(
     # Every collation ignores spaces at the end.
     collation=Collation(f"(({{0}} + NCHAR(0)) {_BINARY})", f"({{0}} {_BINARY})"),
     features=(frozenset({"FULL JOIN", "GROUPING SETS", "WITH RECURSIVE"})),
-    functions=(words("lower upper trim ltrim rtrim")),
+    functions=(word_set("lower upper trim ltrim rtrim")),
     native=({"/": "(CAST({0} AS FLOAT) / {1})", "//": "({0} / {1})", "round": "ROUND({0}, {1})"}),
 )

@@ -1,12 +1,14 @@
 """The rows that our joins give over those that DuckDB's do, and the time to plan large graphs.
 
 The tables are a snowflake after the Join Order Benchmark: films, with facts about them whose keys
-are skewed, and dimensions that the queries filter by text.
+are skewed, and dimensions that the queries filter by text. With a folder of TPC-DS queries as its
+argument, it counts their rows too.
 """
 
 import json
 import random
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,7 +18,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from benchmarks import tpc_data
 from benchmarks.report import print_table
+from benchmarks.tpch import read_queries
 from dfschema import SessionContext
 
 DIMENSIONS = {"kind": 7, "info": 110, "role": 12, "link": 18, "firm_type": 4, "cast_type": 4}
@@ -94,24 +98,23 @@ def _joined_in_duckdb(node):
     return own * ("JOIN" in kind or "PRODUCT" in kind) + sum(map(_joined_in_duckdb, children))
 
 
-def rows_out_of_joins(count=60):
-    with tempfile.TemporaryDirectory() as name:
-        shapes, ctx, rival = write_tables(folder := Path(name)), SessionContext(), duckdb.connect()
-        for table in shapes:
-            ctx.register(table, path := folder / f"{table}.parquet")
-            rival.execute(f"CREATE VIEW {table} AS FROM '{path}'")
-        ratios = []
-        for sql in (query(seed, shapes) for seed in range(count)):
-            operators = ctx.sql(sql).analyze().operators
-            ours = sum(each.rows for each in operators if "Join" in type(each.operator).__name__)
-            profile = rival.execute(f"EXPLAIN (ANALYZE, FORMAT json) {sql}").fetchone()[1]
-            ratios.append((ours + 100) / (_joined_in_duckdb(json.loads(profile)) + 100))
+def rows_out_of_joins(files, queries):
+    ctx, rival = SessionContext(), duckdb.connect()
+    for table, path in files.items():
+        ctx.register(table, path)
+        rival.execute(f"CREATE VIEW {table} AS FROM '{path}'")
+    ratios = []
+    for sql in queries:
+        operators = ctx.sql(sql).analyze().operators
+        ours = sum(each.rows for each in operators if "Join" in type(each.operator).__name__)
+        profile = rival.execute(f"EXPLAIN (ANALYZE, FORMAT json) {sql}").fetchone()[1]
+        ratios.append((ours + 100) / (_joined_in_duckdb(json.loads(profile)) + 100))
     figures = (
         f"{statistics.geometric_mean(ratios):.2f}x",
         f"{max(ratios):.1f}x",
         str(sum(e > 10 for e in ratios)),
     )
-    print_table(("queries", "geometric mean", "worst", "over 10x"), [(str(count), *figures)])
+    print_table(("queries", "geometric mean", "worst", "over 10x"), [(str(len(ratios)), *figures)])
 
 
 def large_graphs():
@@ -135,4 +138,9 @@ def large_graphs():
 
 if __name__ == "__main__":
     large_graphs()
-    rows_out_of_joins()
+    with tempfile.TemporaryDirectory() as name:
+        shapes = write_tables(Path(name))
+        files = {table: Path(name, f"{table}.parquet") for table in shapes}
+        rows_out_of_joins(files, [query(seed, shapes) for seed in range(60)])
+    for folder in sys.argv[1:]:
+        rows_out_of_joins(tpc_data.tables("tpcds", 0.1), read_queries(Path(folder)).values())

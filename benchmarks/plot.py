@@ -1,4 +1,4 @@
-"""Draws the pictures of the README: planning time against width, and the grid of whole jobs."""
+"""Draws the pictures of the manual: planning time against width, and the grid of whole jobs."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -181,7 +181,7 @@ def _array(values: Any) -> pa.Array | pa.ChunkedArray:
             values = values.astype(values.dtype.newbyteorder("="))
         if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "mM":
             # Given a mask, pyarrow would take NaT for a value.
-            values = values.filled(np.array("NaT", values.dtype)[()])
+            values = values.filled(np.array("NaT", values.dtype))  # type: ignore[arg-type]
     elif hasattr(values, "__arrow_c_stream__"):
         return pa.chunked_array(values)
     return _with_whole_moments(values, pa.array(values))

@@ -78,6 +78,15 @@ def test_amounts_that_a_double_would_merge(read_csv, texts, type):
     assert read_csv.table("\n".join(["v", *texts]))["v"].type == type
 
 
+def test_long_fractions_round_as_pythons_do(read_csv):
+    draw = random.Random(0)
+    texts = [f"{draw.randrange(2**52, 2**53)}.{draw.choice([5, 49, 51])}" for _ in range(300)]
+    texts += [f"0.{'0' * draw.randrange(9)}{draw.randrange(10**15, 10**19)}" for _ in range(2000)]
+    texts += [repr(draw.uniform(1, 10 ** draw.randrange(1, 15))) for _ in range(2000)]
+    table = read_csv.table("\n".join(["v", *texts]), types={"v": "double"})
+    assert table["v"].to_pylist() == list(map(float, texts))
+
+
 SAMPLE = 'id,x,s,b\n1,2.5,"a,""b""\n",true\n-20,NA, c ,FALSE\r\n,,,\n3,1e5,é,\n' * 3
 
 

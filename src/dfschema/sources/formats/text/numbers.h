@@ -1,6 +1,7 @@
 // Reads the cells that programs write: plain numbers and booleans.
 #pragma once
 
+#include <array>
 #include <cerrno>
 #include <charconv>
 #include <clocale>
@@ -67,15 +68,27 @@ inline uint32_t whole_form(bool is_listed, int digits) {
   return is_listed ? (digits == 3 ? 1u << WHOLE_TRIPLE : 1u << WHOLE) : 1u << WHOLE_UNLISTED;
 }
 
-// Whether `value`, printed to `scale` places, has the digits of `units`. If not, two amounts may share it.
-inline bool prints_back(double value, uint64_t units, int scale) {
-  int exponent;
-  unsigned __int128 exact = uint64_t(std::ldexp(std::frexp(value, &exponent), 53));
-  for (int i = 0; i < scale; i++) exact *= 5;
-  int shift = 53 - exponent - scale;
-  if (shift <= 0) return exact << -shift == units;
-  unsigned __int128 written = (unsigned __int128)units << shift;
-  return (exact > written ? exact - written : written - exact) + (units & 1) <= (unsigned __int128)1 << (shift - 1);
+constexpr auto POWERS_OF_FIVE = [] {
+  std::array<uint64_t, 28> powers{1};
+  for (size_t i = 1; i < powers.size(); i++) powers[i] = 5 * powers[i - 1];
+  return powers;
+}();
+
+// Sets `value` to the double nearest to `units` / 10^`scale`, and tells whether it prints to `scale`
+// places with the same digits. If not, two amounts may share it.
+inline bool divide_exactly(uint64_t units, int scale, double& value) {
+  if (!units) return value = 0, true;
+  int spare = __builtin_clzll(units), divisor_spare = __builtin_clzll(POWERS_OF_FIVE[scale]);
+  uint64_t divisor = POWERS_OF_FIVE[scale] << divisor_spare;
+  unsigned __int128 dividend = (unsigned __int128)units << (spare + 62);
+  uint64_t quotient = dividend / divisor;
+  // It has at least 62 bits, so its last one can stand for the remainder when it is rounded to 53.
+  double rounded = int64_t(quotient | (uint64_t(dividend) != quotient * divisor));
+  uint64_t bits = uint64_t(1023 + divisor_spare - spare - 62 - scale) << 52;
+  memcpy(&value, &bits, 8);
+  value *= rounded;
+  __int128 error = (unsigned __int128)uint64_t(rounded) * divisor - dividend;
+  return (error < 0 ? -error : error) + (units & 1) <= __int128(1) << (spare + 61);
 }
 
 // The library's reading of the digits from `first` to `stop`, which have a mark after `digits` or none.
@@ -153,8 +166,7 @@ inline const uint8_t* read_number(const uint8_t* at, uint8_t comma, Number& numb
     const uint8_t* leading = first;
     while (leading < next && (*leading == '0' || *leading == mark)) leading++;
     if (next - leading > 19 || scale > 27) return nullptr;
-    read_exactly(first, next, digits, true, number.value);
-    bool is_long = (!is_zero && digits + scale > 17) || !prints_back(number.value, units, scale);
+    bool is_long = !divide_exactly(units, scale, number.value) || (!is_zero && digits + scale > 17);
     number.forms |= is_long << LONG;
   }
   number.value = is_negative ? -number.value : number.value;

@@ -180,8 +180,10 @@ def _result(context: Context, node: Create, name: str) -> Table:
     table.heeds_case = statement.heeds_case
     read = [each.table for each in post_order(relation.plan) if type(each) is Scan]
     table.copied = frozenset(e for each in read for e in (each.name, *getattr(each, "copied", ())))
-    calls = {each.name for each in tree.walk(node.query) if type(each) is tree.Call}
-    calls = {each for each in calls if each in statement.catalog.declared}
+    parts: list[tree.Node] = [node.query] if statement.catalog.declared else []
+    for part in parts:
+        parts += tree.children(part)  # Unlike `walk`, it does not write out repeated items.
+    calls = {e.name for e in parts if type(e) is tree.Call and e.name in statement.catalog.declared}
     if statement.faults.count > faults or calls:
         table.copied |= {ANY_TABLE}
     if node.kind != "TABLE":

@@ -21,7 +21,7 @@ git clone --quiet "$repository" source
 install_into "$python" builder build
 # With no flags, build makes the sdist and then the wheel from it.
 builder/bin/python -m build --outdir dist source > build.log 2>&1 || { cat build.log; exit 1; }
-if grep -E -- ' -m(arch=native|avx)' build.log; then
+if grep -E -- ' -m(arch=|avx|bmi|sse[34])' build.log; then
     echo "the wheel would need this processor's instructions" >&2
     exit 1
 fi

@@ -99,3 +99,14 @@ def run_command(command: str) -> int:
         return main(words[1:])
     function = f'dfschema() {{ {shlex.quote(sys.executable)} -m dfschema "$@"; }}'
     return subprocess.run(["sh", "-c", f"{function}; {command}"]).returncode
+
+
+@pytest.mark.parametrize(
+    "page", [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], ids=lambda e: e.name
+)
+def test_links(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else [""]
+        assert anchor in (re.sub(r"[^\w -]", "", e).lower().replace(" ", "-") for e in titles)

@@ -65,6 +65,10 @@ def dbt(folder, nodes, files=None, target="target", **sections):
         ({"models/m.sql": "select 1 as a\n"}, False),
         ({"models/m.sql": "select nope"}, True),
         ({"models/m.sql": "select 1 as a", "models/new.sql": "select 2"}, True),
+        ({"models/m.sql": "select 1 as a", "models/new.py": "", ".dbtignore": "old/"}, True),
+        ({"models/m.sql": "select 1 as a", "models/old/x.sql": "", ".dbtignore": "old/"}, False),
+        ({"models/m.sql": "select 1 as a", "snapshots/new.sql": "select 2"}, True),
+        ({}, True),
     ],
 )
 def test_a_manifest_that_is_older_than_its_models(tmp_path, files, is_stale):
@@ -119,6 +123,15 @@ def test_diff(tmp_path):
     retyped = changes["orders.id"]
     assert (retyped.column, retyped.old_type) == (Column("orders", "id"), pa.int32())
     assert new.diff(new) == []
+
+
+def test_diff_of_types_that_we_lack_and_of_a_renamed_column(tmp_path):
+    first = "CREATE TABLE {}t (a int, b {}, c inet); CREATE VIEW v AS SELECT a FROM t"
+    old = {"1.sql": first.format("", "mood"), "2.sql": "ALTER TABLE t RENAME a TO z"}
+    new = old | {"1.sql": first.format("public.", "int"), "3.sql": "ALTER TABLE t DROP z CASCADE"}
+    old, new = (load(tmp_path / str(id(e)), e, dialect="postgres") for e in (old, new))
+    found = [(each.column.name, each.kind, names(each.downstream)) for each in new.diff(old)]
+    assert found == [("z", "dropped", "v.a"), ("b", "retyped", ""), ("a", "dropped", "")]
 
 
 def test_check_against(tmp_path, capfd):

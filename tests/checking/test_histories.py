@@ -86,7 +86,9 @@ def test_postgres_accepts_the_same_histories_and_ends_with_the_same_tables(tmp_p
 @pytest.mark.parametrize(
     "paths",
     [
-        ["2_make.sql", "9_view.sql", "10_name.sql"],
+        ["2_make.sql", "9_drill_down.sql", "10_add_rollback.sql"],
+        ["ddl/V1__make.sql", "views/V2__view.sql", "ddl/V3__name.sql"],
+        ["20170101120000_a/up.sql", "2019-02-26-002946_b/up.sql", "20200101000000_c/up.sql"],
         ["V1__make.sql", "V1.2__view.sql", "V1.10__name.sql"],
         ["2024-01-31_z/up.sql", "2024-02-01_y/up.sql", "2025-01-01_x/up.sql"],
         ["db/20240101120000_c.up.sql", "db/20240101120001_b.up.sql", "db/20240102000000_a.up.sql"],
@@ -101,7 +103,65 @@ def test_numbered_files_are_applied_in_order(tmp_path, paths):
     project = load(tmp_path, dict(zip(paths, texts, strict=True)), dialect="postgres")
     assert (project.diagnostics, project.tables()) == ([], ["t", "v"])
     assert project.schema("t").names == ["b"]
-    assert "t.a" in names(project.upstream("v.kept"))
+    assert names(project.upstream("v.kept")) == "t.a t.b"
+    assert names(project.downstream("t.b")) == "gone.a v.kept"
+
+
+@pytest.mark.parametrize(
+    ("up", "down"),
+    [
+        ("up/{}.sql", "down/{}.sql"),
+        ("{}.do.x.sql", "{}.undo.x.sql"),
+        ("{}_x_up.sql", "{}_x_down.sql"),
+    ],
+)
+def test_files_that_undo(tmp_path, up, down):
+    texts = {
+        up.format(1): "CREATE TABLE t (a int)",
+        down.format(1): "DROP TABLE t",
+        up.format(2): "-- Down migration is in its own file\nALTER TABLE t ADD b int",
+        down.format(2): "ALTER TABLE t DROP b",
+    }
+    project = load(tmp_path, texts, dialect="postgres")
+    assert (project.diagnostics, project.schema("t").names) == ([], ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "code"),
+    [
+        ("postgres", "CREATE TABLE u (a int b int)", "syntax"),
+        ("tsql", "CREATE TABLE u (a int NOT NULL b varchar(5))", "syntax"),
+        ("postgres", "CREATE TABLE u (a int,)", "syntax"),
+        ("mysql", "CREATE TABLE u (a int NOT NUL)", "syntax"),
+        ("mysql", "ALTER TABLE t DORP COLUMN a", "syntax"),
+        ("postgres", "ALTER TABLE t ADD COLUM c int", "syntax"),
+        ("postgres", "ALTER TABLE t DROP COLUMN a b", "syntax"),
+        ("postgres", "SELECT a, FROM t", "syntax"),
+        ("postgres", "UPDATE t SET a = 1, WHERE b = 1", "syntax"),
+        ("postgres", "ALTER TABLE t ADD c int\nALTER TABLE t DROP a", "syntax"),
+        ("postgres", "CREATE INDEX ON t (a)\nUPDATE t SET a = 1", "syntax"),
+        ("postgres", "GRANT SELECT, UPDATE ON t TO x\nDROP TABLE t", "syntax"),
+        ("postgres", "CREATE TABLE u (a int)\nSELECT a FROM t", "syntax"),
+        ("tsql", "SET NOCOUNT ON\nCRATE TABLE x (a int)", "syntax"),
+        ("tsql", "CREATE", "syntax"),
+        ("postgres", "TRUNCATE t, nope", "unknown-table"),
+        ("postgres", "ALTER TABLE nope ENABLE ROW LEVEL SECURITY", "unknown-table"),
+        ("postgres", "INSERT INTO t (a, a) VALUES (1, 1)", "invalid"),
+        (
+            "postgres",
+            "CREATE TYPE e AS ENUM (); ALTER TABLE t ADD c e; DROP TYPE e CASCADE; SELECT c FROM t",
+            "unknown-column",
+        ),
+        (
+            "postgres",
+            "CREATE VIEW v AS SELECT a FROM t; CREATE OR REPLACE VIEW v AS SELECT a::text FROM t",
+            "dependency",
+        ),
+    ],
+)
+def test_slips_in_a_migration(dialect, sql, code):
+    found = SessionContext(dialect=dialect).check(f"CREATE TABLE t (a int, b int);\n{sql}")
+    assert [each.code for each in found] == [code]
 
 
 def test_what_undoes_a_migration_is_checked_but_not_applied(tmp_path):

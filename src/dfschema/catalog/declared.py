@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import pyarrow as pa
+
 from dfschema._runs import ColumnSet
 from dfschema.catalog.table import UNKNOWN_ROWS, Table
 from dfschema.schema import DFSchema, TableReference, views
@@ -47,3 +49,12 @@ class DeclaredTable(Table):
         # Or each model of a long chain would have a slice for every one before it.
         if views.slice_count(self.schema) > _MOST_SLICES:
             self.schema = views.as_one_chunk(self.schema)
+
+
+FOREIGN_TYPE = b"sql_type"
+"""The key of a field's metadata for the name of a type that we lack."""
+
+
+def foreign_type(field: pa.Field) -> str:
+    name: bytes = (field.metadata or {}).get(FOREIGN_TYPE, b"")
+    return name.decode()

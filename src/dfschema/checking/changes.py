@@ -7,9 +7,11 @@ from typing import TypeAlias
 import pyarrow as pa
 
 from dfschema.catalog.catalog import Catalog
+from dfschema.catalog.declared import foreign_type
 from dfschema.catalog.table import Table
 from dfschema.checking.flows import Flow, Flows
 from dfschema.schema import Column, views
+from dfschema.sql.namespace import Namespace
 from dfschema.types import is_null
 
 Version: TypeAlias = tuple[Catalog, Flows]
@@ -26,31 +28,39 @@ class ColumnChange:
     """The columns that depend on it in either version, also by their filters and joins."""
 
 
-def changes(older: Version, newer: Version) -> Iterator[ColumnChange]:
+def changes(older: Version, newer: Version, namespace: Namespace) -> Iterator[ColumnChange]:
     (old_tables, old_flows), (new_tables, new_flows) = older, newer
     for old in sorted(old_tables.entries(), key=lambda each: each.name):
-        new = new_tables.find(old.name)
+        # `public.t` is `t`.
+        named = new_tables.ending_as(old.name)
+        new = named.get(namespace.resolve(tuple(old.name.split(".")), named, guesses=False) or "")
         if not isinstance(old, Table) or old is new:
             continue
-        before, after = old_flows.writers(old.name), new_flows.writers(old.name)
+        before, after = old_flows.writers(old.name), new_flows.writers(new.name if new else "")
         is_rewritten = [each.text for each in before] != [each.text for each in after]
         for field in old.schema.to_arrow():
-            name, type = field.name, None
+            name, now = field.name, None
             if isinstance(new, Table) and (
                 found := views.identifier_matches(new.schema, name, None)
             ):
-                type = views.type_at(new.schema, found[0])
+                now = new.schema.field(found[0])
             elif getattr(new, "is_partial", False):
                 continue
-            if type is None or (type != field.type and not (is_null(type) or is_null(field.type))):
-                kind = "dropped" if type is None else "retyped"
+            if now is None or len({_type_of(field), _type_of(now)} - {""}) > 1:
+                kind = "dropped" if now is None else "retyped"
             elif is_rewritten and _definitions(before, name) != _definitions(after, name):
                 kind = "changed"
             else:
                 continue
-            reached = (each.downstream(old.name, name, True) for each in (old_flows, new_flows))
-            downstream = frozenset().union(*reached)
-            yield ColumnChange(Column(old.name, name), kind, field.type, type, downstream)
+            reached = old_flows.downstream(old.name, name, True)
+            reached |= new_flows.downstream((new or old).name, name, True)
+            types = field.type, None if now is None else now.type
+            yield ColumnChange(Column(old.name, name), kind, *types, frozenset(reached))
+
+
+def _type_of(field: pa.Field) -> object:
+    """Empty if nothing tells it."""
+    return foreign_type(field) if is_null(field.type) else field.type
 
 
 def _definitions(flows: list[Flow], name: str) -> list[list[object]]:

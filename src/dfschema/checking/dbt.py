@@ -78,7 +78,7 @@ def _files(
             header = read_script(node.get("config", {}).get("sql_header") or "", reader, base, [])
             muted = (Parsed(each, origin._replace(is_muted=True)) for each, origin in header)
             file.script = [*muted, *read_script(code, reader, base, file.errors)]
-        elif is_sql and kind in ("model", "snapshot"):
+        elif is_sql and (kind in ("model", "snapshot") or _is_singular_test(node)):
             file.errors.append(PlanError(f"this {kind} has not been compiled: run `dbt compile`"))
         elif is_own and kind == "model":
             file.opaque = ".".join(parts), list(_inputs(node, nodes))
@@ -94,6 +94,10 @@ def _files(
                 if built_as != "incremental":
                     continue
         base.add(_table(".".join(parts), described.get(id), node, reader))
+
+
+def _is_singular_test(node: Any) -> bool:
+    return bool(node["resource_type"] == "test" and node["original_file_path"].endswith(".sql"))
 
 
 def _parts(node: Any) -> tuple[str, ...]:

@@ -1,6 +1,8 @@
 """Finds the files of a dbt project that have changed since dbt wrote its manifest."""
 
+import re
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from dfschema.checking.steps import File
 from dfschema.errors import PlanError
 
 _COMPILED = ("model", "snapshot", "analysis", "test")
+_SNAPSHOT = re.compile(r"\{%-?\s*snapshot\b[^%]*%\}(.*?)\{%-?\s*endsnapshot", re.DOTALL)
 
 
 def outdated(manifest: Any, root: Path) -> Iterator[File]:
@@ -19,11 +22,17 @@ def outdated(manifest: Any, root: Path) -> Iterator[File]:
     nodes = [*manifest["nodes"].values(), *disabled, *manifest.get("macros", {}).values()]
     own = [each for each in nodes if project in (None, each.get("package_name", project))]
     known = {root / each["original_file_path"].replace("\\", "/"): each for each in own}
-    folders = {root / "models"}
+    folders, has_sources = (
+        {root / "models", root / "snapshots"},
+        (root / "dbt_project.yml").exists(),
+    )
     for node in own:
         written = Path(node["original_file_path"].replace("\\", "/"))
         path, kind = root / written, node["resource_type"]
-        if written.suffix not in (".sql", ".py") or not (root / written.parts[0]).is_dir():
+        if written.suffix not in (".sql", ".py"):
+            continue
+        # A manifest may be given without its project.
+        if not ((has_sources and "checksum" in node) or (root / written.parts[0]).is_dir()):
             continue
         if kind in _COMPILED:
             folders.add(root / written.parts[0])
@@ -31,20 +40,39 @@ def outdated(manifest: Any, root: Path) -> Iterator[File]:
             yield _stale(path, "is gone")
         elif not _is_current(node, read_bytes(path).decode("utf-8-sig", "replace")):
             yield _stale(path, "has changed")
-    # dbt passes over what this file lists.
-    for folder in () if (root / ".dbtignore").exists() else sorted(folders):
-        for path in sorted(folder.rglob("[!.#~]*.sql")):
-            if path not in known and "fixtures" not in path.parts:
-                yield _stale(path, "is new")
+    yield from (_stale(path, "is new") for path in _sources(root, folders) if path not in known)
+
+
+def _sources(root: Path, folders: set[Path]) -> Iterator[Path]:
+    """The files that dbt would compile."""
+    ignored = [*_ignored(root / ".dbtignore"), "test*/fixtures"]
+    patterns = [*ignored, *(f"{each}/*" for each in ignored)]
+    for path in sorted(each for folder in folders for each in folder.rglob("[!.#~]*.*")):
+        parts = path.relative_to(root).parts
+        tails = ["/".join(parts[at:]) for at in range(len(parts))]
+        is_source = path.suffix == ".sql" or (path.suffix, parts[0]) == (".py", "models")
+        if is_source and not any(fnmatch(tail, each) for tail in tails for each in patterns):
+            yield path
+
+
+def _ignored(path: Path) -> list[str]:
+    lines = read_bytes(path).decode("utf-8-sig", "replace").splitlines() if path.is_file() else []
+    return [each.strip().replace("**/", "").strip("/") for each in lines]
+
+
+def _trimmed(text: str) -> str:
+    return "\n".join(filter(None, map(str.strip, text.splitlines())))
 
 
 def _is_current(node: Any, text: str) -> bool:
-    code, spaced = node.get("raw_code") or node.get("macro_sql"), " ".join(text.split())
+    code, spaced = (
+        _trimmed(node.get("raw_code") or node.get("macro_sql") or ""),
+        " ".join(text.split()),
+    )
+    if code and node["resource_type"] == "snapshot":
+        return code in map(_trimmed, _SNAPSHOT.findall(text) or [text])
     if code:
-        is_whole_file = node["resource_type"] in ("model", "analysis")
-        return (
-            " ".join(code.split()) == spaced if is_whole_file else " ".join(code.split()) in spaced
-        )
+        return code in _trimmed(text) if "macro_sql" in node else code == _trimmed(text)
     checksum = node.get("checksum", {})
     digests = (sha256(each.encode()).hexdigest() for each in (text, text.strip(), spaced))
     return checksum.get("name") != "sha256" or checksum["checksum"] in digests

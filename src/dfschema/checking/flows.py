@@ -24,7 +24,7 @@ UNKNOWN_COLUMNS = "*"
 class Flow:
     def __init__(self, write: Write, file: File) -> None:
         self._write, self._file, self.text = write, file, file.text
-        self.target = self.place(write.table)
+        self.target, self.is_former = self.place(write.table), write.is_former
 
     def place(self, table: Table) -> Place:
         return table.name, self._file if table.name in self._file.private else None
@@ -41,19 +41,19 @@ class Flow:
 
     def definition(self, name: str) -> list[object]:
         """Equal for two versions of a column if it is computed in the same way."""
-        table, positions, plan = self._write
+        table, positions, plan, _ = self._write
         outputs = positions.positions_in(_positions(table, [name]))
         return self.tracer.definition(ColumnSet(plan.ids.take(outputs))) if outputs else []
 
     def sources(self, names: Iterable[str], indirect: bool) -> Found:
-        table, positions, plan = self._write
+        table, positions, plan, _ = self._write
         outputs = positions.positions_in(_positions(table, names))
         traced = self.tracer.trace(ColumnSet(plan.ids.take(outputs)), indirect) if outputs else {}
         return ((self.place(each), _names(each, found)) for each, found in traced.items())
 
     def results(self, place: Place, names: Iterable[str], indirect: bool) -> Found:
         """Halves the outputs for as long as some depend on these columns, so few cost little."""
-        table, positions, plan = self._write
+        table, positions, plan, _ = self._write
         sought = {e: _positions(e, names) for e in self.tracer.tables() if self.place(e) == place}
         pending = [range(len(positions))] * any(sought.values())
         while pending:
@@ -69,6 +69,8 @@ class Flow:
 
 class WholeFlow:
     """For what cannot be traced: each of some columns may come from any of `read`."""
+
+    is_former = False
 
     def __init__(self, table: Table, columns: list[str], read: dict[Place, list[str]]) -> None:
         self.target: Place = table.name, None
@@ -103,10 +105,20 @@ class Edge(NamedTuple):
 class Flows:
     def __init__(self) -> None:
         self._writers: dict[Place, list[Flow | WholeFlow]] = defaultdict(list)
+        self._former: set[Column] = set()
 
     def add(self, write: Write, file: File) -> None:
         flow = Flow(write, file)
         self._writers[flow.target].append(flow)
+        if write.is_former:
+            self._former.update(Column(write.table.name, each) for each in flow.names())
+
+    def keep_names_in(self, catalog: Catalog) -> None:
+        """A column's former name is not downstream of it, unless another column has taken it."""
+        for column in list(self._former):
+            table = catalog.find(str(column.qualifier and column.qualifier.table))
+            if isinstance(table, Table) and _positions(table, [column.name]):
+                self._former.remove(column)
 
     def add_opaque(self, files: Iterable[File], catalog: Catalog) -> None:
         """A model that is not SQL may use any column of its inputs, and give any."""
@@ -137,7 +149,11 @@ class Flows:
                 pending.append(reader)
 
     def writers(self, table: str) -> list[Flow]:
-        return [each for each in self._writers.get((table, None), ()) if type(each) is Flow]
+        return [
+            each
+            for each in self._writers.get((table, None), ())
+            if type(each) is Flow and not each.is_former
+        ]
 
     @cached_property
     def _readers(self) -> dict[Place, list[Flow | WholeFlow]]:
@@ -163,18 +179,19 @@ class Flows:
             for flow in self._readers.get(place, ()):
                 yield from flow.results(place, names, indirect)
 
-        return _reached(table, column, step)
+        found = _reached(table, column, step)
+        former = found & self._former
+        return found - (former and former & self.upstream(table, column, False))
 
     def edges(self, within: set[Column] | None = None) -> Iterator[Edge]:
         """Each column that is written, or each of `among`, with its sources one step back."""
-        for (table, _), flows in self._writers.items():
+        for (table, _), every_flow in self._writers.items():
+            flows = [each for each in every_flow if not each.is_former]
             for name in dict.fromkeys(name for flow in flows for name in flow.names()):
                 column = Column(table, name)
                 if within is None or column in within:
                     direct, every = (
-                        _columns(
-                            found for flow in flows for found in flow.sources([name], indirect)
-                        )
+                        _columns(found for e in flows for found in e.sources([name], indirect))
                         for indirect in (False, True)
                     )
                     yield Edge(column, direct - {column}, every - direct - {column})

@@ -75,6 +75,7 @@ class Project:
             _put(base, name, chain[-1].results.get(name))
         for file, breakages in self._breakages.items():
             file.errors += (each.error for each in breakages if each.lasts_in(base))
+        self._flows.keep_names_in(base)
         self._flows.add_opaque(files, base)
         self.diagnostics: list[Diagnostic] = [
             each
@@ -116,7 +117,9 @@ class Project:
         """The columns of `older` that are dropped, retyped or computed otherwise here."""
         if not isinstance(older, Project):
             raise PlanError(f"diff takes a Project, not {type(older).__name__}")
-        return list(changes((older._catalog, older._flows), (self._catalog, self._flows)))
+        return list(
+            changes((older._catalog, older._flows), (self._catalog, self._flows), self._namespace)
+        )
 
     def tables(self) -> list[str]:
         """The names of its tables and views, and of those that it is given, sorted."""
@@ -241,8 +244,9 @@ def load_project(given: Paths, reader: Reader, base: Catalog) -> Project:
         raise SourceError("the project's files have no statement, so nothing was checked")
     versions = in_versions(version_of(file.path, paths) for file in files)
     histories = [[[files[at] for at in places] for places in each] for each in versions]
-    for file in (file for history in histories for own in history for file in own):
-        file.undo_line = undo_line(file.path, file.text)
+    for own in (own for history in histories for own in history):
+        for file in own:
+            file.undo_line = undo_line(file.path, file.text, is_paired=len(own) > 1)
     _name_lone_queries(files, base, Namespace(dialect_named(reader.dialect)))
     return Project(files, base, reader, histories)
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.catalog import View
-from dfschema.catalog.declared import DeclaredTable
+from dfschema.catalog.declared import DeclaredTable, foreign_type
 from dfschema.catalog.table import Table
 from dfschema.errors import PlanError
 from dfschema.logical.nodes import Output
@@ -36,8 +36,7 @@ def alter(statement: Statement, node: Alter) -> None:
     """The altered table is a new object. Costs its width for each column that changes."""
     if node.relation:
         _relate(statement, node.table, *node.relation)
-    # pg_dump gives a sequence its owner with ALTER TABLE too.
-    if not (node.adds_or_changes or node.constraints):
+    if not (node.adds_or_changes or node.constraints or node.needs_table):
         return
     # PostgreSQL renames indexes and sequences with it, which we do not keep.
     may_be_other = not (node.changes or node.keys or node.constraints)
@@ -78,6 +77,10 @@ def _check_strictly(table: Table, node: Alter) -> None:
 def drop_owner(statement: Statement, node: DropOwner) -> None:
     catalog, rules, owner = statement.catalog, statement.origin.rules, fold_case(node.name)
 
+    if node.kind in ("TYPE", "DOMAIN"):
+        _drop_columns_of_type(statement, node)
+        return
+
     def owns(table: DeclaredTable) -> bool:
         if node.kind == "FUNCTION":
             return owner in table.calls
@@ -92,6 +95,17 @@ def drop_owner(statement: Statement, node: DropOwner) -> None:
         table = catalog.ending_as(name)[name]
         assert type(table) is DeclaredTable
         _rename(statement, table, ".".join([*outer[:-1], str(node.new_name), last]), node)
+
+
+def _drop_columns_of_type(statement: Statement, node: DropOwner) -> None:
+    for table in dependents.declared(statement.catalog, lambda each: each.kind == "TABLE"):
+        for field in table.schema.to_arrow():
+            if foreign_type(field).rpartition(".")[2] == fold_case(node.name):
+                column = tree.Column((field.name,)).at(node)
+                table = _changed(
+                    statement, table, ColumnChange(column, None, cascade=True).at(node)
+                )
+                statement.catalog.add(table)
 
 
 def _rename(statement: Statement, old: DeclaredTable, name: str, node: tree.Node) -> None:
@@ -214,6 +228,9 @@ def _of_one(field: pa.Field) -> DFSchema:
 
 
 def _note_renaming(statement: Statement, old: Table, positions: ColumnList, new: Table) -> None:
-    relation = scanned(statement, old)
-    scope = relation.scope.select(positions)
-    statement.writes.append(Write(new, positions, Output(relation.plan, scope.ids, scope.schema)))
+    """Lineage goes both ways, since what read the old name now reads the new one."""
+    for source, target in (old, new), (new, old):
+        relation = scanned(statement, source)
+        scope = relation.scope.select(positions)
+        plan = Output(relation.plan, scope.ids, scope.schema)
+        statement.writes.append(Write(target, positions, plan, is_former=target is old))

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from dfschema._runs import ColumnList, ColumnSet
 from dfschema.catalog.catalog import Outline, View, last_part
-from dfschema.catalog.declared import ANY_TABLE, DeclaredTable
+from dfschema.catalog.declared import ANY_TABLE, FOREIGN_TYPE, DeclaredTable
 from dfschema.catalog.table import Table
 from dfschema.errors import DependencyError, PlanError, UnsupportedError
 from dfschema.logical.nodes import Output, Scan
@@ -19,6 +19,7 @@ from dfschema.schema import DFSchema
 from dfschema.sql.bind import dependents
 from dfschema.sql.bind.context import Context
 from dfschema.sql.bind.from_clause import bind_from
+from dfschema.sql.bind.opaque import family_of
 from dfschema.sql.bind.scope import Scope
 from dfschema.sql.bind.statement import Statement, Write
 from dfschema.sql.bind.types import arrow_type
@@ -71,6 +72,10 @@ def _check_replacement(
             message = f"replacing the view {quoted(old.name)} cannot drop or move {quoted(was)}"
             statement.report(DependencyError(message), node)
             return
+    for field, other in zip(old.schema.to_arrow(), new.schema.to_arrow(), strict=False):
+        if len({family_of(field.type), family_of(other.type)} - {None}) > 1:
+            message = f"replacing the view {quoted(old.name)} cannot retype {quoted(field.name)}"
+            statement.report(DependencyError(message), node)
 
 
 def created_name(statement: Statement, node: Create) -> str:
@@ -258,7 +263,10 @@ def positions_in(
 
 def declared_field(member: tree.Member) -> pa.Field:
     type = _declared_type(member.type)
-    return pa.field(member.name, type, member.is_nullable or pa.types.is_null(type))
+    if not pa.types.is_null(type):
+        return pa.field(member.name, type, member.is_nullable)
+    name = getattr(member.type, "name", "")
+    return pa.field(member.name, type, metadata={FOREIGN_TYPE: name} if name else None)
 
 
 def _declared_type(node: tree.Type | None) -> pa.DataType:

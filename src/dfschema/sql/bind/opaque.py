@@ -114,7 +114,11 @@ def may_be_valid(
     return type(error) is TypeMismatchError and _may_mix(rules, node, args)
 
 
+def family_of(type: pa.DataType) -> str | None:
+    return next((name for name, has in _FAMILIES.items() if has(type)), None)
+
+
 def _may_mix(rules: Dialect, node: tree.Node, args: Sequence[Expr]) -> bool:
-    families = {next((f for f, has in _FAMILIES.items() if has(e.type)), None) for e in args}
+    families = {family_of(each.type) for each in args}
     moves_a_date = type(node) is tree.Binary and node.operator in "+-" and "time" in families
     return None in families or moves_a_date or not families.isdisjoint(rules.loose_types)

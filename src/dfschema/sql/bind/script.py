@@ -37,7 +37,7 @@ from dfschema.sql.syntax.statements import (
     Declare,
     Drop,
     DropOwner,
-    Index,
+    Mention,
     Use,
 )
 from dfschema.text import fold_case
@@ -130,7 +130,7 @@ def _bind(context: Context, node: tree.Node) -> Output | None:
             raise unsupported(node)
         case Alter():
             alterations.alter(context.statement, node)
-        case Index(table, columns, False):
+        case Mention(_, table, columns, False):
             clause = context.clause(bind_from(context, [table]).scope)
             clause.bind_all(columns)
         case DropOwner():

@@ -37,6 +37,8 @@ class Write(NamedTuple):
     table: Table
     positions: ColumnList
     plan: Output
+    is_former: bool = False
+    """Whether they only had these names before they were renamed."""
 
 
 @dataclass(slots=True)

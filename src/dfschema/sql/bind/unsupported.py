@@ -2,13 +2,12 @@
 
 from dfschema.errors import UnsupportedError
 from dfschema.sql.syntax import tree
-from dfschema.sql.syntax.statements import Alter, Change, Command, Declare, DropOwner, Index
+from dfschema.sql.syntax.statements import Alter, Change, Command, Declare, DropOwner, Mention
 from dfschema.text import printable
 
 _NAMES: dict[type[tree.Node], str] = {
     Alter: "ALTER",
-    DropOwner: "DROP of a schema or a function",
-    Index: "CREATE INDEX",
+    DropOwner: "this DROP",
     tree.Collate: "COLLATE",
     tree.Default: "DEFAULT",
     tree.GroupingSets: "a grouping set",
@@ -19,7 +18,7 @@ _NAMES: dict[type[tree.Node], str] = {
 
 def unsupported(node: tree.Node) -> UnsupportedError:
     match node:
-        case Command(name) | Change(name):
+        case Command(name) | Change(name) | Mention(name):
             what = printable(name)
         case Declare(kind):
             what = "DECLARE" if kind == "VARIABLE" else f"CREATE {kind}"

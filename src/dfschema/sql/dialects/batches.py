@@ -35,7 +35,7 @@ def with_whole_names(tokens: list[Token], text: str) -> list[Token]:
         last = joined[-1] if joined else token
         sign = text[last.start : last.end + 1]
         is_table = sign == "@" and (keys[at] in tables or keys[at - 2] in _BEFORE_TABLE)
-        is_table &= keys[at - 4] != "FETCH" and keys[at - 5] != "FETCH"
+        is_table &= "FETCH" not in keys[max(at - 5, 0) : max(at - 3, 0)]
         if last.end + 1 == token.start and (is_table or sign in ("#", "##")):
             last.token_type, last.end = T.IDENTIFIER, token.end
             last.text = text[last.start : last.end + 1]

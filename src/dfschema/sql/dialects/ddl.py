@@ -12,7 +12,7 @@ from sqlglot.tokens import TokenType as T
 
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.sql.dialects import forms
-from dfschema.sql.dialects.source import Source
+from dfschema.sql.dialects.source import Source, token_beside
 from dfschema.sql.dialects.writer import exact_type
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax._parser import parse_type
@@ -65,6 +65,11 @@ def read_definition(tokens: list[Token], source: Source) -> Statement | Header:
         return statement
     assert type(statement) is Create
     query = tokens[start:]
+    if source.rules.has_strict_ddl and tokens[start - 1].token_type is not T.ALIAS:
+        raise source.unexpected(query[0], "expected AS, or the end of the statement")
+    if source.is_checked and "RECURSIVE" in (each.key for each in words[:5]):
+        name = next(at for at, each in enumerate(tokens) if each.text.upper() == "VIEW") + 1
+        query = _as_recursive(tokens[name:start], query, source)
     if not source.is_checked:
         if not _PLAIN_HEADER.fullmatch(" ".join(each.key for each in words)):
             kind = statement.kind.lower()
@@ -73,6 +78,17 @@ def read_definition(tokens: list[Token], source: Source) -> Statement | Header:
     elif found := _AFTER_QUERY.search(" ".join(each.text.upper() for each in query[-4:])):
         query = query[: -len(found[0].split())]
     return Header(statement, query)
+
+
+def _as_recursive(head: list[Token], query: list[Token], source: Source) -> list[Token]:
+    """CREATE RECURSIVE VIEW is short for a view of a recursive CTE. `head` is `name (…) AS`."""
+
+    def added(text: str) -> list[Token]:
+        return [token_beside(head[0], e.token_type, e.text) for e in source.dialect.tokenize(text)]
+
+    head = head[2:] if head[1].token_type is T.DOT else head
+    defined = [*added("WITH RECURSIVE"), *head, *added("("), *query]
+    return [*defined, *added(") SELECT * FROM"), head[0]]
 
 
 def _start_of_query(tokens: list[Token]) -> int | None:

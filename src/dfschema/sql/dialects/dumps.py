@@ -24,6 +24,7 @@ _SQLCMD = re.compile(r"^[ \t]*(?::[a-z]+\b|!!).*", re.MULTILINE | re.IGNORECASE)
 # A client puts a name in the place of each. So do we, of the same length.
 _VARIABLE = re.compile(r"\$\((\w+)\)")
 _PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
+_PLAY = re.compile(r"^#.*!Ups", re.MULTILINE)  # Play's evolutions have comments of their own.
 _ROUTINE = re.compile(
     r"(?:\s|--.*|/\*(?s:.*?)\*/)*+(?:CREATE|ALTER)\s+(?:OR\s+ALTER\s+)?(?:PROC|FUNCTION|TRIGGER)",
     re.IGNORECASE,
@@ -76,4 +77,6 @@ _CLIENTS: dict[str, Callable[[str], str]] = {
 
 
 def as_the_server_sees(text: str, dialect: str) -> str:
+    if _PLAY.search(text):
+        text = re.sub(r"(?m)^#.*", _blank, text)
     return _CLIENTS.get(dialect, str)(_PLACEHOLDER.sub(r"__\1_", text))

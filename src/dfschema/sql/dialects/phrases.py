@@ -36,6 +36,7 @@ _PHRASES = {
     "postgres": {
         r"(IS (?:NOT )?)(?:NFK?[CD] )?NORMALIZED ": r"\1 NULL",
         r"WHERE CURRENT OF <name>": "",
+        r"OVERRIDING (?:SYSTEM|USER) VALUE ": "",
         r"(SELECT )(?=FROM )": r"\1 NULL",
     },
     "snowflake": {

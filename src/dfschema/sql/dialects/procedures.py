@@ -10,7 +10,7 @@ from sqlglot.tokens import TokenType as T
 from dfschema.errors import PlanError
 from dfschema.sql.dialects.batches import bare_word, split_batch, with_whole_names
 from dfschema.sql.dialects.source import Source, token_beside
-from dfschema.sql.syntax.statements import Alter, Block, Create, Drop, Index, Statement
+from dfschema.sql.syntax.statements import Alter, Block, Create, Drop, Mention, Statement
 from dfschema.text import word_set
 
 # Each word that opens a branch or a loop, and those that may end its condition.
@@ -23,6 +23,9 @@ _RUNS_TEXT = word_set("DO EXEC EXECUTE SET PREPARE")
 _DEFINITION = r"(?:CREATE|ALTER|DROP)\b"
 _BEFORE_DEFINITION = re.compile(
     rf"\b(?:BEGIN|THEN|ELSE|LOOP)\b(?=(?:\s|--.*+)*+(?:{_DEFINITION}|EXECUTE\b))", re.IGNORECASE
+)
+_CREATES_OWNER = re.compile(
+    r"CREATE (?:OR REPLACE )?(?:TRANSIENT )?(SCHEMA|DATABASE) (?!ROLE )(?:IF NOT EXISTS )?"
 )
 _HAS_DEFINITION = re.compile(rf"\b{_DEFINITION}\s+(?:\w+\s+){{0,4}}(?:TABLE|VIEW)\b", re.IGNORECASE)
 
@@ -47,6 +50,8 @@ def plain_statements(source: Source) -> Iterator[Plain | PlanError]:
             yield from blocks.of_batch(
                 split_batch(with_whole_names(tokens, source.text), source.text)
             )
+        elif source.rules.uses_what_it_creates and (use := _implied_use(tokens, source)):
+            yield from (Plain(tokens), Plain(use))
         elif [bare_word(each, source.text) for each in tokens[:2]] == ["CREATE", "SCHEMA"]:
             yield from _schema_elements(tokens, source)
         else:
@@ -103,6 +108,16 @@ class _Blocks:
         return 0
 
 
+def _implied_use(tokens: list[Token], source: Source) -> list[Token]:
+    words = [bare_word(each, source.text) for each in tokens[:8]]
+    found = _CREATES_OWNER.match(" ".join(words) + " ")
+    if found is None:
+        return []
+    name = tokens[found[0].count(" ") :]
+    name = name[: 3 if [each.text for each in name[1:2]] == ["."] else 1]
+    return name and [*(token_beside(tokens[0], T.VAR, each) for each in ("USE", found[1])), *name]
+
+
 def _schema_elements(tokens: list[Token], source: Source) -> Iterator[Plain]:
     starts = [at for at, each in enumerate(tokens) if each.token_type is T.CREATE]
     for start, stop in zip(starts, [*starts[1:], len(tokens)], strict=True):
@@ -128,7 +143,7 @@ def make_conditional(node: Statement) -> None:
         node.if_exists = True
         for change in node.changes:
             change.is_optional = True
-    elif type(node) is Index:
+    elif type(node) is Mention:
         node.is_conditional = True
     elif type(node) is Block:
         for each in node.statements:

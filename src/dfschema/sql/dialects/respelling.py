@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 from copy import copy
+from itertools import pairwise
 
 from sqlglot import exp
 from sqlglot.tokens import Token
@@ -47,6 +48,13 @@ def respell(
     if tokens[0].token_type is T.REPLACE:
         tokens[0].token_type, tokens[0].text = T.INSERT, "INSERT"
     return disguise_unpivots(_Respelling(tokens, source, registered, fixed).run(), source)
+
+
+def refuse_last_commas(tokens: list[Token], source: Source) -> None:
+    """sqlglot passes over a comma at the end of a list."""
+    for comma, after in pairwise(tokens):
+        if comma.token_type is T.COMMA and after.token_type in (T.FROM, T.R_PAREN, T.WHERE):
+            raise source.unexpected(after, "expected an item after the comma")
 
 
 class _Respelling:

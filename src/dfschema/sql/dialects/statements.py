@@ -53,7 +53,8 @@ class _Change:
         items = returning.expressions if returning else []
         for column in returning.find_all(exp.Column) if returning else ():
             if column.table.lower() in ("inserted", "deleted", "old", "new"):
-                column.set("table", self._visible_name())
+                name = self._visible_name()
+                column.set("table", name.update_positions(column.args["table"]))
         body: str = getattr(self, f"_{node.key}")()
         return f"{ctes} {body}{self._listed(' RETURNING ', items)}"
 

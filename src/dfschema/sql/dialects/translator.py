@@ -26,7 +26,7 @@ from dfschema.sql.dialects.procedures import (
     make_conditional,
     plain_statements,
 )
-from dfschema.sql.dialects.respelling import respell
+from dfschema.sql.dialects.respelling import refuse_last_commas, respell
 from dfschema.sql.dialects.source import Source
 from dfschema.sql.dialects.statements import write_statement
 from dfschema.sql.dialects.strict import StrictWriter
@@ -137,6 +137,8 @@ class Translator:
         origin = Origin(source.place, False, Namespace(self._rules), self._follows_dialect)
         origin = origin._replace(by_record=source.is_strict)
         start, create = tokens[0].start, None
+        if source.is_checked and self._rules.refuses_last_commas:
+            refuse_last_commas(tokens, source)
         if is_definition(tokens, source):
             definition = read_definition(tokens, source)
             if not isinstance(definition, Header):

@@ -16,6 +16,7 @@ _BINARY = "(CONVERT({0} USING utf8mb4) COLLATE utf8mb4_0900_bin)"
 
 DIALECT = Dialect(
     "mysql",
+    refuses_last_commas=True,
     filters_by_having=True,
     upserts_see_source=True,
     creates_by_name=True,

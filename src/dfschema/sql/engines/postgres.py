@@ -13,6 +13,7 @@ from dfschema.text import word_set
 
 DIALECT = Dialect(
     "postgres",
+    refuses_last_commas=True,
     refuses_repeated_names=True,
     has_dotted_fields=False,
     has_strict_ddl=True,

@@ -135,6 +135,9 @@ class Dialect:
     inserts_fewer: bool = False
     """Whether INSERT without a list of columns may leave out the last ones."""
 
+    uses_what_it_creates: bool = False
+    """Whether a new schema or database becomes the current one."""
+    refuses_last_commas: bool = False
     refuses_repeated_names: bool = False
     """In a table or a view that is made from a query."""
     has_strict_ddl: bool = False

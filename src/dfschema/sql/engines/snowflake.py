@@ -16,6 +16,7 @@ DIALECT = Dialect(
     has_implicit_recursion=True,
     default_schema="public",
     uses_database=True,
+    uses_what_it_creates=True,
     has_stages=True,
     has_dotted_fields=False,
     joins_see_aliases=True,

@@ -9,6 +9,7 @@ _POWER = f"IIF({{0}} < 0 AND {{1}} <> ROUND({{1}}), {_FAIL}, POWER({{0}}, {{1}})
 
 DIALECT = Dialect(
     "sqlite",
+    refuses_last_commas=True,
     has_dotted_fields=False,
     allows_duplicate_names=True,
     has_implicit_recursion=True,

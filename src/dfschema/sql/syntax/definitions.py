@@ -4,12 +4,12 @@ Dumps hold clauses without number, and few bear on names, types or keys. The res
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
 from dfschema.errors import PlanError, SQLSyntaxError
-from dfschema.sql.syntax import tree
+from dfschema.sql.syntax import slips, tree
 from dfschema.sql.syntax.statements import (
     Alter,
     Block,
@@ -19,8 +19,8 @@ from dfschema.sql.syntax.statements import (
     Declare,
     Drop,
     DropOwner,
-    Index,
     Key,
+    Mention,
     Statement,
     Use,
     Word,
@@ -110,7 +110,12 @@ class Definitions:
         self._last, words = flat[-1], nested(flat)
         if words[-1].key == "(?":
             raise self._expected("a closing bracket", ())
+        self._refuse(slips.in_statement(words))
         return _at(self._statement(words), words[0])
+
+    def _refuse(self, found: Iterable[slips.Slip]) -> None:
+        for word, expected in found:
+            raise self._expected(expected, [word])
 
     def header(self, flat: Sequence[Word]) -> Create:
         """The words of a table or a view that come before its query."""
@@ -150,6 +155,9 @@ class Definitions:
             return Block(list(map(self._renaming, _split(words[2:]))))
         if verb in ("EXEC", "EXECUTE", "SP_RENAME") and " SP_RENAME " in _keys(words[:6]):
             return self._sp_rename([each for each in words if each.key == "'"])
+        if verb == "TRUNCATE" and " IF EXISTS " not in keys:
+            tables = map(self._table_name, _split(_after(words[1:], "TABLE", "ONLY")))
+            return Block([_at(Mention(verb, each), words[0]) for each in tables])
         if verb not in ("CREATE", "ALTER", "DROP"):
             return Command(verb)
         index = next((i for i, word in enumerate(words) if word.key in OBJECTS), None)
@@ -177,11 +185,11 @@ class Definitions:
             table = self._table_name(_after(rest[2:], "OBJECT ::"))
             return Alter(table, True, (), (), new_name=(self._name(rest), table.parts[-1]))
         is_owner = kind in ("SCHEMA", "DATABASE") or (
-            kind == "FUNCTION" and rest[-1:] and rest[-1].key == "CASCADE"
+            kind in ("FUNCTION", "TYPE", "DOMAIN") and rest[-1:] and rest[-1].key == "CASCADE"
         )
         if verb == "DROP" and is_owner:
-            listed = _split(_after(rest, "IF EXISTS"))
-            return Block([_at(DropOwner(kind, self._dotted(e)[0][-1]), e[0]) for e in listed])
+            owners = _split(_after(rest, "IF EXISTS"))
+            return Block([_at(DropOwner(kind, self._dotted(e)[0][-1]), e[0]) for e in owners])
         if verb == "ALTER" and kind in _DECLARED and _keys(rest[-3:-1]) == " RENAME TO ":
             return Declare(_DECLARED[kind], rest[-1].text)
         if verb == "CREATE" and kind in _DECLARED:
@@ -189,12 +197,12 @@ class Definitions:
             return Declare("AGGREGATE" if " AGGREGATE " in before else _DECLARED[kind], name)
         return Command(f"{verb} {kind}")
 
-    def _index(self, words: Sequence[Word]) -> Index:
+    def _index(self, words: Sequence[Word]) -> Mention:
         words = _after(words, "ONLY", "TABLE")
         listed = _split(next((each.inner for each in words if each.key == "("), ()))
         plain = (e for e in listed if _keys(e[1:2]).strip() in ("", "ASC", "DESC"))
         columns = [self._column(e) for e in plain if e[0].key == '"' or e[0].key.isidentifier()]
-        return Index(self._table_name(words), [e for e in columns if e.parts != ("ALL",)])
+        return Mention("CREATE INDEX", self._table_name(words), columns)
 
     def _variable(self, words: Sequence[Word]) -> Statement:
         """T-SQL's may be a table."""
@@ -322,6 +330,7 @@ class Definitions:
 
     def _member(self, item: Sequence[Word], keys: list[Key]) -> tree.Member:
         """Adds to `keys` if the column is one."""
+        self._refuse(slips.in_column(item))
         end = 1
         while end < len(item) and item[end].key not in _ENDS_TYPE:
             if item[end].key == "CHARACTER" and _keys(item[end + 1 : end + 2]) == " SET ":
@@ -345,6 +354,7 @@ class Definitions:
         if_exists, verb = _keys(words[:2]) == " IF EXISTS ", ""
         node = Alter(self._table_name(named), if_exists, changes, keys, constraints, kind=kind)
         for action in _split(_after(self._dotted(named)[1], "*", "WITH CHECK", "WITH NOCHECK")):
+            self._refuse(slips.in_action(action))
             # In `ADD a INT, b INT`, the verb goes on. A column may be named like another verb.
             goes_on = verb in ("ADD", "DROP") and _keys(action[1:2]) != " = "
             if action[0].key in _ACTIONS or not goes_on:
@@ -356,6 +366,7 @@ class Definitions:
                     other = action[verb != "INHERIT" :]
                     node.relation = (verb, self._table_name(other)) if other[0].text else None
                 continue
+            node.needs_table |= verb in ("ADD", "ENABLE", "DISABLE", "VALIDATE")
             is_column = _keys(action[:1]) in (" COLUMN ", " COLUMNS ")
             rest = _after(action[is_column:], "IF EXISTS", "IF NOT EXISTS")
             is_optional = len(rest) < len(action) - is_column

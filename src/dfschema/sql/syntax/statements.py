@@ -74,6 +74,8 @@ class Alter(Node):
     relation: tuple[str, TableName] | None = None
     """ATTACH or DETACH and a partition, or INHERIT or NO and a parent."""
     kind: str = "TABLE"
+    needs_table: bool = False
+    """Whether it does what only a table can, where pg_dump also alters sequences as tables."""
 
     @property
     def adds_or_changes(self) -> bool:
@@ -92,7 +94,7 @@ class Drop(Node):
 
 @syntax
 class DropOwner(Node):
-    """DROP of a SCHEMA or a DATABASE, or of a FUNCTION with CASCADE, which takes tables with it."""
+    """DROP of a SCHEMA or a DATABASE, or with CASCADE of a FUNCTION, a TYPE or a DOMAIN."""
 
     kind: str
     name: str
@@ -137,11 +139,12 @@ class Command(Node):
 
 
 @syntax
-class Index(Node):
-    """CREATE INDEX, of which a check looks at the table and the plain columns."""
+class Mention(Node):
+    """CREATE INDEX or TRUNCATE, of which a check looks only at the names."""
 
+    name: str
     table: TableName
-    columns: Sequence[Column]
+    columns: Sequence[Column] = ()
     is_conditional: bool = False
 
 
@@ -195,5 +198,5 @@ class Change(Node):
 
 
 Statement: TypeAlias = (
-    Query | Create | Alter | Drop | DropOwner | Declare | Use | Index | Command | Change | Block
+    Query | Create | Alter | Drop | DropOwner | Declare | Use | Mention | Command | Change | Block
 )

@@ -147,6 +147,8 @@ ARGUMENTS = {
     "double": [*"finu", "0.5"],
     "text": [*"sqe", "'ab'", "'A'", "'é'"],
     "stored": ["s"],
+    "sized": ["CAST(s0 AS VARCHAR(3))"],
+    "unsized": ["s"],
     "str": [*"sindot", "'ab'"],
     "printed": [*"sindof"],
     "scaled": ["n", "(n0 * 1.5)"],

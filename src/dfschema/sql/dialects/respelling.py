@@ -109,6 +109,9 @@ class _Respelling:
                     self._result[-1:] = [token_beside(after, T.EQ, "="), before]
                     after.token_type, after.text = token.token_type, token.text
                     token.token_type = T.VAR
+                case T.LOCK if after.token_type is not T.IN:
+                    # Outside MySQL's `LOCK IN SHARE MODE`, it is a name.
+                    token.token_type = T.VAR
                 case T.INTERVAL:
                     self._has_interval = True
                 case T.PLUS if self._has_interval and after.token_type in (T.NUMBER, T.STRING):

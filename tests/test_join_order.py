@@ -83,6 +83,21 @@ def test_a_string_filter_on_a_file_is_judged_by_a_sample(tmp_path):
     assert 400 < estimate(ctx.sql(sql), "FilterExec") < 1_600
 
 
+def test_facts_may_refer_to_a_small_part_of_a_calendar():
+    ctx, days, rows = SessionContext(), np.arange(73_000), np.arange(50_000)
+    ctx.register("calendar", {"day": days, "year": days // 365})
+    ctx.register("items", {"item": np.arange(100), "kind": np.arange(100) % 25})
+    ctx.register("sales", {"day": 36_500 + rows % 1_825, "item": rows // 7 % 100})
+    sql = (
+        "FROM sales JOIN calendar USING (day) JOIN items USING (item) WHERE year = 101 AND kind = 3"
+    )
+    joined = [
+        e.rows for e in ctx.sql(sql).analyze().operators if "Join" in type(e.operator).__name__
+    ]
+    # The year keeps a fifth of the sales, and the kind only one in 25.
+    assert max(joined) < 50_000 / 20
+
+
 def test_a_table_without_data_has_the_size_that_it_is_given():
     ctx = SessionContext()
     ctx.register("t", pa.schema({"k": pa.int64()}), rows=123_000)

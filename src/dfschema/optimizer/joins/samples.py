@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 
 from dfschema import compute as pc
@@ -15,6 +16,7 @@ from dfschema.logical.nodes import Barrier, Filter, LogicalPlan, Scan
 from dfschema.logical.nodes.base import ColumnOrigin
 from dfschema.optimizer.estimates import Estimates
 from dfschema.tree.walk import post_order
+from dfschema.types.buffers import from_numpy, to_numpy
 
 _MOST_COLUMNS = 8
 _FIRST_TRIED = 1024
@@ -33,6 +35,7 @@ class Sampled:
         inner = plan.input if type(plan) is Barrier else plan
         scan = inner.input if type(inner) is Filter else inner
         self._scan = scan if type(scan) is Scan and scan.table.sample else None
+        self._predicate = inner.predicate if self._scan and type(inner) is Filter else None
         if self._scan and type(inner) is Filter and (share := self._share(inner.predicate)):
             inner = Filter(scan, inner.predicate, share)
             self.plan = Barrier(inner) if type(plan) is Barrier else inner
@@ -74,15 +77,16 @@ class Sampled:
             return ColumnOrigin(origin.rows, origin.statistics._replace(distinct=distinct))
         return origin
 
-    def lists_keys(self, id: int) -> bool:
-        """Whether it knows all the values that pass, and none repeats."""
-        if self._passing is None:
+    def is_filtered_key(self, id: int) -> bool:
+        if self._predicate is None:
             return False
         origin = self.origin(id)
         return (origin.distinct or 0) >= 0.9 * origin.rows
 
     def share_of(self, id: int, other: "Sampled", other_id: int) -> float | None:
         """The share of another table's rows that refer to a row that passes."""
+        if self._passing is None:
+            return self._share_within(id, other.origin(other_id))
         keys, values = self._column(id), other._column(other_id) if other is not self else None
         if keys is None or values is None or not types.has_bounds(keys.type):
             return None
@@ -90,6 +94,26 @@ class Sampled:
         assert sample
         matches = pc.is_in(values, keys.filter(self._passing)).true_count
         return max(matches, 0.5) / len(values) if sample.is_uniform else None
+
+    def _share_within(self, id: int, other: ColumnOrigin) -> float | None:
+        """For a table that refers to a small range of the keys, as sales do to a calendar."""
+        predicate, bounds, own = self._predicate, other.statistics, self.origin(id)
+        if not (predicate and bounds and _may_evaluate(predicate)):
+            return None
+        low, high = bounds.minimum, bounds.maximum
+        if low is None or high is None or high - low > own.rows / 2:
+            return None
+        columns = {each: self._column(each) for each in (id, *predicate.columns)}
+        if any(e is None for e in columns.values()) or not types.is_integer(columns[id].type):  # type: ignore[union-attr]
+            return None
+        with suppress(DFSchemaError):
+            keys = to_numpy(columns[id])
+            inside = from_numpy(np.flatnonzero((keys >= low) & (keys <= high)), types.BIGINT)
+            if len(inside) >= _ENOUGH:
+                tried = {each: pc.take(values, inside) for each, values in columns.items()}
+                matches = Evaluator().evaluate(predicate, tried, len(inside)).true_count
+                return float(max(matches, 0.5) / len(inside))
+        return None
 
 
 def _may_evaluate(predicate: Expr) -> bool:

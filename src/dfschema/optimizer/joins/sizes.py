@@ -31,9 +31,10 @@ def search_of(graph: JoinGraph, estimates: Estimates) -> Search:
         is_fixed = number in graph.fixed
         classes.append(dict.fromkeys(members, 1.0) if is_fixed else _distinct_values(origins))
         for place, key in members.items() if not is_fixed and len(members) <= _MOST_PAIRED else ():
-            for other, column in members.items() if samples[place].lists_keys(key.id) else ():
-                share = samples[place].share_of(key.id, samples[other], column.id)
-                if other != place and share is not None:
+            for other, column in members.items() if samples[place].is_filtered_key(key.id) else ():
+                if other != place and (
+                    share := samples[place].share_of(key.id, samples[other], column.id)
+                ):
                     expected = rows[place] / max(classes[-1][place], classes[-1][other])
                     edges.append((1 << place | 1 << other, share / expected, True))
     edges += _composite_keys(graph, classes, estimates)

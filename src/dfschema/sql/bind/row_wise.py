@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 from dfschema._runs import ColumnSet
-from dfschema.errors import PlanError, TypeMismatchError
+from dfschema.errors import PlanError, TypeMismatchError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import AggregateCall, Bound, Frame, OrderKey
 from dfschema.expr.aggregates import aggregate_call, window_call
-from dfschema.expr.nodes import Expr, Literal, Spelling
+from dfschema.expr.nodes import ColumnRef, Expr, Literal, Spelling
 from dfschema.expr.templates import Across, Elements, Names, member
 from dfschema.functions.scalar.list_aggregates import LIST_AGGREGATES
 from dfschema.functions.window.registry import WINDOW_FUNCTIONS
@@ -141,7 +141,7 @@ def _across(parts: _Parts, call: Callable[[list[Expr]], AggregateCall], written:
 
 
 def bind_alias(clause: Clause, nodes: Sequence[tree.Expression]) -> Expr:
-    """The name of the selected column, or else that which the argument would have as an output."""
+    """The name of the selected column, or of a plain one."""
     if len(nodes) != 1:
         raise PlanError("alias takes one argument")
     expr, selected = clause.bind(nodes[0]), clause.selected
@@ -150,5 +150,6 @@ def bind_alias(clause: Clause, nodes: Sequence[tree.Expression]) -> Expr:
             raise NoTemplate
         return Names(selected.row.fields[selector]).at(selected.places)
     require_single([expr])
-    name = clause.block.name_of(expr)
-    return Literal(name, VARCHAR, Spelling(f"alias({name})", VARCHAR))
+    if type(nodes[0]) is not tree.Column or type(expr) is not ColumnRef:
+        raise UnsupportedError("alias is supported only of a column or a selector")
+    return Literal(expr.name, VARCHAR, Spelling(f"alias({expr.name})", VARCHAR))

@@ -16,7 +16,7 @@ SCORES = "SELECT (COLUMNS(*) - avg(COLUMNS(*)) OVER ()) / stddev_pop(COLUMNS(*))
 
 def main():
     pq.write_table(pa.table({f"c{i}": [i, -i] for i in range(1, WIDTH + 1)}), "w.parquet")
-    ctx = SessionContext()
+    ctx = SessionContext(allow_files=True)
     ctx.register("t", "w.parquet")
     assert ctx.sql(SCORES).to_numpy().tolist() == [[1] * WIDTH, [-1] * WIDTH]
     ctx.sql("SELECT c1 / 3 AS third FROM t").write("thirds.csv")

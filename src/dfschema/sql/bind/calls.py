@@ -48,6 +48,8 @@ from dfschema.types import type_name
 _SCHEMAS = ("main", "pg_catalog", "system", "system.main")
 
 
+_OF_SYSTEMS = ("snowflake", "sys")
+"""Schemas with more functions than we list."""
 _QUANTILES = {"percentile_cont": "quantile_cont", "percentile_disc": "quantile_disc"}
 OTHER_FUNCTIONS = frozenset(
     {*SPECIAL_FORMS, *MACROS, *AGGREGATE_MACROS, *LAMBDA_FUNCTIONS, *STRUCT_FUNCTIONS, *UNNESTING}
@@ -66,7 +68,7 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
         node = replace(node, name=full, qualifier=()).at(node)
     if node.qualifier and (owner := _owner_of_method(clause, node)) is not None:
         return opaque([owner, *clause.bind_operands(node)], node.name)
-    if clause.statement.is_check and fold_case(".".join(node.qualifier[:1])) == "snowflake":
+    if clause.statement.is_check and fold_case(".".join(node.qualifier[:1])) in _OF_SYSTEMS:
         raise UnsupportedError(f"function {quoted(node.name)} is not supported")
     is_own = node.name in catalog.functions or node.is_implied
     if not is_own and catalog.declared.get(node.name) in ("FUNCTION", "AGGREGATE"):

@@ -8,8 +8,8 @@ from dfschema.errors import GroupingError, PlanError, UnsupportedError
 from dfschema.expr import build
 from dfschema.expr.aggregate_nodes import Frame
 from dfschema.expr.aggregates import window_call
-from dfschema.expr.nodes import TRUE, Computed, Expr, SortKey
-from dfschema.expr.rewrite import replace
+from dfschema.expr.nodes import TRUE, Call, Computed, Expr, SortKey
+from dfschema.expr.rewrite import conjuncts, replace
 from dfschema.expr.templates import (
     Definition,
     define,
@@ -19,7 +19,16 @@ from dfschema.expr.templates import (
     written_out,
 )
 from dfschema.logical.correlation import correlation
-from dfschema.logical.nodes import Aggregate, Apply, Filter, LogicalPlan, Project, Sort, Window
+from dfschema.logical.nodes import (
+    Aggregate,
+    Apply,
+    Filter,
+    LogicalPlan,
+    Project,
+    Scan,
+    Sort,
+    Window,
+)
 from dfschema.plan.base import NO_COLUMNS
 from dfschema.plan.shapes import WindowKeys
 from dfschema.schema.views import as_nullable
@@ -35,6 +44,7 @@ from dfschema.sql.bind.select_list import SelectList
 from dfschema.sql.bind.set_operations import distinct
 from dfschema.sql.bind.statement import Statement
 from dfschema.sql.syntax import tree
+from dfschema.tree.walk import post_order
 
 
 def bind_select(
@@ -178,7 +188,7 @@ class _Planner:
         """Gives a value in each group to the columns that are read after grouping, if they may."""
         block, allowed = self._block, self._statement.origin.rules.ungrouped
         has_keys = self._statement.has_keyed_table or plan.kinds & Aggregate.bit
-        if allowed == "none" or not (has_keys or allowed == "any"):
+        if allowed == "none" or not (has_keys or allowed == "any" or self._statement.is_check):
             return
         scope = self._outputs.scope
         above += [*(expr for _, expr in self._outputs.definitions), *block.windows.expressions()]
@@ -186,6 +196,10 @@ class _Planner:
         ungrouped = ((read | block.applies.reads()) & plan.columns) - block.grouping.keys
         if ungrouped and has_keys:
             block.grouping.add_determined(ungrouped, plan)
+        if ungrouped and self._statement.is_check and len(block.grouping.sets) <= 1:
+            block.grouping.keys |= ungrouped & _fixed_as_written(
+                self._statement, plan, block.grouping.keys
+            )
         if allowed == "any" and (bare := ungrouped - block.grouping.keys):
             ids = {id: block.grouping.add_bare(plan.ref(id)).columns[0] for id in bare}
             renumbered = ColumnList([ids.get(id, id) for id in scope.ids])
@@ -312,6 +326,22 @@ class _Planner:
         number = self._statement.ids.column(call.type, call.name)
         numbered = Window(plan, window, (Computed(number, call),))
         return Filter(numbered, build.call("=", number, build.number("1")))
+
+
+def _fixed_as_written(statement: Statement, plan: LogicalPlan, keys: ColumnSet) -> ColumnSet:
+    """Engines accept a table whose key is grouped, however it is joined. MySQL knows WHERE too."""
+    fixed = NO_COLUMNS
+    if statement.origin.rules.is_duckdb:
+        return fixed
+    for each in post_order(plan):
+        if type(each) is Scan:
+            own = (ColumnSet(each.ids.take(key)) for key in each.table.keys)
+            fixed |= each.columns if any(key.issubset(keys) for key in own) else NO_COLUMNS
+    if type(plan) is Filter and statement.origin.rules.filters_by_having:
+        for term in conjuncts(plan.predicate):
+            if type(term) is Call and term.name == "=" and len(term.columns - keys) == 1:
+                fixed |= term.columns
+    return fixed
 
 
 def _project(plan: LogicalPlan, needed: ColumnSet, computed: list[Definition]) -> LogicalPlan:

@@ -36,6 +36,7 @@ _PHRASES = {
     "postgres": {
         r"(IS (?:NOT )?)(?:NFK?[CD] )?NORMALIZED ": r"\1 NULL",
         r"WHERE CURRENT OF <name>": "",
+        r"USING [<>] ": "",
         r"OVERRIDING (?:SYSTEM|USER) VALUE ": "",
         r"(SELECT )(?=FROM )": r"\1 NULL",
     },
@@ -54,6 +55,7 @@ _PHRASES = {
         r"^(INSERT .*? )EXEC(?:UTE)? .*": r"\1 DEFAULT VALUES",
         r"^(DELETE .*? )(OUTPUT .*? )((?:FROM|WHERE) .*)": r"\1 \3 \2",
         r"WHERE CURRENT OF <name>": "",
+        r"! ([<>] )": r"\1",
         r"(OPEN(?:ROWSET|QUERY|XML) )(?!\( \) )<(…)>": r"\1 ()",
         r"IDENTITY <(…)>|\$ ?(?:IDENTITY|ROWGUID) ": "NULL",
         r"\$(?=\d)[\d. ]*? (?![\d.])": "0.0",

@@ -68,7 +68,7 @@ class _Respelling:
         self._registered, self._fixed = registered, fixed
         self._has_json = source.rules.name == "postgres"
         """Whether `?` is an operator too."""
-        self._is_update = tokens[0].token_type is T.UPDATE
+        self._is_update = any(each.token_type is T.UPDATE for each in tokens)
         self._result: list[Token] = []
         self._openers: list[int] = []
         self._closed_twice: set[int] = set()

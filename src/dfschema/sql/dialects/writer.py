@@ -132,6 +132,7 @@ class Writer:
         match node:
             case exp.Identifier():
                 name = _hashes(node) + node.name.removeprefix(DISGUISE)
+                name = name or " " * self.is_checked  # MySQL allows `AS ''`.
                 node.set("this", name if node.quoted else self._source.fold(name))
                 node.set("quoted", True)
                 return (
@@ -151,8 +152,13 @@ class Writer:
                 return self._parameter(node)
             case exp.Anonymous():
                 name = node.name.removeprefix(DISGUISE)
+                # BigQuery quotes a whole path.
+                outer, _, name = name.rpartition(".") if self.is_checked else ("", "", name)
                 self.written_calls.add(fold_case(name))
-                return self._call(name, node.expressions, node)
+                call = self._call(name, node.expressions, node)
+                return (
+                    exp.Dot(this=exp.to_identifier(outer, True), expression=call) if outer else call
+                )
             case exp.DataType():
                 return exact_type(node)
             case exp.Interval():

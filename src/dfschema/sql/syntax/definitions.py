@@ -343,7 +343,8 @@ class Definitions:
             keys.append(
                 _at(Key([self._column(item)], " PRIMARY " in rest, next(named, "")), item[0])
             )
-        flags = " NOT NULL " not in rest, " AS " in rest or " IDENTITY " in rest
+        is_generated = " AS " in rest or " IDENTITY " in rest or _keys(item[1:2]) == " ROWVERSION "
+        flags = " NOT NULL " not in rest, is_generated
         return _at(tree.Member(self._name(item), type, *flags), item[0])
 
     def _alter(self, kind: str, words: Sequence[Word]) -> Alter:

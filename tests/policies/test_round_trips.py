@@ -159,3 +159,12 @@ def test_a_view_does_not_name_a_hidden_column(guarded):
     guarded.add_policy("events", hide="note")
     with pytest.raises(PlanError, match="reads a column that is gone"):
         guarded.sql("SELECT id FROM notes")
+
+
+@pytest.mark.parametrize("text", [r"\w@.*", "a :b.c", 'a :"b"', "${x}", r"x \g y"])
+def test_a_loaded_view_keeps_its_strings(tmp_path, text):
+    dump = f"CREATE TABLE t (m text); CREATE VIEW v AS SELECT m FROM t WHERE m = '{text}';"
+    (tmp_path / "dump.sql").write_text(dump)
+    ctx = SessionContext(dialect="postgres")
+    ctx.load_schema(tmp_path / "dump.sql")
+    assert f"'{text}'" in ctx.sql("SELECT m FROM v").to_sql("postgres")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 _PSQL = re.compile(r"^\\[a-z]+\b.*|(?<=FROM stdin;)\r?\n(?:.*\n)*?\\\.(?=\r?$)", re.MULTILINE)
-_PSQL_SENDS = re.compile(r"(?<=\s)\\g(?:set|exec|x)?\b.*")
+_PSQL_SENDS = re.compile(r"(?<=\s)\\g(?:set|exec|x)?\b[^'\n]*$", re.MULTILINE)
 _PSQL_NAME = re.compile(
     r"(?<=[\s(,=]):(?=[A-Z_]\w*\.)|(?<=TABLE ):|@(?=\w+@\.)|(?<=\w)@(?=\.)", re.I
 )

@@ -61,7 +61,7 @@ class Source:
         follows_dialect: bool = False,
     ) -> None:
         self.text = as_the_server_sees(text, rules.name) if is_checked else text
-        self.dialect = dialect
+        self._written, self.dialect = text, dialect
         self.rules = rules
         self.is_checked = is_checked
         self.is_strict = follows_dialect and not is_checked
@@ -92,6 +92,10 @@ class Source:
                     yield self.at(token.start, UnsupportedError("/*! … */ is not supported"))
                 # Comments would be written out again, and sqlglot obeys some.
                 token.comments = []
+                if self.is_checked and (
+                    kind is TokenType.IDENTIFIER or kind.name.endswith("STRING")
+                ):
+                    self._restore(token)
                 statement.append(token)
             elif statement:
                 yield statement
@@ -100,6 +104,14 @@ class Source:
             yield self._unreadable(tokens[-1].end + 1 if tokens else 0)
         elif statement:
             yield statement
+
+    def _restore(self, token: Token) -> None:
+        """In quotes, what a client would read is plain text, which a loaded view must keep."""
+        written = self._written[token.start : token.end + 1]
+        # `[$(db)]` must stay the same name as `$(db)`.
+        is_variable = token.token_type is TokenType.IDENTIFIER and "$" in written
+        if written != self.text[token.start : token.end + 1] and not is_variable:
+            token.text = self._tokenizer().tokenize(written)[-1].text
 
     def _is_executable(self, token: Token) -> bool:
         return self.rules.name == "mysql" and any(

@@ -27,13 +27,16 @@ def _invalid(args: Sequence[Value], type: pa.DataType) -> Value:
 
 def _significant(args: Sequence[Value], type: pa.DataType) -> Value:
     """The nearest number of 15 digits, which drops the error of a binary fraction."""
-    values = to_numpy(args[0])
+    values, valid = to_numpy(args[0]), validity(args)
+    is_long = np.isfinite(values) & (np.abs(values) >= 1e15)
+    if (is_long if valid is None else is_long & valid).any():
+        raise UnsupportedError("a NUMERIC result of more than 15 whole digits is not supported")
     with np.errstate(all="ignore"):
         places = 14 - np.floor(np.log10(np.abs(values)))
         up, down = 10.0 ** np.maximum(places, 0), 10.0 ** np.maximum(-places, 0)
         rounded = np.rint(values * up / down) * down / up
     kept = np.where(np.abs(places) <= _EXACT_POWERS, rounded, values)
-    return from_numpy(kept, type, validity(args))
+    return from_numpy(kept, type, valid)
 
 
 def _of_any_scale(args: Sequence[Argument]) -> Signature | None:
@@ -55,7 +58,7 @@ FUNCTIONS = (
         "unsupported value", Takes((VARCHAR,), types.NULL_TYPE), _unsupported, fallible=True
     ),
     ScalarFunction("invalid argument", Takes((VARCHAR,), types.NULL_TYPE), _invalid, fallible=True),
-    ScalarFunction("significant digits", Takes((DOUBLE,), DOUBLE), _significant),
+    ScalarFunction("significant digits", Takes((DOUBLE,), DOUBLE), _significant, fallible=True),
     ScalarFunction("unscaled decimal", _of_any_scale, _same_digits),
     ScalarFunction("rescaled decimal", _to_any_scale, _same_digits, strict=False),
 )

@@ -21,14 +21,13 @@ def outdated(manifest: Any, root: Path) -> Iterator[File]:
     disabled = [node for listed in (manifest.get("disabled") or {}).values() for node in listed]
     nodes = [*manifest["nodes"].values(), *disabled, *manifest.get("macros", {}).values()]
     own = [each for each in nodes if project in (None, each.get("package_name", project))]
-    known = {root / each["original_file_path"].replace("\\", "/"): each for each in own}
-    folders, has_sources = (
-        {root / "models", root / "snapshots"},
-        (root / "dbt_project.yml").exists(),
-    )
+    known: set[Path] = set()
+    folders = {root / "models", root / "snapshots"}
+    has_sources = (root / "dbt_project.yml").exists()
     for node in own:
         written = Path(node["original_file_path"].replace("\\", "/"))
         path, kind = root / written, node["resource_type"]
+        known.add(path)
         if written.suffix not in (".sql", ".py"):
             continue
         # A manifest may be given without its project.
@@ -65,16 +64,14 @@ def _trimmed(text: str) -> str:
 
 
 def _is_current(node: Any, text: str) -> bool:
-    code, spaced = (
-        _trimmed(node.get("raw_code") or node.get("macro_sql") or ""),
-        " ".join(text.split()),
-    )
+    code = _trimmed(node.get("raw_code") or node.get("macro_sql") or "")
     if code and node["resource_type"] == "snapshot":
         return code in map(_trimmed, _SNAPSHOT.findall(text) or [text])
     if code:
         return code in _trimmed(text) if "macro_sql" in node else code == _trimmed(text)
     checksum = node.get("checksum", {})
-    digests = (sha256(each.encode()).hexdigest() for each in (text, text.strip(), spaced))
+    forms = text, text.strip(), " ".join(text.split())
+    digests = (sha256(each.encode()).hexdigest() for each in forms)
     return checksum.get("name") != "sha256" or checksum["checksum"] in digests
 
 

@@ -46,8 +46,6 @@ from dfschema.text import fold_case, listing, quoted
 from dfschema.types import type_name
 
 _SCHEMAS = ("main", "pg_catalog", "system", "system.main")
-
-
 _OF_SYSTEMS = ("snowflake", "sys")
 """Schemas with more functions than we list."""
 _QUANTILES = {"percentile_cont": "quantile_cont", "percentile_disc": "quantile_disc"}
@@ -66,10 +64,11 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
         and (full := fold_case(".".join((*node.qualifier, node.name)))) in catalog.functions
     ):
         node = replace(node, name=full, qualifier=()).at(node)
-    if node.qualifier and (owner := _owner_of_method(clause, node)) is not None:
-        return opaque([owner, *clause.bind_operands(node)], node.name)
-    if clause.statement.is_check and fold_case(".".join(node.qualifier[:1])) in _OF_SYSTEMS:
-        raise UnsupportedError(f"function {quoted(node.name)} is not supported")
+    if node.qualifier and clause.statement.is_check:
+        if (owner := _owner_of_method(clause, node)) is not None:
+            return opaque([owner, *clause.bind_operands(node)], node.name)
+        if fold_case(node.qualifier[0]) in _OF_SYSTEMS:
+            raise UnsupportedError(f"function {quoted(node.name)} is not supported")
     is_own = node.name in catalog.functions or node.is_implied
     if not is_own and catalog.declared.get(node.name) in ("FUNCTION", "AGGREGATE"):
         raise UnsupportedError(f"function {quoted(node.name)} is not supported")
@@ -108,8 +107,7 @@ def bind_call(clause: Clause, node: tree.Call) -> Expr:
 
 def _owner_of_method(clause: Clause, node: tree.Call) -> Expr | None:
     """In a check, the column of T-SQL's `shape.STArea()`. Its type has the method, not we."""
-    statement = clause.statement
-    if not (statement.is_check and statement.origin.rules.has_methods):
+    if not clause.statement.origin.rules.has_methods:
         return None
     found = find_column(clause, node.qualifier)
     if found is None and clause.scope.unknown:

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from dfschema._runs import ColumnList
 from dfschema.catalog.table import Table
-from dfschema.errors import PlanError, SetArityError, TypeMismatchError
+from dfschema.errors import SetArityError, TypeMismatchError
 from dfschema.logical.nodes import Output
 from dfschema.schema import views
 from dfschema.sql.bind.context import Context
-from dfschema.sql.bind.declarations import positions_in
+from dfschema.sql.bind.declarations import positions_in, report_repeats
 from dfschema.sql.bind.from_clause import bind_from
 from dfschema.sql.bind.queries import with_ctes
 from dfschema.sql.bind.scope import OuterScope, Relation
@@ -67,12 +67,7 @@ class _Change:
 
     def bind(self) -> Relation:
         node = self._node
-        seen: set[tuple[str, ...]] = set()
-        for column in node.columns:
-            if column.parts in seen:
-                error = PlanError(f"column {quoted(column.parts[-1])} is listed twice")
-                self._statement.report(error, column)
-            seen.add(column.parts)
+        report_repeats(self._statement, ((".".join(each.parts), each) for each in node.columns))
         if node.rows is not None:
             self._insert(node.rows)
         if node.verb == "INSERT" and node.actions:

@@ -1,6 +1,5 @@
 """Binds CREATE and DROP. Only a check may create a table, but for a temporary one of a query."""
 
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -175,12 +174,9 @@ def _result(context: Context, node: Create, name: str) -> Table:
         statement.report(error, node)
         scope = relation.scope
     own = [each for each in node.columns if is_by_name and not scope.matches(each.name)]
-    before = DFSchema.from_arrow(pa.schema(map(declared_field, own)))
-    schema = before.join(scope.schema) if own else scope.schema
+    schema = _schema_of(own).join(scope.schema) if own else scope.schema
     if statement.origin.rules.refuses_repeated_names:
-        for each, count in Counter(schema.names).most_common(1):
-            if count > 1:
-                statement.report(PlanError(f"column {quoted(each)} is listed twice"), node)
+        report_repeats(statement, ((each, node) for each in schema.names))
     table = DeclaredTable(name, schema, node.kind, (), bool(scope.unknown))
     table.heeds_case = statement.heeds_case
     read = [each.table for each in post_order(relation.plan) if type(each) is Scan]
@@ -204,16 +200,12 @@ def _result(context: Context, node: Create, name: str) -> Table:
 def _table(context: Context, node: Create, name: str) -> Table:
     statement, copied = context.statement, bind_from(context, node.like).scope
     own = [each for each in node.columns if not copied.matches(each.name)]
-    schema = DFSchema.from_arrow(pa.schema(map(declared_field, own)))
+    schema = _schema_of(own)
     table = DeclaredTable(name, copied.schema.join(schema) if node.like else schema)
     table.is_partial = bool(copied.unknown) or not len(table.schema)
     table.heeds_case = statement.heeds_case and not table.is_partial
     table.generated = sum(each.is_generated for each in own)
-    seen: set[str] = set()
-    for each in own:
-        if each.name in seen:
-            statement.report(PlanError(f"column {quoted(each.name)} is listed twice"), each)
-        seen.add(each.name)
+    report_repeats(statement, ((each.name, each) for each in own))
     declare_keys(statement, table, node.keys)
     for parent in node.like if node.inherits else ():
         if (found := statement.find_table(parent.parts)) is not None:
@@ -221,6 +213,14 @@ def _table(context: Context, node: Create, name: str) -> Table:
             table.parents |= {found.name}
     table.is_partition = node.is_partition
     return table
+
+
+def report_repeats(statement: Statement, columns: Iterable[tuple[str, tree.Node]]) -> None:
+    seen: set[str] = set()
+    for name, node in columns:
+        if name in seen:
+            statement.report(PlanError(f"column {quoted(name)} is listed twice"), node)
+        seen.add(name)
 
 
 def share_rows(parent: object, child: object) -> None:
@@ -259,6 +259,10 @@ def positions_in(
         except PlanError as error:
             statement.report(error, column)
     return ColumnList(positions) if statement.faults.count == faults else None
+
+
+def _schema_of(members: Iterable[tree.Member]) -> DFSchema:
+    return DFSchema.from_arrow(pa.schema(map(declared_field, members)))
 
 
 def declared_field(member: tree.Member) -> pa.Field:

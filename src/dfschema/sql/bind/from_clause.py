@@ -132,9 +132,10 @@ def _named_table(context: Context, node: tree.TableName, is_string: bool = False
         return Relation(OneRow(), EMPTY_SCOPE)
     if found is None and context.ctes and fold_case(name).startswith("recurring."):
         raise UnsupportedError("the table of all rows of a recursive CTE is not supported")
-    is_sequence = statement.catalog.declared.get(last_part(name)) == "SEQUENCE"
-    if found is None and statement.is_check and (is_sequence or is_system_table(node.parts)):
-        raise FollowOnError
+    if found is None and statement.is_check:
+        is_sequence = statement.catalog.declared.get(last_part(name)) == "SEQUENCE"
+        if is_sequence or is_system_table(node.parts):
+            raise FollowOnError
     if found is None and fold_case(name).startswith(("information_schema.", "pg_catalog.")):
         raise UnsupportedError(f"the system table {quoted(name)} is not supported")
     found = found or statement.table(node.parts)

@@ -188,7 +188,8 @@ class _Planner:
         """Gives a value in each group to the columns that are read after grouping, if they may."""
         block, allowed = self._block, self._statement.origin.rules.ungrouped
         has_keys = self._statement.has_keyed_table or plan.kinds & Aggregate.bit
-        if allowed == "none" or not (has_keys or allowed == "any" or self._statement.is_check):
+        is_lenient = self._statement.is_check and not self._statement.origin.rules.is_duckdb
+        if allowed == "none" or not (has_keys or allowed == "any" or is_lenient):
             return
         scope = self._outputs.scope
         above += [*(expr for _, expr in self._outputs.definitions), *block.windows.expressions()]
@@ -196,7 +197,7 @@ class _Planner:
         ungrouped = ((read | block.applies.reads()) & plan.columns) - block.grouping.keys
         if ungrouped and has_keys:
             block.grouping.add_determined(ungrouped, plan)
-        if ungrouped and self._statement.is_check and len(block.grouping.sets) <= 1:
+        if ungrouped and is_lenient and len(block.grouping.sets) <= 1:
             block.grouping.keys |= ungrouped & _fixed_as_written(
                 self._statement, plan, block.grouping.keys
             )
@@ -331,8 +332,6 @@ class _Planner:
 def _fixed_as_written(statement: Statement, plan: LogicalPlan, keys: ColumnSet) -> ColumnSet:
     """Engines accept a table whose key is grouped, however it is joined. MySQL knows WHERE too."""
     fixed = NO_COLUMNS
-    if statement.origin.rules.is_duckdb:
-        return fixed
     for each in post_order(plan):
         if type(each) is Scan:
             own = (ColumnSet(each.ids.take(key)) for key in each.table.keys)

@@ -145,11 +145,14 @@ def _with_fields(context: Context, relation: Relation, node: tree.TableFunction)
         return Relation.unknown()
     if not is_struct(element.type):
         return relation
-    columns = [context.statement.ids.column(each.type, each.name) for each in element.type]
-    plan = Project(
-        relation.plan, relation.plan.columns, tuple(map(Computed, columns, fields(element)))
-    )
-    return Relation(plan, relation.scope.beside(Scope.of(columns)))
+    computed = _field_columns(context, element)
+    plan = Project(relation.plan, relation.plan.columns, tuple(computed))
+    return Relation(plan, relation.scope.beside(Scope.of([each.column for each in computed])))
+
+
+def _field_columns(context: Context, struct: ColumnRef) -> list[Computed]:
+    columns = (context.statement.ids.column(each.type, each.name) for each in struct.type)
+    return list(map(Computed, columns, fields(struct)))
 
 
 def _as_fields(context: Context, relation: Relation, node: tree.TableFunction) -> Relation:
@@ -161,9 +164,11 @@ def _as_fields(context: Context, relation: Relation, node: tree.TableFunction) -
     computed: list[Computed] = []
     for element in elements:
         if is_struct(element.type):
-            columns = [context.statement.ids.column(e.type, e.name) for e in element.type]
-            computed += map(Computed, columns, fields(element))
-        shown += columns if is_struct(element.type) else [element]
+            own = _field_columns(context, element)
+            computed += own
+            shown += (each.column for each in own)
+        else:
+            shown.append(element)
     if not computed:
         return relation
     plan = Project(relation.plan, relation.plan.columns, tuple(computed))

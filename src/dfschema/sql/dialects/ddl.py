@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from sqlglot import Dialect, exp
@@ -12,21 +12,22 @@ from sqlglot.tokens import TokenType as T
 
 from dfschema.errors import PlanError, UnsupportedError
 from dfschema.sql.dialects import forms
-from dfschema.sql.dialects.source import Source, token_beside
+from dfschema.sql.dialects.source import Source
 from dfschema.sql.dialects.writer import exact_type
 from dfschema.sql.syntax import tree
 from dfschema.sql.syntax._parser import parse_type
 from dfschema.sql.syntax.definitions import OBJECTS, Definitions
 from dfschema.sql.syntax.statements import Create, Statement, Word
 from dfschema.sql.syntax.words import COMMANDS
+from dfschema.text import word_set
 
-_VERBS = (COMMANDS - {"INSERT", "UPDATE", "DELETE", "MERGE"}) | frozenset(
+_VERBS = (COMMANDS - {"INSERT", "UPDATE", "DELETE", "MERGE"}) | word_set(
     """CACHE CLUSTER CREATE DECLARE DENY DESC DESCRIBE DO DROP EXEC FLUSH IF LISTEN LOCK MSCK NOTIFY
     OPTIMIZE PRINT REFRESH REINDEX RELEASE RENAME SAVEPOINT SECURITY SHOW UNCACHE UNLOCK
     UNSET ASSERT BACKUP BREAK BULK CLOSE CONTINUE DBCC DISABLE DISCARD ENABLE EXIT FETCH GET GOTO
     ITERATE KILL LEAVE LET LIST NULL OPEN PROMPT PUT RAISE RAISERROR REASSIGN RECONFIGURE REMOVE
-    CHECKSUM HANDLER REPAIR
-    RESTORE RETURN SAVE SIGNAL SOURCE SP_RENAME THROW UNDROP UNTIL WAITFOR""".split()  # noqa: SIM905
+    REPAIR RESTORE RETURN SAVE SIGNAL SOURCE SP_RENAME THROW UNDROP UNTIL WAITFOR CHECKSUM
+    HANDLER"""
 )
 _STARTS_QUERY = (T.SELECT, T.WITH, T.L_PAREN, T.VALUES, T.FROM)
 _AFTER_QUERY = re.compile(r"WITH (?:(?:NO )?DATA|(?:\w+ )?CHECK OPTION|NO SCHEMA BINDING)$")
@@ -83,10 +84,7 @@ def read_definition(tokens: list[Token], source: Source) -> Statement | Header:
 
 def _as_recursive(head: list[Token], query: list[Token], source: Source) -> list[Token]:
     """CREATE RECURSIVE VIEW is short for a view of a recursive CTE. `head` is `name (…) AS`."""
-
-    def added(text: str) -> list[Token]:
-        return [token_beside(head[0], e.token_type, e.text) for e in source.dialect.tokenize(text)]
-
+    added = partial(source.tokens_beside, head[0])
     head = head[2:] if head[1].token_type is T.DOT else head
     defined = [*added("WITH RECURSIVE"), *head, *added("("), *query]
     return [*defined, *added(") SELECT * FROM"), head[0]]

@@ -6,20 +6,12 @@ from typing import Any
 
 from sqlglot import exp
 
+from dfschema.sql.dialects.result_names import KEEP_NAMES
 from dfschema.sql.dialects.source import Source
 from dfschema.sql.engines.record import Dialect
 from dfschema.text import word_set
 
 _FROM_ITEMS = (exp.From, exp.Join, exp.Lateral, exp.Table)
-_KEEP_NAMES = (
-    exp.Bracket,
-    exp.Cast,
-    exp.Collate,
-    exp.Filter,
-    exp.Paren,
-    exp.Window,
-    exp.WithinGroup,
-)
 _GENERATORS = word_set(
     "explode explode_outer posexplode posexplode_outer inline inline_outer stack"
 )
@@ -188,7 +180,7 @@ def _move_conditions_on_aliases(node: Any) -> None:
 
 def _named_after_function(item: exp.Expression, source: Source) -> exp.Expression:
     inner = item
-    while isinstance(inner, _KEEP_NAMES):
+    while isinstance(inner, (exp.Cast, *KEEP_NAMES)):
         inner = inner.this
     if (inner is item and not isinstance(item, exp.Func)) or item.is_star:
         return item

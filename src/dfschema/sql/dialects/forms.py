@@ -4,6 +4,8 @@ Each is keyed by a node's `key`, its class name in lower case, since not every v
 has every class.
 """
 
+from dfschema.text import word_set
+
 
 def _table(**rows: str) -> dict[str, list[str]]:
     return {key: row.split() for key, row in rows.items()}
@@ -73,9 +75,9 @@ PARTS = _table(
 PARTS_WITH_COLUMNS = frozenset({"match"})
 """The other clauses that give columns, so that a check cannot go on without."""
 
-SAME_OPERATORS = frozenset(
+SAME_OPERATORS = word_set(
     """all any between bitwisenot dot escape exists ilike in is kwarg like neg not paren
-    propertyeq""".split()  # noqa: SIM905
+    propertyeq"""
 )
 """Beside the `INFIXES`, those that a check need not take for opaque."""
 
@@ -96,10 +98,10 @@ PART_NAMES = {
     "when": "time travel",
 }
 
-EXACT_TYPES = frozenset(
+EXACT_TYPES = word_set(
     """BIGINT BINARY BLOB BOOLEAN DATE DATETIME DOUBLE FLOAT INT INT128 INTERVAL JSON SMALLINT TIME
     TIME_NS TIMESTAMP TIMESTAMP_MS TIMESTAMP_NS TIMESTAMP_S TIMESTAMPNTZ TIMESTAMPTZ TINYINT UBIGINT
-    UINT USMALLINT UTINYINT UUID VARBINARY""".split()  # noqa: SIM905
+    UINT USMALLINT UTINYINT UUID VARBINARY"""
 )
 """The types that sqlglot writes as the same type in DuckDB, if they have no parameters."""
 
@@ -160,14 +162,14 @@ STRICT_CALLS = _table(
 
 FLAGS = ("negate", "full_match", "only_json_types", "scalar_only")
 
-STRICT_FORMS = frozenset(
+STRICT_FORMS = word_set(
     """alias all anonymous any array between bitwisenot boolean bytestring case column columndef
     columns cte cube datatypeparam distinct dot escape except exists fetch filter from group
     groupingsets having identifier if ignorenulls ilike in intersect is join kwarg lambda lateral
     like limit limitoptions literal national neg not null offset order ordered parameter paren pivot
     pivotalias placeholder propertyeq qualify rawstring respectnulls rollup select slice star struct
     subquery table tablealias tuple union unpivotcolumns values var where window windowspec with
-    withingroup""".split()  # noqa: SIM905
+    withingroup"""
 )
 """Beside those and the `INFIXES`, all that a statement may have if it is to run."""
 

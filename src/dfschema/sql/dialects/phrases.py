@@ -12,7 +12,7 @@ from itertools import accumulate
 from sqlglot.tokens import Token
 from sqlglot.tokens import TokenType as T
 
-from dfschema.sql.dialects.source import Source, token_beside
+from dfschema.sql.dialects.source import Source
 
 _DEPTH = 8
 _SHORTHANDS = {
@@ -119,7 +119,6 @@ def _replaced(
             if at % 2:
                 result += between(*found.span(int(piece)))
             else:
-                new = source.dialect.tokenize(piece)
-                result += (token_beside(place, each.token_type, each.text) for each in new)
+                result += source.tokens_beside(place, piece)
         done = found.end()
     return result + between(done, starts[-1]) or tokens[:1]

@@ -12,25 +12,23 @@ from sqlglot.tokens import TokenType as T
 from dfschema.errors import UnsupportedError
 from dfschema.sql.dialects.source import Source, token_beside
 from dfschema.sql.dialects.unpivot import disguise_unpivots
-from dfschema.text import fold_case, quoted
+from dfschema.text import fold_case, quoted, word_set
 
 DISGUISE = "\0"
 """In a function's name or an interval's text, it keeps sqlglot from reading a meaning there."""
 
-_BEFORE_OPERAND = frozenset(
+_BEFORE_OPERAND = word_set(
     """ALL AMP AND BETWEEN CARET CASE COMMA DASH DISTINCT DIV DPIPE DPIPE_SLASH ELSE EQ GROUP_BY GT
     GTE HAVING ILIKE IN L_BRACKET L_PAREN LIKE LIMIT LT LTE MOD NEQ NOT OFFSET ON OR ORDER_BY
-    PARTITION_BY PIPE PLUS QUALIFY SELECT SLASH STAR THEN WHEN WHERE""".split()  # noqa: SIM905
+    PARTITION_BY PIPE PLUS QUALIFY SELECT SLASH STAR THEN WHEN WHERE"""
 )
 # sqlglot passes over a missing operand or item after these.
-_NEED_MORE = frozenset(
-    "ALIAS ELSE GROUP_BY HAVING JOIN ON ORDER_BY PARTITION_BY QUALIFY THEN WHEN WHERE".split()  # noqa: SIM905
+_NEED_MORE = word_set(
+    "ALIAS ELSE GROUP_BY HAVING JOIN ON ORDER_BY PARTITION_BY QUALIFY THEN WHEN WHERE"
 )
-_ENDS_COUNT = frozenset("COMMA FETCH FOR LIMIT OFFSET PERCENT ROW ROWS R_PAREN UNION".split())  # noqa: SIM905
+_ENDS_COUNT = word_set("COMMA FETCH FOR LIMIT OFFSET PERCENT ROW ROWS R_PAREN UNION")
 _ENDS_OPERAND = frozenset({"IDENTIFIER", "JSONB", "R_BRACKET", "R_PAREN", "STRING", "VAR"})
-_GRAMMAR_WORDS = frozenset(
-    "BOTH FOR FROM LEADING PLACING SELECT SEPARATOR SIMILAR TRAILING USING".split()  # noqa: SIM905
-)
+_GRAMMAR_WORDS = word_set("BOTH FOR FROM LEADING PLACING SELECT SEPARATOR SIMILAR TRAILING USING")
 _NEVER_PLAIN = frozenset(
     {"CAST", "CONVERT", "GROUP_CONCAT", "SAFE_CAST", "TRY_CAST", "TRY_CONVERT"}
 )

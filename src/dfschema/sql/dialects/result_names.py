@@ -6,11 +6,11 @@ from sqlglot.tokens import TokenType as T
 
 from dfschema.sql.dialects.respelling import DISGUISE
 from dfschema.sql.dialects.source import Source
+from dfschema.text import word_set
 
-_AROUND = (exp.Bracket, exp.Collate, exp.Filter, exp.Paren, exp.Window, exp.WithinGroup)
-_ENDS_LIST = frozenset(
-    "EXCEPT FROM GROUP_BY HAVING INTERSECT LIMIT ORDER_BY UNION WHERE WINDOW".split()  # noqa: SIM905
-)
+KEEP_NAMES = (exp.Bracket, exp.Collate, exp.Filter, exp.Paren, exp.Window, exp.WithinGroup)
+"""In PostgreSQL, each of these has the name of what it is around."""
+_ENDS_LIST = word_set("EXCEPT FROM GROUP_BY HAVING INTERSECT LIMIT ORDER_BY UNION WHERE WINDOW")
 _NAMES = {
     "attimezone": "timezone",
     "groupconcat": "string_agg",
@@ -76,7 +76,7 @@ def _after_function(item: exp.Expression) -> str:
     fallback = "?column?"
     while True:
         match item:
-            case _ if isinstance(item, _AROUND):
+            case _ if isinstance(item, KEEP_NAMES):
                 item = item.this
             case exp.Cast() | exp.Case():
                 if fallback == "?column?":

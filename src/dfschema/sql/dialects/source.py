@@ -118,6 +118,9 @@ class Source:
             f"/*{e}" in self.text for e in token.comments if e[:1] == "!"
         )
 
+    def tokens_beside(self, other: Token, text: str) -> list[Token]:
+        return [token_beside(other, e.token_type, e.text) for e in self.dialect.tokenize(text)]
+
     def at(self, offset: int, error: PlanError) -> PlanError:
         return error.at(*self.place(offset))
 

@@ -6,14 +6,15 @@ from dfschema import types
 from dfschema.expr.defined import Body, defined_call
 from dfschema.expr.nodes import Call, ColumnRef, Expr, Literal
 from dfschema.sql.engines.record import Dialect
+from dfschema.text import word_set
 from dfschema.tree.walk import post_order
 
 _ORDERINGS = frozenset({"<", "<=", ">", ">="})
 _EQUALITIES = frozenset({"=", "<>", "is_distinct_from", "is_not_distinct_from"})
 _EXTREMES = frozenset({"greatest", "least", "min", "max"})
-_BLIND = frozenset(
+_BLIND = word_set(
     """|| concat concat_ws is_null is_not_null length lower upper substring left right reverse
-    repeat md5 count lag lead first_value last_value nth_value string_agg""".split()  # noqa: SIM905
+    repeat md5 count lag lead first_value last_value nth_value string_agg"""
 )
 """These compare no text."""
 
